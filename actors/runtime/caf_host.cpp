@@ -92,7 +92,11 @@ class CafHost final : public CellHost {
   }
 
   void log(LogLevel level, std::string_view text) override {
-    logger_.log(to_spdlog(level), spdlog::string_view_t(without_controls(text)));
+    if (!settings_.write_log) {
+      logger_.log(to_spdlog(level), spdlog::string_view_t(without_controls(text)));
+    } else if (logs(level)) {
+      settings_.write_log(level, text);
+    }
   }
 
   bool logs(LogLevel level) const override { return level >= settings_.log_level; }

@@ -12,6 +12,8 @@ struct CafHostSettings {
   LogLevel log_level = LogLevel::info;
   // Called, on any thread, when an actor calls fail_process(). The reason is already logged.
   std::function<void()> on_failure;
+  // Takes each log line, on any thread and as it is, in place of the plain text on standard error.
+  std::function<void(LogLevel, std::string_view)> write_log;
 };
 
 // Runs actors on CAF's threads. Destroying it ends them all, and waits for that.
