@@ -30,6 +30,8 @@ struct Request {
     labelHost @15 :LabelHost;       # -> done, once committed
     events @16 :Void;
     drain @17 :Drain;  # -> done, once committed
+    plan @18 :PlanRequest;  # -> plan
+    trace @19 :Void;        # -> trace
   }
 }
 
@@ -47,6 +49,8 @@ struct Reply {
     warnings @9 :List(Text);
     faults @10 :List(Values.Fault);  # With the time that each has left.
     events @11 :List(Event);
+    plan @12 :PlanReport;
+    trace @13 :TraceReport;
   }
 }
 
@@ -322,4 +326,108 @@ struct Event {
   time @0 :Int64;
   kind @1 :Text;  # "preemption", "eviction", "node_lost", "reload", "fault"
   message @2 :Text;
+}
+
+struct PlanRequest {
+  # What would a reload do, if the manager's folder held these files? The answer may only name more
+  # files that are needed; ask again with those too.
+  struct File {
+    name @0 :Text;  # Relative to the folder.
+    absent @1 :Bool;
+    content @2 :Data;
+  }
+  token @0 :UInt64;  # Random. A request that is repeated whole gets the same answer.
+  files @1 :List(File);
+  horizonMicros @2 :Int64;  # How far to look ahead.
+}
+
+struct PlanReport {
+  struct Value {
+    union {
+      none @0 :Void;
+      amounts @1 :List(Values.Amount);
+      integer @2 :Int64;
+      number @3 :Float64;
+      text @4 :Text;
+      flag @5 :Bool;
+    }
+  }
+  struct Change {
+    queue @0 :Text;  # "root" for a setting of the whole cluster.
+    label @1 :Text;
+    field @2 :Text;
+    from @3 :Value;
+    to @4 :Value;
+  }
+  struct NodeChange {
+    node @0 :Text;
+    field @1 :Text;
+    from @2 :Value;
+    to @3 :Value;
+  }
+  struct Start {
+    application @0 :Values.ApplicationId;
+    user @1 :Text;
+    queue @2 :Text;
+    holdsNothing @3 :Bool;  # Now.
+    containers @4 :Int64;
+    opportunisticContainers @5 :Int64;  # Among those.
+    resources @6 :List(Values.Amount);
+    afterMicros @7 :Int64;  # Until the first.
+  }
+  struct Victim {
+    container @0 :UInt64;
+    application @1 :Values.ApplicationId;
+    attempt @2 :UInt32;  # 0 for a task.
+    master @3 :Bool;
+    user @4 :Text;
+    queue @5 :Text;
+    node @6 :Text;
+    resources @7 :List(Values.Amount);
+    reason @8 :Text;
+    explanation @9 :Text;
+    beneficiary @10 :Values.ApplicationId;  # Null if there is none.
+    afterMicros @11 :Int64;
+  }
+  struct Outcome {
+    # The lists are cut at a limit, and the totals are not.
+    starts @0 :List(Start);
+    victims @1 :List(Victim);
+    totalStarts @2 :Int64;
+    totalVictims @3 :Int64;
+  }
+  wantedFiles @0 :List(Text);  # If there are any, nothing else is set.
+  warnings @1 :List(Text);
+  changes @2 :List(Change);
+  nodeChanges @3 :List(NodeChange);
+  caused @4 :Outcome;   # Only with the change.
+  anyway @5 :Outcome;   # With it or without.
+  averted @6 :Outcome;  # Only without it.
+  horizonMicros @7 :Int64;  # How far it did look.
+}
+
+struct TraceReport {
+  # The containers that run, and the latest that ended, in the order in which they were asked for.
+  struct Application {
+    id @0 :Values.ApplicationId;
+    user @1 :Text;
+    queue @2 :Text;
+  }
+  struct Shape {
+    resources @0 :List(Values.Amount);
+    label @1 :Text;
+  }
+  struct Run {
+    application @0 :UInt32;  # Positions in the two lists.
+    shape @1 :UInt32;
+    askedAt @2 :Int64;
+    heldMicros @3 :Int64;
+    running @4 :Bool;
+    usedMemoryMb @5 :Int64 = -1;  # Its peak. Below 0: never measured.
+    usedMilliVcores @6 :Int64 = -1;
+  }
+  applications @0 :List(Application);
+  shapes @1 :List(Shape);
+  runs @2 :List(Run);
+  completeSince @3 :Int64;  # Containers that ended before this are left out.
 }

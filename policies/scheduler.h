@@ -10,6 +10,7 @@ namespace heddle {
 namespace engine {
 struct Cluster;
 }
+struct SchedulerSnapshot;
 
 // The one engine. Events go in through the verbs below, which only take note; pass() decides.
 // A verb that names an unknown application or container does nothing, as messages may be late.
@@ -72,6 +73,8 @@ class Scheduler {
   QueueChanges take_queue_changes(bool all);
   // Recounts everything from the containers, and returns a sentence for each total that differs.
   std::vector<std::string> audit() const;
+  // A copy of its state, for a forecast. It reads everything.
+  SchedulerSnapshot snapshot(Time now) const;
 
  private:
   std::unique_ptr<engine::Cluster> cluster_;

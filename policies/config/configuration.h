@@ -12,6 +12,8 @@
 
 namespace heddle {
 
+struct FolderDraft;
+
 // Which files a load reads beside the site's. One that is left out counts as absent.
 struct OptionalFiles {
   bool queues = true;
@@ -28,6 +30,8 @@ struct ConfigurationSource {
   // Contents that stand in for the files of these names.
   std::map<std::string, std::string> stand_ins;
   OptionalFiles reads;
+  // If set, it takes the place of all that is in the folder.
+  FolderDraft* draft = nullptr;
 };
 
 struct Configuration {
