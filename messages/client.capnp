@@ -114,7 +114,7 @@ struct Status {
 
 struct LogRequest {
   application @0 :Values.ApplicationId;
-  node @1 :Text;
+  node @1 :Text;  # Null: that of the first cursor's container.
   cursors @2 :List(Values.LogCursor);
 }
 
@@ -255,6 +255,12 @@ struct ContainerReport {
   master @12 :Bool;
   grantedAt @13 :Int64;
   nodeHttpAddress @14 :Text;
+  preemption @15 :PreemptionCause;  # Null unless it is a victim, or has notice that it will be.
+}
+
+struct PreemptionCause {
+  reason @0 :Text;  # "queue_guarantee"
+  beneficiary @1 :Values.ApplicationId;
 }
 
 struct Reason {

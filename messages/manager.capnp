@@ -169,6 +169,7 @@ struct ApplicationAnswer {
     container @0 :UInt64;
     step @1 :Step;
     explanation @2 :Text;
+    cause @3 :Client.PreemptionCause;
   }
   stamp @0 :AnswerStamp;
   ledger @1 :List(Grant);  # All that it holds; not null in answer to a snapshot or a finish.

@@ -66,6 +66,7 @@ struct TaskRunRecord {
   priority @13 :Int32;
   master @14 :Bool;
   nodeHttpAddress @15 :Text;
+  preemption @16 :Client.PreemptionCause;
 }
 
 struct NodeRecord {
@@ -88,5 +89,6 @@ struct HostLabelRecord {
 struct PreemptionRecord {
   queue @0 :Text;
   reason @1 :Text;
-  totals @2 :Client.Preempted;
+  totals @2 :Client.Preempted;  # What the queue lost.
+  gained @3 :Client.Preempted;
 }

@@ -57,4 +57,5 @@ struct LogChunk {
   data @1 :Data;
   more @2 :Bool;     # More can be read right now.
   missing @3 :Bool;  # The container has no log here: it never started, or the log expired.
+  end @4 :UInt64;  # The offset at which the log ends now.
 }

@@ -43,9 +43,10 @@ struct Histogram {
 }
 
 struct PreemptionTotal {
-  queue @0 :Text;  # The victims'.
+  queue @0 :Text;
   reason @1 :Text;
-  totals @2 :Client.Preempted;
+  totals @2 :Client.Preempted;  # What was taken from its applications. Null if nothing was.
+  gained @3 :Client.Preempted;  # What was taken for them. Null if nothing was.
 }
 
 struct History {
