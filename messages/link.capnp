@@ -8,8 +8,10 @@ $Cxx.namespace("heddle::wire");
 interface LinkGate {
   # What the manager's agent address offers. This call stays the same in every version.
   join @0 (version :UInt32, node :Text, process :UInt64, inbox :LinkInbox)
-       -> (refusal :Text, inbox :LinkInbox);
+       -> (refusal :Text, inbox :LinkInbox, clusterId :UInt64, epoch :UInt64);
   # `process` is random, and tells an agent that reconnects from another under the same name.
+  # A standby answers only to refuse, or once it leads. `clusterId` and `epoch` are those of the
+  # leader's Welcome, and 0 from a standby or a manager that knows of no failover.
 }
 
 interface LinkInbox {
