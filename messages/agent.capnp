@@ -124,6 +124,12 @@ struct NodeUsage {
   underPressure @2 :Bool;  # It wants no more opportunistic containers for now.
 }
 
+struct AgentHealth {
+  # By the node's own checks of its disks, and its health scripts.
+  report @0 :Text;  # What is wrong. Empty if it is well.
+  reportedAt @1 :Int64;
+}
+
 struct Register {
   # Everything that the agent knows. Reports count from 1 after it.
   nonce @0 :UInt64;
@@ -134,6 +140,9 @@ struct Register {
   usage @5 :NodeUsage;
   containerUsage @6 :List(ContainerUsage);
   applications @7 :List(Values.ApplicationId);  # Those that it keeps files for.
+  httpAddress @8 :Text;
+  version @9 :Text;
+  health @10 :AgentHealth;
 }
 
 struct Report {
@@ -144,6 +153,7 @@ struct Report {
   containers @2 :List(ContainerStatus);
   usage @3 :NodeUsage;
   containerUsage @4 :List(ContainerUsage);
+  health @5 :AgentHealth;  # Null if it has not changed.
 }
 
 struct NeedShipment {
