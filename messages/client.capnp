@@ -165,6 +165,7 @@ struct ApplicationSummary {
   attempt @17 :AttemptReport;  # The last. Null for a job of tasks.
   unmanaged @18 :Bool;  # Its master runs outside the cluster.
   diagnostics @19 :Text;
+  submittedFrom @20 :Text;  # An IP address. Null for a job of tasks.
 }
 
 struct ApplicationUsage {

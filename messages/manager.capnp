@@ -22,6 +22,7 @@ struct Call {
   change @4 :Yarn.ApplicationChange;
   admin @5 :Admin.AdminRequest;
   master @6 :Yarn.MasterSpec;  # Beside a submission that has one.
+  address @7 :Text;  # The caller's IP address.
 }
 
 # Admission: root queue -> leaf queue -> application.

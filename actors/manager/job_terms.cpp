@@ -170,6 +170,7 @@ void settle_job_terms(const Environment& environment, const QueuePlan& plan, con
   summary.setId(submit.getApplication());
   summary.setName(job.getName());
   summary.setUser(user.name);
+  if (call.hasMaster()) summary.setSubmittedFrom(call.getAddress());
   summary.setQueue(leaf.path);
   summary.setSubmittedAt(to_micros(now));
   summary.setTasks(tasks);

@@ -219,6 +219,7 @@ Message Manager::call_of(const Address& reply_to, const Caller& caller,
   return Message::make<wire::Call>([&](wire::Call::Builder call) {
     call.setReplyTo(std::string(reply_to.name()));
     call.setUser(user.name);
+    call.setAddress(caller.address);
     to_wire(user.groups, call.initGroups(user.groups.size()));
     if (request.type() == kType<wire::AdminRequest>) {
       call.setAdmin(request.as<wire::AdminRequest>());
