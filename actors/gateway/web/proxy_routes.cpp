@@ -22,7 +22,6 @@ class ApplicationProxy {
   WebAnswer get(const WebRequest& request) {
     // A master's pages act on a GET, as Spark's links that kill a job do.
     calls_.guard().require_trusted(request);
-    calls_.guard().require_own_host(request);
     const std::string& rest = request.captures[1];
     if (!is_url_text(request.path) || !is_url_text(request.query) || leads_upward(rest)) {
       throw WebRefusal{400, "the path must be escaped, and stay within the application's pages"};

@@ -5,8 +5,8 @@
 #include <kj/compat/http.h>
 #include <kj/encoding.h>
 
+#include "actors/gateway/web/http_server.h"
 #include "actors/gateway/web/proxy_connection.h"
-#include "actors/gateway/web/routes.h"
 #include "actors/runtime/link/io_threads.h"
 
 namespace heddle {

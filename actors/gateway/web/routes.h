@@ -16,7 +16,4 @@ void add_attempt_routes(Router& router, WebCalls& calls);
 void add_change_routes(Router& router, WebCalls& calls);
 void add_proxy_routes(Router& router, WebCalls& calls);
 
-// The Via header of the proxy's requests. The web address refuses them, so that none can loop.
-inline constexpr const char* kProxyMark = "1.1 heddle-proxy";
-
 }  // namespace heddle

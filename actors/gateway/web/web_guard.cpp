@@ -9,7 +9,7 @@
 #include <array>
 #include <climits>
 
-#include "actors/runtime/link/manager_address.h"
+#include "actors/runtime/link/endpoint.h"
 #include "policies/access_rules.h"
 #include "policies/config/properties.h"
 
@@ -26,11 +26,31 @@ std::string machine_name() {
   return name.data();
 }
 
+// Those in keys such as yarn.resourcemanager.hostname.rm1 and yarn.nodemanager.webapp.address.
+std::vector<std::string> hosts_of_daemons(const Properties& site) {
+  std::vector<std::string> hosts;
+  for (const char* daemon :
+       {"yarn.resourcemanager.", "yarn.nodemanager.", "yarn.web-proxy.", "heddle.manager."}) {
+    for (const auto& [rest, value] : site.with_prefix(daemon)) {
+      if (rest.find("address") == std::string::npos && !rest.starts_with("hostname")) continue;
+      if (const auto endpoint = parse_endpoint(value, 0)) hosts.push_back(endpoint->host);
+    }
+  }
+  return hosts;
+}
+
 std::string user_in_cookie(std::string_view cookies) {
   const size_t start = cookies.find(kUserCookie);
   if (start == cookies.npos) return "";
   cookies.remove_prefix(start + kUserCookie.size());
   return unescaped(cookies.substr(0, cookies.find(';')));
+}
+
+// By HTTPS it has come through a load balancer.
+bool is_from_own_origin(const WebRequest& request) {
+  return std::ranges::any_of(std::array{"http", "https"}, [&](const char* scheme) {
+    return request.header("origin") == fmt::format("{}://{}", scheme, request.header("host"));
+  });
 }
 
 // A form cannot send this type, and a script needs the manager's consent, which it never gets.
@@ -43,12 +63,14 @@ bool is_json_type(std::string_view content_type) {
 
 }  // namespace
 
-WebGuard::WebGuard(const Properties& site, const TrustedNetworks& trusted)
+WebGuard::WebGuard(const Properties& site, const TrustedNetworks& trusted,
+                   std::vector<std::string> own_names)
     : trusted_(trusted), static_user_(site.text("hadoop.http.staticuser.user").value_or("dr.who")) {
-  std::vector<std::string> names = site.list(kHostNamesKey);
-  names.insert(names.end(), {"localhost", machine_name(), kWebAddress.to_reach(site).host,
-                             site.text("yarn.resourcemanager.hostname").value_or("localhost")});
-  for (const std::string& name : names) host_names_.insert(absl::AsciiStrToLower(name));
+  const std::string machine = machine_name();
+  own_names.insert(own_names.end(), {"localhost", machine, machine.substr(0, machine.find('.'))});
+  for (const auto& names : {own_names, site.list(kHostNamesKey), hosts_of_daemons(site)}) {
+    for (const std::string& name : names) host_names_.insert(comparable_host(name));
+  }
 }
 
 void WebGuard::require_trusted(const WebRequest& request) const {
@@ -57,9 +79,7 @@ void WebGuard::require_trusted(const WebRequest& request) const {
 
 void WebGuard::require_fit_to_change(const WebRequest& request) const {
   require_trusted(request);
-  require_own_host(request);
-  if (request.headers.contains("origin") &&
-      request.header("origin") != fmt::format("http://{}", request.header("host"))) {
+  if (request.headers.contains("origin") && !is_from_own_origin(request)) {
     throw WebRefusal{403,
                      "a page of another origin may not change anything here; send the request from "
                      "a program, with no Origin header"};
@@ -73,14 +93,20 @@ void WebGuard::require_fit_to_change(const WebRequest& request) const {
 }
 
 void WebGuard::require_own_host(const WebRequest& request) const {
+  if (!request.headers.contains("host")) return;  // No browser leaves it out.
   const auto named = parse_endpoint(request.header("host"), 0);
-  if (named &&
-      (is_address_block(named->host) || host_names_.contains(absl::AsciiStrToLower(named->host)))) {
-    return;
-  }
-  throw WebRefusal{403, fmt::format("the manager does not know '{}' as a name of its own; use its "
-                                    "IP address, or add the name to {} there",
+  if (named && answers_to(named->host)) return;
+  throw WebRefusal{403, fmt::format("Heddle does not know '{}' as a name of its own; use its IP "
+                                    "address, or add the name to {} there",
                                     named ? named->host : request.header("host"), kHostNamesKey)};
+}
+
+bool WebGuard::answers_to(std::string_view host) const {
+  if (is_address_block(host)) return true;
+  const std::string name = comparable_host(host);
+  return std::ranges::any_of(host_names_, [&name](std::string_view own) {
+    return own.starts_with('*') ? name.ends_with(own.substr(1)) : name == own;
+  });
 }
 
 std::string WebGuard::user_of(const WebRequest& request) const {

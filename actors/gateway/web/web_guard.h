@@ -13,13 +13,17 @@ class Properties;
 // `require` throws WebRefusal.
 class WebGuard {
  public:
-  // Throws InputError.
-  WebGuard(const Properties& site, const TrustedNetworks& trusted);
+  // The daemon answers to `own_names`, and to those of its machine and configuration.
+  WebGuard(const Properties& site, const TrustedNetworks& trusted,
+           std::vector<std::string> own_names = {});
+
+  bool trusts(const std::string& peer) const { return !trusted_.refusal(peer); }
 
   // The server asks this of every request that is not a read.
   void require_fit_to_change(const WebRequest& request) const;
   void require_trusted(const WebRequest& request) const;
-  // Refuses a Host that is a stranger's name, which its owner may have pointed at the manager.
+  // Refuses a Host that is a stranger's name, which its owner may have pointed at the daemon. The
+  // server asks this of every request but a scraper's or a load balancer's.
   void require_own_host(const WebRequest& request) const;
 
   // Who the request says that it is from. Only one that is fit to change is believed.
@@ -28,9 +32,11 @@ class WebGuard {
   static void remember_user(const WebRequest& request, WebReply& reply);
 
  private:
+  bool answers_to(std::string_view host) const;
+
   const TrustedNetworks& trusted_;
   const std::string static_user_;
-  std::set<std::string> host_names_;  // In lower case.
+  std::set<std::string> host_names_;  // In lower case. One may begin with "*".
 };
 
 }  // namespace heddle

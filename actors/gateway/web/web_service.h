@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "actors/gateway/manager_calls.h"
-#include "actors/gateway/web/web_guard.h"
+#include "actors/gateway/web/http_server.h"
 
 namespace heddle {
 
@@ -20,9 +20,9 @@ class WebService {
                           const std::string& peer);
 
  private:
-  class Connection;
   struct Routes;
   std::unique_ptr<Routes> routes_;
+  HttpServer server_;
 };
 
 }  // namespace heddle

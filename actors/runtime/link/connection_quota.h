@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace heddle {
+
+struct ConnectionLimits {
+  size_t total = 0;
+  size_t per_address = 0;
+};
+
+// Counts one class of connections, on any number of threads. It must outlive its seats.
+class ConnectionQuota {
+ public:
+  using Seat = std::shared_ptr<void>;
+
+  explicit ConnectionQuota(ConnectionLimits limits) : limits_(limits) {}
+
+  // Null past a limit. The connection counts for as long as the seat is held.
+  Seat admit(const std::string& address);
+
+ private:
+  void release(const std::string& address);
+
+  const ConnectionLimits limits_;
+  std::mutex mutex_;
+  size_t total_ = 0;
+  std::map<std::string, size_t> by_address_;
+};
+
+}  // namespace heddle
