@@ -61,6 +61,7 @@ struct AdminNames {
 struct DrainRecord {
   begunAt @0 :Int64;
   deadline @1 :Int64;  # 0 for never.
+  askedBy @2 :Text;
 }
 
 struct NodeSizeRecord {

@@ -23,6 +23,7 @@ struct Call {
   admin @5 :Admin.AdminRequest;
   master @6 :Yarn.MasterSpec;  # Beside a submission that has one.
   address @7 :Text;  # The caller's IP address.
+  realUser @8 :Text;  # Who acts as `user`, if that is another.
 }
 
 # Admission: root queue -> leaf queue -> application.

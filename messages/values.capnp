@@ -30,14 +30,37 @@ enum FaultKind {
   crash @0;
   stall @1;
   drop @2;
+  delay @3;
+  repeat @4;
+  cut @5;    # A link.
+  usage @6;  # An agent's.
+  fail @7;   # The store's commits.
+  kill @8;   # A process.
+}
+
+enum LinkDirection {
+  both @0;
+  toAgent @1;
+  toManager @2;
 }
 
 struct Fault {
-  # Taken by the host from the target's mailbox; the actor never sees it.
+  # Taken by the host from the target's mailbox.
   id @0 :UInt64;
   kind @1 :FaultKind;
   target @2 :Text;          # A kind of actor, or one actor: "scheduler", "queue:root.etl".
-  durationMicros @3 :Int64; # 0 lifts the fault with this id.
+  durationMicros @3 :Int64; # 0 lifts the fault with this id, or with id 0 all of them.
+  # Which messages are dropped, delayed or repeated.
+  sender @4 :Text;                # In the form of a target. Empty: any.
+  messageType @5 :Text;           # "NodeUpdate". Empty: any.
+  messageTypeId @6 :UInt64;       # The manager fills it in.
+  probability @7 :Float64 = 1.0;  # For each message, or each commit.
+  delayMicros @8 :Int64;          # Of the message, or of its second copy.
+  direction @9 :LinkDirection;
+  # How much of its size each container seems to use. Below 0: what it really does.
+  memoryPercent @10 :Int32 = -1;
+  cpuPercent @11 :Int32 = -1;
+  user @12 :Text;  # Who injected it. The manager fills it in.
 }
 
 enum LogStream {

@@ -16,6 +16,7 @@ struct Publication {
     node @2 :Client.NodeReport;
     scheduler @3 :SchedulerFigures;
     nodeGone @4 :Void;  # The sender is no member, and belongs in no report.
+    faults @5 :List(FaultFigures);  # One for each kind.
   }
 }
 
@@ -34,6 +35,14 @@ struct SchedulerFigures {
   passSeconds @3 :Histogram;
   grantWaitSeconds @4 :Histogram;
   preemption @5 :List(PreemptionTotal);  # Those that changed.
+  audits @6 :UInt64;
+  auditFailures @7 :UInt64;
+}
+
+struct FaultFigures {
+  kind @0 :Text;
+  injected @1 :UInt64;
+  active @2 :UInt64;
 }
 
 struct Histogram {

@@ -16,6 +16,7 @@ struct ClusterSettings {
   // Hosts whose nodes take no more work, with when their containers are stopped (Time::max() for
   // never). A node that the host lists keep out stays until then, or until it is empty.
   std::map<std::string, Time, std::less<>> drains;
+  std::map<std::string, std::string, std::less<>> drains_asked_by;
   // By node name. These types' amounts replace what the node declares.
   std::map<std::string, NamedResources, std::less<>> node_sizes;
   // Declared by an administrator, with whether each is exclusive.
@@ -32,6 +33,8 @@ struct ManagerOptions {
   size_t most_completed_applications = 1000;
   size_t most_tasks = 100'000;  // In one job: a report of them all must fit in a frame.
   bool faults_enabled = false;
+  Duration audit_interval =
+      std::chrono::seconds(10);  // 0 in a simulation, which audits for itself.
 
   uint32_t default_attempts = 2;
   uint32_t most_attempts = 2;

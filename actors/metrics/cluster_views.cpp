@@ -60,6 +60,9 @@ void ClusterViews::apply(std::string_view publisher, wire::Publication::Reader p
       if (sequence < scheduler_sequence_) return;
       scheduler_sequence_ = sequence;
       return apply(publication.getScheduler());
+    case wire::Publication::FAULTS:
+      for (const auto each : publication.getFaults()) faults[each.getKind()].update(sequence, each);
+      return;
     case wire::Publication::NODE_GONE:
       nodes.erase(std::string(publisher));
       return;
@@ -84,6 +87,8 @@ void ClusterViews::apply(wire::SchedulerFigures::Reader figures) {
   for (const auto total : figures.getPreemption()) {
     preempted[total.getQueue()][total.getReason()].set(total.getTotals());
   }
+  audits = figures.getAudits();
+  audit_failures = figures.getAuditFailures();
   if (figures.hasPassSeconds()) pass_seconds.set(figures.getPassSeconds());
   if (figures.hasGrantWaitSeconds()) grant_wait_seconds.set(figures.getGrantWaitSeconds());
 }

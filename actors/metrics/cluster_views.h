@@ -56,6 +56,9 @@ struct ClusterViews {
   std::map<std::string, std::map<std::string, View<wire::Preempted>>> preempted;
   View<wire::Histogram> pass_seconds;
   View<wire::Histogram> grant_wait_seconds;
+  uint64_t audits = 0;
+  uint64_t audit_failures = 0;
+  std::map<std::string, View<wire::FaultFigures>> faults;  // By kind.
   std::deque<Message> events;
   std::map<std::string, uint64_t> event_counts;
 

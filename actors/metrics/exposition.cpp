@@ -142,6 +142,12 @@ void add_views(MetricFamilies& out, const ClusterViews& views, Time now) {
   add_counts_by_state<wire::NodeState>(out.nodes, views.nodes);
   for (const auto& [name, node] : views.nodes) add_node(out, node.get());
   add_counts_by_state<wire::ApplicationState>(out.applications, views.applications);
+  add(out.audits, {}, views.audits);
+  add(out.audit_failures, {}, views.audit_failures);
+  for (const auto& [kind, figures] : views.faults) {
+    add(out.faults_injected, {{"kind", kind}}, figures.get().getInjected());
+    add(out.faults_active, {{"kind", kind}}, figures.get().getActive());
+  }
   for (const auto& [kind, count] : views.event_counts) {
     add(out.events, {{"kind", label_value(kind)}}, count);
   }

@@ -91,6 +91,15 @@ class MetricFamilies {
       "Applications in each state, of those that the manager remembers.");
   Family& events = declare("heddle_events_total", Counter,
       "Events of each kind.");
+
+  Family& audits = declare("heddle_audits_total", Counter,
+      "Recounts of the ledger's totals.");
+  Family& audit_failures = declare("heddle_audit_failures_total", Counter,
+      "Recounts that found a total wrong.");
+  Family& faults_injected = declare("heddle_faults_injected_total", Counter,
+      "Faults of each kind that administrators have injected.");
+  Family& faults_active = declare("heddle_faults_active", Gauge,
+      "Injected faults of each kind that are in force.");
   // clang-format on
 };
 

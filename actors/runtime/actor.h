@@ -7,6 +7,7 @@
 
 #include "actors/runtime/address.h"
 #include "messages/message.h"
+#include "messages/values.capnp.h"
 #include "policies/time.h"
 
 namespace heddle {
@@ -55,6 +56,10 @@ class Context {
   virtual Time now() const = 0;
   virtual uint64_t random() = 0;
   virtual void log(LogLevel level, std::string_view text) = 0;
+
+  // For the faults that only the actor can carry out: the wire::Fault of this kind that strikes it
+  // now, or null. It is also sent each of these as it begins.
+  virtual Message injected(wire::FaultKind /*kind*/) { return {}; }
 };
 
 }  // namespace heddle

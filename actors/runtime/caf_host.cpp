@@ -7,6 +7,7 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/send.hpp>
+#include <csignal>
 #include <random>
 
 #include "actors/runtime/cell_host.h"
@@ -114,6 +115,8 @@ class CafHost final : public CellHost {
   void fail() override {
     if (settings_.on_failure) settings_.on_failure();
   }
+
+  void kill() override { std::raise(SIGKILL); }
 
  private:
   std::shared_ptr<Cell> make_cell(const Address& address, ActorFactory factory,

@@ -20,17 +20,19 @@ Cell::Cell(CellHost& host, Address address, ActorFactory factory, OnCrash on_cra
 
 void Cell::handle(const Delivery& delivery) {
   if (stopped_) return;
+  if (!faults_.empty()) faults_.expire(now());
   const bool mail = delivery.kind == Delivery::Kind::mail;
   if (mail && delivery.message.type() == kType<wire::Fault>) {
     host_.count_mail(*this, -1);
     take_fault(*delivery.from, delivery.message);
     resume();
-  } else if (mail && !faults_.empty() && faults_.holds_until(wire::FaultKind::DROP, now())) {
-    host_.count_mail(*this, -1);
-  } else if (resume()) {
-    run(delivery);
-  } else if (delivery.kind != Delivery::Kind::wake) {
-    held_.push_back(delivery);
+  } else if (mail && !(faults_.empty() && late_.empty())) {
+    sort_mail(delivery);
+  } else {
+    accept(delivery);
+  }
+  if (!late_.empty()) {
+    for (const Delivery& due : late_.take_due(now())) accept(due);
   }
   if (stopping_) {
     stopped_ = true;
@@ -43,33 +45,62 @@ void Cell::clear() {
   actor_.reset();
   factory_ = nullptr;
   held_.clear();
+  late_ = {};
 }
 
 void Cell::take_fault(const Address& from, const Message& message) {
+  if (from.kind() == ActorKind::link) return take_fault_from_link(message);
   const auto fault = message.as<wire::Fault>();
-  const auto target = Address::parse(view(fault.getTarget()));
-  const bool over_link = from.kind() == ActorKind::link;
-  if (!target || !host_.faults_enabled()) return;
-  if (over_link && address_.kind() != ActorKind::agent) return;
-  if (!is_target(*target, address_)) {
-    // An agent's process is reached through its agent.
-    if (!over_link) return;
-    for (const Address& actor : all_of(target->kind())) {
-      if (is_target(*target, actor)) send(actor, message);
-    }
-    return;
-  }
+  const auto target = actors_struck_by(fault);
+  if (!host_.faults_enabled() || !target || !is_target(*target, address_)) return;
   const Duration span(fault.getDurationMicros());
-  if (span == Duration::zero()) return faults_.lift(fault.getId());
-  if (fault.getKind() == wire::FaultKind::CRASH) return crash("a fault was injected");
-  faults_.add(fault.getId(), fault.getKind(), now() + span);
+  if (span > Duration::zero() && fault.getKind() == wire::FaultKind::CRASH) {
+    return crash("a fault was injected");
+  }
+  faults_.take(message, now());
+  if (span <= Duration::zero()) return late_.make_all_due();
   enqueue_after(span, {});
+  if (is_carried_out_by_its_actor(fault.getKind())) {
+    accept({Delivery::Kind::timer, incarnation_, std::nullopt, message});
+  }
 }
+
+// An agent's process is reached through its agent. No agent may strike the manager.
+void Cell::take_fault_from_link(const Message& message) {
+  if (address_.kind() != ActorKind::agent) return;
+  const auto fault = message.as<wire::Fault>();
+  if (fault.getDurationMicros() > 0) {
+    log(LogLevel::warning,
+        fmt::format(
+            "{} fault {} from {}: {}",
+            host_.faults_enabled() ? "Obeys" : "As heddle.faults.enabled is off here, ignores",
+            fault.getId(), view(fault.getUser()), describe(fault)));
+  }
+  send(kFaultPort, message);
+}
+
+void Cell::sort_mail(const Delivery& mail) {
+  const std::vector<Duration> delays = faults_.delays_of(*mail.from, mail.message, *this);
+  host_.count_mail(*this, std::ssize(delays) - 1);
+  for (const Duration delay : delays) {
+    late_.add(now() + delay, mail);
+    if (delay > Duration::zero()) enqueue_after(delay, {});
+  }
+}
+
+void Cell::accept(const Delivery& delivery) {
+  if (resume()) {
+    run(delivery);
+  } else if (delivery.kind != Delivery::Kind::wake) {
+    held_.push_back(delivery);
+  }
+}
+
+Message Cell::injected(wire::FaultKind kind) { return faults_.strike(kind, *this); }
 
 bool Cell::stalled() {
   if (down_until_ && *down_until_ <= now()) down_until_.reset();
-  return stopping_ || down_until_ ||
-         (!faults_.empty() && faults_.holds_until(wire::FaultKind::STALL, now()));
+  return stopping_ || down_until_ || (!faults_.empty() && faults_.stalls());
 }
 
 // Starts the actor if need be, and gives it what was held. True if it can take more.
@@ -122,6 +153,7 @@ void Cell::crash(std::string_view cause) {
 }
 
 bool Cell::send(const Address& to, Message message) {
+  if (to.kind() == ActorKind::link && faults_.cuts(wire::LinkDirection::TO_AGENT)) return true;
   return host_.post(address_, to, std::move(message));
 }
 

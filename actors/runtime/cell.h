@@ -5,19 +5,11 @@
 
 #include "actors/runtime/actor.h"
 #include "actors/runtime/fault_rules.h"
+#include "actors/runtime/late_mail.h"
 
 namespace heddle {
 
 class CellHost;
-
-struct Delivery {
-  enum class Kind : uint8_t { mail, timer, wake };
-
-  Kind kind = Kind::wake;
-  uint32_t incarnation = 0;  // Of the actor that set the timer.
-  std::optional<Address> from;
-  Message message;
-};
 
 // One actor's place in a process. It builds the actor, rebuilds it after a crash, and applies
 // faults. CAF and the simulation differ only in how deliveries reach handle().
@@ -46,11 +38,15 @@ class Cell : public Context {
   Time now() const final;
   uint64_t random() final;
   void log(LogLevel level, std::string_view text) final;
+  Message injected(wire::FaultKind kind) final;
 
  private:
   friend class CellHost;
 
   void take_fault(const Address& from, const Message& message);
+  void take_fault_from_link(const Message& message);
+  void sort_mail(const Delivery& mail);
+  void accept(const Delivery& delivery);
   bool stalled();
   bool resume();
   void run(const Delivery& delivery);
@@ -69,6 +65,7 @@ class Cell : public Context {
   Time started_{};
   std::optional<Time> down_until_;
   FaultRules faults_;
+  LateMail late_;
   std::vector<Delivery> held_;  // While it is stalled or down.
   std::atomic<int64_t> unhandled_mail_{0};
 };

@@ -5,6 +5,11 @@
 
 namespace heddle {
 
+CellHost::CellHost() {
+  entries_[kFaultPort].port = std::make_shared<const Port>(
+      [this](const Address& /*from*/, const Message& fault) { spread(fault); });
+}
+
 bool CellHost::spawn(const Address& address, ActorFactory factory, OnCrash on_crash) {
   std::shared_ptr<Cell> cell;
   {
@@ -12,6 +17,12 @@ bool CellHost::spawn(const Address& address, ActorFactory factory, OnCrash on_cr
     if (closed_ || entries_.contains(address)) return false;
     cell = make_cell(address, std::move(factory), on_crash);
     entries_[address].cell = cell;
+    if (!standing_faults_.empty()) {
+      for (const Message& fault : standing_faults_.remaining_for(address, now())) {
+        count_mail(*cell, 1);
+        cell->enqueue({Delivery::Kind::mail, 0, kFaultPort, fault});
+      }
+    }
   }
   cell->enqueue({});
   return true;
@@ -33,6 +44,25 @@ bool CellHost::post(const Address& from, const Address& to, Message message) {
     (*entry.port)(from, message);
   }
   return true;
+}
+
+void CellHost::spread(const Message& message) {
+  const auto fault = message.as<wire::Fault>();
+  if (!faults_enabled()) return;
+  if (fault.getKind() == wire::FaultKind::KILL) return kill();
+  const auto target = actors_struck_by(fault);
+  if (!target) return;
+  std::vector<Address> struck;
+  {
+    const std::unique_lock lock(mutex_);
+    standing_faults_.expire(now());
+    if (fault.getKind() != wire::FaultKind::CRASH) standing_faults_.take(message, now());
+    for (const auto& [address, entry] : entries_) {
+      if (entry.cell && is_target(*target, address)) struck.push_back(address);
+    }
+  }
+  std::sort(struck.begin(), struck.end());
+  for (const Address& actor : struck) post(kFaultPort, actor, message);
 }
 
 std::vector<Address> CellHost::all_of(ActorKind kind) const {

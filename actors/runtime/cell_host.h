@@ -12,6 +12,8 @@ namespace heddle {
 // What both hosts share: the directory of cells and ports, and the count of unhandled mail.
 class CellHost : public Host {
  public:
+  CellHost();
+
   bool spawn(const Address& address, ActorFactory factory, OnCrash on_crash) final;
   bool post(const Address& from, const Address& to, Message message) final;
   std::vector<Address> all_of(ActorKind kind) const final;
@@ -28,6 +30,7 @@ class CellHost : public Host {
   virtual bool logs(LogLevel level) const = 0;
   virtual uint64_t random() = 0;
   virtual void fail() = 0;
+  virtual void kill() = 0;
   virtual void about_to_handle(const Address& /*from*/, const Address& /*to*/, const Message&) {}
   virtual void note_exception(const Address& /*actor*/, std::string_view /*what*/) {}
 
@@ -43,7 +46,10 @@ class CellHost : public Host {
     std::shared_ptr<const Port> port;
   };
 
+  void spread(const Message& fault);
+
   mutable std::shared_mutex mutex_;
+  FaultRules standing_faults_;  // For actors that start while these last.
   absl::flat_hash_map<Address, Entry> entries_;
   bool closed_ = false;
   std::array<std::atomic<int64_t>, kActorKindCount> depths_{};

@@ -1,34 +1,62 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "actors/runtime/address.h"
-#include "messages/values.capnp.h"
-#include "policies/time.h"
+#include "actors/runtime/actor.h"
 
 namespace heddle {
 
+// Every process has this port. It passes a wire::Fault to the actors that are its target, and to
+// those that start while it lasts.
+inline const Address kFaultPort(ActorKind::worker, "faults");
+// The manager's actor that takes administrators' faults. None strikes it, so that a fault can
+// always be cleared.
+inline const Address kFaultDesk(ActorKind::admin, "faults");
+
+// Why a commit fails, under a fault.
+inline constexpr std::string_view kInjectedStoreFailure =
+    "an injected fault fails the store's writes; `heddle fault clear` lifts it";
+
 // A target with no name means every actor of its kind.
 bool is_target(const Address& target, const Address& actor);
+// As a target. A link is cut at its node's actor, through which all its traffic goes.
+std::optional<Address> actors_struck_by(wire::Fault::Reader fault);
+bool is_carried_out_by_its_actor(wire::FaultKind kind);
 
 std::string_view to_string(wire::FaultKind kind);
+// "from node, of type NodeUpdate, with probability 0.5"; empty if it has only a kind and a target.
+std::string particulars_of(wire::Fault::Reader fault);
+// "stall scheduler for 3 s"
+std::string describe(wire::Fault::Reader fault);
 
-// The lasting faults that one actor is under.
+// The lasting faults that one actor is under. Call expire() before asking about them.
 class FaultRules {
  public:
-  void add(uint64_t id, wire::FaultKind kind, Time until);
-  void lift(uint64_t id);
+  // Adds the wire::Fault, or lifts what it names.
+  void take(const Message& fault, Time now);
+  void expire(Time now);
   bool empty() const { return rules_.empty(); }
 
-  // When the last fault of this kind ends, if one holds now.
-  std::optional<Time> holds_until(wire::FaultKind kind, Time now);
+  bool stalls() const;
+  bool cuts(wire::LinkDirection direction) const;
+  // The newest of this kind that strikes, by its probability; else null.
+  Message strike(wire::FaultKind kind, Context& dice) const;
+  // How late each copy of a message is handled. None if it is lost.
+  std::vector<Duration> delays_of(const Address& from, const Message& message, Context& dice) const;
+  // Those that have this actor as a target, each with the time that it has left.
+  std::vector<Message> remaining_for(const Address& actor, Time now) const;
 
  private:
   struct Rule {
-    uint64_t id;
-    wire::FaultKind kind;
+    Message message;
     Time until;
+    std::optional<Address> sender;
+
+    wire::Fault::Reader fault() const { return message.as<wire::Fault>(); }
+    bool chooses(const Address& from, uint64_t type) const;
+    bool comes_up(Context& dice) const;
   };
   std::vector<Rule> rules_;
 };

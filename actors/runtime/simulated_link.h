@@ -12,7 +12,11 @@ namespace heddle {
 // so both hosts must outlive it.
 class SimulatedLink {
  public:
-  SimulatedLink(Simulation& simulation, Host& manager, const Address& node, Host& agent);
+  // Sees what the agent sends as it leaves, and what the manager sends as it arrives.
+  using Tap = std::function<void(const Message& message)>;
+
+  SimulatedLink(Simulation& simulation, Host& manager, const Address& node, Host& agent,
+                const Tap& tap = {});
   ~SimulatedLink();
 
  private:

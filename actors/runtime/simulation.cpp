@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "actors/runtime/cell_host.h"
 
@@ -58,8 +59,12 @@ class Simulation::Loop {
 
 class Simulation::Process final : public CellHost {
  public:
-  Process(Loop& loop, std::string name, std::function<void()> on_exit)
-      : loop_(loop), name_(std::move(name)), on_exit_(std::move(on_exit)) {}
+  Process(Loop& loop, std::string name, std::function<void()> on_exit,
+          std::function<void()> on_kill)
+      : loop_(loop),
+        name_(std::move(name)),
+        on_exit_(std::move(on_exit)),
+        on_kill_(std::move(on_kill)) {}
 
   ~Process() override {
     for (const auto& cell : close()) cell->clear();
@@ -76,9 +81,27 @@ class Simulation::Process final : public CellHost {
     loop_.log(level, fmt::format("{:.6f} {} {}", seconds, name_, text));
   }
 
-  void fail() override {
-    loop_.at(loop_.now, [alive = std::weak_ptr(alive_), on_exit = on_exit_] {
-      if (!alive.expired() && on_exit) on_exit();
+  void fail() override { end_with(on_exit_); }
+
+  void kill() override {
+    paused_until_ = Time::max();
+    end_with(on_kill_);
+  }
+
+  void pause(Duration span) {
+    paused_until_ = std::max(paused_until_.value_or(Time{}), loop_.now + span);
+    loop_.at(loop_.now + span, [this, alive = std::weak_ptr(alive_)] {
+      if (alive.expired() || !paused_until_ || *paused_until_ > loop_.now) return;
+      paused_until_.reset();
+      for (auto& event : std::exchange(put_off_, {})) {
+        if (!alive.expired()) run_unless_paused(std::move(event));
+      }
+    });
+  }
+
+  void run_at(Time when, std::function<void()> event) {
+    loop_.at(when, [this, alive = std::weak_ptr(alive_), event = std::move(event)] {
+      if (!alive.expired()) run_unless_paused(event);
     });
   }
 
@@ -94,7 +117,7 @@ class Simulation::Process final : public CellHost {
   class LoopCell final : public Cell, public std::enable_shared_from_this<LoopCell> {
    public:
     LoopCell(Process& process, const Address& address, ActorFactory factory, OnCrash on_crash)
-        : Cell(process, address, std::move(factory), on_crash), loop_(process.loop_) {}
+        : Cell(process, address, std::move(factory), on_crash), process_(process) {}
 
     void enqueue(Delivery delivery) override {
       const Duration hop(1 + loop_.generator() % kLongestHopMicros);
@@ -109,13 +132,27 @@ class Simulation::Process final : public CellHost {
    private:
     void deliver_at(Time when, Delivery delivery) {
       loop_.at(when, [weak = weak_from_this(), delivery = std::move(delivery)] {
-        if (const auto cell = weak.lock()) cell->handle(delivery);
+        const auto cell = weak.lock();
+        if (!cell) return;
+        if (!cell->process_.paused_until_) return cell->handle(delivery);
+        cell->process_.put_off_.emplace_back([cell, delivery] { cell->handle(delivery); });
       });
     }
 
-    Loop& loop_;
+    Process& process_;
+    Loop& loop_ = process_.loop_;
     Time last_arrival_{};
   };
+
+  void run_unless_paused(std::function<void()> event) {
+    paused_until_ ? put_off_.push_back(std::move(event)) : event();
+  }
+
+  void end_with(const std::function<void()>& ending) {
+    loop_.at(loop_.now, [alive = std::weak_ptr(alive_), ending] {
+      if (!alive.expired() && ending) ending();
+    });
+  }
 
   std::shared_ptr<Cell> make_cell(const Address& address, ActorFactory factory,
                                   OnCrash on_crash) override {
@@ -125,6 +162,9 @@ class Simulation::Process final : public CellHost {
   Loop& loop_;
   std::string name_;
   std::function<void()> on_exit_;
+  std::function<void()> on_kill_;
+  std::optional<Time> paused_until_;
+  std::vector<std::function<void()>> put_off_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
@@ -132,8 +172,17 @@ Simulation::Simulation(uint64_t seed) : loop_(std::make_unique<Loop>(seed)) {}
 
 Simulation::~Simulation() = default;
 
-std::unique_ptr<Host> Simulation::start_process(std::string name, std::function<void()> on_exit) {
-  return std::make_unique<Process>(*loop_, std::move(name), std::move(on_exit));
+std::unique_ptr<Host> Simulation::start_process(std::string name, std::function<void()> on_exit,
+                                                std::function<void()> on_kill) {
+  return std::make_unique<Process>(*loop_, std::move(name), std::move(on_exit), std::move(on_kill));
+}
+
+void Simulation::pause(Host& process, Duration span) {
+  dynamic_cast<Process&>(process).pause(span);
+}
+
+void Simulation::after(Duration delay, Host& process, std::function<void()> event) {
+  dynamic_cast<Process&>(process).run_at(loop_->now + delay, std::move(event));
 }
 
 void Simulation::after(Duration delay, std::function<void()> event) {

@@ -16,11 +16,17 @@ class Simulation {
   ~Simulation();
 
   // Destroying the host is kill -9: its actors, mailboxes and timers vanish. `on_exit` runs as an
-  // event of its own when the process ends itself, and should destroy the host.
-  std::unique_ptr<Host> start_process(std::string name, std::function<void()> on_exit = {});
+  // event of its own when the process ends itself, and should destroy the host. So does
+  // `on_kill`, when a fault kills it.
+  std::unique_ptr<Host> start_process(std::string name, std::function<void()> on_exit = {},
+                                      std::function<void()> on_kill = {});
+  // SIGSTOP, and SIGCONT after `span`, for a host that start_process() made.
+  void pause(Host& process, Duration span);
 
   // For the simulated sides of disks, machines and links. Equal times run in order of the calls.
   void after(Duration delay, std::function<void()> event);
+  // The same for one of a process's threads: it waits while that is paused, and dies with it.
+  void after(Duration delay, Host& process, std::function<void()> event);
 
   // Runs one event. False if none is left.
   bool step();

@@ -50,7 +50,7 @@ class SimulatedWorker final : public Worker {
     // About as long as a synchronous write to a fast disk.
     const Duration takes(200 + simulation_.random() % 800);
     free_at_ = std::max(free_at_, simulation_.now()) + takes;
-    simulation_.after(free_at_ - simulation_.now(),
+    simulation_.after(free_at_ - simulation_.now(), host_,
                       [this, alive = std::weak_ptr(alive_), reply_to, job = std::move(job)] {
                         if (!alive.expired())
                           host_.post(Address(ActorKind::worker), reply_to, job());
