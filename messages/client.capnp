@@ -70,6 +70,7 @@ enum RefusalKind {
   noSuchAttempt @5;
   notRegistered @6;
   outOfTurn @7;  # It registered twice, or its response id is neither the last nor the one before.
+  standby @8;  # Another manager may lead. It is retriable.
 }
 
 struct Submit {

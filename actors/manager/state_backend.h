@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,13 @@ struct StoreChange {
   std::string key;
   // Absent: erase every key that begins with `key`. The bytes are the caller's.
   std::optional<std::span<const unsigned char>> value;
+};
+
+// Another manager leads, or may. Nothing more can be committed, and the last commit may or may not
+// have been.
+class Deposed : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 // A durable ordered map. Calls block, come from one thread at a time, and throw on failure.

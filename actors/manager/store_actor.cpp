@@ -28,6 +28,7 @@ struct CommitGroup {
   bool wants_history = false;
   Message history;
   std::string failure;
+  bool deposed = false;
   std::atomic<bool> done = false;
 };
 
@@ -85,6 +86,9 @@ void commit_group(StateBackend& backend, CommitGroup& group) {
       part.reply = read_for(backend, part.request.as<wire::StoreRequest>());
     }
     if (group.wants_history) group.history = read_history(backend);
+  } catch (const Deposed& error) {
+    group.failure = error.what();
+    group.deposed = true;
   } catch (const std::exception& error) {
     group.failure = error.what();
   }
@@ -118,6 +122,11 @@ class StoreActor final : public Actor {
         break;
     }
     // Looked at after any message, since a fault can drop the worker's own.
+    if (running_ && running_->done && running_->deposed) {
+      // With no reply: the next leader may hold what was asked for, so a refusal could be false.
+      if (!std::exchange(deposed_, true)) context_.fail_process(running_->failure);
+      return;
+    }
     if (running_ && running_->done) finish_group();
     if (!running_ && (!next_->parts.empty() || next_->wants_history)) start_group();
   }
@@ -194,6 +203,7 @@ class StoreActor final : public Actor {
   std::deque<ApplicationId> history_;
   absl::flat_hash_set<ApplicationId> in_history_;
   std::string last_failure_;
+  bool deposed_ = false;
 };
 
 }  // namespace

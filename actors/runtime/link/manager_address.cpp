@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policies/config/properties.h"
+#include "policies/config/ha_settings.h"
 #include "policies/input_error.h"
 
 namespace heddle {
@@ -32,6 +32,14 @@ Endpoint ManagerAddress::to_reach(const Properties& site) const {
         fmt::format("{} is '{}'; give HOST:PORT, such as 127.0.0.1:{}", key, *text, default_port));
   }
   return *endpoint;
+}
+
+std::vector<Endpoint> ManagerAddress::to_reach_each(const Properties& site) const {
+  std::vector<Endpoint> endpoints;
+  for (const std::string& id : manager_ids(site))
+    endpoints.push_back(to_reach(as_manager(site, id)));
+  if (endpoints.empty()) endpoints.push_back(to_reach(site));
+  return endpoints;
 }
 
 Endpoint ManagerAddress::to_bind(const Properties& site) const {

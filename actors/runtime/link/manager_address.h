@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "actors/runtime/link/endpoint.h"
 
 namespace heddle {
@@ -13,7 +15,9 @@ struct ManagerAddress {
 
   // Where others reach it. Throws InputError for a malformed value.
   Endpoint to_reach(const Properties& site) const;
-  // The same, on yarn.resourcemanager.bind-host if that is set.
+  // One for each of yarn.resourcemanager.ha.rm-ids, or the only one without HA.
+  std::vector<Endpoint> to_reach_each(const Properties& site) const;
+  // As to_reach(), on yarn.resourcemanager.bind-host if that is set.
   Endpoint to_bind(const Properties& site) const;
 };
 
