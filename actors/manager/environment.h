@@ -9,6 +9,8 @@
 
 namespace heddle {
 
+struct SchedulerSnapshot;
+
 // What administrators have set. A change makes a new one; none is ever modified.
 struct ClusterSettings {
   std::shared_ptr<const Configuration> configuration;
@@ -69,12 +71,18 @@ class Environment {
   std::shared_ptr<const Message> keys() const { return keys_.load(); }
   void publish_keys(Message keys) { keys_.store(std::make_shared<const Message>(std::move(keys))); }
 
+  // The scheduler leaves a copy of its state here, which is immutable, and the planner takes it.
+  using SnapshotPtr = std::shared_ptr<const SchedulerSnapshot>;
+  void leave_snapshot(SnapshotPtr snapshot) const { snapshot_.store(std::move(snapshot)); }
+  SnapshotPtr take_snapshot() const { return snapshot_.exchange(nullptr); }
+
   // False for an application of another manager, such as YARN's before a swap.
   bool issued(ApplicationId id) const;
 
  private:
   std::atomic<std::shared_ptr<const ClusterSettings>> settings_;
   std::atomic<std::shared_ptr<const Message>> keys_;
+  mutable std::atomic<SnapshotPtr> snapshot_;
 };
 using EnvironmentPtr = std::shared_ptr<const Environment>;
 
