@@ -67,6 +67,13 @@ std::string canonical_type_name(std::string_view name) {
   return lower == kVcoresName || lower == kGpuName ? lower : std::string(trimmed(name));
 }
 
+bool is_type_name(std::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_' ||
+           letter == '/';
+  });
+}
+
 bool is_resource_unit(std::string_view unit) { return size_of_unit(unit).has_value(); }
 
 int64_t parse_amount(std::string_view text, std::string_view type_unit) {
@@ -109,6 +116,11 @@ NamedResources parse_resource_list(std::string_view text) {
     const std::string type = canonical_type_name(std::string_view(entry).substr(0, equals));
     if (equals == std::string::npos || type.empty()) {
       throw InputError(fmt::format("{} is not TYPE=AMOUNT, {}", in_quotes(entry), kExample));
+    }
+    if (!is_type_name(type)) {
+      throw InputError(
+          fmt::format("{} is not a resource type, whose name has only letters, digits and . - _ /",
+                      in_quotes(type)));
     }
     const std::string_view value = std::string_view(entry).substr(equals + 1);
     const auto amount = type == kMemoryName ? parse_typed_memory(value) : parse_integer(value);

@@ -12,6 +12,8 @@ NamedResources parse_resource_list(std::string_view text);
 
 // "memory" is memory-mb, and the built-in names may be in any case.
 std::string canonical_type_name(std::string_view name);
+// Letters, digits and . - _ /
+bool is_type_name(std::string_view name);
 // Whether it is one of Hadoop's units, in which "G" is 1000 cubed and "Gi" 1024 cubed.
 bool is_resource_unit(std::string_view unit);
 // An amount in a Hadoop file, such as "4Gi", converted to `type_unit` and rounded down. A bare

@@ -60,6 +60,7 @@ std::vector<std::string> split_list(std::string_view text, char separator) {
 
 std::optional<int64_t> parse_integer(std::string_view text) {
   text = trimmed(text);
+  if (text.find('-', 1) != std::string_view::npos) return std::nullopt;
   if (text.starts_with('+')) text.remove_prefix(1);
   const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   if (hexadecimal) text.remove_prefix(2);
@@ -72,12 +73,16 @@ std::optional<int64_t> parse_integer(std::string_view text) {
 
 std::optional<Fraction> parse_decimal(std::string_view text) {
   text = trimmed(text);
+  if (text.starts_with("+-")) return std::nullopt;
   if (text.starts_with('+')) text.remove_prefix(1);
   if (text.find_last_of("fFdD") + 1 == text.size() && !text.empty()) text.remove_suffix(1);
+  // For a long double, libstdc++ 12 reads what might be "nan" as far as a NUL, whatever its end.
+  const std::string terminated(text);
+  const char* const last = terminated.c_str() + terminated.size();
   long double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  const auto [end, error] = std::from_chars(terminated.c_str(), last, number);
   constexpr long double kLargest = 9e9;
-  if (error != std::errc{} || end != text.end() || !(std::abs(number) <= kLargest)) {
+  if (error != std::errc{} || end != last || !(std::abs(number) <= kLargest)) {
     return std::nullopt;
   }
   return Fraction{std::llround(number * Fraction::kOne)};

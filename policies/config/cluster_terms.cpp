@@ -108,11 +108,7 @@ ResourceTypes read_resource_types(Settings& settings, const ResourceTypes& earli
       settings.warn(kKey, fmt::format(", but {} is built in, and need not be declared", name));
       continue;
     }
-    const auto is_allowed = [](unsigned char letter) {
-      return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_' ||
-             letter == '/';
-    };
-    if (!std::ranges::all_of(name, is_allowed)) {
+    if (!is_type_name(name)) {
       settings.error(kKey, fmt::format(", but a type's name has only letters, digits and . - _ /, "
                                        "unlike {}",
                                        in_quotes(name)));

@@ -1,6 +1,7 @@
 #include "policies/admission.h"
 
 #include "policies/resource_text.h"
+#include "policies/setting_text.h"
 #include "tests/policies/config/loading.h"
 
 namespace heddle {
@@ -241,9 +242,18 @@ TEST(ResourceLists, TakeSizesAsPeopleTypeThem) {
   }
   for (const char* list :
        {"", "4g", "=1", "vcores=", "vcores=-1", "vcores=1.5", "memory=4x", "memory=9999999p",
-        "memory=1,memory-mb=2", "vcores=99999999999999999999"}) {
+        "memory=1,memory-mb=2", "vcores=99999999999999999999", "g\x1b[2Jpu=1", "a b=1"}) {
     EXPECT_THROW(parse_resource_list(list), InputError) << list;
   }
+}
+
+TEST(Numbers, HaveOneSignAtTheirFront) {
+  for (const char* text : {"+-5", "0x-5", "--5", "++5"}) {
+    EXPECT_EQ(parse_integer(text), std::nullopt) << text;
+    EXPECT_EQ(parse_decimal(text), std::nullopt) << text;
+  }
+  EXPECT_EQ(parse_integer("-5"), -5);
+  EXPECT_EQ(parse_decimal("+5e-1"), Fraction::percent(50));
 }
 
 }  // namespace
