@@ -15,7 +15,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kLargestTableBytes = size_t{256} << 20;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr size_t kMostColumns = 256;
 constexpr std::string_view kSeparators = ",;\t";
 
 bool all_digits(std::string_view text) {
@@ -29,7 +29,16 @@ bool may_be_grouped(std::string_view number, char mark) {
          all_digits(number.substr(0, at)) && all_digits(number.substr(at + 1));
 }
 
+// A spreadsheet would run it, or would take its apostrophe for the mark of text.
+bool needs_text_mark(std::string_view text) { return text.find_first_of("=+-@'\t\r\n ") == 0; }
+
 }  // namespace
+
+std::string csv_text_cell(std::string_view text) {
+  std::string cell = needs_text_mark(text) ? "\"'" : "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter == '\0' ? ' ' : letter);
+  return cell + '"';
+}
 
 std::string read_table_file(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -47,13 +56,18 @@ std::string read_table_file(const std::filesystem::path& path) {
   return text;
 }
 
+void write_text_file(const std::filesystem::path& path, std::string_view text) {
+  std::ofstream file(path, std::ios::binary);
+  file << text;
+  file.close();
+  if (!file) {
+    throw InputError(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
+  }
+}
+
 CsvTable::CsvTable(std::string name, std::string_view text,
                    const std::vector<std::string>& required)
     : name_(std::move(name)) {
-  if (text.find('\0') != std::string_view::npos) {
-    throw InputError(fmt::format("{} is not UTF-8 text; save it as \"CSV UTF-8\"", name_));
-  }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   find_separator(text, required.front());
   size_t line = 1;
   for (Row row; next_row(text, line, row); row = {}) {
@@ -121,6 +135,9 @@ void CsvTable::take_headings(const Row& row, const std::vector<std::string>& req
   std::vector<std::string> folded;
   std::ranges::transform(row.cells_, std::back_inserter(folded), lower_case);
   if (std::ranges::find(folded, required.front()) == folded.end()) return;
+  if (folded.size() > kMostColumns) {
+    row.refuse(fmt::format("it has {} columns, and the limit is {}", folded.size(), kMostColumns));
+  }
   for (const std::string& heading : required) {
     if (std::ranges::find(folded, heading) != folded.end()) continue;
     row.refuse(
@@ -139,7 +156,9 @@ std::string_view CsvTable::Row::text(std::string_view heading) const {
   const auto& headings = table_->folded_headings_;
   const auto found = std::ranges::find(headings, lower_case(heading));
   const auto column = static_cast<size_t>(found - headings.begin());
-  return found != headings.end() && column < cells_.size() ? cells_[column] : std::string_view();
+  if (found == headings.end() || column >= cells_.size()) return {};
+  const std::string_view cell = cells_[column];
+  return cell.starts_with('\'') && needs_text_mark(cell.substr(1)) ? cell.substr(1) : cell;
 }
 
 std::optional<Fraction> CsvTable::Row::decimal(std::string_view heading, int64_t most) const {
@@ -172,6 +191,10 @@ std::optional<int64_t> CsvTable::Row::whole(std::string_view heading, int64_t mo
     refuse(fmt::format("{} is {}, which is not a whole number", heading, in_quotes(text(heading))));
   }
   return value->billionths / Fraction::kOne;
+}
+
+void CsvTable::refuse(std::string_view why) const {
+  throw InputError(fmt::format("{}: {}", name_, why));
 }
 
 void CsvTable::Row::refuse(std::string_view why) const {

@@ -40,6 +40,7 @@ class CsvTable {
   // As written, but trimmed.
   const std::vector<std::string>& headings() const { return headings_; }
   const std::vector<Row>& rows() const { return rows_; }
+  [[noreturn]] void refuse(std::string_view why) const;
 
  private:
   void find_separator(std::string_view text, std::string_view heading);
@@ -53,7 +54,12 @@ class CsvTable {
   std::vector<Row> rows_;
 };
 
+// Users' text as a cell that a spreadsheet shows and never runs. CsvTable reads the text back.
+std::string csv_text_cell(std::string_view text);
+
 // Throws InputError if it cannot be read, or is over 256 MiB.
 std::string read_table_file(const std::filesystem::path& path);
+// Throws InputError.
+void write_text_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace heddle

@@ -90,8 +90,15 @@ class Replay {
                   return SimulatedProgram{group.duration, 0, group.used_memory_mb,
                                           group.used_milli_vcores};
                 },
-            .on_program = [this](size_t, const auto& record) { history_.program_changed(record); },
+            .on_program = [this](size_t, const auto& record) { watch_program(record); },
             .on_pass = [this](auto& scheduler, const auto& made) { watch_pass(scheduler, made); }};
+  }
+
+  void watch_program(const ContainerRecord& record) {
+    history_.program_changed(record);
+    if (options_.runs == nullptr) return;
+    const TraceGroup& group = history_.group_of(record.application, record.task_index);
+    options_.runs->program_changed(record, group, origin_);
   }
 
   void submit(const TraceApplication& application) {
@@ -114,6 +121,7 @@ class Replay {
   void watch_store(const Address& from, const Message& message) {
     const auto request = message.as<wire::StoreRequest>();
     if (request.hasSettles()) ended_.insert(from_wire(request.getSettles()));
+    if (options_.runs != nullptr) options_.runs->watch_store(message);
     if (from.kind() != ActorKind::node) return;
     for (const auto put : request.getPuts()) {
       const Message stored = record_in<wire::NodeRecord>(put);

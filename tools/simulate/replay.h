@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/simulate/run_log.h"
 #include "tools/simulate/simulated_cluster.h"
 #include "tools/simulate/task_history.h"
 
@@ -9,6 +10,7 @@ struct ReplayOptions {
   uint64_t seed = 1;
   bool chaos = false;
   UsageSettings usage;
+  RunLog* runs = nullptr;
   // For tests: a look at each pass, and at the simulation once the nodes have joined.
   PassObserver on_pass;
   std::function<void(Simulation&)> on_start;

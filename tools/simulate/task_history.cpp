@@ -6,6 +6,17 @@
 
 namespace heddle {
 
+WaitFigures figures_of_waits(std::vector<Duration> waits) {
+  if (waits.empty()) return {};
+  std::ranges::sort(waits);
+  const auto percentile = [&](size_t percent) {
+    return to_seconds(waits[(waits.size() * percent + 99) / 100 - 1]);
+  };
+  double total_s = 0;
+  for (const Duration wait : waits) total_s += to_seconds(wait);
+  return {total_s / static_cast<double>(waits.size()), percentile(50), percentile(99)};
+}
+
 void TaskHistory::expect(ApplicationId id, const TraceApplication& application, Time origin) {
   origin_ = origin;
   first_submission_ =
@@ -76,14 +87,7 @@ size_t TaskHistory::unfinished(ApplicationId id) const {
 TaskFigures TaskHistory::figures() const {
   TaskFigures figures = counts_;
   if (waits_.empty()) return figures;
-  std::vector<Duration> waits = waits_;
-  std::ranges::sort(waits);
-  const auto percentile = [&](size_t percent) {
-    return to_seconds(waits[(waits.size() * percent + 99) / 100 - 1]);
-  };
-  double total_s = 0;
-  for (const Duration wait : waits) total_s += to_seconds(wait);
-  figures.wait = {total_s / static_cast<double>(waits.size()), percentile(50), percentile(99)};
+  figures.wait = figures_of_waits(waits_);
   figures.makespan_s = to_seconds(std::max(last_finish_ - *first_submission_, Duration::zero()));
   figures.work_lost = work_ > 0 ? lost_work_ / work_ : 0;
   return figures;

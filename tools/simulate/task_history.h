@@ -14,6 +14,8 @@ struct WaitFigures {
   double p99_s = 0;
 };
 
+WaitFigures figures_of_waits(std::vector<Duration> waits);
+
 struct TaskFigures {
   int64_t finished = 0;
   int64_t failed = 0;  // They used more memory than they asked for.

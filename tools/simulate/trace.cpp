@@ -5,14 +5,23 @@
 #include <map>
 #include <set>
 
+#include "policies/input_error.h"
 #include "policies/setting_text.h"
 #include "tools/simulate/csv_table.h"
+#include "tools/simulate/sls_files.h"
 
 namespace heddle {
 namespace {
 
-constexpr int64_t kMostTraceSeconds = 3'000'000'000;
-constexpr int64_t kMostTraceAmount = 9'000'000'000;
+// Without its byte-order mark.
+std::string_view plain_text(const std::string& name, std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.find('\0') != std::string_view::npos) {
+    throw InputError(fmt::format(
+        "{} is not UTF-8 text; unpack it, or from a spreadsheet save it as \"CSV UTF-8\"", name));
+  }
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
 
 bool holds_remarks(const CsvTable& table, std::string_view heading) {
   return std::ranges::none_of(table.rows(), [&](const CsvTable::Row& row) {
@@ -31,6 +40,12 @@ std::vector<std::string> resource_columns(const CsvTable& table,
     const bool standard = folded == kMemoryName || folded == kVcoresName || folded == kGpuName;
     if (!standard && holds_remarks(table, heading)) continue;
     types.push_back(standard ? folded : heading);
+    if (types.size() > kMaxResourceTypes || heading.size() > kMostTraceNameBytes) {
+      table.refuse(fmt::format(
+          "column {} holds numbers, and so is read as a resource type; there can be {} of those, "
+          "with names of up to {} bytes",
+          in_quotes(heading), kMaxResourceTypes, kMostTraceNameBytes));
+    }
   }
   return types;
 }
@@ -71,17 +86,13 @@ TraceGroup group_in(const CsvTable::Row& row, const std::vector<std::string>& ty
   return group;
 }
 
-std::string node_name(size_t number) { return fmt::format("node-{}:8041", number); }
-
-}  // namespace
-
-Trace parse_trace(const std::string& name, std::string_view csv) {
+Trace parse_csv_trace(const std::string& name, std::string_view csv) {
   const CsvTable table(
       name, csv,
       {"submit_s", "app", "user", "queue", "count", "duration_s", "memory-mb", "vcores"});
   const auto types =
       resource_columns(table, {"submit_s", "app", "user", "queue", "count", "duration_s",
-                               "used_memory-mb", "used_vcores", "label"});
+                               "used_memory-mb", "used_vcores", "label", "name"});
   Trace trace{name};
   std::map<std::string_view, size_t> positions;
   size_t containers = 0;
@@ -107,11 +118,10 @@ Trace parse_trace(const std::string& name, std::string_view csv) {
     application.submit = std::min(application.submit, group.submit);
     application.groups.push_back(std::move(group));
   }
-  std::ranges::stable_sort(trace.applications, {}, &TraceApplication::submit);
   return trace;
 }
 
-std::vector<SimulatedNode> parse_nodes(const std::string& name, std::string_view csv) {
+std::vector<SimulatedNode> parse_csv_nodes(const std::string& name, std::string_view csv) {
   const CsvTable table(name, csv, {"memory-mb", "vcores"});
   const auto types = resource_columns(table, {"node", "count", "label"});
   std::vector<SimulatedNode> nodes;
@@ -126,10 +136,13 @@ std::vector<SimulatedNode> parse_nodes(const std::string& name, std::string_view
     if (const std::string word = lower_case(host); word == "total" || word == "sum") {
       row.refuse("this looks like a row of totals, which would double the cluster; remove it");
     }
+    if (std::max(host.size(), row.text("label").size()) > kMostTraceNameBytes) {
+      row.refuse(fmt::format("a node's name and label have at most {} bytes", kMostTraceNameBytes));
+    }
     for (size_t copy = 1; copy <= count; ++copy) {
-      const std::string node = host.empty() ? node_name(nodes.size() + 1)
-                               : count == 1 ? fmt::format("{}:8041", host)
-                                            : fmt::format("{}-{}:8041", host, copy);
+      const std::string node = simulated_node_name(
+          host.empty() || count == 1 ? std::string(host) : fmt::format("{}-{}", host, copy),
+          nodes.size() + 1);
       if (!names.insert(node).second)
         row.refuse(fmt::format("node {} is listed twice", in_quotes(host)));
       nodes.push_back({node, capacity, std::string(row.text("label"))});
@@ -138,9 +151,40 @@ std::vector<SimulatedNode> parse_nodes(const std::string& name, std::string_view
   return nodes;
 }
 
+}  // namespace
+
+Trace parse_trace(const std::string& name, std::string_view text) {
+  text = plain_text(name, text);
+  Trace trace = is_sls_file(text) ? parse_sls_jobs(name, text) : parse_csv_trace(name, text);
+  std::ranges::stable_sort(trace.applications, {}, &TraceApplication::submit);
+  return trace;
+}
+
+NodeFile parse_nodes(const std::string& name, std::string_view text,
+                     const NamedResources& unstated) {
+  text = plain_text(name, text);
+  if (!is_sls_file(text) && !unstated.empty()) {
+    throw InputError(
+        fmt::format("{} is CSV, which gives each node's size; leave --node-resources out", name));
+  }
+  NodeFile file = is_sls_file(text) ? parse_sls_nodes(name, text, unstated)
+                                    : NodeFile{parse_csv_nodes(name, text)};
+  if (file.nodes.empty()) throw InputError(fmt::format("{} lists no node", name));
+  return file;
+}
+
+std::string simulated_node_name(std::string_view host, size_t number) {
+  if (host.empty()) return fmt::format("node-{}:8041", number);
+  const size_t colon = host.rfind(':');
+  const bool has_port = colon != std::string_view::npos && parse_integer(host.substr(colon + 1));
+  return has_port ? std::string(host) : fmt::format("{}:8041", host);
+}
+
 std::vector<SimulatedNode> like_nodes(size_t count, const NamedResources& capacity) {
   std::vector<SimulatedNode> nodes;
-  for (size_t number = 1; number <= count; ++number) nodes.push_back({node_name(number), capacity});
+  for (size_t number = 1; number <= count; ++number) {
+    nodes.push_back({simulated_node_name("", number), capacity});
+  }
   return nodes;
 }
 

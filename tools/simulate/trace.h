@@ -11,6 +11,9 @@ namespace heddle {
 
 inline constexpr size_t kMostSimulatedNodes = 100'000;
 inline constexpr size_t kMostSimulatedContainers = 10'000'000;
+inline constexpr int64_t kMostTraceSeconds = 3'000'000'000;
+inline constexpr int64_t kMostTraceAmount = 9'000'000'000;
+inline constexpr size_t kMostTraceNameBytes = 255;
 
 // One row: like containers.
 struct TraceGroup {
@@ -43,9 +46,18 @@ struct SimulatedNode {
   std::string label;
 };
 
-// These throw InputError. `name` is the file's, for messages.
-Trace parse_trace(const std::string& name, std::string_view csv);
-std::vector<SimulatedNode> parse_nodes(const std::string& name, std::string_view csv);
+struct NodeFile {
+  std::vector<SimulatedNode> nodes;
+  std::vector<std::string> warnings;
+};
+
+// The text is CSV, or the JSON of Hadoop's SLS. These throw InputError. `name` is the file's, for
+// messages, and `unstated` is the size of those nodes of SLS's that state none.
+Trace parse_trace(const std::string& name, std::string_view text);
+NodeFile parse_nodes(const std::string& name, std::string_view text,
+                     const NamedResources& unstated = {});
+// "host:port". A node without a host is named for its number.
+std::string simulated_node_name(std::string_view host, size_t number);
 std::vector<SimulatedNode> like_nodes(size_t count, const NamedResources& capacity);
 
 }  // namespace heddle
