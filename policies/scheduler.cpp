@@ -3,6 +3,7 @@
 #include "policies/engine/applications.h"
 #include "policies/engine/asks.h"
 #include "policies/engine/audit.h"
+#include "policies/engine/copying.h"
 #include "policies/engine/figures.h"
 #include "policies/engine/headroom.h"
 #include "policies/engine/ledger.h"
@@ -172,5 +173,9 @@ QueueChanges Scheduler::take_queue_changes(bool all) {
 }
 
 std::vector<std::string> Scheduler::audit() const { return engine::audit(*cluster_); }
+
+SchedulerSnapshot Scheduler::snapshot(Time now) const {
+  return engine::take_snapshot(*cluster_, now);
+}
 
 }  // namespace heddle

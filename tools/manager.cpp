@@ -38,7 +38,9 @@ int run_manager(const Arguments& arguments) {
                           .backend = backend,
                           .store_worker = make_thread_worker(*host),
                           .file_worker = make_thread_worker(*host),
-                          .account = account_name()});
+                          .account = account_name(),
+                          .plan_worker = make_thread_worker(*host),
+                          .source = source});
   gateway.serve(*host, manager);
   host->log(
       LogLevel::info,

@@ -28,7 +28,7 @@ bool is_user_name(std::string_view name) {
 }
 
 std::optional<std::string> fault_in(wire::Request::Reader request) {
-  if (request.which() > wire::Request::DRAIN) {
+  if (request.which() > wire::Request::TRACE) {
     return "the manager does not know this request; it is of an older release than the client";
   }
   const std::string_view proxy_for = view(request.getProxyFor());

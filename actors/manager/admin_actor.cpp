@@ -93,12 +93,8 @@ class AdminActor final : public Actor {
   // Null if the reply comes later.
   Message serve(const Message& message) {
     const auto call = message.as<wire::Call>();
-    const std::string_view user = view(call.getUser());
+    if (Message refusal = refuse_unless_administrator(*environment_, call)) return refusal;
     const auto settings = environment_->settings();
-    if (user != environment_->account && !is_administrator(settings->plan(), user_of(call))) {
-      return reply_refusal(fmt::format("user {} is not an administrator (yarn.admin.acl)", user),
-                           wire::RefusalKind::FORBIDDEN);
-    }
     const Message answer =
         call.hasAdmin() ? answer_question(call.getAdmin(), *settings) : serve_faults(call);
     return answer ? answer : enqueue(message);
@@ -224,8 +220,7 @@ class AdminActor final : public Actor {
     } catch (const InputError& error) {
       record_event(context_, "reload_refused",
                    fmt::format("refused a reload {}: {}", cause, error.what()));
-      throw InputError(fmt::format("the running configuration stays, as the files have errors:\n{}",
-                                   error.what()));
+      throw Refresh::refusal_for(error);
     }
     change.event_kind = "reload";
     change.event = fmt::format("reloaded {}, {}", task.refresh->subject(), cause);

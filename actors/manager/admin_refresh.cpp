@@ -54,6 +54,11 @@ OptionalFiles Refresh::files() const {
           .node_sizes = all || part_ == Part::node_sizes};
 }
 
+InputError Refresh::refusal_for(const InputError& error) {
+  return InputError(
+      fmt::format("the running configuration stays, as the files have errors:\n{}", error.what()));
+}
+
 std::string_view Refresh::subject() const {
   switch (part_) {
     case Part::queues:

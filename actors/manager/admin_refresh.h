@@ -2,6 +2,7 @@
 
 #include "actors/manager/admin_change.h"
 #include "messages/manager.capnp.h"
+#include "policies/input_error.h"
 
 namespace heddle {
 
@@ -11,12 +12,15 @@ class Refresh {
  public:
   // None if the call reads no file.
   static std::optional<Refresh> asked_by(wire::Call::Reader call);
+  static Refresh of_everything() { return Refresh(Part::everything); }
   static Refresh of_watched_files() { return Refresh(Part::watched_files); }
 
   OptionalFiles files() const;
   // Puts its part of `loaded` into the draft, and returns the warnings. Throws InputError.
   std::vector<std::string> apply(Configuration loaded, const ManagerOptions& running,
                                  AdminChange& change) const;
+  // What the caller is told when apply() throws.
+  static InputError refusal_for(const InputError& error);
   // "the queues"
   std::string_view subject() const;
 

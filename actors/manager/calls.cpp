@@ -1,5 +1,7 @@
 #include "actors/manager/calls.h"
 
+#include <fmt/core.h>
+
 #include "actors/manager/environment.h"
 #include "actors/runtime/wire_values.h"
 
@@ -35,6 +37,15 @@ Message reply_refusal(const InputError& error) {
   const auto* const refused = dynamic_cast<const Refused*>(&error);
   return reply_refusal(error.what(),
                        refused == nullptr ? wire::RefusalKind::OTHER : refused->kind());
+}
+
+Message refuse_unless_administrator(const Environment& environment, wire::Call::Reader call) {
+  const std::string_view user = view(call.getUser());
+  if (user == environment.account ||
+      is_administrator(environment.settings()->plan(), user_of(call)))
+    return {};
+  return reply_refusal(fmt::format("user {} is not an administrator (yarn.admin.acl)", user),
+                       wire::RefusalKind::FORBIDDEN);
 }
 
 Message reply_busy(std::string_view why) { return refusal(why, true, wire::RefusalKind::OTHER); }

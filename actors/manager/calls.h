@@ -29,12 +29,16 @@ auto refusing_as(wire::RefusalKind kind, Check check) {
   }
 }
 
+class Environment;
+
 User user_of(wire::Call::Reader call);
 Address client_at(capnp::Text::Reader reply_to);
 
 Message reply_done();
 Message reply_refusal(std::string_view why, wire::RefusalKind kind = wire::RefusalKind::OTHER);
 Message reply_refusal(const InputError& error);
+// Null if the caller is one.
+Message refuse_unless_administrator(const Environment& environment, wire::Call::Reader call);
 // The client may try again.
 Message reply_busy(std::string_view why);
 

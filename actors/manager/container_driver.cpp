@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/manager/calls.h"
+#include "actors/manager/trace_recorder.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/exit_status.h"
 #include "messages/runtime.capnp.h"
@@ -166,6 +167,7 @@ void ContainerDriver::take_status_of_live(ContainerId id, wire::ContainerStatus:
     return;
   }
   if (status.getEvicted()) {
+    record_eviction(context_, id);
     record_event(
         context_, "eviction",
         fmt::format("{} on {}: {}", container_name(state_.id(), id, std::max(run.attempt, 1U)),

@@ -7,9 +7,11 @@
 #include "actors/manager/application_actor.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/node_actor.h"
+#include "actors/manager/planner.h"
 #include "actors/manager/root_queue.h"
 #include "actors/manager/store_actor.h"
 #include "actors/manager/store_keys.h"
+#include "actors/manager/trace_recorder.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/metrics/metrics_actor.h"
 #include "policies/input_error.h"
@@ -109,6 +111,10 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
   host_.spawn(kMetrics,
               metrics_actor([&host](ActorKind kind) { return host.mailbox_depth(kind); }));
   host_.spawn(kRootQueue, root_queue(environment_));
+  if (parts.plan_worker) {
+    host_.spawn(kPlanner, planner(environment_, parts.source, parts.plan_worker));
+    host_.spawn(kTraceRecorder, trace_recorder(environment_));
+  }
   // After those to whom it speaks at once.
   host_.spawn(kScheduler, scheduler_actor(environment_, stored.recovery, std::move(parts.observer)),
               OnCrash::end_process);
@@ -192,6 +198,8 @@ void Manager::route(const Address& reply_to, const Caller& caller, const Message
   if (request.isApplications() || request.isQueues() || request.isNodes() || request.isEvents()) {
     return send(kMetrics, message);
   }
+  if (request.isPlan()) return send(kPlanner, call_of(reply_to, caller, message));
+  if (request.isTrace()) return send(kTraceRecorder, call_of(reply_to, caller, message));
   if (request.isReload() || request.isLabelHost() || request.isAddFault() ||
       request.isListFaults() || request.isClearFaults() || request.isDrain()) {
     return send(kAdmin, call_of(reply_to, caller, message));

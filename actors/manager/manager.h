@@ -19,6 +19,9 @@ struct ManagerParts {
   PassObserver observer;
   std::string account;
   SecretSource secrets = random_secret;
+  // For `plan` and `trace`. A manager without this worker serves neither.
+  std::shared_ptr<Worker> plan_worker;
+  ConfigurationSource source;
 };
 
 // Begins a new epoch in the store, and starts an actor for all that it holds. Only then may

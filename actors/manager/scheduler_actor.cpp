@@ -4,8 +4,10 @@
 
 #include "actors/manager/attempts.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/run_journal.h"
 #include "actors/manager/scheduler_figures.h"
 #include "actors/manager/scheduler_outlook.h"
+#include "actors/manager/snapshot_desk.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/runtime.capnp.h"
 
@@ -53,6 +55,7 @@ class SchedulerActor final : public Actor {
     for (const ApplicationSpec& application : recovery.applications) {
       scheduler_.add_application(application);
       mail_.application(application.id).queue = application.queue;
+      journal_.application_entered(application.id, application.user, application.queue);
     }
     scheduler_.set_recovering(!awaited_nodes_.empty());
   }
@@ -74,6 +77,11 @@ class SchedulerActor final : public Actor {
         return mail_.take_receipt(from, message.as<wire::Receipt>().getStamp());
       case kType<wire::Question>:
         return take_question(from, message.as<wire::Question>());
+      case kType<wire::SnapshotWanted>:
+        do_what_is_due();
+        return snapshots_.serve(from, scheduler_, mail_);
+      case kType<wire::JournalTaken>:
+        return journal_.take(message.as<wire::JournalTaken>());
       case kType<wire::QueueClosed>:
         scheduler_.expire_queue(view(message.as<wire::QueueClosed>().getPath()));
         return want_pass();
@@ -113,6 +121,7 @@ class SchedulerActor final : public Actor {
     if (!awaited_nodes_.empty()) alarm_.set_for(recovery_ends_);
     mail_.tick();
     shape_.tick();
+    journal_.tick();
     figures_.flush(scheduler_, plan_->types);
   }
 
@@ -153,6 +162,7 @@ class SchedulerActor final : public Actor {
     if (heard == Hearer::Heard::snapshot) begin_generation(id, peer);
     if (demand.getFinished()) {
       peer.finished = true;
+      journal_.application_finished(id);
       return scheduler_.finish_application(id);
     }
     if (heard == Hearer::Heard::snapshot) {
@@ -160,6 +170,7 @@ class SchedulerActor final : public Actor {
       peer.node_kind = from_wire(demand.getNodeKind());
       scheduler_.add_application({id, peer.queue, demand.getUser(), demand.getPriority(),
                                   time_from_micros(demand.getSubmittedAt()), peer.node_kind});
+      journal_.application_entered(id, demand.getUser(), peer.queue);
       scheduler_.reset_asks(id);
       scheduler_.move_application(id, peer.queue);
       scheduler_.set_priority(id, demand.getPriority());
@@ -201,10 +212,12 @@ class SchedulerActor final : public Actor {
     for (const auto assignment : update.getRunning()) restore(*peer.id, assignment);
     for (const uint64_t container : update.getReleased()) {
       scheduler_.release({container});
+      journal_.ended({container});
       notices_.erase(ContainerId{container});
     }
     for (const auto usage : update.getUsage()) {
       scheduler_.observe({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
+      journal_.used({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
     }
     if (heard == Hearer::Heard::snapshot) peer.grants = scheduler_.containers_on(*peer.id);
   }
@@ -233,6 +246,8 @@ class SchedulerActor final : public Actor {
   void remove_node(SchedulerMail::NodePeer& peer) {
     for (const Container& container : scheduler_.remove_node(*peer.id)) {
       mail_.answer(container.application).lost.push_back(container.id);
+      journal_.cut_short(container.id);
+      journal_.ended(container.id);
       notices_.erase(container.id);
     }
     peer.id.reset();
@@ -254,8 +269,10 @@ class SchedulerActor final : public Actor {
         .execution = from_wire(assignment.getExecution()),
         .master = assignment.getMaster() || recovered_masters_.contains(id),
         .granted = time_from_micros(assignment.getGrantedAt())};
+    if (!scheduler_.restore(container)) return;
+    journal_.begun(container, {});
     // A task is in its application's records already.
-    if (scheduler_.restore(container) && assignment.getAttempt() != 0) {
+    if (assignment.getAttempt() != 0) {
       mail_.answer(container.application).found.push_back(container);
     }
   }
@@ -271,6 +288,7 @@ class SchedulerActor final : public Actor {
       mail_.answer(grant.node).grants.push_back(container);
       mail_.answer(grant.application).grants.push_back(container);
       figures_.count_grant(grant.waited);
+      journal_.begun(container, grant.waited);
     }
     for (const ContainerId id : decisions.promotions) {
       const Container container = scheduler_.find(id).value();
@@ -302,6 +320,7 @@ class SchedulerActor final : public Actor {
     notices_[victim->id] = preemption;
     if (preemption.step == Preemption::Step::spared) notices_.erase(victim->id);
     if (preemption.step != Preemption::Step::taken || peer.queue.empty()) return;
+    journal_.cut_short(victim->id);
     record_event(context_, "preemption", sentence("is preempted"));
     figures_.count_preemption(peer.queue, preemption.reason, size, context_.now() - victim->granted,
                               victim->master);
@@ -340,6 +359,8 @@ class SchedulerActor final : public Actor {
   SchedulerOutlook outlook_{context_, scheduler_};
   SchedulerMail mail_{context_, alarm_, std::bind_front(&SchedulerOutlook::write, &outlook_)};
   SchedulerFigures figures_;
+  SnapshotDesk snapshots_{context_, *environment_};
+  RunJournal journal_{context_, alarm_};
   std::optional<Time> next_pass_;
   // Until they are released: an application that restarts must hear of them again.
   absl::flat_hash_map<ContainerId, Preemption> notices_;

@@ -121,7 +121,7 @@ void compile(Settings& settings, Folder& folder, QueueSource queues, QueuePlan& 
 
 Configuration load_site(const ConfigurationSource& source) {
   Findings findings;
-  Folder folder(source.folder, source.stand_ins);
+  Folder folder(source.folder, source.stand_ins, source.draft);
   Properties written;
   for (const char* name : {"core-site.xml", "yarn-site.xml"})
     read_property_file(folder, name, written, findings);
@@ -133,7 +133,7 @@ Configuration load_site(const ConfigurationSource& source) {
 Configuration load_configuration(const ConfigurationSource& source) {
   Configuration configuration;
   Findings findings;
-  Folder folder(source.folder, source.stand_ins);
+  Folder folder(source.folder, source.stand_ins, source.draft);
   Properties written;
   for (const char* name :
        {"core-site.xml", "yarn-site.xml", "resource-types.xml", "node-resources.xml"}) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <iconv.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
@@ -15,8 +16,37 @@ std::filesystem::path Folder::resolve(std::string_view name) const {
   return (path_ / name).lexically_normal();
 }
 
+const std::optional<std::string>* Folder::drafted(std::string_view name) const {
+  static const std::optional<std::string> kAbsent;
+  if (draft_ == nullptr) return nullptr;
+  const std::filesystem::path here = std::filesystem::current_path();
+  const std::filesystem::path full = (here / resolve(name)).lexically_normal();
+  const std::filesystem::path within = full.lexically_relative((here / path_).lexically_normal());
+  const bool outside = within.empty() || *within.begin() == "..";
+  if (draft_->surveying) {
+    if (outside) draft_->outside_files.insert(full);
+    return nullptr;
+  }
+  if (draft_->outside_files.contains(full)) {
+    draft_->outside_files_used.insert(full);
+    return nullptr;
+  }
+  const std::string key = outside ? full : within;
+  const auto found = draft_->files.find(key);
+  if (found != draft_->files.end()) return &found->second;
+  draft_->wanted.insert(key);
+  return &kAbsent;
+}
+
+const char* Folder::environment_variable(const std::string& name) {
+  if (draft_ != nullptr && draft_->surveying) draft_->variables.insert(name);
+  return draft_ == nullptr || draft_->variables.contains(name) ? std::getenv(name.c_str())
+                                                               : nullptr;
+}
+
 bool Folder::has(std::string_view name) const {
   if (stand_ins_.contains(std::string(name))) return true;
+  if (const auto* file = drafted(name)) return file->has_value();
   if (path_.empty() && resolve(name).is_relative()) return false;
   // A broken link, or a file behind a closed folder, is there; reading it says what is wrong.
   std::error_code ignored;
@@ -41,6 +71,11 @@ std::string Folder::bytes(std::string_view name) {
   if (const auto found = stand_ins_.find(std::string(name)); found != stand_ins_.end()) {
     charge(found->second.size());
     return found->second;
+  }
+  if (const auto* file = drafted(name)) {
+    if (!*file) throw InputError(fmt::format("it cannot be read: {}", std::strerror(ENOENT)));
+    charge((*file)->size());
+    return **file;
   }
   // This refuses a pipe or a device too, which reading could wait on for ever.
   std::error_code error;

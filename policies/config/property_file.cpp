@@ -100,19 +100,20 @@ void read_properties(const XmlElement& element, Properties& properties, Findings
   }
 }
 
-std::optional<std::string> environment_value(std::string_view expression) {
+std::optional<std::string> environment_value(std::string_view expression, Folder& folder) {
   const size_t dash = expression.find('-');
   const bool or_if_empty =
       dash != std::string_view::npos && dash > 0 && expression[dash - 1] == ':';
   const std::string name(expression.substr(0, or_if_empty ? dash - 1 : dash));
-  const char* value = std::getenv(name.c_str());
+  const char* value = folder.environment_variable(name);
   if (value != nullptr && !(or_if_empty && *value == '\0')) return value;
   if (dash == std::string_view::npos) return std::nullopt;
   return std::string(expression.substr(dash + 1));
 }
 
-std::optional<std::string> variable_value(const Properties& properties, std::string_view name) {
-  if (name.starts_with("env.")) return environment_value(name.substr(4));
+std::optional<std::string> variable_value(const Properties& properties, std::string_view name,
+                                          Folder& folder) {
+  if (name.starts_with("env.")) return environment_value(name.substr(4), folder);
   if (const Property* property = properties.find(current_name(name))) return property->value;
   for (const auto& [known, value] : kBuiltInVariables) {
     if (name == known) return std::string(value);
@@ -128,7 +129,7 @@ std::string expanded(std::string text, const Properties& properties, Folder& fol
     std::optional<std::string> value;
     if (end != std::string::npos && text[end] == '}') {
       const std::string variable = text.substr(start, end + 1 - start);
-      value = variable_value(properties, variable.substr(2, variable.size() - 3));
+      value = variable_value(properties, variable.substr(2, variable.size() - 3), folder);
       // A key that names itself means the JVM's property of that name.
       if (value && value->find(variable) != std::string::npos) value.reset();
     }

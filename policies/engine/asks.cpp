@@ -246,17 +246,19 @@ void grant(Cluster& cluster, Bid& bid, Node& node) {
     for (Bid& other : demand.bids) wake(cluster, other);
   }
   shrink(cluster, demand, demand.ask.count - 1);
-  record(cluster, std::make_unique<Allocation>(Allocation{.id = id,
-                                                          .application = demand.application,
-                                                          .node = &node,
-                                                          .asked_partition = demand.partition,
-                                                          .size = demand.ask.size,
-                                                          .ask = demand.ask.id,
-                                                          .priority = demand.ask.priority,
-                                                          .execution = execution,
-                                                          .master = demand.ask.master,
-                                                          .granted = cluster.now,
-                                                          .unrounded = demand.ask.unrounded}));
+  record(cluster,
+         std::make_unique<Allocation>(Allocation{.id = id,
+                                                 .application = demand.application,
+                                                 .node = &node,
+                                                 .asked_partition = demand.partition,
+                                                 .size = demand.ask.size,
+                                                 .ask = demand.ask.id,
+                                                 .priority = demand.ask.priority,
+                                                 .execution = execution,
+                                                 .master = demand.ask.master,
+                                                 .needs_guarantee = demand.ask.needs_guarantee,
+                                                 .granted = cluster.now,
+                                                 .unrounded = demand.ask.unrounded}));
   // Recording the container has propagated the change through the lane that granted it.
   if (&bid != &demand.bid()) propagate(cluster, *demand.bid().account, Direction::rose);
   retire_if_served(demand);

@@ -27,6 +27,7 @@ struct Allocation {
   int32_t priority = 0;
   ExecutionType execution = ExecutionType::guaranteed;
   bool master = false;
+  bool needs_guarantee = false;  // Its ask did. Not known of one that a node reported.
   Time granted;
   UnroundedSize unrounded;
   // Its recent peak, or its size until that is known.

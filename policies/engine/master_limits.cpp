@@ -97,6 +97,13 @@ void recount_master(Cluster& cluster, const Demand& master, int64_t change) {
   if (change < 0) review_masters_soon(cluster, user.leaf());
 }
 
+void clear_master(Cluster& cluster, Demand& master) {
+  dequeue_master(cluster, master);
+  master.master_cleared = true;
+  recount_master(cluster, master, master.ask.count);
+  refresh_readiness(cluster, master);
+}
+
 void review_masters(Cluster& cluster, QueueAccount& leaf) {
   const QueueSpec& spec = cluster.spec(*leaf.queue);
   MasterLimitBasis basis = basis_of(leaf);
@@ -120,10 +127,7 @@ void review_masters(Cluster& cluster, QueueAccount& leaf) {
       refused = master;
       continue;
     }
-    dequeue_master(cluster, *master);
-    master->master_cleared = true;
-    recount_master(cluster, *master, master->ask.count);
-    refresh_readiness(cluster, *master);
+    clear_master(cluster, *master);
     next = leaf.masters_waiting.upper_bound(place);
   }
   if (leaf.masters_waiting.empty()) return;

@@ -19,6 +19,8 @@ std::optional<MasterRefusal> master_refusal(const Cluster& cluster, const Demand
 // A master's ask joins the line when its application may run, and leaves it when it ends.
 void enqueue_master(Cluster& cluster, Demand& master);
 void dequeue_master(Cluster& cluster, Demand& master);
+// Lets it past the limit.
+void clear_master(Cluster& cluster, Demand& master);
 // Keeps the totals in step when the count of a master's ask changes by `change`.
 void recount_master(Cluster& cluster, const Demand& master, int64_t change);
 

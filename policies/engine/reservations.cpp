@@ -243,6 +243,15 @@ Reservation& claim_node(Cluster& cluster, Demand& demand, Node& node, Grounds gr
   return open_reservation(cluster, {.demand = &demand, .node = &node, .grounds = grounds});
 }
 
+Reservation& reopen_reservation(Cluster& cluster, Reservation terms, double least_shortfall,
+                                Time progressed) {
+  Reservation& reservation = open_reservation(cluster, std::move(terms));
+  reservation.least_shortfall = least_shortfall;
+  reservation.progressed = progressed;
+  if (!reservation.grounds) schedule_review(cluster, reservation);
+  return reservation;
+}
+
 void assign_node(Cluster& cluster, Reservation& reservation, Node& node) {
   move_out(cluster, reservation);
   reservation.node = &node;

@@ -1,0 +1,103 @@
+#include "actors/manager/planned_reload.h"
+
+#include <fmt/core.h>
+
+#include "actors/manager/admin_refresh.h"
+#include "actors/manager/plan_report.h"
+#include "actors/manager/store_keys.h"
+#include "actors/manager/wire_lists.h"
+#include "policies/config/folder.h"
+#include "policies/input_error.h"
+
+namespace heddle {
+namespace {
+
+constexpr Duration kLongestHorizon = std::chrono::hours(24 * 7);
+
+bool is_draining(const ClusterSettings& settings, const NodeSpec& node) {
+  return settings.drains.contains(node.host) || settings.drains.contains(node.name);
+}
+
+}  // namespace
+
+Message PlannedReload::read_files(wire::PlanRequest::Reader request, ConfigurationSource source,
+                                  std::shared_ptr<const ClusterSettings> running) {
+  running_ = std::move(running);
+  horizon_ = Duration(request.getHorizonMicros());
+  if (horizon_ < Duration::zero() || horizon_ > kLongestHorizon) {
+    throw InputError("a plan can look ahead for at most a week");
+  }
+  FolderDraft draft;
+  source.draft = &draft;
+  load_configuration(source);
+  draft.surveying = false;
+  for (const auto file : request.getFiles()) {
+    std::optional<std::string>& content = draft.files[file.getName()];
+    if (!file.getAbsent()) content.emplace(file.getContent().begin(), file.getContent().end());
+  }
+  loaded_ = reload_configuration(source, running_->plan().types);
+  for (const std::filesystem::path& path : draft.outside_files_used) {
+    warnings_.push_back(fmt::format(
+        "{} is outside the manager's folder, so the manager's own file is read, as a reload would.",
+        path.string()));
+  }
+  if (draft.wanted.empty()) return {};
+  const std::vector<std::string> wanted(draft.wanted.begin(), draft.wanted.end());
+  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
+    to_wire(wanted, reply.initPlan().initWantedFiles(wanted.size()));
+  });
+}
+
+void PlannedReload::settle(wire::StoreReply::Reader stored, const ManagerOptions& options) {
+  AdminChange change{.configuration = running_->configuration};
+  for (const auto entry : stored.getEntries()) {
+    const std::string_view key = view(entry.getKey());
+    if (!key.starts_with(store_keys::kNodes)) {
+      const auto value = entry.getValue().asChars();
+      change.records.load({std::string(key), {value.begin(), value.size()}});
+      continue;
+    }
+    const std::string node(store_keys::name_in(store_keys::kNodes, key));
+    const Message record = record_in<wire::NodeRecord>(entry);
+    declared_sizes_[node] = from_wire(record.as<wire::NodeRecord>().getCapacity());
+    change.nodes.insert(node);
+  }
+  try {
+    const auto warnings = Refresh::of_everything().apply(std::move(loaded_), options, change);
+    warnings_.insert(warnings_.end(), warnings.begin(), warnings.end());
+  } catch (const InputError& error) {
+    throw Refresh::refusal_for(error);
+  }
+  next_ = settings_of(change.configuration, change.records);
+  if (next_.plan().over_allocation.enabled() && !running_->plan().over_allocation.enabled()) {
+    warnings_.emplace_back(
+        "Containers' use is not known while over-allocation is off, so more may start than is "
+        "shown.");
+  }
+}
+
+std::optional<NodeSpec> PlannedReload::reloaded(NodeSpec node) const {
+  const NodeRules& rules = next_.configuration->nodes;
+  if (rules.refusal(node.host, node.name) && !is_draining(next_, node)) return std::nullopt;
+  if (is_draining(*running_, node) && !is_draining(next_, node)) node.takes_work = true;
+  node.rack = rules.rack(node.host);
+  const auto declared = declared_sizes_.find(node.name);
+  if (declared == declared_sizes_.end()) return node;
+  const ResourceTypes& types = next_.plan().types;
+  node.capacity = types.dense_of_declared(declared->second);
+  if (const auto given = next_.node_sizes.find(node.name); given != next_.node_sizes.end()) {
+    for (const auto& [type, amount] : given->second) {
+      if (const auto position = types.find(type)) node.capacity[*position] = amount;
+    }
+  }
+  return node;
+}
+
+Message PlannedReload::preview(const SchedulerSnapshot& snapshot) const {
+  const ProposedChange change{next_.configuration->plan,
+                              [this](const NodeSpec& node) { return reloaded(node); }};
+  return plan_report(preview_change(snapshot, change, horizon_), snapshot, next_.plan().types,
+                     warnings_);
+}
+
+}  // namespace heddle

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "policies/scheduling.h"
+
+namespace heddle {
+
+namespace engine {
+enum class Grounds;
+}
+
+// What a scheduler knew at one moment, as values: enough to build another that decides alike.
+// Sequences are the engine's, by which it breaks ties.
+struct SchedulerSnapshot {
+  struct Node {
+    NodeId id{};
+    NodeSpec spec;
+  };
+  struct Partition {
+    std::string label;
+    std::vector<Node> nodes;        // In the order in which they are searched.
+    std::array<size_t, 3> cursors;  // Where each lane's search goes on.
+  };
+  struct Want {
+    Ask ask;
+    uint64_t sequence = 0;
+    Time since;
+    bool master_cleared = false;
+    bool beyond_preemption = false;
+    Duration patience{};
+    std::optional<Time> passed_up_nodes_since;
+  };
+  struct Holding {
+    Container container;
+    int64_t expected_memory_mb = 0;
+    int64_t expected_milli_vcores = 0;
+    bool needs_guarantee = false;
+    bool warned = false;
+    bool taken = false;
+    Time deadline;
+  };
+  struct Starvation {
+    std::string label;
+    std::optional<Time> below_minimum_since;
+    std::optional<Time> below_fair_share_since;
+  };
+  struct Application {
+    ApplicationSpec spec;
+    uint64_t sequence = 0;
+    bool admitted = false;
+    bool finished = false;
+    std::vector<std::string> blacklist;
+    std::vector<Want> wants;
+    std::vector<Holding> holdings;
+    std::vector<Starvation> starvation;
+  };
+  struct Reservation {
+    ApplicationId application;
+    AskId ask{};
+    std::optional<NodeId> node;
+    std::optional<size_t> queue;  // The position of the one in which it saves room.
+    std::optional<engine::Grounds> grounds;
+    std::vector<ContainerId> victims;
+    std::string ideal_shares;
+    bool named_victims = false;
+    double least_shortfall = 0;
+    Time progressed;
+  };
+
+  Time now;
+  std::shared_ptr<const QueuePlan> plan;
+  std::vector<QueueSpec> added_queues;  // Dynamic and draining ones, which follow the plan's.
+  std::vector<std::pair<size_t, Starvation>> starved_queues;
+  std::vector<Partition> partitions;
+  size_t node_ids = 0;
+  std::vector<Application> applications;  // In no order.
+  std::vector<Reservation> reservations;  // Oldest first.
+  bool recovering = false;
+  ContainerId next_container;
+  uint64_t next_sequence = 0;
+  size_t passes = 0;
+  std::optional<Time> last_preemption_round;
+  // Each attempt's master container, by which containers are named. The scheduler's host adds
+  // these.
+  std::map<ApplicationId, std::vector<uint64_t>> masters;
+};
+
+}  // namespace heddle
