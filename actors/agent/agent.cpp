@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/agent/fake_usage.h"
 #include "actors/agent/master_calls.h"
 #include "actors/agent/record_keeper.h"
 #include "actors/agent/reporter.h"
@@ -58,6 +59,9 @@ class AgentActor final : public Actor {
         return true;
       case kType<wire::MachineSample>:
         take_sample(message.as<wire::MachineSample>());
+        return true;
+      case kType<wire::Fault>:
+        sample_soon();
         return true;
       case kType<wire::Logs>:
         reporter_.send(message);
@@ -225,6 +229,11 @@ class AgentActor final : public Actor {
   }
 
   void take_sample(wire::MachineSample::Reader sample) {
+    Message faked;
+    if (const Message fault = context_.injected(wire::FaultKind::USAGE)) {
+      faked = fake_usage(fault.as<wire::Fault>(), sample, roster_.containers());
+      sample = faked.as<wire::MachineSample>();
+    }
     for (const auto& [id, verdict] :
          monitor_.observe(sample, roster_.containers(), context_.now())) {
       const ContainerRecord& record = roster_.containers().at(id);
@@ -232,7 +241,7 @@ class AgentActor final : public Actor {
       roster_.stop(record.application, id, verdict);
     }
     const bool drifts = machine_.usage_drifts() && sample.getContainers().size() > 0;
-    if (drifts || usage_changed_ || !monitor_.settled()) {
+    if (drifts || faked || usage_changed_ || !monitor_.settled()) {
       next_sample_ = last_sample_at_ + monitor_.sample_interval();
     } else {
       next_sample_.reset();

@@ -6,7 +6,6 @@
 
 #include "actors/manager/admin_refresh.h"
 #include "actors/manager/calls.h"
-#include "actors/manager/fault_desk.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/runtime.capnp.h"
 #include "policies/input_error.h"
@@ -85,7 +84,7 @@ class AdminActor final : public Actor {
     try {
       reply = serve(message);
     } catch (const InputError& error) {
-      reply = reply_refusal(error.what());
+      reply = reply_refusal(error);
     }
     if (reply) context_.send(client_at(call.getReplyTo()), reply);
   }
@@ -94,13 +93,12 @@ class AdminActor final : public Actor {
   Message serve(const Message& message) {
     const auto call = message.as<wire::Call>();
     if (Message refusal = refuse_unless_administrator(*environment_, call)) return refusal;
-    const auto settings = environment_->settings();
     const Message answer =
-        call.hasAdmin() ? answer_question(call.getAdmin(), *settings) : serve_faults(call);
+        call.hasAdmin() ? answer_question(call.getAdmin(), *environment_->settings()) : Message();
     return answer ? answer : enqueue(message);
   }
 
-  // These two give null for a request that changes the settings.
+  // Null for a request that changes the settings.
   static Message answer_question(wire::AdminRequest::Reader request,
                                  const ClusterSettings& settings) {
     if (request.isCheckAccess()) return reply_done();
@@ -115,16 +113,6 @@ class AdminActor final : public Actor {
       if (is_node_name(name)) nodes.push_back(name);
     }
     return reply_names(nodes);
-  }
-
-  Message serve_faults(wire::Call::Reader call) {
-    const auto request = call.getRequest();
-    if (!request.isAddFault() && !request.isListFaults() && !request.isClearFaults()) return {};
-    if (!environment_->options.faults_enabled) {
-      throw InputError("faults are off; start the daemons with heddle.faults.enabled set to true");
-    }
-    if (request.isAddFault()) return faults_.add(request.getAddFault(), view(call.getUser()));
-    return request.isClearFaults() ? faults_.clear(view(call.getUser())) : faults_.list();
   }
 
   // The gateway repeats a call until it is answered, and a repeat must not be a second change.
@@ -193,7 +181,7 @@ class AdminActor final : public Actor {
     const auto call = task.call ? task.call.as<wire::Call>() : wire::Call::Reader();
     task.change = {.configuration = environment_->settings()->configuration,
                    .records = records_,
-                   .user = call.getUser(),
+                   .user = asker_of(call),
                    .now = context_.now()};
     for (const Address& node : context_.all_of(ActorKind::node)) {
       task.change.nodes.emplace(node.name());
@@ -203,6 +191,7 @@ class AdminActor final : public Actor {
         take_files(task);
       } else {
         edit_records(task.change, call);
+        task.change.event += origin_of(call);
       }
       return true;
     } catch (const InputError& error) {
@@ -213,7 +202,9 @@ class AdminActor final : public Actor {
 
   void take_files(Task& task) {
     AdminChange& change = task.change;
-    const std::string cause = task.call ? "asked by " + change.user : "after a file changed";
+    const std::string cause =
+        task.call ? "asked by " + change.user + origin_of(task.call.as<wire::Call>())
+                  : "after a file changed";
     try {
       task.warnings =
           task.refresh->apply(std::move(*task.read->result), environment_->options, change);
@@ -237,6 +228,7 @@ class AdminActor final : public Actor {
     const auto running = environment_->settings();
     ClusterSettings stored = settings_of(running->configuration, records_);
     if (stored.host_labels != running->host_labels || stored.drains != running->drains ||
+        stored.drains_asked_by != running->drains_asked_by ||
         stored.node_sizes != running->node_sizes ||
         stored.declared_labels != running->declared_labels) {
       publish(std::move(stored), Message::make<wire::Reconfigured>());
@@ -272,7 +264,6 @@ class AdminActor final : public Actor {
   std::shared_ptr<Worker> worker_;
   Alarm alarm_{context_};
   StoreClient store_{context_, alarm_};
-  FaultDesk faults_{context_};
   AdminRecords records_;  // As committed.
   std::deque<Message> waiting_;
   std::optional<Task> task_;  // With the worker, or with the store.

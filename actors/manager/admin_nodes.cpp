@@ -37,7 +37,7 @@ void drain_host(AdminChange& change, wire::Drain::Reader request) {
     return change.report("drain", "cancelled the drain of", {host});
   }
   const Duration timeout(request.getTimeoutMicros());
-  drains[host] = {change.now, drain_deadline(change.now, timeout)};
+  drains[host] = {change.now, drain_deadline(change.now, timeout), change.user};
   change.report("drain", "began to drain", {host});
   if (timeout >= Duration::zero()) {
     change.event += fmt::format(", for at most {:g} s", to_seconds(timeout));
@@ -88,7 +88,8 @@ void drain_unlisted_nodes(AdminChange& change, const NodeRules& next,
     const bool has_left = keeps_out(change.configuration->nodes, node) && !drains.contains(node);
     if (has_left || !keeps_out(next, node)) continue;
     // As in YARN, a second refresh may change the timeout, but does not start it again.
-    Drain& drain = drains.try_emplace(node, Drain{change.now, Time::max()}).first->second;
+    Drain& drain =
+        drains.try_emplace(node, Drain{change.now, Time::max(), change.user}).first->second;
     if (drain.deadline <= change.now) continue;
     const std::chrono::seconds timeout(next.drain_seconds(host_of(node), node, timeout_seconds));
     drain.deadline = drain_deadline(drain.begun, timeout);
@@ -101,9 +102,11 @@ void dismiss_leaving_nodes(AdminChange& change) {
   for (const std::string& node : change.nodes) {
     const bool drains_now = drains.contains(node) || drains.contains(host_of(node));
     if (!drains_now || !keeps_out(change.configuration->nodes, node)) continue;
-    Drain& drain = drains.try_emplace(node, Drain{change.now, Time::max()}).first->second;
+    Drain& drain =
+        drains.try_emplace(node, Drain{change.now, Time::max(), change.user}).first->second;
     if (drain.deadline <= change.now) continue;
     drain.deadline = change.now;
+    drain.asked_by = change.user;
     dismissed.push_back(node);
   }
   change.report("drain", "stopped waiting for", dismissed);

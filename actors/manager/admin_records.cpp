@@ -12,6 +12,7 @@ Message admin_record(const std::string& label) {
 
 Message admin_record(const Drain& drain) {
   return Message::make<wire::DrainRecord>([&](wire::DrainRecord::Builder out) {
+    out.setAskedBy(drain.asked_by);
     out.setBegunAt(to_micros(drain.begun));
     if (drain.deadline != Time::max()) out.setDeadline(to_micros(drain.deadline));
   });
@@ -70,7 +71,8 @@ void AdminRecords::load(const StoredEntry& entry) {
     const Message message = entry.record<wire::DrainRecord>();
     const auto drain = message.as<wire::DrainRecord>();
     drains[name] = {time_from_micros(drain.getBegunAt()),
-                    drain.getDeadline() == 0 ? Time::max() : time_from_micros(drain.getDeadline())};
+                    drain.getDeadline() == 0 ? Time::max() : time_from_micros(drain.getDeadline()),
+                    drain.getAskedBy()};
   } else if (kind == store_keys::kNodeSizes) {
     node_sizes[name] =
         from_wire(entry.record<wire::NodeSizeRecord>().as<wire::NodeSizeRecord>().getResources());
@@ -104,6 +106,7 @@ ClusterSettings settings_of(std::shared_ptr<const Configuration> configuration,
     // The host lists may have let the node back in while the manager was down.
     if (is_node_name(name) && !settings.configuration->nodes.refusal(host_of(name), name)) continue;
     settings.drains[name] = drain.deadline;
+    settings.drains_asked_by[name] = drain.asked_by;
   }
   return settings;
 }

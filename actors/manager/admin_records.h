@@ -9,6 +9,7 @@ namespace heddle {
 struct Drain {
   Time begun;
   Time deadline;  // Time::max() for never.
+  std::string asked_by;
 
   bool operator==(const Drain&) const = default;
 };

@@ -59,7 +59,7 @@ void ApplicationDesk::serve(wire::Call::Reader call) {
       return wait({Awaits::reasons, client, 0, deadline});
     case wire::Request::KILL:
       require_right(call, "kill", state_.record().getModifiers());
-      state_.kill(fmt::format("Killed by {}.", view(call.getUser())), context_.now());
+      kill(call, "");
       return wait({Awaits::committed_end, client});
     case wire::Request::LOGS:
       require_right(call, "read the logs of", state_.record().getViewers());
@@ -97,20 +97,33 @@ void ApplicationDesk::require_right(wire::Call::Reader call, std::string_view de
 
 void ApplicationDesk::change(wire::Call::Reader call) {
   const auto change = call.getChange();
-  const std::string_view user = view(call.getUser());
   require_right(call, change.isKill() ? "kill" : "change", state_.record().getModifiers());
+  if (!change.isKill()) {
+    const char* const deed = change.isFailAttempt() ? "fail an attempt"
+                             : change.isMove()      ? "move it"
+                             : change.isPriority()  ? "change its priority"
+                                                    : "change its lifetime";
+    context_.log(LogLevel::info,
+                 fmt::format("{} asks to {}{}", asker_of(call), deed, origin_of(call)));
+  }
   if (change.isKill()) {
-    const std::string_view reason = view(change.getKill()).substr(0, kMostReasonBytes);
-    state_.kill(fmt::format("Killed by {}.{}{}", user, reason.empty() ? "" : " ", reason),
-                context_.now());
+    kill(call, view(change.getKill()).substr(0, kMostReasonBytes));
   } else if (change.isFailAttempt()) {
-    workload_.fail_attempt(change.getFailAttempt(), fmt::format("Failed by {}.", user));
+    workload_.fail_attempt(change.getFailAttempt(), fmt::format("Failed by {}.", asker_of(call)));
   } else if (change.isMove()) {
     return ask_to_move(call);
   } else if (!state_.ended()) {
     change.isPriority() ? set_priority(call) : set_deadline(time_from_micros(change.getDeadline()));
   }
   wait({Awaits::committed_change, client_at(call.getReplyTo())});
+}
+
+void ApplicationDesk::kill(wire::Call::Reader call, std::string_view reason) {
+  if (state_.ended()) return;
+  const std::string because = reason.empty() ? "" : fmt::format(" {}", reason);
+  state_.kill(fmt::format("Killed by {}.{}", asker_of(call), because), context_.now());
+  kill_event_ = fmt::format("{} killed {}{}.{}", asker_of(call), context_.self().name(),
+                            origin_of(call), because);
 }
 
 void ApplicationDesk::ask_to_move(wire::Call::Reader call) {
@@ -221,6 +234,9 @@ void ApplicationDesk::refuse_all(const Message& refusal) {
 
 void ApplicationDesk::answer_what_is_ready() {
   if (!state_.committed_record()) return;
+  if (!kill_event_.empty() && state_.end_is_committed()) {
+    record_event(context_, "kill", std::exchange(kill_event_, {}));
+  }
   std::erase_if(waiting_, [this](const Waiter& waiter) {
     const Message reply = answer(waiter);
     if (reply) context_.send(waiter.client, reply);

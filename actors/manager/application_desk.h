@@ -37,6 +37,7 @@ class ApplicationDesk {
   // These throw InputError.
   void serve(wire::Call::Reader call);
   void change(wire::Call::Reader call);
+  void kill(wire::Call::Reader call, std::string_view reason);
   void ask_to_move(wire::Call::Reader call);
   void set_priority(wire::Call::Reader call);
   void set_deadline(Time deadline);
@@ -56,6 +57,7 @@ class ApplicationDesk {
   ApplicationState& state_;
   Workload& workload_;
   std::vector<Waiter> waiting_;
+  std::string kill_event_;  // Until the kill is committed.
 };
 
 // Brings a copy of the committed summary up to date with what is not stored.

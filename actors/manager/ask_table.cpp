@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include "actors/manager/environment.h"
+#include "actors/manager/task_table.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/input_error.h"
 
 namespace heddle {
 namespace {
-
-constexpr int64_t kEvictionsBeforeGuarantee = 2;
 
 bool is_total(wire::AskRow::Reader row) { return view(row.getPlace()) == "*"; }
 

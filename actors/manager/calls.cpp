@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "actors/manager/environment.h"
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {
@@ -20,6 +19,15 @@ Message refusal(std::string_view why, bool retriable, wire::RefusalKind kind) {
 }  // namespace
 
 User user_of(wire::Call::Reader call) { return {call.getUser(), from_wire(call.getGroups())}; }
+
+std::string asker_of(wire::Call::Reader call) {
+  if (!call.hasRealUser()) return call.getUser();
+  return fmt::format("{} (through {})", view(call.getUser()), view(call.getRealUser()));
+}
+
+std::string origin_of(wire::Call::Reader call) {
+  return call.getAddress().size() == 0 ? "" : fmt::format(" (from {})", view(call.getAddress()));
+}
 
 Address client_at(capnp::Text::Reader reply_to) {
   return Address(ActorKind::client, view(reply_to));
@@ -59,8 +67,8 @@ Message application_ended(ApplicationId id) {
       [&](auto ended) { to_wire(id, ended.initApplication()); });
 }
 
-void record_event(Context& context, const char* kind, const std::string& text) {
-  context.log(LogLevel::info, text);
+void record_event(Context& context, const char* kind, const std::string& text, LogLevel level) {
+  context.log(level, text);
   context.send(kMetrics, Message::make<wire::Event>([&](wire::Event::Builder event) {
                  event.setTime(to_micros(context.now()));
                  event.setKind(kind);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/runtime/actor.h"
+#include "actors/manager/environment.h"
 #include "messages/manager.capnp.h"
 #include "policies/admission.h"
 #include "policies/ids.h"
@@ -32,6 +32,9 @@ auto refusing_as(wire::RefusalKind kind, Check check) {
 class Environment;
 
 User user_of(wire::Call::Reader call);
+// For the record of who asked: "ana", or "ana (through oozie)"; and " (from 10.0.0.7)".
+std::string asker_of(wire::Call::Reader call);
+std::string origin_of(wire::Call::Reader call);
 Address client_at(capnp::Text::Reader reply_to);
 
 Message reply_done();
@@ -48,6 +51,7 @@ Message acknowledgement(uint64_t sequence);
 Message application_ended(ApplicationId id);
 
 // Logs it, and adds it to the recent events.
-void record_event(Context& context, const char* kind, const std::string& text);
+void record_event(Context& context, const char* kind, const std::string& text,
+                  LogLevel level = LogLevel::info);
 
 }  // namespace heddle

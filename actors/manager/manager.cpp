@@ -6,6 +6,7 @@
 #include "actors/manager/admin_records.h"
 #include "actors/manager/application_actor.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/fault_desk.h"
 #include "actors/manager/node_actor.h"
 #include "actors/manager/planner.h"
 #include "actors/manager/root_queue.h"
@@ -119,6 +120,7 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
   host_.spawn(kScheduler, scheduler_actor(environment_, stored.recovery, std::move(parts.observer)),
               OnCrash::end_process);
   host_.spawn(kAdmin, admin_actor(environment_, parts.files, parts.file_worker));
+  host_.spawn(kFaultDesk, fault_desk(environment_));
   host_.spawn(kKeyKeeper, key_keeper(environment_, parts.secrets));
   // Nodes before applications, which take a node that has no actor to be lost.
   for (const std::string& name : stored.nodes) node(name);
@@ -200,8 +202,10 @@ void Manager::route(const Address& reply_to, const Caller& caller, const Message
   }
   if (request.isPlan()) return send(kPlanner, call_of(reply_to, caller, message));
   if (request.isTrace()) return send(kTraceRecorder, call_of(reply_to, caller, message));
-  if (request.isReload() || request.isLabelHost() || request.isAddFault() ||
-      request.isListFaults() || request.isClearFaults() || request.isDrain()) {
+  if (request.isAddFault() || request.isListFaults() || request.isClearFaults()) {
+    return send(kFaultDesk, call_of(reply_to, caller, message));
+  }
+  if (request.isReload() || request.isLabelHost() || request.isDrain()) {
     return send(kAdmin, call_of(reply_to, caller, message));
   }
   throw InputError("this manager does not know that request; it is older than the client");
@@ -227,6 +231,7 @@ Message Manager::call_of(const Address& reply_to, const Caller& caller,
   return Message::make<wire::Call>([&](wire::Call::Builder call) {
     call.setReplyTo(std::string(reply_to.name()));
     call.setUser(user.name);
+    if (caller.proxy_for) call.setRealUser(caller.user.name);
     call.setAddress(caller.address);
     to_wire(user.groups, call.initGroups(user.groups.size()));
     if (request.type() == kType<wire::AdminRequest>) {

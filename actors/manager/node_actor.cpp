@@ -211,7 +211,7 @@ class NodeActor final : public Actor {
     } else if (dismissal != nullptr) {
       leave("node_dismissed", std::string(*dismissal));
     } else if (deadline && drain(*deadline)) {
-      leave("node_drained", "it has drained");
+      leave("node_drained", "it has drained" + settings_.drain_credit());
     }
   }
 
@@ -226,8 +226,9 @@ class NodeActor final : public Actor {
     }
     if (context_.now() >= deadline + kDrainGrace) return true;
     alarm_.set_for(deadline + kDrainGrace);
-    relay_.stop_all({exit_status::kAborted,
-                     fmt::format("Stopped at the end of the drain of its node {}.", name())});
+    relay_.stop_all(
+        {exit_status::kAborted, fmt::format("Stopped at the end of the drain of its node {}{}.",
+                                            name(), settings_.drain_credit())});
     return known && !containers_.any_launched();
   }
 

@@ -117,10 +117,12 @@ void NodeReporter::write_report(const NodeHealth& health, wire::NodeReport::Buil
   out.setHttpAddress(membership_.identity().http_address);
   out.setVersion(membership_.identity().version);
   if (!membership_.member()) {
+    if (settings_.drain_deadline()) out.setHealthReport("Drained" + settings_.drain_credit() + ".");
     if (const std::string* const reason = settings_.dismissal()) out.setHealthReport(*reason);
     return out.setHealthReportedAt(to_micros(membership_.left_at().value_or(Time{})));
   }
-  out.setHealthReport(health.report);
+  const bool only_drains = settings_.drain_deadline() && health.report.empty();
+  out.setHealthReport(only_drains ? "Draining" + settings_.drain_credit() + "." : health.report);
   out.setHealthReportedAt(to_micros(health.reported_at));
   if (!usage_) return;
   out.setMeasuredMemoryMb(usage_.as<wire::NodeUsage>().getMemoryMb());

@@ -25,6 +25,7 @@ void NodeSettings::derive() {
   capacity_ = types().dense_of_declared(resized(membership_.identity().capacity));
   label_ = membership_.identity().label;
   drain_deadline_.reset();
+  drain_credit_.clear();
   // An administrator may name its host, or the node itself, whose label then wins.
   for (const std::string_view name : {host, std::string_view(node_)}) {
     if (const auto given = cluster_->host_labels.find(name); given != cluster_->host_labels.end()) {
@@ -32,6 +33,9 @@ void NodeSettings::derive() {
     }
     if (const auto drain = cluster_->drains.find(name); drain != cluster_->drains.end()) {
       drain_deadline_ = std::min(drain_deadline_.value_or(Time::max()), drain->second);
+      const std::string& asker = cluster_->drains_asked_by.at(drain->first);
+      if (drain->second == drain_deadline_ && !asker.empty())
+        drain_credit_ = ", as " + asker + " asked";
     }
   }
 }

@@ -27,6 +27,8 @@ class NodeSettings {
   const Resources& capacity() const { return capacity_; }
   // When its containers are stopped, if it drains.
   std::optional<Time> drain_deadline() const { return drain_deadline_; }
+  // ", as ana asked", if it is known who asked for its drain.
+  const std::string& drain_credit() const { return drain_credit_; }
   // Why the host lists keep it out, or null. They spare a member while it drains.
   const std::string* dismissal() const;
 
@@ -39,6 +41,7 @@ class NodeSettings {
   std::string label_;
   Resources capacity_;
   std::optional<Time> drain_deadline_;
+  std::string drain_credit_;
   std::optional<std::string> refusal_;
 };
 

@@ -48,7 +48,8 @@ class SchedulerActor final : public Actor {
         observer_(std::move(observer)),
         plan_(environment_->settings()->configuration->plan),
         scheduler_(plan_, ContainerId::first_of_epoch(environment_->epoch)),
-        figures_(context, alarm_, recovery.preemption_records),
+        figures_(context, alarm_, recovery.preemption_records,
+                 environment_->options.audit_interval),
         recovered_masters_(std::move(recovery.masters)),
         awaited_nodes_(std::move(recovery.nodes)),
         recovery_ends_(context.now() + environment_->options.recovery_wait) {
@@ -225,21 +226,21 @@ class SchedulerActor final : public Actor {
   void set_node(SchedulerMail::NodePeer& peer, wire::NodeUpdate::Reader update) {
     const std::string_view name = peer.address.name();
     if (peer.id) outlook_.count_member(peer.kind, -1);
-    peer.kind = peer.kind;
+    peer.kind = update.getStock() ? NodeKind::stock : NodeKind::agent;
     outlook_.count_member(peer.kind, 1);
     peer.generation = update.getGeneration();
     peer.rack = update.getRack();
     peer.http_address = update.getHttpAddress();
     outlook_.node_changed(peer, update.getState());
-    mail_.set_node_id(
-        peer, scheduler_.set_node({.name = std::string(name),
-                                   .host = std::string(host_of(name)),
-                                   .rack = update.getRack(),
-                                   .label = update.getLabel(),
-                                   .capacity = from_wire(update.getCapacity()),
-                                   .takes_work = update.getTakesWork(),
-                                   .takes_opportunistic = update.getTakesOpportunistic(),
-                                   .kind = update.getStock() ? NodeKind::stock : NodeKind::agent}));
+    mail_.set_node_id(peer,
+                      scheduler_.set_node({.name = std::string(name),
+                                           .host = std::string(host_of(name)),
+                                           .rack = update.getRack(),
+                                           .label = update.getLabel(),
+                                           .capacity = from_wire(update.getCapacity()),
+                                           .takes_work = update.getTakesWork(),
+                                           .takes_opportunistic = update.getTakesOpportunistic(),
+                                           .kind = peer.kind}));
     shape_changed_ = true;
   }
 

@@ -62,8 +62,12 @@ void SchedulerFigures::DurationHistogram::write(wire::Histogram::Builder out) co
 }
 
 SchedulerFigures::SchedulerFigures(Context& context, Alarm& alarm,
-                                   const std::vector<Message>& stored)
-    : context_(context), alarm_(alarm), publisher_(context, alarm), store_(context, alarm) {
+                                   const std::vector<Message>& stored, Duration audit_interval)
+    : context_(context),
+      alarm_(alarm),
+      publisher_(context, alarm),
+      store_(context, alarm),
+      audit_(context, alarm, audit_interval) {
   for (const Message& message : stored) {
     const auto record = message.as<wire::PreemptionRecord>();
     totals_.emplace(QueueAndReason{record.getQueue(), record.getReason()}, record.getTotals());
@@ -72,6 +76,7 @@ SchedulerFigures::SchedulerFigures(Context& context, Alarm& alarm,
 
 void SchedulerFigures::count_pass(Duration took) {
   passes_.observe(took);
+  audit_.ledger_changed();
   changed_ = true;
 }
 
@@ -103,6 +108,7 @@ void SchedulerFigures::receive(const Message& message) {
 
 void SchedulerFigures::flush(Scheduler& scheduler, const ResourceTypes& types) {
   if (!unstored_.empty() && store_.idle()) store_totals();
+  if (audit_.run_if_due([&scheduler] { return scheduler.audit(); })) changed_ = true;
   if (!changed_ || !publisher_.idle()) return;
   const Time began = context_.now();
   if (began < rest_until_) return alarm_.set_for(rest_until_);
@@ -128,6 +134,8 @@ void SchedulerFigures::publish(Scheduler& scheduler, const ResourceTypes& types)
     fill_list(out.initQueues(changes.changed.size()), changes.changed,
               [&](const auto& queue, auto report) { write_queue(queue, types, report); });
     to_wire(changes.removed, out.initRemovedQueues(changes.removed.size()));
+    out.setAudits(audit_.audits());
+    out.setAuditFailures(audit_.failures());
     passes_.write(out.initPassSeconds());
     grant_waits_.write(out.initGrantWaitSeconds());
     fill_list(out.initPreemption(unpublished_.size()), unpublished_,

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "actors/manager/ledger_audit.h"
 #include "actors/manager/preemption_totals.h"
 #include "actors/manager/publisher.h"
 #include "actors/manager/store_client.h"
@@ -10,12 +11,13 @@
 
 namespace heddle {
 
-// What the scheduler actor tells the metrics actor, and the queues' preemption totals, which it
-// also stores.
+// What the scheduler actor tells the metrics actor, the audit's results among it, and the queues'
+// preemption totals, which it also stores.
 class SchedulerFigures {
  public:
   // `stored` holds PreemptionRecords.
-  SchedulerFigures(Context& context, Alarm& alarm, const std::vector<Message>& stored);
+  SchedulerFigures(Context& context, Alarm& alarm, const std::vector<Message>& stored,
+                   Duration audit_interval);
 
   void count_pass(Duration took);
   void count_grant(Duration waited) { grant_waits_.observe(waited); }
@@ -51,6 +53,7 @@ class SchedulerFigures {
   Alarm& alarm_;
   Publisher publisher_;
   StoreClient store_;
+  LedgerAudit audit_;
   DurationHistogram passes_{{1e-5, 1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1}};
   DurationHistogram grant_waits_{{1e-3, 0.01, 0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14400}};
   std::map<QueueAndReason, PreemptionTotals> totals_;

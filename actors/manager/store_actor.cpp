@@ -8,6 +8,7 @@
 #include "actors/manager/store_keys.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/courier.h"
+#include "actors/runtime/fault_rules.h"
 #include "messages/manager.capnp.h"
 #include "messages/runtime.capnp.h"
 #include "messages/views.capnp.h"
@@ -26,6 +27,7 @@ struct CommitGroup {
   std::vector<Part> parts;
   std::vector<ApplicationId> dropped;
   bool wants_history = false;
+  bool under_fault = false;
   Message history;
   std::string failure;
   bool deposed = false;
@@ -81,7 +83,10 @@ Message read_history(StateBackend& backend) {
 
 void commit_group(StateBackend& backend, CommitGroup& group) {
   try {
-    if (const auto changes = changes_in(group); !changes.empty()) backend.commit(changes);
+    if (const auto changes = changes_in(group); !changes.empty()) {
+      if (group.under_fault) throw std::runtime_error(std::string(kInjectedStoreFailure));
+      backend.commit(changes);
+    }
     for (auto& part : group.parts) {
       part.reply = read_for(backend, part.request.as<wire::StoreRequest>());
     }
@@ -141,6 +146,7 @@ class StoreActor final : public Actor {
 
   void start_group() {
     running_ = std::exchange(next_, std::make_shared<CommitGroup>());
+    running_->under_fault = static_cast<bool>(context_.injected(wire::FaultKind::FAIL));
     for (const auto& part : running_->parts) {
       const auto request = part.request.as<wire::StoreRequest>();
       if (!request.hasSettles()) continue;

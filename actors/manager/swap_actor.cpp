@@ -1,5 +1,6 @@
 #include "actors/manager/swap_actor.h"
 
+#include "actors/manager/calls.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/tracker.capnp.h"
 
@@ -20,8 +21,7 @@ class SwapActor final : public Actor {
         continue;
       }
       if (last != last_running_.end()) last_running_.erase(last);
-      context_.send(node, Message::make<wire::ApplicationEnded>(
-                              [&](auto ended) { ended.setApplication(id); }));
+      context_.send(node, application_ended(from_wire(id)));
     }
   }
 

@@ -5,7 +5,6 @@
 namespace heddle {
 namespace {
 
-constexpr uint8_t kTaskEvictionsBeforeGuarantee = 2;
 // A task that is lost this often is the likely cause: it kills its supervisor, or its machine.
 constexpr uint8_t kFreeLosses = 10;
 
@@ -20,7 +19,7 @@ TaskTable::TaskTable(const std::vector<uint32_t>& group_sizes, uint32_t retries)
 }
 
 AskId TaskTable::ask_of(uint32_t task) const {
-  const bool insists = tasks_[task].evictions >= kTaskEvictionsBeforeGuarantee;
+  const bool insists = tasks_[task].evictions >= kEvictionsBeforeGuarantee;
   return AskId{tasks_[task].group * 2 + (insists ? 1 : 0)};
 }
 
@@ -62,7 +61,7 @@ void TaskTable::end(uint32_t task, int32_t status, bool started) {
   const bool blameless = evicted || status == exit_status::kPreempted ||
                          status == exit_status::kKilledByManager ||
                          (status == exit_status::kAborted && (!lost || state.losses < kFreeLosses));
-  if (evicted && state.evictions < kTaskEvictionsBeforeGuarantee) ++state.evictions;
+  if (evicted && state.evictions < kEvictionsBeforeGuarantee) ++state.evictions;
   if (lost) ++state.losses;
   if (!blameless && ++state.failures > retries_) {
     ++failed_;

@@ -10,6 +10,9 @@
 
 namespace heddle {
 
+// Work that has been evicted this often asks for a guaranteed container.
+inline constexpr uint8_t kEvictionsBeforeGuarantee = 2;
+
 // Which of a job's tasks wait, run and are done, and whether one that ends runs again.
 //
 // Each group of like tasks has two asks: its own, and one that insists on a guarantee.

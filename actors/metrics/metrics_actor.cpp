@@ -4,6 +4,7 @@
 
 #include "actors/metrics/cluster_views.h"
 #include "actors/metrics/exposition.h"
+#include "actors/runtime/fault_rules.h"
 #include "messages/metrics.capnp.h"
 #include "messages/runtime.capnp.h"
 
@@ -27,7 +28,7 @@ class MetricsActor final : public Actor {
       : context_(context), mailbox_depth_(std::move(mailbox_depth)) {}
 
   void start() override {
-    unheard_ = {Address(ActorKind::scheduler), Address(ActorKind::store)};
+    unheard_ = {Address(ActorKind::scheduler), Address(ActorKind::store), kFaultDesk};
     for (const ActorKind kind : {ActorKind::node, ActorKind::application}) {
       for (const Address& publisher : context_.all_of(kind)) unheard_.insert(publisher);
     }

@@ -32,7 +32,7 @@ def test_a_drained_host_finishes_its_work_and_takes_no_more_until_cancelled(
         lambda: [each for each in cluster.json("events")["events"] if each["kind"] == "drain"],
         "the event",
     )
-    assert events[0]["message"].endswith(f" began to drain {drained}")
+    assert events[0]["message"].endswith(f" began to drain {drained} (from 127.0.0.1)")
     cluster.crash_manager()
     wait_for_state(cluster, drained, "DECOMMISSIONING")
     new = cluster.submit("-n", 5, "--", *until_exists(tmp_path / "second-gate"))

@@ -117,6 +117,7 @@ class NodeScenario : public testing::Test {
     if (reply.type() != kType<wire::Allocation>) return register_master();
     const auto allocation = reply.as<wire::Allocation>();
     response_id = allocation.getResponseId();
+    nodes_told = allocation.getNodes();
     for (const auto grant : allocation.getGranted()) {
       granted.push_back({application, 1, {grant.getId()}});
     }
@@ -206,6 +207,7 @@ class NodeScenario : public testing::Test {
 
   ApplicationId application;
   int32_t response_id = 0;
+  int64_t nodes_told = 0;
   std::vector<StockId> granted;
   std::map<ContainerId, int32_t> outcomes;
   std::vector<wire::NodeState> states_told;

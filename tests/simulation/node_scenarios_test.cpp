@@ -15,6 +15,14 @@ using NodeState = wire::NodeState;
 
 using StockNode = NodeScenario;
 
+TEST_F(NodeScenario, AMasterIsToldHowManyNodesOfItsKindThereAre) {
+  start(2, 1);
+  start_application();
+  simulation.run_for(std::chrono::seconds(5));
+  allocate();
+  EXPECT_EQ(nodes_told, 2);
+}
+
 TEST_F(StockNode, RunsAnApplicationAndIsLeftWithNothing) {
   start(1);
   start_application();

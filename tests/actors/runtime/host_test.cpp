@@ -4,6 +4,7 @@
 
 #include "actors/runtime/caf_host.h"
 #include "actors/runtime/courier.h"
+#include "actors/runtime/fault_rules.h"
 #include "actors/runtime/simulation.h"
 #include "messages/runtime.capnp.h"
 #include "messages/values.capnp.h"
@@ -22,12 +23,14 @@ Message number(int64_t value) {
   return Message::make<wire::Amount>([&](auto amount) { amount.setAmount(value); });
 }
 
-Message fault(wire::FaultKind kind, Duration span, const char* target = "queue") {
+Message fault(wire::FaultKind kind, Duration span, const char* target = "queue",
+              const std::function<void(wire::Fault::Builder)>& more = {}) {
   return Message::make<wire::Fault>([&](auto fault) {
     fault.setId(1);
     fault.setKind(kind);
     fault.setTarget(target);
     fault.setDurationMicros(span.count());
+    if (more) more(fault);
   });
 }
 
@@ -99,6 +102,92 @@ TEST_F(SimulatedHost, ADropLosesMailUntilItExpires) {
   simulation.run_for(1s);
   EXPECT_EQ(heard, Numbers{2});
   EXPECT_EQ(host->mailbox_depth(ActorKind::queue), 0);
+}
+
+TEST_F(SimulatedHost, ADropSparesOtherSendersAndOtherTypes) {
+  post(fault(wire::FaultKind::DROP, 9s, "queue", [](auto out) { out.setSender("node:a"); }));
+  post(fault(wire::FaultKind::DROP, 9s, "queue",
+             [](auto out) { out.setMessageTypeId(kType<wire::Program>); }));
+  host->post(Address(ActorKind::node, "a"), kEcho, number(1));
+  host->post(Address(ActorKind::node, "b"), kEcho, number(2));
+  post(Message::make<wire::Program>());
+  simulation.run_for(1s);
+  EXPECT_EQ(heard, Numbers{2});
+  EXPECT_EQ(simulation.crashes(), std::vector<std::string>{});
+}
+
+TEST_F(SimulatedHost, ADropWithAProbabilityLosesThatShare) {
+  post(fault(wire::FaultKind::DROP, 9s, "queue", [](auto out) { out.setProbability(0.25); }));
+  for (int sent = 0; sent < 2000; ++sent) post(number(1));
+  simulation.run_for(1s);
+  EXPECT_NEAR(static_cast<double>(heard.size()), 1500, 80);
+}
+
+TEST_F(SimulatedHost, DelayedMailKeepsItsSendersOrderAndLetsOthersPass) {
+  post(fault(wire::FaultKind::DELAY, 1s, "queue", [](auto out) {
+    out.setSender("client");
+    out.setDelayMicros(5'000'000);
+  }));
+  post(number(1));
+  simulation.run_for(2s);
+  post(number(10));
+  host->post(Address(ActorKind::node, "a"), kEcho, number(100));
+  simulation.run_for(2s);
+  EXPECT_EQ(heard, Numbers{100});
+  EXPECT_EQ(host->mailbox_depth(ActorKind::queue), 2);
+  simulation.run_for(2s);
+  EXPECT_EQ(heard, (Numbers{100, 101, 111}));
+  EXPECT_EQ(host->mailbox_depth(ActorKind::queue), 0);
+}
+
+TEST_F(SimulatedHost, ALiftedDelayHandsOverWhatItHeld) {
+  post(
+      fault(wire::FaultKind::DELAY, 1h, "queue", [](auto out) { out.setDelayMicros(50'000'000); }));
+  post(number(1));
+  post(fault(wire::FaultKind::DELAY, 0s));
+  simulation.run_for(1s);
+  EXPECT_EQ(heard, Numbers{1});
+}
+
+TEST_F(SimulatedHost, RepeatedMailIsHandledTwice) {
+  post(fault(wire::FaultKind::REPEAT, 1s));
+  post(number(3));
+  simulation.run_for(2s);
+  post(number(1));
+  simulation.run_for(1s);
+  EXPECT_EQ(heard, (Numbers{3, 6, 7}));
+  EXPECT_EQ(host->mailbox_depth(ActorKind::queue), 0);
+}
+
+TEST_F(SimulatedHost, AFaultStrikesActorsThatStartWhileItLastsForTheTimeThatItHasLeft) {
+  host->post(kTester, kFaultPort, fault(wire::FaultKind::STALL, 5s, "node"));
+  simulation.run_for(3s);
+  const Address late(ActorKind::node, "late");
+  host->spawn(late, summer);
+  host->post(kTester, late, number(1));
+  simulation.run_for(1900ms);
+  EXPECT_EQ(heard, Numbers{});
+  simulation.run_for(200ms);
+  EXPECT_EQ(heard, Numbers{1});
+}
+
+TEST_F(SimulatedHost, AFaultFromALinkStrikesNothingInAManager) {
+  host->post(Address(ActorKind::link, "a"), kEcho, fault(wire::FaultKind::DROP, 1h));
+  simulation.run_for(1s);
+  post(number(1));
+  simulation.run_for(1s);
+  EXPECT_EQ(heard, Numbers{1});
+}
+
+TEST_F(SimulatedHost, APausedProcessDoesAllThatItMissedInOrder) {
+  simulation.pause(*host, 3s);
+  post(number(1));
+  simulation.after(1s, *host, [this] { heard.push_back(-7); });
+  simulation.run_for(2s);
+  post(number(2));
+  EXPECT_EQ(heard, Numbers{});
+  simulation.run_for(2s);
+  EXPECT_EQ(heard, (Numbers{1, -7, 3}));
 }
 
 TEST_F(SimulatedHost, AFaultForAnotherActorDoesNothing) {
