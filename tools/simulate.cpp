@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -183,6 +184,19 @@ void print_rehearsals(const std::vector<Rehearsal>& rehearsals, bool as_json) {
         table_of_rows(queue_rows(rehearsals), true));
 }
 
+// As a shell reads it.
+std::string command_that_repeats(const Arguments& arguments, const ReplayOptions& options) {
+  std::string command =
+      fmt::format("heddle simulate --seed {}{}", options.seed, options.chaos ? " --chaos" : "");
+  for (const char* option : {"--conf", "--set", "--trace", "--nodes", "--node-resources",
+                             "--node-file", "--compare", "--compare-set"}) {
+    for (const std::string& value : arguments.list(option)) {
+      command += fmt::format(" {} '{}'", option, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
+    }
+  }
+  return command;
+}
+
 int simulate(const Arguments& arguments) {
   const ReplayOptions options{
       .seed = static_cast<uint64_t>(arguments.integer("--seed", 0, INT64_MAX).value_or(1)),
@@ -213,6 +227,8 @@ int simulate(const Arguments& arguments) {
       status = kExitFailed;
     }
   }
+  if (status != kExitDone)
+    print_notice("Repeat it with: " + command_that_repeats(arguments, options));
   if (const auto report = arguments.text("--report")) {
     write_text_file(*report, report_page(trace, nodes, rehearsals));
   }

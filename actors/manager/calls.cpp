@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/manager/environment.h"
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/manager/environment.h"
+#include "actors/runtime/actor.h"
 #include "messages/manager.capnp.h"
 #include "policies/admission.h"
 #include "policies/ids.h"

@@ -1,1 +1,2 @@
 heddle_test(simulation_test heddle_simulate)
+heddle_subfolders()

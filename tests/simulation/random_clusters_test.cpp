@@ -1,14 +1,10 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <ranges>
-
 #include "actors/runtime/wire_values.h"
 #include "messages/manager.capnp.h"
 #include "policies/capacity.h"
 #include "tests/simulation/random_world.h"
-#include "tools/simulate/agreement.h"
-#include "tools/simulate/chaos.h"
 #include "tools/simulate/replay.h"
 
 // Seeded properties of the whole cluster.
@@ -61,11 +57,6 @@ class MaximumCheck {
     ++passes_checked;
   }
 
-  std::vector<ApplicationId> applications() const {
-    const auto ids = queues_ | std::views::keys;
-    return {ids.begin(), ids.end()};
-  }
-
   int64_t passes_checked = 0;
 
  private:
@@ -89,7 +80,8 @@ void expect_every_seed_to_finish(bool chaos) {
   int64_t preempted = 0;
   int64_t faults = 0;
   for (const uint64_t seed : seeds()) {
-    SCOPED_TRACE(fmt::format("HEDDLE_SEED={}", seed));
+    SCOPED_TRACE(fmt::format("HEDDLE_SEED={} build/tests/simulation_test --gtest_filter='*.{}'",
+                             seed, testing::UnitTest::GetInstance()->current_test_info()->name()));
     const RandomWorld world(seed);
     ASSERT_EQ(world.configuration.errors, std::vector<std::string>{});
     const ReplayResult result = replay_checked(world, seed, chaos);
@@ -113,55 +105,6 @@ TEST(RandomClusters, DecideAlikeForOneSeedAndDifferentlyForAnother) {
   const RandomWorld world(7);
   EXPECT_EQ(replay_checked(world, 1, true).digest, replay_checked(world, 1, true).digest);
   EXPECT_NE(replay_checked(world, 1, true).digest, replay_checked(world, 2, true).digest);
-}
-
-// Long tasks hold their containers for good, so the actors have something to agree on.
-TEST(RandomClusters, AgreeWithAFullLedgerOnceFaultsStopAndMessagesDrain) {
-  size_t held = 0;
-  for (const uint64_t seed : seeds()) {
-    SCOPED_TRACE(fmt::format("HEDDLE_SEED={}", seed));
-    const RandomWorld world(seed);
-    Simulation simulation(seed);
-    MaximumCheck maximums(world);
-    maximums.watch(simulation);
-    SimulatedCluster cluster(
-        simulation,
-        {.configuration = world.configuration,
-         .options = {.node_expiry = Chaos::kNodeExpiry},
-         .nodes = world.nodes,
-         .programs =
-             [](ApplicationId, uint32_t task) {
-               return SimulatedProgram{task % 3 == 0 ? 1000h : Duration(task * 500ms), 0, 300, 100};
-             },
-         .on_pass = [&](auto& scheduler, const auto& made) { maximums.check(scheduler, made); }});
-    simulation.run_for(2s);
-    Chaos chaos(simulation, cluster, 30s);
-    for (const TraceApplication& job : world.trace.applications) {
-      simulation.after(job.submit, [&] {
-        cluster.submit(
-            job,
-            [&](ApplicationId id) {
-              if (simulation.random() % 4 != 0) return;
-              simulation.after(Duration(simulation.random() % 10'000'000), [&, id] {
-                cluster.call(job.user, Message::make<wire::Request>([&](auto out) {
-                               to_wire(id, out.initKill());
-                             }),
-                             [](auto) {});
-              });
-            },
-            [](ApplicationId, std::string_view why) { ADD_FAILURE() << why; });
-      });
-    }
-    simulation.run_for(40s);
-    chaos.stop();
-    simulation.run_for(Chaos::kLongestFault + 150s);
-    const auto found =
-        find_disagreements(cluster, world.configuration.plan->types, maximums.applications());
-    ASSERT_EQ(fmt::format("{}{}", fmt::join(found, "\n"), fmt::join(simulation.crashes(), "\n")),
-              "");
-    held += cluster.machine(0).running_programs();
-  }
-  EXPECT_GT(held, 0U);
 }
 
 }  // namespace

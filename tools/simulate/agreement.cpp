@@ -1,5 +1,6 @@
 #include "tools/simulate/agreement.h"
 
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
 #include <set>
@@ -66,6 +67,9 @@ class AgreementCheck {
           found_.push_back(
               fmt::format("{} has the wrong execution type for {}", name, record.name()));
         }
+        if (!cluster_.witness().is_live(record.application)) {
+          found_.push_back(fmt::format("{} runs on {} with no owner", record.name(), name));
+        }
         running.insert(id);
         by_node_[name].add(held->second);
       }
@@ -81,11 +85,18 @@ class AgreementCheck {
     const Message list = ask([](auto request) { request.setApplications(); });
     if (!list) return;
     size_t accounted = 0;
+    const std::vector<ApplicationId> promised = cluster_.witness().unsettled();
+    std::set<ApplicationId> missing(promised.begin(), promised.end());
     for (const auto summary : list.as<wire::Reply>().getApplications()) {
       if (has_ended(summary)) continue;
+      missing.erase(from_wire(summary.getId()));
       const Message status =
           ask([&](auto request) { request.initStatus().setApplication(summary.getId()); });
       if (status) accounted += check_application(summary, status.as<wire::Reply>());
+    }
+    for (const ApplicationId id : missing) {
+      found_.push_back(
+          fmt::format("{} was acknowledged, and is neither live nor settled", to_string(id)));
     }
     if (accounted != ledger_.size()) {
       found_.push_back(fmt::format("live applications have {} containers, and the ledger {}",
@@ -146,7 +157,9 @@ class AgreementCheck {
         reported.guaranteed += dense(partition.getUsed());
         reported.opportunistic += dense(partition.getOpportunistic());
       }
-      if (reported == by_queue_[queue.getPath()]) continue;
+      // The applications of a leaf that has become a parent still name it.
+      const std::string path(absl::StripSuffix(queue.getPath().cStr(), ".[draining]"));
+      if (reported == by_queue_[path]) continue;
       found_.push_back(
           fmt::format("{} reports other use than the ledger's", view(queue.getPath())));
     }

@@ -4,9 +4,8 @@
 
 #include <set>
 
-#include "actors/manager/store_client.h"
-#include "actors/manager/store_keys.h"
 #include "actors/manager/wire_lists.h"
+#include "messages/manager.capnp.h"
 #include "policies/input_error.h"
 #include "policies/setting_text.h"
 #include "tools/simulate/agreement.h"
@@ -39,8 +38,8 @@ class Replay {
         types_(configuration.plan->types),
         simulation_(options.seed),
         cluster_(simulation_, setup(std::move(nodes), std::move(configuration))) {
-    simulation_.observe([this](const Address& from, const Address& /*to*/, const Message& message) {
-      if (message.type() == kType<wire::StoreRequest>) watch_store(from, message);
+    simulation_.observe([this](const Address&, const Address&, const Message& message) {
+      if (message.type() == kType<wire::StoreRequest>) watch_store(message);
     });
   }
 
@@ -74,6 +73,7 @@ class Replay {
  private:
   ClusterSetup setup(std::vector<SimulatedNode> nodes, Configuration configuration) {
     ManagerOptions manager = ManagerOptions::from(configuration.site);
+    manager.audit_interval = Duration::zero();
     manager.most_tasks = kMostSimulatedContainers;
     if (options_.chaos) {
       manager.node_expiry = Chaos::kNodeExpiry;
@@ -117,22 +117,11 @@ class Replay {
                            application.groups.front().line, in_quotes(application.name), why);
   }
 
-  // The store is where an application's end and a node's loss become true.
-  void watch_store(const Address& from, const Message& message) {
+  // The store is where an application's end becomes true.
+  void watch_store(const Message& message) {
     const auto request = message.as<wire::StoreRequest>();
     if (request.hasSettles()) ended_.insert(from_wire(request.getSettles()));
     if (options_.runs != nullptr) options_.runs->watch_store(message);
-    if (from.kind() != ActorKind::node) return;
-    for (const auto put : request.getPuts()) {
-      const Message stored = record_in<wire::NodeRecord>(put);
-      const auto record = stored.as<wire::NodeRecord>();
-      std::vector<uint64_t>& generations = generations_[from];
-      if (record.getLostAt() == 0) {
-        generations.push_back(record.getGeneration());
-        continue;
-      }
-      for (const uint64_t lost : std::exchange(generations, {})) history_.generation_ended(lost);
-    }
   }
 
   void mix(uint64_t value) { digest_ = (digest_ ^ value ^ (digest_ >> 32)) * 0x9e3779b97f4a7c15; }
@@ -171,7 +160,8 @@ class Replay {
     }
     if (ids.size() < trace_.applications.size())
       violations_.emplace_back("the manager gave no ids");
-    for (const auto& found : {find_disagreements(cluster_, types_, ids), simulation_.crashes()}) {
+    for (const auto& found : {cluster_.witness().violations(),
+                              find_disagreements(cluster_, types_, ids), simulation_.crashes()}) {
       violations_.insert(violations_.end(), found.begin(), found.end());
     }
     if (violations_.size() > kMostViolations) violations_.resize(kMostViolations);
@@ -198,10 +188,9 @@ class Replay {
   const ReplayOptions& options_;
   const ResourceTypes types_;
   std::vector<std::string> violations_;
-  TaskHistory history_{violations_};
+  TaskHistory history_;
   std::map<ApplicationId, const TraceApplication*> submitted_;
   std::set<ApplicationId> ended_;
-  std::map<Address, std::vector<uint64_t>> generations_;  // Each node's, since it was last lost.
   std::optional<std::string> refusal_;
   uint64_t digest_ = 1;
   size_t passes_since_audit_ = 0;

@@ -8,7 +8,9 @@
 #include "actors/manager/manager.h"
 #include "actors/runtime/simulated_link.h"
 #include "messages/client.capnp.h"
+#include "tools/simulate/simulated_store.h"
 #include "tools/simulate/trace.h"
+#include "tools/simulate/witness.h"
 
 namespace heddle {
 
@@ -19,7 +21,15 @@ struct ClusterSetup {
   std::vector<SimulatedNode> nodes;
   SimulatedMachine::Programs programs;
   std::function<void(size_t node, const ContainerRecord& record)> on_program;
-  PassObserver on_pass;
+  PassObserver on_pass;  // Sees the leader's.
+};
+
+// What becomes of a manager when another is elected while it lives.
+struct Failover {
+  Duration lingers{};         // It ends by itself after this long, if no commit tells it sooner.
+  Duration paused{};          // As by SIGSTOP.
+  Duration cut_from_store{};  // So long its commits fail without telling it why.
+  Duration followers_lag{};   // The clients, and each agent, stay with it for up to this long.
 };
 
 // The wire::Request that submits the trace's application.
@@ -46,25 +56,45 @@ class SimulatedCluster {
   // What the next reload, or restart, reads.
   void rewrite_configuration(Configuration configuration);
 
+  // Asks once, as an administrator, for the wire::Fault. `on_taken` runs if the manager takes it.
+  void inject(const Message& fault, std::function<void()> on_taken = {});
+  // These three strike the leader.
   void kill_manager(Duration down_for);
+  void pause_manager(Duration span);
+  void fail_over(const Failover& how);
+  void pause_agent(size_t node, Duration span);
   void kill_agent(size_t node, Duration down_for);
   void cut_link(size_t node, Duration down_for);
 
   const std::vector<SimulatedNode>& nodes() const { return setup_.nodes; }
   SimulatedMachine& machine(size_t node) { return *sites_[node].machine; }
-  // These are null while the process is down, and the scheduler also until its first pass.
-  Host* manager_host() { return manager_host_.get(); }
-  const Environment* environment() const { return manager_ ? &manager_->environment() : nullptr; }
-  Scheduler* scheduler() { return scheduler_; }
+  const Witness& witness() const { return witness_; }
+  // The leader's. These are null while the process is down, and the scheduler also until its first
+  // pass.
+  Host* manager_host() { return leader_ != nullptr ? leader_->host.get() : nullptr; }
+  const Environment* environment() const {
+    return environment(leader_ != nullptr ? leader_->epoch : 0);
+  }
+  Scheduler* scheduler() { return leader_ != nullptr ? leader_->scheduler : nullptr; }
+  // Null unless the manager of that epoch lives, deposed or not.
+  const Environment* environment(uint64_t epoch) const;
   Host* agent_host(size_t node) { return sites_[node].host.get(); }
 
  private:
   class Files;
 
+  struct ManagerProcess {
+    uint64_t epoch = 0;
+    std::unique_ptr<Host> host;
+    std::unique_ptr<Manager> manager;
+    Scheduler* scheduler = nullptr;
+  };
+
   struct Site {
     std::unique_ptr<SimulatedMachine> machine;
     std::unique_ptr<Host> host;
     std::unique_ptr<SimulatedLink> link;
+    uint64_t linked_epoch = 0;
     Time cut_until{};
   };
 
@@ -74,7 +104,12 @@ class SimulatedCluster {
     std::function<void(const Message&)> on_answer;
   };
 
-  void start_manager();
+  void start_manager(const Failover& how = {});
+  void end_manager(uint64_t epoch, Duration down_for);
+  void follow(uint64_t epoch, Duration lag);
+  ManagerProcess* manager_for_clients();
+  void ask(ManagerProcess& process, const Address& port, const std::string& user,
+           const Message& request, std::function<void(const Message&)> on_reply);
   void start_agent_process(size_t node);
   void connect(size_t node);
   void attempt(uint64_t call);
@@ -83,10 +118,12 @@ class SimulatedCluster {
   Simulation& simulation_;
   ClusterSetup setup_;
   std::shared_ptr<Files> files_;
-  std::shared_ptr<StateBackend> disk_ = make_memory_backend();
-  std::unique_ptr<Host> manager_host_;
-  std::unique_ptr<Manager> manager_;
-  Scheduler* scheduler_ = nullptr;
+  Witness witness_;
+  SimulatedStore store_{simulation_, [this](auto changes) { witness_.saw_commit(changes); }};
+  std::map<uint64_t, ManagerProcess> managers_;  // By epoch.
+  ManagerProcess* leader_ = nullptr;
+  uint64_t last_epoch_ = 0;
+  uint64_t clients_epoch_ = 0;  // Clients never go back to an earlier manager.
   std::deque<Site> sites_;
   std::map<uint64_t, PendingCall> calls_;
   uint64_t last_call_ = 0;

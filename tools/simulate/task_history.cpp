@@ -1,7 +1,5 @@
 #include "tools/simulate/task_history.h"
 
-#include <fmt/core.h>
-
 #include "actors/runtime/exit_status.h"
 
 namespace heddle {
@@ -39,22 +37,8 @@ void TaskHistory::program_changed(const ContainerRecord& record) {
 void TaskHistory::started(const ContainerRecord& record, Task& task) {
   ++running_;
   last_change_ = record.started_at;
-  if (!started_.insert(record.id).second) {
-    violations_.push_back(fmt::format("{} started twice", record.name()));
-  }
-  // A launch that a lost node had already taken may start after its successor.
-  if (record.id < task.last_run) return;
-  if (!task.may_run && !ended_generations_.contains(task.node_generation)) {
-    violations_.push_back(fmt::format("task {} of {} ran again without cause, as {}",
-                                      record.task_index, to_string(record.application),
-                                      record.name()));
-  }
-  if (task.last_run == ContainerId{}) {
-    waits_.push_back(record.started_at - (origin_ + task.group->submit));
-  }
-  task.last_run = record.id;
-  task.node_generation = record.assignment.as<wire::Assignment>().getNodeGeneration();
-  task.may_run = false;
+  if (std::exchange(task.started, true)) return;
+  waits_.push_back(record.started_at - (origin_ + task.group->submit));
 }
 
 void TaskHistory::ended(const ContainerRecord& record, Task& task) {
@@ -69,7 +53,6 @@ void TaskHistory::ended(const ContainerRecord& record, Task& task) {
   lost_work_ += preempted || evicted || status == exit_status::kAborted ? work : 0;
   counts_.preempted += preempted ? 1 : 0;
   counts_.evicted += evicted ? 1 : 0;
-  if (record.id == task.last_run) task.may_run = preempted || evicted;
   if (status == 0 && !std::exchange(task.finished, true)) {
     ++counts_.finished;
     last_finish_ = record.finished_at;
