@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -123,6 +124,8 @@ def test_a_container_that_no_single_node_fits_is_reported_and_does_not_hang(run,
     done = run(f"{HEADINGS}\n0,a,ana,default,1,1,8192,8\n", "--node-file", tmp_path / "nodes.csv")
     assert done.returncode == 1
     assert "never finished" in json.loads(done.stdout)["violations"][0]
+    again = shlex.split(done.stderr.partition("Repeat it with: ")[2])
+    assert again[:4] == ["heddle", "simulate", "--seed", "1"] and "--trace" in again
 
 
 def test_a_workload_that_uses_all_that_it_asks_for_is_no_later_when_over_allocated(simulate):
