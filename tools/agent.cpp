@@ -9,6 +9,7 @@
 #include "actors/runtime/link/agent_link.h"
 #include "actors/runtime/link/manager_address.h"
 #include "policies/config/configuration.h"
+#include "policies/config/known_keys.h"
 #include "tools/cli/subcommand.h"
 #include "tools/daemon/foreground.h"
 
@@ -16,16 +17,24 @@ namespace heddle {
 namespace {
 
 // A fault in the queues is the manager's business, and must not keep an agent from its containers.
+// Security that is asked for and not given, such as Kerberos, is its business too.
 Properties load_node_properties(const ConfigurationSource& source) {
   std::vector<std::string> errors = load_site(source).errors;
   Configuration whole = load_configuration(source);
   for (const std::string& error : whole.errors) {
-    if (error.starts_with("resource-types.xml") || error.starts_with("node-resources.xml")) {
+    if (error.starts_with("resource-types.xml") || error.starts_with("node-resources.xml") ||
+        error.find(kUnsafeToIgnore) != std::string::npos) {
       errors.push_back(error);
     }
   }
   throw_if_any(errors);
   return std::move(whole.site);
+}
+
+std::string addresses_of(const std::vector<Endpoint>& managers) {
+  std::string text;
+  for (const Endpoint& each : managers) text += (text.empty() ? "" : " or ") + each.to_string();
+  return text;
 }
 
 // Each running container takes a descriptor.
@@ -40,7 +49,8 @@ int run_agent(const Arguments& arguments) {
   const ConfigurationSource source = arguments.configuration_source();
   const Properties site = load_node_properties(source);
   const AgentSettings settings = read_agent_settings(site);
-  const Endpoint manager = kAgentAddress.to_reach(site);
+  const std::vector<Endpoint> managers = kAgentAddress.to_reach_each(site);
+  const std::shared_ptr<LinkTls> tls = LinkTls::for_node(site, settings.name);
   raise_descriptor_limit();
 
   Foreground foreground;
@@ -51,14 +61,14 @@ int run_agent(const Arguments& arguments) {
   KJ_DEFER(machine.disconnect());
   host->log(LogLevel::info,
             fmt::format("The node {} offers {} to the manager at {}.", settings.name,
-                        describe(settings.capacity), manager.to_string()));
+                        describe(settings.capacity), addresses_of(managers)));
   start_agent(*host, machine, settings);
   masters.serve(*host, settings.name);
   KJ_DEFER(masters.stop());
-  const AgentLink link(
-      *host, {.manager = manager, .node = settings.name, .on_refusal = [&](const std::string& why) {
-                foreground.fail(why);
-              }});
+  const AgentLink link(*host, {.managers = managers,
+                               .node = settings.name,
+                               .on_refusal = [&](const std::string& why) { foreground.fail(why); },
+                               .tls = tls});
   return foreground.wait();
 }
 

@@ -55,6 +55,7 @@ struct Gateway::Bound {
   explicit Bound(const Properties& site)
       : io_threads(io_thread_count(site)),
         trusted(site.list(TrustedNetworks::kKey)),
+        tls(LinkTls::for_manager(site)),
         web_guard(site, trusted),
         groups(site),
         clients(kClientAddress.to_bind(site), kClientAddress.key, kMaxClientConnections),
@@ -69,6 +70,7 @@ struct Gateway::Bound {
 
   const size_t io_threads;
   const TrustedNetworks trusted;
+  const std::shared_ptr<LinkTls> tls;
   const WebGuard web_guard;
   UserGroups groups;
   Listener clients;
@@ -87,7 +89,7 @@ class Gateway::Serving {
         reply_ports_(host),
         calls_(door, reply_ports_, bound.groups),
         clients_(calls_),
-        agents_(host, [&door](std::string_view node) { return door.node(node); }),
+        agents_(host, bound.tls),
         web_(calls_, reply_ports_, bound.web_guard),
         hadoop_clients_(hadoop::client_protocols(calls_)),
         masters_(hadoop::master_protocols(calls_), hadoop::master_passwords(calls_)),
@@ -95,7 +97,10 @@ class Gateway::Serving {
         hadoop_admin_(hadoop::admin_protocols(calls_, bound.groups)),
         launcher_(host, door.environment()),
         readers_thread_(1, [this](kj::AsyncIoContext& io) { return accept_readers(io); }),
-        threads_(bound.io_threads, [this](kj::AsyncIoContext& io) { return accept_all(io); }) {}
+        threads_(bound.io_threads, [this](kj::AsyncIoContext& io) { return accept_all(io); }) {
+    agents_.lead({door.environment().cluster_id, door.environment().epoch},
+                 [&door](std::string_view node) { return door.node(node); });
+  }
 
  private:
   kj::Promise<void> accept_all(kj::AsyncIoContext& io) {

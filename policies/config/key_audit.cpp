@@ -83,9 +83,8 @@ class KeyAudit {
     if (!known.harmless.empty() && simple_class_name(value) == lower_case(known.harmless)) return;
     if (known.use == KnownKey::Use::refused) {
       if (value.empty()) return;
-      settings_.error(
-          key, fmt::format(", which would be unsafe to ignore: {}. Remove the key, or set it to {}",
-                           known.note, known.harmless));
+      settings_.error(key, fmt::format(", {}: {}. Remove the key, or set it to {}", kUnsafeToIgnore,
+                                       known.note, known.harmless));
     } else if (known.use == KnownKey::Use::plan || known.use == KnownKey::Use::no_effect) {
       warn(key, known.note.empty() ? "has no effect here"
                                    : fmt::format("has no effect: {}", known.note));

@@ -33,6 +33,9 @@ struct KnownKey {
   std::string_view harmless;  // A value that asks for what Heddle does anyway.
 };
 
+// In the error for each refused key.
+inline constexpr std::string_view kUnsafeToIgnore = "which would be unsafe to ignore";
+
 std::span<const KnownKey> known_keys();
 // What follows "yarn.scheduler.capacity.QUEUE."
 std::span<const KnownKey> known_queue_keys();

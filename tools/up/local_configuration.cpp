@@ -21,7 +21,7 @@ constexpr std::string_view kTypesKey = "yarn.resource-types";
 
 // Keys that tie a configuration to the machines of its own cluster.
 bool belongs_to_real_cluster(std::string_view key) {
-  constexpr std::array<std::string_view, 18> kPrefixes{"yarn.resourcemanager.ha.",
+  constexpr std::array<std::string_view, 19> kPrefixes{"yarn.resourcemanager.ha.",
                                                        "yarn.resourcemanager.hostname",
                                                        "yarn.resourcemanager.bind-host",
                                                        "yarn.resourcemanager.nodes.",
@@ -30,6 +30,7 @@ bool belongs_to_real_cluster(std::string_view key) {
                                                        "yarn.federation.",
                                                        "hadoop.zk.",
                                                        "heddle.trusted-networks",
+                                                       "heddle.tls.",
                                                        agent_key::kHostname,
                                                        agent_key::kBindHost,
                                                        agent_key::kRecoveryFolder,

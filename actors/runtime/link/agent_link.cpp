@@ -2,44 +2,50 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 #include <utility>
 
 #include "actors/runtime/link/io_threads.h"
+#include "actors/runtime/link/leadership.h"
 #include "actors/runtime/link/link_session.h"
+#include "actors/runtime/link/manager_dialer.h"
 #include "actors/runtime/link/rpc_connection.h"
 
 namespace heddle {
 namespace {
 
-constexpr Duration kConnectWithin = std::chrono::seconds(3);
-constexpr Duration kAnswerWithin = std::chrono::seconds(15);
-
-// A manager that restarts is found again at once; one that stays away is not hammered.
-constexpr kj::Duration kFirstPause = 20 * kj::MILLISECONDS;
-constexpr kj::Duration kEagerPause = 1 * kj::SECONDS;
-constexpr kj::Duration kEagerFor = 30 * kj::SECONDS;
-constexpr kj::Duration kPatientPause = 5 * kj::SECONDS;
+constexpr kj::Duration kRemarkOnSilenceAfter = 15 * kj::SECONDS;
+constexpr kj::Duration kAskDeclinedAgainAfter = 5 * kj::SECONDS;
 
 }  // namespace
 
-class AgentLink::Dialer {
+// Keeps a join open to each manager, and chooses among those that answer.
+class AgentLink::Follower {
  public:
-  Dialer(Host& host, AgentLinkSettings settings, kj::AsyncIoProvider& io)
+  Follower(Host& host, AgentLinkSettings settings, kj::AsyncIoProvider& io)
       : ports_(host), settings_(std::move(settings)), io_(io) {}
 
   kj::Promise<void> run() {
-    return connect_within(io_, settings_.manager, kConnectWithin)
-        .then([this](kj::Own<kj::AsyncIoStream> stream) { return join(kj::mv(stream)); })
-        .catch_([this](kj::Exception&& failure) { note_failure(cause_of(failure)); })
-        .then([this] { return timer_.afterDelay(next_pause()); })
-        .then([this] { return run(); });
+    kj::Promise<void> all = kj::NEVER_DONE;
+    for (size_t manager = 0; manager < settings_.managers.size(); ++manager) {
+      auto dialer = kj::heap<ManagerDialer>(ports_.host(), io_, settings_.managers[manager],
+                                            settings_.tls.get());
+      auto dialing = dialer->run(
+          [this, manager, &dialer = *dialer](kj::Own<kj::AsyncIoStream> stream) {
+            return join(manager, dialer, kj::mv(stream));
+          },
+          [this, manager](const std::string& reason) { refused(manager, reason, {}); });
+      all = all.exclusiveJoin(dialing.attach(kj::mv(dialer)));
+    }
+    return all;
   }
 
  private:
   using Answer = capnp::Response<wire::LinkGate::JoinResults>;
 
-  kj::Promise<void> join(kj::Own<kj::AsyncIoStream> stream) {
+  kj::Promise<void> join(size_t manager, ManagerDialer& dialer, kj::Own<kj::AsyncIoStream> stream) {
+    refusing_[manager] = false;
     auto connection = kj::heap<RpcConnection>(kj::mv(stream), timer_, kMaxFrameBytes);
     auto session = kj::refcounted<LinkSession>(ports_, timer_, settings_.limits);
     auto hello = connection->bootstrap().castAs<wire::LinkGate>().joinRequest();
@@ -48,49 +54,68 @@ class AgentLink::Dialer {
     hello.setProcess(process_);
     hello.setInbox(session->inbox());
     kj::Promise<Answer> answer = hello.send();
-    return answer.exclusiveJoin(fail_after<Answer>(timer_, kAnswerWithin, "it does not answer"))
-        .then([this, &session = *session, &connection = *connection](Answer results) {
-          if (results.hasRefusal()) return refused(results.getRefusal());
-          return converse(session, results.getInbox())
-              .exclusiveJoin(connection.on_disconnect().then(
-                  []() -> kj::Promise<void> { return connection_failure("it hung up"); }));
+    return answer.exclusiveJoin(remark_on_silence(dialer))
+        .then([this, manager, &dialer, &session = *session,
+               &connection = *connection](Answer results) -> kj::Promise<void> {
+          const Leadership leadership{results.getClusterId(), results.getEpoch()};
+          if (results.hasRefusal()) {
+            refused(manager, results.getRefusal(), leadership);
+            return connection_failure(results.getRefusal());
+          }
+          auto lasting = may_follow(leadership)
+                             ? follow(dialer, leadership, session, results.getInbox())
+                             : decline(dialer, leadership);
+          return lasting.exclusiveJoin(connection.on_disconnect().then(
+              []() -> kj::Promise<void> { return connection_failure("it hung up"); }));
         })
         .attach(kj::mv(session), kj::mv(connection));
   }
 
-  kj::Promise<void> refused(const std::string& reason) {
-    pause_ = kPatientPause;
-    if (settings_.on_refusal) settings_.on_refusal(reason);
-    return timer_.afterDelay(kPatientPause);
-  }
-
-  kj::Promise<void> converse(LinkSession& session, wire::LinkInbox::Client manager) {
-    ports_.host().log(LogLevel::info,
-                      fmt::format("connected to the manager at {}", settings_.manager.to_string()));
-    last_failure_.clear();
-    auto on_end = kj::defer([this, began = timer_.now()] {
-      down_since_ = timer_.now();
-      // A connection that fails as soon as it is made earns no quick retry.
-      if (down_since_ - began > pause_) pause_ = kFirstPause;
+  // A standby may hold a join for ever.
+  kj::Promise<Answer> remark_on_silence(ManagerDialer& dialer) {
+    return timer_.afterDelay(kRemarkOnSilenceAfter).then([this, &dialer]() -> kj::Promise<Answer> {
+      if (!is_linked()) dialer.note_failure("it does not answer; it may be a standby");
+      return kj::NEVER_DONE;
     });
-    const Address agent(ActorKind::agent, settings_.node);
-    return session.run(settings_.node, agent, process_, kj::mv(manager)).attach(kj::mv(on_end));
   }
 
-  void note_failure(const std::string& cause) {
-    if (std::exchange(last_failure_, cause) == cause) return;
-    ports_.host().log(LogLevel::warning,
-                      fmt::format("no link to the manager at {} (heddle.manager.agent-address): "
-                                  "{}; trying again",
-                                  settings_.manager.to_string(), cause));
+  bool is_linked() {
+    return ports_.holder_of(Address(ActorKind::link, settings_.node)).has_value();
   }
 
-  // Jittered, so that a cluster's agents do not all return in the same instant.
-  kj::Duration next_pause() {
-    const bool eager = timer_.now() - down_since_ < kEagerFor;
-    const kj::Duration pause = kj::min(pause_, eager ? kEagerPause : kPatientPause);
-    pause_ = pause * 2;
-    return pause * std::uniform_int_distribution<int64_t>(50, 100)(random_) / 100;
+  // The agent, which remembers epochs across its restarts, judges a manager that has no rival.
+  bool may_follow(const Leadership& offered) {
+    if (settings_.managers.size() == 1 || offered.came_after(newest_)) return true;
+    return !is_linked() && !newest_.came_after(offered);
+  }
+
+  // The session takes the node's port from any other, whose connection then ends.
+  kj::Promise<void> follow(ManagerDialer& dialer, const Leadership& leadership,
+                           LinkSession& session, wire::LinkInbox::Client manager) {
+    if (leadership.epoch != 0) newest_ = leadership;
+    dialer.note_link();
+    return session.run(settings_.node, Address(ActorKind::agent, settings_.node), process_,
+                       kj::mv(manager));
+  }
+
+  // The connection stays meanwhile, as its end is the first news that the manager has stood down.
+  kj::Promise<void> decline(ManagerDialer& dialer, const Leadership& offered) {
+    dialer.note_failure(fmt::format(
+        "it claims to lead in epoch {}, but {}", offered.epoch,
+        offered.cluster_id == newest_.cluster_id
+            ? fmt::format("another has led in epoch {}", newest_.epoch)
+            : "with another store than the leader's; give all managers the same HA keys"));
+    return timer_.afterDelay(kAskDeclinedAgainAfter);
+  }
+
+  // One standby that is set up wrongly must not end every agent.
+  void refused(size_t manager, const std::string& reason, const Leadership& by) {
+    refusing_[manager] = true;
+    const bool by_the_leader = by.epoch != 0 && !newest_.came_after(by);
+    const bool by_all = std::ranges::find(refusing_, false) == refusing_.end();
+    if (!is_linked() && (by_the_leader || by_all) && settings_.on_refusal) {
+      settings_.on_refusal(reason);
+    }
   }
 
   LinkPorts ports_;
@@ -99,24 +124,27 @@ class AgentLink::Dialer {
   kj::Timer& timer_ = io_.getTimer();
   std::random_device random_;
   const uint64_t process_ = std::uniform_int_distribution<uint64_t>()(random_);
-  kj::Duration pause_ = kFirstPause;
-  kj::TimePoint down_since_ = timer_.now();
-  std::string last_failure_;
+  Leadership newest_;
+  std::vector<bool> refusing_ = std::vector<bool>(settings_.managers.size());
 };
 
 struct AgentLink::Running {
   // It outlives the event loop, where calls in progress may still refer to it.
-  std::optional<Dialer> dialer;
+  std::optional<Follower> follower;
   IoThreads thread;
 
   Running(Host& host, const AgentLinkSettings& settings)
       : thread(1, [this, &host, settings](kj::AsyncIoContext& io) {
-          return dialer.emplace(host, settings, *io.provider).run();
+          return follower.emplace(host, settings, *io.provider).run();
         }) {}
 };
 
 AgentLink::AgentLink(Host& host, AgentLinkSettings settings)
-    : running_(std::make_unique<Running>(host, settings)) {}
+    : running_(std::make_unique<Running>(host, settings)) {
+  if (const auto warning = settings.tls ? settings.tls->expiry_warning(host.now()) : std::nullopt) {
+    host.log(LogLevel::warning, *warning);
+  }
+}
 
 AgentLink::~AgentLink() = default;
 

@@ -1,9 +1,12 @@
 #include "actors/runtime/link/byte_budget.h"
 
 #include <algorithm>
+#include <cstdint>
 
 namespace heddle {
 namespace {
+
+constexpr size_t kRefusalBytes = 512;
 
 size_t charge_for(size_t bytes) { return bytes > ByteClaim::kFreeBytes ? bytes : 0; }
 
@@ -12,6 +15,7 @@ size_t charge_for(size_t bytes) { return bytes > ByteClaim::kFreeBytes ? bytes :
 bool ByteClaim::grow(size_t bytes) { return grow_within(bytes, budget_.most_bytes); }
 
 bool ByteClaim::grow_for_reply(size_t bytes) {
+  if (bytes <= kRefusalBytes) return grow_within(bytes, SIZE_MAX);
   return charge_for(bytes_) <= budget_.most_bytes / 4 &&
          grow_within(bytes, std::max(budget_.most_bytes, bytes_ + bytes));
 }

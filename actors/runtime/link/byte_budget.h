@@ -26,7 +26,8 @@ class ByteClaim {
   // False, with no effect, if the budget lacks the room.
   [[nodiscard]] bool grow(size_t bytes);
   // The same for a reply, whose size is not its reader's fault: one may be larger than a budget
-  // that is otherwise unused, and no connection adds to more than a quarter of the budget.
+  // that is otherwise unused, and no connection adds to more than a quarter of the budget. One
+  // that is no larger than its refusal would be always fits.
   [[nodiscard]] bool grow_for_reply(size_t bytes);
   void shrink(size_t bytes);
 

@@ -7,7 +7,7 @@ ConnectionQuota::Seat ConnectionQuota::admit(const std::string& address) {
     const std::lock_guard lock(mutex_);
     if (total_ >= limits_.total) return nullptr;
     size_t& held = by_address_[address];
-    if (held >= limits_.per_address) return nullptr;
+    if (!address.empty() && held >= limits_.per_address) return nullptr;
     ++held;
     ++total_;
   }

@@ -19,8 +19,9 @@ class ConnectionQuota {
 
   explicit ConnectionQuota(ConnectionLimits limits) : limits_(limits) {}
 
-  // Null past a limit. The connection counts for as long as the seat is held.
-  Seat admit(const std::string& address);
+  // Null past a limit. The connection counts for as long as the seat is held. One without an
+  // address counts toward the total alone.
+  Seat admit(const std::string& address = "");
 
  private:
   void release(const std::string& address);

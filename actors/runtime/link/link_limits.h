@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "actors/runtime/link/connection_quota.h"
 #include "policies/time.h"
 
 namespace heddle {
@@ -19,6 +20,16 @@ struct LinkLimits {
   // What may wait for the peer. Shipments are counted apart, as every link shares their bytes.
   size_t queued_bytes = size_t{128} << 20;
   size_t queued_shipments = 64;
+
+  // The rest are the manager's. A peer has this long for its first byte, its handshake and its
+  // join, each.
+  Duration greet_within = std::chrono::seconds(10);
+  // Peers outside the trusted networks that have yet to show a certificate.
+  ConnectionLimits strangers{.total = 4096, .per_address = 64};
+  // A handshake takes about this much of an I/O thread, which linked agents need too.
+  Duration handshake_spacing = std::chrono::milliseconds(1);
+  int64_t waiting_handshakes = 16'384;
+  size_t arriving_bytes = size_t{1} << 30;  // Of large frames, over all connections.
 };
 
 }  // namespace heddle

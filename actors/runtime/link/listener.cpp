@@ -17,21 +17,6 @@ namespace {
 
 constexpr int kSocketOptionOn = 1;
 
-Endpoint numeric_endpoint(const sockaddr_storage& address, socklen_t length) {
-  std::array<char, NI_MAXHOST> host{};
-  std::array<char, NI_MAXSERV> port{};
-  KJ_ASSERT(getnameinfo(reinterpret_cast<const sockaddr*>(&address), length, host.data(),
-                        host.size(), port.data(), port.size(),
-                        NI_NUMERICHOST | NI_NUMERICSERV) == 0);
-  std::string_view text = host.data();
-  constexpr std::string_view kMappedIpv4 = "::ffff:";
-  if (text.starts_with(kMappedIpv4) && text.find('.') != text.npos) {
-    text.remove_prefix(kMappedIpv4.size());
-  }
-  return {std::string(text.substr(0, text.find('%'))),
-          static_cast<uint16_t>(std::stoi(port.data()))};
-}
-
 kj::AutoCloseFd bind_and_listen(const Endpoint& endpoint, std::string_view key) {
   const auto refusal = [&](const char* cause, std::string_view remedy) {
     return InputError(fmt::format("cannot listen on {}: {}; {}set {} to another address",
@@ -61,6 +46,28 @@ kj::AutoCloseFd bind_and_listen(const Endpoint& endpoint, std::string_view key) 
 
 }  // namespace
 
+Endpoint numeric_endpoint(const sockaddr& address, socklen_t length) {
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  KJ_ASSERT(getnameinfo(&address, length, host.data(), host.size(), port.data(), port.size(),
+                        NI_NUMERICHOST | NI_NUMERICSERV) == 0);
+  std::string_view text = host.data();
+  constexpr std::string_view kMappedIpv4 = "::ffff:";
+  if (text.starts_with(kMappedIpv4) && text.find('.') != text.npos) {
+    text.remove_prefix(kMappedIpv4.size());
+  }
+  return {std::string(text.substr(0, text.find('%'))),
+          static_cast<uint16_t>(std::stoi(port.data()))};
+}
+
+std::string peer_address_of(kj::AsyncIoStream& socket) {
+  sockaddr_storage storage{};
+  auto& peer = reinterpret_cast<sockaddr&>(storage);
+  socklen_t length = sizeof(storage);
+  socket.getpeername(&peer, &length);
+  return numeric_endpoint(peer, length).host;
+}
+
 class Listener::Acceptor final : private kj::TaskSet::ErrorHandler {
  public:
   Acceptor(Listener& listener, kj::AsyncIoContext& io, Serve serve)
@@ -83,14 +90,13 @@ class Listener::Acceptor final : private kj::TaskSet::ErrorHandler {
 
  private:
   kj::Promise<void> take(kj::Own<kj::AsyncIoStream> stream) {
-    const bool over_limit = ++listener_.connections_ > listener_.max_connections_;
-    auto counted = kj::defer([&count = listener_.connections_] { --count; });
-    if (over_limit) return kj::READY_NOW;
+    const std::string peer = peer_address_of(*stream);
+    // A process on this machine can come from any loopback address, so those are not told apart.
+    auto seat = is_loopback_address(peer) ? listener_.connections_.admit()
+                                          : listener_.connections_.admit(peer);
+    if (!seat) return kj::READY_NOW;
     stream->setsockopt(IPPROTO_TCP, TCP_NODELAY, &kSocketOptionOn, sizeof(kSocketOptionOn));
-    sockaddr_storage peer{};
-    socklen_t length = sizeof(peer);
-    stream->getpeername(reinterpret_cast<sockaddr*>(&peer), &length);
-    return serve_(kj::mv(stream), numeric_endpoint(peer, length).host).attach(kj::mv(counted));
+    return serve_(kj::mv(stream), peer).attach(kj::mv(seat));
   }
 
   // A connection's failure is its own end, and its server has logged what is worth logging.
@@ -106,11 +112,12 @@ class Listener::Acceptor final : private kj::TaskSet::ErrorHandler {
 Listener::Listener(const Endpoint& endpoint, std::string_view key, int max_connections)
     : endpoint_(endpoint),
       socket_(bind_and_listen(endpoint, key)),
-      max_connections_(max_connections) {
+      connections_({.total = static_cast<size_t>(max_connections),
+                    .per_address = static_cast<size_t>(max_connections + 1) / 2}) {
   sockaddr_storage bound{};
   socklen_t length = sizeof(bound);
   KJ_SYSCALL(getsockname(socket_, reinterpret_cast<sockaddr*>(&bound), &length));
-  endpoint_.port = numeric_endpoint(bound, length).port;
+  endpoint_.port = numeric_endpoint(reinterpret_cast<sockaddr&>(bound), length).port;
 }
 
 kj::Promise<void> Listener::accept(kj::AsyncIoContext& io, Serve serve) {

@@ -2,10 +2,11 @@
 
 #include <kj/async-io.h>
 #include <kj/io.h>
+#include <sys/socket.h>
 
-#include <atomic>
 #include <functional>
 
+#include "actors/runtime/link/connection_quota.h"
 #include "actors/runtime/link/endpoint.h"
 
 namespace heddle {
@@ -13,11 +14,11 @@ namespace heddle {
 // A bound TCP socket, from which any number of I/O threads accept.
 class Listener {
  public:
-  // Gets a stream and its peer's IP address. The connection lasts as long as the promise. TLS will
-  // wrap the stream here, so nothing further on depends on a socket.
+  // Gets a stream and its peer's IP address. The connection lasts as long as the promise.
   using Serve = std::function<kj::Promise<void>(kj::Own<kj::AsyncIoStream>, const std::string&)>;
 
-  // Throws InputError that names the address and `key`.
+  // No address off loopback may hold more than half of the connections. Throws InputError that
+  // names the address and `key`.
   Listener(const Endpoint& endpoint, std::string_view key, int max_connections);
 
   // With the port that was really bound.
@@ -31,8 +32,12 @@ class Listener {
 
   Endpoint endpoint_;
   kj::AutoCloseFd socket_;
-  const int max_connections_;
-  std::atomic<int> connections_ = 0;
+  ConnectionQuota connections_;
 };
+
+// The IP address at the other end.
+std::string peer_address_of(kj::AsyncIoStream& socket);
+// IPv4 in its own form, even if the socket's is IPv6.
+Endpoint numeric_endpoint(const sockaddr& address, socklen_t length);
 
 }  // namespace heddle

@@ -119,7 +119,7 @@ TEST_F(GatewayTest, RefusesClientsAndAgentsOutsideTheTrustedNetworks) {
 
   std::promise<std::string> refusal;
   std::once_flag once;
-  const AgentLink link(*host_, {gateway.agent_address(), "n:1", [&](const std::string& reason) {
+  const AgentLink link(*host_, {{gateway.agent_address()}, "n:1", [&](const std::string& reason) {
                                   std::call_once(once, [&] { refusal.set_value(reason); });
                                 }});
   EXPECT_THAT(refusal.get_future().get(), HasSubstr("heddle.trusted-networks"));

@@ -46,16 +46,21 @@ struct Side {
 };
 
 struct ManagerSide : Side {
-  explicit ManagerSide(const LinkLimits& limits = {}, uint16_t port = 0)
+  // With epoch 0 it is a standby.
+  explicit ManagerSide(const LinkLimits& limits = {}, uint16_t port = 0, uint64_t epoch = 1)
       : Side(ActorKind::node),
         listener({"127.0.0.1", port}, "the.key", 10),
-        server(
-            *host, [this](std::string_view) { return actor; }, limits),
+        server(*host, nullptr, limits),
         threads(2, [this](kj::AsyncIoContext& io) {
           return listener.accept(io, [this, &io](auto stream, const std::string& peer) {
             return server.serve(kj::mv(stream), io.provider->getTimer(), peer, std::nullopt);
           });
-        }) {}
+        }) {
+    if (epoch > 0) lead(epoch);
+  }
+  void lead(uint64_t epoch, uint64_t cluster_id = 7) {
+    server.lead({cluster_id, epoch}, [this](std::string_view) { return actor; });
+  }
 
   Listener listener;
   LinkServer server;
@@ -65,7 +70,7 @@ struct ManagerSide : Side {
 struct AgentSide : Side {
   explicit AgentSide(const ManagerSide& manager, AgentLinkSettings settings = {})
       : Side(ActorKind::agent) {
-    settings.manager = manager.listener.endpoint();
+    settings.managers.push_back(manager.listener.endpoint());
     if (settings.node.empty()) settings.node = kNode;
     settings.on_refusal = [this](const std::string& reason) {
       std::call_once(refused, [&] { refusal.set_value(reason); });
@@ -220,6 +225,49 @@ TEST(Link, RefusesAnotherVersionOrAMalformedName) {
   const ManagerSide manager;
   EXPECT_THAT(AgentSide(manager, {.version = 99}).await_refusal(), HasSubstr("version 99"));
   EXPECT_THAT(AgentSide(manager, {.node = "a b\n:1"}).await_refusal(), HasSubstr("HOST:PORT"));
+}
+
+TEST(Link, MovesToAStandbyThatIsElectedWhileTheOldLeaderStaysConnected) {
+  ManagerSide first;
+  ManagerSide second({}, 0, 0);
+  AgentSide agent(first, {.managers = {second.listener.endpoint()}});
+  ASSERT_EQ(first.inbox.next().type(), kUp);
+  ASSERT_EQ(agent.inbox.next().type(), kUp);
+  second.lead(2);
+  for (const uint64_t type : {kDown, kUp}) ASSERT_EQ(agent.inbox.next().type(), type);
+  agent.send(numbered(1));
+  ASSERT_EQ(second.inbox.next().type(), kUp);
+  EXPECT_EQ(second.inbox.next().as<wire::Report>().getSequence(), 1);
+  EXPECT_EQ(first.inbox.next().type(), kDown);
+}
+
+TEST(Link, NeverReturnsToALowerEpochEvenWithNoOtherLeader) {
+  ManagerSide deposed({}, 0, 0);
+  ManagerSide next({}, 0, 0);
+  auto leader = std::make_unique<ManagerSide>(LinkLimits{}, 0, 5);
+  AgentSide agent(*leader, {.managers = {deposed.listener.endpoint(), next.listener.endpoint()}});
+  ASSERT_EQ(agent.inbox.next().type(), kUp);
+  leader.reset();
+  ASSERT_EQ(agent.inbox.next().type(), kDown);
+  deposed.lead(4);
+  ASSERT_EQ(deposed.inbox.next().type(), kUp);
+  deposed.send(numbered(4));
+  ASSERT_EQ(deposed.inbox.next().type(), kDown);  // The agent has weighed the answer, and left.
+
+  next.lead(6);
+  ASSERT_EQ(next.inbox.next().type(), kUp);
+  next.send(numbered(6));
+  ASSERT_EQ(agent.inbox.next().type(), kUp);
+  EXPECT_EQ(agent.inbox.next().as<wire::Report>().getSequence(), 6);
+}
+
+TEST(Link, AStandbyHoldsAJoinPastTheTimeAllowedForJoining) {
+  ManagerSide standby({.greet_within = 1s}, 0, 0);
+  std::jthread election([&] {
+    std::this_thread::sleep_for(1500ms);
+    standby.lead(1);
+  });
+  EXPECT_TRUE(FrozenAgent(standby).deliver(kType<wire::Report>, numbered(1).bytes()));
 }
 
 TEST(Listener, APortInUseIsReportedWithItsAddressAndKey) {
