@@ -6,6 +6,7 @@
 
 #include "actors/runtime/link/io_threads.h"
 #include "actors/runtime/link/rpc_connection.h"
+#include "actors/runtime/link/streams.h"
 #include "messages/client.capnp.h"
 
 namespace heddle {
@@ -49,6 +50,8 @@ class ClientService::Connection final : public wire::Manager::Server {
              std::optional<std::string> refusal)
       : service_(service), timer_(timer), peer_(std::move(peer)), refusal_(std::move(refusal)) {}
 
+  const std::shared_ptr<ByteClaim>& unread() const { return unread_; }
+
   kj::Promise<void> until_idle() {
     const kj::TimePoint due = last_call_ + to_kj(refusal_ ? kStrangerStay : limits_.idle);
     if (timer_.now() >= due) return kj::READY_NOW;
@@ -60,7 +63,10 @@ class ClientService::Connection final : public wire::Manager::Server {
     context.allowCancellation();
     auto reply = answer(context.getParams().getRequest());
     context.releaseParams();
-    return reply.then([context](const Message& message) mutable {
+    return reply.then([this, context](Message message) mutable {
+      if (!unread_->grow_for_reply(message.bytes().size())) {
+        message = refusal_reply("too many large replies are still unread; try again", true);
+      }
       const capnp::MessageSize size{message.bytes().size() / sizeof(capnp::word) + 4, 0};
       context.getResults(size).setReply(message.as<wire::Reply>());
     });
@@ -96,6 +102,7 @@ class ClientService::Connection final : public wire::Manager::Server {
   const std::string peer_;
   const std::optional<std::string> refusal_;
   kj::TimePoint last_call_ = timer_.now();
+  const std::shared_ptr<ByteClaim> unread_ = std::make_shared<ByteClaim>(service_.unread_);
   int calls_ = 0;
 };
 
@@ -105,12 +112,19 @@ ClientService::ClientService(ManagerCalls& calls, const ClientLimits& limits)
 kj::Promise<void> ClientService::serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
                                        const std::string& peer,
                                        std::optional<std::string> refusal) {
+  ConnectionQuota::Seat seat;
+  if (refusal) {
+    seat = strangers_.admit(peer);
+    if (!seat) return kj::READY_NOW;
+  }
   const size_t max_frame_bytes = refusal ? kStrangerFrameBytes : kMaxFrameBytes;
   auto server = kj::heap<Connection>(*this, timer, peer, std::move(refusal));
+  stream = metered(kj::mv(stream), timer, limits_.large_frame_within, arriving_, server->unread());
   auto idle = server->until_idle();
   capnp::Capability::Client manager = kj::mv(server);
   auto rpc = kj::heap<RpcConnection>(kj::mv(stream), timer, max_frame_bytes, manager);
-  return idle.exclusiveJoin(rpc->on_disconnect()).attach(kj::mv(manager), kj::mv(rpc));
+  return idle.exclusiveJoin(rpc->on_disconnect())
+      .attach(kj::mv(manager), kj::mv(rpc), kj::mv(seat));
 }
 
 }  // namespace heddle

@@ -9,6 +9,7 @@ namespace heddle {
 namespace {
 
 constexpr int kMaxMasterConnections = 1024;
+constexpr ConnectionLimits kUnprovedMasters{.total = 512, .per_address = 64};
 
 }  // namespace
 
@@ -31,10 +32,13 @@ const Endpoint& ContainerServer::address() const { return parts_->listener.endpo
 
 void ContainerServer::serve(Host& host, const std::string& node) {
   hadoop::ContainerService& service = parts_->service.emplace(host, node);
-  parts_->server.emplace(service.protocols(), service.passwords());
+  parts_->server.emplace(service.protocols(), service.passwords(),
+                         hadoop::RpcLimits{.unproved = kUnprovedMasters});
   parts_->thread.emplace(1, [this](kj::AsyncIoContext& io) {
     return parts_->listener.accept(io, [this, &io](auto stream, const std::string& peer) {
-      return parts_->server->serve(kj::mv(stream), io.provider->getTimer(), peer);
+      std::optional<std::string> distrust;
+      if (!is_loopback_address(peer)) distrust = "this port serves only the holders of tokens";
+      return parts_->server->serve(kj::mv(stream), io.provider->getTimer(), peer, distrust);
     });
   });
 }

@@ -10,37 +10,52 @@ namespace heddle::hadoop {
 namespace {
 
 constexpr size_t kRestingBufferBytes = 4096;
-// Frames up to this size are outside the budget, so that large ones cannot crowd heartbeats out.
-constexpr size_t kSmallFrameBytes = size_t{64} << 10;
 constexpr size_t kMostDiscardedBytes = size_t{128} << 20;
 
-size_t charged(size_t buffer_bytes) { return buffer_bytes > kSmallFrameBytes ? buffer_bytes : 0; }
+size_t length_within(std::string_view bytes, size_t most_bytes) {
+  const size_t length = frame_length(bytes);
+  if (length > most_bytes) {
+    refuse(errors::kRpcServer,
+           fmt::format("a frame of {} bytes is past the limit of {}", length, most_bytes));
+  }
+  return length;
+}
 
 }  // namespace
 
 FrameStream::FrameStream(kj::Own<kj::AsyncIoStream> stream, FrameBudget& budget)
-    : stream_(kj::mv(stream)),
-      budget_(budget),
-      buffer_(kRestingBufferBytes, '\0'),
-      written_(kj::Promise<void>(kj::READY_NOW).fork()) {}
+    : stream_(kj::mv(stream)), claim_(budget), written_(kj::Promise<void>(kj::READY_NOW).fork()) {
+  resize_buffer(kRestingBufferBytes);
+}
 
-FrameStream::~FrameStream() { budget_.bytes -= charged(buffer_.size()); }
-
-kj::Promise<std::string_view> FrameStream::read_bytes(size_t count) {
+void FrameStream::release_frame() {
   if (buffer_.size() > kRestingBufferBytes && end_ - begin_ <= kRestingBufferBytes) {
     resize_buffer(kRestingBufferBytes);
   }
+}
+
+kj::Promise<std::string_view> FrameStream::read_bytes(size_t count) {
+  release_frame();
   return fill(count);
 }
 
 kj::Promise<std::string_view> FrameStream::read_frame(size_t most_bytes) {
   return read_bytes(kFrameLengthBytes).then([this, most_bytes](std::string_view bytes) {
-    const size_t length = frame_length(bytes);
-    if (length > most_bytes) {
-      refuse(errors::kRpcServer,
-             fmt::format("a frame of {} bytes is past the limit of {}", length, most_bytes));
-    }
-    return fill(length);
+    return fill(length_within(bytes, most_bytes));
+  });
+}
+
+kj::Promise<std::string_view> FrameStream::read_frame(size_t most_bytes, kj::Timer& timer,
+                                                      Duration within) {
+  return read_bytes(kFrameLengthBytes).then([=, this, &timer](std::string_view bytes) {
+    const size_t length = length_within(bytes, most_bytes);
+    if (length <= ByteClaim::kFreeBytes) return fill(length);
+    return fill(length).exclusiveJoin(
+        timer.afterDelay(to_kj(within)).then([=]() -> std::string_view {
+          refuse(errors::kRetriable,
+                 fmt::format("a frame of {} bytes was not whole in {:g} seconds", length,
+                             to_seconds(within)));
+        }));
   });
 }
 
@@ -64,13 +79,13 @@ kj::Promise<std::string_view> FrameStream::fill(size_t count) {
 }
 
 void FrameStream::resize_buffer(size_t size) {
-  if (charged(size) > 0 &&
-      budget_.bytes + charged(size) > budget_.most_bytes + charged(buffer_.size())) {
+  if (size <= claim_.bytes()) {
+    claim_.shrink(claim_.bytes() - size);
+  } else if (!claim_.grow(size - claim_.bytes())) {
     refuse(errors::kRetriable, "too many large requests are arriving at once; try again");
   }
   std::string resized = buffer_.substr(begin_, end_ - begin_);
   resized.resize(size);
-  budget_.bytes += charged(size) - charged(buffer_.size());
   buffer_ = std::move(resized);
   end_ -= std::exchange(begin_, 0);
 }
@@ -90,7 +105,7 @@ kj::Promise<void> FrameStream::write(std::string bytes) {
 kj::Promise<void> FrameStream::hang_up() {
   stream_->shutdownWrite();
   begin_ = end_ = 0;
-  resize_buffer(kSmallFrameBytes);
+  resize_buffer(ByteClaim::kFreeBytes);
   return discard(kMostDiscardedBytes);
 }
 

@@ -2,29 +2,30 @@
 
 #include <kj/async-io.h>
 
-#include <atomic>
 #include <string>
 #include <string_view>
 
+#include "actors/runtime/link/byte_budget.h"
+#include "policies/time.h"
+
 namespace heddle::hadoop {
 
-// The memory that the large frames of many connections may take between them.
-struct FrameBudget {
-  const size_t most_bytes;
-  std::atomic<size_t> bytes = 0;
-};
+using FrameBudget = ByteBudget;
 
 // Frames over a stream. Its buffer grows with what has arrived, never with what a length claims.
 class FrameStream {
  public:
   FrameStream(kj::Own<kj::AsyncIoStream> stream, FrameBudget& budget);
-  ~FrameStream();
   KJ_DISALLOW_COPY(FrameStream);
 
   // One read at a time, whose bytes last until the next. It fails if the stream ends, and with a
   // remote_failure() past a limit.
   kj::Promise<std::string_view> read_bytes(size_t count);
   kj::Promise<std::string_view> read_frame(size_t most_bytes);
+  // The same, and a frame that counts against the budget must be whole in time.
+  kj::Promise<std::string_view> read_frame(size_t most_bytes, kj::Timer& timer, Duration within);
+  // Ends the last read's bytes now, and returns their share of the budget.
+  void release_frame();
 
   // Any number at a time, which go out in order.
   kj::Promise<void> write(std::string bytes);
@@ -38,7 +39,7 @@ class FrameStream {
   kj::Promise<void> discard(size_t most_bytes);
 
   kj::Own<kj::AsyncIoStream> stream_;
-  FrameBudget& budget_;
+  ByteClaim claim_;  // For the buffer.
   std::string buffer_;
   size_t begin_ = 0;  // Of what has arrived, and is not yet handed out.
   size_t end_ = 0;

@@ -1,6 +1,7 @@
 #include "actors/gateway/rpc/rpc_server.h"
 
 #include <fmt/core.h>
+#include <google/protobuf/descriptor.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 
@@ -16,6 +17,7 @@ namespace {
 constexpr Duration kLastWordsWait = std::chrono::seconds(5);
 constexpr uint64_t kFramesBetweenYields = 64;
 constexpr size_t kMostClientIdBytes = 64;
+constexpr size_t kMostEntries = 400'000;
 
 constexpr std::string_view kAnswerToStrangers =
     "HTTP/1.1 404 Not Found\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
@@ -48,15 +50,44 @@ std::string error_frame(pb::ReplyHeader header, const RemoteError& error, bool f
   return make_frame({header.SerializeAsString()});
 }
 
+// Adds those of lists and unknown fields, down to the stream's limit. False if it is malformed.
+bool count_entries(google::protobuf::io::CodedInputStream& input,
+                   const google::protobuf::Descriptor& type, size_t& entries) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  while (const uint32_t tag = input.ReadTag()) {
+    const auto* const field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
+    if ((field == nullptr || field->is_repeated()) && ++entries > kMostEntries) {
+      refuse(errors::kRpcServer, fmt::format("the request has more than {} entries", kMostEntries));
+    }
+    const Wire::WireType kind = Wire::GetTagWireType(tag);
+    if (kind == Wire::WIRETYPE_START_GROUP) return false;  // It would hide entries; YARN has none.
+    if (field == nullptr || field->message_type() == nullptr ||
+        kind != Wire::WIRETYPE_LENGTH_DELIMITED) {
+      if (!Wire::SkipField(&input, tag)) return false;
+      continue;
+    }
+    int length = 0;
+    if (!input.ReadVarintSizeAsInt(&length)) return false;
+    const auto [outer_limit, depth_left] = input.IncrementRecursionDepthAndPushLimit(length);
+    if (depth_left < 0 || !count_entries(input, *field->message_type(), entries) ||
+        !input.DecrementRecursionDepthAndPopLimit(outer_limit)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
  public:
   Connection(RpcServer& server, kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-             const std::string& peer, std::optional<std::string> distrust)
+             const std::string& peer, std::optional<std::string> distrust,
+             ConnectionQuota::Seat seat)
       : server_(server),
         timer_(timer),
         distrust_(std::move(distrust)),
+        strangers_seat_(std::move(seat)),
         caller_{.peer = peer},
         stream_(kj::mv(stream), server.budget_) {}
 
@@ -85,13 +116,14 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
   kj::Promise<void> read_frames() {
     const size_t most_bytes =
         stage_ == Stage::calling ? limits_.frame_bytes : limits_.greeting_frame_bytes;
-    return stream_.read_frame(most_bytes)
+    return stream_.read_frame(most_bytes, timer_, limits_.large_frame_within)
         .then([this](std::string_view bytes) {
           const auto frame = parse_call_frame(bytes);
           if (!frame || frame->header.client_id().size() > kMostClientIdBytes) {
             refuse(errors::kRpcServer, "the frame is not a protobuf call");
           }
           take(*frame);
+          stream_.release_frame();
           return room_for_another();
         })
         .then([this] { return read_frames(); });
@@ -158,6 +190,7 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
     if (!parse_into(context, body)) refuse(errors::kRpcServer, "the context is malformed");
     if (caller_.token.empty()) believe(context.user());
     stage_ = Stage::calling;
+    strangers_seat_.reset();
     last_active_ = timer_.now();
   }
 
@@ -208,16 +241,28 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
     ++calls_;
     auto reply =
         kj::evalNow([&] { return handler_for(frame.method)({caller_, frame.body, timer_}); })
-            .then(
-                [this, &header = *header](const std::string& body) {
-                  return stream_.write(make_frame({header.SerializeAsString(), body}));
-                },
-                [this, &header = *header](kj::Exception&& failure) {
-                  const auto error = remote_error_of(failure).value_or(
-                      RemoteError{std::string(errors::kYarn), cause_of(failure)});
-                  return stream_.write(error_frame(header, error, false));
-                });
+            .then([this,
+                   &header = *header](const std::string& body) { return send_reply(header, body); },
+                  [this, &header = *header](kj::Exception&& failure) {
+                    const auto error = remote_error_of(failure).value_or(
+                        RemoteError{std::string(errors::kYarn), cause_of(failure)});
+                    return stream_.write(error_frame(header, error, false));
+                  });
     tasks_.add(reply.then([this, header = kj::mv(header)] { end_call(); }));
+  }
+
+  kj::Promise<void> send_reply(const pb::ReplyHeader& header, const std::string& body) {
+    if (!unread_.grow_for_reply(body.size())) {
+      const RemoteError refusal{std::string(errors::kRetriable),
+                                "too many large replies are still unread; try again"};
+      return stream_.write(error_frame(header, refusal, false));
+    }
+    auto writing = stream_.write(make_frame({header.SerializeAsString(), body}));
+    if (unread_.bytes() > ByteClaim::kFreeBytes) {
+      writing = writing.exclusiveJoin(
+          fail_after(timer_, limits_.large_frame_within, "a large reply goes unread"));
+    }
+    return writing.then([this, bytes = body.size()] { unread_.shrink(bytes); });
   }
 
   void end_call() {
@@ -252,7 +297,9 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
   const RpcLimits& limits_ = server_.limits_;
   kj::Timer& timer_;
   const std::optional<std::string> distrust_;
+  ConnectionQuota::Seat strangers_seat_;
   Identity caller_;
+  ByteClaim unread_{server_.unread_};
   FrameStream stream_;
   Stage stage_ = Stage::negotiating;
   std::optional<TokenChallenge> challenge_;
@@ -264,15 +311,13 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
   kj::TaskSet tasks_{*this};
 };
 
-void Call::require_few_fields() const {
-  constexpr size_t kMostFields = 400'000;
-  if (request.size() <= 2 * kMostFields) return;
+void Call::require_few_entries(const google::protobuf::Descriptor& type) const {
+  if (request.size() <= 2 * kMostEntries) return;
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(request.data()),
                                                static_cast<int>(request.size()));
-  size_t fields = 0;
-  while (google::protobuf::internal::WireFormatLite::SkipField(&input, input.ReadTag())) {
-    if (++fields <= kMostFields) continue;
-    refuse(errors::kRpcServer, fmt::format("the request has more than {} entries", kMostFields));
+  size_t entries = 0;
+  if (!count_entries(input, type, entries)) {
+    refuse(errors::kRpcServer, "the request is not this method's protobuf message");
   }
 }
 
@@ -280,14 +325,22 @@ RpcServer::RpcServer(Protocols protocols, TokenPasswords passwords, RpcLimits li
     : protocols_(std::move(protocols)),
       passwords_(std::move(passwords)),
       limits_(limits),
-      budget_{limits.arriving_bytes} {
+      budget_{limits.arriving_bytes},
+      unread_{limits.unread_bytes},
+      strangers_(passwords_ ? limits.unproved : limits.strangers) {
   // Protobuf would print a line for each of a caller's strings that is not UTF-8.
   google::protobuf::SetLogHandler(nullptr);
 }
 
 kj::Promise<void> RpcServer::serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
                                    const std::string& peer, std::optional<std::string> distrust) {
-  auto connection = kj::heap<Connection>(*this, kj::mv(stream), timer, peer, std::move(distrust));
+  ConnectionQuota::Seat seat;
+  if (distrust) {
+    seat = strangers_.admit(peer);
+    if (!seat) return kj::READY_NOW;
+  }
+  auto connection = kj::heap<Connection>(*this, kj::mv(stream), timer, peer, std::move(distrust),
+                                         std::move(seat));
   auto running = connection->run();
   return running.attach(kj::mv(connection));
 }

@@ -10,7 +10,12 @@
 
 #include "actors/gateway/rpc/frame_stream.h"
 #include "actors/gateway/rpc/remote_error.h"
+#include "actors/runtime/link/connection_quota.h"
 #include "policies/time.h"
+
+namespace google::protobuf {
+class Descriptor;
+}
 
 namespace heddle::hadoop {
 
@@ -32,7 +37,7 @@ struct Call {
   // Refuses the call if it is not one of these.
   template <class Request>
   Request parse() const {
-    require_few_fields();
+    require_few_entries(*Request::descriptor());
     Request parsed;
     if (!parsed.ParseFromArray(request.data(), static_cast<int>(request.size()))) {
       refuse(errors::kRpcServer, "the request is not this method's protobuf message");
@@ -40,8 +45,8 @@ struct Call {
     return parsed;
   }
 
-  // An empty entry of a list takes two bytes on the wire, and a hundred once parsed.
-  void require_few_fields() const;
+  // An empty entry of a list, at any depth, takes two bytes on the wire and a hundred once parsed.
+  void require_few_entries(const google::protobuf::Descriptor& type) const;
 };
 
 // Gives the reply's bytes, or fails through refuse(). Any I/O thread may call it, and its promise
@@ -62,6 +67,12 @@ struct RpcLimits {
   size_t user_name_bytes = 256;  // It goes into a node's token, whose length SASL limits.
   Duration greet_within = std::chrono::seconds(60);
   Duration idle = std::chrono::minutes(5);  // Without a whole frame, or with a reply unread.
+  size_t unread_bytes = size_t{256} << 20;  // Of large replies, over all of a port's connections.
+  Duration large_frame_within = std::chrono::seconds(60);  // To arrive, or to be read.
+  // Peers outside the trusted networks: those that can only be refused, and on a port for tokens
+  // those that have yet to prove one.
+  ConnectionLimits strangers{.total = 128, .per_address = 16};
+  ConnectionLimits unproved{.total = 4096, .per_address = 64};
 };
 
 // Hadoop's RPC, for the protocols of one port. A Listener limits the connections.
@@ -82,6 +93,8 @@ class RpcServer {
   const TokenPasswords passwords_;
   const RpcLimits limits_;
   FrameBudget budget_;
+  ByteBudget unread_;
+  ConnectionQuota strangers_;
 };
 
 }  // namespace heddle::hadoop

@@ -55,7 +55,7 @@ class RpcLimitsTest : public testing::Test {
   }
 
   pb::ReplyHeader next_reply(Peer& peer) {
-    auto header = parse_reply_frame(peer.stream->read_frame(1000).wait(wait_)).value().header;
+    auto header = parse_reply_frame(peer.stream->read_frame(SIZE_MAX).wait(wait_)).value().header;
     wait_.poll();
     return header;
   }
@@ -77,7 +77,7 @@ class RpcLimitsTest : public testing::Test {
   std::vector<kj::Own<kj::PromiseFulfiller<std::string>>> held_;
   RpcServer server_{{{"p", {{"hold", [this](const Call&) { return hold(); }}}}},
                     {},
-                    {.arriving_bytes = 1'500'000, .calls_in_flight = 3}};
+                    {.arriving_bytes = 1'500'000, .calls_in_flight = 3, .unread_bytes = 1'500'000}};
   std::list<Peer> peers_;
 };
 
@@ -113,6 +113,34 @@ TEST_F(RpcLimitsTest, LargeFramesShareABudgetThatSmallOnesDoNotNeed) {
   send(slow, large.substr(large.size() - 1));
   connect(greeting() + large);
   EXPECT_EQ(held_.size(), 3);
+}
+
+TEST_F(RpcLimitsTest, ALargeFrameThatStallsGivesItsShareBackAfterAMinute) {
+  const std::string large = held_call(0, std::string(1'000'000, 'x'));
+  Peer& slow = connect(greeting() + large.substr(0, large.size() - 1));
+  EXPECT_FALSE(is_closed_after(slow, 60s));
+  EXPECT_EQ(next_reply(slow).error_message().find("a frame of"), 0);
+  connect(greeting() + large);
+  EXPECT_EQ(held_.size(), 1);
+}
+
+TEST_F(RpcLimitsTest, UnreadRepliesShareABudgetThatSmallOnesDoNotNeed) {
+  Peer& deaf = connect(greeting() + held_call(0));
+  Peer& reader = connect(greeting());
+  const auto answer_with = [&](size_t bytes) {
+    send(reader, held_call(1));
+    held_.back()->fulfill(std::string(bytes, 'x'));
+    return next_reply(reader).error_class();
+  };
+  held_[0]->fulfill(std::string(1'500'000, 'x'));
+  wait_.poll();
+  EXPECT_EQ(answer_with(100'000), errors::kRetriable);
+  EXPECT_EQ(answer_with(60'000), "");
+  EXPECT_FALSE(is_closed_after(deaf, 59s));
+  EXPECT_TRUE(is_closed_after(deaf, 1s));
+  deaf.served.wait(wait_);
+  EXPECT_EQ(answer_with(2'000'000), "");  // Alone, it may be larger than the budget.
+  EXPECT_EQ(answer_with(2'000'000), "");
 }
 
 TEST(RpcClient, ProvesATokenOfAnyAllowedLengthAndReportsARefusal) {
