@@ -1,5 +1,6 @@
 #include "actors/gateway/web/proxy_connection.h"
 
+#include <fmt/core.h>
 #include <kj/debug.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -7,6 +8,8 @@
 #include <thread>
 
 #include "actors/runtime/link/io_threads.h"
+#include "actors/runtime/link/listener.h"
+#include "policies/access_rules.h"
 
 namespace heddle {
 namespace {
@@ -29,17 +32,37 @@ FoundAddresses look_up_host(const Endpoint& endpoint, int family) {
   return found != nullptr ? FoundAddresses(all, found) : all;
 }
 
-bool is_loopback(const addrinfo& address) {
-  if (address.ai_family == AF_INET6) {
-    return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6*>(address.ai_addr)->sin6_addr);
-  }
-  const in_addr ipv4 = reinterpret_cast<const sockaddr_in*>(address.ai_addr)->sin_addr;
-  return ntohl(ipv4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+std::string text_of(const addrinfo& address) {
+  return numeric_endpoint(*address.ai_addr, address.ai_addrlen).host;
 }
 
-PreparedSocket prepare_socket(const std::string& source_host, const Endpoint& endpoint) {
+bool is_loopback(const addrinfo& address) { return is_loopback_address(text_of(address)); }
+
+bool is_among(const PagePlaces& places, const addrinfo& server) {
+  const std::string address = text_of(server);
+  for (const std::string& network : places.networks) {
+    if (block_contains(network, address)) return true;
+  }
+  for (const std::string& host : places.hosts) {
+    const FoundAddresses found = look_up_host({host, 0}, server.ai_family);
+    for (const addrinfo* each = found.get(); each != nullptr; each = each->ai_next) {
+      // All loopback addresses are one machine.
+      if (text_of(*each) == address || (is_loopback(*each) && is_loopback(server))) return true;
+    }
+  }
+  return false;
+}
+
+PreparedSocket prepare_socket(const std::string& source_host, const Endpoint& endpoint,
+                              const PagePlaces& places) {
   FoundAddresses server = look_up_host(endpoint, AF_UNSPEC);
   if (!server) kj::throwFatalException(connection_failure("its host's name is not known"));
+  if (!is_among(places, *server)) {
+    kj::throwFatalException(connection_failure(
+        fmt::format("{} is neither its master's node nor the machine that submitted it; to allow "
+                    "it, add its network to {}",
+                    text_of(*server), PagePlaces::kNetworksKey)));
+  }
   int descriptor = -1;
   KJ_SYSCALL(descriptor = socket(server->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const FoundAddresses source = look_up_host({source_host, 0}, server->ai_family);
@@ -55,11 +78,12 @@ PreparedSocket prepare_socket(const std::string& source_host, const Endpoint& en
 kj::Promise<kj::Own<kj::AsyncIoStream>> connect_from(kj::AsyncIoContext& io,
                                                      const std::string& source_host,
                                                      const Endpoint& server,
+                                                     const PagePlaces& places,
                                                      std::shared_ptr<void> permit) {
   auto pair = kj::newPromiseAndCrossThreadFulfiller<PreparedSocket>();
   const auto done = std::make_shared<decltype(pair.fulfiller)>(kj::mv(pair.fulfiller));
-  std::thread([source_host, server, permit = std::move(permit), done] {
-    (*done)->rejectIfThrows([&] { (*done)->fulfill(prepare_socket(source_host, server)); });
+  std::thread([source_host, server, places, permit = std::move(permit), done] {
+    (*done)->rejectIfThrows([&] { (*done)->fulfill(prepare_socket(source_host, server, places)); });
   }).detach();
   return pair.promise.then([&io](PreparedSocket ready) {
     return io.lowLevelProvider->wrapConnectingSocketFd(kj::mv(ready.socket), ready.server->ai_addr,

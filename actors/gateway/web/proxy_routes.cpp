@@ -15,6 +15,18 @@ constexpr Duration kUsualPatience = std::chrono::seconds(60);
 
 std::string query_suffix(const std::string& query) { return query.empty() ? "" : "?" + query; }
 
+// Spark in client mode serves its pages from the machine that submitted it.
+PagePlaces places_of(wire::ApplicationSummary::Reader application, const Properties& site) {
+  PagePlaces places{.networks = site.list(PagePlaces::kNetworksKey)};
+  if (const auto node = parse_endpoint(view(application.getAttempt().getMasterNode()), 0)) {
+    places.hosts.push_back(node->host);
+  }
+  if (application.getSubmittedFrom().size() > 0) {
+    places.hosts.emplace_back(view(application.getSubmittedFrom()));
+  }
+  return places;
+}
+
 class ApplicationProxy {
  public:
   explicit ApplicationProxy(WebCalls& calls) : calls_(calls) {}
@@ -79,10 +91,10 @@ class ApplicationProxy {
     const Properties& site = settings->configuration->site;
     const auto patience = site.duration("yarn.resourcemanager.proxy.connection.timeout",
                                         std::chrono::milliseconds(1));
-    return visit_master(
-        request, sandbox_,
-        {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host,
-         patience.value_or(kUsualPatience), new_permit(), calls_.guard().user_of(request)});
+    return visit_master(request, sandbox_,
+                        {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host,
+                         patience.value_or(kUsualPatience), new_permit(),
+                         calls_.guard().user_of(request), places_of(application, site)});
   }
 
   // All of its copies count as one.

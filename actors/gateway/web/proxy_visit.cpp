@@ -38,7 +38,8 @@ class Visit : public std::enable_shared_from_this<Visit> {
     auto too_slow = request_.timer().afterDelay(to_kj(terms_.patience)).then([this] {
       return failure(504, fmt::format("no answer in {:g} seconds", to_seconds(terms_.patience)));
     });
-    return connect_from(request_.io, terms_.source_host, terms_.url.server, terms_.permit)
+    return connect_from(request_.io, terms_.source_host, terms_.url.server, terms_.places,
+                        terms_.permit)
         .then([this](kj::Own<kj::AsyncIoStream> stream) { return ask(kj::mv(stream)); })
         .then([this](kj::HttpClient::Response response) { return take(kj::mv(response)); })
         .catch_([this](const kj::Exception& error) { return failure(502, cause_of(error)); })

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/gateway/web/page_sandbox.h"
+#include "actors/gateway/web/proxy_connection.h"
 #include "actors/gateway/web/tracking_url.h"
 #include "policies/time.h"
 
@@ -15,6 +16,7 @@ struct VisitTerms {
   Duration patience{};           // For the answer's start, and then again for its rest.
   std::shared_ptr<void> permit;  // Held for as long as the visit costs anything.
   std::string viewer;
+  PagePlaces places;
 };
 
 // Fetches one page from an application's master, and follows no redirect.
