@@ -5,7 +5,7 @@
 readonly build_packages=(
   capnproto ccache cmake g++ libabsl-dev libarchive-dev libcaf-dev libcapnp-dev libcli11-dev
   libfmt-dev libprotobuf-dev libsasl2-dev libsasl2-modules libspdlog-dev libsqlite3-dev libssl-dev
-  libxml2-dev ninja-build nlohmann-json3-dev pkg-config prometheus-cpp-dev protobuf-compiler
+  libxml2-dev libzookeeper-mt-dev ninja-build nlohmann-json3-dev pkg-config prometheus-cpp-dev protobuf-compiler
   zlib1g-dev
 )
 

@@ -6,12 +6,11 @@ $Cxx.namespace("heddle::wire");
 # How the store lies in ZooKeeper; see docs/architecture.md. Fields are only ever added.
 
 struct LogHead {
-  # Its znode's version fences every write.
   format @0 :UInt32;
-  writer @1 :Int64;  # The leader's session.
-  # The pieces from `first` up to `next`, joined, are LogBatches, each after its length in 8 bytes.
-  first @2 :UInt64;
-  next @3 :UInt64;
+  # The pieces from `first` up to `next`, joined, are LogBatches. Each follows its length and its
+  # CRC-32, in four bytes apiece with the lowest first.
+  first @1 :UInt64;
+  next @2 :UInt64;
 }
 
 struct LogBatch {

@@ -197,9 +197,7 @@ Methods high_availability_methods(ManagerCalls& calls) {
   pb::ServiceStatus active;
   active.set_state(pb::ServiceStatus::ACTIVE);
   active.set_ready(true);
-  const Handler no_transition =
-      refusing_handler("org.apache.hadoop.ha.ServiceFailedException",
-                       "HA is not enabled: this manager has no standby, and is always active");
+  const Handler no_transition = refusing_handler(errors::kServiceFailed, kLeaderIsElected);
   return {{"getServiceStatus", for_administrators(active.SerializeAsString())},
           {"monitorHealth", for_administrators("")},
           {"transitionToActive", no_transition},
@@ -212,7 +210,7 @@ Methods high_availability_methods(ManagerCalls& calls) {
 Protocols admin_protocols(ManagerCalls& calls, UserGroups& groups) {
   return {{"org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB",
            administration_methods(calls, groups)},
-          {"org.apache.hadoop.ha.HAServiceProtocol", high_availability_methods(calls)}};
+          {kHaProtocol, high_availability_methods(calls)}};
 }
 
 }  // namespace heddle::hadoop

@@ -8,6 +8,7 @@
 #include "actors/gateway/hadoop_addresses.h"
 #include "actors/gateway/master_launcher.h"
 #include "actors/gateway/rpc/rpc_server.h"
+#include "actors/gateway/standby.h"
 #include "actors/gateway/tracker_protocol.h"
 #include "actors/gateway/trusted_networks.h"
 #include "actors/gateway/web/web_service.h"
@@ -28,7 +29,7 @@ constexpr int kMaxAgentConnections = 50'000;
 constexpr int kMaxHadoopClientConnections = 16'384;
 constexpr int kMaxMasterConnections = 50'000;
 constexpr int kMaxAdminConnections = 256;
-constexpr int kMaxWebConnections = 256;
+constexpr int kMaxWebConnections = 1024;
 constexpr int64_t kMaxIoThreads = 64;
 
 size_t io_thread_count(const Properties& site) {
@@ -68,6 +69,14 @@ struct Gateway::Bound {
         hadoop_admin(kHadoopAdminAddress.to_bind(site), kHadoopAdminAddress.key,
                      kMaxAdminConnections) {}
 
+  // Accepts for a service that turns strangers away itself, in its protocol's words.
+  template <class Service>
+  kj::Promise<void> accept(Listener& listener, kj::AsyncIoContext& io, Service& service) const {
+    return listener.accept(io, [this, &io, &service](auto stream, const std::string& peer) {
+      return service.serve(kj::mv(stream), io.provider->getTimer(), peer, trusted.refusal(peer));
+    });
+  }
+
   const size_t io_threads;
   const TrustedNetworks trusted;
   const std::shared_ptr<LinkTls> tls;
@@ -82,6 +91,51 @@ struct Gateway::Bound {
   Listener hadoop_admin;
 };
 
+// They outlast an election, so that no agent has to connect again at the worst moment.
+class Gateway::AgentLinks {
+ public:
+  AgentLinks(Bound& bound, Host& host)
+      : server_(host, bound.tls),
+        threads_(bound.io_threads, [this, &bound](kj::AsyncIoContext& io) {
+          return bound.accept(bound.agents, io, server_);
+        }) {}
+
+  void lead(FrontDoor& door) {
+    server_.lead({door.environment().cluster_id, door.environment().epoch},
+                 [&door](std::string_view node) { return door.node(node); });
+  }
+
+ private:
+  LinkServer server_;
+  IoThreads threads_;
+};
+
+class Gateway::StandingBy {
+ public:
+  StandingBy(Bound& bound, Host& host)
+      : bound_(bound),
+        standby_(host, bound.groups, bound.web_guard),
+        thread_(1, [this](kj::AsyncIoContext& io) { return accept_all(io); }) {}
+
+  Standby& standby() { return standby_; }
+
+ private:
+  kj::Promise<void> accept_all(kj::AsyncIoContext& io) {
+    auto web = bound_.web.accept(io, [this, &io](auto stream, const std::string& peer) {
+      return standby_.web().serve(kj::mv(stream), io, peer);
+    });
+    return web.exclusiveJoin(bound_.accept(bound_.clients, io, standby_.clients()))
+        .exclusiveJoin(bound_.accept(bound_.masters, io, standby_.masters()))
+        .exclusiveJoin(bound_.accept(bound_.hadoop_clients, io, standby_.hadoop()))
+        .exclusiveJoin(bound_.accept(bound_.tracker, io, standby_.hadoop()))
+        .exclusiveJoin(bound_.accept(bound_.hadoop_admin, io, standby_.hadoop()));
+  }
+
+  Bound& bound_;
+  Standby standby_;
+  IoThreads thread_;
+};
+
 class Gateway::Serving {
  public:
   Serving(Bound& bound, Host& host, FrontDoor& door)
@@ -89,7 +143,6 @@ class Gateway::Serving {
         reply_ports_(host),
         calls_(door, reply_ports_, bound.groups),
         clients_(calls_),
-        agents_(host, bound.tls),
         web_(calls_, reply_ports_, bound.web_guard),
         hadoop_clients_(hadoop::client_protocols(calls_)),
         masters_(hadoop::master_protocols(calls_), hadoop::master_passwords(calls_)),
@@ -97,24 +150,14 @@ class Gateway::Serving {
         hadoop_admin_(hadoop::admin_protocols(calls_, bound.groups)),
         launcher_(host, door.environment()),
         readers_thread_(1, [this](kj::AsyncIoContext& io) { return accept_readers(io); }),
-        threads_(bound.io_threads, [this](kj::AsyncIoContext& io) { return accept_all(io); }) {
-    agents_.lead({door.environment().cluster_id, door.environment().epoch},
-                 [&door](std::string_view node) { return door.node(node); });
-  }
+        threads_(bound.io_threads, [this](kj::AsyncIoContext& io) { return accept_all(io); }) {}
 
  private:
   kj::Promise<void> accept_all(kj::AsyncIoContext& io) {
-    kj::Timer& timer = io.provider->getTimer();
-    const auto for_the_trusted = [&](auto& service) {
-      return [this, &service, &timer](auto stream, const std::string& peer) {
-        return service.serve(kj::mv(stream), timer, peer, bound_.trusted.refusal(peer));
-      };
-    };
-    return bound_.clients.accept(io, for_the_trusted(clients_))
-        .exclusiveJoin(bound_.agents.accept(io, for_the_trusted(agents_)))
-        .exclusiveJoin(bound_.masters.accept(io, for_the_trusted(masters_)))
-        .exclusiveJoin(bound_.tracker.accept(io, for_the_trusted(tracker_)))
-        .exclusiveJoin(bound_.hadoop_admin.accept(io, for_the_trusted(hadoop_admin_)));
+    return bound_.accept(bound_.clients, io, clients_)
+        .exclusiveJoin(bound_.accept(bound_.masters, io, masters_))
+        .exclusiveJoin(bound_.accept(bound_.tracker, io, tracker_))
+        .exclusiveJoin(bound_.accept(bound_.hadoop_admin, io, hadoop_admin_));
   }
 
   // On a thread of their own, so that no heartbeat waits while a long list is written.
@@ -122,18 +165,13 @@ class Gateway::Serving {
     auto web = bound_.web.accept(io, [this, &io](auto stream, const std::string& peer) {
       return web_.serve(kj::mv(stream), io, peer);
     });
-    return web.exclusiveJoin(
-        bound_.hadoop_clients.accept(io, [this, &io](auto stream, const std::string& peer) {
-          return hadoop_clients_.serve(kj::mv(stream), io.provider->getTimer(), peer,
-                                       bound_.trusted.refusal(peer));
-        }));
+    return web.exclusiveJoin(bound_.accept(bound_.hadoop_clients, io, hadoop_clients_));
   }
 
   Bound& bound_;
   ReplyPorts reply_ports_;
   ManagerCalls calls_;
   ClientService clients_;
-  LinkServer agents_;
   WebService web_;
   hadoop::RpcServer hadoop_clients_;
   hadoop::RpcServer masters_;
@@ -156,10 +194,26 @@ Endpoint Gateway::agent_address() const { return bound_->agents.endpoint(); }
 Endpoint Gateway::web_address() const { return bound_->web.endpoint(); }
 Endpoint Gateway::hadoop_client_address() const { return bound_->hadoop_clients.endpoint(); }
 
-void Gateway::serve(Host& host, FrontDoor& door) {
-  serving_ = std::make_unique<Serving>(*bound_, host, door);
+void Gateway::stand_by(Host& host) {
+  agent_links_ = std::make_unique<AgentLinks>(*bound_, host);
+  standing_by_ = std::make_unique<StandingBy>(*bound_, host);
 }
 
-void Gateway::stop() { serving_.reset(); }
+void Gateway::set_standby_news(const std::string& reason, std::optional<Endpoint> leader_web) {
+  standing_by_->standby().set_news(reason, std::move(leader_web));
+}
+
+void Gateway::serve(Host& host, FrontDoor& door) {
+  standing_by_.reset();
+  serving_ = std::make_unique<Serving>(*bound_, host, door);
+  if (!agent_links_) agent_links_ = std::make_unique<AgentLinks>(*bound_, host);
+  agent_links_->lead(door);
+}
+
+void Gateway::stop() {
+  agent_links_.reset();
+  standing_by_.reset();
+  serving_.reset();
+}
 
 }  // namespace heddle

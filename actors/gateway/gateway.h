@@ -23,14 +23,22 @@ class Gateway {
   Endpoint web_address() const;
   Endpoint hadoop_client_address() const;
 
+  // Tells every caller to ask another manager, and holds agents' links ready, until serve().
+  void stand_by(Host& host);
+  // `leader_web` is where browsers are sent meanwhile, if anywhere.
+  void set_standby_news(const std::string& reason, std::optional<Endpoint> leader_web);
   // Starts the I/O threads, and returns. They use `host` and `door` until stop() or the destructor.
   void serve(Host& host, FrontDoor& door);
   void stop();
 
  private:
   struct Bound;
+  class AgentLinks;
+  class StandingBy;
   class Serving;
   std::unique_ptr<Bound> bound_;
+  std::unique_ptr<AgentLinks> agent_links_;
+  std::unique_ptr<StandingBy> standing_by_;
   std::unique_ptr<Serving> serving_;
 };
 

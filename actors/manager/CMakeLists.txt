@@ -2,3 +2,4 @@ find_package(SQLite3 REQUIRED)
 
 heddle_library(heddle_manager heddle_runtime heddle_config heddle_metrics heddle_hadoop)
 target_link_libraries(heddle_manager PRIVATE SQLite::SQLite3 absl::strings)
+heddle_subfolders()

@@ -11,6 +11,7 @@
 #include "actors/manager/planner.h"
 #include "actors/manager/root_queue.h"
 #include "actors/manager/store_actor.h"
+#include "actors/manager/store_format.h"
 #include "actors/manager/store_keys.h"
 #include "actors/manager/trace_recorder.h"
 #include "actors/manager/wire_lists.h"
@@ -94,10 +95,7 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
     begin_epoch(*parts.backend);
     load_keys(*parts.backend, parts.secrets);
   } catch (const kj::Exception& error) {
-    throw InputError(fmt::format(
-        "the store has a damaged record ({}); restore its folder from a backup, or move it away to "
-        "start empty",
-        error.getDescription().cStr()));
+    throw damaged_store("the store", error.getDescription().cStr());
   }
   environment_->options = parts.options;
   environment_->account = std::move(parts.account);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -16,10 +15,13 @@ struct StoredEntry {
   std::string key;
   std::string value;
 
+  std::span<const unsigned char> bytes() const {
+    return {reinterpret_cast<const unsigned char*>(value.data()), value.size()};
+  }
+
   template <class Record>
   Message record() const {
-    return Message::from_bytes(
-        kType<Record>, {reinterpret_cast<const unsigned char*>(value.data()), value.size()});
+    return Message::from_bytes(kType<Record>, bytes());
   }
 };
 
@@ -45,10 +47,6 @@ class StateBackend {
   // In order of key.
   virtual std::vector<StoredEntry> read(std::string_view prefix) = 0;
 };
-
-// Creates the store if the folder has none. Throws InputError, leaving the files as they are, if
-// another manager has it, or it is damaged or of a newer format.
-std::unique_ptr<StateBackend> open_sqlite_backend(const std::filesystem::path& folder);
 
 // A simulated disk.
 std::unique_ptr<StateBackend> make_memory_backend();

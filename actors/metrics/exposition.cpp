@@ -166,6 +166,7 @@ class ViewCollector final : public prometheus::Collectable {
                                  ActorKind::node, ActorKind::store, ActorKind::metrics}) {
       add(out.mailbox_depth, {{"kind", std::string(to_string(kind))}}, mailbox_depth_(kind));
     }
+    add(out.leader, {}, 1);
     add(out.views_up, {}, views_ != nullptr ? 1 : 0);
     if (views_ != nullptr) add_views(out, *views_, now_);
     return out.take();
@@ -178,6 +179,12 @@ class ViewCollector final : public prometheus::Collectable {
 };
 
 }  // namespace
+
+std::string standby_exposition() {
+  MetricFamilies out;
+  add(out.leader, {}, 0);
+  return prometheus::TextSerializer().Serialize(out.take());
+}
 
 std::string exposition(const MailboxDepth& mailbox_depth, const ClusterViews* views, Time now) {
   return prometheus::TextSerializer().Serialize(ViewCollector(mailbox_depth, views, now).Collect());

@@ -15,5 +15,6 @@ using MailboxDepth = std::function<int64_t(ActorKind)>;
 // The text of /metrics. Without `views` it holds only what is counted outside the actors, and any
 // thread may ask for it.
 std::string exposition(const MailboxDepth& mailbox_depth, const ClusterViews* views, Time now);
+std::string standby_exposition();
 
 }  // namespace heddle

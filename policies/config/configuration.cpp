@@ -5,6 +5,7 @@
 #include "policies/config/capacity_file.h"
 #include "policies/config/cluster_terms.h"
 #include "policies/config/fair_file.h"
+#include "policies/config/ha_settings.h"
 #include "policies/config/key_audit.h"
 #include "policies/config/node_sizes.h"
 #include "policies/config/property_file.h"
@@ -159,11 +160,17 @@ Configuration load_configuration(const ConfigurationSource& source) {
     NodeRules::skip(settings);
   }
   if (source.reads.node_sizes) configuration.node_sizes = read_node_sizes(folder, findings);
+  check_ha(settings);
   warn_of_swap(settings);
   audit_keys(settings, configuration.site, queues == QueueSource::capacity ? &plan->tree : nullptr);
   configuration.warnings = findings.warnings();
   configuration.errors = findings.errors();
-  if (configuration.errors.empty()) configuration.plan = std::move(plan);
+  if (!configuration.errors.empty()) return configuration;
+  configuration.plan = std::move(plan);
+  const auto own_id = configuration.site.text(kManagerIdKey);
+  if (own_id && !manager_ids(configuration.site).empty()) {
+    configuration.site = as_manager(std::move(configuration.site), *own_id);
+  }
   return configuration;
 }
 

@@ -17,6 +17,7 @@ constexpr std::string_view kForJsonMappings =
     "it is for the CapacityScheduler with mapping-rule-format json, from one key";
 constexpr std::string_view kForDeclaredType =
     "it is for a custom type that yarn.resource-types declares";
+constexpr std::string_view kForHa = "it is for yarn.resourcemanager.ha.enabled";
 constexpr std::string_view kForLeaves = "it is for leaves";
 constexpr std::string_view kForLegacyParents =
     "it is for a parent with auto-create-child-queue.enabled";
@@ -27,7 +28,8 @@ constexpr std::string_view kNoHeartbeatScheduling =
 constexpr std::string_view kNoReservations = "there is no reservation system";
 constexpr std::string_view kOwnNodeChoice = "heddle.placement.node-choice chooses between nodes";
 constexpr std::string_view kNoKerberos = "Heddle does not support Kerberos";
-constexpr std::string_view kAlwaysRecovers = "recovery is always on, from heddle.manager.state-dir";
+constexpr std::string_view kAlwaysRecovers =
+    "the store is in ZooKeeper with HA, and otherwise in heddle.manager.state-dir";
 constexpr std::string_view kRacksFromTable = "racks come only from net.topology.table.file.name";
 constexpr std::string_view kNoVirtualMemory = "virtual memory is not limited";
 
@@ -69,6 +71,13 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.nodemanager.overallocation.general-utilization-threshold"},
     {"yarn.nodemanager.overallocation.memory-utilization-threshold"},
     {"yarn.nodemanager.overallocation.cpu-utilization-threshold"},
+
+    {"yarn.resourcemanager.ha.enabled"},
+    {"yarn.resourcemanager.ha.rm-ids", Use::plan, kForHa},
+    {"yarn.resourcemanager.ha.id", Use::plan, kForHa},
+    {"yarn.resourcemanager.ha.automatic-failover.zk-base-path", Use::plan, kForHa},
+    {"yarn.resourcemanager.cluster-id", Use::plan, kForHa},
+    {"heddle.ha.zk-root", Use::plan, kForHa},
 
     {"yarn.scheduler.capacity.resource-calculator", Use::plan, kForCapacity},
     {"yarn.scheduler.capacity.legacy-queue-mode.enabled", Use::plan, kForCapacity},
@@ -236,7 +245,9 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.resourcemanager.scheduler.monitor.policies", Use::no_effect,
      "there is one preemption policy", "ProportionalCapacityPreemptionPolicy"},
     {"yarn.resourcemanager.reservation-system.*", Use::no_effect, kNoReservations, "false"},
-    {"yarn.resourcemanager.ha.*", Use::no_effect, "there is one manager, with no standby", "false"},
+    {"yarn.resourcemanager.ha.automatic-failover.*", Use::no_effect,
+     "with HA the leader is always elected through ZooKeeper", "true"},
+    {"yarn.resourcemanager.zk-state-store.*", Use::no_effect, "YARN's znodes are not used"},
     {"yarn.resourcemanager.store.class", Use::no_effect, kAlwaysRecovers},
     {"yarn.resource-types.*.tags", Use::no_effect, "resource types have no tags"},
     {"yarn.node-labels.*", Use::no_effect,

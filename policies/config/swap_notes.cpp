@@ -28,10 +28,6 @@ constexpr SwapNote kSwapNotes[] = {
     {"yarn.resourcemanager.work-preserving-recovery.enabled", "true",
      "stock NodeManagers then stop all their containers whenever they register again, at a swap "
      "and at each restart of the manager; set it to true, and restart them first"},
-    {"yarn.resourcemanager.ha.enabled", "false",
-     "Heddle has one manager and reads no key that ends in a manager's id; set "
-     "yarn.resourcemanager.hostname, and any other ports, to those of one ResourceManager, and "
-     "stop the others"},
     {"yarn.scheduler.configuration.store.class", "file",
      "Heddle reads queues only from files, so queue edits stored by YARN are lost; before a swap, "
      "save what YARN's /ws/v1/cluster/scheduler-conf shows as capacity-scheduler.xml"},

@@ -100,7 +100,6 @@ def warnings_for(tmp_path: Path, site: dict[str, object]) -> list[str]:
         ("resourcemanager.address", "[2001:db8::1]:8032", "[::1]:8032", "heddle.trusted-networks"),
         ("resourcemanager.recovery.enabled", "TRUE", "false", "running applications"),
         ("resourcemanager.work-preserving-recovery.enabled", "false", "true", "stop all their"),
-        ("resourcemanager.ha.enabled", "true", "false", "yarn.resourcemanager.hostname"),
         ("node-labels.enabled", "true", "False", "-replaceLabelsOnNode"),
         ("scheduler.configuration.store.class", "leveldb", "file", "queue edits"),
         ("timeline-service.enabled", "true", "false", "publishes nothing"),

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 from local_cluster import Cluster
+from zookeeper import ZooKeeper
 
 from . import hadoop_install
 from .clients import Clients, YarnShell
-from .loopback_site import Hdfs, Site, client_files
+from .ha_site import HaSite
+from .loopback_site import Hdfs, Site, client_files, free_port
 
 
 @dataclass
@@ -72,6 +74,30 @@ def start_site(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Site]:
 
     def start(**options) -> Site:
         site = Site(tmp_path_factory.mktemp("site"), **options)
+        _started.append(Started(site.stop, site.daemon_logs))
+        return site
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def zookeeper(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ZooKeeper]:
+    server = ZooKeeper(tmp_path_factory.mktemp("zookeeper"), "127.0.0.1", free_port())
+    try:
+        server.wait_until_listening()
+        yield server
+    finally:
+        server.kill()
+
+
+@pytest.fixture(scope="module")
+def start_ha_site(
+    tmp_path_factory: pytest.TempPathFactory, zookeeper: ZooKeeper
+) -> Callable[..., HaSite]:
+    """Each is a cluster of its own in the module's ZooKeeper."""
+
+    def start(settings=None) -> HaSite:
+        site = HaSite(tmp_path_factory.mktemp("ha"), zookeeper, settings)
         _started.append(Started(site.stop, site.daemon_logs))
         return site
 

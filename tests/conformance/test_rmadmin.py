@@ -325,5 +325,5 @@ def test_the_manager_is_active_and_stays_so(cluster, start_clients, tmp_path):
     cluster.rmadmin("-checkHealth", "rm1")
     assert "not an administrator" in cluster.refusal("-getServiceState", "rm1", user="eve")
     for transition in ("-transitionToStandby", "-transitionToActive"):
-        assert "HA is not enabled" in cluster.refusal(transition, "rm1")
+        assert "not by hand" in cluster.refusal(transition, "rm1")
     assert "no service ACLs" in cluster.refusal("-refreshServiceAcl")

@@ -18,7 +18,7 @@ ClientSettings client_settings(const Arguments& arguments) {
   const int64_t milliseconds = site.integer(kPatienceKey).value_or(60'000);
   constexpr int64_t kForEver = int64_t{1} << 40;  // YARN spells it -1.
   return {
-      kClientAddress.to_reach(site),
+      kClientAddress.to_reach_each(site),
       std::chrono::milliseconds(milliseconds < 0 ? kForEver : std::min(milliseconds, kForEver))};
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "actors/runtime/link/endpoint.h"
 #include "policies/ids.h"
 #include "tools/cli/subcommand.h"
@@ -8,7 +10,7 @@
 namespace heddle {
 
 struct ClientSettings {
-  Endpoint manager;
+  std::vector<Endpoint> manager;  // And its standbys.
   // How long a command that follows a job waits for a manager that has gone away.
   Duration patience{};
 };

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "actors/runtime/link/endpoint.h"
 #include "messages/client.capnp.h"
@@ -29,11 +30,14 @@ class ManagerClient {
   // Gets a wire::Reply. A failure to reach the manager comes as a retriable refusal.
   using OnReply = std::function<void(const Message& reply)>;
 
-  explicit ManagerClient(Endpoint manager);
+  // Of several managers, it speaks with whichever leads.
+  explicit ManagerClient(std::vector<Endpoint> managers);
+  explicit ManagerClient(Endpoint manager) : ManagerClient(std::vector{std::move(manager)}) {}
   ~ManagerClient();
 
   // Returns a wire::Reply that is no refusal, or throws Unavailable or InputError. A manager that
-  // is there but busy gets a few seconds; one that is not there gets `patience`.
+  // is there but busy gets a few seconds, and an election some more; one that is not there gets
+  // `patience`.
   Message call(const Fill& fill, Duration patience = {});
 
   // For several calls at once. `on_reply` runs within a later dispatch().

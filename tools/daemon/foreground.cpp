@@ -43,6 +43,16 @@ void Foreground::fail(std::string reason) {
 int Foreground::wait() {
   int signal = 0;
   sigwait(&signals_, &signal);
+  return exit_status();
+}
+
+std::optional<int> Foreground::wait_for(Duration limit) {
+  const timespec span{limit.count() / 1'000'000, limit.count() % 1'000'000 * 1000};
+  if (sigtimedwait(&signals_, nullptr, &span) < 0) return std::nullopt;
+  return exit_status();
+}
+
+int Foreground::exit_status() {
   const std::lock_guard lock(mutex_);
   if (failure_ && !failure_->empty()) throw InputError(*failure_);
   return failure_ ? kExitFailed : kExitDone;

@@ -25,8 +25,12 @@ class Foreground {
   void fail(std::string reason);
   // The exit status: done after a signal. Throws InputError with a failure's reason.
   int wait();
+  // The same, or none if `limit` passes first.
+  std::optional<int> wait_for(Duration limit);
 
  private:
+  int exit_status();
+
   sigset_t signals_;
   std::mutex mutex_;
   std::optional<std::string> failure_;

@@ -39,6 +39,7 @@ inline constexpr std::string_view kInvalidToken =
 inline constexpr std::string_view kSasl = "javax.security.sasl.SaslException";
 inline constexpr std::string_view kRetriable = "org.apache.hadoop.ipc.RetriableException";
 inline constexpr std::string_view kStandby = "org.apache.hadoop.ipc.StandbyException";
+inline constexpr std::string_view kServiceFailed = "org.apache.hadoop.ha.ServiceFailedException";
 inline constexpr std::string_view kRpcServer = "org.apache.hadoop.ipc.RpcServerException";
 inline constexpr std::string_view kNoSuchMethod = "org.apache.hadoop.ipc.RpcNoSuchMethodException";
 inline constexpr std::string_view kNoSuchProtocol =

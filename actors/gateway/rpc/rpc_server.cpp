@@ -42,6 +42,12 @@ pb::ReplyHeader::Detail detail_of(std::string_view java_class, bool fatal) {
   return fatal ? Header::UNAUTHORIZED : Header::APPLICATION;
 }
 
+template <class Table>
+auto entry_for(const Table& table, const std::string& name) {
+  const auto entry = table.find(name);
+  return entry != table.end() ? entry : table.find(kAnyName);
+}
+
 std::string error_frame(pb::ReplyHeader header, const RemoteError& error, bool fatal) {
   header.set_status(fatal ? pb::ReplyHeader::FATAL : pb::ReplyHeader::ERROR);
   header.set_error_class(error.java_class);
@@ -215,7 +221,7 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
   }
 
   const Handler& handler_for(const pb::MethodHeader& call) const {
-    const auto protocol = server_.protocols_.find(call.protocol());
+    const auto protocol = entry_for(server_.protocols_, call.protocol());
     if (protocol == server_.protocols_.end()) {
       refuse(errors::kNoSuchProtocol,
              fmt::format("this port does not serve {:.200}; check the address", call.protocol()));
@@ -224,7 +230,7 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
       refuse(errors::kVersionMismatch,
              fmt::format("{} is served in version {} only", protocol->first, kProtocolVersion));
     }
-    const auto method = protocol->second.find(call.method());
+    const auto method = entry_for(protocol->second, call.method());
     if (method == protocol->second.end()) {
       refuse(errors::kNoSuchMethod,
              fmt::format("Heddle has no method {:.200} in {}; docs/yarn-compatibility.md lists "

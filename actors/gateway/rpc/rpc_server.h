@@ -55,6 +55,8 @@ using Handler = std::function<kj::Promise<std::string>(const Call&)>;
 using Methods = std::map<std::string, Handler, std::less<>>;
 // By Java name: "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB".
 using Protocols = std::map<std::string, Methods, std::less<>>;
+// As the name of a protocol or a method: any that has no entry of its own.
+inline constexpr const char* kAnyName = "*";
 
 // The password of the token with this identifier, or none if it is not believed. It may refuse().
 using TokenPasswords = std::function<std::optional<std::string>(std::string_view identifier)>;

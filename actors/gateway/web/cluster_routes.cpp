@@ -1,7 +1,9 @@
+#include "actors/gateway/web/cluster_info.h"
 #include "actors/gateway/web/rest_values.h"
 #include "actors/gateway/web/routes.h"
 #include "actors/gateway/yarn/live_queues.h"
 #include "messages/metrics.capnp.h"
+#include "policies/config/ha_settings.h"
 
 namespace heddle {
 namespace {
@@ -10,14 +12,9 @@ namespace {
 constexpr std::string_view kHadoopRelease = "3.4.2";
 
 WebAnswer cluster_info(WebCalls& calls, const WebRequest& /*request*/) {
-  const auto started_ms = static_cast<int64_t>(calls.environment().timestamp);
-  JsonWriter json;
-  json.object("clusterInfo").integer("id", started_ms).integer("startedOn", started_ms);
-  json.text("state", "STARTED").text("haState", "ACTIVE").text("rmStateStoreName", "heddle.sqlite");
-  json.text("resourceManagerVersion", kHadoopRelease).text("hadoopVersion", kHadoopRelease);
-  json.text("resourceManagerBuildVersion", "Heddle").text("hadoopBuildVersion", "Heddle");
-  json.text("haZooKeeperConnectionState", "High availability is off.");
-  return json.reply();
+  const bool elected = !manager_ids(calls.environment().settings()->configuration->site).empty();
+  return cluster_info_reply({.started_ms = static_cast<int64_t>(calls.environment().timestamp),
+                             .election = elected ? "CONNECTED" : ""});
 }
 
 struct NodeTotals {
@@ -130,7 +127,22 @@ WebAnswer cluster_metrics(WebCalls& calls, const WebRequest& request) {
 
 }  // namespace
 
+WebReply cluster_info_reply(const ClusterInfo& info) {
+  const bool alone = info.election.empty();
+  JsonWriter json;
+  json.object("clusterInfo").integer("id", info.started_ms).integer("startedOn", info.started_ms);
+  json.text("state", "STARTED").text("haState", info.standby ? "STANDBY" : "ACTIVE");
+  json.text("rmStateStoreName", alone ? "heddle.sqlite" : "heddle.zookeeper");
+  json.text("resourceManagerVersion", kHadoopRelease).text("hadoopVersion", kHadoopRelease);
+  json.text("resourceManagerBuildVersion", "Heddle").text("hadoopBuildVersion", "Heddle");
+  json.text("haZooKeeperConnectionState", alone ? "High availability is off." : info.election);
+  return json.reply();
+}
+
 void add_cluster_routes(Router& router, WebCalls& calls) {
+  // Load balancers in front of YARN look here for the leader.
+  router.add("GET", "/isActive",
+             [](const WebRequest&) { return web_reply(200, kPlainText, "active\n"); });
   router.add("GET", "/ws/v1/cluster", calls.with(cluster_info));
   router.add("GET", "/ws/v1/cluster/info", calls.with(cluster_info));
   router.add("GET", "/ws/v1/cluster/metrics", calls.with(cluster_metrics));

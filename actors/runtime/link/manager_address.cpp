@@ -1,6 +1,8 @@
 #include "actors/runtime/link/manager_address.h"
 
 #include <fmt/core.h>
+#include <kj/io.h>
+#include <netdb.h>
 
 #include "policies/config/ha_settings.h"
 #include "policies/input_error.h"
@@ -18,7 +20,31 @@ std::optional<std::string> configured_host(const Properties& site, std::string_v
   throw InputError(fmt::format("{} is '{}'; give a host name or an IP address alone", key, *text));
 }
 
+bool is_this_machine(const std::string& host) {
+  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return false;
+  KJ_DEFER(freeaddrinfo(found));
+  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
+    const kj::AutoCloseFd probe(socket(each->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    if (bind(probe, each->ai_addr, each->ai_addrlen) == 0) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+std::string id_of_local_manager(const Properties& site) {
+  std::vector<std::string> ids = manager_ids(site);
+  std::erase_if(ids, [&](const std::string& id) {
+    return !is_this_machine(kClientAddress.to_reach(as_manager(site, id)).host);
+  });
+  if (ids.size() == 1) return ids.front();
+  throw InputError(fmt::format(
+      "{} of the managers in yarn.resourcemanager.ha.rm-ids have a host that is this machine; say "
+      "which this is with {}",
+      ids.empty() ? "none" : "several", kManagerIdKey));
+}
 
 Endpoint ManagerAddress::to_reach(const Properties& site) const {
   const auto text = site.text(key);

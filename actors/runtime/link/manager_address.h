@@ -21,6 +21,9 @@ struct ManagerAddress {
   Endpoint to_bind(const Properties& site) const;
 };
 
+// The one of yarn.resourcemanager.ha.rm-ids whose host is this machine. Throws InputError.
+std::string id_of_local_manager(const Properties& site);
+
 inline constexpr ManagerAddress kClientAddress{"heddle.manager.client-address", 8035};
 inline constexpr ManagerAddress kAgentAddress{"heddle.manager.agent-address", 8036};
 inline constexpr ManagerAddress kWebAddress{"yarn.resourcemanager.webapp.address", 8088};

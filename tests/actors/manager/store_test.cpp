@@ -3,7 +3,7 @@
 
 #include <fstream>
 
-#include "actors/manager/state_backend.h"
+#include "actors/manager/sqlite_backend.h"
 #include "policies/input_error.h"
 
 namespace heddle {
@@ -55,7 +55,8 @@ class Store : public testing::Test {
 };
 
 TEST_F(Store, BothBackendsReadAndEraseByPrefixAndNoFurther) {
-  for (const auto& backend : {open_sqlite_backend(folder), make_memory_backend()}) {
+  for (const auto& backend :
+       {std::unique_ptr<StateBackend>(open_sqlite_backend(folder)), make_memory_backend()}) {
     backend->commit({{put("a/10/", "x"), put("a/1/b/", "y"), put("a/1/", "z"), put("a0/", "w")}});
     EXPECT_THAT(listing(*backend, "a/1/"), ElementsAre("a/1/=z", "a/1/b/=y"));
     backend->commit({{{"a/1/", std::nullopt}, put("a/10/", "new")}});

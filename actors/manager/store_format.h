@@ -1,0 +1,26 @@
+#pragma once
+
+#include "actors/manager/durable_store.h"
+#include "policies/input_error.h"
+
+// The versions of what the manager stores, and the way from each to the next.
+namespace heddle {
+
+// The one that this release writes.
+uint32_t current_store_format();
+
+// Throws InputError if the format is a later release's.
+void require_known_format(const std::string& store_name, uint32_t format);
+
+// With the way back to service.
+InputError damaged_store(const std::string& store_name, std::string_view cause);
+
+// Throws damaged_store() unless the value is a whole record.
+void require_whole_record(const std::string& store_name, const StoredEntry& entry);
+
+// Checks every record, and brings an older format up to date after saving a copy in `folder`.
+// Returns that copy's path. Throws InputError, having changed nothing.
+std::optional<std::filesystem::path> make_store_ready(DurableStore& store,
+                                                      const std::filesystem::path& folder);
+
+}  // namespace heddle

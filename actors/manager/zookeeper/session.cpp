@@ -1,0 +1,277 @@
+#include "actors/manager/zookeeper/session.h"
+
+#include <fmt/core.h>
+#include <zookeeper/zookeeper.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstring>
+#include <fstream>
+#include <latch>
+#include <mutex>
+#include <sstream>
+#include <utility>
+
+#include "policies/setting_text.h"
+
+namespace heddle::zookeeper {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Hadoop's "@FILE" keeps a secret out of a configuration that every client has.
+std::string inline_or_from_file(const std::string& value, std::string_view key) {
+  if (!value.starts_with('@')) return value;
+  const std::string path(trimmed(std::string_view(value).substr(1)));
+  const std::ifstream file(path);
+  if (!file) {
+    throw InputError(fmt::format("cannot read {}, which {} names: {}", path, key, strerror(errno)));
+  }
+  std::ostringstream text;
+  text << file.rdbuf();
+  return std::string(trimmed(text.view()));
+}
+
+std::vector<std::pair<std::string, std::string>> credentials_in(const ZooKeeperSettings& settings) {
+  std::vector<std::pair<std::string, std::string>> credentials;
+  for (const auto& item : split_list(inline_or_from_file(settings.credentials, "hadoop.zk.auth"))) {
+    const size_t colon = item.find(':');
+    if (colon == std::string::npos) {
+      throw InputError("hadoop.zk.auth is not SCHEME:SECRET, such as digest:NAME:PASSWORD");
+    }
+    credentials.emplace_back(item.substr(0, colon), item.substr(colon + 1));
+  }
+  return credentials;
+}
+
+std::vector<ZnodeAcl> acls_in(const ZooKeeperSettings& settings, bool has_credentials) {
+  auto acls = parse_znode_acls(inline_or_from_file(settings.acl, "hadoop.zk.acl"));
+  if (!acls.empty()) return acls;
+  // "auth" stands for the credentials of whoever sets it.
+  return {has_credentials ? ZnodeAcl{"auth", "", ZOO_PERM_ALL}
+                          : ZnodeAcl{"world", "anyone", ZOO_PERM_ALL}};
+}
+
+struct PendingRead {
+  std::latch* done = nullptr;
+  int status = ZOK;
+  Znode znode;
+};
+
+void finish_read(int status, const char* data, int size, const Stat* stat, const void* context) {
+  auto& read = *static_cast<PendingRead*>(const_cast<void*>(context));
+  read.status = status;
+  if (status == ZOK) {
+    read.znode = {size > 0 ? std::string(data, size) : "", stat->version, stat->czxid,
+                  stat->ephemeralOwner};
+  }
+  read.done->count_down();
+}
+
+}  // namespace
+
+struct Session::Client {
+  static void on_event(zhandle_t* handle, int type, int state, const char* /*path*/,
+                       void* context) {
+    auto& client = *static_cast<Client*>(context);
+    const std::lock_guard lock(client.mutex);
+    client.news = true;
+    if (type != ZOO_SESSION_EVENT) return;
+    client.note_overdue();
+    if (state == ZOO_CONNECTED_STATE) {
+      client.id = zoo_client_id(handle)->client_id;
+      // The server may have granted a shorter or a longer one than was asked for.
+      client.timeout = std::chrono::milliseconds(zoo_recv_timeout(handle));
+      client.away_since.reset();
+    } else if (!client.away_since) {
+      client.away_since = Clock::now();
+    }
+    if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) client.lost = true;
+    client.changed.notify_all();
+  }
+
+  void note_overdue() { lost = lost || (away_since && Clock::now() >= *away_since + timeout); }
+
+  void check(int status, std::string_view path) const {
+    if (status == ZOK) return;
+    for (const int passing : {ZCONNECTIONLOSS, ZOPERATIONTIMEOUT, ZINVALIDSTATE, ZSESSIONEXPIRED,
+                              ZSESSIONMOVED, ZCLOSING, ZTHROTTLEDOP}) {
+      if (status != passing) continue;
+      throw OutOfReach(
+          fmt::format("cannot reach ZooKeeper at {}: {}", settings.servers, zerror(status)));
+    }
+    const bool about_rights = status == ZNOAUTH || status == ZINVALIDACL || status == ZAUTHFAILED;
+    throw InputError(fmt::format(
+        "ZooKeeper at {} refuses {}: {}{}", settings.servers, path, zerror(status),
+        about_rights ? "; check hadoop.zk.auth and hadoop.zk.acl against that znode's ACL" : ""));
+  }
+
+  std::string acl_of(const std::string& path) const {
+    ACL_vector found{};
+    check(zoo_get_acl(handle, path.c_str(), &found, nullptr), path);
+    std::string text;
+    for (const ACL& each : std::span(found.data, found.count)) {
+      text += fmt::format("{}:{}:{},", each.id.scheme, each.id.id, each.perms);
+    }
+    deallocate_ACL_vector(&found);
+    return text;
+  }
+
+  ZooKeeperSettings settings;
+  std::vector<ZnodeAcl> acl_texts;
+  std::vector<ACL> acl_entries;
+  ACL_vector acl{};
+  zhandle_t* handle = nullptr;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  Duration timeout = settings.session_timeout;
+  std::optional<Clock::time_point> away_since = Clock::now();
+  int64_t id = 0;
+  bool lost = false;
+  bool news = false;
+};
+
+Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settings = settings}) {
+  Client& client = *client_;
+  const auto credentials = credentials_in(settings);
+  client.acl_texts = acls_in(settings, !credentials.empty());
+  for (ZnodeAcl& each : client.acl_texts) {
+    client.acl_entries.push_back({each.permissions, {each.scheme.data(), each.id.data()}});
+  }
+  client.acl = {static_cast<int32_t>(client.acl_entries.size()), client.acl_entries.data()};
+
+  // The library would print a line for each try at each server.
+  zoo_set_debug_level(ZOO_LOG_LEVEL_ERROR);
+  const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(settings.session_timeout);
+  client.handle =
+      zookeeper_init2(settings.servers.c_str(), Client::on_event, static_cast<int>(timeout.count()),
+                      nullptr, &client, 0, [](const char*) {});
+  if (client.handle == nullptr) {
+    throw OutOfReach(fmt::format(
+        "cannot find ZooKeeper at {}; hadoop.zk.address is a list of HOST:PORT, and each host's "
+        "name must resolve",
+        settings.servers));
+  }
+  for (const auto& [scheme, secret] : credentials) {
+    zoo_add_auth(client.handle, scheme.c_str(), secret.data(), static_cast<int>(secret.size()),
+                 nullptr, nullptr);
+  }
+}
+
+Session::~Session() { zookeeper_close(client_->handle); }
+
+const ZooKeeperSettings& Session::settings() const { return client_->settings; }
+
+int64_t Session::id() const {
+  const std::lock_guard lock(client_->mutex);
+  return client_->id;
+}
+
+bool Session::connected() const {
+  const std::lock_guard lock(client_->mutex);
+  return !client_->away_since && !client_->lost;
+}
+
+bool Session::lost() const {
+  const std::lock_guard lock(client_->mutex);
+  client_->note_overdue();
+  return client_->lost;
+}
+
+void Session::give_up() {
+  const std::lock_guard lock(client_->mutex);
+  client_->lost = true;
+  client_->changed.notify_all();
+}
+
+bool Session::wait_until_connected() const {
+  std::unique_lock lock(client_->mutex);
+  while (client_->away_since && !client_->lost) {
+    client_->changed.wait_until(lock, *client_->away_since + client_->timeout);
+    client_->note_overdue();
+  }
+  return !client_->lost;
+}
+
+bool Session::take_news() {
+  const std::lock_guard lock(client_->mutex);
+  return std::exchange(client_->news, false);
+}
+
+std::vector<std::optional<Znode>> Session::get_all(std::span<const std::string> paths,
+                                                   Watch watch) {
+  std::latch done(std::ssize(paths));
+  std::vector<PendingRead> reads(paths.size(), {.done = &done});
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const int status = zoo_aget(client_->handle, paths[i].c_str(), static_cast<int>(watch),
+                                finish_read, &reads[i]);
+    if (status != ZOK) finish_read(status, nullptr, 0, nullptr, &reads[i]);
+  }
+  done.wait();
+  std::vector<std::optional<Znode>> znodes(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    if (reads[i].status == ZNONODE) continue;
+    client_->check(reads[i].status, paths[i]);
+    znodes[i] = std::move(reads[i].znode);
+  }
+  return znodes;
+}
+
+std::optional<Znode> Session::get(const std::string& path, Watch watch) {
+  return std::move(get_all({&path, 1}, watch).front());
+}
+
+std::vector<std::string> Session::children(const std::string& path, Watch watch) {
+  String_vector found{};
+  const int status =
+      zoo_get_children(client_->handle, path.c_str(), static_cast<int>(watch), &found);
+  if (status == ZNONODE) return {};
+  client_->check(status, path);
+  std::vector<std::string> names(found.data, found.data + found.count);
+  deallocate_String_vector(&found);
+  return names;
+}
+
+std::optional<size_t> Session::write(std::span<const Write> writes) {
+  std::vector<zoo_op_t> operations(writes.size());
+  for (size_t i = 0; i < writes.size(); ++i) {
+    const auto& [kind, path, data, version] = writes[i];
+    const int size = static_cast<int>(data.size());
+    if (kind == Write::Kind::set) {
+      zoo_set_op_init(&operations[i], path.c_str(), data.data(), size, version, nullptr);
+    } else if (kind == Write::Kind::erase) {
+      zoo_delete_op_init(&operations[i], path.c_str(), version);
+    } else if (kind == Write::Kind::check) {
+      zoo_check_op_init(&operations[i], path.c_str(), version);
+    } else {
+      zoo_create_op_init(&operations[i], path.c_str(), data.data(), size, &client_->acl,
+                         kind == Write::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
+    }
+  }
+  std::vector<zoo_op_result_t> results(writes.size());
+  const int status = zoo_multi(client_->handle, static_cast<int>(operations.size()),
+                               operations.data(), results.data());
+  const auto failed = std::ranges::find(results, status, &zoo_op_result_t::err);
+  const size_t position = failed == results.end() ? 0 : failed - results.begin();
+  if (status == ZNODEEXISTS || status == ZNONODE || status == ZBADVERSION) return position;
+  client_->check(status, writes[position].path);
+  return std::nullopt;
+}
+
+void Session::ensure(const std::string& path) {
+  // The parents may be others', which need not let us create what is there already.
+  const int status = zoo_exists(client_->handle, path.c_str(), 0, nullptr);
+  if (status != ZNONODE) return client_->check(status, path);
+  if (const size_t slash = path.rfind('/'); slash > 0) ensure(path.substr(0, slash));
+  write({{{Write::Kind::create, path}}});
+}
+
+bool Session::protect(const std::string& path) {
+  const std::string before = client_->acl_of(path);
+  client_->check(zoo_set_acl(client_->handle, path.c_str(), Write::kAnyVersion, &client_->acl),
+                 path);
+  return client_->acl_of(path) != before;
+}
+
+}  // namespace heddle::zookeeper

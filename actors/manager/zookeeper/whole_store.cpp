@@ -1,0 +1,40 @@
+#include "actors/manager/zookeeper/whole_store.h"
+
+#include <fmt/core.h>
+
+#include "actors/manager/zookeeper/election.h"
+
+namespace heddle::zookeeper {
+namespace {
+
+std::shared_ptr<Session> connected_session(const ZooKeeperSettings& settings) {
+  auto session = std::make_shared<Session>(settings);
+  if (session->wait_until_connected()) return session;
+  throw OutOfReach(
+      fmt::format("cannot reach ZooKeeper at {}; check hadoop.zk.address", settings.servers));
+}
+
+}  // namespace
+
+StoreContents read_whole_store(const ZooKeeperSettings& settings) {
+  LogStore store(connected_session(settings));
+  store.catch_up();
+  return contents_of(store);
+}
+
+void replace_whole_store(const ZooKeeperSettings& settings,
+                         const std::function<StoreContents()>& contents) {
+  const auto session = connected_session(settings);
+  LogStore store(session);
+  session->ensure(settings.root);
+  if (session->write({{{Write::Kind::create_ephemeral, lock_path(settings), "'heddle store'@"}}}) ||
+      !store.take_over_unread()) {
+    throw InputError(
+        fmt::format("a manager is using {}; stop every manager first, and after a crash let "
+                    "hadoop.zk.timeout-ms pass",
+                    store.name()));
+  }
+  store.replace(contents());
+}
+
+}  // namespace heddle::zookeeper
