@@ -54,7 +54,7 @@ add_subdirectory(tools)
 
 # No container waits on this code, and -O1 compiles it in far less time.
 set_property(TARGET heddle heddle_cli heddle_client heddle_config heddle_container_protocol
-                    heddle_gateway heddle_metrics heddle_web
+                    heddle_gateway heddle_metrics heddle_web heddle_agent_status
              APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 if(HEDDLE_TESTS)

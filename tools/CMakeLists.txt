@@ -3,7 +3,7 @@ heddle_subfolders()
 # A subfolder with a CMakeLists.txt is the library heddle_FOLDER; any other is part of the program.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 set(libraries heddle_config heddle_runtime heddle_link heddle_manager heddle_metrics heddle_agent
-              heddle_gateway heddle_container_protocol heddle_zookeeper)
+              heddle_gateway heddle_container_protocol heddle_zookeeper heddle_agent_status)
 get_directory_property(folders SUBDIRECTORIES)
 foreach(folder ${folders})
   cmake_path(GET folder FILENAME name)

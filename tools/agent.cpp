@@ -5,6 +5,7 @@
 
 #include "actors/agent/real/agent_configuration.h"
 #include "actors/agent/real/real_machine.h"
+#include "actors/gateway/agent_status/status_server.h"
 #include "actors/gateway/containers/container_server.h"
 #include "actors/runtime/link/agent_link.h"
 #include "actors/runtime/link/manager_address.h"
@@ -48,13 +49,16 @@ void raise_descriptor_limit() {
 int run_agent(const Arguments& arguments) {
   const ConfigurationSource source = arguments.configuration_source();
   const Properties site = load_node_properties(source);
-  const AgentSettings settings = read_agent_settings(site);
+  AgentSettings settings = read_agent_settings(site);
   const std::vector<Endpoint> managers = kAgentAddress.to_reach_each(site);
   const std::shared_ptr<LinkTls> tls = LinkTls::for_node(site, settings.name);
   raise_descriptor_limit();
 
   Foreground foreground;
   const CafHostSettings host_settings = foreground.host_settings(site);
+  StatusServer status(site);
+  settings.http_address = status.address();
+  settings.version = HEDDLE_VERSION;
   RealMachine machine(read_machine_settings(site, settings, source.folder));
   ContainerServer masters(read_bind_address(site));
   const std::unique_ptr<Host> host = make_caf_host(host_settings);
@@ -65,6 +69,9 @@ int run_agent(const Arguments& arguments) {
   start_agent(*host, machine, settings);
   masters.serve(*host, settings.name);
   KJ_DEFER(masters.stop());
+  status.serve(*host, settings, machine.figures());
+  KJ_DEFER(status.stop());
+  host->log(LogLevel::info, fmt::format("Its metrics are at http://{}/metrics", status.address()));
   const AgentLink link(*host, {.managers = managers,
                                .node = settings.name,
                                .on_refusal = [&](const std::string& why) { foreground.fail(why); },

@@ -33,6 +33,8 @@ KeyValues agent_places(const Layout& layout, size_t index) {
   const std::filesystem::path folder = layout.agent_folder(index);
   return {{std::string(kAgentAddress.key), layout.agent_link().to_string()},
           {std::string(agent_key::kAddress), layout.nodes()[index].to_string()},
+          {std::string(agent_key::kWebAddress), layout.node_webs()[index].to_string()},
+          {std::string(agent_key::kUseOwnAccount), "true"},
           {std::string(agent_key::kRecoveryFolder), folder},
           {std::string(agent_key::kLocalFolders), folder / "work"},
           {std::string(agent_key::kLogFolders), folder / "logs"},
@@ -71,10 +73,14 @@ std::vector<Daemon> plan_daemons(const Layout& layout, const Configuration& conf
   std::vector<Daemon> daemons;
   daemons.emplace_back("the manager", daemon_command("manager", layout, {manager_places(layout)}),
                        layout.manager_folder() / "manager.log");
-  const KeyValues share = machine_share(configuration, std::ssize(layout.nodes()));
+  KeyValues defaults = machine_share(configuration, std::ssize(layout.nodes()));
+  // A workstation's disk is often past YARN's 90%, with room to spare.
+  if (!configuration.site.text(agent_key::kFullDiskPercent)) {
+    defaults.emplace_back(agent_key::kFullDiskPercent, "100");
+  }
   for (size_t index = 0; index < layout.nodes().size(); ++index) {
     daemons.emplace_back("the agent " + layout.nodes()[index].to_string(),
-                         daemon_command("agent", layout, {agent_places(layout, index), share}),
+                         daemon_command("agent", layout, {agent_places(layout, index), defaults}),
                          layout.agent_folder(index) / "agent.log");
   }
   return daemons;
@@ -108,7 +114,8 @@ int run_up(const Arguments& arguments) {
   const auto nodes = arguments.integer("--nodes", 1, Layout::kMostNodes);
   LocalConfiguration local = edited_configuration(arguments, folder);
   // All that can be checked is checked before anything is created.
-  const Configuration configuration = local.check();
+  Configuration configuration = local.check();
+  configuration.site.set(agent_key::kUseOwnAccount, "true");
   read_machine_settings(configuration.site, read_agent_settings(configuration.site), ".");
 
   const Layout layout(folder, nodes);

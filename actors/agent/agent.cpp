@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/agent/agent_tally.h"
 #include "actors/agent/fake_usage.h"
 #include "actors/agent/master_calls.h"
 #include "actors/agent/record_keeper.h"
@@ -62,6 +63,12 @@ class AgentActor final : public Actor {
         return true;
       case kType<wire::Fault>:
         sample_soon();
+        return true;
+      case kType<wire::AgentHealth>:
+        reporter_.take_health(message);
+        return true;
+      case kType<wire::AgentStatusWanted>:
+        context_.send(from, status());
         return true;
       case kType<wire::Logs>:
         reporter_.send(message);
@@ -169,6 +176,7 @@ class AgentActor final : public Actor {
     }
     if (recorded_manager_ != manager) return;
     reporter_.register_with(std::exchange(welcome_, {}).as<wire::Welcome>(), *instance_);
+    tally_.count_registration();
     context_.log(LogLevel::info,
                  fmt::format("Registered with the manager of epoch {}, holding {} containers.",
                              manager.epoch, roster_.containers().size()));
@@ -215,11 +223,29 @@ class AgentActor final : public Actor {
   }
 
   void take_record(wire::ContainerRecord::Reader update) {
+    const auto known =
+        roster_.containers().find({update.getStatus().getAssignment().getContainer()});
+    if (known == roster_.containers().end()) return;
+    const ContainerPhase before = known->second.phase;
     const ContainerRecord* record = roster_.update(update);
     if (record == nullptr) return;
+    tally_.count_change(before, *record);
     masters_.recorded(*record);
     if (record->finished()) monitor_.remove(record->id);
     if (!record->starting()) sample_soon();
+  }
+
+  Message status() const {
+    return Message::make<wire::AgentStatus>([&](wire::AgentStatus::Builder out) {
+      out.setRegistered(reporter_.registered());
+      out.setHealthReport(std::string(reporter_.health_report()));
+      to_wire(settings_.capacity, out.initCapacity(settings_.capacity.size()));
+      auto usage = out.initUsage();
+      usage.setMemoryMb(monitor_.total().memory_mb);
+      usage.setMilliVcores(monitor_.total().milli_vcores);
+      usage.setUnderPressure(monitor_.under_pressure());
+      tally_.write(roster_.containers(), out);
+    });
   }
 
   void sample_soon() {
@@ -292,6 +318,7 @@ class AgentActor final : public Actor {
   MasterCalls masters_{context_, roster_};
   UsageMonitor monitor_{settings_};
   Reporter reporter_{context_, settings_, roster_, monitor_};
+  AgentTally tally_;
 
   std::optional<uint64_t> instance_;  // Known once the machine's records have been recalled.
   std::optional<ManagerIdentity> newest_manager_;

@@ -30,6 +30,8 @@ struct AgentSettings {
   NamedResources capacity;
   std::string label;
   UsageSettings usage;
+  std::string http_address;
+  std::string version;
 };
 
 }  // namespace heddle

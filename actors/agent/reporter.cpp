@@ -19,7 +19,8 @@ Reporter::Reporter(Context& context, const AgentSettings& settings, Roster& rost
       link_(ActorKind::link, settings.name) {}
 
 template <class Builder>
-void Reporter::fill_usage(Builder message) {
+void Reporter::fill_condition(Builder message) {
+  if (std::exchange(health_is_news_, false)) message.setHealth(health_.as<wire::AgentHealth>());
   told_usage_ = monitor_.total();
   told_pressure_ = monitor_.under_pressure();
   auto node = message.initUsage();
@@ -45,11 +46,14 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
   next_heartbeat_ = context_.now() + heartbeat_;
   roster_.take_news();
   monitor_.make_all_news();
+  health_is_news_ = static_cast<bool>(health_);
   send(Message::make<wire::Register>([&](wire::Register::Builder out) {
     out.setNonce(nonce_);
     out.setInstance(instance);
     to_wire(settings_.capacity, out.initCapacity(settings_.capacity.size()));
     out.setLabel(settings_.label);
+    out.setHttpAddress(settings_.http_address);
+    out.setVersion(settings_.version);
     auto statuses = out.initContainers(roster_.containers().size());
     for (unsigned i = 0; const auto& [id, record] : roster_.containers()) {
       to_wire(record, statuses[i++]);
@@ -58,7 +62,7 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
     for (unsigned i = 0; const ApplicationId application : roster_.applications()) {
       to_wire(application, applications[i++]);
     }
-    fill_usage(out);
+    fill_condition(out);
   }));
 }
 
@@ -67,8 +71,21 @@ void Reporter::seek_welcome(Duration first_after) {
   next_heartbeat_ = context_.now() + first_after;
 }
 
+void Reporter::take_health(const Message& health) {
+  const auto reported_at = [](const Message& each) {
+    return each.as<wire::AgentHealth>().getReportedAt();
+  };
+  if (health_ && reported_at(health) <= reported_at(health_)) return;
+  health_ = health;
+  health_is_news_ = true;
+}
+
+std::string_view Reporter::health_report() const {
+  return health_ ? view(health_.as<wire::AgentHealth>().getReport()) : "";
+}
+
 bool Reporter::has_news() const {
-  return roster_.has_news() || told_pressure_ != monitor_.under_pressure() ||
+  return roster_.has_news() || health_is_news_ || told_pressure_ != monitor_.under_pressure() ||
          (over_allocated_ && monitor_.has_news()) ||
          (heartbeat_ == Duration::zero() && told_usage_ != monitor_.total());
 }
@@ -105,7 +122,7 @@ void Reporter::send_report() {
     report.setSequence(++sequence_);
     auto statuses = report.initContainers(news.size());
     for (unsigned i = 0; i < news.size(); ++i) to_wire(news[i], statuses[i]);
-    fill_usage(report);
+    fill_condition(report);
   }));
 }
 

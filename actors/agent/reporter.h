@@ -18,6 +18,10 @@ class Reporter {
   // Until the next Register or seek_welcome(), send nothing.
   void fall_silent() { state_ = State::silent; }
 
+  // From the machine, which repeats it.
+  void take_health(const Message& health);
+  std::string_view health_report() const;
+
   std::optional<Time> next_due() const;
   void send_if_due();
 
@@ -27,7 +31,7 @@ class Reporter {
   bool has_news() const;
   void send_report();
   template <class Builder>
-  void fill_usage(Builder message);
+  void fill_condition(Builder message);
 
   Context& context_;
   const AgentSettings& settings_;
@@ -44,6 +48,8 @@ class Reporter {
   uint64_t heartbeats_ = 0;
   Usage told_usage_;
   bool told_pressure_ = false;
+  Message health_;  // A wire::AgentHealth; null on a machine that has no checks.
+  bool health_is_news_ = false;
 };
 
 }  // namespace heddle

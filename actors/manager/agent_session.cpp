@@ -80,8 +80,12 @@ void AgentSession::take_registration(wire::Register::Reader registration) {
   tick();
   if (dismiss_if_kept_out()) return;
   send_keys();
-  news().registration = {registration.getInstance(), from_wire(registration.getCapacity()),
-                         registration.getLabel()};
+  news().registration = {.instance = registration.getInstance(),
+                         .capacity = from_wire(registration.getCapacity()),
+                         .label = registration.getLabel(),
+                         .http_address = registration.getHttpAddress(),
+                         .version = registration.getVersion()};
+  take_health(registration.getHealth());
   for (const auto id : registration.getApplications()) news().applications.push_back(from_wire(id));
   take_containers(registration);
 }
@@ -95,7 +99,14 @@ void AgentSession::take_report(wire::Report::Reader report) {
   last_heard_ = context_.now();
   if (dismiss_if_kept_out()) return;
   if (sequence_ % kReportsBetweenKeys == 0 || keys_sent_ != environment_.keys()) send_keys();
+  if (report.hasHealth()) take_health(report.getHealth());
   take_containers(report);
+}
+
+void AgentSession::take_health(wire::AgentHealth::Reader health) {
+  const bool well = health.getReport().size() == 0;
+  own_health_ = {well ? NodeHealth::Verdict::ready : NodeHealth::Verdict::sick, health.getReport(),
+                 time_from_micros(health.getReportedAt())};
 }
 
 template <class Reader>
@@ -148,9 +159,11 @@ std::optional<Time> AgentSession::silent_since() const {
 }
 
 NodeHealth AgentSession::health() const {
-  if (in_step_) return {};
-  return {NodeHealth::Verdict::unavailable, "Its agent is silent, or its link is down.",
-          last_heard_};
+  if (in_step_) return own_health_;
+  // Masters are not to hear that a sick node is well, only because it has fallen silent.
+  const bool sick = own_health_.verdict == NodeHealth::Verdict::sick;
+  return {sick ? NodeHealth::Verdict::sick : NodeHealth::Verdict::unavailable,
+          "Its agent is silent, or its link is down.", last_heard_};
 }
 
 }  // namespace heddle

@@ -26,6 +26,7 @@ class AgentSession final : public NodeSession {
   void take_report(wire::Report::Reader report);
   template <class Reader>
   void take_containers(Reader report);
+  void take_health(wire::AgentHealth::Reader health);
   // True if it was.
   bool dismiss_if_kept_out();
   void send_keys();
@@ -41,6 +42,7 @@ class AgentSession final : public NodeSession {
   bool in_step_ = false;
   bool over_allocated_ = false;
   Time last_heard_;
+  NodeHealth own_health_;
   std::shared_ptr<const Message> keys_sent_;
 };
 

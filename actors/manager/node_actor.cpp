@@ -138,8 +138,7 @@ class NodeActor final : public Actor {
   void end_application(ApplicationId id) {
     applications_.remove(id);
     if (!session_) return;  // The node lists it when it registers.
-    session_->send(Message::make<wire::ApplicationEnded>(
-        [&](auto ended) { to_wire(id, ended.initApplication()); }));
+    session_->send(application_ended(id));
   }
 
   void follow_membership(bool new_generation) {
@@ -198,8 +197,19 @@ class NodeActor final : public Actor {
     for (const ApplicationId id : applications_.ask_if_due()) end_application(id);
     relay_.send_forgettable();
     obey_administrators();
+    follow_health();
     if (!watch_silence()) return context_.stop();
     reporter_.report(*session_);
+  }
+
+  void follow_health() {
+    if (!session_->in_step()) return;
+    const NodeHealth health = session_->health();
+    const bool sick = health.verdict == NodeHealth::Verdict::sick;
+    if (std::exchange(sick_, sick) == sick) return;
+    record_event(context_, sick ? "node_unhealthy" : "node_healthy",
+                 sick ? fmt::format("{} is unhealthy: {}", name(), health.report)
+                      : fmt::format("{} is healthy again", name()));
   }
 
   void obey_administrators() {
@@ -265,6 +275,7 @@ class NodeActor final : public Actor {
   NodeReporter reporter_{context_, alarm_, settings_, membership_, containers_};
   std::optional<std::pair<Address, Message>> first_call_;
   bool greeted_ = false;
+  bool sick_ = false;  // As the events last had it.
 };
 
 }  // namespace

@@ -180,11 +180,6 @@ void StockSession::take_condition(wire::StockHeartbeat::Reader heartbeat) {
   }
   const auto health = heartbeat.getHealth();
   const auto verdict = health.getHealthy() ? NodeHealth::Verdict::ready : NodeHealth::Verdict::sick;
-  if (verdict != own_health_.verdict) {
-    context_.log(LogLevel::warning,
-                 health.getHealthy() ? "is healthy again"
-                                     : fmt::format("is unhealthy: {}", view(health.getReport())));
-  }
   // The time of the report goes out with the next change, or at the next tick.
   own_health_.reported_at = time_from_micros(health.getReportedAt());
   if (verdict != own_health_.verdict || view(health.getReport()) != own_health_.report) {

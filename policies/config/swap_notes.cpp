@@ -61,9 +61,6 @@ constexpr SwapNote kSwapNotes[] = {
     {"yarn.nodemanager.resource-plugins", "",
      "only stock NodeManagers find and isolate devices; Heddle's agents count what "
      "yarn.nodemanager.resource-type.TYPE says"},
-    {"yarn.nodemanager.health-checker.script.path", "",
-     "only stock NodeManagers run a health script; for a host of Heddle's agents, have your "
-     "monitoring call `heddle drain`"},
 };
 
 bool is_loopback_address(std::string_view address) {

@@ -36,6 +36,8 @@ def agent_words(folder: Path, host: str = "127.0.0.9") -> list[str]:
         "yarn.nodemanager.recovery.dir": folder,
         "yarn.nodemanager.resource.memory-mb": 8192,
         "heddle.agent.cgroup": "off",
+        "heddle.agent.use-own-account": "true",
+        "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
     }
     return ["agent", *(f"--set={key}={value}" for key, value in settings.items())]
 
@@ -108,6 +110,10 @@ def test_an_agent_reads_its_resources_and_ignores_a_broken_queue_file(
         "yarn.nodemanager.log-dirs=${yarn.log.dir}/userlogs",
         "yarn.nodemanager.overallocation.preemption-threshold.memory=95",
         "heddle.agent.cgroup=yes",
+        "heddle.agent.use-own-account=perhaps",
+        "yarn.nodemanager.webapp.address=a b",
+        "yarn.nodemanager.disk-health-checker.min-healthy-disks=25",
+        "yarn.nodemanager.health-checker.timeout-ms=-1",
         "heddle.agent.localizer.max-resource-mb=0",
         "yarn.nodemanager.localizer.cache.target-size-mb=10g",
         "yarn.nodemanager.admin-env=A=1,2",

@@ -134,7 +134,7 @@ class Site(Commands):
 
     def start_heddle_agent(self, settings: Settings | None = None) -> "Node":
         """Returns once it has registered with Heddle's manager."""
-        node = self._new_node("agent", lambda _: {"heddle.agent.cgroup": "off"}, settings or {})
+        node = self._new_node("agent", _agent_settings, settings or {})
         node.command = [HEDDLE, "agent", "--conf", node.conf]
         node.start()
         node.process.wait_until(
@@ -172,6 +172,7 @@ class Site(Commands):
             _NM + "recovery.dir": node.dir / "recovery",
             _NM + "resource.memory-mb": 4096,
             _NM + "resource.cpu-vcores": 4,
+            _NM + "disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
         }
         self._write(node.conf, common | settings_of_kind(node) | dict(settings))
         return node
@@ -199,12 +200,15 @@ class Node:
         self.process.wait_for_output("Registered with ResourceManager")
 
 
+def _agent_settings(_: Node) -> dict[str, object]:
+    return {"heddle.agent.cgroup": "off", "heddle.agent.use-own-account": "true"}
+
+
 def _stock_settings(node: Node) -> dict[str, object]:
     return {
         _NM + "localizer.address": f"{node.host}:{free_port()}",
         _NM + "aux-services": "mapreduce_shuffle",
         _NM + "aux-services.mapreduce_shuffle.class": "org.apache.hadoop.mapred.ShuffleHandler",
-        _NM + "disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
         _NM + "vmem-check-enabled": "false",
         _NM + "container-manager.thread-count": 4,
     }

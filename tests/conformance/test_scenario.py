@@ -25,7 +25,7 @@ LEFT_OUT = [
     r"\.user\[\]\.(AMResourceUsed|isActive|resources|userResourceLimit)\b",
     r"\.resourceUtilization\.(node\w+|aggregatedContainersVirtualMemoryMB):",
     r"\.app(\[\])?\.(reservedMB|reservedVCores|resourceInfo|amNodeLabelExpression)\b",
-    r"\.app(\[\])?\.(amContainerLogs|amHostHttpAddress):",  # An agent has no web address.
+    r"\.app(\[\])?\.(amContainerLogs|amHostHttpAddress):",  # They need the master's node.
     r"\.appAttempt\[\]\.(blacklistedNodes|nodesBlacklistedBySystem|exportPorts):",
 ]
 ADDED = [

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <kj/io.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +20,7 @@ namespace {
 
 constexpr std::chrono::seconds kQuickFailure{5};
 constexpr int kMostQuickFailures = 4;
+constexpr off_t kMostDaemonLogBytes = off_t{16} << 20;
 
 [[noreturn]] void become_daemon(char* const* arguments, int log, pid_t parent) {
   // In a session of its own, it is spared the terminal's Ctrl-C, and is stopped in good order.
@@ -74,6 +77,21 @@ void Daemon::note_exit(int wait_status) {
   const bool failed_quickly = !was_told_to && Clock::now() - started_at_ < kQuickFailure;
   quick_failures_ = failed_quickly ? quick_failures_ + 1 : 0;
   restart_at_ = Clock::now() + std::chrono::milliseconds(250) * quick_failures_;
+}
+
+// The daemon keeps the file open for appending, so that is copied and emptied. It thus never waits
+// for this process, at the price of a line that it writes between the two steps.
+void Daemon::cap_log() {
+  struct stat status{};
+  if (stat(log_.c_str(), &status) != 0 || status.st_size <= kMostDaemonLogBytes) return;
+  const kj::AutoCloseFd log(open(log_.c_str(), O_RDWR | O_CLOEXEC));
+  const kj::AutoCloseFd older(
+      open((log_.string() + ".1").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  const off_t bound = status.st_size + kMostDaemonLogBytes;
+  for (off_t offset = 0; offset < bound;) {
+    if (sendfile(older.get(), log.get(), &offset, bound - offset) <= 0) break;
+  }
+  if (ftruncate(log.get(), 0) == 0) log_start_ = 0;
 }
 
 bool Daemon::is_hopeless() const { return quick_failures_ >= kMostQuickFailures; }

@@ -23,6 +23,8 @@ class Daemon {
   void start();
   void signal(int number) const;
   void note_exit(int wait_status);
+  // Once the log is too long, it moves to LOG.1, in place of the last one.
+  void cap_log();
 
   // It keeps failing by itself as soon as it has started.
   bool is_hopeless() const;

@@ -26,15 +26,18 @@ struct SavedLayout {
   int64_t nodes = Layout::kDefaultNodes;
   std::vector<uint16_t> node_ports;  // Of every node that there has been.
   std::vector<uint16_t> hadoop_ports;
+  std::vector<uint16_t> node_web_ports;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedLayout, client_port, agent_port, web_port, nodes,
-                                   node_ports, hadoop_ports)
+                                   node_ports, hadoop_ports, node_web_ports)
 
 SavedLayout read_saved_layout(const std::filesystem::path& path) {
   if (!std::filesystem::exists(path)) return {};
   try {
     auto json = nlohmann::json::parse(std::ifstream(path));
-    json.emplace("hadoop_ports", nlohmann::json::array());  // An older folder has none.
+    // An older folder has none of these.
+    json.emplace("hadoop_ports", nlohmann::json::array());
+    json.emplace("node_web_ports", nlohmann::json::array());
     auto saved = json.get<SavedLayout>();
     saved.nodes = std::clamp<int64_t>(saved.nodes, 1, Layout::kMostNodes);
     return saved;
@@ -99,11 +102,13 @@ Layout::Layout(const Path& folder, std::optional<int64_t> nodes)
     : folder_(std::filesystem::weakly_canonical(std::filesystem::absolute(folder))),
       lock_(claim_folder(folder_)) {
   SavedLayout saved = read_saved_layout(folder_ / kLayoutFile);
-  client_ = reserve(saved.client_port);
-  agent_link_ = reserve(saved.agent_port);
-  web_ = reserve(saved.web_port);
+  client_ = reserve({kManagerHost, saved.client_port});
+  agent_link_ = reserve({kManagerHost, saved.agent_port});
+  web_ = reserve({kManagerHost, saved.web_port});
   saved.hadoop_ports.resize(kHadoopAddresses.size());
-  for (uint16_t& port : saved.hadoop_ports) port = hadoop_.emplace_back(reserve(port)).port;
+  for (uint16_t& port : saved.hadoop_ports) {
+    port = hadoop_.emplace_back(reserve({kManagerHost, port})).port;
+  }
   if (nodes && !saved.node_ports.empty() && *nodes < saved.nodes) {
     throw InputError(
         fmt::format("{} has {} nodes, which its manager would wait for; resume it with at least as "
@@ -112,22 +117,24 @@ Layout::Layout(const Path& folder, std::optional<int64_t> nodes)
   }
   saved.nodes = nodes.value_or(saved.nodes);
   saved.node_ports.resize(saved.nodes);
+  saved.node_web_ports.resize(saved.nodes);
   for (int64_t index = 0; index < saved.nodes; ++index) {
     Endpoint node{fmt::format("127.0.0.{}", index + 2), saved.node_ports[index]};
     // The port is part of the node's name. If another process has it now, the agent says so.
     reservations_.push_back(bind_loopback(node));
     saved.node_ports[index] = node.port;
     nodes_.push_back(node);
+    uint16_t& web_port = saved.node_web_ports[index];
+    web_port = node_webs_.emplace_back(reserve({node.host, web_port})).port;
   }
-  saved = {client_.port, agent_link_.port, web_.port,
-           saved.nodes,  saved.node_ports, saved.hadoop_ports};
+  saved = {client_.port,     agent_link_.port,   web_.port,           saved.nodes,
+           saved.node_ports, saved.hadoop_ports, saved.node_web_ports};
   replace_file(folder_ / kLayoutFile, nlohmann::json(saved).dump() + "\n");
 }
 
-Endpoint Layout::reserve(uint16_t preferred_port) {
-  Endpoint endpoint{kManagerHost, preferred_port};
-  if (reservations_.emplace_back(bind_loopback(endpoint)).get() < 0) return reserve(0);
-  return endpoint;
+Endpoint Layout::reserve(Endpoint preferred) {
+  if (reservations_.emplace_back(bind_loopback(preferred)).get() >= 0) return preferred;
+  return reserve({preferred.host, 0});
 }
 
 Layout::Path Layout::agent_folder(size_t index) const {

@@ -39,9 +39,10 @@ class Layout {
   // In the order of kHadoopAddresses.
   const std::vector<Endpoint>& hadoop() const { return hadoop_; }
   const std::vector<Endpoint>& nodes() const { return nodes_; }
+  const std::vector<Endpoint>& node_webs() const { return node_webs_; }
 
  private:
-  Endpoint reserve(uint16_t preferred_port);
+  Endpoint reserve(Endpoint preferred);
 
   Path folder_;
   kj::AutoCloseFd lock_;
@@ -51,6 +52,7 @@ class Layout {
   Endpoint web_;
   std::vector<Endpoint> hadoop_;
   std::vector<Endpoint> nodes_;
+  std::vector<Endpoint> node_webs_;
 };
 
 // Readers see the old content or the new. Throws InputError.

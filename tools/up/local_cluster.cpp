@@ -71,6 +71,7 @@ void LocalCluster::run() {
   while (pause()) {
     for (const Daemon* daemon : reap()) handle_exit(*daemon);
     start_due_daemons();
+    for (Daemon& daemon : daemons_) daemon.cap_log();
     if (!unpublished_since_) continue;
     ask_for_nodes();
     const auto waited = Daemon::Clock::now() - *unpublished_since_;
@@ -134,8 +135,14 @@ void LocalCluster::take_nodes(const Message& reply) {
   is_asking_ = false;
   if (!reply.as<wire::Reply>().isNodes()) return;
   std::set<std::string, std::less<>> running;
+  first_notices_.clear();
   for (const auto node : reply.as<wire::Reply>().getNodes()) {
     if (node.getState() == wire::NodeState::RUNNING) running.emplace(view(node.getName()));
+    // Later, an agent that is down is UNHEALTHY too.
+    if (node.getState() != wire::NodeState::UNHEALTHY || has_been_ready_) continue;
+    running.emplace(view(node.getName()));
+    first_notices_.push_back(fmt::format("warning: {} takes no work: {}", view(node.getName()),
+                                         view(node.getHealthReport())));
   }
   all_registered_ = true;
   for (size_t index = 0; index < layout_.nodes().size(); ++index) {
@@ -162,6 +169,7 @@ void LocalCluster::publish() {
                cluster.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + "\n");
   unpublished_since_.reset();
   if (std::exchange(has_been_ready_, true)) return;
+  for (const std::string& notice : first_notices_) print_notice(notice);
   print(fmt::format(
       "A manager and {} agent{} are running. Containers run under this account, and Ctrl-C stops "
       "everything.\nWeb address: {}\nexport HADOOP_CONF_DIR={}\n",

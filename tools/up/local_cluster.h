@@ -38,6 +38,7 @@ class LocalCluster {
   bool is_asking_ = false;
   bool all_registered_ = false;
   bool has_been_ready_ = false;
+  std::vector<std::string> first_notices_;  // Of nodes that came up unhealthy.
   // When a daemon was last started, until cluster.json says so.
   std::optional<Daemon::Clock::time_point> unpublished_since_;
 };

@@ -1,13 +1,17 @@
 #include "actors/agent/real/agent_configuration.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 
+#include "actors/agent/real/accounts.h"
+#include "actors/agent/real/executor_file.h"
 #include "actors/agent/real/hadoop/inherited_environment.h"
 #include "actors/agent/real/hadoop/launch_script.h"
+#include "actors/agent/real/health_configuration.h"
 #include "policies/config/properties.h"
 #include "policies/input_error.h"
 #include "policies/resource_text.h"
@@ -17,6 +21,7 @@ namespace heddle {
 namespace {
 
 constexpr uint16_t kDefaultNodePort = 8041;
+constexpr uint16_t kDefaultNodeWebPort = 8042;
 constexpr int64_t kMostNodeAmount = int64_t{1} << 40;  // So that MiB become bytes safely.
 
 [[noreturn]] void refuse_value(const Properties& site, std::string_view key,
@@ -172,7 +177,31 @@ Variables read_imposed_variables(const Properties& site) {
   return variables;
 }
 
-HadoopSettings read_hadoop_settings(const Properties& site,
+AccountSettings read_account_settings(const Properties& site,
+                                      const std::filesystem::path& configuration_folder) {
+  using Mode = AccountSettings::Mode;
+  const std::optional<bool> limit_users = site.flag(agent_key::kLimitUsers);
+  AccountSettings settings;
+  if (site.flag(agent_key::kUseOwnAccount).value_or(false) || geteuid() != 0) return settings;
+  // A configuration that is written for YARN's setuid executor keeps that executor's default.
+  const bool is_limited_in_yarn =
+      site.text(agent_key::kLocalUser) || site.text("yarn.nodemanager.container-executor.class")
+                                              .value_or("")
+                                              .ends_with("LinuxContainerExecutor");
+  settings.mode = limit_users.value_or(is_limited_in_yarn) ? Mode::local_user
+                  : limit_users.has_value()                ? Mode::submitter
+                                                           : Mode::submitter_or_local_user;
+  settings.local_user = site.text(agent_key::kLocalUser).value_or(settings.local_user);
+  read_executor_file(configuration_folder, settings);
+  try {
+    if (settings.mode == Mode::local_user) choose_account(settings, "");
+  } catch (const std::runtime_error& error) {
+    throw InputError(error.what());
+  }
+  return settings;
+}
+
+HadoopSettings read_hadoop_settings(const Properties& site, const AccountSettings& accounts,
                                     const std::filesystem::path& configuration_folder) {
   const HadoopSettings usual;
   const InheritedEnvironment environment(configuration_folder);
@@ -180,12 +209,14 @@ HadoopSettings read_hadoop_settings(const Properties& site,
   // It runs in another folder.
   if (command.find('/') != std::string::npos) command = std::filesystem::absolute(command);
   const std::string file_system = site.text("fs.defaultFS").value_or("file:");
-  return {.inherited = environment.for_containers(site.list("yarn.nodemanager.env-whitelist")),
+  const std::vector<std::string> whitelist = site.list("yarn.nodemanager.env-whitelist");
+  return {.inherited = environment.for_containers(whitelist),
           .imposed = read_imposed_variables(site),
           .home = site.text("yarn.nodemanager.user-home-dir").value_or(usual.home),
           .java_has_modules = environment.java_has_modules(),
           .command = command,
-          .command_environment = environment.whole(),
+          .command_environment =
+              accounts.switches() ? environment.listed(whitelist) : environment.whole(),
           .default_file_system_is_local = file_system.starts_with("file:"),
           .cache_bytes = integer_within(site, "yarn.nodemanager.localizer.cache.target-size-mb", 0,
                                         kMostNodeAmount, usual.cache_bytes >> 20)
@@ -232,11 +263,25 @@ Endpoint read_bind_address(const Properties& site) {
           node.port};
 }
 
+AgentWebAddress read_web_address(const Properties& site) {
+  const auto written = site.text(agent_key::kWebAddress);
+  if (!written) return {{"127.0.0.1", 0}, "127.0.0.1"};
+  // As in YARN's own default, where the variable stands for every interface unless it is set.
+  const auto address =
+      parse_endpoint(absl::StrReplaceAll(*written, {{"${yarn.nodemanager.hostname}", "0.0.0.0"}}),
+                     kDefaultNodeWebPort);
+  if (!address) refuse_value(site, agent_key::kWebAddress, "which is not HOST:PORT");
+  const bool is_wildcard = address->host == "0.0.0.0" || address->host == "::";
+  return {{site.text(agent_key::kBindHost).value_or(address->host), address->port},
+          is_wildcard ? parse_endpoint(read_node_name(site), 0).value().host : address->host};
+}
+
 MachineSettings read_machine_settings(const Properties& site, const AgentSettings& agent,
                                       const std::filesystem::path& configuration_folder) {
   const MachineSettings usual;
   const auto recovery = read_folders(site, agent_key::kRecoveryFolder, default_agent_folder());
   if (recovery.size() > 1) refuse_value(site, agent_key::kRecoveryFolder, "and must be one folder");
+  const AccountSettings accounts = read_account_settings(site, configuration_folder);
   return {
       .node = agent.name,
       .recovery_folder = recovery[0],
@@ -245,6 +290,7 @@ MachineSettings read_machine_settings(const Properties& site, const AgentSetting
       .supervisor =
           std::filesystem::read_symlink("/proc/self/exe").replace_filename("heddle-supervisor"),
       .has_gpus = amount_of(agent.capacity, kGpuName) > 0,
+      .logs_are_private = site.flag("yarn.acl.enable").value_or(false),
       .log_limit_bytes = integer_within(site, "heddle.agent.log.max-bytes", 1024, int64_t{1} << 50,
                                         usual.log_limit_bytes),
       .log_retention = site.duration("yarn.nodemanager.log.retain-seconds", std::chrono::seconds(1))
@@ -258,7 +304,9 @@ MachineSettings read_machine_settings(const Properties& site, const AgentSetting
            .limits_cpu =
                site.flag("yarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage")
                    .value_or(true)},
-      .hadoop = read_hadoop_settings(site, configuration_folder)};
+      .hadoop = read_hadoop_settings(site, accounts, configuration_folder),
+      .accounts = accounts,
+      .health = read_health_settings(site)};
 }
 
 }  // namespace heddle

@@ -21,6 +21,14 @@ inline constexpr std::string_view kVcores = "yarn.nodemanager.resource.cpu-vcore
 inline constexpr std::string_view kTypePrefix = "yarn.nodemanager.resource-type.";
 inline constexpr std::string_view kCgroup = "heddle.agent.cgroup";
 inline constexpr std::string_view kHadoopCommand = "heddle.agent.hadoop-command";
+inline constexpr std::string_view kWebAddress = "yarn.nodemanager.webapp.address";
+inline constexpr std::string_view kUseOwnAccount = "heddle.agent.use-own-account";
+inline constexpr std::string_view kLocalUser =
+    "yarn.nodemanager.linux-container-executor.nonsecure-mode.local-user";
+inline constexpr std::string_view kLimitUsers =
+    "yarn.nodemanager.linux-container-executor.nonsecure-mode.limit-users";
+inline constexpr std::string_view kFullDiskPercent =
+    "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage";
 }  // namespace agent_key
 
 // What a node offers unless it is told: it leaves a fifth of the memory to the system.
@@ -32,5 +40,11 @@ MachineSettings read_machine_settings(const Properties& site, const AgentSetting
                                       const std::filesystem::path& configuration_folder);
 // Where the container protocol listens.
 Endpoint read_bind_address(const Properties& site);
+
+struct AgentWebAddress {
+  Endpoint bound;    // Port 0 for any that is free.
+  std::string host;  // By which others reach it.
+};
+AgentWebAddress read_web_address(const Properties& site);
 
 }  // namespace heddle

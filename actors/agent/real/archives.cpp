@@ -2,7 +2,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <kj/common.h>
 #include <sys/stat.h>
@@ -112,8 +111,7 @@ void unpack_archive(const std::filesystem::path& file, ArchiveFormat format,
   const locale_t before = uselocale(format == ArchiveFormat::zip ? kUtf8 : nullptr);
   KJ_DEFER(uselocale(before));
 
-  const kj::AutoCloseFd source(open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  if (source.get() < 0) throw_errno("cannot read", file);
+  const kj::AutoCloseFd source = open_users_path(file);
   Unpacker unpacker(format, tree);
   if (format == ArchiveFormat::tar) archive_read_support_filter_gzip(unpacker.reader());
   unpacker.check(archive_read_open_fd(unpacker.reader(), source.get(), kArchiveReadBytes));

@@ -3,10 +3,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
-
-#include "policies/input_error.h"
 
 namespace heddle {
 namespace {
@@ -16,14 +16,15 @@ constexpr int kDeepestRemoval = 32;
 
 class TreeRemover {
  public:
-  explicit TreeRemover(dev_t device) : device_(device) {}
+  TreeRemover(dev_t device, StrangersFolders strangers) : device_(device), strangers_(strangers) {}
 
-  void remove(int parent, const std::string& name, int depth) {
+  void remove(int parent, uid_t parents_owner, const std::string& name, int depth) {
     if (unlinkat(parent, name.c_str(), 0) == 0) return;
     struct stat status{};
     if (fstatat(parent, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
-    if (!S_ISDIR(status.st_mode) || status.st_dev != device_) return;
-    if ((status.st_mode & S_IRWXU) != S_IRWXU) {
+    if (!may_enter(status, parents_owner)) return;
+    // Root needs no rights, and the name may be another file's by now.
+    if (own_ != 0 && (status.st_mode & S_IRWXU) != S_IRWXU) {
       fchmodat(parent, name.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
     }
     if (depth > kDeepestRemoval) {
@@ -34,16 +35,27 @@ class TreeRemover {
       return;
     }
     const kj::AutoCloseFd folder = open_subfolder(parent, name);
+    if (fstat(folder.get(), &status) != 0 || !may_enter(status, parents_owner)) return;
     if (depth == 0) top_ = folder.get();
-    for (const std::string& entry : names_in(folder.get())) remove(folder.get(), entry, depth + 1);
+    for (const std::string& entry : names_in(folder.get())) {
+      remove(folder.get(), status.st_uid, entry, depth + 1);
+    }
     for (size_t next = 0; depth == 0 && next < lifted_.size(); ++next) {
-      remove(top_, std::string(lifted_[next]), 1);
+      remove(top_, status.st_uid, std::string(lifted_[next]), 1);
     }
     unlinkat(parent, name.c_str(), AT_REMOVEDIR);
   }
 
  private:
+  bool may_enter(const struct stat& status, uid_t parents_owner) const {
+    return S_ISDIR(status.st_mode) && status.st_dev == device_ &&
+           (strangers_ == StrangersFolders::remove || parents_owner == own_ ||
+            parents_owner == status.st_uid);
+  }
+
   const dev_t device_;
+  const StrangersFolders strangers_;
+  const uid_t own_ = geteuid();
   int top_ = -1;
   std::vector<std::string> lifted_;
 };
@@ -72,29 +84,51 @@ std::vector<std::string> names_in(int folder) {
   return names;
 }
 
-bool remove_tree(const std::filesystem::path& path) {
+kj::AutoCloseFd open_users_path(const std::filesystem::path& path) {
+  const open_how how{.flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+                     .resolve = RESOLVE_NO_MAGICLINKS};
+  kj::AutoCloseFd file(
+      static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  if (file.get() < 0) throw_errno("cannot read", path);
+  return file;
+}
+
+bool remove_tree(const std::filesystem::path& path, StrangersFolders strangers) {
   struct stat status{};
   if (lstat(path.c_str(), &status) != 0) return errno == ENOENT;
-  TreeRemover(status.st_dev).remove(AT_FDCWD, path, 0);
+  TreeRemover(status.st_dev, strangers).remove(AT_FDCWD, geteuid(), path, 0);
   return lstat(path.c_str(), &status) != 0;
 }
 
-void make_private_folder(const std::filesystem::path& path, std::string_view key) {
-  const auto refuse = [&](const std::string& cause) {
-    return InputError(
-        fmt::format("cannot use the folder {}: {}; set {} to a folder that this account can write",
-                    path.string(), cause, key));
-  };
-  std::error_code error;
-  std::filesystem::create_directories(path.parent_path(), error);
-  if (error) throw refuse(error.message());
+void make_own_folder(const std::filesystem::path& path, mode_t mode, std::string_view key) {
+  std::filesystem::path above;
+  for (const auto& part : path.parent_path()) {
+    // Whatever the umask, other accounts' containers must get through.
+    if (mkdir((above /= part).c_str(), 0755) == 0) {
+      chmod(above.c_str(), 0755);
+    } else if (errno != EEXIST) {
+      throw_errno("cannot create", above);
+    }
+  }
   struct stat status{};
   if ((mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) || lstat(path.c_str(), &status) != 0) {
-    throw refuse(std::generic_category().message(errno));
+    throw_errno("cannot create", path);
   }
-  if (!S_ISDIR(status.st_mode)) throw refuse("it is a file or a link");
-  if (status.st_uid != geteuid()) throw refuse("it belongs to another account");
-  if (chmod(path.c_str(), S_IRWXU) != 0) throw refuse(std::generic_category().message(errno));
+  if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()) {
+    throw unusable_folder(
+        path, S_ISDIR(status.st_mode) ? "it belongs to another account" : "it is a file or a link",
+        key);
+  }
+  if ((status.st_mode & 07777) != mode && chmod(path.c_str(), mode) != 0) {
+    throw_errno("cannot change", path);
+  }
+}
+
+InputError unusable_folder(const std::filesystem::path& path, std::string_view cause,
+                           std::string_view key) {
+  return InputError(
+      fmt::format("cannot use the folder {}: {}; set {} to a folder that this account can write",
+                  path.string(), cause, key));
 }
 
 void write_all_at(int file, int64_t offset, std::string_view bytes,

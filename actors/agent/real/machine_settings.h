@@ -38,6 +38,40 @@ struct HadoopSettings {
   TreeLimits resource_limits{int64_t{32} << 30, 1'000'000};
 };
 
+struct AccountSettings {
+  enum class Mode { own, submitter, submitter_or_local_user, local_user };
+
+  Mode mode = Mode::own;
+  std::string local_user = "nobody";
+  int64_t least_uid = 1000;
+  std::vector<std::string> banned{"yarn", "mapred", "hdfs", "bin"};
+  std::vector<std::string> allowed_system;  // Whatever their uids.
+
+  bool switches() const { return mode != Mode::own; }
+};
+
+struct DiskCheckSettings {
+  bool enabled = true;
+  Duration interval = std::chrono::minutes(2);
+  double least_good_fraction = 0.25;
+  double full_above_percent = 100;
+  double well_at_percent = 100;
+  int64_t full_below_free_mb = 0;
+  int64_t well_at_free_mb = 0;
+};
+
+struct HealthScript {
+  std::vector<std::string> command;
+  Duration interval = std::chrono::minutes(10);
+  Duration timeout = std::chrono::minutes(20);
+};
+
+struct HealthSettings {
+  DiskCheckSettings disks;
+  std::vector<HealthScript> scripts;
+  bool scripts_run_first = false;  // The node does not join until each has run.
+};
+
 struct MachineSettings {
   std::string node;
   // The agent keeps to a subfolder of its own in each of these, so they may be shared with YARN.
@@ -47,11 +81,15 @@ struct MachineSettings {
 
   std::filesystem::path supervisor;
   bool has_gpus = false;
+  // Anyone may read diagnostics, so they must not quote logs that have ACLs.
+  bool logs_are_private = false;
   int64_t log_limit_bytes = int64_t{128} << 20;
   Duration log_retention = std::chrono::hours(3);
   Duration kill_delay = std::chrono::milliseconds(250);
   CgroupSettings cgroups;
   HadoopSettings hadoop;
+  AccountSettings accounts;
+  HealthSettings health;
 };
 
 }  // namespace heddle

@@ -16,8 +16,9 @@ constexpr int64_t kCopyStepBytes = int64_t{8} << 20;
 }  // namespace
 
 NewTree::NewTree(const Path& folder, Terms terms) : terms_(std::move(terms)) {
-  if (mkdir(folder.c_str(), S_IRWXU) != 0) throw_errno("cannot create", folder);
+  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) throw_errno("cannot create", folder);
   root_ = open_subfolder(AT_FDCWD, folder);
+  if (root_.get() < 0) throw_errno("cannot open", folder);
 }
 
 void NewTree::add_folder(const Path& path, mode_t mode) {
@@ -60,8 +61,9 @@ void NewTree::add_file(const Path& path, mode_t mode, std::string_view content) 
 }
 
 void NewTree::add_copy(const Path& path, const Path& source) {
+  const kj::AutoCloseFd from = open_users_path(source);
   struct stat status{};
-  if (stat(source.c_str(), &status) != 0) throw_errno("cannot read", source);
+  if (fstat(from.get(), &status) != 0) throw_errno("cannot read", source);
   if (S_ISDIR(status.st_mode)) {
     add_folder(path);
     for (const auto& entry : std::filesystem::directory_iterator(source)) {
@@ -72,8 +74,6 @@ void NewTree::add_copy(const Path& path, const Path& source) {
   if (!S_ISREG(status.st_mode)) {
     throw std::runtime_error(fmt::format("{} is not a file or a folder", source.string()));
   }
-  const kj::AutoCloseFd from(open(source.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  if (from.get() < 0) throw_errno("cannot read", source);
   count_bytes(status.st_size);
   const kj::AutoCloseFd to = add_file(path, status.st_mode & 0777);
   for (int64_t left = status.st_size; left > 0; count_bytes(0)) {

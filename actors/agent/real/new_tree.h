@@ -25,7 +25,7 @@ class NewTree {
     std::stop_token stop;
   };
 
-  // Creates the folder.
+  // Creates the folder, unless it has been made for this.
   NewTree(const Path& folder, Terms terms);
 
   void add_folder(const Path& path, mode_t mode = 0755);
@@ -37,7 +37,7 @@ class NewTree {
   // Of a file, or of a folder and all below it. Links in the source are followed.
   void add_copy(const Path& path, const Path& source);
 
-  // Takes a regular file of the agent's own, on the same file system.
+  // Takes a regular file that was made for this, on the same file system.
   void add_moved(const Path& path, const Path& source);
 
   // Call it before writing them.

@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "actors/agent/real/folder_tree.h"
+#include <map>
+
+#include "actors/agent/real/agent_configuration.h"
 
 namespace heddle {
 namespace {
@@ -22,6 +24,26 @@ std::string work_name(const ContainerRecord& record) {
   return fmt::format("{}-{}", record.id.epoch(), record.id.sequence());
 }
 
+std::string shipped_name(const ContainerRecord& record) { return work_name(record) + "-files"; }
+
+std::filesystem::path logs_below(const std::filesystem::path& root, const ContainerRecord& record) {
+  return root / to_string(record.application) / record.name();
+}
+
+// The folders above it that exist, along the path as it is written and as its links resolve.
+std::map<std::filesystem::path, struct stat> ancestors_of(const std::filesystem::path& folder) {
+  std::map<std::filesystem::path, struct stat> found;
+  std::filesystem::path written;
+  for (const auto& part : folder.parent_path()) {
+    std::error_code missing;
+    for (auto real = std::filesystem::canonical(written /= part, missing);
+         !missing && !found.contains(real); real = real.parent_path()) {
+      stat(real.c_str(), &found[real]);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 void set_aside(const std::filesystem::path& path, const std::filesystem::path& root,
@@ -33,53 +55,114 @@ void set_aside(const std::filesystem::path& path, const std::filesystem::path& r
 }
 
 NodeFolders::NodeFolders(const MachineSettings& settings)
-    : state_(state_in(settings.recovery_folder)), runs_(runs_in(settings.recovery_folder)) {
-  make_private_folder(state_, "yarn.nodemanager.recovery.dir");
-  make_private_folder(runs_, "yarn.nodemanager.recovery.dir");
+    : accounts_(settings.accounts),
+      state_(state_in(settings.recovery_folder)),
+      runs_(runs_in(settings.recovery_folder)) {
+  try {
+    require_safe_ancestors(state_, agent_key::kRecoveryFolder);
+    make_own_folder(state_, S_IRWXU, agent_key::kRecoveryFolder);
+    make_own_folder(runs_, S_IRWXU, agent_key::kRecoveryFolder);
+  } catch (const std::system_error& error) {
+    throw unusable_folder(state_, error.code().message(), agent_key::kRecoveryFolder);
+  }
+  work_roots_ = make_roots(settings.local_folders, agent_key::kLocalFolders);
+  log_roots_ = make_roots(settings.log_folders, agent_key::kLogFolders);
+}
+
+std::vector<NodeFolders::Path> NodeFolders::make_roots(const std::vector<Path>& folders,
+                                                       std::string_view key) const {
   // One agent at a time has a state folder, so no two share a name made from it.
   const std::string own =
       fmt::format("heddle-{:08x}", lasting_hash(std::filesystem::canonical(state_).string()));
-  for (const Path& folder : settings.local_folders) {
-    make_private_folder(work_roots_.emplace_back(folder / own), "yarn.nodemanager.local-dirs");
+  std::vector<Path> roots;
+  size_t failures = 0;
+  for (const Path& folder : folders) {
+    try {
+      make_root(roots.emplace_back(folder / own), key);
+    } catch (const std::system_error& error) {
+      if (++failures == folders.size()) {
+        throw unusable_folder(roots.back(), error.code().message(), key);
+      }
+    }
   }
-  for (const Path& folder : settings.log_folders) {
-    make_private_folder(log_roots_.emplace_back(folder / own), "yarn.nodemanager.log-dirs");
+  return roots;
+}
+
+void NodeFolders::make_root(const Path& root, std::string_view key) const {
+  require_safe_ancestors(root, key);
+  make_own_folder(root, accounts_.switches() ? kPassageMode : S_IRWXU, key);
+}
+
+// Whoever can rename a folder above one of the agent's can put a link in its place.
+void NodeFolders::require_safe_ancestors(const Path& folder, std::string_view key) const {
+  if (!accounts_.switches()) return;
+  for (const auto& [above, status] : ancestors_of(folder)) {
+    const bool is_users = status.st_uid != 0 && status.st_uid >= accounts_.least_uid;
+    if (!is_users && (status.st_mode & (S_IWOTH | S_ISVTX)) != S_IWOTH) continue;
+    throw InputError(fmt::format(
+        "cannot use the folder {}: {} {}, so a container could lead the agent astray; let only "
+        "root change it, or set {} to another folder",
+        folder.string(), above.string(),
+        is_users ? fmt::format("belongs to uid {}", status.st_uid) : "is open to all", key));
   }
 }
 
-NodeFolders::Path NodeFolders::logs(const ContainerRecord& record) const {
-  return log_roots_[record.id.value % log_roots_.size()] / to_string(record.application) /
-         record.name();
-}
-
-NodeFolders::Path NodeFolders::scratch(const ContainerRecord& record) const {
-  return work_roots_[record.id.value % work_roots_.size()] / work_name(record);
-}
-
-NodeFolders::Path NodeFolders::shipped_files(const ContainerRecord& record) const {
-  return scratch(record).concat("-files");
-}
-
-void NodeFolders::make_scratch(const ContainerRecord& record) const {
-  const Path folder = scratch(record);
-  mkdir(folder.parent_path().c_str(), S_IRWXU);
-  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) throw_errno("cannot create", folder);
-}
-
-void NodeFolders::make_logs(const ContainerRecord& record) const {
-  const Path folder = logs(record);
-  // The log sweeper may remove an application's empty folder between the two steps.
-  for (int attempt = 1; mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST; ++attempt) {
-    if (errno != ENOENT || attempt == 4) throw_errno("cannot create", folder);
-    mkdir(folder.parent_path().c_str(), S_IRWXU);
+std::vector<std::string> NodeFolders::closed_passages() const {
+  if (!accounts_.switches()) return {};
+  std::set<std::string> sentences;
+  for (const auto* roots : {&work_roots_, &log_roots_}) {
+    for (const Path& root : *roots) {
+      for (const auto& [above, status] : ancestors_of(root)) {
+        if ((status.st_mode & S_IXOTH) != 0) continue;
+        sentences.insert(
+            fmt::format("Containers cannot reach their folders below {}. Open it with chmod o+x.",
+                        above.string()));
+      }
+    }
   }
+  return {sentences.begin(), sentences.end()};
+}
+
+Berth NodeFolders::berth(const ContainerRecord& record, Account account,
+                         const UsableFolders& usable) {
+  const Path& root = usable.work[record.id.value % usable.work.size()];
+  return {.account = std::move(account),
+          .work_roots = usable.work,
+          .work_root = root,
+          .scratch = root / work_name(record),
+          .shipped_files = root / shipped_name(record),
+          .logs = logs_below(usable.logs[record.id.value % usable.logs.size()], record)};
+}
+
+void NodeFolders::make_logs(const Berth& berth, bool writes_own_logs) {
+  const Path application = berth.logs.parent_path();
+  for (int attempt = 1;; ++attempt) {
+    try {
+      make_passage(application.parent_path(), application.filename());
+      return make_folder_for(writes_own_logs ? berth.account : Account(), berth.logs);
+    } catch (const std::system_error& error) {
+      // The log sweeper may remove an application's empty folder between the steps.
+      if (error.code().value() != ENOENT || attempt == 4) throw;
+    }
+  }
+}
+
+NodeFolders::Path NodeFolders::find_logs(const ContainerRecord& record) const {
+  for (const Path& root : log_roots_) {
+    if (access(logs_below(root, record).c_str(), F_OK) == 0) return logs_below(root, record);
+  }
+  return {};
+}
+
+void NodeFolders::remove(const Path& path) const {
+  remove_tree(path, accounts_.switches() ? StrangersFolders::spare : StrangersFolders::remove);
 }
 
 std::vector<NodeFolders::Path> NodeFolders::discard_work(const ContainerRecord& record) const {
   std::vector<Path> discarded;
   for (const Path& root : work_roots_) {
-    set_aside(root / scratch(record).filename(), root, discarded);
-    set_aside(root / shipped_files(record).filename(), root, discarded);
+    set_aside(root / work_name(record), root, discarded);
+    set_aside(root / shipped_name(record), root, discarded);
   }
   return discarded;
 }
@@ -88,7 +171,7 @@ std::vector<NodeFolders::Path> NodeFolders::discard_work_except(
     const std::vector<ContainerRecord>& live) const {
   std::set<Path> kept{kPublicCache, kUsers, kPrivate};
   for (const ContainerRecord& record : live) {
-    kept.insert({scratch(record).filename(), shipped_files(record).filename()});
+    kept.insert({Path(work_name(record)), Path(shipped_name(record))});
   }
   std::vector<Path> discarded;
   for (const Path& root : work_roots_) {
@@ -101,8 +184,7 @@ std::vector<NodeFolders::Path> NodeFolders::discard_work_except(
 
 void NodeFolders::close_logs(const ContainerRecord& record) const {
   for (const Path& root : log_roots_) {
-    const Path folder = root / to_string(record.application) / record.name();
-    utimensat(AT_FDCWD, folder.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+    utimensat(AT_FDCWD, logs_below(root, record).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
   }
 }
 
@@ -120,7 +202,7 @@ void NodeFolders::remove_logs_closed_before(Time limit,
         }
         // Rounded up, so that the logs of a container that has only just started are safe.
         if (Time(std::chrono::seconds(status.st_mtim.tv_sec + 2)) < limit) {
-          remove_tree(root / application / container);
+          remove(root / application / container);
         }
       }
       unlinkat(top.get(), application.c_str(), AT_REMOVEDIR);

@@ -3,16 +3,33 @@
 #include <set>
 
 #include "actors/agent/container_record.h"
-#include "actors/agent/real/machine_settings.h"
+#include "actors/agent/real/accounts.h"
+#include "actors/agent/real/folder_tree.h"
 
 namespace heddle {
+
+// The roots whose disks were good at the last check.
+struct UsableFolders {
+  std::vector<std::filesystem::path> work;
+  std::vector<std::filesystem::path> logs;
+};
+
+// Under which account and in which folders a container runs. It is settled as its launch begins.
+struct Berth {
+  Account account;
+  std::vector<std::filesystem::path> work_roots;  // Those that it may use.
+  std::filesystem::path work_root;                // The one that it starts in.
+  std::filesystem::path scratch;
+  std::filesystem::path shipped_files;
+  std::filesystem::path logs;
+};
 
 // Where an agent keeps things. It never changes once made, so any thread may use it.
 class NodeFolders {
  public:
   using Path = std::filesystem::path;
 
-  // Creates the roots. Throws InputError.
+  // Creates the roots, of which some may be on bad disks. Throws InputError.
   explicit NodeFolders(const MachineSettings& settings);
 
   // What each work root holds for Hadoop's containers, under a NodeManager's names.
@@ -27,25 +44,36 @@ class NodeFolders {
   const Path& runs() const { return runs_; }
   const std::vector<Path>& work_roots() const { return work_roots_; }
   const std::vector<Path>& log_roots() const { return log_roots_; }
-
   Path run(const ContainerRecord& record) const { return runs_ / record.name(); }
-  Path logs(const ContainerRecord& record) const;
-  Path scratch(const ContainerRecord& record) const;
-  Path shipped_files(const ContainerRecord& record) const;
 
-  // These throw std::system_error.
-  void make_scratch(const ContainerRecord& record) const;
-  void make_logs(const ContainerRecord& record) const;
+  // Throws InputError, naming `key`, for one that is not safe, and else std::system_error.
+  void make_root(const Path& root, std::string_view key) const;
+  // A sentence for each folder that would keep other accounts' containers from theirs.
+  std::vector<std::string> closed_passages() const;
+
+  // Neither list may be empty.
+  static Berth berth(const ContainerRecord& record, Account account, const UsableFolders& usable);
+  // The folder is the container's only if it writes there by itself. Throws std::system_error.
+  static void make_logs(const Berth& berth, bool writes_own_logs);
+  // Empty if it has none.
+  Path find_logs(const ContainerRecord& record) const;
+
   // Frees the names of the container's working folders at once. The result is still to be removed.
   std::vector<Path> discard_work(const ContainerRecord& record) const;
   // The same, for all that belongs to none of these containers.
   std::vector<Path> discard_work_except(const std::vector<ContainerRecord>& live) const;
+  // For what containers have had their hands on.
+  void remove(const Path& path) const;
 
   // Starts the retention period.
   void close_logs(const ContainerRecord& record) const;
   void remove_logs_closed_before(Time limit, const std::set<std::string>& live_names) const;
 
  private:
+  std::vector<Path> make_roots(const std::vector<Path>& folders, std::string_view key) const;
+  void require_safe_ancestors(const Path& folder, std::string_view key) const;
+
+  const AccountSettings accounts_;
   Path state_;
   Path runs_;
   std::vector<Path> work_roots_;

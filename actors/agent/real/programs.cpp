@@ -45,26 +45,31 @@ ProgramEnd end_in(const RunStatus& status) {
   }
 }
 
-// Diagnostics quote file names and logs, and go on into protobuf strings and JSON.
+}  // namespace
+
 std::string as_utf8_text(std::string bytes) {
   std::erase(bytes, '\0');
   return kj::decodeUtf32(kj::encodeUtf32(kj::arrayPtr(bytes.data(), bytes.size()))).cStr();
 }
-
-}  // namespace
 
 Time wall_clock_now() {
   return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
 }
 
 Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
-                   const Cgroups& cgroups, RecordKeeper& keeper, EventLoop& loop, EventLoop& chores)
+                   const Cgroups& cgroups, RecordKeeper& keeper, HealthWatch& health,
+                   MachineFigures& figures, Threads threads)
     : settings_(settings),
       folders_(folders),
       cgroups_(cgroups),
       keeper_(keeper),
-      loop_(loop),
-      chores_(chores) {}
+      health_(health),
+      loop_(threads.loop),
+      chores_(threads.chores),
+      lookups_(threads.lookups),
+      hadoop_(settings, folders, figures, loop_, [this](std::vector<std::filesystem::path> paths) {
+        remove_later(std::move(paths));
+      }) {}
 
 void Programs::adopt(bool machine_restarted) {
   hadoop_.adopt(keeper_.records().containers, machine_restarted);
@@ -113,13 +118,41 @@ void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) 
 void Programs::start(const ContainerRecord& record, Message launch, Message shipment) {
   const ContainerId id = record.id;
   runs_[id] = {.rate_since = std::chrono::steady_clock::now(), .cpu_then = Duration::zero()};
-  if (launch.as<wire::Launch>().hasHadoopContext())
-    return start_hadoop(record, launch.as<wire::Launch>());
-  if (!shipment) return start_task(id, launch);
-  chores_.post([=, this, folder = folders_.shipped_files(record)] {
+  if (!settings_.accounts.switches()) return start_as(id, {}, launch, shipment);
+  lookups_.post([=, this] {
     try {
-      unpack_shipment(shipment.as<wire::Shipment>().getArchive(), folder);
-      loop_.post([=, this] { start_task(id, launch); });
+      const std::string user(view(launch.as<wire::Launch>().getUser()));
+      loop_.post([=, this, account = choose_account(settings_.accounts, user)] {
+        start_as(id, account, launch, shipment);
+      });
+    } catch (const std::runtime_error& error) {
+      loop_.post([=, this, cause = std::string(error.what())] {
+        fail_launch(id, "The node cannot run the container: " + cause + ".");
+      });
+    }
+  });
+}
+
+void Programs::start_as(ContainerId id, Account account, const Message& launch,
+                        const Message& shipment) {
+  const ContainerRecord& record = record_of(id);
+  if (record.verdict) return finish(id, {.at = wall_clock_now(), .stopped = true});
+  if (health_.usable().work.empty() || health_.usable().logs.empty()) {
+    return finish(id, {wall_clock_now(), exit_status::kDisksFailed,
+                       "The node has no good disk for the container. " + health_.report()});
+  }
+  runs_.at(id).account_note = account.note;
+  const Berth berth = NodeFolders::berth(record, std::move(account), health_.usable());
+  if (launch.as<wire::Launch>().hasHadoopContext()) {
+    return start_hadoop(record, berth, launch.as<wire::Launch>());
+  }
+  if (!shipment) return start_task(id, berth, launch);
+  chores_.post([=, this] {
+    try {
+      make_folder_for(berth.account, berth.shipped_files);
+      const ActingAs user(berth.account);
+      unpack_shipment(shipment.as<wire::Shipment>().getArchive(), berth.shipped_files);
+      loop_.post([=, this] { start_task(id, berth, launch); });
     } catch (const std::runtime_error& error) {
       loop_.post([=, this, cause = std::string(error.what())] {
         fail_launch(id, "Cannot unpack the shipped files: " + cause + ".");
@@ -128,29 +161,32 @@ void Programs::start(const ContainerRecord& record, Message launch, Message ship
   });
 }
 
-void Programs::start_hadoop(const ContainerRecord& record, wire::Launch::Reader launch) {
-  hadoop_.localize(
-      record, launch, [this, id = record.id](const std::optional<std::string>& failure) {
-        if (failure) return fail_launch(id, *failure);
-        spawn(id, [this](const ContainerRecord& ready) { return hadoop_.prepare(ready); });
-      });
+void Programs::start_hadoop(const ContainerRecord& record, const Berth& berth,
+                            wire::Launch::Reader launch) {
+  hadoop_.localize(record, berth, launch,
+                   [this, berth, id = record.id](const std::optional<std::string>& failure) {
+                     if (failure) return fail_launch(id, *failure);
+                     spawn(id, berth, [&](const ContainerRecord& ready) {
+                       return hadoop_.prepare(ready, berth);
+                     });
+                   });
 }
 
-void Programs::start_task(ContainerId id, const Message& launch) {
-  spawn(id, [&](const ContainerRecord& record) {
-    RunSpec spec = make_run_spec(record, launch.as<wire::Launch>(), folders_, settings_);
-    folders_.make_scratch(record);
+void Programs::start_task(ContainerId id, const Berth& berth, const Message& launch) {
+  spawn(id, berth, [&](const ContainerRecord& record) {
+    RunSpec spec = make_run_spec(record, launch.as<wire::Launch>(), berth, settings_);
+    make_folder_for(berth.account, berth.scratch);
     return spec;
   });
 }
 
-void Programs::spawn(ContainerId id,
+void Programs::spawn(ContainerId id, const Berth& berth,
                      const std::function<RunSpec(const ContainerRecord&)>& prepare) {
   const ContainerRecord& record = record_of(id);
   if (record.verdict) return finish(id, {.at = wall_clock_now(), .stopped = true});
   try {
     RunSpec spec = prepare(record);
-    folders_.make_logs(record);
+    NodeFolders::make_logs(berth, spec.writes_own_logs);
     spec.cgroup = cgroups_.create(record);
     runs_.at(id).supervisor =
         SupervisorHandle::spawn(settings_.supervisor, folders_.run(record), std::move(spec));
@@ -191,7 +227,8 @@ void Programs::check(ContainerId id) {
   if (hadoop_.holds(id) && status.end == RunStatus::End::exited && end.exit_status != 0) {
     if (end.diagnostics.empty())
       end.diagnostics = fmt::format("Exited with status {}.", end.exit_status);
-    end.diagnostics += describe_error_logs(folders_.logs(record));
+    end.diagnostics += settings_.logs_are_private ? " `heddle logs` shows its output."
+                                                  : describe_error_logs(folders_.find_logs(record));
   }
   cgroups_.explain(record, end);
   finish(id, end);
@@ -230,7 +267,11 @@ void Programs::fail_launch(ContainerId id, const std::string& cause) {
 
 void Programs::finish(ContainerId id, ProgramEnd end) {
   const ContainerRecord& record = record_of(id);
-  runs_.erase(id);
+  if (const auto run = runs_.extract(id);
+      run && !run.mapped().account_note.empty() && end.exit_status != 0 && !end.stopped) {
+    end.diagnostics += (end.diagnostics.empty() ? "" : " ") + run.mapped().account_note;
+  }
+  if (end.exit_status == exit_status::kLaunchFailed) health_.suspect_disks();
   folders_.close_logs(record);
   remove_later(folders_.discard_work(record));
   hadoop_.finish(record);
@@ -244,7 +285,7 @@ void Programs::release(const ContainerRecord& record) const {
 }
 
 void Programs::remove_later(std::vector<std::filesystem::path> paths) {
-  for (auto& path : paths) chores_.post([path = std::move(path)] { remove_tree(path); });
+  for (auto& path : paths) chores_.post([this, path = std::move(path)] { folders_.remove(path); });
 }
 
 Consumption Programs::consumption_of(const ContainerRecord& record, Run& run,

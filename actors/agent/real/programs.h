@@ -3,17 +3,24 @@
 #include "actors/agent/real/cgroups.h"
 #include "actors/agent/real/event_loop.h"
 #include "actors/agent/real/hadoop/hadoop_containers.h"
+#include "actors/agent/real/health_watch.h"
 #include "actors/agent/real/node_folders.h"
 #include "actors/agent/real/supervisor_handle.h"
 
 namespace heddle {
 
 // The containers' real programs, each under a supervisor. It lives on the keeper's thread (`loop`),
-// and leaves unpacking and removing files to `chores`.
+// and leaves unpacking and removing files to `chores`, and finding accounts to `lookups`.
 class Programs {
  public:
+  struct Threads {
+    EventLoop& loop;
+    EventLoop& chores;
+    EventLoop& lookups;
+  };
+
   Programs(const MachineSettings& settings, const NodeFolders& folders, const Cgroups& cgroups,
-           RecordKeeper& keeper, EventLoop& loop, EventLoop& chores);
+           RecordKeeper& keeper, HealthWatch& health, MachineFigures& figures, Threads threads);
 
   // Takes over from the last agent, and clears away what belongs to no container.
   void adopt(bool machine_restarted);
@@ -35,6 +42,7 @@ class Programs {
     std::optional<SupervisorHandle> supervisor;  // None while its files are made ready.
     pid_t supervisor_pid = 0;                    // Known once the program has started.
     bool promoted = false;
+    std::string account_note;
     int orphan_rounds = 0;
     // CPU time is counted in coarse ticks, so a rate needs a span of some length.
     std::chrono::steady_clock::time_point rate_since;
@@ -44,10 +52,12 @@ class Programs {
 
   const ContainerRecord& record_of(ContainerId id) const;
   void adopt_one(const ContainerRecord& record, bool machine_restarted);
-  void start_hadoop(const ContainerRecord& record, wire::Launch::Reader launch);
-  void start_task(ContainerId id, const Message& launch);
+  void start_as(ContainerId id, Account account, const Message& launch, const Message& shipment);
+  void start_hadoop(const ContainerRecord& record, const Berth& berth, wire::Launch::Reader launch);
+  void start_task(ContainerId id, const Berth& berth, const Message& launch);
   // `prepare` may throw std::runtime_error.
-  void spawn(ContainerId id, const std::function<RunSpec(const ContainerRecord&)>& prepare);
+  void spawn(ContainerId id, const Berth& berth,
+             const std::function<RunSpec(const ContainerRecord&)>& prepare);
   void follow(ContainerId id);
   void check(ContainerId id);
   void fail_launch(ContainerId id, const std::string& cause);
@@ -61,13 +71,16 @@ class Programs {
   const NodeFolders& folders_;
   const Cgroups& cgroups_;
   RecordKeeper& keeper_;
+  HealthWatch& health_;
   EventLoop& loop_;
   EventLoop& chores_;
+  EventLoop& lookups_;
   std::map<ContainerId, Run> runs_;
-  HadoopContainers hadoop_{settings_, folders_, loop_,
-                           [this](auto paths) { remove_later(std::move(paths)); }};
+  HadoopContainers hadoop_;
 };
 
 Time wall_clock_now();
+// For reports that quote file names and output, and go on into protobuf strings and JSON.
+std::string as_utf8_text(std::string bytes);
 
 }  // namespace heddle

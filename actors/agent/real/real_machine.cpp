@@ -1,7 +1,6 @@
 #include "actors/agent/real/real_machine.h"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,14 +21,9 @@ MachineSettings with_supervisor_checked(MachineSettings settings) {
   return settings;
 }
 
-std::string own_account_name() {
-  const passwd* account = getpwuid(geteuid());
-  return account != nullptr ? account->pw_name : fmt::format("uid {}", geteuid());
-}
-
 }  // namespace
 
-// Three threads, so that neither a large folder nor a reader of logs delays a kill.
+// Several threads, so that no large folder, reader of logs or directory service delays a kill.
 class RealMachine::Parts final : public Platform {
  public:
   explicit Parts(MachineSettings settings)
@@ -40,27 +34,38 @@ class RealMachine::Parts final : public Platform {
     host_ = &host;
     address_ = Address(ActorKind::worker, node);
     keeper_.set_agent(Address(ActorKind::agent, node));
-    host.log(LogLevel::info,
-             fmt::format("Containers run under the agent's own account, {}, whoever submits them.",
-                         own_account_name()));
+    host.log(LogLevel::info, describe_accounts(settings_.accounts));
     host.log(LogLevel::info, cgroups_.description());
+    for (const std::string& each : folders_.closed_passages()) host.log(LogLevel::warning, each);
     programs_.adopt(store_.machine_restarted());
+    health_.start();
     keeper_.flush();
     loop_.post([this] { sweep_logs(); });
     loop_.start([this] { flush(); });
     chores_.start();
     log_reads_.start();
+    lookups_.start();
   }
 
   void disconnect() {
     loop_.stop();
     chores_.stop();
     log_reads_.stop();
+    lookups_.stop();
+    health_.stop();
   }
 
   void request(Message message) {
-    loop_.post([this, message = std::move(message)] { keeper_.handle(message); });
+    loop_.post([this, message = std::move(message)] {
+      if (message.type() == kType<wire::RecallMachine>) {
+        if (!health_.is_known()) return;  // The agent asks again, and joins only once answered.
+        health_.tell_agent();
+      }
+      keeper_.handle(message);
+    });
   }
+
+  const MachineFigures& figures() const { return figures_; }
 
   void start(ContainerId id, const Message& launch, const Message& shipment) {
     loop_.post([=, this] { keeper_.start(id, launch, shipment); });
@@ -76,10 +81,7 @@ class RealMachine::Parts final : public Platform {
   std::optional<std::string> save(const NodeRecords& records,
                                   const UnsavedChanges& changes) override {
     std::optional<std::string> failure = store_.save(records, changes);
-    if (failure && !saves_fail_) {
-      host_->log(LogLevel::error, fmt::format("No container will start: {}.", *failure));
-    }
-    saves_fail_ = failure.has_value();
+    health_.note_save(failure);
     if (failure) return failure;
     for (const ContainerId id : changes.containers) {
       const auto found = records.containers.find(id);
@@ -109,6 +111,12 @@ class RealMachine::Parts final : public Platform {
     });
   }
 
+  HealthWatch::Listeners health_listeners() {
+    return {[this](Message health) { post(keeper_.agent(), std::move(health)); },
+            [this](LogLevel level, const std::string& text) { host_->log(level, text); },
+            [this](const std::filesystem::path& root) { programs_.hadoop().abandon(root); }};
+  }
+
   void flush() {
     keeper_.flush();
     if (repeat_is_scheduled_ || !keeper_.has_repeats()) return;
@@ -135,11 +143,14 @@ class RealMachine::Parts final : public Platform {
   EventLoop loop_;
   EventLoop chores_;
   EventLoop log_reads_;
-  Programs programs_{settings_, folders_, cgroups_, keeper_, loop_, chores_};
+  EventLoop lookups_;
+  MachineFigures figures_;
+  HealthWatch health_{settings_.health, folders_, figures_, loop_, health_listeners()};
+  Programs programs_{
+      settings_, folders_, cgroups_, keeper_, health_, figures_, {loop_, chores_, lookups_}};
   Host* host_ = nullptr;
   Address address_;
   bool repeat_is_scheduled_ = false;
-  bool saves_fail_ = false;
 };
 
 RealMachine::RealMachine(MachineSettings settings)
@@ -148,6 +159,8 @@ RealMachine::RealMachine(MachineSettings settings)
 RealMachine::~RealMachine() = default;
 
 void RealMachine::connect(Host& host, std::string_view node) { parts_->connect(host, node); }
+
+const MachineFigures& RealMachine::figures() const { return parts_->figures(); }
 
 void RealMachine::disconnect() { parts_->disconnect(); }
 

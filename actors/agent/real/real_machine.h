@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "actors/agent/machine.h"
+#include "actors/agent/real/machine_figures.h"
 #include "actors/agent/real/machine_settings.h"
 
 namespace heddle {
@@ -22,6 +23,8 @@ class RealMachine final : public Machine {
   void request(Message message) override;
   void start(ContainerId id, Message launch, Message shipment) override;
   bool usage_drifts() const override { return true; }
+
+  const MachineFigures& figures() const;
 
  private:
   class Parts;

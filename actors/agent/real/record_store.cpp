@@ -21,6 +21,10 @@ constexpr const char* kRecordTables = R"(
   CREATE TABLE forgotten (id INTEGER PRIMARY KEY);
 )";
 
+constexpr std::string_view kWayBackToService =
+    "move it away, with any records.db-wal beside it, and start the agent again, which stops this "
+    "node's containers";
+
 kj::AutoCloseFd lock_state_folder(const std::filesystem::path& folder) {
   const kj::AutoCloseFd file(open((folder / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (file.get() < 0) throw_errno("cannot open the lock in", folder);
@@ -94,7 +98,9 @@ RecordStore::RecordStore(const std::filesystem::path& state_folder, std::string 
 NodeRecords RecordStore::load() {
   try {
     open_database();
-    return read_records();
+    NodeRecords records = read_records();
+    sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+    return records;
   } catch (const InputError&) {
     throw;
   } catch (const std::runtime_error& error) {
@@ -105,19 +111,27 @@ NodeRecords RecordStore::load() {
 }
 
 void RecordStore::open_database() {
+  std::error_code absent;
+  const bool has_log = !std::filesystem::is_empty(path_.string() + "-wal", absent) && !absent;
+  // SQLite would delete the log, and begin anew.
+  if (has_log && std::filesystem::is_empty(path_, absent)) throw std::runtime_error("it is empty");
   sqlite3* opened = nullptr;
   const int result = sqlite3_open(path_.c_str(), &opened);
   database_.reset(opened);
   if (result != SQLITE_OK) throw std::runtime_error(sqlite3_errstr(result));
+  // Closing would write the log into records that may yet be refused.
+  sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
 
   execute("PRAGMA locking_mode = EXCLUSIVE");
   uint64_t format = 0;
   if (Statement version(opened, "PRAGMA user_version"); version.step()) format = version.integer(0);
   if (format > kFormatVersion) {
     throw InputError(fmt::format(
-        "{} has format {}, and this release reads only format {}; run the newer release, or move "
-        "the file away, which stops this node's containers",
-        path_.string(), format, kFormatVersion));
+        "{} has format {}, and this release reads only format {}; run the newer release, or {}",
+        path_.string(), format, kFormatVersion, kWayBackToService));
+  }
+  if (Statement check(opened, "PRAGMA quick_check(1)"); check.step() && check.text(0) != "ok") {
+    throw std::runtime_error("it fails SQLite's check of its pages");
   }
   execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   if (format != 0) return;
@@ -196,8 +210,8 @@ void RecordStore::execute(const std::string& sql) {
 
 void RecordStore::refuse_damaged(const std::string& cause) const {
   throw InputError(fmt::format(
-      "cannot read {}: {}; if it is damaged, move it away, which stops this node's containers",
-      path_.string(), cause));
+      "cannot read {}: {}; if its disk is full or failing, mend that; if it is damaged, {}",
+      path_.string(), cause, kWayBackToService));
 }
 
 }  // namespace heddle

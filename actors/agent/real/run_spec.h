@@ -6,7 +6,7 @@
 namespace heddle {
 
 // What any container's supervisor is told, but for the program.
-RunSpec supervision_of(const ContainerRecord& record, const NodeFolders& folders,
+RunSpec supervision_of(const ContainerRecord& record, const Berth& berth,
                        const MachineSettings& settings);
 // The variables that say which container it is, and which GPUs it has.
 Variables identity_of(const ContainerRecord& record, const MachineSettings& settings);
@@ -14,6 +14,6 @@ Variables identity_of(const ContainerRecord& record, const MachineSettings& sett
 // What a task's supervisor is told: the caller's command and environment, with the node's
 // variables over it. Throws std::runtime_error for a command that no process could have.
 RunSpec make_run_spec(const ContainerRecord& record, wire::Launch::Reader launch,
-                      const NodeFolders& folders, const MachineSettings& settings);
+                      const Berth& berth, const MachineSettings& settings);
 
 }  // namespace heddle

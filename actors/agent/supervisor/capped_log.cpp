@@ -7,12 +7,19 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace heddle {
 namespace {
 
 constexpr size_t kLogSegments = 4;
 constexpr int kDeepestLogFolder = 4;
+
+bool have_same_owner(int first, int second) {
+  struct stat one{};
+  struct stat other{};
+  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_uid == other.st_uid;
+}
 
 void drop_head(int file, uint64_t limit_bytes) {
   struct stat status{};
@@ -25,6 +32,7 @@ void drop_head(int file, uint64_t limit_bytes) {
 void drop_heads_below(int parent, const char* name, uint64_t limit_bytes, int depth) {
   const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   if (folder < 0) return;
+  if (!have_same_owner(parent, folder)) return void(close(folder));
   DIR* const listing = fdopendir(folder);
   if (listing == nullptr) return void(close(folder));
   while (const dirent* entry = readdir(listing)) {
@@ -99,13 +107,22 @@ void CappedLog::begin_segment() {
   segments_.push_back(offset_);
   file_ = openat(folder_, log_segment_name(stream_, offset_).c_str(),
                  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (file_ < 0 || have_same_owner(folder_, file_)) return;
+  struct stat folder{};
+  if (fstat(folder_, &folder) != 0 || fchown(file_, folder.st_uid, folder.st_gid) != 0) {
+    close(std::exchange(file_, -1));
+  }
 }
 
 int open_log_file(int folder, const char* name, int access) {
-  const int file = openat(folder, name, access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  const int file = openat(folder, name, access | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
   if (file < 0) return -1;
   struct stat status{};
-  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink <= 1) return file;
+  // The count of names is not enough: a link to another's file can be removed once it is open.
+  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink <= 1 &&
+      have_same_owner(folder, file)) {
+    return file;
+  }
   close(file);
   return -1;
 }

@@ -44,7 +44,8 @@ class CappedLog {
   int file_ = -1;
 };
 
-// Holds -1 unless that is a regular file with no other name, so that no link leads out of `folder`.
+// Holds -1 unless that is a regular file of the folder's owner, with no other name, so that no link
+// leads out of `folder`.
 int open_log_file(int folder, const char* name, int access);
 
 // Caps the files that a program writes by itself, in `folder` and a few levels below. The start of

@@ -1,5 +1,8 @@
 #include "actors/agent/supervisor/program.h"
 
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/keyctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -35,11 +38,32 @@ std::string why_exec_failed(const std::string& program, int cause) {
                                             : "there is no such file on this node";
 }
 
+bool become_user(const UserIds& ids) {
+  // So that the program can open /dev/stdout and /dev/stderr.
+  if (fchown(STDOUT_FILENO, ids.user, ids.group) != 0 ||
+      fchown(STDERR_FILENO, ids.user, ids.group) != 0) {
+    return false;
+  }
+  // It leaves the agent's keyring. This fails where there are no keyrings.
+  syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
+  // Changing the user keeps inheritable capabilities, and under some secure bits all of them.
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  return setgroups(ids.groups.size(), ids.groups.data()) == 0 &&
+         setresgid(ids.group, ids.group, ids.group) == 0 &&
+         setresuid(ids.user, ids.user, ids.user) == 0 &&
+         syscall(SYS_capset, &header, none.data()) == 0;
+}
+
 std::string enter_and_execute(RunSpec& spec) {
   if (!spec.cgroup.empty() && !write_small_file(spec.cgroup + "/cgroup.procs", "0")) {
     return "Cannot join the cgroup " + abridged(spec.cgroup) + ": " + std::strerror(errno) + ".";
   }
   if (spec.first_oom_victim) write_small_file("/proc/self/oom_score_adj", "1000");
+  if (spec.account && !become_user(*spec.account)) {
+    const std::string cause = std::strerror(errno);
+    return "Cannot run as uid " + std::to_string(spec.account->user) + ": " + cause + ".";
+  }
   if (chdir(spec.folder.c_str()) != 0) {
     const std::string cause = std::strerror(errno);
     return "Cannot start in the folder " + abridged(spec.folder) + " on this node: " + cause +

@@ -10,6 +10,30 @@ namespace heddle {
 namespace {
 
 constexpr size_t kFixedSpecFields = 8;
+// The account goes before the count of arguments, in its field: "as UID GID GROUP... :COUNT". A
+// supervisor of a release without accounts finds no count, and so runs nothing as root.
+constexpr std::string_view kAccountMark = "as ";
+
+std::string encode_account(const UserIds& ids) {
+  std::string text(kAccountMark);
+  text += std::to_string(ids.user) + ' ' + std::to_string(ids.group) + ' ';
+  for (const gid_t group : ids.groups) text += std::to_string(group) + ' ';
+  return text + ':';
+}
+
+// Leaves only the count in `field`, or nothing if the account is malformed.
+std::optional<UserIds> take_account(std::string& field) {
+  if (!field.starts_with(kAccountMark)) return std::nullopt;
+  std::vector<gid_t> numbers;
+  const char* next = field.c_str() + kAccountMark.size();
+  for (char* end = nullptr; *next >= '0' && *next <= '9'; next = *end == ' ' ? end + 1 : end) {
+    numbers.push_back(static_cast<gid_t>(std::strtoul(next, &end, 10)));
+  }
+  const bool whole = *next == ':' && numbers.size() >= 2;
+  field = whole ? std::string(next + 1) : "";
+  if (!whole) return std::nullopt;
+  return UserIds{numbers[0], numbers[1], {numbers.begin() + 2, numbers.end()}};
+}
 
 }  // namespace
 
@@ -29,7 +53,7 @@ std::string encode(const RunSpec& spec) {
   add(spec.cgroup);
   add(spec.first_oom_victim ? "1" : "0");
   add(spec.writes_own_logs ? "1" : "0");
-  add(std::to_string(spec.arguments.size()));
+  add((spec.account ? encode_account(*spec.account) : "") + std::to_string(spec.arguments.size()));
   for (const std::string& argument : spec.arguments) add(argument);
   for (const std::string& variable : spec.environment) add(variable);
   return bytes;
@@ -43,6 +67,7 @@ std::optional<RunSpec> decode_run_spec(std::string_view bytes) {
   }
   if (fields.size() < kFixedSpecFields) return std::nullopt;
   const auto number = [&](size_t field) { return std::strtol(fields[field].c_str(), nullptr, 10); };
+  std::optional<UserIds> account = take_account(fields[7]);
   const auto arguments = fields.begin() + kFixedSpecFields;
   const int64_t argument_count = number(7);
   if (argument_count < 1 || argument_count > fields.end() - arguments) return std::nullopt;
@@ -54,7 +79,8 @@ std::optional<RunSpec> decode_run_spec(std::string_view bytes) {
                  .first_oom_victim = number(5) != 0,
                  .writes_own_logs = number(6) != 0,
                  .arguments = {arguments, arguments + argument_count},
-                 .environment = {arguments + argument_count, fields.end()}};
+                 .environment = {arguments + argument_count, fields.end()},
+                 .account = std::move(account)};
 }
 
 std::string read_to_end(int descriptor) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -40,6 +42,12 @@ struct RunStatus {
 };
 static_assert(sizeof(RunStatus) == 512, "one sector is written whole or not at all");
 
+struct UserIds {
+  uid_t user = 0;
+  gid_t group = 0;
+  std::vector<gid_t> groups;
+};
+
 struct RunSpec {
   std::string log_folder;
   int64_t log_limit_bytes = 0;
@@ -51,6 +59,9 @@ struct RunSpec {
   bool writes_own_logs = false;
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
+  // The program's, if not the agent's. The supervisor keeps the agent's, so that the program can
+  // neither kill it nor touch the run files.
+  std::optional<UserIds> account;
 };
 
 // NAME=VALUE, in place of any other value.

@@ -208,6 +208,20 @@ TEST_F(Localization, AnEntryThatWasRemovedBehindTheAgentsBackIsFetchedAgain) {
   EXPECT_EQ(output_of(start(context)), "here");
 }
 
+TEST_F(Localization, AnEntryThatCannotBeReadForAMomentIsKept) {
+  boot();
+  const Context context = reading(write("data", "here"));
+  output_of(start(context));
+  std::filesystem::remove(folder.path / "data");  // So it cannot be fetched again.
+  const Path entry = kept("data").at(0).parent_path();
+  std::filesystem::rename(entry, folder.path / "aside");
+  std::filesystem::create_symlink(entry, entry);  // A loop fails a read even of root's.
+  EXPECT_EQ(outcome(start(context)).exit_status, 1);
+  std::filesystem::remove(entry);
+  std::filesystem::rename(folder.path / "aside", entry);
+  EXPECT_EQ(output_of(start(context)), "here");
+}
+
 TEST_F(Localization, NoEntryIsBelievedAfterTheMachineHasRestarted) {
   boot();
   const Context context = reading(write("data", "whole"));

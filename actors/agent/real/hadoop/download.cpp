@@ -91,8 +91,11 @@ int64_t perform(const Download& download, const MachineSettings& settings,
   const LocalResource& resource = download.resource;
   const TreeLimits& limits = settings.hadoop.resource_limits;
   const std::vector<std::string> paths = paths_to_check(resource);
+  make_passage(download.folder.parent_path(), download.folder.filename());
+  make_folder_for(download.account, download.result());
   if (resource.scheme.empty() ? settings.hadoop.default_file_system_is_local
                               : resource.scheme == "file") {
+    const ActingAs user(download.account);
     check_source(resource, local_statuses(paths));
     const int64_t size_bytes =
         unpack_or_copy(download, resource.path, /*is_own_copy=*/false, limits, stop);
@@ -105,7 +108,9 @@ int64_t perform(const Download& download, const MachineSettings& settings,
   if (statuses[0].size_bytes > limits.bytes) {
     throw std::runtime_error(fmt::format("it exceeds {} MiB{}", limits.bytes >> 20, limits.remedy));
   }
-  return unpack_or_copy(download, hadoop.get(), /*is_own_copy=*/true, limits, stop);
+  const std::filesystem::path copy = hadoop.get();
+  const ActingAs user(download.account);
+  return unpack_or_copy(download, copy, /*is_own_copy=*/true, limits, stop);
 }
 
 }  // namespace heddle

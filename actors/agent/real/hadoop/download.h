@@ -11,7 +11,8 @@ struct Download {
   LocalResource resource;
   std::string user;
   std::string credentials;
-  std::filesystem::path folder;  // Exists, is empty, and is the caller's to remove.
+  Account account;               // It reads and writes with these rights.
+  std::filesystem::path folder;  // In a work root. It is the caller's to remove.
 
   // Where it leaves the resource, under the source's name.
   std::filesystem::path result() const { return folder / "result"; }

@@ -8,16 +8,20 @@
 namespace heddle {
 
 Downloads::Downloads(const MachineSettings& settings, const NodeFolders& folders,
-                     ResourceCache& cache, EventLoop& loop, RemoveLater remove_later, OnEnd on_end)
+                     ResourceCache& cache, MachineFigures& figures, EventLoop& loop,
+                     RemoveLater remove_later, OnEnd on_end)
     : settings_(settings),
       folders_(folders),
       cache_(cache),
+      figures_(figures),
       loop_(loop),
       remove_later_(std::move(remove_later)),
       on_end_(std::move(on_end)) {}
 
-void Downloads::request(const ContainerRecord& record, const CacheKey& key, Download download) {
-  wanted_[key].waiters.emplace(record.id, Waiter{record.application, std::move(download)});
+void Downloads::request(const ContainerRecord& record, const CacheKey& key, Download download,
+                        const std::vector<std::filesystem::path>& work_roots) {
+  wanted_[key].waiters.emplace(record.id, Waiter{record.application, std::move(download),
+                                                 work_roots[next_root_++ % work_roots.size()]});
   turns_[record.application].emplace_back(record.id, key);
   start_next_of(record.application);
 }
@@ -50,13 +54,12 @@ void Downloads::start_next_of(ApplicationId application) {
 void Downloads::start(const CacheKey& key, Wanted& wanted, const Waiter& waiter) {
   const Serial serial = next_serial_++;
   wanted.running = serial;
-  const auto& roots = folders_.work_roots();
+  ++figures_.downloads_in_progress;
   Running& running = running_[serial];
-  running = {key, waiter.application, roots[serial % roots.size()], waiter.download};
+  running = {key, waiter.application, waiter.root, waiter.download};
   running.download.folder = running.root / fmt::format("download-{}-{}", getpid(), serial);
   const auto work = [this, serial, &download = running.download](const std::stop_token& stop) {
     try {
-      std::filesystem::create_directories(download.folder);
       const int64_t size_bytes = perform(download, settings_, folders_, stop);
       loop_.post([=, this] { conclude(serial, size_bytes, std::nullopt); });
     } catch (const std::exception& error) {
@@ -68,6 +71,13 @@ void Downloads::start(const CacheKey& key, Wanted& wanted, const Waiter& waiter)
   } catch (const std::system_error&) {
     loop_.post([=, this] { conclude(serial, 0, "the node cannot start a thread"); });
   }
+}
+
+void Downloads::count(const Running& ended, int64_t size_bytes, bool failed) {
+  ++(failed ? figures_.downloads_failed : figures_.downloads_succeeded);
+  figures_.download_bytes += size_bytes;
+  figures_.download_micros +=
+      duration_cast<Duration>(std::chrono::steady_clock::now() - ended.began).count();
 }
 
 void Downloads::conclude(Serial serial, int64_t size_bytes, std::optional<std::string> failure) {
@@ -86,6 +96,8 @@ void Downloads::conclude(Serial serial, int64_t size_bytes, std::optional<std::s
   } catch (const std::system_error& error) {
     failure = error.what();
   }
+  --figures_.downloads_in_progress;
+  if (!waiters.empty()) count(running, size_bytes, failure.has_value());
   remove_later_({running.download.folder});
   for (const auto& [id, waiter] : waiters) on_end_(id, running.key, failure);
   start_next_of(running.application);

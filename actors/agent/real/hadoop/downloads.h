@@ -19,10 +19,11 @@ class Downloads {
       std::function<void(ContainerId, const CacheKey&, const std::optional<std::string>& failure)>;
 
   Downloads(const MachineSettings& settings, const NodeFolders& folders, ResourceCache& cache,
-            EventLoop& loop, RemoveLater remove_later, OnEnd on_end);
+            MachineFigures& figures, EventLoop& loop, RemoveLater remove_later, OnEnd on_end);
 
   // OnEnd is called later, never from within these.
-  void request(const ContainerRecord& record, const CacheKey& key, Download download);
+  void request(const ContainerRecord& record, const CacheKey& key, Download download,
+               const std::vector<std::filesystem::path>& work_roots);
   // A download that nobody waits for any more is stopped.
   void withdraw(ContainerId id, const CacheKey& key);
 
@@ -32,6 +33,7 @@ class Downloads {
   struct Waiter {
     ApplicationId application;
     Download download;
+    std::filesystem::path root;
   };
   struct Wanted {
     std::map<ContainerId, Waiter> waiters;
@@ -42,16 +44,19 @@ class Downloads {
     ApplicationId application;
     std::filesystem::path root;
     Download download;
+    std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
     std::jthread thread;  // Last, so that it ends first.
   };
 
   void start_next_of(ApplicationId application);
   void start(const CacheKey& key, Wanted& wanted, const Waiter& waiter);
+  void count(const Running& ended, int64_t size_bytes, bool failed);
   void conclude(Serial serial, int64_t size_bytes, std::optional<std::string> failure);
 
   const MachineSettings& settings_;
   const NodeFolders& folders_;
   ResourceCache& cache_;
+  MachineFigures& figures_;
   EventLoop& loop_;
   const RemoveLater remove_later_;
   const OnEnd on_end_;
@@ -60,6 +65,7 @@ class Downloads {
   std::map<ApplicationId, std::deque<std::pair<ContainerId, CacheKey>>> turns_;
   std::map<Serial, Running> running_;
   Serial next_serial_ = 0;
+  size_t next_root_ = 0;
 };
 
 }  // namespace heddle

@@ -45,6 +45,8 @@ HadoopCommand::HadoopCommand(const Download& download, const MachineSettings& se
       folders_(folders),
       stop_(std::move(stop)),
       folder_(download.folder / "command") {
+  make_folder_for(download.account, folder_);
+  const ActingAs user(download.account);
   NewTree(folder_, {"its folder", settings.hadoop.resource_limits})
       .add_file(kCommandTokensFile, 0600, download.credentials);
 }
@@ -88,13 +90,14 @@ std::string HadoopCommand::argument_for(const std::string& path) const {
 std::string HadoopCommand::run(const std::string& action,
                                const std::vector<std::string>& arguments) {
   const std::string& command = settings_.hadoop.command;
-  const std::filesystem::path logs = folder_ / ("logs" + action);
-  std::filesystem::create_directory(logs);
+  const std::filesystem::path logs = download_.folder / ("logs" + action);
+  make_folder_for(Account(), logs);
   RunSpec spec{.log_folder = logs,
                .log_limit_bytes = kCommandLogBytes,
                .folder = folder_,
                .arguments = {command, "fs", action},
-               .environment = settings_.hadoop.command_environment};
+               .environment = settings_.hadoop.command_environment,
+               .account = download_.account.ids};
   spec.arguments.insert(spec.arguments.end(), arguments.begin(), arguments.end());
   set_variable(spec, "HADOOP_USER_NAME=" + download_.user);
   set_variable(spec, "HADOOP_TOKEN_FILE_LOCATION=" + (folder_ / kCommandTokensFile).string());

@@ -25,12 +25,14 @@ std::filesystem::path resource_list_of(const ContainerRecord& record) {
 }  // namespace
 
 HadoopContainers::HadoopContainers(const MachineSettings& settings, const NodeFolders& folders,
-                                   EventLoop& loop, const RemoveLater& remove_later)
+                                   MachineFigures& figures, EventLoop& loop,
+                                   const RemoveLater& remove_later)
     : settings_(settings),
       folders_(folders),
+      figures_(figures),
       remove_later_(remove_later),
-      cache_(folders, settings.hadoop.cache_bytes, remove_later),
-      downloads_(settings, folders, cache_, loop, remove_later,
+      cache_(folders, settings.hadoop.cache_bytes, figures, remove_later),
+      downloads_(settings, folders, cache_, figures, loop, remove_later,
                  std::bind_front(&HadoopContainers::take_download, this)) {}
 
 void HadoopContainers::adopt(const std::map<ContainerId, ContainerRecord>& records,
@@ -73,19 +75,18 @@ void HadoopContainers::adopt_one(const ContainerRecord& record, const Path& reso
   for (const CacheKey& key : container.resources) cache_.hold(key);
 }
 
-void HadoopContainers::list_resources(const ContainerRecord& record,
-                                      const Container& container) const {
+void HadoopContainers::list_resources(const ContainerRecord& record, const Path& root) const {
   std::string lines = applications_.at(record.application).folder.string() + '\n';
-  for (const CacheKey& key : container.resources) lines += key.string() + '\n';
-  const Path path = root_of(record) / resource_list_of(record);
-  std::filesystem::create_directories(path.parent_path());
+  for (const CacheKey& key : containers_.at(record.id).resources) lines += key.string() + '\n';
+  const Path path = root / resource_list_of(record);
+  make_folder_for(Account(), path.parent_path());
   const kj::AutoCloseFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   if (file.get() < 0) throw_errno("cannot create", path);
   write_all_at(file.get(), 0, lines, path);
 }
 
-void HadoopContainers::localize(const ContainerRecord& record, wire::Launch::Reader launch,
-                                OnLocalized then) {
+void HadoopContainers::localize(const ContainerRecord& record, const Berth& berth,
+                                wire::Launch::Reader launch, OnLocalized then) {
   LaunchContext context;
   try {
     const auto bytes = launch.getHadoopContext().asChars();
@@ -98,14 +99,19 @@ void HadoopContainers::localize(const ContainerRecord& record, wire::Launch::Rea
   application.folder = application_folder(user, record.application);
   ++application.containers;
   Container& container = containers_[record.id];
-  container = {.user = user, .context = std::move(context), .application = record.application};
+  container = {.user = user, .context = std::move(context)};
   for (const LocalResource& resource : container.context.resources) {
-    const CacheKey key = cache_key(resource, user, record.application);
+    const CacheKey key = cache_key(resource, user, berth.account, record.application);
+    container.keys.push_back(key);
     if (!container.resources.insert(key).second) continue;
     cache_.hold(key);
-    if (cache_.find(key)) continue;
+    if (cache_.find(key)) {
+      ++figures_.cache_hits;
+      continue;
+    }
     container.awaited.insert(key);
-    downloads_.request(record, key, {resource, user, container.context.credentials});
+    downloads_.request(record, key, {resource, user, container.context.credentials, berth.account},
+                       berth.work_roots);
   }
   if (container.awaited.empty()) return then(std::nullopt);
   container.then = std::move(then);
@@ -118,49 +124,54 @@ void HadoopContainers::take_download(ContainerId id, const CacheKey& key,
   if (!failure && !container.awaited.empty()) return;
   const OnLocalized then = std::exchange(container.then, {});
   if (!failure) return then(std::nullopt);
-  const auto resource = std::ranges::find(container.context.resources, key, [&](const auto& each) {
-    return cache_key(each, container.user, container.application);
-  });
-  then(fmt::format("Cannot localize {}: {}.", resource->url(), *failure));
+  const auto index = std::ranges::find(container.keys, key) - container.keys.begin();
+  then(fmt::format("Cannot localize {}: {}.", container.context.resources[index].url(), *failure));
 }
 
-RunSpec HadoopContainers::prepare(const ContainerRecord& record) {
+RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Berth& berth) {
   Container& container = containers_.at(record.id);
   const LaunchContext context = std::move(container.context);
   const Path& application = applications_.at(record.application).folder;
-  for (const Path& root : folders_.work_roots())
-    std::filesystem::create_directories(root / application);
-  list_resources(record, container);
-
-  const Path folder = root_of(record) / application / record.name();
-  NewTree work(folder, {"the container's folder", {INT64_MAX, INT64_MAX}});
-  work.add_folder("tmp");
+  for (const Path& root : berth.work_roots) {
+    make_passage(root, application.parent_path());
+    make_folder_for(berth.account, root / application);
+  }
+  list_resources(record, berth.work_root);
+  std::vector<Path> targets;
   for (const LocalResource& resource : context.resources) {
-    const auto entry = cache_.find(cache_key(resource, container.user, record.application));
+    const auto entry = cache_.find(container.keys[targets.size()]);
     if (!entry)
       throw std::runtime_error(fmt::format("its copy of {} has been removed", resource.url()));
-    work.add_link(resource.link, *entry / resource.name());
+    targets.push_back(*entry / resource.name());
   }
+  container.keys = {};
+
+  // The application's other containers may have put anything in its folder.
+  const ActingAs user(berth.account);
+  const Path folder = berth.work_root / application / record.name();
+  NewTree work(folder, {"the container's folder", {INT64_MAX, INT64_MAX}});
+  work.add_folder("tmp");
+  for (size_t i = 0; i < targets.size(); ++i) work.add_link(context.resources[i].link, targets[i]);
   Variables defaults = settings_.hadoop.inherited;
   defaults.emplace_back("HADOOP_USER_NAME", container.user);
   work.add_file(kContainerTokensFile, 0600, context.credentials);
   work.add_file(kLaunchScriptFile, 0700,
-                make_launch_script(context, defaults, fixed_variables(record, folder),
-                                   folders_.logs(record), settings_.hadoop));
+                make_launch_script(context, defaults, fixed_variables(record, berth, folder),
+                                   berth.logs, settings_.hadoop));
 
-  RunSpec spec = supervision_of(record, folders_, settings_);
+  RunSpec spec = supervision_of(record, berth, settings_);
   spec.folder = folder;
   spec.writes_own_logs = true;
   spec.arguments = {"/bin/bash", folder / kLaunchScriptFile};
   return spec;
 }
 
-Variables HadoopContainers::fixed_variables(const ContainerRecord& record,
+Variables HadoopContainers::fixed_variables(const ContainerRecord& record, const Berth& berth,
                                             const Path& working_folder) const {
   const std::string& user = containers_.at(record.id).user;
   const auto in_each_root = [&](const Path& folder) {
     std::vector<std::string> paths;
-    for (const Path& root : folders_.work_roots()) paths.push_back(root / folder);
+    for (const Path& root : berth.work_roots) paths.push_back(root / folder);
     return fmt::to_string(fmt::join(paths, ","));
   };
   const Endpoint node = parse_endpoint(settings_.node, 0).value_or(Endpoint());
@@ -171,7 +182,7 @@ Variables HadoopContainers::fixed_variables(const ContainerRecord& record,
                     {"NM_HTTP_PORT", "0"},
                     {"LOCAL_DIRS", in_each_root(applications_.at(record.application).folder)},
                     {"LOCAL_USER_DIRS", in_each_root(user_folder(user) / "")},
-                    {"LOG_DIRS", folders_.logs(record)},
+                    {"LOG_DIRS", berth.logs},
                     {"USER", user},
                     {"LOGNAME", user},
                     {"HOME", settings_.hadoop.home},
@@ -211,7 +222,8 @@ void HadoopContainers::end_application(ApplicationId application) {
 void HadoopContainers::remove_if_done(ApplicationId id) {
   const Application& application = applications_.at(id);
   if (!application.ended || application.containers > 0) return;
-  cache_.forget_below(application.folder);
+  cache_.forget_below(files_beside(application.folder));
+  discard_from_each_root(files_beside(application.folder));
   discard_from_each_root(application.folder);
   applications_.erase(id);
 }
@@ -220,10 +232,6 @@ void HadoopContainers::discard_from_each_root(const Path& path) const {
   std::vector<Path> discarded;
   for (const Path& root : folders_.work_roots()) set_aside(root / path, root, discarded);
   remove_later_(std::move(discarded));
-}
-
-const HadoopContainers::Path& HadoopContainers::root_of(const ContainerRecord& record) const {
-  return folders_.work_roots()[record.id.value % folders_.work_roots().size()];
 }
 
 }  // namespace heddle

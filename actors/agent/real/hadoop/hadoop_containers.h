@@ -12,22 +12,25 @@ class HadoopContainers {
   // The failure is a sentence.
   using OnLocalized = std::function<void(const std::optional<std::string>& failure)>;
 
-  HadoopContainers(const MachineSettings& settings, const NodeFolders& folders, EventLoop& loop,
-                   const RemoveLater& remove_later);
+  HadoopContainers(const MachineSettings& settings, const NodeFolders& folders,
+                   MachineFigures& figures, EventLoop& loop, const RemoveLater& remove_later);
 
   // Takes over the last agent's folders, and clears away those of containers that have ended.
   void adopt(const std::map<ContainerId, ContainerRecord>& records, bool machine_restarted);
 
   // Calls `then` once, perhaps before it returns, unless finish() comes first.
-  void localize(const ContainerRecord& record, wire::Launch::Reader launch, OnLocalized then);
+  void localize(const ContainerRecord& record, const Berth& berth, wire::Launch::Reader launch,
+                OnLocalized then);
   // Makes a localized container's working folder. Throws std::runtime_error.
-  RunSpec prepare(const ContainerRecord& record);
+  RunSpec prepare(const ContainerRecord& record, const Berth& berth);
   // From localize() or adopt() until finish().
   bool holds(ContainerId id) const { return containers_.contains(id); }
   void finish(const ContainerRecord& record);
 
   std::vector<ApplicationId> applications() const;
   void end_application(ApplicationId application);
+  // The disk of this work root has failed.
+  void abandon(const std::filesystem::path& root) { cache_.abandon(root); }
 
  private:
   using Path = std::filesystem::path;
@@ -38,8 +41,8 @@ class HadoopContainers {
     std::set<CacheKey> awaited;
     std::string user;
     LaunchContext context;
+    std::vector<CacheKey> keys;  // Beside the context's resources.
     OnLocalized then;
-    ApplicationId application;
   };
   struct Application {
     Path folder;  // Relative to the roots.
@@ -47,17 +50,18 @@ class HadoopContainers {
     bool ended = false;
   };
 
-  const Path& root_of(const ContainerRecord& record) const;
   void adopt_one(const ContainerRecord& record, const Path& resource_list);
   void take_download(ContainerId id, const CacheKey& key,
                      const std::optional<std::string>& failure);
-  void list_resources(const ContainerRecord& record, const Container& container) const;
-  Variables fixed_variables(const ContainerRecord& record, const Path& working_folder) const;
+  void list_resources(const ContainerRecord& record, const Path& root) const;
+  Variables fixed_variables(const ContainerRecord& record, const Berth& berth,
+                            const Path& working_folder) const;
   void remove_if_done(ApplicationId id);
   void discard_from_each_root(const Path& path) const;
 
   const MachineSettings& settings_;
   const NodeFolders& folders_;
+  MachineFigures& figures_;
   const RemoveLater remove_later_;
   std::map<ContainerId, Container> containers_;
   std::map<ApplicationId, Application> applications_;

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <set>
+
 #include "actors/agent/real/folder_tree.h"
 #include "actors/agent/real/node_folders.h"
 
@@ -11,6 +13,7 @@ namespace heddle {
 namespace {
 
 constexpr const char* kApplicationsFolder = "appcache";
+constexpr const char* kApplicationFilesFolder = "appfiles";
 
 }  // namespace
 
@@ -29,6 +32,11 @@ std::filesystem::path application_folder(std::string_view user, ApplicationId ap
   return user_folder(user) / kApplicationsFolder / to_string(application);
 }
 
+std::filesystem::path files_beside(const std::filesystem::path& application_folder) {
+  return application_folder.parent_path().parent_path() / kApplicationFilesFolder /
+         application_folder.filename();
+}
+
 std::vector<std::filesystem::path> user_folders_in(const std::filesystem::path& root) {
   std::vector<std::filesystem::path> folders;
   for (const std::string& name : names_in(root / NodeFolders::kUsers)) {
@@ -40,7 +48,11 @@ std::vector<std::filesystem::path> user_folders_in(const std::filesystem::path& 
 std::vector<ApplicationFolder> application_folders_in(const std::filesystem::path& root) {
   std::vector<ApplicationFolder> folders;
   for (const auto& user : user_folders_in(root)) {
-    for (const std::string& name : names_in(root / user / kApplicationsFolder)) {
+    std::set<std::string> names;
+    for (const char* kind : {kApplicationsFolder, kApplicationFilesFolder}) {
+      for (std::string& name : names_in(root / user / kind)) names.insert(std::move(name));
+    }
+    for (const std::string& name : names) {
       if (const auto application = parse_application_id(name)) {
         folders.push_back({*application, user / kApplicationsFolder / name});
       }

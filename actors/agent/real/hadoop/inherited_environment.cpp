@@ -59,6 +59,16 @@ std::vector<std::string> InheritedEnvironment::whole() const {
   return all;
 }
 
+std::vector<std::string> InheritedEnvironment::listed(std::vector<std::string> whitelist) const {
+  if (!whitelist.empty())
+    whitelist.insert(whitelist.end(), {"PATH", "JAVA_HOME", "HADOOP_CONF_DIR"});
+  RunSpec chosen;
+  for (const auto& [name, value] : for_containers(std::move(whitelist))) {
+    set_variable(chosen, name + "=" + value);
+  }
+  return chosen.environment;
+}
+
 bool InheritedEnvironment::java_has_modules() const {
   constexpr std::string_view kVersionLine = "JAVA_VERSION=\"";
   const std::string release = read_small_file(value_of("JAVA_HOME") + "/release");

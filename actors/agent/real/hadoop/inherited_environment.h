@@ -15,6 +15,8 @@ class InheritedEnvironment {
   // An empty whitelist stands for YARN's.
   Variables for_containers(std::vector<std::string> whitelist) const;
   std::vector<std::string> whole() const;  // NAME=VALUE
+  // For a command under another account, which is not to see the rest.
+  std::vector<std::string> listed(std::vector<std::string> whitelist) const;
   // Whether its Java is 17 or later, which hides its internals unless it is told not to.
   bool java_has_modules() const;
 

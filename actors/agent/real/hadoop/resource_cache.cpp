@@ -15,17 +15,21 @@ constexpr size_t kCacheKeyBytes = 16;
 
 }  // namespace
 
-CacheKey cache_key(const LocalResource& resource, std::string_view user,
+CacheKey cache_key(const LocalResource& resource, std::string_view user, const Account& account,
                    ApplicationId application) {
-  const std::string content =
+  std::string content =
       fmt::format("{} {} {}{}{}", static_cast<int>(resource.type), resource.modified_at_ms,
                   resource.url(), '\0', resource.pattern);
+  // No other account could read the copy.
+  if (account.ids) content += fmt::format("{}{}", '\0', account.ids->user);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(content.data()), content.size(), digest.data());
   CacheKey key;
-  if (resource.visibility == LocalResource::Visibility::user) key = user_folder(user);
+  // The account that fetches a copy can change it, so not even a public one is for other users.
+  if (resource.visibility == LocalResource::Visibility::user || account.ids)
+    key = user_folder(user);
   if (resource.visibility == LocalResource::Visibility::application) {
-    key = application_folder(user, application);
+    key = files_beside(application_folder(user, application));
   }
   return key / NodeFolders::kPublicCache /
          fmt::format("{:02x}", fmt::join(digest.begin(), digest.begin() + kCacheKeyBytes, ""));
@@ -36,7 +40,9 @@ void ResourceCache::recover(bool machine_restarted) {
   for (const Path& root : folders_.work_roots()) {
     std::vector<Path> owners = user_folders_in(root);
     owners.emplace_back();
-    for (const auto& [application, folder] : application_folders_in(root)) owners.push_back(folder);
+    for (const auto& [application, folder] : application_folders_in(root)) {
+      owners.push_back(files_beside(folder));
+    }
     for (const Path& owner : owners) {
       recover_from(root, owner / NodeFolders::kPublicCache, !machine_restarted, discarded);
     }
@@ -87,7 +93,10 @@ std::optional<ResourceCache::Path> ResourceCache::find(const CacheKey& key) {
 void ResourceCache::add(const CacheKey& key, const Path& root, const Path& result,
                         int64_t size_bytes) {
   const Path folder = (root / key).concat(fmt::format("_{}", size_bytes));
-  std::filesystem::create_directories(folder.parent_path());
+  make_passage(root, key.parent_path());
+  std::vector<Path> abandoned;
+  set_aside(folder, root, abandoned);
+  remove_later_(std::move(abandoned));
   std::filesystem::rename(result, folder);
   entries_[key] = {root, folder, size_bytes, std::filesystem::file_time_type::clock::now()};
   size_bytes_ += size_bytes;
@@ -98,6 +107,12 @@ void ResourceCache::forget_below(const Path& folder) {
   for (auto next = entries_.lower_bound(cache);
        next != entries_.end() && next->first.parent_path() == cache;) {
     forget((next++)->first);
+  }
+}
+
+void ResourceCache::abandon(const Path& root) {
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    if (const auto entry = next++; entry->second.root == root) forget(entry->first);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "actors/agent/real/hadoop/hadoop_folders.h"
 #include "actors/agent/real/hadoop/launch_context.h"
+#include "actors/agent/real/machine_figures.h"
 #include "actors/agent/real/node_folders.h"
 
 namespace heddle {
@@ -12,7 +13,8 @@ namespace heddle {
 // Where below a work root a resource is kept: the cache of those who may share it, and a digest of
 // all that decides its content.
 using CacheKey = std::filesystem::path;
-CacheKey cache_key(const LocalResource& resource, std::string_view user, ApplicationId application);
+CacheKey cache_key(const LocalResource& resource, std::string_view user, const Account& account,
+                   ApplicationId application);
 
 // The resources that are on this node's disks. An entry is a folder named KEY_BYTES, which comes
 // and goes by one rename, so the folders are all that a later agent needs.
@@ -20,8 +22,12 @@ class ResourceCache {
  public:
   using Path = std::filesystem::path;
 
-  ResourceCache(const NodeFolders& folders, int64_t target_bytes, RemoveLater remove_later)
-      : folders_(folders), target_bytes_(target_bytes), remove_later_(std::move(remove_later)) {}
+  ResourceCache(const NodeFolders& folders, int64_t target_bytes, MachineFigures& figures,
+                RemoveLater remove_later)
+      : folders_(folders),
+        target_bytes_(target_bytes),
+        remove_later_(std::move(remove_later)),
+        size_bytes_(figures.cache_bytes) {}
 
   // Entries are not synced to disk, so none is believed after the machine has restarted.
   void recover(bool machine_restarted);
@@ -36,6 +42,8 @@ class ResourceCache {
   void add(const CacheKey& key, const Path& root, const Path& result, int64_t size_bytes);
   // Forgets the entries in a folder, relative to the roots, that the caller is removing.
   void forget_below(const Path& folder);
+  // Forgets the entries on a disk that has failed, so that they are fetched again.
+  void abandon(const Path& root);
   // Removes entries that nobody holds, the longest unused first, down to the target size.
   void trim();
 
@@ -56,7 +64,7 @@ class ResourceCache {
   const RemoveLater remove_later_;
   std::map<CacheKey, Entry> entries_;
   std::map<CacheKey, int> holders_;
-  int64_t size_bytes_ = 0;
+  MachineFigures::Count& size_bytes_;
 };
 
 }  // namespace heddle

@@ -1,0 +1,58 @@
+#include "actors/agent/real/executor_file.h"
+
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <kj/io.h>
+
+#include <cstring>
+
+#include "actors/agent/supervisor/run_files.h"
+#include "policies/input_error.h"
+#include "policies/setting_text.h"
+
+namespace heddle {
+namespace {
+
+// False if the value is wrong. Hadoop's template has keys with no value, which set nothing.
+bool take_executor_setting(const std::string& key, std::string_view value,
+                           AccountSettings& settings) {
+  if (value.empty()) return true;
+  if (key == "banned.users") settings.banned = split_list(value);
+  if (key == "allowed.system.users") settings.allowed_system = split_list(value);
+  if (key != "min.user.id") return true;
+  settings.least_uid = parse_integer(value).value_or(-1);
+  return settings.least_uid >= 0;
+}
+
+}  // namespace
+
+void read_executor_file(const std::filesystem::path& configuration_folder,
+                        AccountSettings& settings) {
+  const std::filesystem::path path = configuration_folder / kExecutorFile;
+  const kj::AutoCloseFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (file.get() < 0 && errno == ENOENT) return;
+  if (file.get() < 0) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  }
+  const std::string text = read_to_end(file.get());
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(fmt::format("{} holds a NUL byte; save it as UTF-8", path.string()));
+  }
+  const std::vector<std::string> lines = absl::StrSplit(
+      absl::StrReplaceAll(text, {{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}}), '\n');
+  for (size_t index = 0; index < lines.size(); ++index) {
+    const std::string line(trimmed(lines[index].substr(0, lines[index].find('#'))));
+    if (line.empty() || line.starts_with('[')) continue;  // No section has keys of these names.
+    const size_t equals = line.find('=');
+    if (equals == std::string::npos ||
+        !take_executor_setting(lower_case(trimmed(line.substr(0, equals))),
+                               trimmed(std::string_view(line).substr(equals + 1)), settings)) {
+      throw InputError(fmt::format("{}:{}: {} must be KEY=VALUE, with a number for min.user.id",
+                                   kExecutorFile, index + 1, in_quotes(line)));
+    }
+  }
+}
+
+}  // namespace heddle
