@@ -1,3 +1,5 @@
+import os
+import signal
 from pathlib import Path
 
 from conftest import StartCluster
@@ -61,6 +63,24 @@ def test_at_the_timeout_a_task_moves_without_using_a_retry(
 
     cluster.heddle("drain", drained, "--cancel")
     cluster.heddle("run", "--prefer", drained, "--strict-locality", "--", "true")
+
+
+def test_a_drain_ends_when_the_host_is_empty_and_outlasts_its_agent(
+    cluster: Cluster, tmp_path: Path
+) -> None:
+    drained, other = cluster.hosts()
+    gate = tmp_path / "gate"
+    app = cluster.submit("--prefer", drained, "--strict-locality", "--", *until_exists(gate))
+    cluster.wait_until_running(app)
+    cluster.heddle("drain", drained)
+    wait_for_state(cluster, drained, "DECOMMISSIONING")
+    os.kill(cluster.description()["agents"][0]["pid"], signal.SIGKILL)
+    gate.touch()
+    cluster.heddle("wait", app)
+    assert len(cluster.status(app)["containers"]) == 1
+    wait_for_state(cluster, drained, "DECOMMISSIONED")
+    hosts = cluster.heddle("run", "-n", 4, "--", "sh", "-c", "echo ${HEDDLE_NODE%:*}").stdout
+    assert hosts.split() == [other] * 4
 
 
 def test_only_an_administrator_drains_and_only_a_known_host(start_cluster: StartCluster) -> None:

@@ -236,3 +236,21 @@ def test_a_manager_that_can_no_longer_start_is_not_restarted_for_ever(cluster: C
     assert cluster.up.wait(PATIENCE_S) == 1
     assert "capacity-scheduler.xml:1" in cluster.log.read_text()
     assert not any(map(is_alive, pids))
+
+
+def test_a_daemons_log_is_capped_and_goes_on(cluster: Cluster) -> None:
+    log = cluster.dir / "manager/manager.log"
+    with log.open("a") as file:
+        file.write("x" * (16 << 20) + "\n")
+    wait_for(lambda: log.stat().st_size < 1 << 20, "the cap")
+    assert log.with_suffix(".log.1").stat().st_size > 16 << 20
+    cluster.heddle("drain", cluster.hosts()[0])
+    wait_for(lambda: "began to drain" in log.read_text(), "a new line")
+    assert "\0" not in log.read_text()
+
+
+def test_up_comes_up_with_an_unhealthy_node_and_says_why(start_cluster: StartCluster) -> None:
+    key = "yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb"
+    cluster = start_cluster(nodes=1, settings={key: 1 << 40})
+    wait_for(lambda: "takes no work" in cluster.log.read_text(), "the warning")
+    assert f"has less than {1 << 40} MiB free" in cluster.log.read_text()
