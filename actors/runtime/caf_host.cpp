@@ -1,5 +1,6 @@
 #include "actors/runtime/caf_host.h"
 
+#include <kj/encoding.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
@@ -66,9 +67,14 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
 
 // Log lines quote users' text, which must not forge a line or drive a terminal.
 std::string without_controls(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
-  return safe;
+  auto codes = kj::encodeUtf32(kj::arrayPtr(text.data(), text.size()));
+  for (char32_t& code : codes) {
+    const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+    const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    if (control || reorders) code = ' ';
+    if (code >= 0xd800 && code < 0xe000) code = 0xfffd;  // KJ lets half a pair through.
+  }
+  return kj::decodeUtf32(codes).cStr();
 }
 
 class CafHost final : public CellHost {
