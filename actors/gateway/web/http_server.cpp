@@ -41,7 +41,7 @@ const char* status_text(unsigned status) {
 // Scrapers and load balancers come by names that the daemon is never told of.
 bool answers_to_any_name(std::string_view path) {
   if (path.ends_with('/')) path.remove_suffix(1);
-  return path == "/metrics" || path == "/healthz" || path == "/readyz";
+  return path == "/metrics" || path == "/healthz" || path == "/readyz" || path == "/isActive";
 }
 
 // A line break would let a header's value write headers of its own.
