@@ -1,9 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <list>
 
+#include "actors/runtime/link/certificate.h"
 #include "actors/runtime/link/io_threads.h"
+#include "actors/runtime/link/link_greeter.h"
 #include "actors/runtime/link/streams.h"
+#include "policies/config/properties.h"
 
 namespace heddle {
 namespace {
@@ -11,9 +15,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // Time passes only when a test says so.
-class MeteredStreamTest : public testing::Test {
+class LinkLimitsTest : public testing::Test {
  protected:
-  ~MeteredStreamTest() noexcept override = default;
+  ~LinkLimitsTest() noexcept override = default;
 
   kj::AsyncIoStream& connect(std::shared_ptr<ByteClaim> unread = nullptr) {
     auto pipe = kj::newTwoWayPipe();
@@ -23,7 +27,11 @@ class MeteredStreamTest : public testing::Test {
   }
 
   kj::Promise<void> read(size_t bytes) { return connect().read(buffer_.data(), bytes); }
-  void pass(Duration span) { timer_.advanceTo(timer_.now() + to_kj(span)); }
+  void pass(Duration span) {
+    wait_.poll();
+    timer_.advanceTo(timer_.now() + to_kj(span));
+    wait_.poll();
+  }
 
   kj::EventLoop loop_;
   kj::WaitScope wait_{loop_};
@@ -34,7 +42,7 @@ class MeteredStreamTest : public testing::Test {
   std::list<kj::Own<kj::AsyncIoStream>> streams_;
 };
 
-TEST_F(MeteredStreamTest, AStalledLargeFrameHoldsTheBudgetOnlyUntilItsTimeIsUp) {
+TEST_F(LinkLimitsTest, AStalledLargeFrameHoldsTheBudgetOnlyUntilItsTimeIsUp) {
   auto stalled = read(1'000'000);
   auto small = read(60'000);
   EXPECT_THROW(read(100'000).wait(wait_), kj::Exception);
@@ -44,7 +52,7 @@ TEST_F(MeteredStreamTest, AStalledLargeFrameHoldsTheBudgetOnlyUntilItsTimeIsUp) 
   EXPECT_FALSE(read(1'000'000).poll(wait_));
 }
 
-TEST_F(MeteredStreamTest, AReplyCountsUntilItIsReadAndMustBeReadInTime) {
+TEST_F(LinkLimitsTest, AReplyCountsUntilItIsReadAndMustBeReadInTime) {
   const auto unread = std::make_shared<ByteClaim>(budget_);
   kj::AsyncIoStream& stream = connect(unread);
   ASSERT_TRUE(unread->grow_for_reply(300'000));
@@ -58,6 +66,48 @@ TEST_F(MeteredStreamTest, AReplyCountsUntilItIsReadAndMustBeReadInTime) {
   writing = stream.write(buffer_.data(), 300'000);
   pass(30s);
   EXPECT_THROW(writing.wait(wait_), kj::Exception);
+}
+
+std::shared_ptr<LinkTls> managers_tls() {
+  std::string folder = testing::TempDir() + "link-XXXXXX";
+  EXPECT_NE(mkdtemp(folder.data()), nullptr);
+  KJ_DEFER(std::filesystem::remove_all(folder));
+  const PrivateKey key = PrivateKey::generate();
+  const std::chrono::days day(1);
+  const auto authority = Certificate::issue({LinkRole::authority, "a"}, key, day, nullptr, key);
+  std::ofstream(folder + "/authority.crt") << authority.pem();
+  std::ofstream(folder + "/manager.crt")
+      << Certificate::issue({LinkRole::manager, "rm"}, key, day, &authority, key).pem();
+  std::ofstream(folder + "/manager.key") << key.pem();
+  std::filesystem::permissions(folder + "/manager.key", std::filesystem::perms::owner_read);
+  Properties site;
+  site.set(LinkTls::kKey, folder);
+  return LinkTls::for_manager(site);
+}
+
+TEST_F(LinkLimitsTest, HandshakesTakeTurnsOfBoundedLengthAndFewMayWait) {
+  LinkGreeter greeter(managers_tls(),
+                      {.greet_within = 10s, .handshake_spacing = 3s, .waiting_handshakes = 1});
+  const auto begin_handshake = [&] {
+    auto pipe = kj::newTwoWayPipe();
+    auto outcome = greeter.greet(kj::mv(pipe.ends[1]), timer_)
+                       .then([](auto&&) { return std::string("greeted"); },
+                             [](kj::Exception&& failure) { return cause_of(failure); })
+                       .eagerlyEvaluate(nullptr);
+    peers_.emplace_back(kj::mv(pipe.ends[0]))->write("\x16", 1).wait(wait_);
+    pass(0s);
+    return outcome;
+  };
+  auto first = begin_handshake();
+  auto second = begin_handshake();
+  EXPECT_TRUE(begin_handshake().wait(wait_).starts_with("too many TLS handshakes"));
+  pass(3s);
+  pass(7s);
+  ASSERT_TRUE(first.poll(wait_));
+  EXPECT_EQ(first.wait(wait_), "its TLS handshake has stalled");
+  EXPECT_FALSE(second.poll(wait_));
+  pass(3s);
+  EXPECT_TRUE(second.poll(wait_));
 }
 
 }  // namespace
