@@ -23,7 +23,7 @@ class Scheduler {
   void set_plan(std::shared_ptr<const QueuePlan> plan);
   // Forgets a dynamic queue, if it is empty.
   void expire_queue(std::string_view path);
-  // While nodes are still to report after a restart, nothing is preempted.
+  // While nodes are still to report after a restart, nothing is preempted or reserved.
   void set_recovering(bool recovering);
 
   // Adds the node, or changes anything about it; its containers stay.

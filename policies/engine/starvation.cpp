@@ -141,6 +141,8 @@ bool goes_before(const Cluster& cluster, const Bid& waiting, const Overtaker& ov
 }
 
 bool protect_overtaken(Cluster& cluster, const Overtaker& overtaker, Node& node) {
+  // Who goes first is misjudged while some of the queues' containers are still unknown.
+  if (cluster.recovering) return false;
   // The room of a lapsed reservation must reach those it kept out, not another reservation.
   if (node.partition->last_lapse == cluster.now) return false;
   for (QueueAccount* queue = &overtaker.account.leaf(); queue != nullptr;

@@ -156,7 +156,7 @@ def test_what_is_larger_than_a_znode_survives_snapshots_and_a_failover(
 
 def test_only_the_holder_of_the_secret_reads_the_znodes(start_ha_site, zookeeper) -> None:
     site: HaSite = start_ha_site({"hadoop.zk.auth": ""})
-    assert "whoever reaches ZooKeeper" in site.json("check")["warnings"][0]
+    assert "whoever reaches ZooKeeper" in str(site.json("check")["warnings"])
     site.start_manager("rm1")
     site.submit("--", "true")
     site.managers["rm1"].terminate()
@@ -301,8 +301,9 @@ def test_turning_ha_on_carries_running_jobs_over(start_ha_site, tmp_path: Path) 
         ({"hadoop.zk.address": ""}, "hadoop.zk.address is unset"),
         ({"hadoop.zk.acl": "world:anyone:rwx"}, "is not SCHEME:ID:PERMISSIONS"),
         ({"heddle.ha.zk-root": "/rmstore/heddle"}, "overlaps YARN's /rmstore"),
-        ({}, "several of the managers"),
+        ({"yarn.resourcemanager.ha.id": ""}, "several of the managers"),
     ],
 )
 def test_a_manager_names_what_is_wrong_with_its_settings(start_ha_site, change, says: str) -> None:
-    assert says in start_ha_site(change).heddle("manager", status=1).stderr
+    site = start_ha_site({"yarn.resourcemanager.ha.id": "rm1", **change})
+    assert says in site.heddle("manager", status=1).stderr

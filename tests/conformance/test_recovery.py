@@ -46,7 +46,7 @@ def seconds_until_work_resumes(start_ha_site, folder: Path, event: str) -> float
         else:
             site.crash("rm1")
             began = time.time()
-            site.launch_manager("rm1")
+            site.start_manager("rm1")
         # It lasts for many rounds of preemption.
         site.heddle(
             "run", "--queue", "idle", "--", "sh", "-c", 'touch "$0"; sleep 1', folder / "ran"

@@ -154,5 +154,18 @@ TEST(Reservations, OneThatHasItsRoomInTheQueueButNoNodeLapsesToo) {
   EXPECT_EQ(s.held(small), 4);
 }
 
+TEST(Reservations, NoneIsMadeWhileNodesHaveYetToReport) {
+  Scenario s(kHalves);
+  s.add_nodes(2, gib(4));
+  const auto small = s.run("a", 999, gib(1));
+  s.run("b", 1, gib(4));
+  s.scheduler.set_recovering(true);
+  s.complete(small);
+  EXPECT_EQ(s.held(small), 8);
+  s.scheduler.set_recovering(false);
+  s.complete(small);
+  EXPECT_EQ(s.figures("b").partitions[0].reserved, gib(4));
+}
+
 }  // namespace
 }  // namespace heddle
