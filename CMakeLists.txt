@@ -10,6 +10,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Assertions stay on: a wrong ledger is worse than a restart.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# For tests/sanitize. Linked statically, or UBSan ignores where it is told to write its reports.
+set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1 -w -fsanitize=address,undefined -fno-sanitize-recover=all")
+set(CMAKE_EXE_LINKER_FLAGS_SANITIZE "-static-libasan -static-libubsan")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -52,10 +55,11 @@ add_subdirectory(policies)
 add_subdirectory(actors)
 add_subdirectory(tools)
 
-# No container waits on this code, and -O1 compiles it in far less time.
-set_property(TARGET heddle heddle_cli heddle_client heddle_config heddle_container_protocol
-                    heddle_gateway heddle_metrics heddle_web heddle_agent_status
+# No decision waits on this code, and less optimization compiles it in far less time.
+set_property(TARGET heddle_agent heddle_agent_status heddle_client heddle_config heddle_container_protocol
+                    heddle_gateway heddle_metrics heddle_web heddle_zookeeper
              APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_property(TARGET heddle heddle_cli APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 
 if(HEDDLE_TESTS)
   enable_testing()
