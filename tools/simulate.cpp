@@ -56,7 +56,7 @@ std::vector<ConfigurationSource> sources_to_simulate(const Arguments& arguments)
 }
 
 std::string source_text(const ConfigurationSource& source) {
-  std::string text = source.folder.string();
+  std::string text = absolute(source.folder).lexically_normal();
   for (const auto& [key, value] : source.overrides) text += fmt::format(", {}={}", key, value);
   return text;
 }

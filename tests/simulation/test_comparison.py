@@ -59,8 +59,8 @@ def test_a_comparison_holds_the_two_replays_that_each_would_give_alone(simulate,
 
 def test_the_table_of_a_comparison_shows_the_change(tmp_path):
     table = subprocess.check_output(command(tmp_path, "--compare-set", CAPPED), text=True)
-    assert re.search(r"Makespan +120\.0 s +200\.0 s +\+80\.0 s", table)
-    assert re.search(r"root\.b +A +2 +0 +90\.0 s.*\n +B +2 +0 +0\.0 s", table)
+    assert re.search(r"Makespan +2m00s +3m20s +\+1m20s", table)
+    assert re.search(r"root\.b +A +2 +0 +1m30s.*\n +B +2 +0 +0\.0s", table)
 
 
 def test_a_refusal_says_which_configuration_it_is_about(run):
@@ -118,4 +118,4 @@ def test_progress_shows_on_a_terminal_only_and_is_erased(tmp_path):
         while not re.search(r"100%.*\r\x1b\[K$", shown):
             shown += terminal.read(65536).decode()
     assert "Replay: 0% (0 of 10 containers)" in shown
-    assert "Replay: 100% (10 of 10 containers), 120.0 s in" in shown
+    assert "Replay: 100% (10 of 10 containers), 2m00s in" in shown

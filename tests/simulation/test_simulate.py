@@ -65,7 +65,7 @@ def test_chaos_finishes_everything_and_a_seed_repeats_it(simulate):
     assert first["digest"] != other["digest"]
 
 
-CLEAN = f"{HEADINGS},used_vcores\n0.5,a b,ana,default,9,2.25,2048,1,0.5\n"
+CLEAN = f"{HEADINGS},used_vcores\n0.5,a b,ana,default,9,2.125,2048,1,0.5\n"
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,8 @@ CLEAN = f"{HEADINGS},used_vcores\n0.5,a b,ana,default,9,2.25,2048,1,0.5\n"
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t").replace(".", ","),
         CLEAN.replace("used_vcores\n", "used_vcores,Remarks\n").replace("0.5\n", "0.5,checked\n"),
         CLEAN.replace(",", " , ").rstrip(),
         CLEAN.replace(HEADINGS, HEADINGS.upper()),
@@ -96,6 +98,7 @@ def test_a_trace_as_a_spreadsheet_saves_it_gives_the_same_result(simulate, saved
         (f"{HEADINGS}\n-1,a,ana,default,1,1,1024,1", "line 2: submit_s is"),
         (f"{HEADINGS}\n0,a,ana,default,1.5,1,1024,1", "not a whole number"),
         (f'{HEADINGS}\n0,a,ana,default,1,1,"1,024",1', "thousands or decimals"),
+        (HEADINGS.replace(",", "\t") + "\n0,5\ta\tana\t\t1\t1\t2.000\t1", "thousands or decimals"),
         (f"{HEADINGS}\n0,a,ana,default,1,1,1,024,1", "9 cells"),
         (f"{HEADINGS}\n0,a,ana,default,1,1,1024", "vcores is empty"),
         (f'{HEADINGS}\n0,"a,ana,default,1,1,1024,1', "never closed"),

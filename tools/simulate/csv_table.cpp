@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <fstream>
+#include <set>
 #include <utility>
 
 #include "policies/input_error.h"
@@ -88,6 +89,30 @@ CsvTable::CsvTable(std::string name, std::string_view text,
                                  fmt::join(required, ",")));
   }
   if (rows_.empty()) throw InputError(fmt::format("{} has no rows below its headings", name_));
+  find_decimal_mark();
+}
+
+// A number such as 0,5 settles it. Failing that, semicolons mean a country of decimal commas.
+void CsvTable::find_decimal_mark() {
+  std::vector<bool> has_words(headings_.size());
+  std::vector<std::set<char>> marks(headings_.size());
+  for (const Row& row : rows_) {
+    for (size_t column = 0; column < row.cells_.size(); ++column) {
+      const std::string_view cell = row.cells_[column];
+      const size_t at = cell.find_first_not_of("0123456789");
+      if (at == std::string_view::npos) continue;
+      if ((cell[at] != '.' && cell[at] != ',') || !all_digits(cell.substr(at + 1))) {
+        has_words[column] = true;
+      } else if (!may_be_grouped(cell, cell[at])) {
+        marks[column].insert(cell[at]);
+      }
+    }
+  }
+  std::set<char> seen;
+  for (size_t column = 0; column < marks.size(); ++column) {
+    if (!has_words[column]) seen.merge(marks[column]);
+  }
+  decimal_mark_ = seen.size() == 1 ? *seen.begin() : separator_ == ';' ? ',' : '.';
 }
 
 // It is whichever one the headings' line has most of.
@@ -164,9 +189,7 @@ std::string_view CsvTable::Row::text(std::string_view heading) const {
 std::optional<Fraction> CsvTable::Row::decimal(std::string_view heading, int64_t most) const {
   const std::string_view cell = text(heading);
   if (cell.empty()) return std::nullopt;
-  // Semicolons mean a country of decimal commas, and commas one of decimal points.
-  const char foreign_mark = table_->separator_ == ';' ? '.' : ',';
-  if (may_be_grouped(cell, foreign_mark)) {
+  if (may_be_grouped(cell, table_->decimal_mark_ == ',' ? '.' : ',')) {
     refuse(
         fmt::format("{} is {}, where the mark could part thousands or decimals; write it without "
                     "a mark for thousands, or with a fourth decimal",

@@ -44,11 +44,13 @@ class CsvTable {
 
  private:
   void find_separator(std::string_view text, std::string_view heading);
+  void find_decimal_mark();
   bool next_row(std::string_view& text, size_t& line, Row& row) const;
   void take_headings(const Row& row, const std::vector<std::string>& required);
 
   std::string name_;
   char separator_ = ',';
+  char decimal_mark_ = '.';
   std::vector<std::string> headings_;
   std::vector<std::string> folded_headings_;
   std::vector<Row> rows_;

@@ -84,10 +84,11 @@ TextRows queue_rows(std::span<const Rehearsal> rehearsals) {
 }
 
 std::string seconds_text(double seconds) {
-  if (seconds >= 3 * 86400) return fmt::format("{:.1f} d", seconds / 86400);
-  if (seconds >= 3 * 3600) return fmt::format("{:.1f} h", seconds / 3600);
-  if (seconds >= 600) return fmt::format("{:.1f} min", seconds / 60);
-  return fmt::format("{:.1f} s", seconds);
+  const int64_t whole = std::llround(seconds);
+  if (whole >= 86400) return fmt::format("{}d{:02}h", whole / 86400, whole % 86400 / 3600);
+  if (whole >= 3600) return fmt::format("{}h{:02}m", whole / 3600, whole % 3600 / 60);
+  if (whole >= 60) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
+  return fmt::format("{:.1f}s", seconds);
 }
 
 }  // namespace heddle

@@ -22,7 +22,7 @@ using TextRows = std::vector<std::vector<std::string>>;
 TextRows summary_rows(std::span<const Rehearsal> rehearsals);
 TextRows queue_rows(std::span<const Rehearsal> rehearsals);
 
-// "42.0 s", "12.5 min", "3.2 h", "149.3 d"
+// "42.0s", "12m30s", "3h12m", "149d07h"
 std::string seconds_text(double seconds);
 
 }  // namespace heddle

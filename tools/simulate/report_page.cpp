@@ -32,7 +32,7 @@ th{color:var(--soft);font-weight:500}
 tr>:first-child{text-align:left;padding-left:0;white-space:normal;overflow-wrap:break-word}
 .legend{display:flex;flex-wrap:wrap;gap:2px 18px;list-style:none;padding:0;margin:0 0 6px;font-size:13px}
 .legend i{display:inline-block;width:11px;height:11px;margin-right:6px;background:var(--c)}
-figure{margin:0}figcaption{font-weight:600}svg{display:block;width:100%}
+figure{margin:0}figcaption{font-weight:600}svg{display:block;width:100%;overflow:visible}
 svg text{font-size:12px;fill:var(--soft)}svg .name{fill:var(--ink)}
 .middle{text-anchor:middle}.end{text-anchor:end}.pale{opacity:.35}
 .halo{paint-order:stroke;stroke:var(--paper);stroke-width:3px}

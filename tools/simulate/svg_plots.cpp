@@ -75,6 +75,13 @@ std::string marks_below(const PlotAxis& axis, double line_top, double bottom) {
   return svg;
 }
 
+// The end of a path tells most. The legends and tables have all of it.
+std::string shortened(std::string_view name) {
+  constexpr size_t kLongestBarName = 48;
+  if (name.size() <= kLongestBarName) return std::string(name);
+  return "..." + std::string(name.substr(name.size() - kLongestBarName));
+}
+
 // Steps from each value to the next, from the left or from the right.
 std::string staircase(const std::vector<double>& values, const PlotAxis& amount, bool rightward) {
   const size_t parts = values.size();
@@ -148,8 +155,8 @@ std::string bar_plot(std::string_view description, const std::vector<PlotBar>& b
   for (size_t position = 0; position < bars.size(); ++position) {
     const PlotBar& bar = bars[position];
     const double top = kBarPitch * static_cast<double>(position);
-    svg += svg_text(kPlotLeft + 3, top + 17, "name halo", bar.name);
-    svg += svg_text(kPlotRight, top + 17, "end halo", bar.remark);
+    svg += svg_text(kPlotLeft + 3, top + 17, "name halo", shortened(bar.name));
+    svg += svg_text(kPlotRight - 4, top + 17, "end halo", bar.remark);
     for (const auto& [value, style] : {std::pair(bar.pale, " pale"), {bar.solid, ""}}) {
       svg +=
           fmt::format(R"(<rect class="c{}{}" x="{}" y="{}" width="{:.1f}" height="13"/>)", position,
