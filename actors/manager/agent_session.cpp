@@ -151,6 +151,8 @@ void AgentSession::tick() {
   const Time silent_at = last_heard_ + duration_cast<Duration>(heartbeat * kMissedHeartbeats);
   if (context_.now() < silent_at) return alarm_.set_for(silent_at);
   context_.log(LogLevel::warning, "missed three heartbeats, and takes no work until it reports");
+  // If this process was paused, that time was not the node's silence.
+  last_heard_ += context_.now() - silent_at;
   doubt();
 }
 

@@ -12,7 +12,10 @@ std::string NodeMembership::key() const {
 void NodeMembership::load() { store_.send({.reads = {key()}}); }
 
 void NodeMembership::take(wire::StoreReply::Reader reply) {
-  if (!store_.take(reply) || std::exchange(loaded_, true)) return;
+  if (!store_.take(reply)) return;
+  writing_departure_ = false;
+  if (std::exchange(write_owed_, false)) write();
+  if (std::exchange(loaded_, true)) return;
   for (const auto entry : reply.getEntries()) {
     const Message message = record_in<wire::NodeRecord>(entry);
     const auto in = message.as<wire::NodeRecord>();
@@ -56,6 +59,13 @@ void NodeMembership::set(Record next) {
   const bool new_generation = !known_ || record_.generation != next.generation;
   known_ = true;
   record_ = std::move(next);
+  write_owed_ = writing_departure_;
+  if (!write_owed_) write();
+  on_change_(new_generation);
+}
+
+void NodeMembership::write() {
+  writing_departure_ = record_.left_at.has_value();
   const auto record = Message::make<wire::NodeRecord>([this](wire::NodeRecord::Builder out) {
     const NodeIdentity& node = record_.identity;
     out.setInstance(node.instance);
@@ -69,7 +79,6 @@ void NodeMembership::set(Record next) {
     out.setShutDown(record_.shut_down);
   });
   store_.send({.puts = {{key(), record}}});
-  on_change_(new_generation);
 }
 
 }  // namespace heddle

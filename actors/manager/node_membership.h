@@ -60,6 +60,7 @@ class NodeMembership {
 
   std::string key() const;
   void set(Record next);
+  void write();
 
   Context& context_;
   StoreClient store_;
@@ -67,6 +68,9 @@ class NodeMembership {
   bool loaded_ = false;
   bool known_ = false;
   Record record_;
+  // A departure is what its tasks run again for, so a return never takes its place in the store.
+  bool writing_departure_ = false;
+  bool write_owed_ = false;
 };
 
 }  // namespace heddle

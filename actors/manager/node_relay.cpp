@@ -111,8 +111,11 @@ void NodeRelay::take_statuses(const std::vector<Message>& statuses) {
     by_application[from_wire(assignment.getApplication())].push_back(status);
   }
   for (const auto& [application, own] : by_application) tell(application, own);
-  // Each report repeats these, until one has them finished.
-  for (const auto& [id, stop] : strays_) session_->send(stop);
+  // Each report repeats these, until one has them finished. A loss that is not committed stops
+  // nothing: this manager may be deposed, or crash, and the next would not know of it.
+  if (membership_.stored()) {
+    for (const auto& [id, stop] : strays_) session_->send(stop);
+  }
   if (!containers_.unpromoted().empty()) promotions_.start();
 }
 

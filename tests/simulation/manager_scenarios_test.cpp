@@ -176,6 +176,40 @@ TEST_F(ManagerScenario, AnExcludedHostLeavesAtTheReloadAndItsTasksRunElsewhere) 
             wire::NodeState::DECOMMISSIONED);
 }
 
+TEST_F(ManagerScenario, ALossThatIsNotCommittedStopsNoContainer) {
+  start("", {.node_expiry = 20s});
+  submit("", 8);
+  fault(ActorKind::store, wire::FaultKind::FAIL, 1h);
+  cluster->cut_link(0, 30s);
+  simulation.run_for(1min);
+  EXPECT_EQ(running(), 8U);
+  cluster->kill_manager(1s);
+  simulation.run_for(1min);
+  EXPECT_EQ(starts, 8);
+  EXPECT_EQ(running(), 8U);
+}
+
+TEST_F(ManagerScenario, ALossIsCommittedBeforeTheReturnThatFollowsIt) {
+  start("", {.node_expiry = 20s});
+  submit("", 8);
+  fault(ActorKind::store, wire::FaultKind::FAIL, 40s);
+  cluster->cut_link(0, 30s);
+  simulation.run_for(2min);
+  EXPECT_EQ(starts, 12);
+  EXPECT_EQ(running(), 8U);
+  EXPECT_THAT(cluster->witness().violations(), IsEmpty());
+}
+
+TEST_F(ManagerScenario, AManagerThatWasPausedLosesNoNodeForIt) {
+  start("", {.node_expiry = 20s});
+  submit("", 8);
+  cluster->pause_manager(1min);
+  for (const size_t node : {0, 1}) cluster->pause_agent(node, 1min);
+  simulation.run_for(2min);
+  EXPECT_EQ(starts, 8);
+  EXPECT_EQ(running(), 8U);
+}
+
 TEST_F(ManagerScenario, AWaitCountsFromTheAskThroughAStalledScheduler) {
   start("");
   submit("", 8);
