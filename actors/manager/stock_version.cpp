@@ -33,7 +33,7 @@ std::array<uint64_t, 8> version_rank(std::string_view version) {
 std::optional<std::string> version_refusal(std::string_view version, const Properties& site) {
   std::string minimum = site.text(kMinimumVersionKey).value_or("NONE");
   if (minimum == "NONE") return std::nullopt;
-  if (minimum == "EqualToRM") minimum = kVersionForNodeManagers;
+  if (minimum == "EqualToRM") minimum = kHadoopRelease;
   if (version_rank(version) >= version_rank(minimum)) return std::nullopt;
   return fmt::format("Its version, {}, is below the {} that {} asks for.", version, minimum,
                      kMinimumVersionKey);

@@ -1,7 +1,6 @@
 """Every REST route's status, field names and types, beside those of YARN's ResourceManager."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import pytest
@@ -9,7 +8,7 @@ from hadoop_files import capacity_scheduler
 from local_cluster import wait_for
 
 from .process import JAVA_PATIENCE_S
-from .web import REST, PageMasters, Web
+from .web import REST, PageMasters, Web, fields
 
 pytestmark = pytest.mark.slow
 
@@ -45,17 +44,6 @@ ONLY_HEDDLE = [
     REFUSED_CHANGES + r"(status:400|exception:BadRequest)",
     r"^fair PUT /apps/APP/priority (status:200|\.priority:int)",
 ]
-
-
-def fields(value: Any, path: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, each in value.items():
-            yield from fields(each, f"{path}.{key}")
-    elif isinstance(value, list):
-        for each in value:
-            yield from fields(each, path + "[]")
-    else:
-        yield f"{path}:{type(value).__name__}"
 
 
 def survey(web: Web, masters: PageMasters, node: str) -> set[str]:

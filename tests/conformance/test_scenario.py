@@ -1,12 +1,11 @@
 """One scripted scenario gives the same states, error classes and REST fields as on YARN."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
 
 import pytest
 
 from .scenario import Record, play
+from .web import fields
 
 pytestmark = pytest.mark.slow
 
@@ -65,19 +64,8 @@ def test_wrong_tokens_and_strangers_are_refused(on_heddle):
     assert on_heddle.notes["after a stranger's attempts"].startswith("[RUNNING,")
 
 
-def fields(value: Any, path: str) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, each in value.items():
-            yield from fields(each, f"{path}.{key}")
-    elif isinstance(value, list):
-        for each in value:
-            yield from fields(each, path + "[]")
-    else:
-        yield f"{path}:{type(value).__name__}"
-
-
 def test_rest_answers_have_yarns_field_names_and_types(on_yarn, on_heddle):
-    yarn, heddle = (set(fields(record.rest, "")) for record in (on_yarn, on_heddle))
+    yarn, heddle = (set(fields(record.rest)) for record in (on_yarn, on_heddle))
     for only, known in [(yarn - heddle, LEFT_OUT), (heddle - yarn, ADDED)]:
         assert sorted(each for each in only if not re.search("|".join(known), each)) == []
     print(f"{len(yarn & heddle)} of YARN's {len(yarn)} fields are there")

@@ -40,6 +40,18 @@ class Answer:
         return self.status, self.json["RemoteException"]["exception"]
 
 
+def fields(value: Any, path: str = "") -> Iterator[str]:
+    """The path and type of each value in a JSON document."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from fields(each, f"{path}.{key}")
+    elif isinstance(value, list):
+        for each in value:
+            yield from fields(each, path + "[]")
+    else:
+        yield f"{path}:{type(value).__name__}"
+
+
 def entries(values: Mapping[str, object]) -> dict[str, Any]:
     return {"entry": [{"key": key, "value": each} for key, each in values.items()]}
 

@@ -64,13 +64,7 @@ class CapacityJson {
     write_use(queue);
     write_partitions(queue);
     if (spec.leaf) return write_leaf(queue);
-    json_.object("queues").array("queue");
-    for (const size_t child : spec.children) {
-      json_.object();
-      write(child);
-      json_.end();
-    }
-    json_.end().end();
+    write_child_queues(json_, "queues", spec, *this);
   }
 
  private:

@@ -2,14 +2,12 @@
 #include "actors/gateway/web/rest_values.h"
 #include "actors/gateway/web/routes.h"
 #include "actors/gateway/yarn/live_queues.h"
+#include "messages/hadoop/release.h"
 #include "messages/metrics.capnp.h"
 #include "policies/config/ha_settings.h"
 
 namespace heddle {
 namespace {
-
-// The release whose API this is. Clients choose what to ask by it.
-constexpr std::string_view kHadoopRelease = "3.4.2";
 
 WebAnswer cluster_info(WebCalls& calls, const WebRequest& /*request*/) {
   const bool elected = !manager_ids(calls.environment().settings()->configuration->site).empty();

@@ -34,13 +34,7 @@ class FairJson {
       json_.integer("numActiveApps", queues_.report(queue).getRunningApplications());
     }
     if (spec.children.empty()) return;
-    json_.object("childQueues").array("queue");
-    for (const size_t child : spec.children) {
-      json_.object();
-      write(child);
-      json_.end();
-    }
-    json_.end().end();
+    write_child_queues(json_, "childQueues", spec, *this);
   }
 
  private:

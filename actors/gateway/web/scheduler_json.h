@@ -6,6 +6,19 @@
 
 namespace heddle {
 
+// Writes a queue's children under `key`, each in an object of its own that `writer` fills.
+template <class QueueWriter>
+void write_child_queues(JsonWriter& json, std::string_view key, const QueueSpec& parent,
+                        QueueWriter& writer) {
+  json.object(key).array("queue");
+  for (const size_t child : parent.children) {
+    json.object();
+    writer.write(child);
+    json.end();
+  }
+  json.end().end();
+}
+
 // Each writes its scheduler's schedulerInfo into an open object.
 void write_capacity_scheduler(JsonWriter& json, const hadoop::LiveQueues& queues,
                               wire::Overview::Reader overview,

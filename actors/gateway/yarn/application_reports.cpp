@@ -55,6 +55,8 @@ ApplicationReporter::ApplicationReporter(const ClientCall& client)
     : client_(client),
       settings_(client.manager.environment().settings()),
       proxy_origin_(proxy_origin(settings_->configuration->site)),
+      aggregates_logs_(
+          settings_->configuration->site.flag("yarn.log-aggregation-enable").value_or(false)),
       now_micros_(absl::ToUnixMicros(absl::Now())) {}
 
 void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
@@ -79,9 +81,7 @@ void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
   out.set_label(or_else(summary.getLabel(), "<Not set>"));
   if (!summary.getUnmanaged())
     out.set_master_label(or_else(summary.getLabel(), "<DEFAULT_PARTITION>"));
-  if (!settings_->configuration->site.flag("yarn.log-aggregation-enable").value_or(false)) {
-    out.set_log_aggregation(pb::ApplicationReport::DISABLED);
-  }
+  if (!aggregates_logs_) out.set_log_aggregation(pb::ApplicationReport::DISABLED);
   write_usage(summary, *out.mutable_usage());
   write_deadline(summary, *out.add_deadlines());
 
