@@ -23,6 +23,13 @@ Message reply_reason(const char* code, const std::string& message) {
   });
 }
 
+Address node_of_first(const ApplicationState& state, capnp::List<wire::LogCursor>::Reader cursors) {
+  const auto run = state.runs().find({cursors.size() == 0 ? 0 : cursors[0].getContainer()});
+  if (run != state.runs().end()) return run->second.node;
+  throw Refused(fmt::format("{} has no record of that container", to_string(state.id())),
+                wire::RefusalKind::NO_SUCH_APPLICATION);
+}
+
 }  // namespace
 
 void complete_summary(const ApplicationState& state, const Workload& workload, Time now,
@@ -206,10 +213,12 @@ void ApplicationDesk::read_logs(wire::Call::Reader call) {
     out.setApplication(request.getApplication());
     out.setCursors(request.getCursors());
   });
-  if (context_.send(Address(ActorKind::node, view(request.getNode())), read)) return;
-  context_.send(client_at(call.getReplyTo()),
-                reply_refusal(fmt::format("the logs are on {}, which has left the cluster",
-                                          view(request.getNode()))));
+  const Address node = request.hasNode() ? Address(ActorKind::node, view(request.getNode()))
+                                         : node_of_first(state_, request.getCursors());
+  if (context_.send(node, read)) return;
+  context_.send(
+      client_at(call.getReplyTo()),
+      reply_refusal(fmt::format("the logs are on {}, which has left the cluster", node.name())));
 }
 
 void ApplicationDesk::take_standing(wire::Standing::Reader standing) {

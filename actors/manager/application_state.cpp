@@ -29,6 +29,7 @@ void write_run(ContainerId id, const ContainerRun& run, Builder out) {
   out.setFinishedAt(to_micros(run.finished.value_or(Time{})));
   out.setExitStatus(run.exit_status);
   out.setDiagnostics(run.diagnostics);
+  if (run.preemption) out.setPreemption(run.preemption.as<wire::PreemptionCause>());
 }
 
 }  // namespace
@@ -85,6 +86,7 @@ void ApplicationState::replay(wire::TaskRunRecord::Reader stored,
                                    .finished = time_unless_zero(stored.getFinishedAt()),
                                    .exit_status = stored.getExitStatus(),
                                    .diagnostics = stored.getDiagnostics()};
+  if (stored.hasPreemption()) run.preemption = Message::copy_of(stored.getPreemption());
   usage_.hold(run.terms->size, run.granted);
   touch(id, run);
   if (run.finished) count_outcome(run);
@@ -158,6 +160,7 @@ void ApplicationState::finish_run(ContainerId id, const StopReason& outcome, Tim
   run.finished = when;
   run.exit_status = outcome.exit_status;
   run.diagnostics = outcome.diagnostics;
+  if (run.exit_status != exit_status::kPreempted) run.preemption = {};
   touch(id, run);
   // The preemption figures are counted anew from the stored victims.
   if (run.launched_by_manager() || run.exit_status == exit_status::kPreempted) store_run(id);

@@ -42,6 +42,7 @@ struct ContainerRun {
   std::optional<Time> finished;
   int32_t exit_status = 0;
   std::string diagnostics;
+  Message preemption;  // A wire::PreemptionCause, of a victim or of one that has notice.
   uint32_t version = 0;
 
   static ContainerRun of(wire::Grant::Reader grant, std::shared_ptr<const RunTerms> terms);
@@ -89,6 +90,7 @@ class ApplicationState {
   void locate_run(ContainerId id, std::string_view node_http_address);
   void promote_run(ContainerId id);
   void annotate_run(ContainerId id, std::string diagnostics);
+  void set_preemption(ContainerId id, Message cause) { runs_.at(id).preemption = std::move(cause); }
   void finish_run(ContainerId id, const StopReason& outcome, Time when);
   // Puts it in the next commit, even if it is of a kind that is not stored.
   void store_run(ContainerId id) { changed_runs_.insert(id); }

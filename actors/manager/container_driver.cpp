@@ -115,6 +115,9 @@ void ContainerDriver::take_preemption(wire::ApplicationAnswer::Preemption::Reade
   const std::string_view explanation = view(preemption.getExplanation());
   if (state_.live_run(id) == nullptr) return;
   warned_.erase(id);
+  state_.set_preemption(id, preemption.getStep() == Step::SPARED
+                                ? Message()
+                                : Message::copy_of(preemption.getCause()));
   if (preemption.getStep() == Step::SPARED) return state_.annotate_run(id, "");
   if (preemption.getStep() == Step::TAKEN) {
     return stop(id, {exit_status::kPreempted, fmt::format("Preempted: {}", explanation)});

@@ -323,8 +323,8 @@ class SchedulerActor final : public Actor {
     if (preemption.step != Preemption::Step::taken || peer.queue.empty()) return;
     journal_.cut_short(victim->id);
     record_event(context_, "preemption", sentence("is preempted"));
-    figures_.count_preemption(peer.queue, preemption.reason, size, context_.now() - victim->granted,
-                              victim->master);
+    figures_.count_preemption(peer.queue, mail_.queue_of(preemption.beneficiary), preemption.reason,
+                              size, context_.now() - victim->granted, victim->master);
   }
 
   void send_shape() {

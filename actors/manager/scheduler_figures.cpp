@@ -70,7 +70,9 @@ SchedulerFigures::SchedulerFigures(Context& context, Alarm& alarm,
       audit_(context, alarm, audit_interval) {
   for (const Message& message : stored) {
     const auto record = message.as<wire::PreemptionRecord>();
-    totals_.emplace(QueueAndReason{record.getQueue(), record.getReason()}, record.getTotals());
+    Tally& tally = totals_[QueueAndReason{record.getQueue(), record.getReason()}];
+    if (record.hasTotals()) tally.lost.emplace(record.getTotals());
+    if (record.hasGained()) tally.gained.emplace(record.getGained());
   }
 }
 
@@ -80,12 +82,18 @@ void SchedulerFigures::count_pass(Duration took) {
   changed_ = true;
 }
 
-void SchedulerFigures::count_preemption(const std::string& queue, const std::string& reason,
-                                        const NamedResources& size, Duration ran, bool master) {
-  const QueueAndReason key{queue, reason};
-  totals_[key].add(size, ran, master);
-  unpublished_.insert(key);
-  unstored_.insert(key);
+void SchedulerFigures::count_preemption(const std::string& loser, const std::string& gainer,
+                                        const std::string& reason, const NamedResources& size,
+                                        Duration ran, bool master) {
+  for (const auto& [queue, side] : {std::pair{&loser, &Tally::lost}, {&gainer, &Tally::gained}}) {
+    if (queue->empty()) continue;
+    const QueueAndReason key{*queue, reason};
+    std::optional<PreemptionTotals>& totals = totals_[key].*side;
+    if (!totals) totals = PreemptionTotals();
+    totals->add(size, ran, master);
+    unpublished_.insert(key);
+    unstored_.insert(key);
+  }
 }
 
 void SchedulerFigures::receive(const Message& message) {
@@ -120,7 +128,9 @@ template <class Builder>
 void SchedulerFigures::write_total(const QueueAndReason& key, Builder out) const {
   out.setQueue(key.first);
   out.setReason(key.second);
-  totals_.at(key).write(out.initTotals());
+  const Tally& tally = totals_.at(key);
+  if (tally.lost) tally.lost->write(out.initTotals());
+  if (tally.gained) tally.gained->write(out.initGained());
 }
 
 void SchedulerFigures::publish(Scheduler& scheduler, const ResourceTypes& types) {

@@ -21,8 +21,10 @@ class SchedulerFigures {
 
   void count_pass(Duration took);
   void count_grant(Duration waited) { grant_waits_.observe(waited); }
-  void count_preemption(const std::string& queue, const std::string& reason,
-                        const NamedResources& size, Duration ran, bool master);
+  // `gainer` is empty if the beneficiary is in no queue.
+  void count_preemption(const std::string& loser, const std::string& gainer,
+                        const std::string& reason, const NamedResources& size, Duration ran,
+                        bool master);
 
   // Takes the messages that are meant for it, and ignores the rest.
   void receive(const Message& message);
@@ -43,6 +45,10 @@ class SchedulerFigures {
     double sum_ = 0;
   };
   using QueueAndReason = std::pair<std::string, std::string>;
+  struct Tally {
+    std::optional<PreemptionTotals> lost;
+    std::optional<PreemptionTotals> gained;
+  };
 
   void publish(Scheduler& scheduler, const ResourceTypes& types);
   void store_totals();
@@ -56,7 +62,7 @@ class SchedulerFigures {
   LedgerAudit audit_;
   DurationHistogram passes_{{1e-5, 1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1}};
   DurationHistogram grant_waits_{{1e-3, 0.01, 0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14400}};
-  std::map<QueueAndReason, PreemptionTotals> totals_;
+  std::map<QueueAndReason, Tally> totals_;
   std::set<QueueAndReason> unpublished_;
   std::set<QueueAndReason> unstored_;
   bool changed_ = true;

@@ -14,6 +14,8 @@ void write_preemption(const Preemption& preemption,
               : preemption.step == Preemption::Step::spared ? Step::SPARED
                                                             : Step::WARNED);
   out.setExplanation(preemption.explanation);
+  out.initCause().setReason(preemption.reason);
+  to_wire(preemption.beneficiary, out.getCause().initBeneficiary());
 }
 
 }  // namespace
@@ -33,6 +35,11 @@ SchedulerMail::ApplicationPeer& SchedulerMail::application(ApplicationId id) {
   const auto [entry, added] = applications_.try_emplace(id);
   if (added) entry->second.address = address_of(id);
   return entry->second;
+}
+
+std::string SchedulerMail::queue_of(ApplicationId id) const {
+  const auto entry = applications_.find(id);
+  return entry == applications_.end() ? "" : entry->second.queue;
 }
 
 SchedulerMail::NodePeer& SchedulerMail::answer(const Address& address) {

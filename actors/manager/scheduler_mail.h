@@ -52,6 +52,8 @@ class SchedulerMail {
   void set_node_id(NodePeer& node, NodeId id);
   const NodePeer& node(NodeId id) const { return nodes_[positions_by_id_.at(id)]; }
   ApplicationPeer& application(ApplicationId id);
+  // Empty if it is not known.
+  std::string queue_of(ApplicationId id) const;
 
   // These return the peer, which the next flush() answers.
   NodePeer& answer(const Address& node);

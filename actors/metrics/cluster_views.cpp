@@ -3,16 +3,12 @@
 #include <algorithm>
 
 #include "actors/runtime/wire_values.h"
+#include "messages/application_states.h"
 
 namespace heddle {
 namespace {
 
 constexpr size_t kDropsRemembered = 10'000;
-
-bool has_ended(wire::ApplicationSummary::Reader application) {
-  return application.getState() != wire::ApplicationState::ACCEPTED &&
-         application.getState() != wire::ApplicationState::RUNNING;
-}
 
 template <class Views, class ListBuilder>
 void copy_views(const Views& views, ListBuilder out) {
@@ -55,7 +51,7 @@ void ClusterViews::apply(std::string_view publisher, wire::Publication::Reader p
     case wire::Publication::APPLICATION:
       return apply(sequence, publication.getApplication());
     case wire::Publication::NODE:
-      return nodes[publication.getNode().getName()].update(sequence, publication.getNode());
+      return apply(sequence, publication.getNode());
     case wire::Publication::SCHEDULER:
       if (sequence < scheduler_sequence_) return;
       scheduler_sequence_ = sequence;
@@ -64,7 +60,9 @@ void ClusterViews::apply(std::string_view publisher, wire::Publication::Reader p
       for (const auto each : publication.getFaults()) faults[each.getKind()].update(sequence, each);
       return;
     case wire::Publication::NODE_GONE:
-      nodes.erase(std::string(publisher));
+      if (const auto gone = nodes.extract(std::string(publisher))) {
+        node_sums.add(gone.mapped().get(), -1);
+      }
       return;
   }
 }
@@ -77,15 +75,22 @@ void ClusterViews::apply(uint64_t sequence, wire::ApplicationSummary::Reader app
   known.update(sequence, application);
 }
 
+void ClusterViews::apply(uint64_t sequence, wire::NodeReport::Reader node) {
+  auto& known = nodes[node.getName()];
+  if (known) node_sums.add(known.get(), -1);
+  known.update(sequence, node);
+  node_sums.add(known.get(), 1);
+}
+
 void ClusterViews::apply(wire::SchedulerFigures::Reader figures) {
   if (figures.getComplete()) queues.clear();
   for (const auto path : figures.getRemovedQueues()) {
     queues.erase(path);
-    preempted.erase(path);
+    preemption.erase(path);
   }
   for (const auto queue : figures.getQueues()) queues[queue.getPath()].set(queue);
   for (const auto total : figures.getPreemption()) {
-    preempted[total.getQueue()][total.getReason()].set(total.getTotals());
+    preemption[total.getQueue()][total.getReason()].set(total);
   }
   audits = figures.getAudits();
   audit_failures = figures.getAuditFailures();
@@ -132,15 +137,21 @@ void ClusterViews::write(wire::Overview::Builder overview) const {
   copy_views(queues, overview.initQueues(queues.size()));
   copy_views(nodes, overview.initNodes(nodes.size()));
   auto counts = dropped_counts_;
+  for (const auto& [id, each] : applications)
+    ++counts.at(static_cast<size_t>(each.get().getState()));
+  overview.setApplications(kj::arrayPtr(std::as_const(counts).data(), counts.size()));
+  write_users([&](unsigned count) { return overview.initUsers(count); });
+}
+
+void ClusterViews::write_users(
+    const std::function<capnp::List<wire::UserUse>::Builder(unsigned)>& init) const {
   std::map<std::pair<kj::StringPtr, kj::StringPtr>, UserTotals> users;
   for (const auto& [id, each] : applications) {
     const auto application = each.get();
-    ++counts.at(static_cast<size_t>(application.getState()));
     if (!has_ended(application))
       users[{application.getQueue(), application.getUser()}].add(application);
   }
-  overview.setApplications(kj::arrayPtr(std::as_const(counts).data(), counts.size()));
-  auto out = overview.initUsers(users.size());
+  auto out = init(users.size());
   for (unsigned index = 0; const auto& [names, totals] : users) {
     auto use = out[index++];
     use.setQueue(names.first);

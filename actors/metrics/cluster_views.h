@@ -2,16 +2,21 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 
+#include "actors/metrics/node_sums.h"
 #include "messages/message.h"
 #include "messages/metrics.capnp.h"
 #include "messages/views.capnp.h"
 #include "policies/ids.h"
 
 namespace heddle {
+
+inline constexpr size_t kApplicationStateCount =
+    static_cast<size_t>(wire::ApplicationState::KILLED) + 1;
 
 // The latest copy of one published struct.
 template <class Body>
@@ -48,12 +53,14 @@ struct ClusterViews {
   // For applications, queues, nodes and events.
   void answer(wire::Request::Reader request, wire::Reply::Builder reply) const;
   void write(wire::Overview::Builder overview) const;
+  void write_users(const std::function<capnp::List<wire::UserUse>::Builder(unsigned)>& init) const;
 
   std::map<ApplicationId, View<wire::ApplicationSummary>> applications;
   std::map<std::string, View<wire::NodeReport>> nodes;
+  NodeSums node_sums;
   std::map<std::string, View<wire::QueueReport>, TreeOrder> queues;
   // By queue, then reason.
-  std::map<std::string, std::map<std::string, View<wire::Preempted>>> preempted;
+  std::map<std::string, std::map<std::string, View<wire::PreemptionTotal>>> preemption;
   View<wire::Histogram> pass_seconds;
   View<wire::Histogram> grant_wait_seconds;
   uint64_t audits = 0;
@@ -64,11 +71,12 @@ struct ClusterViews {
 
  private:
   void apply(uint64_t sequence, wire::ApplicationSummary::Reader application);
+  void apply(uint64_t sequence, wire::NodeReport::Reader node);
   void apply(wire::SchedulerFigures::Reader figures);
 
   uint64_t scheduler_sequence_ = 0;
   // By wire::ApplicationState.
-  std::array<int64_t, 5> dropped_counts_{};
+  std::array<int64_t, kApplicationStateCount> dropped_counts_{};
   // So that an application's last publication, arriving late, does not bring it back for good.
   std::set<ApplicationId> recently_dropped_;
 };

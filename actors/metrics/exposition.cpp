@@ -133,10 +133,11 @@ void add_views(MetricFamilies& out, const ClusterViews& views, Time now) {
   add_histogram(out.pass_duration, views.pass_seconds);
   add_histogram(out.grant_wait, views.grant_wait_seconds);
   for (const auto& [path, queue] : views.queues) add_queue(out, queue.get(), now);
-  for (const auto& [queue, by_reason] : views.preempted) {
+  for (const auto& [queue, by_reason] : views.preemption) {
     for (const auto& [reason, totals] : by_reason) {
+      if (!totals.get().hasTotals()) continue;
       add_preempted(out, {{"queue", label_value(queue)}, {"reason", label_value(reason)}},
-                    totals.get());
+                    totals.get().getTotals());
     }
   }
   add_counts_by_state<wire::NodeState>(out.nodes, views.nodes);

@@ -4,6 +4,7 @@
 
 #include "actors/metrics/cluster_views.h"
 #include "actors/metrics/exposition.h"
+#include "actors/metrics/queries.h"
 #include "actors/runtime/fault_rules.h"
 #include "messages/metrics.capnp.h"
 #include "messages/runtime.capnp.h"
@@ -36,6 +37,9 @@ class MetricsActor final : public Actor {
   }
 
   void receive(const Address& from, const Message& message) override {
+    if (history_.wants_sample(context_.now()) && !is_gathering()) {
+      history_.add(context_.now(), present_use(views_, mailbox_depth_(ActorKind::scheduler)));
+    }
     switch (message.type()) {
       case kType<wire::Publication>:
         return on_publication(from, message.as<wire::Publication>());
@@ -49,6 +53,8 @@ class MetricsActor final : public Actor {
         return on_scrape(from);
       case kType<wire::OverviewWanted>:
         return on_overview(from);
+      case kType<wire::Query>:
+        return on_query(from, message.as<wire::Query>());
       case kType<wire::Tick>:
         std::erase_if(unheard_, [this](const Address& each) { return !context_.exists(each); });
         return ask_the_unheard();
@@ -88,11 +94,20 @@ class MetricsActor final : public Actor {
         from, would_be_partial(request) ? still_gathering() : Message::make<wire::Reply>(answer));
   }
 
+  bool is_gathering() const {
+    return unheard_.contains(Address(ActorKind::scheduler)) ||
+           unheard_.contains(Address(ActorKind::store));
+  }
+
+  void on_query(const Address& from, wire::Query::Reader query) {
+    const int64_t backlog = mailbox_depth_(ActorKind::scheduler);
+    context_.send(
+        from, is_gathering() ? still_gathering() : answer_query(views_, history_, backlog, query));
+  }
+
   void on_overview(const Address& from) {
-    const bool partial = unheard_.contains(Address(ActorKind::scheduler)) ||
-                         unheard_.contains(Address(ActorKind::store));
     const auto answer = [&](wire::Overview::Builder overview) { views_.write(overview); };
-    context_.send(from, partial ? still_gathering() : Message::make<wire::Overview>(answer));
+    context_.send(from, is_gathering() ? still_gathering() : Message::make<wire::Overview>(answer));
   }
 
   bool would_be_partial(wire::Request::Reader request) const {
@@ -109,6 +124,7 @@ class MetricsActor final : public Actor {
   Context& context_;
   const MailboxDepth mailbox_depth_;
   ClusterViews views_;
+  UseHistory history_;
   std::set<Address> unheard_;
   Duration reminder_ = kFirstReminder;
 };

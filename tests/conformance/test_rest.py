@@ -326,11 +326,6 @@ def test_no_request_that_a_foreign_page_can_make_changes_anything(web):
     assert web.kill(app, headers=own).json == {"state": "KILLED"}
 
 
-def test_the_page_that_clients_print_leads_to_the_report(web):
-    app = web.submit(None)
-    assert web.get(web.get(f"/cluster/app/{app}").headers["Location"]).json["app"]["id"] == app
-
-
 def test_an_application_is_read_while_the_views_are_stalled(web, cluster):
     app = web.submit(None)
     cluster.heddle("fault", "add", "stall", "metrics", "--for", 300)

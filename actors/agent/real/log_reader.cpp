@@ -23,6 +23,7 @@ struct LogPiece {
   uint64_t offset = 0;
   std::string data;
   bool more = false;
+  uint64_t log_end = 0;
 };
 
 std::set<uint64_t> segments_of(int folder, std::string_view stream) {
@@ -48,6 +49,14 @@ kj::AutoCloseFd open_container_logs(int parent, ApplicationId application, Conta
   return {};
 }
 
+uint64_t end_of_log(int folder, std::string_view stream, const std::set<uint64_t>& segments) {
+  if (segments.empty()) return 0;
+  const uint64_t start = *segments.rbegin();
+  const kj::AutoCloseFd file(
+      open_log_file(folder, log_segment_name(stream, start).c_str(), O_RDONLY));
+  return start + std::max<off_t>(0, lseek(file.get(), 0, SEEK_END));
+}
+
 LogPiece read_piece(int folder, LogNames log, uint64_t offset, size_t most_bytes) {
   std::string_view stream = log.usual;
   std::set<uint64_t> segments = segments_of(folder, stream);
@@ -67,9 +76,10 @@ LogPiece read_piece(int folder, LogNames log, uint64_t offset, size_t most_bytes
     if (count < 0) continue;
     piece.data.resize(count);
     piece.more = piece.offset + count < end || start != *segments.rbegin();
+    piece.log_end = end_of_log(folder, stream, segments);
     return piece;
   }
-  return {offset};
+  return {.offset = offset, .log_end = end_of_log(folder, stream, segments)};
 }
 
 }  // namespace
@@ -102,6 +112,7 @@ Message answer_read_logs(wire::ReadLogs::Reader request,
       chunks[i].getCursor().setOffset(piece.offset);
       chunks[i].setData(kj::arrayPtr(piece.data.data(), piece.data.size()).asBytes());
       chunks[i].setMore(piece.more);
+      chunks[i].setEnd(piece.log_end);
       chunks[i].setMissing(folder.get() < 0);
     }
   });

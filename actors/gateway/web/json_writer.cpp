@@ -19,6 +19,13 @@ using Digits = std::array<char, 32>;
 
 }  // namespace
 
+JsonWriter JsonWriter::of_list() {
+  JsonWriter json;
+  json.text_ = "[";
+  json.open_.back().closer = ']';
+  return json;
+}
+
 JsonWriter& JsonWriter::object(std::string_view key) {
   begin_value(key);
   text_ += '{';
@@ -33,9 +40,15 @@ JsonWriter& JsonWriter::array(std::string_view key) {
   return *this;
 }
 
+JsonWriter& JsonWriter::list(std::string_view key) {
+  array(key);
+  open_.back().text_size_if_empty.reset();
+  return *this;
+}
+
 JsonWriter& JsonWriter::end() {
-  if (text_.back() == '[') {
-    text_.resize(open_.back().text_size_before);
+  if (const auto size = open_.back().text_size_if_empty; size && text_.back() == '[') {
+    text_.resize(*size);
   } else {
     text_ += open_.back().closer;
   }
@@ -83,6 +96,12 @@ JsonWriter& JsonWriter::decimal(std::string_view key, double value) {
 JsonWriter& JsonWriter::flag(std::string_view key, bool value) {
   begin_value(key);
   text_ += value ? "true" : "false";
+  return *this;
+}
+
+JsonWriter& JsonWriter::null(std::string_view key) {
+  begin_value(key);
+  text_ += "null";
   return *this;
 }
 

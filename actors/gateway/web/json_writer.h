@@ -12,9 +12,14 @@ namespace heddle {
 // no escapes; in an array the key is empty.
 class JsonWriter {
  public:
+  // For a document that is a list.
+  static JsonWriter of_list();
+
   JsonWriter& object(std::string_view key = {});
   // Left out, key and all, if it ends empty: YARN writes no empty list.
   JsonWriter& array(std::string_view key);
+  // Written even if it ends empty.
+  JsonWriter& list(std::string_view key);
   JsonWriter& end();
 
   // Bytes that are not UTF-8 become U+FFFD.
@@ -25,6 +30,7 @@ class JsonWriter {
   }
   JsonWriter& decimal(std::string_view key, double value);
   JsonWriter& flag(std::string_view key, bool value);
+  JsonWriter& null(std::string_view key);
 
   // Ends whatever is open, and gives the text away.
   WebReply reply(unsigned status = 200);
@@ -32,7 +38,7 @@ class JsonWriter {
  private:
   struct Open {
     char closer;
-    size_t text_size_before = 0;
+    std::optional<size_t> text_size_if_empty;
   };
 
   void begin_value(std::string_view key);

@@ -1,47 +1,52 @@
+#include "actors/gateway/web/page_files.h"
 #include "actors/gateway/web/routes.h"
-#include "actors/metrics/exposition.h"
-#include "messages/metrics.capnp.h"
 
 namespace heddle {
 namespace {
 
-// Well inside Prometheus's default scrape timeout of 10 seconds.
-constexpr Duration kViewsWithin = std::chrono::seconds(3);
+constexpr const char* kOwnFilesOnly =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-constexpr const char* kFrontPage = R"(<!doctype html>
-<html lang="en">
-<title>Heddle</title>
-<h1>Heddle</h1>
-<p>The manager is running. Its figures are at <a href="metrics">/metrics</a>, and its
-<a href="/ws/v1/cluster/apps">applications</a>, <a href="/ws/v1/cluster/nodes">nodes</a> and
-<a href="/ws/v1/cluster/scheduler">queues</a> are under /ws/v1/cluster.</p>
-</html>
-)";
+// One document serves them all. Clients look for a 200 at /cluster to find the active manager.
+constexpr std::array kPagePaths = {
+    "/", "/cluster", "/queues", "/applications", "/applications/*", "/nodes", "/events"};
 
-WebAnswer scrape(WebCalls& calls, const WebRequest& request) {
-  Host& host = calls.host();
-  return calls.ask_metrics(
-      request, Message::make<wire::Scrape>(), kViewsWithin, [&host](const Message& reply) {
-        const auto depth = [&](ActorKind kind) { return host.mailbox_depth(kind); };
-        return web_reply(200, "text/plain; version=0.0.4; charset=utf-8",
-                         reply ? std::string(view(reply.as<wire::Exposition>().getText()))
-                               : exposition(depth, nullptr, host.now()));
-      });
+void serve_file(Router& router, const char* path, const PageFile& file) {
+  // An asset's name changes with its content.
+  const bool lasting = std::string_view(path).starts_with("/assets/");
+  router.add("GET", path, [&file, lasting](const WebRequest&) {
+    WebReply reply = web_reply(200, file.content_type, std::string(file.content));
+    reply.headers.emplace_back("Content-Security-Policy", kOwnFilesOnly);
+    reply.headers.emplace_back("Cache-Control",
+                               lasting ? "max-age=31536000, immutable" : "no-cache");
+    return reply;
+  });
+}
+
+void add_yarn_addresses(Router& router) {
+  router.add("GET", "/cluster/app/*", [](const WebRequest& request) {
+    return redirect_to("/applications/" + to_string(application_named(request.captures[0])));
+  });
+  for (const auto& [yarns, own] : {std::pair{"/cluster/apps/**", "/applications"},
+                                   {"/cluster/nodes/**", "/nodes"},
+                                   {"/cluster/scheduler", "/queues"},
+                                   {"/cluster/cluster", "/"}}) {
+    router.add("GET", yarns, [page = own](const WebRequest&) { return redirect_to(page); });
+  }
 }
 
 }  // namespace
 
-void add_page_routes(Router& router, WebCalls& calls) {
-  // Clients look for a 200 at /cluster to find the active manager.
-  for (const char* path : {"/", "/cluster"}) {
-    router.add("GET", path, [](const WebRequest&) {
-      return web_reply(200, "text/html; charset=utf-8", kFrontPage);
-    });
+void add_page_routes(Router& router, WebCalls& /*calls*/) {
+  for (const PageFile& file : page_files()) {
+    if (std::string_view(file.path) != "/") {
+      serve_file(router, file.path, file);
+      continue;
+    }
+    for (const char* path : kPagePaths) serve_file(router, path, file);
   }
-  router.add("GET", "/metrics", calls.with(scrape));
-  router.add("GET", "/cluster/app/*", [](const WebRequest& request) {
-    return redirect_to("/ws/v1/cluster/apps/" + to_string(application_named(request.captures[0])));
-  });
+  add_yarn_addresses(router);
 }
 
 }  // namespace heddle

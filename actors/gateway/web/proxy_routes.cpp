@@ -72,6 +72,8 @@ class ApplicationProxy {
     const bool ended = said_goodbye || !hadoop::is_live(application);
     const auto url = TrackingUrl::parse(view(application.getAttempt().getTrackingUrl()));
     if (!url || !(ended ? said_goodbye : phase == Phase::RUNNING)) {
+      const bool browsing = request.header("accept").find("text/html") != std::string_view::npos;
+      if (browsing) return redirect_to("/applications/" + to_string(id));
       throw WebRefusal{
           404, fmt::format("{0} {1}; its report is at /ws/v1/cluster/apps/{0}", to_string(id),
                            ended ? "has ended, and left no tracking URL"

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "actors/gateway/web/json_writer.h"
-#include "messages/client.capnp.h"
+#include "messages/node_states.h"
 #include "policies/resource_types.h"
 
 // Values that several routes of YARN's REST API share.
@@ -14,13 +14,6 @@ using Amounts = capnp::List<wire::Amount>::Reader;
 // YARN's ResourceInfo.
 void write_resources(JsonWriter& json, std::string_view key, const Resources& resources,
                      const ResourceTypes& types);
-
-// It no longer counts toward the cluster's size.
-inline bool has_left(wire::NodeReport::Reader node) {
-  const wire::NodeState state = node.getState();
-  return state == wire::NodeState::LOST || state == wire::NodeState::DECOMMISSIONED ||
-         state == wire::NodeState::SHUTDOWN;
-}
 
 inline int64_t millis_of(int64_t micros) { return micros / 1000; }
 // 0 if `whole` is.

@@ -75,7 +75,11 @@ WebAnswer WebCalls::ask_metrics(const WebRequest& request, const Message& questi
 }
 
 WebAnswer WebCalls::ask_overview(const WebRequest& request, Then then) {
-  return ask_metrics(request, Message::make<wire::OverviewWanted>(), kOverviewWithin,
+  return ask_views(request, Message::make<wire::OverviewWanted>(), std::move(then));
+}
+
+WebAnswer WebCalls::ask_views(const WebRequest& request, const Message& question, Then then) {
+  return ask_metrics(request, question, kOverviewWithin,
                      [then = std::move(then)](const Message& reply) {
                        if (reply) return then(reply);
                        throw WebRefusal{503,

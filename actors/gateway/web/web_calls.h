@@ -34,6 +34,8 @@ class WebCalls {
   // Asks the metrics actor once. If it refuses or is late, `then` gets an empty message.
   WebAnswer ask_metrics(const WebRequest& request, const Message& question, Duration within,
                         Then then);
+  // The same, but it answers 503 by itself.
+  WebAnswer ask_views(const WebRequest& request, const Message& question, Then then);
   // `then` gets a wire::Overview.
   WebAnswer ask_overview(const WebRequest& request, Then then);
 

@@ -64,6 +64,9 @@ WebReply redirect_to(std::string location) {
 }
 
 WebReply refusal_for(const WebRequest& request, const WebRefusal& refusal) {
+  if (request.path.starts_with("/api/")) {
+    return JsonWriter().text("error", refusal.sentence).reply(refusal.status);
+  }
   if (!request.path.starts_with("/ws/")) {
     return web_reply(refusal.status, kPlainText, refusal.sentence + "\n");
   }

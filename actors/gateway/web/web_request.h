@@ -53,7 +53,7 @@ struct WebRefusal {
 };
 inline constexpr std::string_view kIllegalArgument = "java.lang.IllegalArgumentException";
 
-// Under /ws/ it is a RemoteException of YARN's, and elsewhere plain text.
+// Under /ws/ it is a RemoteException of YARN's, under /api/ {"error": ...}, and else plain text.
 WebReply refusal_for(const WebRequest& request, const WebRefusal& refusal);
 // A promise would not keep a WebRefusal's type, so each step that may throw one runs in here.
 WebAnswer catch_refusal(const WebRequest& request, const std::function<WebAnswer()>& step);

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "messages/client.capnp.h"
+#include "policies/resource_types.h"
+
+namespace heddle {
+
+// What the cluster's members have and hold. It follows their reports, so a sample scans no nodes.
+struct NodeSums {
+  // `sign` is 1 for a new report, and -1 for the one that it replaces.
+  void add(wire::NodeReport::Reader node, int64_t sign);
+
+  NamedResources capacity;
+  NamedResources guaranteed;
+  NamedResources opportunistic;
+  int64_t measured_memory_mb = 0;
+  int64_t measured_millivcores = 0;
+};
+
+void add_to(NamedResources& sums, capnp::List<wire::Amount>::Reader amounts, int64_t sign = 1);
+
+}  // namespace heddle

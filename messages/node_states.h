@@ -1,0 +1,14 @@
+#pragma once
+
+#include "messages/client.capnp.h"
+
+namespace heddle {
+
+// It no longer counts toward the cluster's size.
+inline bool has_left(wire::NodeReport::Reader node) {
+  const wire::NodeState state = node.getState();
+  return state == wire::NodeState::LOST || state == wire::NodeState::DECOMMISSIONED ||
+         state == wire::NodeState::SHUTDOWN;
+}
+
+}  // namespace heddle
