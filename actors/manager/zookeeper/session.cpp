@@ -78,7 +78,7 @@ struct Session::Client {
     client.news = true;
     if (type != ZOO_SESSION_EVENT) return;
     client.note_overdue();
-    if (state == ZOO_CONNECTED_STATE) {
+    if (state == ZOO_CONNECTED_STATE && client.hand_over_credentials(handle)) {
       client.id = zoo_client_id(handle)->client_id;
       // The server may have granted a shorter or a longer one than was asked for.
       client.timeout = std::chrono::milliseconds(zoo_recv_timeout(handle));
@@ -88,6 +88,18 @@ struct Session::Client {
     }
     if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) client.lost = true;
     client.changed.notify_all();
+  }
+
+  // The library repeats them on each later connection, but turns them away between two tries at
+  // connecting. So they wait for a connection, which does not count until it has taken them all.
+  bool hand_over_credentials(zhandle_t* connected) {
+    for (; !credentials.empty(); credentials.pop_back()) {
+      const auto& [scheme, secret] = credentials.back();
+      const int status = zoo_add_auth(connected, scheme.c_str(), secret.data(),
+                                      static_cast<int>(secret.size()), nullptr, nullptr);
+      if (status != ZOK) return false;
+    }
+    return true;
   }
 
   void note_overdue() { lost = lost || (away_since && Clock::now() >= *away_since + timeout); }
@@ -118,6 +130,7 @@ struct Session::Client {
   }
 
   ZooKeeperSettings settings;
+  std::vector<std::pair<std::string, std::string>> credentials;  // Yet to be handed over.
   std::vector<ZnodeAcl> acl_texts;
   std::vector<ACL> acl_entries;
   ACL_vector acl{};
@@ -134,8 +147,8 @@ struct Session::Client {
 
 Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settings = settings}) {
   Client& client = *client_;
-  const auto credentials = credentials_in(settings);
-  client.acl_texts = acls_in(settings, !credentials.empty());
+  client.credentials = credentials_in(settings);
+  client.acl_texts = acls_in(settings, !client.credentials.empty());
   for (ZnodeAcl& each : client.acl_texts) {
     client.acl_entries.push_back({each.permissions, {each.scheme.data(), each.id.data()}});
   }
@@ -152,10 +165,6 @@ Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settin
         "cannot find ZooKeeper at {}; hadoop.zk.address is a list of HOST:PORT, and each host's "
         "name must resolve",
         settings.servers));
-  }
-  for (const auto& [scheme, secret] : credentials) {
-    zoo_add_auth(client.handle, scheme.c_str(), secret.data(), static_cast<int>(secret.size()),
-                 nullptr, nullptr);
   }
 }
 
