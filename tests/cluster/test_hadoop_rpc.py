@@ -240,6 +240,13 @@ def test_a_forged_token_is_refused(shared: Cluster) -> None:
         assert error_of(master.call, "allocate").java_class == "AccessControlException"
 
 
+def test_a_proof_that_repeats_a_directive_is_refused(shared: Cluster) -> None:
+    with master_port(shared) as master:
+        master.send(SASL, frame(header(SASL_CALL), {2: 1})).reply()
+        master.send(frame(header(SASL_CALL), {2: 2, 3: 'username="a,b", username=c'}))
+        assert "repeats a directive" in error_of(master.reply).message
+
+
 def test_a_token_outlives_a_restart_and_is_replaced_before_its_key_expires(
     start_cluster: StartCluster,
 ) -> None:

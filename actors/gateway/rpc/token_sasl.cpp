@@ -7,6 +7,7 @@
 
 #include <array>
 #include <mutex>
+#include <set>
 
 namespace heddle::hadoop {
 namespace {
@@ -17,6 +18,33 @@ constexpr const char* kPasswordPlugin = "heddle";
 
 std::string in_base64(std::string_view bytes) {
   return kj::encodeBase64(kj::arrayPtr(bytes.data(), bytes.size()).asBytes()).cStr();
+}
+
+// Cyrus leaks the earlier value of a directive that is repeated, and a peer that has proved nothing
+// could repeat one for ever. This grammar is narrow, so that Cyrus sees the same names in it.
+std::string checked_directives(std::string_view text) {
+  constexpr std::string_view kWord = "abcdefghijklmnopqrstuvwxyz0123456789-";
+  std::set<std::string_view> names;
+  std::string_view rest = text;
+  const auto take = [&rest](size_t count) {
+    const std::string_view taken = rest.substr(0, count);
+    rest.remove_prefix(taken.size());
+    return taken;
+  };
+  bool is_sound = true;
+  while (is_sound && !rest.empty()) {
+    take(rest.find_first_not_of(' '));
+    is_sound = names.insert(take(rest.find_first_not_of(kWord))).second && take(1) == "=";
+    if (rest.starts_with('"')) {
+      take(rest.find_first_of("\"\\", 1));
+      is_sound &= take(1) == "\"";
+    } else {
+      is_sound &= !take(rest.find_first_not_of(kWord)).empty();
+    }
+    is_sound &= rest.empty() || take(1) == ",";
+  }
+  if (!is_sound) refuse(errors::kSasl, "a step of DIGEST-MD5 is malformed, or repeats a directive");
+  return std::string(text);
 }
 
 // Cyrus asks a plugin for the password in the middle of a step, on the thread that takes the step.
@@ -136,7 +164,7 @@ TokenChallenge::TokenChallenge()
 TokenChallenge::Proved TokenChallenge::check(std::string_view response,
                                              const TokenPasswords& passwords) {
   PasswordQuery query{passwords};
-  const std::string terminated(response);
+  const std::string terminated = checked_directives(response);
   const char* confirmation = nullptr;
   unsigned size = 0;
   current_query = &query;
@@ -169,7 +197,7 @@ TokenProof::TokenProof(std::string_view identifier, std::string_view password)
 }
 
 std::string TokenProof::respond(std::string_view challenge) {
-  const std::string terminated(challenge);
+  const std::string terminated = checked_directives(challenge);
   sasl_interact_t* prompts = nullptr;
   const char* response = nullptr;
   unsigned size = 0;
@@ -194,7 +222,7 @@ std::string TokenProof::respond(std::string_view challenge) {
 }
 
 void TokenProof::check(std::string_view confirmation) {
-  const std::string terminated(confirmation);
+  const std::string terminated = checked_directives(confirmation);
   const char* nothing = nullptr;
   unsigned size = 0;
   expect_sasl(sasl_client_step(connection_.get(), terminated.c_str(), terminated.size(), nullptr,
