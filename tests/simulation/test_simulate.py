@@ -95,6 +95,7 @@ def test_a_trace_as_a_spreadsheet_saves_it_gives_the_same_result(simulate, saved
         (HEADINGS.encode("utf-16"), "is not UTF-8"),
         (HEADINGS.replace(",vcores", ""), "line 1: there is no column vcores"),
         (f"{HEADINGS}\n0,a,ana,default,1,soon,1024,1", "line 2: duration_s is"),
+        (f'{HEADINGS},"a\nb"\n0,a,ana,default,1,1,1,1,1x', 'line 3: "a\\nb" is "1x"'),
         (f"{HEADINGS}\n-1,a,ana,default,1,1,1024,1", "line 2: submit_s is"),
         (f"{HEADINGS}\n0,a,ana,default,1.5,1,1024,1", "not a whole number"),
         (f'{HEADINGS}\n0,a,ana,default,1,1,"1,024",1', "thousands or decimals"),

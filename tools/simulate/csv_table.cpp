@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "policies/input_error.h"
+#include "policies/resource_text.h"
 #include "policies/setting_text.h"
 
 namespace heddle {
@@ -32,6 +33,11 @@ bool may_be_grouped(std::string_view number, char mark) {
 
 // A spreadsheet would run it, or would take its apostrophe for the mark of text.
 bool needs_text_mark(std::string_view text) { return text.find_first_of("=+-@'\t\r\n ") == 0; }
+
+// A heading may hold anything, a line break too.
+std::string heading_in_message(std::string_view heading) {
+  return is_type_name(heading) ? std::string(heading) : in_quotes(heading);
+}
 
 }  // namespace
 
@@ -193,7 +199,7 @@ std::optional<Fraction> CsvTable::Row::decimal(std::string_view heading, int64_t
     refuse(
         fmt::format("{} is {}, where the mark could part thousands or decimals; write it without "
                     "a mark for thousands, or with a fourth decimal",
-                    heading, in_quotes(cell)));
+                    heading_in_message(heading), in_quotes(cell)));
   }
   std::string number(cell);
   std::ranges::replace(number, ',', '.');
@@ -201,8 +207,8 @@ std::optional<Fraction> CsvTable::Row::decimal(std::string_view heading, int64_t
                          ? std::nullopt
                          : parse_decimal(number);
   if (!value || *value < Fraction{} || *value > Fraction::whole(most)) {
-    refuse(fmt::format("{} is {}, which is not a number from 0 to {}", heading, in_quotes(cell),
-                       most));
+    refuse(fmt::format("{} is {}, which is not a number from 0 to {}", heading_in_message(heading),
+                       in_quotes(cell), most));
   }
   return value;
 }
@@ -211,7 +217,8 @@ std::optional<int64_t> CsvTable::Row::whole(std::string_view heading, int64_t mo
   const auto value = decimal(heading, most);
   if (!value) return std::nullopt;
   if (value->billionths % Fraction::kOne != 0) {
-    refuse(fmt::format("{} is {}, which is not a whole number", heading, in_quotes(text(heading))));
+    refuse(fmt::format("{} is {}, which is not a whole number", heading_in_message(heading),
+                       in_quotes(text(heading))));
   }
   return value->billionths / Fraction::kOne;
 }

@@ -45,8 +45,8 @@ class SlsEntry {
     if (written->ends_with(".0")) written->resize(written->size() - 2);
     const auto number = parse_integer(*written);
     if (!number || *number < 0 || *number > most) {
-      refuse(fmt::format("{} is {}, which is not a whole number from 0 to {}", key,
-                         in_quotes(*written), most));
+      refuse(fmt::format("{} is {}, which is not a whole number from 0 to {}",
+                         is_type_name(key) ? key : in_quotes(key), in_quotes(*written), most));
     }
     return number;
   }
