@@ -7,7 +7,6 @@
 #include "actors/gateway/gateway.h"
 #include "actors/manager/sqlite_backend.h"
 #include "actors/manager/store_format.h"
-#include "actors/manager/store_keys.h"
 #include "actors/manager/zookeeper/election.h"
 #include "actors/runtime/link/manager_address.h"
 #include "tools/cli/subcommand.h"
@@ -80,7 +79,7 @@ class ManagerProcess {
     host->log(LogLevel::info, fmt::format("{} is elected", *site_.text(kManagerIdKey)));
     std::optional<std::string> reason;
     try {
-      refuse_to_abandon_sqlite(*election.store());
+      carry_over_sqlite(*election.store(), *host);
       read_files_again(*host);
       manager = start_actors(*host, election.store());
       gateway_.serve(*host, *manager);
@@ -116,14 +115,16 @@ class ManagerProcess {
     return kWebAddress.to_reach(as_manager(site_, id));
   }
 
-  // Agents stop every container when they meet a new store.
-  void refuse_to_abandon_sqlite(DurableStore& store) const {
-    const std::filesystem::path file = store_file_in(state_folder(site_));
-    if (!store.read(store_keys::kCluster).empty() || !std::filesystem::exists(file)) return;
-    throw InputError(fmt::format(
-        "{} is empty, and {} holds a cluster that ran without HA; carry it over with 'heddle store "
-        "restore {}', or move that file away to start empty",
-        store.name(), file.string(), file.string()));
+  // Agents stop every container when they meet a new store, so turning HA on must not make one.
+  void carry_over_sqlite(zookeeper::LogStore& store, Host& host) const {
+    const std::filesystem::path folder = state_folder(site_);
+    const std::string file = store_file_in(folder);
+    if (!std::filesystem::exists(file)) return;
+    if (!store.is_new()) {
+      return host.log(LogLevel::warning, fmt::format("{} is not used, as HA is on", file));
+    }
+    move_sqlite_store(folder, store);
+    host.log(LogLevel::info, fmt::format("moved {} into {}", file, store.name()));
   }
 
   // The queues may have been edited while it stood by. A cluster needs a leader more than that.

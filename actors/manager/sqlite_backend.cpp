@@ -19,6 +19,8 @@ namespace {
 constexpr std::string_view kChooseStateFolder =
     "set heddle.manager.state-dir to a folder that is writable";
 
+constexpr const char* kMovedStoreFile = "moved-to-zookeeper.sqlite";
+
 [[noreturn]] void fail_on_file(std::string_view action, const std::filesystem::path& path,
                                std::string_view remedy) {
   throw InputError(
@@ -47,6 +49,14 @@ bool create_private(const std::filesystem::path& file) {
   return kj::AutoCloseFd(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)).get() >= 0;
 }
 
+// With its side files, which must never meet another store.
+void rename_store(const std::string& from, const std::string& to) {
+  for (const char* ending : {"-wal", "-shm", "-journal", ""}) {
+    std::filesystem::remove(to + ending);
+    if (std::filesystem::exists(from + ending)) std::filesystem::rename(from + ending, to + ending);
+  }
+}
+
 }  // namespace
 
 std::filesystem::path state_folder(const Properties& site) {
@@ -56,6 +66,12 @@ std::filesystem::path state_folder(const Properties& site) {
 std::unique_ptr<DurableStore> open_sqlite_backend(const std::filesystem::path& folder) {
   kj::AutoCloseFd lock = lock_folder(folder);
   const std::filesystem::path file = store_file_in(folder);
+  if (!std::filesystem::exists(file) && std::filesystem::exists(folder / kMovedStoreFile)) {
+    throw InputError(fmt::format(
+        "the store in {} has moved to ZooKeeper; run 'heddle store save FILE' with HA on and then "
+        "'heddle store restore FILE' with it off, or start empty with 'heddle store reset'",
+        folder.string()));
+  }
   if (!create_private(file)) fail_on_file("open the store", file, kChooseStateFolder);
   auto store = open_sqlite_file(file, SqliteUse::live, kj::mv(lock));
   require_known_format(store->name(), store->format());
@@ -113,6 +129,14 @@ std::optional<std::filesystem::path> replace_sqlite_store(const std::filesystem:
   std::filesystem::rename(draft, file);
   fsync(lock);
   return aside;
+}
+
+void move_sqlite_store(const std::filesystem::path& folder, DurableStore& destination) {
+  const auto source = open_sqlite_backend(folder);
+  const StoreContents contents = contents_of(*source);
+  for (const StoredEntry& entry : contents.entries) require_whole_record(source->name(), entry);
+  destination.replace(contents);
+  rename_store(store_file_in(folder), folder / kMovedStoreFile);
 }
 
 }  // namespace heddle

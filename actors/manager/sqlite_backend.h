@@ -30,4 +30,8 @@ std::filesystem::path dated_store_copy(const std::filesystem::path& folder, std:
 std::optional<std::filesystem::path> replace_sqlite_store(const std::filesystem::path& folder,
                                                           const StoreContents& contents);
 
+// Into ZooKeeper's. The file stays under another name, which keeps a manager from starting empty
+// there if HA is turned off again.
+void move_sqlite_store(const std::filesystem::path& folder, DurableStore& destination);
+
 }  // namespace heddle

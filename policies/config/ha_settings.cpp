@@ -79,7 +79,14 @@ void check_managers(Settings& settings, const std::vector<std::string>& ids) {
 
 void check_zookeeper(Settings& settings) {
   const auto zookeeper = ZooKeeperSettings::from(settings.properties());
-  if (!zookeeper.acl.starts_with('@')) parse_znode_acls(zookeeper.acl);
+  if (!zookeeper.acl.starts_with('@') &&
+      std::ranges::count(parse_znode_acls(zookeeper.acl), "world", &ZnodeAcl::scheme) > 0) {
+    settings.findings().warn(
+        settings.properties().find(kZkAclKey)->place,
+        fmt::format("{} gives rights to whoever reaches ZooKeeper, where the cluster's keys and "
+                    "jobs are; remove it, and set {}",
+                    kZkAclKey, kZkCredentialsKey));
+  }
   if (zookeeper.acl.empty() && zookeeper.credentials.empty()) {
     settings.warn(kHaEnabledKey,
                   fmt::format(", but {} is unset, so whoever reaches ZooKeeper can read the "

@@ -71,13 +71,13 @@ class HaSite(Site):
     def web_of(self, manager: str) -> str:
         return f"http://{self.settings[f'{_RM}webapp.address.{manager}']}"
 
-    def launch_manager(self, manager: str) -> Process:
-        command = [HEDDLE, "manager", "--conf", self.conf, "--set", f"{_RM}ha.id={manager}"]
-        self.managers[manager] = self._start(manager, command)
+    def launch_manager(self, manager: str, *settings: str) -> Process:
+        options = [f"--set={each}" for each in (f"{_RM}ha.id={manager}", *settings)]
+        self.managers[manager] = self._start(manager, [HEDDLE, "manager", *options])
         return self.managers[manager]
 
-    def start_manager(self, manager: str) -> Process:
-        self.launch_manager(manager).wait_for_output("listening for")
+    def start_manager(self, manager: str, *settings: str) -> Process:
+        self.launch_manager(manager, *settings).wait_for_output("listening for")
         return self.managers[manager]
 
     def start_both(self) -> None:

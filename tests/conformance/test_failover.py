@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import signal
 import subprocess
 import urllib.error
@@ -14,6 +13,7 @@ from kazoo.exceptions import NoAuthError
 from local_cluster import PATIENCE_S, http_get, until_exists, wait_for
 
 from .ha_site import HaSite, frozen, znodes
+from .relay import Relay
 
 SHORT_SESSIONS = {"hadoop.zk.timeout-ms": 4000}
 
@@ -79,15 +79,42 @@ def test_a_frozen_leader_is_replaced_and_changes_nothing_when_it_wakes(
     first = site.submit("--", *marks_its_starts(tmp_path))
     site.running(first, 1)
     with frozen(site.managers["rm1"].pid):
-        # The client asks rm1 first, so rm1 finds these requests waiting.
+        doomed = site.start("kill", first, "--set", "yarn.resourcemanager.ha.rm-ids=rm1")
         second = site.submit("--", *marks_its_starts(tmp_path))
         site.running(second, 1)
     site.wait_until_stands_by("rm1", "rm2 leads")
+    assert doomed.poll() != 0, "the deposed manager acknowledged a kill that was waiting for it"
     (tmp_path / "finish").touch()
     for app in (first, second):
         site.heddle("wait", app)
     assert len(site.json("apps")["apps"]) == 2
     assert starts_in(tmp_path) == ["0", "0"]
+
+
+def test_a_commit_whose_answer_is_lost_counts_once(start_ha_site, zookeeper) -> None:
+    site: HaSite = start_ha_site()
+    with Relay(zookeeper.address) as relay, znodes(zookeeper) as client:
+        site.start_manager("rm1", f"hadoop.zk.address={relay.address}")
+        site.wait_until_leads("rm1")
+        site.start_manager("rm2").wait_for_output("rm1 leads")
+        relay.lose_the_answer_to(b"a-word-in-the-job")
+        apps = [site.submit("--", "echo", word) for word in ("a-word-in-the-job", "the-next")]
+        assert relay.answers_lost == 1
+        assert client.exists(f"{site.root}/fence").version == 1, "it was elected again"
+        site.managers["rm1"].terminate()
+    assert [each["id"] for each in site.json("apps")["apps"]] == apps
+
+
+def test_a_leader_that_is_cut_off_from_zookeeper_steps_down(start_ha_site, zookeeper) -> None:
+    site: HaSite = start_ha_site(SHORT_SESSIONS)
+    with Relay(zookeeper.address) as relay:
+        site.start_manager("rm1", f"hadoop.zk.address={relay.address}")
+        site.wait_until_leads("rm1")
+        site.start_manager("rm2").wait_for_output("rm1 leads")
+        relay.silent = True
+        app = site.submit("--", "true")
+        site.wait_until_stands_by("rm1", "ZooKeeper")
+    assert [each["id"] for each in site.json("apps")["apps"]] == [app]
 
 
 def test_a_leader_whose_fence_was_raised_commits_nothing(start_ha_site, zookeeper) -> None:
@@ -155,6 +182,8 @@ def test_what_is_larger_than_a_znode_survives_snapshots_and_a_failover(
 
 
 def test_only_the_holder_of_the_secret_reads_the_znodes(start_ha_site, zookeeper) -> None:
+    open_acl = start_ha_site({"hadoop.zk.acl": "world:anyone:rwcda"})
+    assert "whoever reaches ZooKeeper" in str(open_acl.json("check")["warnings"])
     site: HaSite = start_ha_site({"hadoop.zk.auth": ""})
     assert "whoever reaches ZooKeeper" in str(site.json("check")["warnings"])
     site.start_manager("rm1")
@@ -273,22 +302,42 @@ def test_a_damaged_log_is_refused_and_a_saved_copy_brings_service_back(
     assert starts_in(tmp_path) == ["0"]
 
 
-def test_turning_ha_on_carries_running_jobs_over(start_ha_site, tmp_path: Path) -> None:
+def test_turning_ha_on_and_off_carries_running_jobs_over(start_ha_site, tmp_path: Path) -> None:
     site: HaSite = start_ha_site()
+    agent_settings = dict(site.settings)
     site.turn_ha_off()
     site.start_manager("rm1")
-    site.start_heddle_agent()
+    site.start_heddle_agent(agent_settings)
     app = site.submit("--", *marks_its_starts(tmp_path))
     site.running(app, 1)
     site.managers["rm1"].terminate()
 
     site.configure({"yarn.resourcemanager.ha.enabled": "true"})
-    remedy = re.search("'heddle (store restore .*?)'", site.launch_manager("rm1").finish().stderr)
-    site.heddle(*remedy[1].split())
+    site.start_both()
+    site.managers["rm1"].terminate()
+    under_ha = site.submit("--", *marks_its_starts(tmp_path))
+    site.running(under_ha, 1)
+    site.managers["rm2"].terminate()
+    site.heddle("store", "save", tmp_path / "copy")
+
+    site.turn_ha_off()
+    assert "has moved to ZooKeeper" in site.launch_manager("rm1").finish().stderr
+    site.heddle("store", "restore", tmp_path / "copy")
     site.start_manager("rm1")
     (tmp_path / "finish").touch()
-    site.heddle("wait", app)
-    assert starts_in(tmp_path) == ["0"]
+    for each in (app, under_ha):
+        site.heddle("wait", each)
+    assert starts_in(tmp_path) == ["0", "0"]
+
+
+def test_a_reset_store_starts_empty(start_ha_site) -> None:
+    site: HaSite = start_ha_site()
+    site.start_manager("rm1")
+    site.submit("--", "true")
+    site.managers["rm1"].terminate()
+    assert Path(site.json("store", "reset")["replaced"]).exists()
+    site.start_manager("rm1")
+    assert site.json("apps")["apps"] == []
 
 
 @pytest.mark.parametrize(

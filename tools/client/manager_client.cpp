@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "actors/runtime/link/io_threads.h"
@@ -19,7 +20,7 @@ constexpr Duration kReplyWithin = std::chrono::seconds(20);
 constexpr Duration kPatienceWithBusy = std::chrono::seconds(3);
 // Longer than ZooKeeper's usual wait for a leader that has died.
 constexpr Duration kPatienceWithElection = std::chrono::seconds(30);
-constexpr Duration kSilenceBeforeAskingOthers = std::chrono::seconds(1);
+constexpr Duration kBetweenAsksOfOthers = std::chrono::seconds(1);
 constexpr Duration kPauseBetweenTries = std::chrono::milliseconds(100);
 
 std::string variable_or_empty(const char* name) {
@@ -126,49 +127,60 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
     bool from_leader = false;
   };
 
-  kj::Promise<Message> exchange(const Message& request) {
-    const size_t first = leader_;
-    auto answer = ask(first, request);
-    if (managers_.size() > 1) {
-      answer = answer
-                   .then([this, first, request](Answer its) -> kj::Promise<Answer> {
-                     if (its.from_leader) return its;
-                     return ask_others(first, request, {its.reply});
-                   })
-                   .exclusiveJoin(look_for_another_leader(first, request));
+  // One request's search for the leader. One that is cut off or frozen says nothing, so the others
+  // are asked meanwhile, again and again. Every request is safe to repeat.
+  class Search {
+   public:
+    Search(Loop& loop, Message request) : loop_(loop), request_(std::move(request)) {
+      asks_.add(ask_until_settled(first_));
+      asks_.add(loop_.timer_.afterDelay(to_kj(kBetweenAsksOfOthers)).then([this] { widen(); }));
     }
-    return answer.then([](Answer last) { return std::move(last.reply); });
-  }
 
-  // A leader that is cut off or frozen says nothing. Every request is safe to repeat.
-  kj::Promise<Answer> look_for_another_leader(size_t silent, const Message& request) {
-    return timer_.afterDelay(to_kj(kSilenceBeforeAskingOthers))
-        .then([this, silent, request] { return ask_others(silent, request, {}); })
-        .then([this, silent, request](Answer answer) -> kj::Promise<Answer> {
-          if (answer.from_leader) return answer;
-          return look_for_another_leader(silent, request);
+    kj::Promise<Message> reply() { return kj::mv(settled_.promise); }
+
+   private:
+    void widen() {
+      if (std::exchange(widened_, true)) return;
+      for (size_t other = 0; other < refusals_.size(); ++other) {
+        if (other != first_) asks_.add(ask_until_settled(other));
+      }
+    }
+
+    kj::Promise<void> ask_until_settled(size_t which) {
+      return loop_.ask(which, request_).then([this, which](Answer answer) -> kj::Promise<void> {
+        if (answer.from_leader) {
+          loop_.leader_ = which;
+          settled_.fulfiller->fulfill(std::move(answer.reply));
+          return kj::READY_NOW;
+        }
+        refusals_[which] = answer.reply;
+        if (std::ranges::all_of(refusals_, [](const Message& each) { return bool(each); })) {
+          settled_.fulfiller->fulfill(no_leader(refusals_));
+          return kj::READY_NOW;
+        }
+        widen();
+        return loop_.timer_.afterDelay(to_kj(kBetweenAsksOfOthers)).then([this, which] {
+          return ask_until_settled(which);
         });
-  }
-
-  kj::Promise<Answer> ask_others(size_t asked, const Message& request,
-                                 std::vector<Message> so_far) {
-    auto refusals = std::make_shared<std::vector<Message>>(std::move(so_far));
-    auto found = kj::newPromiseAndFulfiller<Answer>();
-    auto asks = kj::heapArrayBuilder<kj::Promise<void>>(managers_.size() - 1);
-    for (size_t other = 0; other < managers_.size(); ++other) {
-      if (other == asked) continue;
-      asks.add(ask(other, request)
-                   .then([this, other, refusals, &fulfiller = *found.fulfiller](Answer answer) {
-                     if (!answer.from_leader) return refusals->push_back(answer.reply);
-                     leader_ = other;
-                     fulfiller.fulfill(std::move(answer));
-                   })
-                   .eagerlyEvaluate(nullptr));
+      });
     }
-    auto all = kj::joinPromises(asks.finish()).then([refusals, &fulfiller = *found.fulfiller] {
-      if (fulfiller.isWaiting()) fulfiller.fulfill({no_leader(*refusals)});
-    });
-    return found.promise.attach(all.eagerlyEvaluate(nullptr)).attach(kj::mv(found.fulfiller));
+
+    Loop& loop_;
+    const Message request_;
+    const size_t first_ = loop_.leader_;
+    std::vector<Message> refusals_{loop_.managers_.size()};
+    bool widened_ = false;
+    kj::PromiseFulfillerPair<Message> settled_ = kj::newPromiseAndFulfiller<Message>();
+    kj::TaskSet asks_{loop_};
+  };
+
+  kj::Promise<Message> exchange(const Message& request) {
+    if (managers_.size() == 1) {
+      return ask(0, request).then([](Answer answer) { return std::move(answer.reply); });
+    }
+    auto search = kj::heap<Search>(*this, request);
+    auto reply = search->reply();
+    return reply.attach(kj::mv(search));
   }
 
   std::shared_ptr<Connection> connect(const Endpoint& address) {

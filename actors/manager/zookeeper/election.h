@@ -33,7 +33,7 @@ class Election {
   std::optional<std::string> reason_to_step_down();
 
   // The leader's.
-  std::shared_ptr<DurableStore> store() const { return store_; }
+  std::shared_ptr<LogStore> store() const { return store_; }
   // From any thread.
   bool deposed() const { return session_->lost(); }
   // Ends any commit that waits for ZooKeeper. The lock goes with the last holder of the store.

@@ -218,12 +218,17 @@ void LogStore::erase_unused_pieces() {
 }
 
 void LogStore::with_connection(const std::function<void()>& calls) {
+  bool in_doubt = false;
   while (session_->wait_until_connected()) {
     try {
       return calls();
     } catch (const OutOfReach&) {
+      in_doubt = true;
       // The client's own thread has yet to say that the connection is gone.
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    } catch (const InputError&) {
+      if (!in_doubt) throw;
+      session_->give_up();  // An earlier try may have gone through, so only a new reading can tell.
     }
   }
   throw Deposed("its session with ZooKeeper has ended");

@@ -20,6 +20,9 @@ class LogStore final : public DurableStore {
   // The same without reading, for a log that only replace() can mend.
   bool take_over_unread();
 
+  // Nothing has ever been committed.
+  bool is_new() const { return head_.next == 0; }
+
   std::string name() const override;
   uint32_t format() const override { return head_.format; }
   // These two wait out a lost connection, and throw Deposed if the session does not outlast it.

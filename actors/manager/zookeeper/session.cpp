@@ -83,8 +83,10 @@ struct Session::Client {
       // The server may have granted a shorter or a longer one than was asked for.
       client.timeout = std::chrono::milliseconds(zoo_recv_timeout(handle));
       client.away_since.reset();
+      client.last_answered = Clock::now();
     } else if (!client.away_since) {
-      client.away_since = Clock::now();
+      // Silence is noticed late, and the server has been counting since it began.
+      client.away_since = client.last_answered;
     }
     if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) client.lost = true;
     client.changed.notify_all();
@@ -104,10 +106,16 @@ struct Session::Client {
 
   void note_overdue() { lost = lost || (away_since && Clock::now() >= *away_since + timeout); }
 
-  void check(int status, std::string_view path) const {
-    if (status == ZOK) return;
-    for (const int passing : {ZCONNECTIONLOSS, ZOPERATIONTIMEOUT, ZINVALIDSTATE, ZSESSIONEXPIRED,
-                              ZSESSIONMOVED, ZCLOSING, ZTHROTTLEDOP}) {
+  void check(int status, std::string_view path) {
+    if (status == ZOK) {
+      const std::lock_guard lock(mutex);
+      last_answered = Clock::now();
+      return;
+    }
+    // The last three are the client's own, for a socket that has failed or a session that is over.
+    for (const int passing :
+         {ZCONNECTIONLOSS, ZOPERATIONTIMEOUT, ZINVALIDSTATE, ZSESSIONEXPIRED, ZSESSIONMOVED,
+          ZCLOSING, ZTHROTTLEDOP, ZRUNTIMEINCONSISTENCY, ZSYSTEMERROR, ZMARSHALLINGERROR}) {
       if (status != passing) continue;
       throw OutOfReach(
           fmt::format("cannot reach ZooKeeper at {}: {}", settings.servers, zerror(status)));
@@ -118,7 +126,7 @@ struct Session::Client {
         about_rights ? "; check hadoop.zk.auth and hadoop.zk.acl against that znode's ACL" : ""));
   }
 
-  std::string acl_of(const std::string& path) const {
+  std::string acl_of(const std::string& path) {
     ACL_vector found{};
     check(zoo_get_acl(handle, path.c_str(), &found, nullptr), path);
     std::string text;
@@ -140,6 +148,7 @@ struct Session::Client {
   std::condition_variable changed;
   Duration timeout = settings.session_timeout;
   std::optional<Clock::time_point> away_since = Clock::now();
+  Clock::time_point last_answered;
   int64_t id = 0;
   bool lost = false;
   bool news = false;
@@ -166,6 +175,8 @@ Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settin
         "name must resolve",
         settings.servers));
   }
+  // Otherwise every call waits for a name server, and silence goes unnoticed while that is away.
+  zoo_set_servers_resolution_delay(client.handle, -1);
 }
 
 Session::~Session() { zookeeper_close(client_->handle); }
