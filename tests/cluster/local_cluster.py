@@ -177,7 +177,7 @@ class Cluster(Commands):
         return next((float(value) for name, _, value in lines if name == series), None)
 
 
-def http_get(url: str) -> str:
+def http_get(url: str, seconds: float = PATIENCE_S) -> str:
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with without_proxy.open(url, timeout=PATIENCE_S) as response:
+    with without_proxy.open(url, timeout=seconds) as response:
         return response.read().decode()

@@ -1,0 +1,153 @@
+"""A real manager's memory and store stop growing, and so does the memory of the agents' actors."""
+
+import os
+import select
+import statistics
+import subprocess
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hadoop_files import capacity_scheduler, properties, write_folder
+from hadoop_rpc import MASTER, Connection, decode, field
+from kazoo.client import KazooClient
+from local_cluster import HEDDLE, PATIENCE_S, wait_for
+from separate_daemons import (
+    ADDRESS_KEYS,
+    WEB_KEY,
+    Daemon,
+    ha_site,
+    lone_manager_site,
+    lone_zookeeper,
+    metrics_at,
+)
+
+JOBS = int(os.environ.get("HEDDLE_SOAK_JOBS", 100_000))
+CONTAINERS_PER_JOB = 10
+JOBS_PER_MASTER = 100
+ROUNDS = 40
+MIB = 1 << 20
+# At full size, this is a leak of 4 bytes a container or 40 an application.
+MOST_GROWTH_BYTES = 2 * MIB
+ZNODE_BYTES = 300  # About what ZooKeeper spends on one, beside its data.
+LOAD = Path(HEDDLE).with_name("tests") / "soak_load"
+
+Site = dict[str, object]
+
+
+class Manager(NamedTuple):
+    site: Site
+    daemon: Daemon
+    store_bytes: Callable[[], int]
+
+
+def start_daemon(folder: Path, site: Site, cleanup: ExitStack) -> Daemon:
+    queues = capacity_scheduler({"even": 50, "odd": 50})
+    files = {"yarn-site.xml": properties(site), "capacity-scheduler.xml": queues}
+    conf = write_folder(folder / "conf", files)
+    daemon = Daemon([HEDDLE, "manager", "--conf", conf], folder / "manager.log")
+    cleanup.callback(daemon.end)
+    daemon.start()
+    wait_for(lambda: "epoch 1 begins" in daemon.said(), "the manager")
+    return daemon
+
+
+def on_sqlite(folder: Path, cleanup: ExitStack) -> Manager:
+    def store_bytes() -> int:
+        return sum(file.stat().st_size for file in (folder / "state").iterdir())
+
+    site = lone_manager_site(folder, "127.0.2.1")
+    return Manager(site, start_daemon(folder, site, cleanup), store_bytes)
+
+
+def on_zookeeper(folder: Path, cleanup: ExitStack) -> Manager:
+    server = lone_zookeeper(folder, cleanup)
+    site = lone_manager_site(folder, "127.0.2.1")
+    site |= ha_site(server, {"rm1": [str(site[key]) for key in ADDRESS_KEYS]})
+    site |= {"yarn.resourcemanager.ha.id": "rm1", "hadoop.zk.timeout-ms": 60_000}
+    client = KazooClient(server, auth_data=[tuple(str(site["hadoop.zk.auth"]).split(":", 1))])
+    client.start(PATIENCE_S)
+    cleanup.callback(client.stop)
+
+    def store_bytes(path: str = "/heddle") -> int:
+        if (znode := client.exists(path)) is None:
+            return 0
+        children = client.get_children(path) if znode.numChildren else []
+        return ZNODE_BYTES + znode.dataLength + sum(store_bytes(f"{path}/{n}") for n in children)
+
+    return Manager(site, start_daemon(folder, site, cleanup), store_bytes)
+
+
+def resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
+def run_master(site: Site, user: str) -> None:
+    """An unmanaged master's life over Hadoop's RPC: it is granted containers, and returns them."""
+    size = {1: 1024, 2: 1}
+    with Connection(str(site["yarn.resourcemanager.address"])).as_user(user) as client:
+        application = field(client.call("getNewApplication"), 1)
+        client.call("submitApplication", {1: {1: application, 3: "odd", 7: 1, 9: size}})
+        about = {1: application}
+        token = wait_for(lambda: field(client.call("getApplicationReport", about), 1, 19), "token")
+    address = str(site["yarn.resourcemanager.scheduler.address"])
+    with Connection(address, MASTER).with_token(token) as master:
+        master.call("registerApplicationMaster")
+        reply = master.call("allocate", {1: {1: {1: 1}, 2: "*", 3: size, 4: 10}, 4: 0})
+        granted = [field(container, 1) for container in decode(reply)[3]]
+        assert granted
+        master.call("allocate", {2: granted[::2], 4: field(reply, 2)})
+        master.call("finishApplicationMaster", {3: 1})
+
+
+def soak(manager: Manager, cleanup: ExitStack) -> dict[str, list[int]]:
+    """What is measured after each round."""
+    site, daemon, store_bytes = manager
+    addresses = [site["heddle.manager.client-address"], site["heddle.manager.agent-address"]]
+    load = cleanup.enter_context(
+        subprocess.Popen(
+            [LOAD, *addresses], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        )
+    )
+    cleanup.callback(load.kill)
+    wait_for(lambda: daemon.said().count("joined with") == 8, "the agents")
+    samples: dict[str, list[int]] = {"manager": [], "store": [], "agents": []}
+    for turn in range(ROUNDS):
+        load.stdin.write(f"{JOBS // ROUNDS}\n".encode())
+        assert select.select([load.stdout], [], [], 10 * PATIENCE_S)[0], "a round takes too long"
+        containers = int(load.stdout.readline())
+        for number in range(max(1, JOBS // ROUNDS // JOBS_PER_MASTER)):
+            run_master(site, f"owner{turn}x{number}")
+        assert metrics_at(site[WEB_KEY])
+        samples["manager"].append(resident_bytes(daemon.process.pid))
+        samples["store"].append(store_bytes())
+        samples["agents"].append(resident_bytes(load.pid))
+        figures = ", ".join(f"{name} {sizes[-1] / MIB:.1f} MiB" for name, sizes in samples.items())
+        print(f"{(turn + 1) * (JOBS // ROUNDS)} jobs, {containers} containers: {figures}")
+    assert containers >= CONTAINERS_PER_JOB * JOBS
+    return samples
+
+
+def growth(sizes: list[int]) -> float:
+    """From the second quarter of the run to the last. The first fills the bounded histories."""
+    quarter = len(sizes) // 4
+    return statistics.median(sizes[-quarter:]) - statistics.median(sizes[quarter : 2 * quarter])
+
+
+def test_a_slow_leak_counts_as_growth_and_a_sawtooth_does_not() -> None:
+    assert growth([50 * MIB + turn * MIB // 8 for turn in range(ROUNDS)]) > MOST_GROWTH_BYTES
+    assert growth([min(turn, 9) * MIB + turn % 5 * 9 * MIB for turn in range(ROUNDS)]) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start_manager", [on_sqlite, on_zookeeper])
+def test_memory_and_the_store_stop_growing(
+    tmp_path: Path, start_manager: Callable[[Path, ExitStack], Manager]
+) -> None:
+    with ExitStack() as cleanup:
+        samples = soak(start_manager(tmp_path, cleanup), cleanup)
+    grown = {name: growth(sizes) for name, sizes in samples.items()}
+    print(f"growth in bytes: {grown}")
+    assert max(grown.values()) <= MOST_GROWTH_BYTES, grown
