@@ -30,9 +30,7 @@ kj::Promise<LinkGreeter::Greeted> LinkGreeter::greet(kj::Own<kj::AsyncIoStream> 
 kj::Promise<LinkGreeter::Greeted> LinkGreeter::shake_hands(kj::Own<kj::AsyncIoStream> socket,
                                                            kj::Timer& timer) {
   if (!tls_) return connection_failure("it speaks TLS; set heddle.tls.dir on the manager too");
-  const auto turn = take_turn(timer.now());
-  if (!turn) return connection_failure("too many TLS handshakes wait; it will try again");
-  return timer.atTime(*turn)
+  return wait_for_turn(timer)
       .then([this, &timer, socket = kj::mv(socket)]() mutable {
         return tls_->accept(kj::mv(socket))
             .exclusiveJoin(fail_after<LinkTls::Accepted>(timer, limits_.greet_within,
@@ -43,12 +41,28 @@ kj::Promise<LinkGreeter::Greeted> LinkGreeter::shake_hands(kj::Own<kj::AsyncIoSt
       });
 }
 
-std::optional<kj::TimePoint> LinkGreeter::take_turn(kj::TimePoint now) {
+// A timer fires only after the thread has looked at its sockets, so however slow handshakes are,
+// a heartbeat waits for few of them.
+kj::Promise<void> LinkGreeter::wait_for_turn(kj::Timer& timer) {
+  const char* const crowded = "too many TLS handshakes wait; it will try again";
+  auto seat = waiting_.admit();
+  if (!seat) return connection_failure(crowded);
+  Line& line = line_of(timer);
+  auto first = kj::newPromiseAndFulfiller<void>();
+  if (line.empty()) first.fulfiller->fulfill();
+  auto leave = kj::defer([&line, place = line.insert(line.end(), kj::mv(first.fulfiller))] {
+    line.erase(place);
+    if (!line.empty()) line.front()->fulfill();
+  });
+  return first.promise
+      .then([this, &timer] { return timer.afterDelay(to_kj(limits_.handshake_spacing)); })
+      .exclusiveJoin(fail_after(timer, limits_.turn_within, crowded))
+      .attach(kj::mv(leave), kj::mv(seat));
+}
+
+LinkGreeter::Line& LinkGreeter::line_of(const kj::Timer& timer) {
   const std::lock_guard lock(mutex_);
-  const kj::Duration spacing = to_kj(limits_.handshake_spacing);
-  next_turn_ = kj::max(next_turn_, now);
-  if (next_turn_ - now > spacing * limits_.waiting_handshakes) return std::nullopt;
-  return std::exchange(next_turn_, next_turn_ + spacing);
+  return lines_[&timer];
 }
 
 }  // namespace heddle

@@ -2,6 +2,8 @@
 
 #include <kj/async-io.h>
 
+#include <list>
+#include <map>
 #include <mutex>
 
 #include "actors/runtime/link/link_limits.h"
@@ -25,14 +27,18 @@ class LinkGreeter {
   kj::Promise<Greeted> greet(kj::Own<kj::AsyncIoStream> socket, kj::Timer& timer);
 
  private:
+  // The handshakes that wait on one thread, which alone touches them.
+  using Line = std::list<kj::Own<kj::PromiseFulfiller<void>>>;
+
   kj::Promise<Greeted> shake_hands(kj::Own<kj::AsyncIoStream> socket, kj::Timer& timer);
-  // When a handshake may start. None if too many wait already.
-  std::optional<kj::TimePoint> take_turn(kj::TimePoint now);
+  kj::Promise<void> wait_for_turn(kj::Timer& timer);
+  Line& line_of(const kj::Timer& timer);
 
   const std::shared_ptr<LinkTls> tls_;
   const LinkLimits limits_;
+  ConnectionQuota waiting_{{.total = limits_.waiting_handshakes}};
   std::mutex mutex_;
-  kj::TimePoint next_turn_ = kj::origin<kj::TimePoint>();
+  std::map<const kj::Timer*, Line> lines_;
 };
 
 }  // namespace heddle

@@ -26,9 +26,11 @@ struct LinkLimits {
   Duration greet_within = std::chrono::seconds(10);
   // Peers outside the trusted networks that have yet to show a certificate.
   ConnectionLimits strangers{.total = 4096, .per_address = 64};
-  // A handshake takes about this much of an I/O thread, which linked agents need too.
+  // Each I/O thread starts one handshake at a time, and serves its links for this long in between.
   Duration handshake_spacing = std::chrono::milliseconds(1);
-  int64_t waiting_handshakes = 16'384;
+  size_t waiting_handshakes = 16'384;
+  // Less than an agent waits, so that no work is done for one that has given up.
+  Duration turn_within = std::chrono::seconds(20);
   size_t arriving_bytes = size_t{1} << 30;  // Of large frames, over all connections.
 };
 

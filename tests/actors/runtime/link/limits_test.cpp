@@ -86,8 +86,9 @@ std::shared_ptr<LinkTls> managers_tls() {
 }
 
 TEST_F(LinkLimitsTest, HandshakesTakeTurnsOfBoundedLengthAndFewMayWait) {
-  LinkGreeter greeter(managers_tls(),
-                      {.greet_within = 10s, .handshake_spacing = 3s, .waiting_handshakes = 1});
+  LinkGreeter greeter(
+      managers_tls(),
+      {.greet_within = 10s, .handshake_spacing = 3s, .waiting_handshakes = 3, .turn_within = 14s});
   const auto begin_handshake = [&] {
     auto pipe = kj::newTwoWayPipe();
     auto outcome = greeter.greet(kj::mv(pipe.ends[1]), timer_)
@@ -98,16 +99,23 @@ TEST_F(LinkLimitsTest, HandshakesTakeTurnsOfBoundedLengthAndFewMayWait) {
     pass(0s);
     return outcome;
   };
+  const auto has_ended = [&](kj::Promise<std::string>& outcome, std::string_view words) {
+    return outcome.poll(wait_) && outcome.wait(wait_).find(words) != std::string::npos;
+  };
   auto first = begin_handshake();
   auto second = begin_handshake();
-  EXPECT_TRUE(begin_handshake().wait(wait_).starts_with("too many TLS handshakes"));
-  pass(3s);
-  pass(7s);
-  ASSERT_TRUE(first.poll(wait_));
-  EXPECT_EQ(first.wait(wait_), "its TLS handshake has stalled");
+  auto third = begin_handshake();
+  auto fourth = begin_handshake();
+  EXPECT_TRUE(has_ended(fourth, "too many"));
+  pass(9s);  // The thread was busy, and still only the first starts.
+  pass(3s);  // The second starts.
+  pass(2s);
+  EXPECT_TRUE(has_ended(third, "too many"));
+  pass(5s);
+  EXPECT_TRUE(has_ended(first, "stalled"));
   EXPECT_FALSE(second.poll(wait_));
   pass(3s);
-  EXPECT_TRUE(second.poll(wait_));
+  EXPECT_TRUE(has_ended(second, "stalled"));
 }
 
 }  // namespace
