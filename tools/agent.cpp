@@ -49,13 +49,13 @@ void raise_descriptor_limit() {
 int run_agent(const Arguments& arguments) {
   const ConfigurationSource source = arguments.configuration_source();
   const Properties site = load_node_properties(source);
+  Foreground foreground;
+  const CafHostSettings host_settings = foreground.host_settings(site);
   AgentSettings settings = read_agent_settings(site);
   const std::vector<Endpoint> managers = kAgentAddress.to_reach_each(site);
   const std::shared_ptr<LinkTls> tls = LinkTls::for_node(site, settings.name);
   raise_descriptor_limit();
 
-  Foreground foreground;
-  const CafHostSettings host_settings = foreground.host_settings(site);
   StatusServer status(site);
   settings.http_address = status.address();
   settings.version = HEDDLE_VERSION;

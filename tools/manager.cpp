@@ -156,7 +156,7 @@ class ManagerProcess {
   }
 
   CafHostSettings host_settings() {
-    CafHostSettings hosting = foreground_.host_settings(site_);
+    CafHostSettings hosting = hosting_;
     hosting.threads =
         static_cast<size_t>(site_.integer("heddle.manager.threads")
                                 .value_or(std::clamp(std::thread::hardware_concurrency(), 2U, 8U)));
@@ -178,6 +178,7 @@ class ManagerProcess {
   const std::shared_ptr<const Configuration> first_;
   const Properties& site_ = first_->site;
   std::shared_ptr<const Configuration> latest_ = first_;
+  const CafHostSettings hosting_ = foreground_.host_settings(site_);
   // Ports before the store, so that a manager that cannot listen leaves nothing behind.
   Gateway gateway_;
 };

@@ -107,6 +107,7 @@ class KeyAudit {
       settings_.error(key, ", and must be above 0");
     if (kind == Use::thread_count) settings_.integer(key, 1, 64);
     if (kind == Use::log_level) settings_.word(key, {"debug", "info", "warning", "warn", "error"});
+    if (kind == Use::log_format) settings_.word(key, {"text", "json"});
     if (kind == Use::address && !check_address(key, value)) return;
     if (kind == Use::amount) check_amount(key, value);
     if (kind == Use::address_blocks && !std::ranges::all_of(split_list(value), is_address_block)) {

@@ -150,6 +150,7 @@ constexpr KnownKey kKnownKeys[] = {
     {"heddle.tls.dir", Use::text},
     {"heddle.faults.enabled", Use::flag},
     {"heddle.log.level", Use::log_level},
+    {"heddle.log.format", Use::log_format},
     {"heddle.agent.cgroup", Use::text},
     {"heddle.agent.use-own-account", Use::flag},
     {"heddle.agent.log.max-bytes", Use::positive_count},

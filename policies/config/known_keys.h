@@ -20,6 +20,7 @@ struct KnownKey {
     positive_time,
     thread_count,
     log_level,
+    log_format,
     address,
     address_blocks,
     amount,

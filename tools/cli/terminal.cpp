@@ -39,6 +39,8 @@ std::string escape_for_terminal(std::string_view text, bool keep_layout) {
   return escaped;
 }
 
+void (*notice_diversion)(std::string_view) = nullptr;
+
 }  // namespace
 
 std::string printable(std::string_view text) { return escape_for_terminal(text, false); }
@@ -63,7 +65,10 @@ void write_fully(int descriptor, std::string_view bytes) {
 
 void print(std::string_view bytes) { write_fully(STDOUT_FILENO, bytes); }
 
+void divert_notices(void (*write)(std::string_view message)) { notice_diversion = write; }
+
 void print_notice(std::string_view message) {
+  if (notice_diversion != nullptr) return notice_diversion(message);
   std::fputs(fmt::format("heddle: {}\n", printable_lines(message)).c_str(), stderr);
 }
 

@@ -25,5 +25,8 @@ void write_fully(int descriptor, std::string_view bytes);
 void print(std::string_view bytes);
 // "heddle: MESSAGE\n" to standard error, made printable. It never throws.
 void print_notice(std::string_view message);
+// From now on, print_notice hands its messages to `write` instead. Call it before any thread
+// starts.
+void divert_notices(void (*write)(std::string_view message));
 
 }  // namespace heddle

@@ -5,6 +5,8 @@
 #include "policies/config/properties.h"
 #include "policies/setting_text.h"
 #include "tools/cli/subcommand.h"
+#include "tools/cli/terminal.h"
+#include "tools/daemon/json_log.h"
 
 namespace heddle {
 namespace {
@@ -19,6 +21,13 @@ LogLevel read_log_level(const Properties& site) {
   throw InputError(site.complaint(kKey, ", and must be debug, info, warning or error"));
 }
 
+bool logs_json(const Properties& site) {
+  constexpr std::string_view kKey = "heddle.log.format";
+  const std::string format = lower_case(site.text(kKey).value_or("text"));
+  if (format == "text" || format == "json") return format == "json";
+  throw InputError(site.complaint(kKey, ", and must be text or json"));
+}
+
 }  // namespace
 
 Foreground::Foreground() {
@@ -29,9 +38,13 @@ Foreground::Foreground() {
 }
 
 CafHostSettings Foreground::host_settings(const Properties& site) {
+  const bool json = logs_json(site);
+  // So that the message with which a daemon fails is a line of its log like any other.
+  if (json) divert_notices([](std::string_view text) { write_json_log(LogLevel::error, text); });
   return {.faults_enabled = site.flag("heddle.faults.enabled").value_or(false),
           .log_level = read_log_level(site),
-          .on_failure = [this] { fail(""); }};
+          .on_failure = [this] { fail(""); },
+          .write_log = json ? write_json_log : nullptr};
 }
 
 void Foreground::fail(std::string reason) {

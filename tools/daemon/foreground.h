@@ -17,8 +17,7 @@ class Foreground {
  public:
   Foreground();
 
-  // From heddle.log.level and heddle.faults.enabled; fail_process() leads to fail(). Throws
-  // InputError.
+  // From heddle.log.* and heddle.faults.enabled; fail_process() leads to fail(). Throws InputError.
   CafHostSettings host_settings(const Properties& site);
 
   // From any thread. An empty reason means that it has been logged already.
