@@ -154,6 +154,7 @@ class JobWatch {
       why_due_ = Clock::now() + kAskWhyAfter;
       if (!reply.as<wire::Reply>().isReasons() || ended_at_) return;
       for (const auto reason : reply.as<wire::Reply>().getReasons()) {
+        if (reason.getCode() == "nothing_pending") continue;  // The wait ended as we asked.
         if (!reasons_told_.insert(reason.getCode()).second) continue;
         console_.notice(fmt::format("waiting: {}", view(reason.getMessage())));
       }
