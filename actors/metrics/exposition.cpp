@@ -129,6 +129,20 @@ void add_node(MetricFamilies& out, wire::NodeReport::Reader node) {
       node.getOpportunisticContainers());
 }
 
+void add_counters_at_zero(MetricFamilies& out, const ClusterViews& views) {
+  for (const auto& [path, queue] : views.queues) {
+    if (!queue.get().getLeaf()) continue;
+    const auto counted = views.preempted.find(path);
+    for (const char* reason : kPreemptionReasons) {
+      if (counted != views.preempted.end() && counted->second.contains(reason)) continue;
+      add(out.preempted_containers, {{"queue", label_value(path)}, {"reason", reason}}, 0);
+    }
+  }
+  for (const char* kind : kWatchedEventKinds) {
+    if (!views.event_counts.contains(kind)) add(out.events, {{"kind", kind}}, 0);
+  }
+}
+
 void add_views(MetricFamilies& out, const ClusterViews& views, Time now) {
   add_histogram(out.pass_duration, views.pass_seconds);
   add_histogram(out.grant_wait, views.grant_wait_seconds);
@@ -152,6 +166,7 @@ void add_views(MetricFamilies& out, const ClusterViews& views, Time now) {
   for (const auto& [kind, count] : views.event_counts) {
     add(out.events, {{"kind", label_value(kind)}}, count);
   }
+  add_counters_at_zero(out, views);
 }
 
 // Builds the series afresh for each scrape, so nothing is kept of a queue or node that has gone.

@@ -3,12 +3,12 @@
 import json
 import re
 import subprocess
-import urllib.parse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
-from local_cluster import PATIENCE_S, Cluster, http_get, until_exists, wait_for
+from local_cluster import PATIENCE_S, Cluster, until_exists, wait_for
+from prometheus_server import running_prometheus
 
 Query = Callable[[str], float | None]
 
@@ -19,23 +19,8 @@ def prometheus(cluster: Cluster, tmp_path: Path) -> Iterator[Query]:
     target = cluster.description()["web"].removeprefix("http://")
     job = {"job_name": "heddle", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]}
     (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
-    log = tmp_path / "prometheus.log"
-    options = [f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/tsdb"]
-    command = ["prometheus", "--web.listen-address=127.0.0.1:0", *options]
-    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as server:
-        try:
-            wait_for(lambda: "Server is ready" in log.read_text(), "Prometheus")
-            listening = re.compile(r'"Listening on" address=(\S+)')
-            address = wait_for(lambda: listening.search(log.read_text()), "its address")[1]
-
-            def query(expression: str) -> float | None:
-                url = f"http://{address}/api/v1/query?query={urllib.parse.quote(expression)}"
-                result = json.loads(http_get(url))["data"]["result"]
-                return float(result[0]["value"][1]) if result else None
-
-            yield query
-        finally:
-            server.kill()
+    with running_prometheus(tmp_path) as server:
+        yield server.value
 
 
 def test_prometheus_sees_pending_rise_and_the_backlog_rise_under_a_stall(
@@ -90,3 +75,11 @@ def test_backlogs_are_still_served_while_the_metrics_actor_is_stalled(cluster: C
     cluster.heddle("run", "--", "true")
     cluster.heddle("fault", "clear")
     wait_for(lambda: cluster.metric("heddle_views_up") == 1, "the views")
+
+
+def test_a_leafs_counter_starts_at_zero_for_every_reason_to_preempt(cluster: Cluster) -> None:
+    source = (Path(__file__).parents[2] / "policies/engine/preemption_record.cpp").read_text()
+    reasons = re.findall(r'case Grounds::\w+:\s+return "(\w+)";', source)
+    zero = r'heddle_preempted_containers_total{queue="(.*)",reason="(.*)"} 0'
+    found = wait_for(lambda: re.findall(zero, cluster.scrape()), "the queues")
+    assert sorted(found) == [("root.default", reason) for reason in sorted(reasons)]
