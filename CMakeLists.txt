@@ -54,6 +54,7 @@ add_subdirectory(messages)
 add_subdirectory(policies)
 add_subdirectory(actors)
 add_subdirectory(tools)
+add_subdirectory(deploy)
 
 # No decision waits on this code, and less optimization compiles it in far less time.
 set_property(TARGET heddle_agent heddle_agent_status heddle_client heddle_config heddle_container_protocol

@@ -1,1 +1,1 @@
-heddle_library(heddle_cli heddle_policies CapnProto::kj nlohmann_json::nlohmann_json)
+heddle_library(heddle_cli heddle_policies absl::strings CapnProto::kj nlohmann_json::nlohmann_json)

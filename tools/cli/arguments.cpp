@@ -10,7 +10,6 @@
 namespace heddle {
 namespace {
 
-constexpr std::string_view kInstalledConfiguration = "/etc/heddle";
 constexpr int64_t kMaxSeconds = 1'000'000'000;
 
 template <class Number>
@@ -29,6 +28,15 @@ std::filesystem::path existing_folder(const std::string& path, std::string_view 
         path));
   }
   return path;
+}
+
+// Found from the program's own place, so that an installed tree works under any prefix.
+std::filesystem::path installed_configuration() {
+  std::error_code ignored;
+  const auto program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  const auto beside = program.parent_path().parent_path() / "etc/heddle";
+  return beside.is_absolute() && std::filesystem::is_directory(beside, ignored) ? beside
+                                                                                : "/etc/heddle";
 }
 
 }  // namespace
@@ -72,7 +80,7 @@ std::optional<Duration> Arguments::seconds(std::string_view name) const {
 }
 
 ConfigurationSource Arguments::configuration_source() const {
-  ConfigurationSource source{.folder = kInstalledConfiguration};
+  ConfigurationSource source{.folder = installed_configuration()};
   const char* const from_environment = std::getenv("HADOOP_CONF_DIR");
   if (const auto folder = text("--conf")) {
     source.folder = existing_folder(*folder, "--conf");

@@ -38,8 +38,8 @@ class Arguments {
   bool json() const { return flag("--json"); }
   // What follows "--", untouched.
   const std::vector<std::string>& command() const { return command_; }
-  // From --conf, else $HADOOP_CONF_DIR, else /etc/heddle; with --set's overrides. Throws InputError
-  // if one of the first two names no folder.
+  // From --conf, else $HADOOP_CONF_DIR, else the installed one; with --set's overrides. Throws
+  // InputError if one of the first two names no folder.
   ConfigurationSource configuration_source() const;
 
  private:

@@ -18,17 +18,8 @@ struct DeclaredSubcommand {
   std::map<std::string, CLI::Option*> options;
 };
 
-std::vector<Option> options_of(const Subcommand& subcommand) {
-  std::vector<Option> options = subcommand.options;
-  if (subcommand.prints_data) options.push_back({"--json", "", "Print JSON"});
-  options.push_back(
-      {"--conf", "DIR", "Configuration folder (default: $HADOOP_CONF_DIR, then /etc/heddle)"});
-  options.push_back({"--set", "KEY=VALUE", "Override a configuration key", false, true});
-  return options;
-}
-
 CLI::Option* declare_option(CLI::App& parser, const Option& option) {
-  if (option.name.starts_with('-') && option.value.empty()) {
+  if (!option.is_positional() && option.value.empty()) {
     return parser.add_flag(option.name, option.help)->disable_flag_override();
   }
   CLI::Option* declared = parser.add_option(option.name, CLI::callback_t{}, option.help);
@@ -59,10 +50,10 @@ DeclaredSubcommand declare_subcommand(CLI::App& program, const Subcommand& subco
         "The program and its arguments come last, after two dashes:\n  heddle " + subcommand.name +
         " [OPTIONS] -- COMMAND...");
   }
-  for (const Option& option : options_of(subcommand)) {
-    const size_t comma = option.name.rfind(',');
-    declared.options[option.name.substr(comma == std::string::npos ? 0 : comma + 1)] =
-        declare_option(*declared.parser, option);
+  for (const auto& options : {own_options(subcommand), shared_options()}) {
+    for (const Option& option : options) {
+      declared.options[option.names().back()] = declare_option(*declared.parser, option);
+    }
   }
   return declared;
 }

@@ -19,6 +19,9 @@ struct Option {
   std::string help;
   bool required = false;
   bool repeats = false;
+
+  bool is_positional() const { return !name.starts_with('-'); }
+  std::vector<std::string> names() const;
 };
 
 struct Subcommand {
@@ -31,9 +34,14 @@ struct Subcommand {
   std::function<int(const Arguments&)> run;
 };
 
+// Those that it declares, and --json if it prints data.
+std::vector<Option> own_options(const Subcommand& subcommand);
+// Those that every subcommand takes.
+std::vector<Option> shared_options();
+
 // Adds a subcommand to the program, from the file in tools/ that defines it:
 //   const Registration kCheck({.name = "check", .summary = "...", .run = check});
-// Every subcommand takes --conf and --set. One without a summary is left out of the help.
+// One without a summary is left out of the help, the man page and completion.
 struct Registration {
   explicit Registration(Subcommand subcommand);
 };
