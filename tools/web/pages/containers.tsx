@@ -9,6 +9,7 @@ import { Loaded, Panel } from "../parts/panel";
 import { type Column, Table } from "../parts/table";
 
 const VICTIMS_A_PAGE = 5;
+const SAID_IN_OTHER_COLUMNS = /^Preempted: \S+ needs the room for (.+?) \(\w+\): /;
 const STATES = [
   ["", "All"],
   ["NEW,RUNNING", "Live"],
@@ -62,7 +63,7 @@ export function VictimList({ application }: { application: string }) {
     {
       title: "Explanation",
       kind: "prose",
-      cell: ({ diagnostics }) => diagnostics.replace(/^Preempted: /, ""),
+      cell: ({ diagnostics }) => diagnostics.replace(SAID_IN_OTHER_COLUMNS, "For $1: "),
     },
   ];
   return (

@@ -50,7 +50,7 @@ export function EventTable({ events, brief, filtered, sort }: EventTableProps) {
       kind: brief ? "fill" : "prose",
       cell: ({ message }) => (
         <span title={brief ? message : undefined}>
-          <Linked text={message} />
+          <Linked text={message} brief={brief} />
         </span>
       ),
     },

@@ -19,6 +19,7 @@ const SPANS = [
   ["900", "15 min"],
 ] as const;
 const HISTORY_PAUSE_MS = 5000;
+const FINEST_SPAN_S = 1800;
 const ROWS = 5;
 
 function Tile(props: {
@@ -155,10 +156,11 @@ function Plots({ history }: { history: History }) {
 
 export function OverviewPage() {
   const cluster = useCluster();
-  const history = useLive<History>(
-    `/history?seconds=${useOption("seconds", SPANS)}`,
-    HISTORY_PAUSE_MS,
-  );
+  // A young manager has little history, and a shorter span shows it in finer steps.
+  const age =
+    Math.ceil((cluster.time_ms - cluster.started_ms + 1) / 1000 / FINEST_SPAN_S) * FINEST_SPAN_S;
+  const seconds = Math.min(Number(useOption("seconds", SPANS)), Math.max(age, FINEST_SPAN_S));
+  const history = useLive<History>(`/history?seconds=${seconds}`, HISTORY_PAUSE_MS);
   const queues = useLive<Queues>("/queues", HISTORY_PAUSE_MS);
   const events = useLive<Events>(`/events?sort=-time&limit=${ROWS}`);
   return (

@@ -106,7 +106,11 @@ export function HeatMap({ cells, figure, chosen, onChoose }: HeatMapProps) {
     if (cells[index]) onChoose(cells[index].node);
   };
   const onKeyDown = (event: KeyboardEvent) => {
-    if (event.key === "Enter") choose(marked);
+    if (event.key === "Enter") {
+      // Else the same key would go on to press a button in what it opens.
+      event.preventDefault();
+      choose(marked);
+    }
     const { columns } = grid;
     const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns };
     const step = { ...steps, Home: -marked, End: cells.length - 1 - marked }[event.key];

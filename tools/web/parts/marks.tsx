@@ -8,6 +8,7 @@ const TONES: Record<string, string> = {
   SUCCEEDED: "good",
   FINISHED: "good",
   WAITING: "warning",
+  STARTING: "warning",
   SCHEDULED: "warning",
   DRAINING: "warning",
   DECOMMISSIONING: "warning",
@@ -25,7 +26,7 @@ export function State({ state }: { state: string }) {
 
 // A master that ends in good order leaves FINISHED, whatever became of its work.
 export function ApplicationState({ of }: { of: Summary }) {
-  if (of.state === "ACCEPTED") return <State state="WAITING" />;
+  if (of.state === "ACCEPTED") return <State state={of.containers ? "STARTING" : "WAITING"} />;
   const told = of.state === "FINISHED" && of.final_status !== "UNDEFINED";
   return <State state={told ? of.final_status : of.state} />;
 }
@@ -80,12 +81,14 @@ export function NodeLink({ node }: { node: string }) {
 const MENTION = /\b(application_\d+_\d+|container_e\d+_\d+_\d+_\d+_\d+)\b/;
 
 // A sentence of the manager's, with a link wherever it names an application or a container.
-export function Linked({ text }: { text: string }) {
+export function Linked({ text, brief }: { text: string; brief?: boolean }) {
   const link = (name: string) => {
     if (name.startsWith("application")) return <ApplicationLink id={name} />;
     const application = ["application", ...name.split("_").slice(2, 4)].join("_");
     return (
-      <Link to={withParameters(`/applications/${application}`, { search: name })}>{name}</Link>
+      <Link to={withParameters(`/applications/${application}`, { search: name })}>
+        {brief ? name.split("_").slice(3).join("_") : name}
+      </Link>
     );
   };
   return <>{text.split(MENTION).map((part, index) => (index % 2 === 0 ? part : link(part)))}</>;

@@ -7,6 +7,7 @@ import { colour, ThemeContext } from "./theme";
 
 const HEIGHT_PX = 168;
 const SHORTEST_SPAN_S = 60;
+const ROOM_FOR_LAST_BAR = 0.012;
 const WHOLE_STEPS = Array.from({ length: 12 }, (_, power) =>
   [1, 2, 5].map((n) => n * 10 ** power),
 ).flat();
@@ -73,7 +74,12 @@ function options(series: Series[], unit: string, onCursor: (at: number | null) =
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: "overview" } },
     scales: {
-      x: { range: (_, from, to) => [Math.min(from, to - SHORTEST_SPAN_S), to] },
+      x: {
+        range: (_, from, to) => [
+          Math.min(from, to - SHORTEST_SPAN_S),
+          to + (to - from) * ROOM_FOR_LAST_BAR,
+        ],
+      },
       y: { range: (_, _least, most) => [0, Math.max(most * 1.08, 1)] },
     },
     axes: [
