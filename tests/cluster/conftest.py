@@ -35,6 +35,13 @@ def cluster(start_cluster: StartCluster) -> Cluster:
 
 
 @pytest.fixture
+def cleanup() -> Iterator[ExitStack]:
+    """Whatever is put on it is undone after the test."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
 def dead_port() -> Iterator[int]:
     """A loopback port that is ours, and on which nothing listens."""
     with socket.socket() as held:
