@@ -8,19 +8,34 @@ import { Linked } from "../parts/marks";
 import { Heading, Loaded } from "../parts/panel";
 import { type Column, Table } from "../parts/table";
 
+const NODE_KINDS = [
+  "node_lost",
+  "node_unhealthy",
+  "node_healthy",
+  "node_shut_down",
+  "node_dismissed",
+  "node_drained",
+  "node_size",
+  "drain",
+  "label",
+  "swap",
+];
 const KINDS = [
   ["", "All"],
   ["preemption,preemption_observed", "Preemptions"],
   ["eviction", "Evictions"],
-  ["node_lost,node_shut_down,node_dismissed,node_drained,drain,node_size,label,swap", "Nodes"],
+  [NODE_KINDS.join(","), "Nodes"],
   ["reload,reload_refused", "Reloads"],
-  ["fault", "Faults"],
+  ["fault,fault_ended,audit_failed", "Faults"],
 ] as const;
 
 const TONES: Record<string, string> = {
   preemption: "bad",
   node_lost: "bad",
+  node_unhealthy: "bad",
+  audit_failed: "bad",
   reload_refused: "bad",
+  node_healthy: "good",
   eviction: "warning",
   fault: "warning",
   reload: "active",
