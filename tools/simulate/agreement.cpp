@@ -52,12 +52,20 @@ class AgreementCheck {
     return types_.dense_of_declared(from_wire(amounts));
   }
 
+  // An exit status is kept for the next attempt's master, which may be waiting for room.
+  bool awaits_a_master(const ContainerRecord& record) const {
+    const auto assignment = record.assignment.as<wire::Assignment>();
+    return record.finished() && assignment.getAttempt() != 0 && !assignment.getMaster() &&
+           cluster_.witness().is_live(record.application);
+  }
+
   void check_machines() {
     std::set<ContainerId> running;
     for (size_t node = 0; node < cluster_.nodes().size(); ++node) {
       const std::string& name = cluster_.nodes()[node].name;
       for (const auto& [id, record] : cluster_.machine(node).records().containers) {
         const auto held = ledger_.find(id);
+        if (held == ledger_.end() && awaits_a_master(record)) continue;
         if (held == ledger_.end() || !record.running()) {
           found_.push_back(fmt::format("{} keeps {}, which is {}", name, record.name(),
                                        record.running() ? "not in the ledger" : "not running"));
