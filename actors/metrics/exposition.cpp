@@ -129,12 +129,18 @@ void add_node(MetricFamilies& out, wire::NodeReport::Reader node) {
       node.getOpportunisticContainers());
 }
 
+bool has_lost_containers(const ClusterViews& views, const std::string& queue, const char* reason) {
+  const auto by_reason = views.preemption.find(queue);
+  if (by_reason == views.preemption.end()) return false;
+  const auto total = by_reason->second.find(reason);
+  return total != by_reason->second.end() && total->second.get().hasTotals();
+}
+
 void add_counters_at_zero(MetricFamilies& out, const ClusterViews& views) {
   for (const auto& [path, queue] : views.queues) {
     if (!queue.get().getLeaf()) continue;
-    const auto counted = views.preempted.find(path);
     for (const char* reason : kPreemptionReasons) {
-      if (counted != views.preempted.end() && counted->second.contains(reason)) continue;
+      if (has_lost_containers(views, path, reason)) continue;
       add(out.preempted_containers, {{"queue", label_value(path)}, {"reason", reason}}, 0);
     }
   }
