@@ -71,11 +71,14 @@ def on_zookeeper(folder: Path, cleanup: ExitStack) -> Manager:
     client.start(PATIENCE_S)
     cleanup.callback(client.stop)
 
-    def store_bytes(path: str = "/heddle") -> int:
-        if (znode := client.exists(path)) is None:
-            return 0
-        children = client.get_children(path) if znode.numChildren else []
-        return ZNODE_BYTES + znode.dataLength + sum(store_bytes(f"{path}/{n}") for n in children)
+    def store_bytes(parent: str = "/heddle") -> int:
+        paths = [f"{parent}/{name}" for name in client.get_children(parent)]
+        total = 0
+        for path, look in [(path, client.exists_async(path)) for path in paths]:
+            if znode := look.get(timeout=PATIENCE_S):
+                total += ZNODE_BYTES + znode.dataLength
+                total += store_bytes(path) if znode.numChildren else 0
+        return total
 
     return Manager(site, start_daemon(folder, site, cleanup), store_bytes)
 
