@@ -207,7 +207,15 @@ void ApplicationDesk::ask_scheduler(bool why) {
 }
 
 void ApplicationDesk::read_logs(wire::Call::Reader call) {
+  // The agent answers for each, and its answer must fit in a frame of its link.
+  constexpr size_t kMostCursors = 4096;
   const auto request = call.getRequest().getLogs();
+  if (request.getCursors().size() > kMostCursors) {
+    context_.send(
+        client_at(call.getReplyTo()),
+        reply_refusal(fmt::format("a request for logs has at most {} cursors", kMostCursors)));
+    return;
+  }
   const auto read = Message::make<wire::ReadLogs>([&](wire::ReadLogs::Builder out) {
     out.setCall(call.getReplyTo());
     out.setApplication(request.getApplication());

@@ -197,7 +197,8 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   }
 
   void ship_to(const Address& node) {
-    if (state_.ended()) return;
+    const auto is_there = [&](const auto& entry) { return entry.second.node == node; };
+    if (state_.ended() || std::ranges::none_of(state_.runs(), is_there)) return;
     context_.send(node, Message::make<wire::Shipment>([this](wire::Shipment::Builder shipment) {
                     to_wire(state_.id(), shipment.initApplication());
                     shipment.setArchive(job().getShipment());

@@ -43,6 +43,14 @@ std::vector<std::vector<std::string>> words_by_line(const std::string& text) {
   return lines;
 }
 
+// HOST or HOST:PORT. A certificate speaks for a name with or without its last dot, so a list must.
+std::string as_listed(std::string_view name) {
+  std::string listed = lower_case(name);
+  const size_t host_end = std::min(listed.rfind(':'), listed.size());
+  if (host_end > 0 && listed[host_end - 1] == '.') listed.erase(host_end - 1, 1);
+  return listed;
+}
+
 }  // namespace
 
 NodeRules NodeRules::read(Settings& settings, Folder& folder) {
@@ -85,7 +93,7 @@ NodeRules::HostList NodeRules::read_host_list(Settings& settings, Folder& folder
     return list;
   }
   const auto add = [&list](std::string_view names, std::optional<int64_t> timeout = {}) {
-    for (const std::string& host : split_list(names)) list.hosts[lower_case(host)] = timeout;
+    for (const std::string& host : split_list(names)) list.hosts[as_listed(host)] = timeout;
   };
   if (lower_case(list.file).ends_with(".xml")) {
     const XmlFile file = read_xml_file(folder, list.file, settings.findings());
@@ -131,7 +139,7 @@ void NodeRules::read_racks(Settings& settings, Folder& folder) {
 std::optional<std::string> NodeRules::refusal(std::string_view host,
                                               std::string_view node_name) const {
   const auto is_in = [&](const HostList& list) {
-    return list.hosts.contains(lower_case(host)) || list.hosts.contains(lower_case(node_name));
+    return list.hosts.contains(as_listed(host)) || list.hosts.contains(as_listed(node_name));
   };
   if (is_in(excluded_)) {
     return fmt::format("{} is listed in {} (yarn.resourcemanager.nodes.exclude-path)", host,
@@ -145,7 +153,7 @@ std::optional<std::string> NodeRules::refusal(std::string_view host,
 int64_t NodeRules::drain_seconds(std::string_view host, std::string_view node_name,
                                  std::optional<int64_t> asked) const {
   for (const std::string_view name : {node_name, host}) {
-    const auto listed = excluded_.hosts.find(lower_case(name));
+    const auto listed = excluded_.hosts.find(as_listed(name));
     if (listed != excluded_.hosts.end() && listed->second) return *listed->second;
   }
   return asked.value_or(drain_seconds_);

@@ -164,6 +164,26 @@ def test_cleaning_up_removes_nothing_that_the_user_could_not(agent: RootAgent) -
     spared.parent.rename(outer)
 
 
+def test_nor_a_folder_that_was_put_in_the_place_of_a_containers_own(agent: RootAgent) -> None:
+    bos = agent.shared / "bos-project"
+    (bos / "private").mkdir(parents=True, mode=0o700)
+    (bos / "private/work").write_text("bo's")
+    bos.chmod(0o777)
+    for each in (bos, bos / "private"):
+        os.chown(each, UIDS["bo"], 0)
+    parent = agent.shared / "open-to-all"
+    parent.mkdir()
+    parent.chmod(0o777)
+    bos = bos.rename(parent / bos.name)
+    script = f'own=$PWD; cd ..; mv "$own" away && mv {bos} "$own" && echo swapped'
+    assert output_of(agent, agent.submit_master("ana", script, {})) == "swapped\n"
+    work = agent.dir / "node/work"
+    wait_for(lambda: list(work.glob("*/discarded-*/folder/private/work")), "the setting aside")
+    agent.run("ana", "true", "--ship", file_of(agent, "ana", "later").name)  # It waits for that.
+    [spared] = work.glob("*/discarded-*/folder/private/work")
+    spared.parents[1].rename(bos)
+
+
 def test_a_container_reaches_nothing_of_the_agents_or_of_another_users(agent: RootAgent) -> None:
     gate, ready = agent.shared / "reach-gate", agent.shared / "reach-ready"
     source = file_of(agent, "ana", "anas-source", 0o644)

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "actors/agent/real/agent_configuration.h"
@@ -44,6 +46,15 @@ std::map<std::filesystem::path, struct stat> ancestors_of(const std::filesystem:
   return found;
 }
 
+bool may_run_containers(const AccountSettings& accounts, uid_t uid) {
+  if (uid == 0 || uid >= accounts.least_uid) return uid != 0;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> text(size_t{64} << 10);
+  getpwuid_r(uid, &entry, text.data(), text.size(), &found);
+  return found != nullptr && std::ranges::count(accounts.allowed_system, entry.pw_name) > 0;
+}
+
 }  // namespace
 
 void set_aside(const std::filesystem::path& path, const std::filesystem::path& root,
@@ -51,7 +62,16 @@ void set_aside(const std::filesystem::path& path, const std::filesystem::path& r
   struct stat status{};
   if (rmdir(path.c_str()) == 0 || lstat(path.c_str(), &status) != 0) return;
   const auto aside = root / fmt::format("discarded-{}", status.st_ino);
-  discarded.push_back(rename(path.c_str(), aside.c_str()) == 0 ? aside : path);
+  struct stat parent{};
+  if (lstat(path.parent_path().c_str(), &parent) != 0) return;
+  if (parent.st_uid == geteuid()) {
+    return discarded.push_back(rename(path.c_str(), aside.c_str()) == 0 ? aside : path);
+  }
+  // A user may have put anyone's folder there, so it stays inside one of theirs, where removal
+  // spares what they could not remove.
+  if (mkdir(aside.c_str(), S_IRWXU) != 0) return;
+  rename(path.c_str(), (aside / "folder").c_str());
+  if (chown(aside.c_str(), parent.st_uid, parent.st_gid) == 0) discarded.push_back(aside);
 }
 
 NodeFolders::NodeFolders(const MachineSettings& settings)
@@ -97,7 +117,7 @@ void NodeFolders::make_root(const Path& root, std::string_view key) const {
 void NodeFolders::require_safe_ancestors(const Path& folder, std::string_view key) const {
   if (!accounts_.switches()) return;
   for (const auto& [above, status] : ancestors_of(folder)) {
-    const bool is_users = status.st_uid != 0 && status.st_uid >= accounts_.least_uid;
+    const bool is_users = may_run_containers(accounts_, status.st_uid);
     if (!is_users && (status.st_mode & (S_IWOTH | S_ISVTX)) != S_IWOTH) continue;
     throw InputError(fmt::format(
         "cannot use the folder {}: {} {}, so a container could lead the agent astray; let only "

@@ -236,6 +236,7 @@ TEST(HostFiles, KeepNodesOutAndGiveRacks) {
   EXPECT_EQ(nodes.refusal("n1", "n1:45"), std::nullopt);
   EXPECT_EQ(nodes.refusal("n3", "n3:45"), std::nullopt);
   EXPECT_THAT(nodes.refusal("n2", "n2:45").value(), HasSubstr("exclude-path"));
+  EXPECT_THAT(nodes.refusal("N2.", "N2.:45").value(), HasSubstr("exclude-path"));
   EXPECT_THAT(nodes.refusal("n9", "n9:45").value(), HasSubstr("include-path"));
   EXPECT_EQ(nodes.rack("n1"), "/r");
   EXPECT_EQ(nodes.rack("n2"), "/default-rack");

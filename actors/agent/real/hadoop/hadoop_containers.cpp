@@ -80,7 +80,8 @@ void HadoopContainers::list_resources(const ContainerRecord& record, const Path&
   for (const CacheKey& key : containers_.at(record.id).resources) lines += key.string() + '\n';
   const Path path = root / resource_list_of(record);
   make_folder_for(Account(), path.parent_path());
-  const kj::AutoCloseFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  const kj::AutoCloseFd file(
+      open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
   if (file.get() < 0) throw_errno("cannot create", path);
   write_all_at(file.get(), 0, lines, path);
 }
