@@ -137,7 +137,10 @@ void LocalCluster::take_nodes(const Message& reply) {
   std::set<std::string, std::less<>> running;
   first_notices_.clear();
   for (const auto node : reply.as<wire::Reply>().getNodes()) {
-    if (node.getState() == wire::NodeState::RUNNING) running.emplace(view(node.getName()));
+    if (node.getState() == wire::NodeState::RUNNING ||
+        node.getState() == wire::NodeState::DECOMMISSIONING) {
+      running.emplace(view(node.getName()));
+    }
     // Later, an agent that is down is UNHEALTHY too.
     if (node.getState() != wire::NodeState::UNHEALTHY || has_been_ready_) continue;
     running.emplace(view(node.getName()));
