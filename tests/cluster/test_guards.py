@@ -110,6 +110,7 @@ def assert_keeps(limit: int, sources: list[str], host: str, port: int, stack: Ex
         (INSIDE, AGENT_LINK_PORT, 64),
         (INSIDE, MASTER_PORT, 64),
         (NODE, NODE_PORT, 64),
+        (NODE, NODE_WEB_PORT, 32),
     ],
 )
 def test_one_stranger_holds_few_of_a_ports_connections(site, host, port, limit) -> None:
