@@ -114,7 +114,13 @@ void ClusterViews::apply(wire::History::Reader history) {
 
 void ClusterViews::add_event(const Message& event) {
   ++event_counts[event.as<wire::Event>().getKind()];
-  if (events.size() == kEventsKept) events.pop_front();
+  if (events.size() == kEventsKept) {
+    // A storm of one kind must not push out the event that caused it.
+    const auto kind_of = [](const Message& each) { return view(each.as<wire::Event>().getKind()); };
+    const auto middle = events.begin() + kEventsKept / 2;
+    const auto alike = std::ranges::find(events.begin(), middle, kind_of(event), kind_of);
+    events.erase(alike == middle ? events.begin() : alike);
+  }
   events.push_back(event);
 }
 

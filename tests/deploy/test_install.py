@@ -125,6 +125,7 @@ def test_the_package_names_its_dependencies_and_its_configuration(package: Path)
     assert run("dpkg-deb", "--info", package, "conffiles").split() == [
         "/etc/heddle/capacity-scheduler.xml",
         "/etc/heddle/yarn-site.xml",
+        "/etc/needrestart/conf.d/heddle.conf",
     ]
     contents = run("dpkg-deb", "--contents", package)
     for name in ("heddle.1.gz", "completions/heddle", "client.capnp", "heddle-agent.service"):

@@ -133,6 +133,15 @@ TEST_F(MetricsActorTest, KeepsTheLastThousandEventsAndCountsThemAll) {
   EXPECT_THAT(scrape(), HasSubstr("heddle_events_total{kind=\"fault\"} 1003\n"));
 }
 
+TEST_F(MetricsActorTest, AStormOfOneKindOfEventLeavesTheOthers) {
+  for (int i = 0; i < 3000; ++i) {
+    send<wire::Event>(store_, [&](auto event) { event.setKind(i == 0 ? "reload" : "preemption"); });
+  }
+  const auto events = ask(&wire::Request::Builder::setEvents).getEvents();
+  EXPECT_EQ(events.size(), 1000);
+  EXPECT_EQ(view(events[0].getKind()), "reload");
+}
+
 TEST_F(MetricsActorTest, ExportsFiguresInBaseUnits) {
   send<wire::Publication>(scheduler_, [](wire::Publication::Builder out) {
     auto figures = out.initScheduler();
