@@ -184,7 +184,8 @@ def test_what_is_larger_than_a_znode_survives_snapshots_and_a_failover(
 def test_only_the_holder_of_the_secret_reads_the_znodes(start_ha_site, zookeeper) -> None:
     open_acl = start_ha_site({"hadoop.zk.acl": "world:anyone:rwcda"})
     assert "whoever reaches ZooKeeper" in str(open_acl.json("check")["warnings"])
-    site: HaSite = start_ha_site({"hadoop.zk.auth": ""})
+    site: HaSite = start_ha_site({"hadoop.zk.auth": "", "heddle.ha.zk-root": "/open"})
+    site.root = f"/open/{site.name}"
     assert "whoever reaches ZooKeeper" in str(site.json("check")["warnings"])
     site.start_manager("rm1")
     site.submit("--", "true")

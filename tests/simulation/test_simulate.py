@@ -133,7 +133,14 @@ def test_a_container_that_no_single_node_fits_is_reported_and_does_not_hang(run,
 
 
 def test_a_workload_that_uses_all_that_it_asks_for_is_no_later_when_over_allocated(simulate):
-    rows = (f"{n},a{n},ana,default,{5 + n},{20 + 7 * n},{1024 * (1 + n % 3)},1" for n in range(12))
+    # No two containers end together: chance would decide which end was heard of first,
+    # and that alone moves the makespan by a hundredth.
+    draw = random.Random(1)
+    rows = (
+        f"{n},a{n},ana,default,1,{20 + 7 * n + draw.uniform(0, 9):.3f},{1024 * (1 + n % 3)},1"
+        for n in range(12)
+        for _ in range(5 + n)
+    )
     trace = "\n".join([HEADINGS, *rows])
     plain, packed = simulate(trace, *NODES), simulate(trace, *NODES, *OVER_ALLOCATE)
     # Hops between actors take a random few microseconds, which differ between the two runs.

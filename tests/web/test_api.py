@@ -89,7 +89,9 @@ def test_a_victim_has_its_reason_and_beneficiary_and_both_queues_count_it(busy):
         return tallies == {"root.hog": (3, 0), "root.team.late": (0, 3)}
 
     wait_for(shown, "the queues' totals")
-    assert 'queue="root.team.late",reason=' not in busy.cluster.scrape(), "only losses are series"
+    series = busy.cluster.scrape().splitlines()
+    gainers = {line.split()[-1] for line in series if 'queue="root.team.late",reason=' in line}
+    assert gainers == {"0"}, "the metrics count only losses"
 
 
 def test_the_history_shows_the_use_and_each_preemption_once(busy):
