@@ -5,6 +5,8 @@ cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX NORMALIZE OUTPUT_VARIABLE prefix)
 string(REGEX REPLACE "/$" "" prefix "${prefix}")
 
 # It is removed at the end, so that `sudo cmake --install` leaves no folder of root's in the build.
+string(RANDOM suffix)
+string(APPEND scratch "-${suffix}")
 file(MAKE_DIRECTORY "${scratch}")
 
 foreach(unit heddle-manager.service heddle-agent.service)

@@ -60,9 +60,8 @@ def test_a_scrape_is_clean_and_every_metric_is_documented(cluster: Cluster) -> N
     root = Path(__file__).parents[2]
     declared = re.findall(r"heddle_\w+", (root / "actors/metrics/metric_families.h").read_text())
     assert set(re.findall(r"# TYPE (\w+)", text)) <= set(declared)
-    documented = re.findall(
-        r"^\| `(heddle_\w+)", (root / "docs/metrics.md").read_text(), re.MULTILINE
-    )
+    of_the_manager = r"^\| `(heddle_(?!agent_)\w+)"
+    documented = re.findall(of_the_manager, (root / "docs/metrics.md").read_text(), re.MULTILINE)
     assert sorted(documented) == sorted(declared)
 
 
@@ -79,7 +78,7 @@ def test_backlogs_are_still_served_while_the_metrics_actor_is_stalled(cluster: C
 
 def test_a_leafs_counter_starts_at_zero_for_every_reason_to_preempt(cluster: Cluster) -> None:
     source = (Path(__file__).parents[2] / "policies/engine/preemption_record.cpp").read_text()
-    reasons = re.findall(r'case Grounds::\w+:\s+return "(\w+)";', source)
+    reasons = re.findall(r'"(\w+)"', source.partition("reason_for(")[2].partition("\n}")[0])
     zero = r'heddle_preempted_containers_total{queue="(.*)",reason="(.*)"} 0'
     found = wait_for(lambda: re.findall(zero, cluster.scrape()), "the queues")
     assert sorted(found) == [("root.default", reason) for reason in sorted(reasons)]

@@ -118,6 +118,7 @@ def test_completion_knows_values_from_options(cluster: Cluster, prefix: Path) ->
     assert "sleep" in completions(cluster, prefix, "run -n 2 -- slee")
 
 
+@pytest.mark.slow
 def test_the_package_names_its_dependencies_and_its_configuration(package: Path) -> None:
     depends = run("dpkg-deb", "--field", package, "Depends")
     assert {"libc6", "libcapnp-0.9.2", "libsasl2-modules"} <= set(re.split(r"[ ,]", depends))
