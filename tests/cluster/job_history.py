@@ -40,7 +40,7 @@ class History:
         for line in log.splitlines():
             if epoch := re.search(r"epoch (\d+) begins", line):
                 self.record("epoch", time=time_of(line), manager=manager, epoch=int(epoch[1]))
-            elif node := re.search(r"([\d.]+:\d+).* was silent for", line):
+            elif node := re.search(r"(\S+) left the cluster: it was silent", line):
                 self.record("lost", time=time_of(line), manager=manager, node=node[1])
 
     def live_containers(self) -> set[str]:

@@ -1,9 +1,11 @@
 """The checks pass a sound history, and fail on each way of spoiling it."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import pytest
 from history_checks import ABORTED, LEFTOVERS, Event, violations
+from job_history import History
 
 RETRIED, RETRY = "container_e01_9_0001_01_000001", "container_e01_9_0001_01_000002"
 STRANDED, RERUN = "container_e02_9_0002_01_000001", "container_e02_9_0002_01_000002"
@@ -96,3 +98,16 @@ def test_a_spoilt_history_fails(complaint: str) -> None:
     history = sound_history()
     SPOILERS[complaint](history)
     assert complaint in "\n".join(violations(history, slots_per_node=1))
+
+
+def test_a_managers_log_gives_its_epochs_and_lost_nodes(tmp_path: Path) -> None:
+    history = History(tmp_path)
+    history.record_declarations(
+        "rm1",
+        "1970-01-01 00:00:01.500 info epoch 4 begins with 0 applications and 1 nodes\n"
+        "1970-01-01 00:01:00.000 info node:n:80: n:80 left the cluster: it was silent for 10 s\n",
+    )
+    assert history.events() == [
+        {"time": 1.5, "kind": "epoch", "manager": "rm1", "epoch": 4},
+        {"time": 60, "kind": "lost", "manager": "rm1", "node": "n:80"},
+    ]
