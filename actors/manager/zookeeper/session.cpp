@@ -257,15 +257,16 @@ std::optional<size_t> Session::write(std::span<const Write> writes) {
   std::vector<zoo_op_t> operations(writes.size());
   for (size_t i = 0; i < writes.size(); ++i) {
     const auto& [kind, path, data, version] = writes[i];
+    const char* const bytes = data.data();
     const int size = static_cast<int>(data.size());
     if (kind == Write::Kind::set) {
-      zoo_set_op_init(&operations[i], path.c_str(), data.data(), size, version, nullptr);
+      zoo_set_op_init(&operations[i], path.c_str(), bytes, size, version, nullptr);
     } else if (kind == Write::Kind::erase) {
       zoo_delete_op_init(&operations[i], path.c_str(), version);
     } else if (kind == Write::Kind::check) {
       zoo_check_op_init(&operations[i], path.c_str(), version);
     } else {
-      zoo_create_op_init(&operations[i], path.c_str(), data.data(), size, &client_->acl,
+      zoo_create_op_init(&operations[i], path.c_str(), bytes, size, &client_->acl,
                          kind == Write::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
     }
   }
