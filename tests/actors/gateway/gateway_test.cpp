@@ -134,7 +134,7 @@ TEST_F(GatewayTest, TakesTheLargestShipment) {
 
 TEST_F(GatewayTest, ServesOnlyItsOwnRoutes) {
   const Endpoint web = start().web_address();
-  EXPECT_THAT(exchange_bytes(web, "GET /?a HTTP/1.1\r\n\r\n"), HasSubstr("href=\"metrics\""));
+  EXPECT_THAT(exchange_bytes(web, "GET /?a HTTP/1.1\r\n\r\n"), HasSubstr("<title>Heddle<"));
   EXPECT_THAT(exchange_bytes(web, "GET /x HTTP/1.1\r\n\r\n"), StartsWith("HTTP/1.1 404"));
   EXPECT_THAT(exchange_bytes(web, "PUT / HTTP/1.1\r\n\r\n"), StartsWith("HTTP/1.1 405"));
   EXPECT_THAT(exchange_bytes(web, "HEAD / HTTP/1.1\r\n\r\n"), testing::EndsWith("\r\n\r\n"));
