@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <random>
 
@@ -128,7 +129,7 @@ Json foreseen_json(Foreseen foreseen) {
           {"user", view(foreseen.getUser())},
           {"queue", view(foreseen.getQueue())},
           {"resources", amounts_json(foreseen.getResources())},
-          {"after_s", static_cast<double>(foreseen.getAfterMicros() / 1000) / 1000}};
+          {"after_s", std::floor(static_cast<double>(foreseen.getAfterMicros()) / 1000) / 1000}};
 }
 
 Json outcome_json(PlanOutcome outcome) {

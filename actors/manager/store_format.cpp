@@ -42,7 +42,7 @@ std::optional<std::filesystem::path> make_store_ready(DurableStore& store,
   if (store.format() == current_store_format()) return std::nullopt;
 
   StoreContents contents = contents_of(store);
-  const auto copy = dated_store_copy(folder, fmt::format("format-{}", contents.format));
+  auto copy = dated_store_copy(folder, fmt::format("format-{}", contents.format));
   write_store_copy(contents, copy);
   for (; contents.format < current_store_format(); ++contents.format) {
     store_migrations()[contents.format - 1](contents.entries);
