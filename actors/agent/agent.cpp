@@ -295,7 +295,8 @@ class AgentActor final : public Actor {
   void retry() {
     next_retry_.reset();
     if (!instance_) machine_.request(Message::make<wire::RecallMachine>());
-    if (newest_manager_ != recorded_manager_) record_manager();
+    // After a crash, the answer to an earlier record can come before the state is restored.
+    if (newest_manager_ && newest_manager_ != recorded_manager_) record_manager();
     roster_.repeat_stops();
   }
 
