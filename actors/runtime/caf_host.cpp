@@ -27,13 +27,15 @@ class CafCell final : public Cell {
 
   // CAF keeps the cell alive until its actor quits.
   static void launch(caf::actor_system& system, const std::shared_ptr<CafCell>& cell) {
-    cell->handle_ = system.spawn([cell](caf::event_based_actor* self) -> caf::behavior {
+    const auto body = [cell](caf::event_based_actor* self, int /*unused*/) -> caf::behavior {
       cell->running_ = self;
       return {[cell, self](const Delivery& delivery) {
         cell->handle(delivery);
         if (cell->stopped()) self->quit();
       }};
-    });
+    };
+    // Given no argument, CAF 0.17 dereferences a null pointer to its tuple of them.
+    cell->handle_ = system.spawn(body, 0);
   }
 
   void enqueue(Delivery delivery) override { caf::anon_send(handle_, std::move(delivery)); }
