@@ -20,10 +20,12 @@ std::string in_base64(std::string_view bytes) {
   return kj::encodeBase64(kj::arrayPtr(bytes.data(), bytes.size()).asBytes()).cStr();
 }
 
-// Cyrus leaks the earlier value of a directive that is repeated, and a peer that has proved nothing
-// could repeat one for ever. This grammar is narrow, so that Cyrus sees the same names in it.
+// Cyrus leaks the earlier value of a directive that is repeated, and a name of over 1,024 bytes. A
+// peer that has proved nothing could send either for ever. This grammar is narrow, so that Cyrus
+// sees the same names in it.
 std::string checked_directives(std::string_view text) {
   constexpr std::string_view kWord = "abcdefghijklmnopqrstuvwxyz0123456789-";
+  constexpr size_t kMostValueBytes = 1000;
   std::set<std::string_view> names;
   std::string_view rest = text;
   const auto take = [&rest](size_t count) {
@@ -35,12 +37,14 @@ std::string checked_directives(std::string_view text) {
   while (is_sound && !rest.empty()) {
     take(rest.find_first_not_of(' '));
     is_sound = names.insert(take(rest.find_first_not_of(kWord))).second && take(1) == "=";
+    const size_t before_value = rest.size();
     if (rest.starts_with('"')) {
       take(rest.find_first_of("\"\\", 1));
       is_sound &= take(1) == "\"";
     } else {
       is_sound &= !take(rest.find_first_not_of(kWord)).empty();
     }
+    is_sound &= before_value - rest.size() <= kMostValueBytes;
     is_sound &= rest.empty() || take(1) == ",";
   }
   if (!is_sound) refuse(errors::kSasl, "a step of DIGEST-MD5 is malformed, or repeats a directive");
