@@ -105,9 +105,10 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
   }
 
   void pause(Duration span) { timer_.afterDelay(to_kj(span)).wait(io_.waitScope); }
-  bool connected() const {
+  // With several managers, one that is elected drops the connections that it had as a standby.
+  bool may_answer_soon() const {
     const auto& connection = managers_[leader_].connection;
-    return connection && connection->answered;
+    return managers_.size() > 1 || (connection && connection->answered);
   }
 
  private:
@@ -262,7 +263,7 @@ Message ManagerClient::call(const Fill& fill, Duration patience) {
 
     const auto refusal = reply.as<wire::Reply>().getRefusal();
     if (!refusal.getRetriable()) throw InputError(refusal.getMessage().cStr());
-    Duration allowed = loop_->connected() ? std::max(patience, kPatienceWithBusy) : patience;
+    Duration allowed = loop_->may_answer_soon() ? std::max(patience, kPatienceWithBusy) : patience;
     if (is_from_standby(reply)) allowed = std::max(patience, kPatienceWithElection);
     if (std::chrono::steady_clock::now() - began >= allowed) {
       throw Unavailable(refusal.getMessage().cStr());
