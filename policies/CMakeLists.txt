@@ -1,7 +1,7 @@
-# The engine's files all share one large header, so they are always compiled in groups.
+# The engine's files all share one large header, so they are always compiled together.
 file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cpp)
 add_library(heddle_engine_objects OBJECT ${engine_sources})
-set_target_properties(heddle_engine_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 15)
+set_target_properties(heddle_engine_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Most of its loops go over the eight amounts of a Resources.
 target_compile_options(heddle_engine_objects
                        PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-fpeel-loops>)

@@ -12,6 +12,7 @@
 #include "policies/engine/over_allocation.h"
 #include "policies/engine/pass.h"
 #include "policies/engine/queues.h"
+#include "policies/engine/releases.h"
 #include "policies/engine/reload.h"
 #include "policies/engine/why.h"
 
@@ -26,6 +27,12 @@ std::vector<Container> described_by_id(const std::vector<engine::Allocation*>& a
   }
   std::ranges::sort(containers, {}, &Container::id);
   return containers;
+}
+
+// Every verb but release() reaches the cluster through this.
+engine::Cluster& current(engine::Cluster& cluster) {
+  engine::enter_releases(cluster);
+  return cluster;
 }
 
 engine::Allocation* find_allocation(const engine::Cluster& cluster, ContainerId id) {
@@ -44,108 +51,118 @@ Scheduler::Scheduler(std::shared_ptr<const QueuePlan> plan, ContainerId first_co
 Scheduler::~Scheduler() = default;
 
 void Scheduler::set_plan(std::shared_ptr<const QueuePlan> plan) {
-  engine::apply_plan(*cluster_, std::move(plan));
+  engine::apply_plan(current(*cluster_), std::move(plan));
 }
 
-void Scheduler::expire_queue(std::string_view path) { engine::expire_queue(*cluster_, path); }
+void Scheduler::expire_queue(std::string_view path) {
+  engine::expire_queue(current(*cluster_), path);
+}
 
 void Scheduler::set_recovering(bool recovering) {
-  cluster_->recovering = recovering;
-  ++cluster_->changes;
+  engine::Cluster& cluster = current(*cluster_);
+  cluster.recovering = recovering;
+  ++cluster.changes;
 }
 
-NodeId Scheduler::set_node(const NodeSpec& node) { return engine::set_node(*cluster_, node); }
+NodeId Scheduler::set_node(const NodeSpec& node) {
+  return engine::set_node(current(*cluster_), node);
+}
 
 std::vector<Container> Scheduler::remove_node(NodeId node) {
-  engine::Node* known = engine::find_node(*cluster_, node);
-  return known != nullptr ? engine::remove_node(*cluster_, *known) : std::vector<Container>{};
+  engine::Cluster& cluster = current(*cluster_);
+  engine::Node* known = engine::find_node(cluster, node);
+  return known != nullptr ? engine::remove_node(cluster, *known) : std::vector<Container>{};
 }
 
 void Scheduler::add_application(const ApplicationSpec& application) {
-  engine::add_application(*cluster_, application);
+  engine::add_application(current(*cluster_), application);
 }
 
 void Scheduler::move_application(ApplicationId application, const std::string& queue) {
-  if (auto* known = engine::find_application(*cluster_, application)) {
-    engine::move_application(*cluster_, *known, queue);
+  engine::Cluster& cluster = current(*cluster_);
+  if (auto* known = engine::find_application(cluster, application)) {
+    engine::move_application(cluster, *known, queue);
   }
 }
 
 void Scheduler::set_priority(ApplicationId application, int32_t priority) {
-  if (auto* known = engine::find_application(*cluster_, application)) {
-    engine::set_priority(*cluster_, *known, priority);
+  engine::Cluster& cluster = current(*cluster_);
+  if (auto* known = engine::find_application(cluster, application)) {
+    engine::set_priority(cluster, *known, priority);
   }
 }
 
 void Scheduler::set_ask(ApplicationId application, const Ask& ask, Time now) {
-  if (auto* known = engine::find_application(*cluster_, application)) {
-    engine::set_ask(*cluster_, *known, ask, now);
+  engine::Cluster& cluster = current(*cluster_);
+  if (auto* known = engine::find_application(cluster, application)) {
+    engine::set_ask(cluster, *known, ask, now);
   }
 }
 
 void Scheduler::retire_ask(ApplicationId application, AskId ask) {
-  if (auto* known = engine::find_application(*cluster_, application)) {
-    engine::retire_ask(*cluster_, *known, ask);
+  engine::Cluster& cluster = current(*cluster_);
+  if (auto* known = engine::find_application(cluster, application)) {
+    engine::retire_ask(cluster, *known, ask);
   }
 }
 
 void Scheduler::set_blacklist(ApplicationId application, const std::vector<std::string>& places) {
-  if (auto* known = engine::find_application(*cluster_, application)) {
-    engine::set_blacklist(*cluster_, *known, places);
+  engine::Cluster& cluster = current(*cluster_);
+  if (auto* known = engine::find_application(cluster, application)) {
+    engine::set_blacklist(cluster, *known, places);
   }
 }
 
 void Scheduler::reset_asks(ApplicationId application) {
-  if (auto* known = engine::find_application(*cluster_, application)) {
-    engine::reset_asks(*cluster_, *known);
+  engine::Cluster& cluster = current(*cluster_);
+  if (auto* known = engine::find_application(cluster, application)) {
+    engine::reset_asks(cluster, *known);
   }
 }
 
 void Scheduler::finish_application(ApplicationId application) {
-  if (auto* known = engine::find_application(*cluster_, application)) {
-    engine::finish_application(*cluster_, *known);
+  engine::Cluster& cluster = current(*cluster_);
+  if (auto* known = engine::find_application(cluster, application)) {
+    engine::finish_application(cluster, *known);
   }
 }
 
 bool Scheduler::restore(const Container& container) {
-  return engine::restore_container(*cluster_, container);
+  return engine::restore_container(current(*cluster_), container);
 }
 
-void Scheduler::release(ContainerId container) {
-  if (auto* known = find_allocation(*cluster_, container)) {
-    engine::release_container(*cluster_, *known);
-  }
-}
+void Scheduler::release(ContainerId container) { engine::note_release(*cluster_, container); }
 
 void Scheduler::observe(ContainerId container, int64_t memory_mb, int64_t milli_vcores) {
-  if (auto* known = find_allocation(*cluster_, container)) {
-    engine::observe(*cluster_, *known, memory_mb, milli_vcores);
+  engine::Cluster& cluster = current(*cluster_);
+  if (auto* known = find_allocation(cluster, container)) {
+    engine::observe(cluster, *known, memory_mb, milli_vcores);
   }
 }
 
 Decisions Scheduler::pass(Time now, size_t budget) {
-  return engine::run_pass(*cluster_, now, budget);
+  return engine::run_pass(current(*cluster_), now, budget);
 }
 
 std::optional<Container> Scheduler::find(ContainerId container) const {
-  const engine::Allocation* known = find_allocation(*cluster_, container);
+  const engine::Allocation* known = find_allocation(current(*cluster_), container);
   if (known == nullptr) return std::nullopt;
   return engine::describe_container(*known);
 }
 
 std::vector<Container> Scheduler::containers_of(ApplicationId application) const {
-  const engine::Application* known = engine::find_application(*cluster_, application);
+  const engine::Application* known = engine::find_application(current(*cluster_), application);
   return known != nullptr ? described_by_id(known->containers) : std::vector<Container>{};
 }
 
 std::vector<Container> Scheduler::containers_on(NodeId node) const {
-  const engine::Node* known = engine::find_node(*cluster_, node);
+  const engine::Node* known = engine::find_node(current(*cluster_), node);
   return known != nullptr ? described_by_id(known->containers) : std::vector<Container>{};
 }
 
 PartitionSizes Scheduler::partition_sizes() const {
   PartitionSizes sizes;
-  for (const auto& partition : cluster_->partitions) {
+  for (const auto& partition : current(*cluster_).partitions) {
     if (partition->label.empty() || partition->node_count > 0) {
       sizes.emplace(partition->label, partition->size);
     }
@@ -153,29 +170,34 @@ PartitionSizes Scheduler::partition_sizes() const {
   return sizes;
 }
 
-std::optional<Resources> Scheduler::largest_node() const { return engine::largest_node(*cluster_); }
+std::optional<Resources> Scheduler::largest_node() const {
+  return engine::largest_node(current(*cluster_));
+}
 
 std::optional<ApplicationView> Scheduler::view(ApplicationId application) {
-  engine::Application* known = engine::find_application(*cluster_, application);
+  engine::Cluster& cluster = current(*cluster_);
+  engine::Application* known = engine::find_application(cluster, application);
   if (known == nullptr) return std::nullopt;
-  engine::settle(*cluster_);
-  return engine::view_of(*cluster_, *known);
+  engine::settle(cluster);
+  return engine::view_of(cluster, *known);
 }
 
 std::vector<WaitReason> Scheduler::why(ApplicationId application, Time now) {
-  engine::settle(*cluster_);
-  return engine::explain_wait(*cluster_, application, now);
+  engine::Cluster& cluster = current(*cluster_);
+  engine::settle(cluster);
+  return engine::explain_wait(cluster, application, now);
 }
 
 QueueChanges Scheduler::take_queue_changes(bool all) {
-  engine::settle(*cluster_);
-  return engine::take_queue_changes(*cluster_, all);
+  engine::Cluster& cluster = current(*cluster_);
+  engine::settle(cluster);
+  return engine::take_queue_changes(cluster, all);
 }
 
-std::vector<std::string> Scheduler::audit() const { return engine::audit(*cluster_); }
+std::vector<std::string> Scheduler::audit() const { return engine::audit(current(*cluster_)); }
 
 SchedulerSnapshot Scheduler::snapshot(Time now) const {
-  return engine::take_snapshot(*cluster_, now);
+  return engine::take_snapshot(current(*cluster_), now);
 }
 
 }  // namespace heddle

@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
+#include <absl/container/inlined_vector.h>
 
 #include <memory>
 #include <optional>
@@ -9,7 +10,8 @@
 
 #include "policies/engine/measure.h"
 #include "policies/engine/node_index.h"
-#include "policies/engine/rank_tree.h"
+#include "policies/engine/prefetch.h"
+#include "policies/engine/ranking.h"
 #include "policies/scheduling.h"
 
 // The ledger's totals. Each lane has a tree of accounts, from the root queue down through a leaf
@@ -53,17 +55,18 @@ struct Lane {
 
 enum class Level { queue, tenant, application };
 
+// In each kind of account, what every grant and release reads comes first.
 struct Account : Contender {
   Level level = Level::queue;
   int depth = 0;
   Lane* lane = nullptr;
   Account* parent = nullptr;
-  RankTree contenders;             // Those directly below.
+  Ranking contenders;              // Those directly below.
   ShapeSet allowed = kEveryShape;  // What its own limit lets through.
 
   int64_t containers = 0;
   int64_t pending_containers = 0;  // Pending amounts are kept in the guaranteed lane alone.
-  Resources used;
+  alignas(kCacheLine) Resources used;
   Resources pending;
   Resources reserved;  // Part of `pending`.
   Resources claimed;   // The part of `reserved` that preemption is clearing.
@@ -96,10 +99,6 @@ struct FixedUserTerms {
 struct QueueAccount : Account {
   Queue* queue = nullptr;
   bool bounded = false;  // Whether `ceiling` binds in any type.
-  Resources minimum;
-  Resources maximum;
-  Resources ceiling = kUnlimitedRoom;  // The maximum, where it is less than the partition.
-  Resources fair_share;
   double minimum_share = 0;
 
   // What waits for room under the ceiling.
@@ -110,13 +109,18 @@ struct QueueAccount : Account {
   bool relieved = false;
 
   // A leaf's users. The active ones are those with an ask that is ready.
+  bool users_changed = false;
   int64_t users_share = 0;       // The sum of TenantAccount::share.
   double share_of_any_user = 0;  // Allowed whatever the formula says, which spares most users it.
   int64_t active_users = 0;
   Fraction active_weight;
-  Resources active_use;
   std::vector<TenantAccount*> limited_users;
-  bool users_changed = false;
+  Resources active_use;
+
+  Resources ceiling = kUnlimitedRoom;  // The maximum, where it is less than the partition.
+  Resources minimum;
+  Resources maximum;
+  Resources fair_share;
   FixedUserTerms user_terms;
 
   // A leaf's masters.
@@ -137,11 +141,12 @@ struct QueueAccount : Account {
 struct TenantAccount : Account {
   Tenant* tenant = nullptr;
   int64_t ready_asks = 0;
-  Resources masters_cleared;
   // As last added to the leaf's sums.
   int64_t share = 0;
   bool active = false;
   Resources active_use;
+
+  Resources masters_cleared;
 
   QueueAccount& leaf() const { return *static_cast<QueueAccount*>(parent); }
   bool limited() const { return allowed == 0; }
@@ -179,7 +184,7 @@ class Accounts {
   }
 
  private:
-  std::vector<std::unique_ptr<Kind>> by_lane_;
+  absl::InlinedVector<std::unique_ptr<Kind>, 1> by_lane_;
 };
 
 }  // namespace heddle::engine

@@ -99,14 +99,16 @@ void shrink(Cluster& cluster, Demand& demand, int64_t count) {
   }
 }
 
-void retire_if_served(Demand& demand) {
+void retire_if_served(Cluster& cluster, Demand& demand) {
   if (demand.ask.count > 0) return;
   for (const Bid& bid : demand.bids) bid.lane().partition->shapes.release(bid.shape);
   Application& application = *demand.application;
   if (demand.ask.grants_seen > 0) {
     application.grants_of_idle_asks[demand.ask.id] = demand.ask.grants_seen;
   }
-  application.demands.erase(AskId(demand.ask.id));
+  const auto entry = application.demands.find(demand.ask.id);
+  cluster.spare_demands.keep(std::move(entry->second));
+  application.demands.erase(entry);
 }
 
 void grow(Cluster& cluster, Demand& demand, int64_t count, Time now) {
@@ -122,7 +124,7 @@ void grow(Cluster& cluster, Demand& demand, int64_t count, Time now) {
 }
 
 std::unique_ptr<Demand> make_demand(Cluster& cluster, Application& application, const Ask& ask) {
-  auto demand = std::make_unique<Demand>();
+  auto demand = cluster.spare_demands.take();
   demand->application = &application;
   demand->partition = &partition_named(cluster, ask.label);
   demand->sequence = cluster.next_sequence++;
@@ -228,12 +230,13 @@ void set_count(Cluster& cluster, Demand& demand, int64_t count) {
   withdraw_newest(demand, demand.ask.count - count);
   shrink(cluster, demand, count);
   propagate(cluster, *demand.bid().account, Direction::rose);
-  retire_if_served(demand);
+  retire_if_served(cluster, demand);
 }
 
 void grant(Cluster& cluster, Bid& bid, Node& node) {
   Demand& demand = *bid.demand;
   const ContainerId id{cluster.next_container.value++};
+  cluster.containers.prefetch(cluster.next_container);
   const ExecutionType execution = bid.lane().kind == LaneKind::opportunistic
                                       ? ExecutionType::opportunistic
                                       : ExecutionType::guaranteed;
@@ -246,22 +249,21 @@ void grant(Cluster& cluster, Bid& bid, Node& node) {
     for (Bid& other : demand.bids) wake(cluster, other);
   }
   shrink(cluster, demand, demand.ask.count - 1);
-  record(cluster,
-         std::make_unique<Allocation>(Allocation{.id = id,
-                                                 .application = demand.application,
-                                                 .node = &node,
-                                                 .asked_partition = demand.partition,
-                                                 .size = demand.ask.size,
-                                                 .ask = demand.ask.id,
-                                                 .priority = demand.ask.priority,
-                                                 .execution = execution,
-                                                 .master = demand.ask.master,
-                                                 .needs_guarantee = demand.ask.needs_guarantee,
-                                                 .granted = cluster.now,
-                                                 .unrounded = demand.ask.unrounded}));
+  record(cluster, {.id = id,
+                   .application = demand.application,
+                   .node = &node,
+                   .asked_partition = demand.partition,
+                   .size = demand.ask.size,
+                   .ask = demand.ask.id,
+                   .priority = demand.ask.priority,
+                   .execution = execution,
+                   .master = demand.ask.master,
+                   .needs_guarantee = demand.ask.needs_guarantee,
+                   .granted = cluster.now,
+                   .unrounded = demand.ask.unrounded});
   // Recording the container has propagated the change through the lane that granted it.
   if (&bid != &demand.bid()) propagate(cluster, *demand.bid().account, Direction::rose);
-  retire_if_served(demand);
+  retire_if_served(cluster, demand);
 }
 
 void enter_lanes(Cluster& cluster, Demand& demand) {

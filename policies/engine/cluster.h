@@ -7,6 +7,7 @@
 #include <map>
 
 #include "policies/engine/accounts.h"
+#include "policies/engine/spares.h"
 #include "policies/engine/worklist.h"
 
 // All that the scheduler knows, as plain data. The other files of this folder each keep one
@@ -15,7 +16,7 @@ namespace heddle::engine {
 
 // A container, as the ledger holds it.
 struct Allocation {
-  enum class Fate { running, warned, taken };
+  enum class Fate : uint8_t { running, warned, taken };
 
   ContainerId id;
   Application* application = nullptr;
@@ -28,16 +29,17 @@ struct Allocation {
   ExecutionType execution = ExecutionType::guaranteed;
   bool master = false;
   bool needs_guarantee = false;  // Its ask did. Not known of one that a node reported.
+  bool released : 1 = false;     // It is in the batch of releases that is being entered.
+  bool observed : 1 = false;     // Named as a victim in observe-only mode.
+  Fate fate = Fate::running;
   Time granted;
   UnroundedSize unrounded;
   // Its recent peak, or its size until that is known.
   int64_t expected_memory_mb = 0;
   int64_t expected_milli_vcores = 0;
-  size_t place_on_node = 0;
-  size_t place_in_application = 0;
+  uint32_t place_on_node = 0;
+  uint32_t place_in_application = 0;
 
-  Fate fate = Fate::running;
-  bool observed = false;  // Named as a victim in observe-only mode.
   Reservation* victim_of = nullptr;
   Time deadline;
 };
@@ -73,7 +75,12 @@ struct Place {
 };
 
 struct Node {
+  NodeSpec spec;
+  // A grant or a release reads from the flags that end `spec` to `free`.
   NodeId id{};
+  bool grown = false;
+  bool may_promote = false;
+  bool headroom_stale = false;
   Partition* partition = nullptr;
   size_t slot = 0;
   Place* host = nullptr;
@@ -83,13 +90,9 @@ struct Node {
   int64_t opportunistic_containers = 0;
   int64_t expected_memory_mb = 0;
   int64_t expected_milli_vcores = 0;
-  bool grown = false;
-  bool may_promote = false;
-  bool headroom_stale = false;
   Time unreservable_until;
-
   Resources free;  // Capacity, less guaranteed containers and reservations.
-  NodeSpec spec;
+
   Resources reserved;
   Resources claimed;  // The part of `reserved` that preemption is clearing.
   Resources opportunistic;
@@ -166,6 +169,7 @@ struct Queue {
   double weight = 1;
   bool limits_users = false;
 
+  bool changed = false;
   Accounts<QueueAccount> accounts;
   std::map<std::string, Tenant, std::less<>> tenants;
   std::map<Seniority, Application*> applications;
@@ -175,7 +179,6 @@ struct Queue {
   int64_t waiting_applications = 0;
   absl::btree_multiset<Time> waits;  // Of a leaf's asks, or the oldest of each child.
   std::optional<Time> wait_known_to_parent;
-  bool changed = false;
 };
 
 enum class Obstacle { none, queue_maximum, nodes, locality, preemption };
@@ -226,14 +229,15 @@ struct Application {
   Seniority seniority;
   Phase phase = Phase::waiting;
   Queue* leaf = nullptr;
-  Tenant* tenant = nullptr;
-  Person* person = nullptr;
   Accounts<ApplicationAccount> accounts;
   std::vector<Allocation*> containers;
+  absl::flat_hash_set<std::string> blacklist;
+  // Most grants and releases read no further.
+  Tenant* tenant = nullptr;
+  Person* person = nullptr;
   absl::btree_map<AskId, std::unique_ptr<Demand>> demands;
   absl::flat_hash_map<AskId, int64_t> grants_of_idle_asks;
-  absl::flat_hash_set<std::string> blacklist;
-  std::vector<Partition*> partitions_asked;
+  absl::InlinedVector<Partition*, 1> partitions_asked;
 
   Turnstile* turnstile = nullptr;  // Where it waits.
   int64_t masters_waiting = 0;
@@ -302,8 +306,12 @@ struct Cluster {
   absl::btree_map<uint64_t, std::unique_ptr<Reservation>> reservations;
   absl::flat_hash_map<Ticket, Bid*> parked;
   WaitList parked_for_preemption;
+  Spares<Allocation> spare_containers;
+  Spares<Demand> spare_demands;
+  Spares<Reservation> spare_reservations;
 
   // What has changed, and has yet to be acted on.
+  std::vector<ContainerId> releases;
   Worklist<Node, &Node::grown> grown_nodes;
   Worklist<Node, &Node::may_promote> promotion_nodes;
   Worklist<Node, &Node::headroom_stale> headroom_nodes;

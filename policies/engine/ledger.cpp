@@ -45,7 +45,7 @@ void post(Cluster& cluster, const Allocation& container, int64_t sign) {
   propagate(cluster, *container.account, sign > 0 ? Direction::rose : Direction::fell);
 }
 
-void unlist(std::vector<Allocation*>& list, size_t Allocation::* place,
+void unlist(std::vector<Allocation*>& list, uint32_t Allocation::* place,
             const Allocation& container) {
   Allocation* last = list.back();
   last->*place = container.*place;
@@ -81,14 +81,15 @@ ApplicationAccount& account_of(Application& application, Lane& lane) {
   return account;
 }
 
-Allocation& record(Cluster& cluster, std::unique_ptr<Allocation> owned) {
+Allocation& record(Cluster& cluster, const Allocation& terms) {
+  std::unique_ptr<Allocation> owned = cluster.spare_containers.take(terms);
   Allocation& container = *owned;
   cluster.containers.emplace(container.id, std::move(owned));
   container.expected_memory_mb = container.size[kMemory];
   container.expected_milli_vcores = container.size[kVcores] * 1000;
-  container.place_on_node = container.node->containers.size();
+  container.place_on_node = static_cast<uint32_t>(container.node->containers.size());
   container.node->containers.push_back(&container);
-  container.place_in_application = container.application->containers.size();
+  container.place_in_application = static_cast<uint32_t>(container.application->containers.size());
   container.application->containers.push_back(&container);
   charge(cluster, container);
   return container;
@@ -98,7 +99,9 @@ void erase(Cluster& cluster, Allocation& container) {
   discharge(cluster, container);
   unlist(container.node->containers, &Allocation::place_on_node, container);
   unlist(container.application->containers, &Allocation::place_in_application, container);
-  cluster.containers.erase(ContainerId(container.id));
+  const auto entry = cluster.containers.find(container.id);
+  cluster.spare_containers.keep(std::move(entry->second));
+  cluster.containers.erase(entry);
 }
 
 void charge(Cluster& cluster, Allocation& container) {

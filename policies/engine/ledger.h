@@ -9,7 +9,7 @@ QueueAccount& account_of(Queue& queue, Lane& lane);
 ApplicationAccount& account_of(Application& application, Lane& lane);
 
 // Enters a container, and makes it count. The caller fills in all but its account and places.
-Allocation& record(Cluster& cluster, std::unique_ptr<Allocation> container);
+Allocation& record(Cluster& cluster, const Allocation& terms);
 void erase(Cluster& cluster, Allocation& container);
 
 // Adds a container to the totals of its node and accounts, or takes it off, so that what decides

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "policies/queue_plan.h"
 
@@ -71,21 +72,30 @@ inline Resources part_of(Resources amounts, double part) {
 
 constexpr Resources scaled(Resources amounts, Fraction factor) {
   for (int64_t& amount : amounts.amounts) {
-    if (amount != 0) amount = std::min(factor.of(amount), kUnlimited);
+    if (amount == 0) continue;
+    int64_t product = 0;
+    const bool is_wide = __builtin_mul_overflow(amount, factor.billionths, &product);
+    amount = is_wide ? std::min(factor.of(amount), kUnlimited) : product / Fraction::kOne;
   }
   return amounts;
 }
 
+// Steps are mostly powers of two, which need no division.
+constexpr int64_t rounded_down(int64_t amount, int64_t step) {
+  const bool by_mask = amount >= 0 && (step & (step - 1)) == 0;
+  return amount - (by_mask ? amount & (step - 1) : amount % step);
+}
+
 constexpr Resources round_down(Resources amounts, const Resources& step) {
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
-    if (step[type] > 1) amounts[type] -= amounts[type] % step[type];
+    if (step[type] > 1) amounts[type] = rounded_down(amounts[type], step[type]);
   }
   return amounts;
 }
 
 constexpr Resources round_up(Resources amounts, const Resources& step) {
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
-    if (step[type] > 1) amounts[type] = (amounts[type] + step[type] - 1) / step[type] * step[type];
+    if (step[type] > 1) amounts[type] = rounded_down(amounts[type] + step[type] - 1, step[type]);
   }
   return amounts;
 }
@@ -153,9 +163,13 @@ class Measure {
  private:
   std::array<float, kMaxResourceTypes> descending(const Resources& amounts) const {
     std::array<float, kMaxResourceTypes> shares{};
-    for (size_t type = 0; type < width_; ++type)
-      shares[type] = static_cast<float>(share(amounts, type));
-    std::ranges::partial_sort(shares, shares.end(), std::greater{});
+    for (size_t type = 0; type < width_; ++type) {
+      auto sinking = static_cast<float>(share(amounts, type));
+      for (size_t place = 0; place < type; ++place) {
+        sinking = std::min(sinking, std::exchange(shares[place], std::max(shares[place], sinking)));
+      }
+      shares[type] = sinking;
+    }
     return shares;
   }
 

@@ -6,6 +6,10 @@ namespace {
 // Leaves room below for a priority.
 constexpr int64_t kTier = int64_t{1} << 33;
 
+const Account& account_in(const Ranking::Entry& entry) {
+  return static_cast<const Account&>(*entry.contender);
+}
+
 const Queue& queue_above(const Account& account) {
   return *static_cast<const QueueAccount*>(account.parent)->queue;
 }
@@ -70,15 +74,14 @@ Rank rank_of_application(const ApplicationAccount& account) {
 // limit drops out with all its applications at once. Each stands where its first application
 // does, which is no later than the first that wants one of `shapes`.
 const Account* first_application(const Account& leaf, ShapeSet shapes) {
-  const Contender* best = nullptr;
-  const Contender* tenant = leaf.contenders.first(shapes);
-  while (tenant != nullptr && (best == nullptr || tenant->rank() < best->rank())) {
-    const Contender* first = static_cast<const Account*>(tenant)->contenders.first(shapes);
-    if (best == nullptr || first->rank() < best->rank()) best = first;
-    if (first->rank().sequence == tenant->rank().sequence) break;
-    tenant = leaf.contenders.first_after(tenant->rank(), shapes);
-  }
-  return static_cast<const Account*>(best);
+  const Ranking::Entry* best = nullptr;
+  leaf.contenders.find(shapes, [&](const Ranking::Entry& tenant) {
+    if (best != nullptr && !(tenant.rank < best->rank)) return true;
+    const Ranking::Entry* first = account_in(tenant).contenders.first(shapes);
+    if (best == nullptr || first->rank < best->rank) best = first;
+    return first->rank.sequence == tenant.rank.sequence;
+  });
+  return &account_in(*best);
 }
 
 }  // namespace
@@ -92,8 +95,8 @@ Rank rank_of(const Cluster& cluster, const Account& account) {
     case Level::tenant:
       break;
   }
-  const Contender* first = account.contenders.first(kEveryShape);
-  return first != nullptr ? first->rank() : Rank{};
+  const auto first = account.contenders.head();
+  return first.empty() ? Rank{} : first.front().rank;
 }
 
 void rerank(const Cluster& cluster, Account& account) {
@@ -110,13 +113,14 @@ void reorder(const Cluster& cluster, Account& account) {
 Bid* first_in_order(const QueueAccount& queue, ShapeSet shapes) {
   const Account* account = &queue;
   while (true) {
-    const auto* first = static_cast<const Account*>(account->contenders.first(shapes));
+    const Ranking::Entry* first = account->contenders.first(shapes);
     if (first == nullptr) return nullptr;
-    if (first->level == Level::tenant) break;
-    account = first;
+    if (account_in(*first).level == Level::tenant) break;
+    account = &account_in(*first);
     shapes &= account->allowed;
   }
-  return static_cast<Bid*>(first_application(*account, shapes)->contenders.first(shapes));
+  return static_cast<Bid*>(
+      first_application(*account, shapes)->contenders.first(shapes)->contender);
 }
 
 bool precedes(const Cluster& cluster, const ApplicationAccount& left,

@@ -136,7 +136,8 @@ void only_observe(Cluster& cluster, const Proposal& proposal) {
   retract(proposal);
   for (Allocation* victim : proposal.victims) {
     victim->deadline = cluster.now + cluster.plan->preemption.grace;
-    if (std::exchange(victim->observed, true)) continue;
+    if (victim->observed) continue;
+    victim->observed = true;
     report(cluster, Preemption::Step::observed, *victim, *proposal.demand, proposal.grounds,
            proposal.ideal_shares);
   }

@@ -98,7 +98,7 @@ Reservation& open_reservation(Cluster& cluster, Reservation terms) {
   terms.sequence = cluster.next_sequence++;
   terms.patience = terms.demand->patience;
   auto& owned = cluster.reservations[terms.sequence];
-  owned = std::make_unique<Reservation>(std::move(terms));
+  owned = cluster.spare_reservations.take(std::move(terms));
   Reservation& reservation = *owned;
   reservation.demand->reservations.push_back(&reservation);
   resume(cluster, reservation);
@@ -266,7 +266,9 @@ void cancel(Cluster& cluster, Reservation& reservation) {
     pass_on_victims(cluster, reservation.victims, *reservation.node,
                     {reservation.demand->application->spec.id, *reservation.grounds});
   }
-  cluster.reservations.erase(uint64_t{reservation.sequence});
+  const auto entry = cluster.reservations.find(reservation.sequence);
+  cluster.spare_reservations.keep(std::move(entry->second));
+  cluster.reservations.erase(entry);
 }
 
 Reservation& least_valuable(const Demand& demand) {

@@ -10,6 +10,20 @@ std::vector<std::string> paths_of(const QueueChanges& changes) {
   return paths;
 }
 
+TEST(Releases, CountOnceHoweverOftenTheyComeAndAreSeenAtOnce) {
+  Scenario s(kOneQueue);
+  s.add_nodes(10, gib(10));
+  const auto application = s.run("a", 100, gib(1));
+  const std::vector<Container> held = s.scheduler.containers_of(application);
+  for (size_t number = 0; number < 75; ++number) {
+    for (const size_t again : {number, number, number / 2}) s.scheduler.release(held[again].id);
+    s.scheduler.release(ContainerId{number});
+  }
+  EXPECT_FALSE(s.scheduler.find(held[74].id));
+  EXPECT_EQ(s.held(application), 25);
+  EXPECT_EQ(s.scheduler.audit(), std::vector<std::string>{});
+}
+
 TEST(Asks, OneThatCrossesAGrantIsNotServedTwice) {
   Scenario s(kOneQueue);
   s.add_nodes(1, gib(8));
