@@ -1,14 +1,16 @@
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
+#include <ctime>
+#include <functional>
 #include <random>
 
 #include "policies/scheduler.h"
 #include "tests/bench/bare_loop.h"
 #include "tests/policies/config/plan_text.h"
 
-// Each case takes the number of nodes. There are as many applications, a leaf for every 50 and a
-// parent for every 10 leaves. An item is one placement and one release.
+// Each case takes the number of nodes. There are as many applications, a leaf for every 50 unless
+// it says otherwise, and a parent for every 10 leaves. An item is one placement and one release.
 namespace heddle::bench {
 namespace {
 
@@ -45,9 +47,8 @@ std::string settings_for(size_t leaves) {
 
 class Core {
  public:
-  explicit Core(size_t nodes)
-      : scheduler(plan_from_text(settings_for(nodes / kApplicationsPerLeaf)), ContainerId{1}) {
-    const size_t leaves = nodes / kApplicationsPerLeaf;
+  Core(size_t nodes, size_t leaves)
+      : scheduler(plan_from_text(settings_for(leaves)), ContainerId{1}) {
     for (uint32_t number = 0; number < nodes; ++number) {
       const std::string host = fmt::format("n{}", number);
       scheduler.set_node({.name = host + ":1", .host = host, .capacity = kNode});
@@ -73,11 +74,6 @@ class Core {
     }
   }
 
-  void report(benchmark::State& state, size_t items) const {
-    state.SetItemsProcessed(static_cast<int64_t>(items));
-    if (!scheduler.audit().empty()) state.SkipWithError("The ledger does not balance.");
-  }
-
   Scheduler scheduler;
 
  private:
@@ -85,49 +81,57 @@ class Core {
   std::minstd_rand random_{1};
 };
 
+struct Workload {
+  std::function<size_t()> step;  // Returns its number of items.
+  std::shared_ptr<Core> core;
+
+  bool balances() const { return !core || core->scheduler.audit().empty(); }
+};
+
 // Half the cluster is busy, so first fit finds a node at once: the bare loop at its best.
-void bare_loop(benchmark::State& state) {
-  const auto nodes = static_cast<size_t>(state.range(0));
+Workload bare_loop(uint32_t nodes) {
   BareLoop loop(nodes, {kNode[0], kNode[1], kNode[2]}, nodes / kApplicationsPerLeaf, nodes,
                 {kSlot[0], kSlot[1], kSlot[2]});
   std::vector<BareLoop::Placed> running;
   while (running.size() < nodes * kSlotsPerNode / 2) running.push_back(loop.place());
-  std::minstd_rand random(1);
-  for ([[maybe_unused]] auto iteration : state) {
+  return {[loop, running, random = std::minstd_rand(1)]() mutable {
     for (size_t released = 0; released < kBatch; ++released) {
       std::swap(running[random() % running.size()], running.back());
       loop.release(running.back());
       running.pop_back();
     }
     for (size_t placed = 0; placed < kBatch; ++placed) running.push_back(loop.place());
-  }
-  state.SetItemsProcessed(static_cast<int64_t>(state.iterations() * kBatch));
+    return kBatch;
+  }};
 }
 
 // Every application wants more for ever, so each release is followed by a placement.
 template <class SizeOf>
-void churn(benchmark::State& state, SizeOf size_of) {
-  const auto nodes = static_cast<uint32_t>(state.range(0));
-  Core core(nodes);
+Workload churn(uint32_t nodes, size_t leaves, SizeOf size_of) {
+  const auto core = std::make_shared<Core>(nodes, leaves);
   for (uint32_t number = 0; number < nodes; ++number) {
-    core.scheduler.set_ask({1, number}, {.size = size_of(number), .count = kEndless}, Time{});
+    core->scheduler.set_ask({1, number}, {.size = size_of(number), .count = kEndless}, Time{});
   }
-  core.pass();
-  size_t placed = 0;
-  for ([[maybe_unused]] auto iteration : state) {
-    core.release_at_random(kBatch);
-    placed += core.pass();
-  }
-  core.report(state, placed);
+  core->pass();
+  const auto step = [core] {
+    core->release_at_random(kBatch);
+    return core->pass();
+  };
+  return {step, core};
 }
 
-void full_cluster(benchmark::State& state) {
-  churn(state, [](uint32_t) { return kSlot; });
+Workload full_cluster(uint32_t nodes) {
+  return churn(nodes, nodes / kApplicationsPerLeaf, [](uint32_t) { return kSlot; });
+}
+
+// A leaf for every 10 applications.
+Workload full_cluster_many_queues(uint32_t nodes) {
+  return churn(nodes, nodes / 10, [](uint32_t) { return kSlot; });
 }
 
 // Eight sizes, two with a GPU, so that large asks have to reserve.
-void full_cluster_mixed_sizes(benchmark::State& state) {
-  churn(state, [](uint32_t number) {
+Workload full_cluster_mixed_sizes(uint32_t nodes) {
+  return churn(nodes, nodes / kApplicationsPerLeaf, [](uint32_t number) {
     constexpr std::array<Resources, 8> kSizes{{{{1024, 1}},
                                                {{2048, 1}},
                                                {{4096, 1}},
@@ -141,46 +145,105 @@ void full_cluster_mixed_sizes(benchmark::State& state) {
 }
 
 // Nothing waits: each container is asked for singly and placed at once, so an item has an ask too.
-void idle_cluster(benchmark::State& state) {
-  const auto nodes = static_cast<uint32_t>(state.range(0));
-  Core core(nodes);
-  std::vector<int64_t> grants(nodes);
-  uint32_t number = 0;
-  size_t placed = 0;
-  for ([[maybe_unused]] auto iteration : state) {
+Workload idle_cluster(uint32_t nodes) {
+  const auto core = std::make_shared<Core>(nodes, nodes / kApplicationsPerLeaf);
+  const auto step = [core, nodes, grants = std::vector<int64_t>(nodes), number = 0U]() mutable {
     for (size_t asked = 0; asked < kBatch; ++asked, number = (number + 1) % nodes) {
-      core.scheduler.set_ask({1, number},
-                             {.size = kSlot, .count = 1, .grants_seen = grants[number]++}, Time{});
+      core->scheduler.set_ask({1, number},
+                              {.size = kSlot, .count = 1, .grants_seen = grants[number]++}, Time{});
     }
-    const size_t granted = core.pass();
-    core.release_at_random(granted);
-    placed += granted;
-  }
-  core.report(state, placed);
+    const size_t granted = core->pass();
+    core->release_at_random(granted);
+    return granted;
+  };
+  return {step, core};
 }
 
 // Every application waits, and a pass follows each changed ask. An item is one ask and one pass.
-void nothing_fits(benchmark::State& state) {
-  const auto nodes = static_cast<uint32_t>(state.range(0));
-  Core core(nodes);
-  for (uint32_t number = 0; number < nodes; ++number) {
-    core.scheduler.set_ask({1, number}, {.size = kSlot, .count = kEndless}, Time{});
-  }
-  core.pass();
-  int64_t turn = 0;
-  for ([[maybe_unused]] auto iteration : state) {
+Workload nothing_fits(uint32_t nodes) {
+  const auto core = full_cluster(nodes).core;
+  const auto step = [core, nodes, turn = int64_t{0}]() mutable {
     const ApplicationId application{1, static_cast<uint32_t>(++turn % nodes)};
-    core.scheduler.set_ask(application, {.size = kSlot, .count = kEndless + turn}, Time{});
-    if (core.pass() != 0) state.SkipWithError("Something fitted.");
-  }
-  core.report(state, state.iterations());
+    core->scheduler.set_ask(application, {.size = kSlot, .count = kEndless + turn}, Time{});
+    if (core->pass() != 0) throw std::logic_error("Something fitted.");
+    return size_t{1};
+  };
+  return {step, core};
 }
 
-BENCHMARK(bare_loop)->Arg(1'000)->Arg(10'000);
-BENCHMARK(full_cluster)->Arg(1'000)->Arg(10'000);
-BENCHMARK(full_cluster_mixed_sizes)->Arg(1'000)->Arg(10'000);
-BENCHMARK(idle_cluster)->Arg(1'000)->Arg(10'000);
-BENCHMARK(nothing_fits)->Arg(1'000)->Arg(10'000);
+struct Case {
+  const char* name;
+  Workload (*make)(uint32_t nodes);
+  std::vector<uint32_t> sizes{1'000, 10'000};
+};
+
+const std::vector<Case> kCases{
+    {"bare_loop", bare_loop},
+    {"full_cluster", full_cluster},
+    {"full_cluster_many_queues", full_cluster_many_queues, {1'000, 3'000, 10'000}},
+    {"full_cluster_mixed_sizes", full_cluster_mixed_sizes},
+    {"idle_cluster", idle_cluster},
+    {"nothing_fits", nothing_fits}};
+
+void alone(benchmark::State& state, Workload (*make)(uint32_t)) {
+  const Workload workload = make(static_cast<uint32_t>(state.range(0)));
+  size_t items = 0;
+  for ([[maybe_unused]] auto iteration : state) items += workload.step();
+  state.SetItemsProcessed(static_cast<int64_t>(items));
+  if (!workload.balances()) state.SkipWithError("The ledger does not balance.");
+}
+
+struct Tally {
+  double cpu_ns = 0;
+  size_t items = 0;
+};
+
+void run_for(const Workload& workload, std::clock_t milliseconds, Tally& tally) {
+  constexpr size_t kItemsPerReading = 4096;  // The clock costs a system call.
+  const std::clock_t began = std::clock();
+  std::clock_t spent = 0;
+  for (; spent < milliseconds * CLOCKS_PER_SEC / 1000; spent = std::clock() - began) {
+    const size_t enough = tally.items + kItemsPerReading;
+    while (tally.items < enough) tally.items += workload.step();
+  }
+  tally.cpu_ns += static_cast<double>(spent) * 1e9 / CLOCKS_PER_SEC;
+}
+
+// All cases in short turns, as a shared machine's speed changes from one second to the next. Each
+// counter is a case's CPU time for an item, in nanoseconds.
+void side_by_side(benchmark::State& state) {
+  struct Entrant {
+    std::string name;
+    Workload workload;
+    Tally warming;
+    Tally timed;
+  };
+  std::vector<Entrant> entrants;
+  for (const auto& [name, make, sizes] : kCases) {
+    for (const uint32_t nodes : sizes) {
+      entrants.push_back({fmt::format("{}/{}", name, nodes), make(nodes)});
+    }
+  }
+  for ([[maybe_unused]] auto iteration : state) {
+    for (Entrant& entrant : entrants) {
+      run_for(entrant.workload, 5, entrant.warming);
+      run_for(entrant.workload, 15, entrant.timed);
+    }
+  }
+  for (const auto& [name, workload, warming, timed] : entrants) {
+    state.counters[name] = timed.cpu_ns / static_cast<double>(timed.items);
+    if (!workload.balances()) state.SkipWithError("A ledger does not balance.");
+  }
+}
+
+[[maybe_unused]] const bool kRegistered = [] {
+  for (const auto& [name, make, sizes] : kCases) {
+    auto* registered = benchmark::RegisterBenchmark(name, alone, make);
+    for (const uint32_t nodes : sizes) registered->Arg(nodes);
+  }
+  return true;
+}();
+BENCHMARK(side_by_side)->Iterations(12);
 
 }  // namespace
 }  // namespace heddle::bench
