@@ -18,6 +18,13 @@ groups:
         annotations:
           summary: The manager at {{ $labels.instance }} does not answer.
 
+      - alert: HeddleAgentsUnscraped
+        expr: count by (cluster) (up{job=~"heddle-agent.*"} == 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.cluster }} has agents whose metrics are out of reach: {{ $value }}.'
+
       - alert: HeddleAuditFailed
         expr: sum by (cluster) (increase(heddle_audit_failures_total[1h])) > 0
         labels: {severity: critical}

@@ -29,6 +29,23 @@ tests:
           - exp_labels: {severity: warning, cluster: down, job: heddle-manager, instance: a}
             exp_annotations: {summary: The manager at a does not answer.}
 
+  - name: Agents that cannot be scraped are counted, unless they are soon back or gone
+    interval: 1m
+    input_series:
+      - {series: 'up{job="heddle-agent",cluster="walled",instance="a"}', values: 0x20}
+      - {series: 'up{job="heddle-agent",cluster="walled",instance="b"}', values: 0x20}
+      - {series: 'up{job="heddle-agent",cluster="walled",instance="c"}', values: 1x20}
+      - {series: 'up{job="heddle-manager",cluster="walled",instance="d"}', values: 0x20}
+      - {series: 'up{job="heddle-agent",cluster="rebooted",instance="e"}', values: 0x4 1x15}
+      - {series: 'up{job="heddle-agent",cluster="lost",instance="f"}', values: 0x10 stale}
+    alert_rule_test:
+      - {alertname: HeddleAgentsUnscraped, eval_time: 14m}
+      - alertname: HeddleAgentsUnscraped
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: walled}
+            exp_annotations: {summary: 'walled has agents whose metrics are out of reach: 2.'}
+
   - name: One failed audit is told at once, and for an hour
     interval: 1m
     input_series:
