@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "actors/runtime/link/endpoint.h"
+#include "policies/config/host_names.h"
 #include "tools/certificates/authority_folder.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/subcommand.h"

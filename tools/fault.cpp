@@ -94,6 +94,7 @@ int clear_faults(const Arguments& arguments) {
 const Registration kFaultAdd(
     {.name = "fault add",
      .summary = "Inject a fault into the cluster, if heddle.faults.enabled allows it",
+     .group_summary = "Inject, list or clear faults, to test how the cluster bears them",
      .options = {{.name = "KIND",
                   .help = "crash, stall, drop, delay, repeat, cut, usage, fail or kill",
                   .required = true},

@@ -111,6 +111,7 @@ int reset_store(const Arguments& arguments) {
 const Registration kStoreSave(
     {.name = "store save",
      .summary = "Save a copy of the manager's store; the manager may be running",
+     .group_summary = "Save, restore or reset the manager's store",
      .options = {{.name = "FILE", .help = "A file that does not exist yet", .required = true}},
      .prints_data = true,
      .run = save_store});

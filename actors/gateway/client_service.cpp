@@ -8,20 +8,13 @@
 #include "actors/runtime/link/rpc_connection.h"
 #include "actors/runtime/link/streams.h"
 #include "messages/client.capnp.h"
+#include "messages/refusals.h"
 
 namespace heddle {
 namespace {
 
 constexpr size_t kMaxUserNameBytes = 256;
 constexpr Duration kStrangerStay = std::chrono::seconds(5);
-
-Message refusal_reply(const std::string& sentence, bool retriable) {
-  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
-    auto refusal = reply.initRefusal();
-    refusal.setMessage(sentence);
-    refusal.setRetriable(retriable);
-  });
-}
 
 bool is_user_name(std::string_view name) {
   return !name.empty() && name.size() <= kMaxUserNameBytes &&
@@ -65,7 +58,7 @@ class ClientService::Connection final : public wire::Manager::Server {
     context.releaseParams();
     return reply.then([this, context](Message message) mutable {
       if (!unread_->grow_for_reply(message.bytes().size())) {
-        message = refusal_reply("too many large replies are still unread; try again", true);
+        message = reply_busy("too many large replies are still unread; try again");
       }
       const capnp::MessageSize size{message.bytes().size() / sizeof(capnp::word) + 4, 0};
       context.getResults(size).setReply(message.as<wire::Reply>());
@@ -73,9 +66,9 @@ class ClientService::Connection final : public wire::Manager::Server {
   }
 
   kj::Promise<Message> answer(wire::Request::Reader foreign) {
-    if (refusal_) return refusal_reply(*refusal_, false);
+    if (refusal_) return reply_refusal(*refusal_);
     last_call_ = timer_.now();
-    if (const auto fault = fault_in(foreign)) return refusal_reply(*fault, false);
+    if (const auto fault = fault_in(foreign)) return reply_refusal(*fault);
 
     const Message request = Message::copy_of(foreign);
     const size_t bytes = request.bytes().size();
@@ -86,7 +79,7 @@ class ClientService::Connection final : public wire::Manager::Server {
       service_.bytes_in_flight_ -= bytes;
     });
     if (calls_ > limits_.calls_per_connection || all_bytes > limits_.bytes_in_flight) {
-      return refusal_reply("the manager has too many requests in hand; try again", true);
+      return reply_busy("the manager has too many requests in hand; try again");
     }
     const auto own = request.as<wire::Request>();
     return service_.manager_.identify(own.getUser(), own.getProxyFor(), peer_)

@@ -4,6 +4,7 @@
 
 #include "actors/runtime/link/io_threads.h"
 #include "messages/client.capnp.h"
+#include "messages/refusals.h"
 
 namespace heddle {
 namespace {
@@ -18,14 +19,10 @@ kj::Promise<Message> repeat_sending(kj::Timer& timer, const std::function<void()
 }
 
 Message no_answer_within(Duration wait) {
-  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
-    auto refusal = reply.initRefusal();
-    refusal.setMessage(
-        fmt::format("the manager found no answer within {:g} seconds; try again, or see "
-                    "heddle_mailbox_depth in its metrics for what is behind",
-                    to_seconds(wait)));
-    refusal.setRetriable(true);
-  });
+  return reply_busy(
+      fmt::format("the manager found no answer within {:g} seconds; try again, or see "
+                  "heddle_mailbox_depth in its metrics for what is behind",
+                  to_seconds(wait)));
 }
 
 }  // namespace

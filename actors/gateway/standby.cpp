@@ -5,8 +5,8 @@
 #include "actors/gateway/admin_protocol.h"
 #include "actors/gateway/web/cluster_info.h"
 #include "actors/metrics/exposition.h"
-#include "messages/client.capnp.h"
 #include "messages/hadoop/admin.pb.h"
+#include "messages/refusals.h"
 
 namespace heddle {
 
@@ -36,12 +36,7 @@ Standby::News Standby::news() const {
 void Standby::request(const Address& reply_to, const Caller& /*caller*/,
                       const Message& /*request*/) {
   reply_ports_.host().post(reply_to, reply_to,
-                           Message::make<wire::Reply>([this](wire::Reply::Builder reply) {
-                             auto refusal = reply.initRefusal();
-                             refusal.setMessage(news().sentence);
-                             refusal.setRetriable(true);
-                             refusal.setKind(wire::RefusalKind::STANDBY);
-                           }));
+                           reply_busy(news().sentence, wire::RefusalKind::STANDBY));
 }
 
 hadoop::Protocols Standby::hadoop_protocols() {
@@ -74,9 +69,8 @@ void Standby::add_routes() {
       return web_reply(status, kPlainText, news().sentence + "\n");
     });
   }
-  router_.add("GET", "/metrics", [](const WebRequest&) {
-    return web_reply(200, "text/plain; version=0.0.4; charset=utf-8", standby_exposition());
-  });
+  router_.add("GET", "/metrics",
+              [](const WebRequest&) { return web_reply(200, kMetricsText, standby_exposition()); });
   for (const char* path : {"/ws/v1/cluster", "/ws/v1/cluster/info"}) {
     router_.add("GET", path, [this](const WebRequest&) {
       return cluster_info_reply({.standby = true, .election = news().sentence});

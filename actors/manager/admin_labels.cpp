@@ -35,7 +35,8 @@ void set_label(AdminRecords& records, const std::string& target, const std::stri
   auto& labels = records.host_labels;
   labels.erase(target);
   if (!is_node_name(target)) {
-    labels.erase(labels.lower_bound(target + ':'), labels.lower_bound(target + ';'));
+    const std::string host = comparable_host(target);
+    labels.erase(labels.lower_bound(host + ':'), labels.lower_bound(host + ';'));
   }
   const bool opts_out_of_hosts = is_node_name(target) && labels.contains(host_of(target));
   if (!label.empty() || opts_out_of_hosts) labels[target] = label;

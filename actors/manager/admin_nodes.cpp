@@ -30,7 +30,8 @@ void drain_host(AdminChange& change, wire::Drain::Reader request) {
   if (request.getCancel()) {
     const auto refusal = change.configuration->nodes.refusal(host, host);
     const auto leaving = drains.lower_bound(host + ':');
-    if (refusal && leaving != drains.end() && host_of(leaving->first) == host) {
+    if (refusal && leaving != drains.end() &&
+        comparable_host(host_of(leaving->first)) == comparable_host(host)) {
       throw InputError(fmt::format("{}; change that list, and run `heddle reload`", *refusal));
     }
     drains.erase(host);

@@ -29,13 +29,16 @@ Message admin_record(bool exclusive) {
 
 template <class Map>
 void add_differences(std::string_view kind, const Map& stored, const Map& wanted, StoreWork& work) {
+  // The store tells spellings apart, where the maps may not.
   for (const auto& [name, value] : stored) {
-    if (!wanted.contains(name)) work.erases.push_back(store_keys::key(kind, name));
+    const auto kept = wanted.find(name);
+    if (kept != wanted.end() && kept->first == name) continue;
+    work.erases.push_back(store_keys::key(kind, name));
   }
-  for (const auto& [name, value] : wanted) {
-    const auto old = stored.find(name);
-    if (old != stored.end() && old->second == value) continue;
-    work.puts.emplace_back(store_keys::key(kind, name), admin_record(value));
+  for (const auto& entry : wanted) {
+    const auto old = stored.find(entry.first);
+    if (old != stored.end() && *old == entry) continue;
+    work.puts.emplace_back(store_keys::key(kind, entry.first), admin_record(entry.second));
   }
 }
 
@@ -100,8 +103,9 @@ ClusterSettings settings_of(std::shared_ptr<const Configuration> configuration,
   ClusterSettings settings{.configuration = with_shared_labels(std::move(configuration), records),
                            .host_labels = records.host_labels,
                            .declared_labels = records.declared_labels};
-  settings.node_sizes = settings.configuration->node_sizes;
-  for (const auto& [node, size] : records.node_sizes) settings.node_sizes[node] = size;
+  settings.node_sizes = records.node_sizes;
+  for (const auto& from_file : settings.configuration->node_sizes)
+    settings.node_sizes.insert(from_file);
   for (const auto& [name, drain] : records.drains) {
     // The host lists may have let the node back in while the manager was down.
     if (is_node_name(name) && !settings.configuration->nodes.refusal(host_of(name), name)) continue;

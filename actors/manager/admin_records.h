@@ -16,13 +16,10 @@ struct Drain {
 
 // What administrators have changed that no file says, and so the store keeps.
 struct AdminRecords {
-  template <class Value>
-  using ByName = std::map<std::string, Value, std::less<>>;
-
-  ByName<std::string> host_labels;  // By host, or by node.
-  ByName<Drain> drains;             // By host from `heddle drain`, by node from a graceful refresh.
-  ByName<NamedResources> node_sizes;
-  ByName<bool> declared_labels;  // Whether each is exclusive.
+  ByHost<std::string> host_labels;  // By host, or by node.
+  ByHost<Drain> drains;             // By host from `heddle drain`, by node from a graceful refresh.
+  ByHost<NamedResources> node_sizes;
+  std::map<std::string, bool, std::less<>> declared_labels;  // Whether each is exclusive.
 
   static std::vector<std::string> key_prefixes();
   void load(const StoredEntry& entry);

@@ -158,7 +158,7 @@ class Application {
                                       view(record.getSummary().getUser()), queue_.name()));
     }
     follow_terms(before.as<wire::ApplicationRecord>().getSummary(), record.getSummary());
-    if (had_ended || !state_.end_is_committed()) return;
+    if (had_ended || !state_.end_is_committed() || desk_.has_kill_to_record()) return;
     const bool succeeded = record.getSummary().getFinalStatus() == wire::FinalStatus::SUCCEEDED;
     context_.log(LogLevel::info,
                  succeeded ? "succeeded" : fmt::format("ended: {}", view(record.getDiagnostics())));

@@ -21,6 +21,8 @@ class ApplicationDesk {
   // Tells those who submitted it that the application does not exist.
   void refuse_all(const Message& refusal);
   void answer_what_is_ready();
+  // Whether it will log the application's end itself, with who asked for it.
+  bool has_kill_to_record() const { return !kill_event_.empty(); }
 
   bool idle() const { return waiting_.empty(); }
 

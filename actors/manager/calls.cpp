@@ -6,18 +6,6 @@
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {
-namespace {
-
-Message refusal(std::string_view why, bool retriable, wire::RefusalKind kind) {
-  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
-    auto refusal = reply.initRefusal();
-    refusal.setMessage(std::string(why));
-    refusal.setRetriable(retriable);
-    refusal.setKind(kind);
-  });
-}
-
-}  // namespace
 
 User user_of(wire::Call::Reader call) { return {call.getUser(), from_wire(call.getGroups())}; }
 
@@ -38,10 +26,6 @@ Message reply_done() {
   return Message::make<wire::Reply>([](wire::Reply::Builder reply) { reply.setDone(); });
 }
 
-Message reply_refusal(std::string_view why, wire::RefusalKind kind) {
-  return refusal(why, false, kind);
-}
-
 Message reply_refusal(const InputError& error) {
   const auto* const refused = dynamic_cast<const Refused*>(&error);
   return reply_refusal(error.what(),
@@ -56,8 +40,6 @@ Message refuse_unless_administrator(const Environment& environment, wire::Call::
   return reply_refusal(fmt::format("user {} is not an administrator (yarn.admin.acl)", user),
                        wire::RefusalKind::FORBIDDEN);
 }
-
-Message reply_busy(std::string_view why) { return refusal(why, true, wire::RefusalKind::OTHER); }
 
 Message acknowledgement(uint64_t sequence) {
   return Message::make<wire::Taken>([&](auto taken) { taken.setSequence(sequence); });

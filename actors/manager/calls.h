@@ -2,6 +2,7 @@
 
 #include "actors/runtime/actor.h"
 #include "messages/manager.capnp.h"
+#include "messages/refusals.h"
 #include "policies/admission.h"
 #include "policies/ids.h"
 #include "policies/input_error.h"
@@ -38,12 +39,9 @@ std::string origin_of(wire::Call::Reader call);
 Address client_at(capnp::Text::Reader reply_to);
 
 Message reply_done();
-Message reply_refusal(std::string_view why, wire::RefusalKind kind = wire::RefusalKind::OTHER);
 Message reply_refusal(const InputError& error);
 // Null if the caller is one.
 Message refuse_unless_administrator(const Environment& environment, wire::Call::Reader call);
-// The client may try again.
-Message reply_busy(std::string_view why);
 
 // The wire::Taken for a numbered message.
 Message acknowledgement(uint64_t sequence);

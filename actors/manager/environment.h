@@ -5,6 +5,7 @@
 
 #include "actors/runtime/worker.h"
 #include "policies/config/configuration.h"
+#include "policies/config/host_names.h"
 #include "policies/ids.h"
 
 namespace heddle {
@@ -14,13 +15,13 @@ struct SchedulerSnapshot;
 // What administrators have set. A change makes a new one; none is ever modified.
 struct ClusterSettings {
   std::shared_ptr<const Configuration> configuration;
-  std::map<std::string, std::string, std::less<>> host_labels;
+  ByHost<std::string> host_labels;
   // Hosts whose nodes take no more work, with when their containers are stopped (Time::max() for
   // never). A node that the host lists keep out stays until then, or until it is empty.
-  std::map<std::string, Time, std::less<>> drains;
-  std::map<std::string, std::string, std::less<>> drains_asked_by;
+  ByHost<Time> drains;
+  ByHost<std::string> drains_asked_by;
   // By node name. These types' amounts replace what the node declares.
-  std::map<std::string, NamedResources, std::less<>> node_sizes;
+  ByHost<NamedResources> node_sizes;
   // Declared by an administrator, with whether each is exclusive.
   std::map<std::string, bool, std::less<>> declared_labels;
 

@@ -49,9 +49,9 @@ bool create_private(const std::filesystem::path& file) {
   return kj::AutoCloseFd(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)).get() >= 0;
 }
 
-// With its side files, which must never meet another store.
-void rename_store(const std::string& from, const std::string& to) {
-  for (const char* ending : {"-wal", "-shm", "-journal", ""}) {
+// They must never meet another store.
+void rename_side_files(const std::string& from, const std::string& to) {
+  for (const char* ending : {"-wal", "-shm", "-journal"}) {
     std::filesystem::remove(to + ending);
     if (std::filesystem::exists(from + ending)) std::filesystem::rename(from + ending, to + ending);
   }
@@ -119,13 +119,9 @@ std::optional<std::filesystem::path> replace_sqlite_store(const std::filesystem:
     // Linked rather than moved, so that a crash here never leaves the folder without a store.
     aside = dated_store_copy(folder, "replaced");
     std::filesystem::create_hard_link(file, *aside);
+    rename_side_files(file, *aside);
   }
-  for (const char* side_file : {"-wal", "-shm", "-journal"}) {
-    const std::string side = file.string() + side_file;
-    if (aside && std::filesystem::exists(side))
-      std::filesystem::rename(side, aside->string() + side_file);
-    std::filesystem::remove(side);
-  }
+  rename_side_files(draft, file);
   std::filesystem::rename(draft, file);
   fsync(lock);
   return aside;
@@ -136,7 +132,8 @@ void move_sqlite_store(const std::filesystem::path& folder, DurableStore& destin
   const StoreContents contents = contents_of(*source);
   for (const StoredEntry& entry : contents.entries) require_whole_record(source->name(), entry);
   destination.replace(contents);
-  rename_store(store_file_in(folder), folder / kMovedStoreFile);
+  rename_side_files(store_file_in(folder), folder / kMovedStoreFile);
+  std::filesystem::rename(store_file_in(folder), folder / kMovedStoreFile);
 }
 
 }  // namespace heddle

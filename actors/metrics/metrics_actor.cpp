@@ -7,6 +7,7 @@
 #include "actors/metrics/queries.h"
 #include "actors/runtime/fault_rules.h"
 #include "messages/metrics.capnp.h"
+#include "messages/refusals.h"
 #include "messages/runtime.capnp.h"
 
 namespace heddle {
@@ -16,11 +17,7 @@ constexpr Duration kFirstReminder = std::chrono::milliseconds(500);
 constexpr Duration kSlowestReminder = std::chrono::seconds(8);
 
 Message still_gathering() {
-  return Message::make<wire::Reply>([](wire::Reply::Builder reply) {
-    auto refusal = reply.initRefusal();
-    refusal.setMessage("the manager is still gathering this list; try again");
-    refusal.setRetriable(true);
-  });
+  return reply_busy("the manager is still gathering this list; try again");
 }
 
 class MetricsActor final : public Actor {

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "policies/access_rules.h"
+#include "policies/config/host_names.h"
 #include "policies/config/settings.h"
 #include "policies/config/xml_file.h"
 #include "policies/input_error.h"
@@ -41,14 +42,6 @@ std::vector<std::vector<std::string>> words_by_line(const std::string& text) {
     for (std::string word; words >> word;) lines.back().push_back(word);
   }
   return lines;
-}
-
-// HOST or HOST:PORT. A certificate speaks for a name with or without its last dot, so a list must.
-std::string as_listed(std::string_view name) {
-  std::string listed = lower_case(name);
-  const size_t host_end = std::min(listed.rfind(':'), listed.size());
-  if (host_end > 0 && listed[host_end - 1] == '.') listed.erase(host_end - 1, 1);
-  return listed;
 }
 
 }  // namespace
@@ -93,7 +86,7 @@ NodeRules::HostList NodeRules::read_host_list(Settings& settings, Folder& folder
     return list;
   }
   const auto add = [&list](std::string_view names, std::optional<int64_t> timeout = {}) {
-    for (const std::string& host : split_list(names)) list.hosts[as_listed(host)] = timeout;
+    for (const std::string& host : split_list(names)) list.hosts[comparable_host(host)] = timeout;
   };
   if (lower_case(list.file).ends_with(".xml")) {
     const XmlFile file = read_xml_file(folder, list.file, settings.findings());
@@ -126,7 +119,7 @@ void NodeRules::read_racks(Settings& settings, Folder& folder) {
     for (const auto& words : words_by_line(folder.text(*file))) {
       ++place.line;
       if (words.size() == 2) {
-        racks_[lower_case(words[0])] = words[1].starts_with('/') ? words[1] : '/' + words[1];
+        racks_[comparable_host(words[0])] = words[1].starts_with('/') ? words[1] : '/' + words[1];
       } else if (!words.empty()) {
         settings.findings().warn(place, "this line is not a host and a rack, and is ignored");
       }
@@ -139,7 +132,8 @@ void NodeRules::read_racks(Settings& settings, Folder& folder) {
 std::optional<std::string> NodeRules::refusal(std::string_view host,
                                               std::string_view node_name) const {
   const auto is_in = [&](const HostList& list) {
-    return list.hosts.contains(as_listed(host)) || list.hosts.contains(as_listed(node_name));
+    return list.hosts.contains(comparable_host(host)) ||
+           list.hosts.contains(comparable_host(node_name));
   };
   if (is_in(excluded_)) {
     return fmt::format("{} is listed in {} (yarn.resourcemanager.nodes.exclude-path)", host,
@@ -153,14 +147,14 @@ std::optional<std::string> NodeRules::refusal(std::string_view host,
 int64_t NodeRules::drain_seconds(std::string_view host, std::string_view node_name,
                                  std::optional<int64_t> asked) const {
   for (const std::string_view name : {node_name, host}) {
-    const auto listed = excluded_.hosts.find(as_listed(name));
+    const auto listed = excluded_.hosts.find(comparable_host(name));
     if (listed != excluded_.hosts.end() && listed->second) return *listed->second;
   }
   return asked.value_or(drain_seconds_);
 }
 
 std::string NodeRules::rack(std::string_view host) const {
-  const auto found = racks_.find(lower_case(host));
+  const auto found = racks_.find(comparable_host(host));
   return found == racks_.end() ? "/default-rack" : found->second;
 }
 

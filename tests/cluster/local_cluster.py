@@ -8,7 +8,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from hadoop_files import write_folder
 
@@ -112,6 +112,17 @@ class Cluster(Commands):
             words += ["--set", f"{key}={value}"]
         with self.log.open("a") as log:
             self.up = self.start(*words, stdout=log, stderr=log, env=self.environment(env))
+
+    def __enter__(self) -> Self:
+        try:
+            self.wait_until_up()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     def wait_until_up(self) -> None:
         description = self.dir / "cluster.json"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from conftest import StartCluster
 from local_cluster import Cluster, Commands, until_exists, wait_for
+from test_agent import agent_words
 
 
 def wait_for_state(cluster: Cluster, host: str, *states: str) -> None:
@@ -81,6 +82,34 @@ def test_a_drain_ends_when_the_host_is_empty_and_outlasts_its_agent(
     wait_for_state(cluster, drained, "DECOMMISSIONED")
     hosts = cluster.heddle("run", "-n", 4, "--", "sh", "-c", "echo ${HEDDLE_NODE%:*}").stdout
     assert hosts.split() == [other] * 4
+
+
+def test_a_drain_and_a_label_hold_for_every_spelling_of_a_hosts_name(
+    start_cluster: StartCluster, tmp_path: Path
+) -> None:
+    def start_agent(host: str) -> None:
+        words = agent_words(tmp_path / host, host)
+        cluster.start(*words, "--set=yarn.nodemanager.bind-host=127.0.0.9")
+
+    def labels() -> set[str]:
+        return {each["label"] for each in cluster.nodes() if each["node"].lower().startswith("w")}
+
+    cluster = start_cluster(nodes=1)
+    start_agent("Worker")
+    wait_for_state(cluster, "Worker", "RUNNING")
+    cluster.heddle("label", "Worker", "fast")
+    cluster.heddle("drain", "Worker")
+    start_agent("worker.")
+    wait_for_state(cluster, "worker.", "DECOMMISSIONING", "DECOMMISSIONED")
+    assert labels() == {"fast"}
+
+    cluster.heddle("drain", "worker.", "--cancel")
+    cluster.heddle("label", "worker.", "slow")
+    cluster.heddle("label", "worker.", "--clear")
+    cluster.crash_manager()
+    for host in ("Worker", "worker."):
+        wait_for_state(cluster, host, "RUNNING")
+    assert labels() == {""}
 
 
 def test_only_an_administrator_drains_and_only_a_known_host(start_cluster: StartCluster) -> None:

@@ -20,12 +20,8 @@ def shared(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
         "hadoop.proxyuser.oozie.users": "ops",
         "hadoop.proxyuser.oozie.hosts": "*",
     }
-    cluster = Cluster(tmp_path_factory.mktemp("who"), settings=settings)
-    try:
-        cluster.wait_until_up()
+    with Cluster(tmp_path_factory.mktemp("who"), settings=settings) as cluster:
         yield cluster
-    finally:
-        cluster.stop()
 
 
 def expect_record(cluster: Cluster, kind: str, message: str) -> None:
@@ -70,6 +66,7 @@ def test_a_kill_names_its_asker_even_after_a_restart(shared: Cluster) -> None:
     expect_record(shared, "kill", f"ops (through oozie) killed {apps[2]} (from 127.0.0.9). Late.")
     expect_record(shared, "kill", f"ops killed {apps[3]} (from 127.0.0.1).")
     assert [each["kind"] for each in shared.json("events")["events"]].count("kill") == 4
+    assert shared.daemon_logs().lower().count("killed") == 4
     shared.crash_manager()
     assert [shared.status(app)["diagnostics"] for app in apps] == [
         "Killed by ops.",

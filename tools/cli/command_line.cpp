@@ -27,22 +27,22 @@ CLI::Option* declare_option(CLI::App& parser, const Option& option) {
   return option.repeats ? declared->take_all() : declared;
 }
 
-// A group, such as "fault", is described by the names of its members.
-CLI::App& group_parser(CLI::App& program, const std::string& group, const std::string& member) {
+// Of a group, such as "fault".
+CLI::App& group_parser(CLI::App& program, const std::string& group, const std::string& summary) {
   const auto known =
       program.get_subcommands([&](const CLI::App* app) { return app->get_name() == group; });
-  if (known.empty()) {
-    return *program.add_subcommand(group, "Has subcommands: " + member)->require_subcommand(0, 1);
-  }
-  return *known[0]->description(known[0]->get_description() + ", " + member);
+  CLI::App& parser =
+      known.empty() ? *program.add_subcommand(group)->require_subcommand(0, 1) : *known[0];
+  return summary.empty() ? parser : *parser.description(summary);
 }
 
 DeclaredSubcommand declare_subcommand(CLI::App& program, const Subcommand& subcommand) {
   const size_t space = subcommand.name.find(' ');
   const std::string last_word = subcommand.name.substr(space == std::string::npos ? 0 : space + 1);
-  CLI::App& parent = space == std::string::npos
-                         ? program
-                         : group_parser(program, subcommand.name.substr(0, space), last_word);
+  CLI::App& parent =
+      space == std::string::npos
+          ? program
+          : group_parser(program, subcommand.name.substr(0, space), subcommand.group_summary);
   DeclaredSubcommand declared{&subcommand, parent.add_subcommand(last_word, subcommand.summary)};
   if (subcommand.summary.empty()) declared.parser->group("");
   if (subcommand.takes_command) {

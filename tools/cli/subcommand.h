@@ -27,6 +27,7 @@ struct Option {
 struct Subcommand {
   std::string name;  // "check", or "fault add" within a group.
   std::string summary;
+  std::string group_summary;  // Of the whole group. One of its members gives it.
   std::vector<Option> options;
   bool prints_data = false;    // Takes --json.
   bool takes_command = false;  // Needs "-- COMMAND...".

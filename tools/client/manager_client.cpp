@@ -10,6 +10,7 @@
 #include "actors/runtime/link/io_threads.h"
 #include "actors/runtime/link/manager_address.h"
 #include "actors/runtime/link/rpc_connection.h"
+#include "messages/refusals.h"
 
 namespace heddle {
 namespace {
@@ -33,15 +34,6 @@ std::string calling_user() {
   return name.empty() ? account_name() : name;
 }
 
-Message retriable_refusal(const std::string& sentence, wire::RefusalKind kind) {
-  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
-    auto refusal = reply.initRefusal();
-    refusal.setMessage(sentence);
-    refusal.setRetriable(true);
-    refusal.setKind(kind);
-  });
-}
-
 std::string_view sentence_of(const Message& refusal) {
   return view(refusal.as<wire::Reply>().getRefusal().getMessage());
 }
@@ -55,8 +47,7 @@ Message no_leader(const std::vector<Message>& refusals) {
   std::string sentence = "no manager leads";
   for (const Message& refusal : refusals) sentence += fmt::format("; {}", sentence_of(refusal));
   const bool standing_by = std::ranges::any_of(refusals, is_from_standby);
-  return retriable_refusal(sentence,
-                           standing_by ? wire::RefusalKind::STANDBY : wire::RefusalKind::OTHER);
+  return reply_busy(sentence, standing_by ? wire::RefusalKind::STANDBY : wire::RefusalKind::OTHER);
 }
 
 }  // namespace
@@ -209,9 +200,9 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
             [used, &manager](const Message& reply) -> kj::Promise<Answer> {
               used->answered = true;
               if (!is_from_standby(reply)) return Answer{reply, true};
-              return Answer{retriable_refusal(
-                  fmt::format("{}: {}", manager.address.to_string(), sentence_of(reply)),
-                  wire::RefusalKind::STANDBY)};
+              return Answer{
+                  reply_busy(fmt::format("{}: {}", manager.address.to_string(), sentence_of(reply)),
+                             wire::RefusalKind::STANDBY)};
             },
             [this, which, &manager, used, request](kj::Exception&& failure) -> kj::Promise<Answer> {
               if (manager.connection == used) manager.connection.reset();
@@ -232,7 +223,7 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
           "the folder that sets its {}",
           kClientAddress.key);
     }
-    return retriable_refusal(sentence, wire::RefusalKind::OTHER);
+    return reply_busy(sentence);
   }
 
   void taskFailed(kj::Exception&& failure) override { kj::throwFatalException(kj::mv(failure)); }

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdlib>
 
 #include "actors/agent/real/accounts.h"
@@ -12,6 +11,7 @@
 #include "actors/agent/real/hadoop/inherited_environment.h"
 #include "actors/agent/real/hadoop/launch_script.h"
 #include "actors/agent/real/health_configuration.h"
+#include "actors/runtime/machine_name.h"
 #include "policies/config/properties.h"
 #include "policies/input_error.h"
 #include "policies/resource_text.h"
@@ -71,11 +71,7 @@ Endpoint read_node_address(const Properties& site) {
 
 std::string read_node_name(const Properties& site) {
   Endpoint node = read_node_address(site);
-  if (node.host.empty()) {
-    std::array<char, 256> name{};
-    gethostname(name.data(), name.size() - 1);
-    node.host = name.data();
-  }
+  if (node.host.empty()) node.host = machine_name();
   if (!parse_endpoint(node.to_string(), 0)) {
     throw InputError(fmt::format("'{}' cannot name a node; set {} to a host name or an IP address",
                                  node.host, agent_key::kHostname));

@@ -14,7 +14,6 @@ namespace {
 
 constexpr int kMaxStatusConnections = 256;
 constexpr Duration kAgentAnswersWithin = std::chrono::seconds(3);
-constexpr const char* kMetricsText = "text/plain; version=0.0.4; charset=utf-8";
 
 WebReply liveness_reply(const Message& status) {
   return status ? web_reply(200, kPlainText, "ok\n")

@@ -14,7 +14,7 @@ WebAnswer scrape(WebCalls& calls, const WebRequest& request) {
   return calls.ask_metrics(
       request, Message::make<wire::Scrape>(), kViewsWithin, [&host](const Message& reply) {
         const auto depth = [&](ActorKind kind) { return host.mailbox_depth(kind); };
-        return web_reply(200, "text/plain; version=0.0.4; charset=utf-8",
+        return web_reply(200, kMetricsText,
                          reply ? std::string(view(reply.as<wire::Exposition>().getText()))
                                : exposition(depth, nullptr, host.now()));
       });

@@ -3,14 +3,14 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 #include <kj/encoding.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <climits>
 
 #include "actors/runtime/link/endpoint.h"
+#include "actors/runtime/machine_name.h"
 #include "policies/access_rules.h"
+#include "policies/config/host_names.h"
 #include "policies/config/properties.h"
 
 namespace heddle {
@@ -19,12 +19,6 @@ namespace {
 constexpr std::string_view kHostNamesKey = "heddle.web.host-names";
 constexpr std::string_view kUserCookie = "hadoop.auth=u=";
 constexpr size_t kLongestWebUser = 256;
-
-std::string machine_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 // Those in keys such as yarn.resourcemanager.hostname.rm1 and yarn.nodemanager.webapp.address.
 std::vector<std::string> hosts_of_daemons(const Properties& site) {

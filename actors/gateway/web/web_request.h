@@ -41,6 +41,7 @@ struct WebReply {
 using WebAnswer = kj::Promise<WebReply>;
 
 inline constexpr const char* kPlainText = "text/plain; charset=utf-8";
+inline constexpr const char* kMetricsText = "text/plain; version=0.0.4; charset=utf-8";
 
 WebReply web_reply(unsigned status, const char* content_type, std::string body);
 WebReply redirect_to(std::string location);

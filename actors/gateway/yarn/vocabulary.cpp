@@ -5,12 +5,10 @@
 #include <absl/time/time.h>
 #include <capnp/schema.h>
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <array>
 
 #include "actors/gateway/rpc/remote_error.h"
 #include "actors/runtime/link/manager_address.h"
+#include "actors/runtime/machine_name.h"
 #include "messages/message.h"
 #include "policies/setting_text.h"
 
@@ -53,11 +51,7 @@ std::string proxy_origin(const Properties& site) {
   // Masters let in only the proxy that their own configuration names.
   constexpr ManagerAddress kSeparateProxy{"yarn.web-proxy.address", 9099};
   Endpoint proxy = (site.text(kSeparateProxy.key) ? kSeparateProxy : kWebAddress).to_reach(site);
-  if (proxy.host == "0.0.0.0" || proxy.host == "::") {
-    std::array<char, 256> own_name{};
-    gethostname(own_name.data(), own_name.size() - 1);
-    proxy.host = own_name.data();
-  }
+  if (proxy.host == "0.0.0.0" || proxy.host == "::") proxy.host = machine_name();
   return "http://" + proxy.to_string();
 }
 

@@ -1,13 +1,11 @@
 #include "actors/manager/zookeeper/election.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 
 #include "actors/manager/store_format.h"
+#include "actors/runtime/machine_name.h"
 
 namespace heddle::zookeeper {
 namespace {
@@ -15,9 +13,7 @@ namespace {
 constexpr auto kBetweenLooks = std::chrono::seconds(1);
 
 std::string signed_by_this_machine(const std::string& id) {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return fmt::format("{}@{}", id, name.data());
+  return fmt::format("{}@{}", id, machine_name());
 }
 
 // YARN has two electors, which take their locks under these names.

@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "policies/setting_text.h"
-
 namespace heddle {
 namespace {
 
@@ -43,11 +41,6 @@ std::optional<Endpoint> parse_endpoint(std::string_view text, uint16_t default_p
   endpoint.host = bracketed ? text.substr(1, text.size() - 2) : text;
   if (bracketed ? !is_ipv6_address(endpoint.host) : !is_host_name(text)) return std::nullopt;
   return endpoint;
-}
-
-std::string comparable_host(std::string_view host) {
-  if (host.ends_with('.')) host.remove_suffix(1);
-  return lower_case(std::string(host));
 }
 
 bool is_loopback_address(const std::string& address) {

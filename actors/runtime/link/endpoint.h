@@ -17,8 +17,6 @@ struct Endpoint {
 // "host:80", "[::1]:80", or a host alone.
 std::optional<Endpoint> parse_endpoint(std::string_view text, uint16_t default_port);
 
-// In lower case, and without the dot that may end a name.
-std::string comparable_host(std::string_view host);
 // Of an IP address. False for any name.
 bool is_loopback_address(const std::string& address);
 

@@ -9,6 +9,7 @@
 #include "actors/runtime/link/link_session.h"
 #include "actors/runtime/link/rpc_connection.h"
 #include "actors/runtime/link/streams.h"
+#include "policies/config/host_names.h"
 
 namespace heddle {
 namespace {

@@ -11,6 +11,7 @@
 #include "actors/runtime/link/endpoint.h"
 #include "actors/runtime/link/io_threads.h"
 #include "actors/runtime/link/streams.h"
+#include "policies/config/host_names.h"
 #include "policies/config/properties.h"
 #include "policies/input_error.h"
 
