@@ -33,14 +33,10 @@ SMALL = {1: 1024, 2: 1}
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     settings = {"heddle.trusted-networks": "127.0.0.0/28"}
-    cluster = Cluster(tmp_path_factory.mktemp("rpc"), nodes=1, settings=settings)
-    try:
-        cluster.wait_until_up()
+    with Cluster(tmp_path_factory.mktemp("rpc"), nodes=1, settings=settings) as cluster:
         manager = cluster.description()["manager"]
         yield cluster
         assert cluster.description()["manager"] == manager, cluster.daemon_logs()
-    finally:
-        cluster.stop()
 
 
 def client_port(cluster: Cluster, **options) -> Connection:

@@ -36,14 +36,12 @@ def submit(client: Connection, fields: dict) -> tuple[bytes, str]:
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Scene]:
     """Under the FairScheduler, where a user's name or a job may make a queue."""
-    cluster = Cluster(
+    with Cluster(
         tmp_path_factory.mktemp("text"),
         nodes=1,
         settings={"heddle.log.level": "debug"},
         files={"fair-scheduler.xml": "<allocations/>"},
-    )
-    try:
-        cluster.wait_until_up()
+    ) as cluster:
         port = address_in(cluster.conf, "yarn.resourcemanager.address")
         with Connection(port).as_user(USER) as client:
             with pytest.raises(RemoteError, match="tag .* not printable"):
@@ -69,8 +67,6 @@ def scene(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Scene]:
         cluster.heddle("wait", apps[-1], status=1)
         wait_for(lambda: len(cluster.json("apps")["apps"]) == len(apps), "the lists")
         yield Scene(cluster, apps)
-    finally:
-        cluster.stop()
 
 
 def assert_is_text(output: str) -> None:

@@ -22,12 +22,8 @@ def shared(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
         "yarn.resource-types": "disk",
         "yarn.resource-types.disk.units": "Mi",
     }
-    cluster = Cluster(tmp_path_factory.mktemp("tracker"), nodes=1, settings=settings)
-    try:
-        cluster.wait_until_up()
+    with Cluster(tmp_path_factory.mktemp("tracker"), nodes=1, settings=settings) as cluster:
         yield cluster
-    finally:
-        cluster.stop()
 
 
 class FakeNodeManager:

@@ -31,12 +31,8 @@ def cluster_of(prefix: Path, folder: Path) -> Iterator[Cluster]:
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(local_cluster, "HEDDLE", str(prefix / "bin/heddle"))
         files = {each.name: each.read_text() for each in (prefix / "etc/heddle").iterdir()}
-        cluster = Cluster(folder, nodes=1, files=files)
-        try:
-            cluster.wait_until_up()
+        with Cluster(folder, nodes=1, files=files) as cluster:
             yield cluster
-        finally:
-            cluster.stop()
 
 
 @pytest.fixture(scope="module")

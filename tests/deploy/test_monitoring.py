@@ -37,12 +37,8 @@ SETTINGS = {
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
-    cluster = Cluster(tmp_path_factory.mktemp("up"), 2, "memory=2g,vcores=2", SETTINGS)
-    try:
-        cluster.wait_until_up()
+    with Cluster(tmp_path_factory.mktemp("up"), 2, "memory=2g,vcores=2", SETTINGS) as cluster:
         yield cluster
-    finally:
-        cluster.stop()
 
 
 @pytest.fixture(scope="module")

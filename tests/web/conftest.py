@@ -10,12 +10,8 @@ from .busy_cluster import Busy, make_busy, new_cluster
 
 @pytest.fixture(scope="package")
 def busy(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Busy]:
-    cluster = new_cluster(tmp_path_factory.mktemp("busy"))
-    try:
-        cluster.wait_until_up()
+    with new_cluster(tmp_path_factory.mktemp("busy")) as cluster:
         yield make_busy(cluster)
-    finally:
-        cluster.stop()
 
 
 @pytest.fixture(scope="package")

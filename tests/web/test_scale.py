@@ -46,7 +46,7 @@ def submit_applications(web: Web, numbers: range) -> None:
 
 @pytest.fixture(scope="module")
 def web(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Web]:
-    cluster = Cluster(
+    with Cluster(
         tmp_path_factory.mktemp("large"),
         nodes=1,
         settings={
@@ -55,9 +55,7 @@ def web(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Web]:
             "yarn.am.liveness-monitor.expiry-interval-ms": 3_600_000,
         },
         files={"capacity-scheduler.xml": capacity_scheduler({"default": 100})},
-    )
-    try:
-        cluster.wait_until_up()
+    ) as cluster:
         web = Web(cluster.description()["web"])
         shares = [range(first, MANY, CLIENTS) for first in range(CLIENTS)]
         with ThreadPoolExecutor(CLIENTS) as pool:
@@ -66,8 +64,6 @@ def web(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Web]:
         wait_for(lambda: api(web, "/applications?limit=0")["total"] == MANY, "the applications")
         wait_for(lambda: api(web, "/nodes?limit=0")["total"] == MANY + 1, "the nodes")
         yield web
-    finally:
-        cluster.stop()
 
 
 def seconds_of(step: Callable[[], object]) -> float:
