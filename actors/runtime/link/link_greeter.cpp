@@ -10,6 +10,18 @@ namespace {
 
 // A plain link begins with 0, for a frame of one segment.
 constexpr kj::byte kTlsHandshakeRecord = 22;
+// A look serves at most 16 sockets, and a handshake costs as much as dozens of heartbeats. With
+// this many between handshakes, a thread that has fallen behind gives most of its time to its
+// links.
+constexpr int kLooksBetweenHandshakes = 16;
+
+// A timer fires only after the thread has looked at its sockets. With none ready, that is quick.
+kj::Promise<void> look_at_sockets(kj::Timer& timer, int looks) {
+  if (looks == 0) return kj::READY_NOW;
+  return timer.atTime(timer.now()).then([&timer, looks] {
+    return look_at_sockets(timer, looks - 1);
+  });
+}
 
 }  // namespace
 
@@ -41,8 +53,6 @@ kj::Promise<LinkGreeter::Greeted> LinkGreeter::shake_hands(kj::Own<kj::AsyncIoSt
       });
 }
 
-// A timer fires only after the thread has looked at its sockets, so however slow handshakes are,
-// a heartbeat waits for few of them.
 kj::Promise<void> LinkGreeter::wait_for_turn(kj::Timer& timer) {
   const char* const crowded = "too many TLS handshakes wait; it will try again";
   auto seat = waiting_.admit();
@@ -56,6 +66,7 @@ kj::Promise<void> LinkGreeter::wait_for_turn(kj::Timer& timer) {
   });
   return first.promise
       .then([this, &timer] { return timer.afterDelay(to_kj(limits_.handshake_spacing)); })
+      .then([&timer] { return look_at_sockets(timer, kLooksBetweenHandshakes); })
       .exclusiveJoin(fail_after(timer, limits_.turn_within, crowded))
       .attach(kj::mv(leave), kj::mv(seat));
 }

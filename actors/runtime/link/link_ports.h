@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+#include <absl/container/flat_hash_map.h>
+
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,7 +41,7 @@ class LinkPorts {
 
   Host& host_;
   std::mutex mutex_;
-  std::map<Address, Holder> holders_;
+  absl::flat_hash_map<Address, Holder> holders_;
 };
 
 }  // namespace heddle

@@ -22,10 +22,12 @@ class LinkSession : public kj::Refcounted {
 
  private:
   class Inbox;
+  using Acknowledgement = capnp::Response<wire::LinkInbox::DeliverResults>;
 
-  kj::Promise<void> receive(capnp::List<wire::Envelope>::Reader batch);
+  void receive(capnp::List<wire::Envelope>::Reader batch);
+  bool has_mailbox_room();
   kj::Promise<void> wait_for_mailbox_room();
-  kj::Promise<void> send_batches(wire::LinkInbox::Client peer);
+  kj::Promise<void> send_batches(wire::LinkInbox::Client peer, kj::Maybe<Acknowledgement> last);
   kj::Promise<void> wait_for_silence();
 
   LinkPorts& ports_;

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 #include <kj/compat/tls.h>
 #include <kj/vector.h>
+#include <openssl/ssl.h>
 
 #include <algorithm>
 #include <array>
 
 #include "actors/runtime/link/certificate.h"
 #include "actors/runtime/link/endpoint.h"
+#include "actors/runtime/link/gathering_stream.h"
 #include "actors/runtime/link/io_threads.h"
 #include "actors/runtime/link/streams.h"
 #include "policies/config/host_names.h"
@@ -112,11 +114,24 @@ void require_holder(const Certificate& own, const std::string& file, LinkRole ro
       host.empty() ? "" : " " + host, host.empty() ? "HOST" : host));
 }
 
+// KJ has no option for any of this, so it is set on the SSL_CTX that is its context's first member.
+void make_links_cheap(kj::TlsContext& context) {
+  static_assert(std::is_standard_layout_v<kj::TlsContext>);
+  auto* const openssl = static_cast<SSL_CTX*>(*reinterpret_cast<void**>(&context));
+  // An idle link needs no buffers, and the peer has the authority's certificate already.
+  SSL_CTX_set_mode(openssl, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
+  // No session is ever resumed.
+  SSL_CTX_set_num_tickets(openssl, 0);
+  SSL_CTX_set_session_cache_mode(openssl, SSL_SESS_CACHE_OFF);
+}
+
 }  // namespace
 
 struct LinkTls::Parts {
   Parts(kj::TlsContext::Options& options, std::string first_to_expire, Time expiry)
-      : context(options), first_to_expire(std::move(first_to_expire)), expiry(expiry) {}
+      : context(options), first_to_expire(std::move(first_to_expire)), expiry(expiry) {
+    make_links_cheap(context);
+  }
 
   kj::TlsContext context;
   const std::string first_to_expire;
@@ -178,7 +193,8 @@ kj::Promise<LinkTls::Accepted> LinkTls::accept(kj::Own<kj::AsyncIoStream> socket
       .then(
           [](kj::AuthenticatedStream peer) {
             std::string host = host_certified_as(LinkRole::node, peer);
-            return Accepted{kj::heap<SecuredStream>(kj::mv(peer.stream)), std::move(host)};
+            return Accepted{kj::heap<SecuredStream>(gathering(kj::mv(peer.stream))),
+                            std::move(host)};
           },
           [](kj::Exception&& failure) -> Accepted {
             kj::throwFatalException(explained(failure, "it broke off the TLS handshake"));
@@ -195,7 +211,7 @@ kj::Promise<kj::Own<kj::AsyncIoStream>> LinkTls::connect(kj::Own<kj::AsyncIoStre
       .then(
           [](kj::AuthenticatedStream peer) -> Stream {
             host_certified_as(LinkRole::manager, peer);
-            return kj::heap<SecuredStream>(kj::mv(peer.stream));
+            return kj::heap<SecuredStream>(gathering(kj::mv(peer.stream)));
           },
           [](kj::Exception&& failure) -> Stream {
             kj::throwFatalException(explained(

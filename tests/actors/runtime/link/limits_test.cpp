@@ -4,6 +4,7 @@
 #include <list>
 
 #include "actors/runtime/link/certificate.h"
+#include "actors/runtime/link/gathering_stream.h"
 #include "actors/runtime/link/io_threads.h"
 #include "actors/runtime/link/link_greeter.h"
 #include "actors/runtime/link/streams.h"
@@ -30,7 +31,14 @@ class LinkLimitsTest : public testing::Test {
   void pass(Duration span) {
     wait_.poll();
     timer_.advanceTo(timer_.now() + to_kj(span));
-    wait_.poll();
+    look_at_sockets(100);
+  }
+  // As far as timers can tell.
+  void look_at_sockets(int times) {
+    for (wait_.poll(); times > 0; --times) {
+      timer_.advanceTo(timer_.now());
+      wait_.poll();
+    }
   }
 
   kj::EventLoop loop_;
@@ -116,6 +124,41 @@ TEST_F(LinkLimitsTest, HandshakesTakeTurnsOfBoundedLengthAndFewMayWait) {
   EXPECT_FALSE(second.poll(wait_));
   pass(3s);
   EXPECT_TRUE(has_ended(second, "stalled"));
+}
+
+TEST_F(LinkLimitsTest, AHandshakeWaitsUntilManyReadySocketsCouldBeServed) {
+  LinkGreeter greeter(managers_tls(), {.handshake_spacing = 0s});
+  auto pipe = kj::newTwoWayPipe();
+  auto greeted = greeter.greet(kj::mv(pipe.ends[1]), timer_).eagerlyEvaluate(nullptr);
+  pipe.ends[0]->write("\x16", 1).wait(wait_);
+  auto second_byte_is_read = pipe.ends[0]->write("\x03", 1);
+  look_at_sockets(10);
+  EXPECT_FALSE(second_byte_is_read.poll(wait_));
+  look_at_sockets(10);
+  EXPECT_TRUE(second_byte_is_read.poll(wait_));
+}
+
+TEST_F(LinkLimitsTest, SmallWritesArriveAsOneAndBeforeALargeOne) {
+  auto pipe = kj::newTwoWayPipe();
+  auto stream = gathering(kj::mv(pipe.ends[1]));
+  const std::string large(10'000, 'z');
+  auto writing = stream->write("ab", 2)
+                     .then([&] { return stream->write("cd", 2); })
+                     .then([&] { return stream->write(large.data(), large.size()); })
+                     .eagerlyEvaluate(nullptr);
+  ASSERT_EQ(pipe.ends[0]->tryRead(buffer_.data(), 1, buffer_.size()).wait(wait_), 4U);
+  pipe.ends[0]->read(&buffer_[4], large.size()).wait(wait_);
+  writing.wait(wait_);
+  EXPECT_TRUE(buffer_.starts_with("abcd" + large));
+}
+
+TEST_F(LinkLimitsTest, SmallWritesWaitOnceAFewKibibytesGoUnread) {
+  auto pipe = kj::newTwoWayPipe();
+  auto stream = gathering(kj::mv(pipe.ends[1]));
+  int writes = 0;
+  while (writes < 100 && stream->write(buffer_.data(), 1000).poll(wait_)) ++writes;
+  EXPECT_GT(writes, 1);
+  EXPECT_LT(writes, 10);
 }
 
 }  // namespace
