@@ -4,3 +4,5 @@ add_executable(scheduler_bench scheduler_bench.cpp)
 target_link_libraries(scheduler_bench PRIVATE heddle_config benchmark::benchmark_main)
 set_target_properties(scheduler_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                  ${PROJECT_BINARY_DIR}/tests)
+
+heddle_subfolders()

@@ -142,7 +142,8 @@ class Connection:
             f'charset=utf-8,username="{name}",realm="default",nonce="{nonce}",nc=00000001,'
             f'cnonce="once",digest-uri="/default",response={digest("AUTHENTICATE")},qop=auth'
         )
-        _, outcome = self.send(frame(header(SASL_CALL), {2: 2, 3: proof})).reply()
+        chosen = {1: "TOKEN", 2: "DIGEST-MD5", 3: "", 4: "default"}
+        _, outcome = self.send(frame(header(SASL_CALL), {2: 2, 3: proof, 4: chosen})).reply()
         assert field(outcome, 3).decode() == f"rspauth={digest('')}"
         return self.send(frame(header(CONTEXT_CALL), {}))
 

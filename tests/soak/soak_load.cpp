@@ -8,14 +8,13 @@
 #include <atomic>
 #include <iostream>
 #include <list>
-#include <mutex>
 #include <thread>
 
 #include "actors/agent/agent.h"
-#include "actors/agent/simulated_machine.h"
 #include "actors/runtime/caf_host.h"
 #include "actors/runtime/link/agent_link.h"
 #include "actors/runtime/wire_values.h"
+#include "tests/soak/paced_machine.h"
 #include "tools/client/manager_client.h"
 
 namespace heddle {
@@ -42,46 +41,13 @@ SimulatedProgram program_of(ApplicationId application, uint32_t task) {
           .memory_mb = 100};
 }
 
-// A simulated machine that any thread may call, and whose time follows the wall clock.
-class PacedMachine final : public Machine {
- public:
-  PacedMachine(uint64_t seed, std::atomic<uint64_t>& containers)
-      : clock_(seed), machine_(clock_, program_of, [&containers](const ContainerRecord& record) {
-          if (record.running()) ++containers;
-        }) {
-    catch_up();
-  }
-
-  void connect(Host& host, std::string_view node) override {
-    const std::scoped_lock lock(mutex_);
-    machine_.connect(host, node);
-  }
-  void request(Message message) override {
-    const std::scoped_lock lock(mutex_);
-    machine_.request(std::move(message));
-  }
-  void start(ContainerId id, Message launch, Message shipment) override {
-    const std::scoped_lock lock(mutex_);
-    machine_.start(id, std::move(launch), std::move(shipment));
-  }
-  bool usage_drifts() const override { return true; }
-
-  void catch_up() {
-    const std::scoped_lock lock(mutex_);
-    const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-    if (now > clock_.now()) clock_.run_for(now - clock_.now());
-  }
-
- private:
-  std::mutex mutex_;
-  Simulation clock_;
-  SimulatedMachine machine_;
-};
-
 class LoadAgent {
  public:
   LoadAgent(int number, const Endpoint& manager, std::atomic<uint64_t>& containers)
-      : machine_(number, containers),
+      : machine_(number, program_of,
+                 [&containers](const ContainerRecord& record) {
+                   if (record.running()) ++containers;
+                 }),
         host_(make_caf_host({.threads = 1, .log_level = LogLevel::warning})) {
     const std::string name = fmt::format("127.0.1.{}:8041", number);
     start_agent(*host_, machine_,

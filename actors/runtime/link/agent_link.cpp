@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <list>
 #include <random>
 #include <utility>
 
@@ -129,21 +130,30 @@ class AgentLink::Follower {
 };
 
 struct AgentLink::Running {
-  // It outlives the event loop, where calls in progress may still refer to it.
-  std::optional<Follower> follower;
+  // They outlive the event loop, where calls in progress may still refer to them.
+  std::list<Follower> followers;
   IoThreads thread;
 
-  Running(Host& host, const AgentLinkSettings& settings)
-      : thread(1, [this, &host, settings](kj::AsyncIoContext& io) {
-          return follower.emplace(host, settings, *io.provider).run();
+  Running(Host& host, std::vector<AgentLinkSettings> agents)
+      : thread(1, [this, &host, agents = std::move(agents)](kj::AsyncIoContext& io) {
+          auto all = kj::heapArrayBuilder<kj::Promise<void>>(agents.size());
+          for (const AgentLinkSettings& each : agents) {
+            all.add(followers.emplace_back(host, each, *io.provider).run());
+          }
+          return kj::joinPromises(all.finish());
         }) {}
 };
 
 AgentLink::AgentLink(Host& host, AgentLinkSettings settings)
-    : running_(std::make_unique<Running>(host, settings)) {
-  if (const auto warning = settings.tls ? settings.tls->expiry_warning(host.now()) : std::nullopt) {
-    host.log(LogLevel::warning, *warning);
+    : AgentLink(host, std::vector{std::move(settings)}) {}
+
+AgentLink::AgentLink(Host& host, std::vector<AgentLinkSettings> agents) {
+  for (const AgentLinkSettings& each : agents) {
+    if (const auto warning = each.tls ? each.tls->expiry_warning(host.now()) : std::nullopt) {
+      host.log(LogLevel::warning, *warning);
+    }
   }
+  running_ = std::make_unique<Running>(host, std::move(agents));
 }
 
 AgentLink::~AgentLink() = default;

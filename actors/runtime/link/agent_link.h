@@ -29,6 +29,8 @@ struct AgentLinkSettings {
 class AgentLink {
  public:
   AgentLink(Host& host, AgentLinkSettings settings);
+  // The links of many agents of one host, which share the thread.
+  AgentLink(Host& host, std::vector<AgentLinkSettings> agents);
   ~AgentLink();
 
  private:
