@@ -8,6 +8,9 @@ from local_cluster import wait_for
 
 JAR = Path("/usr/share/java/zookeeper.jar")
 _SMALL_JVM = ["-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xshare:auto"]
+# Otherwise an ensemble of 3.8.0 can lose what it has committed: a server that has caught up by a
+# diff may be elected before it has applied it, and then has the others truncate their logs.
+_CATCH_UP_BY_SNAPSHOT = "-Dzookeeper.forceSnapshotSync=true"
 
 
 class ZooKeeper:
@@ -53,6 +56,7 @@ class ZooKeeper:
     def start(self) -> None:
         command = [
             *[*self._prefix, "java", *_SMALL_JVM, "-Dzookeeper.jmx.log4j.disable=true"],
+            _CATCH_UP_BY_SNAPSHOT,
             *["-cp", f"{JAR}:{JAR.with_name('slf4j-simple.jar')}"],
             *["org.apache.zookeeper.server.quorum.QuorumPeerMain", str(self._conf)],
         ]

@@ -82,8 +82,11 @@ Election::Standing Election::contend() {
     const std::string id = lock->data.substr(0, lock->data.rfind('@'));
     return {.leader_id = id, .reason = id + " leads"};
   }
-  if (lock && store_->take_over()) return {.leads = true};
-  return {.reason = "an election is under way"};
+  if (!lock) return {.reason = "an election is under way"};
+  if (store_->take_over()) return {.leads = true};
+  return {.reason =
+              "it holds the lock, but the store changed as it took over; if that lasts, look for a "
+              "digest mismatch in the logs of ZooKeeper's servers"};
 }
 
 bool Election::yarn_leads() {
