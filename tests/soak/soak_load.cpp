@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <deque>
 #include <iostream>
 #include <list>
 #include <thread>
@@ -23,7 +24,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kAgents = 8;
-constexpr size_t kJobsAtOnce = 48;
+constexpr size_t kJobsAtOnce = 250;
+constexpr size_t kCallsAtOnce = 16;  // The manager refuses a connection any more.
 constexpr uint64_t kJobsOfOneUser = 5;
 constexpr Duration kLongestSilence = 5min;
 
@@ -36,7 +38,7 @@ Fate fate_of(ApplicationId application) {
 
 SimulatedProgram program_of(ApplicationId application, uint32_t task) {
   const Fate fate = fate_of(application);
-  return {.duration = fate == Fate::is_killed ? 30s : Duration(1ms) * task,
+  return {.duration = fate == Fate::is_killed ? 2min : Duration(1ms) * task,
           .exit_status = fate == Fate::fails && task == 0 ? 1 : 0,
           .memory_mb = 100};
 }
@@ -84,6 +86,9 @@ class JobStream {
     auto last_end = std::chrono::steady_clock::now();
     while (ended_ < last) {
       while (begun_ < last && begun_ - ended_ < kJobsAtOnce) begin(begun_++);
+      for (; !waiting_calls_.empty() && calls_ < kCallsAtOnce; waiting_calls_.pop_front()) {
+        start(waiting_calls_.front());
+      }
       const uint64_t before = ended_;
       client_.dispatch(1s);
       if (ended_ > before) last_end = std::chrono::steady_clock::now();
@@ -96,17 +101,29 @@ class JobStream {
  private:
   using Then = std::function<void(wire::Reply::Reader)>;
 
+  struct Call {
+    uint64_t job;
+    ManagerClient::Fill fill;
+    Then then;
+  };
+
   void call(uint64_t job, const ManagerClient::Fill& fill, const Then& then) {
+    waiting_calls_.push_back({job, fill, then});
+  }
+
+  void start(const Call& made) {
     const auto as_user = [&](wire::Request::Builder request) {
-      request.setUser(fmt::format("user{}", job / kJobsOfOneUser));
-      fill(request);
+      request.setUser(fmt::format("user{}", made.job / kJobsOfOneUser));
+      made.fill(request);
     };
-    client_.start(as_user, [this, job, fill, then](const Message& message) {
+    ++calls_;
+    client_.start(as_user, [this, made](const Message& message) {
+      --calls_;
       const auto reply = message.as<wire::Reply>();
-      if (!reply.isRefusal()) return then(reply);
+      if (!reply.isRefusal()) return made.then(reply);
       if (!reply.getRefusal().getRetriable()) throw InputError(reply.getRefusal().getMessage());
       std::this_thread::sleep_for(10ms);
-      call(job, fill, then);
+      waiting_calls_.push_back(made);
     });
   }
 
@@ -151,6 +168,8 @@ class JobStream {
   }
 
   ManagerClient client_;
+  std::deque<Call> waiting_calls_;
+  size_t calls_ = 0;
   uint64_t begun_ = 0;
   uint64_t ended_ = 0;
 };

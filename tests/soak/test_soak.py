@@ -2,7 +2,6 @@
 
 import os
 import select
-import statistics
 import subprocess
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -27,7 +26,7 @@ from separate_daemons import (
 JOBS = int(os.environ.get("HEDDLE_SOAK_JOBS", 100_000))
 CONTAINERS_PER_JOB = 10
 JOBS_PER_MASTER = 100
-ROUNDS = 40
+ROUNDS = 100
 MIB = 1 << 20
 # At full size, this is a leak of 4 bytes a container or 40 an application.
 MOST_GROWTH_BYTES = 2 * MIB
@@ -133,15 +132,21 @@ def soak(manager: Manager, cleanup: ExitStack) -> dict[str, list[int]]:
     return samples
 
 
-def growth(sizes: list[int]) -> float:
-    """From the second quarter of the run to the last. The first fills the bounded histories."""
+def growth(sizes: list[int]) -> int:
+    """From the second quarter's peak to the last one's. The first fills the bounded histories.
+
+    Peaks, because a log that is compacted now and then has any size up to its bound.
+    """
     quarter = len(sizes) // 4
-    return statistics.median(sizes[-quarter:]) - statistics.median(sizes[quarter : 2 * quarter])
+    return max(sizes[-quarter:]) - max(sizes[quarter : 2 * quarter])
 
 
 def test_a_slow_leak_counts_as_growth_and_a_sawtooth_does_not() -> None:
-    assert growth([50 * MIB + turn * MIB // 8 for turn in range(ROUNDS)]) > MOST_GROWTH_BYTES
-    assert growth([min(turn, 9) * MIB + turn % 5 * 9 * MIB for turn in range(ROUNDS)]) == 0
+    leak = [turn * MIB // 20 for turn in range(ROUNDS)]
+    sawtooth = [min(turn, 9) * MIB + turn % 19 * MIB for turn in range(ROUNDS)]
+    assert growth(leak) > MOST_GROWTH_BYTES
+    assert growth(sawtooth) == 0
+    assert growth([a + b for a, b in zip(leak, sawtooth, strict=True)]) > MOST_GROWTH_BYTES
 
 
 @pytest.mark.slow
