@@ -29,8 +29,9 @@ struct LinkLimits {
   // Each I/O thread starts one handshake at a time, and serves its links for this long in between.
   Duration handshake_spacing = std::chrono::milliseconds(1);
   size_t waiting_handshakes = 16'384;
-  // Less than an agent waits, so that no work is done for one that has given up.
-  Duration turn_within = std::chrono::seconds(20);
+  // Enough for a large cluster's storm, as each refusal costs both sides a new connection. Less
+  // than an agent waits, so that no work is done for one that has given up.
+  Duration turn_within = std::chrono::seconds(60);
   size_t arriving_bytes = size_t{1} << 30;  // Of large frames, over all connections.
 };
 

@@ -18,7 +18,7 @@ constexpr Duration kResolveWithin = std::chrono::seconds(15);
 // Short, as the kernel's own repeats of a lost attempt grow ever rarer.
 constexpr Duration kConnectWithin = std::chrono::seconds(2);
 // With its wait for a turn, when every agent has come at once.
-constexpr Duration kHandshakeWithin = std::chrono::seconds(35);
+constexpr Duration kHandshakeWithin = std::chrono::seconds(75);
 // A held join has no other sign of life.
 constexpr auto kProbeManagerAfter = std::chrono::seconds(2);
 constexpr auto kManagerSilentFor = std::chrono::seconds(10);
