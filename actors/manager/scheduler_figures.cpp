@@ -9,6 +9,9 @@ namespace {
 
 // Publishing may take one part in this many of the scheduler's time.
 constexpr int kPublishingShare = 50;
+// One container can move every leaf's master limit, so a large tree's figures go out at intervals.
+constexpr size_t kMostQueuesPublishedAtOnce = 64;
+constexpr Duration kLargeTreeInterval = std::chrono::seconds(1);
 
 void write_partition(const PartitionFigures& figures, const ResourceTypes& types,
                      wire::PartitionReport::Builder out) {
@@ -122,6 +125,7 @@ void SchedulerFigures::flush(Scheduler& scheduler, const ResourceTypes& types) {
   if (began < rest_until_) return alarm_.set_for(rest_until_);
   publish(scheduler, types);
   rest_until_ = began + (context_.now() - began) * kPublishingShare;
+  if (large_tree_) rest_until_ = std::max(rest_until_, began + kLargeTreeInterval);
 }
 
 template <class Builder>
@@ -135,6 +139,7 @@ void SchedulerFigures::write_total(const QueueAndReason& key, Builder out) const
 
 void SchedulerFigures::publish(Scheduler& scheduler, const ResourceTypes& types) {
   const QueueChanges changes = scheduler.take_queue_changes(everything_);
+  large_tree_ |= changes.changed.size() > kMostQueuesPublishedAtOnce;
   if (everything_) {
     for (const auto& [key, total] : totals_) unpublished_.insert(key);
   }

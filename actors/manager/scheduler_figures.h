@@ -67,6 +67,7 @@ class SchedulerFigures {
   std::set<QueueAndReason> unstored_;
   bool changed_ = true;
   bool everything_ = true;
+  bool large_tree_ = false;
   Time rest_until_{};
 };
 
