@@ -67,11 +67,11 @@ struct Account : Contender {
   int64_t containers = 0;
   int64_t pending_containers = 0;  // Pending amounts are kept in the guaranteed lane alone.
   alignas(kCacheLine) Resources used;
-  Resources pending;
-  Resources reserved;  // Part of `pending`.
-  Resources claimed;   // The part of `reserved` that preemption is clearing.
-  Resources leaving;   // The part of `used` that preemption's victims hold.
-  Resources masters;   // The part of `used` that masters hold.
+  Resources reserved;  // Part of what is pending.
+
+  Resources claimed;  // The part of `reserved` that preemption is clearing.
+  Resources leaving;  // The part of `used` that preemption's victims hold.
+  Resources masters;  // The part of `used` that masters hold.
 
   // What counts toward its limits and its place in the order.
   Resources committed() const { return used + reserved; }
@@ -117,6 +117,7 @@ struct QueueAccount : Account {
   std::vector<TenantAccount*> limited_users;
   Resources active_use;
 
+  Resources pending;
   Resources ceiling = kUnlimitedRoom;  // The maximum, where it is less than the partition.
   Resources minimum;
   Resources maximum;
@@ -159,6 +160,20 @@ struct ApplicationAccount : Account {
   TenantAccount& tenant() const { return *static_cast<TenantAccount*>(parent); }
   QueueAccount& leaf() const { return tenant().leaf(); }
 };
+
+// These fetch what a grant or a release reads.
+[[gnu::always_inline]] inline void prefetch_account(const QueueAccount& account) {
+  prefetch(&account, &account.claimed);
+  prefetch(&account.queue, &account.maximum);
+}
+[[gnu::always_inline]] inline void prefetch_account(const TenantAccount& account) {
+  prefetch(&account, &account.claimed);
+  prefetch(&account.tenant, &account.masters_cleared);
+}
+[[gnu::always_inline]] inline void prefetch_account(const ApplicationAccount& account) {
+  prefetch(&account, &account.claimed);
+  __builtin_prefetch(&account.application);
+}
 
 // One holder's accounts, by Lane::number, each made when first needed.
 template <class Kind>

@@ -110,17 +110,15 @@ bool restore_container(Cluster& cluster, const Container& container) {
   if (application->phase == Application::Phase::waiting) admit(cluster, *application);
   Partition& partition = partition_named(cluster, container.label);
   note_partition_asked(*application, partition);
-  record(cluster, {.id = container.id,
-                   .application = application,
-                   .node = node,
-                   .asked_partition = &partition,
-                   .size = container.size,
-                   .ask = container.ask,
-                   .priority = container.priority,
-                   .execution = container.execution,
-                   .master = container.master,
-                   .granted = container.granted,
-                   .unrounded = container.unrounded});
+  record(cluster, {container.size, container.unrounded, &partition},
+         {.id = container.id,
+          .application = application,
+          .node = node,
+          .ask = container.ask,
+          .priority = container.priority,
+          .execution = container.execution,
+          .master = container.master,
+          .granted = container.granted});
   if (container.execution == ExecutionType::opportunistic) cluster.grown_nodes.add(*node);
   cluster.next_container = std::max(cluster.next_container, ContainerId{container.id.value + 1});
   return true;

@@ -38,9 +38,12 @@ void add_bid(Demand& demand, Lane& lane) {
 
 void add_pending(Cluster& cluster, Demand& demand, int64_t change) {
   const Resources amount = demand.ask.size * change;
-  for (Account* account = demand.bid().account; account != nullptr; account = account->parent) {
-    account->pending += amount;
-    account->pending_containers += change;
+  ApplicationAccount& account = *demand.bid().account;
+  account.pending_containers += change;
+  account.tenant().pending_containers += change;
+  for (QueueAccount* queue = &account.leaf(); queue != nullptr; queue = queue->parent_queue()) {
+    queue->pending += amount;
+    queue->pending_containers += change;
   }
   if (demand.ask.master) recount_master(cluster, demand, change);
 }
@@ -249,18 +252,16 @@ void grant(Cluster& cluster, Bid& bid, Node& node) {
     for (Bid& other : demand.bids) wake(cluster, other);
   }
   shrink(cluster, demand, demand.ask.count - 1);
-  record(cluster, {.id = id,
-                   .application = demand.application,
-                   .node = &node,
-                   .asked_partition = demand.partition,
-                   .size = demand.ask.size,
-                   .ask = demand.ask.id,
-                   .priority = demand.ask.priority,
-                   .execution = execution,
-                   .master = demand.ask.master,
-                   .needs_guarantee = demand.ask.needs_guarantee,
-                   .granted = cluster.now,
-                   .unrounded = demand.ask.unrounded});
+  record(cluster, {demand.ask.size, demand.ask.unrounded, demand.partition},
+         {.id = id,
+          .application = demand.application,
+          .node = &node,
+          .ask = demand.ask.id,
+          .priority = demand.ask.priority,
+          .execution = execution,
+          .master = demand.ask.master,
+          .needs_guarantee = demand.ask.needs_guarantee,
+          .granted = cluster.now});
   // Recording the container has propagated the change through the lane that granted it.
   if (&bid != &demand.bid()) propagate(cluster, *demand.bid().account, Direction::rose);
   retire_if_served(cluster, demand);

@@ -18,9 +18,20 @@ struct Recount {
 
   void add(const Allocation& container) {
     ++containers;
-    used += container.size;
-    if (container.master) masters += container.size;
-    if (container.fate != Allocation::Fate::running) leaving += container.size;
+    used += container.size();
+    if (container.master) masters += container.size();
+    if (container.fate != Allocation::Fate::running) leaving += container.size();
+  }
+  void add(const Recount& other) {
+    containers += other.containers;
+    pending_containers += other.pending_containers;
+    used += other.used;
+    pending += other.pending;
+    reserved += other.reserved;
+    claimed += other.claimed;
+    leaving += other.leaving;
+    masters += other.masters;
+    masters_cleared += other.masters_cleared;
   }
   void add(const Demand& demand) {
     const Resources& size = demand.ask.size;
@@ -39,28 +50,24 @@ class Auditor {
   explicit Auditor(const Cluster& cluster) : cluster_(cluster) {}
 
   std::vector<std::string> run() && {
-    for (const auto& [id, container] : cluster_.containers)
-      recount(*container->account, *container);
-    for (const auto& [id, application] : cluster_.applications) {
-      for (const auto& [ask, demand] : application->demands) {
-        recount(*demand->bid().account, *demand);
-      }
+    // Children come after their parents, and must be counted first.
+    for (auto queue = cluster_.queues.rbegin(); queue != cluster_.queues.rend(); ++queue) {
+      check_queue(**queue);
     }
-    for (const auto& queue : cluster_.queues) check_queue(*queue);
     for (const auto& partition : cluster_.partitions) check_partition(*partition);
     holder_ = "the cluster";
     expect("containers on nodes", containers_on_nodes_, std::ssize(cluster_.containers));
+    expect("containers of applications", containers_of_applications_,
+           std::ssize(cluster_.containers));
     expect("applications in queues", applications_in_queues_, std::ssize(cluster_.applications));
     expect("reservations of asks", reservations_of_asks_, std::ssize(cluster_.reservations));
     return std::move(findings_);
   }
 
  private:
-  template <class Item>
-  void recount(const Account& from, const Item& item) {
-    for (const Account* account = &from; account != nullptr; account = account->parent) {
-      recounts_[account].add(item);
-    }
+  Recount take_recount(const Account& account) {
+    const auto entry = recounts_.extract(&account);
+    return entry ? entry.mapped() : Recount{};
   }
 
   void expect(std::string_view total, int64_t recorded, int64_t counted) {
@@ -76,31 +83,38 @@ class Auditor {
     }
   }
 
-  const Recount& check_account(const Account& account) {
-    const Recount& counted = recounts_[&account];
+  // Also counts it toward its parent.
+  void check_account(const Account& account, const Recount& counted) {
     expect("containers", account.containers, counted.containers);
     expect("pending containers", account.pending_containers, counted.pending_containers);
     expect("used", account.used, counted.used);
-    expect("pending", account.pending, counted.pending);
     expect("reserved", account.reserved, counted.reserved);
     expect("claimed", account.claimed, counted.claimed);
     expect("victims'", account.leaving, counted.leaving);
     expect("masters'", account.masters, counted.masters);
-    if (account.parent != nullptr) {
-      const bool in_order = account.wanted() != 0;
-      if (!in_order && (account.contenders.wanted() & account.allowed) != 0) {
-        findings_.push_back(fmt::format("{} wants room but is missing from the order.", holder_));
-      }
+    if (account.parent == nullptr) return;
+    if (account.wanted() == 0 && (account.contenders.wanted() & account.allowed) != 0) {
+      findings_.push_back(fmt::format("{} wants room but is missing from the order.", holder_));
     }
-    return counted;
+    recounts_[account.parent].add(counted);
   }
 
   void check_application(const Application& application) {
     holder_ = to_string(application.spec.id);
     int64_t containers = 0;
-    application.accounts.for_each(
-        [&](const Account& account) { containers += check_account(account).containers; });
+    application.accounts.for_each([&](const Account& account) {
+      Recount counted;
+      for (const Allocation* container : application.containers) {
+        if (container->account == &account) counted.add(*container);
+      }
+      for (const auto& [id, demand] : application.demands) {
+        if (demand->bid().account == &account) counted.add(*demand);
+      }
+      check_account(account, counted);
+      containers += counted.containers;
+    });
     expect("listed containers", std::ssize(application.containers), containers);
+    containers_of_applications_ += containers;
     for (const auto& [id, demand] : application.demands) {
       int64_t waiting = 0;
       for (const Demand::Batch& batch : demand->batches) waiting += batch.count;
@@ -121,14 +135,17 @@ class Auditor {
     for (const auto& [name, tenant] : queue.tenants) {
       holder_ = fmt::format("User {} in {}", name, spec.path);
       tenant.accounts.for_each([&](const TenantAccount& account) {
-        expect("admitted masters'", account.masters_cleared,
-               check_account(account).masters_cleared);
+        const Recount counted = take_recount(account);
+        check_account(account, counted);
+        expect("admitted masters'", account.masters_cleared, counted.masters_cleared);
       });
     }
     holder_ = spec.path;
     expect("running applications", queue.turnstile.running, running);
     queue.accounts.for_each([&](const QueueAccount& account) {
-      check_account(account);
+      const Recount counted = take_recount(account);
+      check_account(account, counted);
+      expect("pending", account.pending, counted.pending);
       if (queue.limits_users && account.lane->kind == LaneKind::guaranteed) check_users(account);
     });
   }
@@ -189,6 +206,7 @@ class Auditor {
   std::string holder_;
   std::vector<std::string> findings_;
   int64_t containers_on_nodes_ = 0;
+  int64_t containers_of_applications_ = 0;
   int64_t applications_in_queues_ = 0;
   int64_t reservations_of_asks_ = 0;
 };

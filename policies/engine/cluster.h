@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
+#include <absl/container/node_hash_set.h>
 
 #include <map>
 
@@ -14,6 +15,26 @@
 // subject's part of it. Hash maps serve look-ups, and their order reaches no decision.
 namespace heddle::engine {
 
+// What many containers have in common, kept once.
+struct ContainerTerms {
+  Resources size;
+  UnroundedSize unrounded;
+  Partition* asked_partition = nullptr;
+  mutable int64_t containers = 0;
+
+  bool operator==(const ContainerTerms& other) const {
+    return size == other.size && unrounded.memory_mb == other.unrounded.memory_mb &&
+           unrounded.vcores == other.unrounded.vcores && asked_partition == other.asked_partition;
+  }
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const ContainerTerms& terms) {
+    auto folded = static_cast<uint64_t>(terms.unrounded.memory_mb);
+    for (const int64_t amount : terms.size.amounts)
+      folded = std::rotl(folded, 23) + static_cast<uint64_t>(amount);
+    return Hash::combine(std::move(hash), folded, terms.asked_partition);
+  }
+};
+
 // A container, as the ledger holds it.
 struct Allocation {
   enum class Fate : uint8_t { running, warned, taken };
@@ -22,8 +43,7 @@ struct Allocation {
   Application* application = nullptr;
   ApplicationAccount* account = nullptr;
   Node* node = nullptr;
-  Partition* asked_partition = nullptr;
-  Resources size;
+  const ContainerTerms* terms = nullptr;
   AskId ask{};
   int32_t priority = 0;
   ExecutionType execution = ExecutionType::guaranteed;
@@ -33,7 +53,6 @@ struct Allocation {
   bool observed : 1 = false;     // Named as a victim in observe-only mode.
   Fate fate = Fate::running;
   Time granted;
-  UnroundedSize unrounded;
   // Its recent peak, or its size until that is known.
   int64_t expected_memory_mb = 0;
   int64_t expected_milli_vcores = 0;
@@ -42,6 +61,8 @@ struct Allocation {
 
   Reservation* victim_of = nullptr;
   Time deadline;
+
+  const Resources& size() const { return terms->size; }
 };
 
 // What a set of nodes adds to an application's view.
@@ -303,6 +324,7 @@ struct Cluster {
   std::map<std::string, Person, std::less<>> people;
   absl::flat_hash_map<ApplicationId, std::unique_ptr<Application>> applications;
   absl::flat_hash_map<ContainerId, std::unique_ptr<Allocation>> containers;
+  absl::node_hash_set<ContainerTerms> container_terms;
   absl::btree_map<uint64_t, std::unique_ptr<Reservation>> reservations;
   absl::flat_hash_map<Ticket, Bid*> parked;
   WaitList parked_for_preemption;

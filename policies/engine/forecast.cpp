@@ -26,14 +26,14 @@ Ask ask_to_replace(const Allocation& lost) {
   }
   const auto tally = application.grants_of_idle_asks.find(lost.ask);
   return {.id = lost.ask,
-          .size = lost.size,
-          .label = lost.asked_partition->label,
+          .size = lost.size(),
+          .label = lost.terms->asked_partition->label,
           .count = 1,
           .grants_seen = tally != application.grants_of_idle_asks.end() ? tally->second : 0,
           .priority = lost.priority,
           .master = lost.master,
           .needs_guarantee = lost.needs_guarantee,
-          .unrounded = lost.unrounded};
+          .unrounded = lost.terms->unrounded};
 }
 
 void list_node_changes(const NodeSpec& from, const NodeSpec& to, const ResourceTypes& types,
@@ -98,7 +98,7 @@ Duration Forecast::run(Duration horizon) {
                 std::ssize(cluster_->queues);
     }
     for (const Grant& grant : decisions.grants) {
-      starts_[grant.id] = {grant.application, cluster_->containers.at(grant.id)->size,
+      starts_[grant.id] = {grant.application, cluster_->containers.at(grant.id)->size(),
                            grant.execution, now - snapshot_.now};
     }
     for (const Preemption& preemption : decisions.preemptions) {

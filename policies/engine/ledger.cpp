@@ -14,12 +14,12 @@ Lane& lane_of(const Allocation& container) {
   if (container.execution == ExecutionType::opportunistic) {
     return partition.lane(LaneKind::opportunistic);
   }
-  const bool borrowed = partition.shared && container.asked_partition->label.empty();
+  const bool borrowed = partition.shared && container.terms->asked_partition->label.empty();
   return partition.lane(borrowed ? LaneKind::borrowed : LaneKind::guaranteed);
 }
 
 void post(Cluster& cluster, const Allocation& container, int64_t sign) {
-  const Resources amount = sign > 0 ? container.size : Resources{} - container.size;
+  const Resources amount = sign > 0 ? container.size() : Resources{} - container.size();
   for (Account* account = container.account; account != nullptr; account = account->parent) {
     account->used += amount;
     account->containers += sign;
@@ -81,12 +81,14 @@ ApplicationAccount& account_of(Application& application, Lane& lane) {
   return account;
 }
 
-Allocation& record(Cluster& cluster, const Allocation& terms) {
-  std::unique_ptr<Allocation> owned = cluster.spare_containers.take(terms);
+Allocation& record(Cluster& cluster, const ContainerTerms& terms, const Allocation& facts) {
+  std::unique_ptr<Allocation> owned = cluster.spare_containers.take(facts);
   Allocation& container = *owned;
+  container.terms = &*cluster.container_terms.insert(terms).first;
+  ++container.terms->containers;
   cluster.containers.emplace(container.id, std::move(owned));
-  container.expected_memory_mb = container.size[kMemory];
-  container.expected_milli_vcores = container.size[kVcores] * 1000;
+  container.expected_memory_mb = container.size()[kMemory];
+  container.expected_milli_vcores = container.size()[kVcores] * 1000;
   container.place_on_node = static_cast<uint32_t>(container.node->containers.size());
   container.node->containers.push_back(&container);
   container.place_in_application = static_cast<uint32_t>(container.application->containers.size());
@@ -99,6 +101,9 @@ void erase(Cluster& cluster, Allocation& container) {
   discharge(cluster, container);
   unlist(container.node->containers, &Allocation::place_on_node, container);
   unlist(container.application->containers, &Allocation::place_in_application, container);
+  if (--container.terms->containers == 0) {
+    cluster.container_terms.erase(cluster.container_terms.find(*container.terms));
+  }
   const auto entry = cluster.containers.find(container.id);
   cluster.spare_containers.keep(std::move(entry->second));
   cluster.containers.erase(entry);
@@ -122,9 +127,9 @@ void propagate(Cluster& cluster, ApplicationAccount& account, Direction directio
   for (QueueAccount* queue = &account.leaf(); queue != nullptr; queue = queue->parent_queue()) {
     cluster.changed_queues.add(*queue->queue);
     if (queue->bounded) refresh_allowed(*queue);
-    if (direction == Direction::fell && is_awaited(*queue)) cluster.relieved_queues.add(*queue);
+    if (direction != Direction::rose && is_awaited(*queue)) cluster.relieved_queues.add(*queue);
   }
-  reorder(cluster, account);
+  if (direction != Direction::fell_for_a_grant) reorder(cluster, account);
 }
 
 Container describe_container(const Allocation& container) {
@@ -132,13 +137,13 @@ Container describe_container(const Allocation& container) {
           .application = container.application->spec.id,
           .ask = container.ask,
           .node = container.node->id,
-          .size = container.size,
-          .label = container.asked_partition->label,
+          .size = container.size(),
+          .label = container.terms->asked_partition->label,
           .priority = container.priority,
           .execution = container.execution,
           .master = container.master,
           .granted = container.granted,
-          .unrounded = container.unrounded};
+          .unrounded = container.terms->unrounded};
 }
 
 }  // namespace heddle::engine

@@ -8,8 +8,9 @@ namespace heddle::engine {
 QueueAccount& account_of(Queue& queue, Lane& lane);
 ApplicationAccount& account_of(Application& application, Lane& lane);
 
-// Enters a container, and makes it count. The caller fills in all but its account and places.
-Allocation& record(Cluster& cluster, const Allocation& terms);
+// Enters a container, and makes it count. The caller fills in all but its terms, account and
+// places.
+Allocation& record(Cluster& cluster, const ContainerTerms& terms, const Allocation& facts);
 void erase(Cluster& cluster, Allocation& container);
 
 // Adds a container to the totals of its node and accounts, or takes it off, so that what decides
@@ -18,8 +19,9 @@ void charge(Cluster& cluster, Allocation& container);
 void discharge(Cluster& cluster, Allocation& container);
 
 // Follows any change to an application's totals: its user's limit, its queues' room, and its place
-// in the order. After a fall, what waited for the room is looked at again.
-enum class Direction { rose, fell };
+// in the order. After a fall, what waited for the room is looked at again. A grant that follows at
+// once mostly restores the place, so the order is left to it.
+enum class Direction { rose, fell, fell_for_a_grant };
 void propagate(Cluster& cluster, ApplicationAccount& account, Direction direction);
 
 // Adds to one total of an account and of each above it.

@@ -6,8 +6,12 @@ namespace {
 // Leaves room below for a priority.
 constexpr int64_t kTier = int64_t{1} << 33;
 
-const Account& account_in(const Ranking::Entry& entry) {
-  return static_cast<const Account&>(*entry.contender);
+// The one that a search reaches is likely to be granted something.
+template <class Kind>
+const Kind& account_in(const Ranking::Entry& entry) {
+  const auto& account = static_cast<const Kind&>(*entry.contender);
+  prefetch_account(account);
+  return account;
 }
 
 const Queue& queue_above(const Account& account) {
@@ -73,15 +77,15 @@ Rank rank_of_application(const ApplicationAccount& account) {
 // A leaf orders applications, not users. Users are a level of the tree only so that one at its
 // limit drops out with all its applications at once. Each stands where its first application
 // does, which is no later than the first that wants one of `shapes`.
-const Account* first_application(const Account& leaf, ShapeSet shapes) {
+const ApplicationAccount& first_application(const Account& leaf, ShapeSet shapes) {
   const Ranking::Entry* best = nullptr;
   leaf.contenders.find(shapes, [&](const Ranking::Entry& tenant) {
     if (best != nullptr && !(tenant.rank < best->rank)) return true;
-    const Ranking::Entry* first = account_in(tenant).contenders.first(shapes);
+    const Ranking::Entry* first = account_in<TenantAccount>(tenant).contenders.first(shapes);
     if (best == nullptr || first->rank < best->rank) best = first;
     return first->rank.sequence == tenant.rank.sequence;
   });
-  return &account_in(*best);
+  return account_in<ApplicationAccount>(*best);
 }
 
 }  // namespace
@@ -106,21 +110,26 @@ void rerank(const Cluster& cluster, Account& account) {
   account.parent->contenders.set(account, wanted != 0 ? rank_of(cluster, account) : Rank{}, wanted);
 }
 
-void reorder(const Cluster& cluster, Account& account) {
+[[gnu::flatten]] void reorder(const Cluster& cluster, Account& account) {
   for (Account* level = &account; level != nullptr; level = level->parent) rerank(cluster, *level);
 }
 
 Bid* first_in_order(const QueueAccount& queue, ShapeSet shapes) {
-  const Account* account = &queue;
+  const QueueAccount* account = &queue;
   while (true) {
-    const Ranking::Entry* first = account->contenders.first(shapes);
-    if (first == nullptr) return nullptr;
-    if (account_in(*first).level == Level::tenant) break;
-    account = &account_in(*first);
+    const Ranking::Entry* child = account->contenders.first(shapes);
+    if (child == nullptr) return nullptr;
+    const auto* below = static_cast<const Account*>(child->contender);
+    __builtin_prefetch(&below->allowed);
+    if (below->level == Level::tenant) break;
+    account = &account_in<QueueAccount>(*child);
     shapes &= account->allowed;
   }
-  return static_cast<Bid*>(
-      first_application(*account, shapes)->contenders.first(shapes)->contender);
+  const ApplicationAccount& first = first_application(*account, shapes);
+  prefetch(first.application, &first.application->tenant);
+  auto* bid = static_cast<Bid*>(first.contenders.first(shapes)->contender);
+  prefetch(*bid->demand);
+  return bid;
 }
 
 bool precedes(const Cluster& cluster, const ApplicationAccount& left,

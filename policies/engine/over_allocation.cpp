@@ -16,7 +16,7 @@ std::vector<Allocation*> promotion_candidates(const Cluster& cluster, const Node
   std::vector<Allocation*> candidates;
   for (Allocation* container : node.containers) {
     if (container->execution == ExecutionType::opportunistic &&
-        fits(cluster.need(container->size), node.free)) {
+        fits(cluster.need(container->size()), node.free)) {
       candidates.push_back(container);
     }
   }
@@ -89,9 +89,10 @@ ShapeSet opportunistic_shapes(const Cluster& cluster, const Node& node,
 }
 
 void observe(Cluster& cluster, Allocation& container, int64_t memory_mb, int64_t milli_vcores) {
-  memory_mb = with_padding(memory_mb, container.unrounded.memory_mb, container.size[kMemory]);
-  milli_vcores =
-      with_padding(milli_vcores, container.unrounded.vcores * 1000, container.size[kVcores] * 1000);
+  memory_mb =
+      with_padding(memory_mb, container.terms->unrounded.memory_mb, container.size()[kMemory]);
+  milli_vcores = with_padding(milli_vcores, container.terms->unrounded.vcores * 1000,
+                              container.size()[kVcores] * 1000);
   Node& node = *container.node;
   node.expected_memory_mb += memory_mb - std::exchange(container.expected_memory_mb, memory_mb);
   node.expected_milli_vcores +=
@@ -106,7 +107,7 @@ bool promote_one(Cluster& cluster, Node& node, const Bid* rival) {
   Lane& lane = node.partition->lane(LaneKind::guaranteed);
   for (Allocation* container : promotion_candidates(cluster, node)) {
     const ApplicationAccount& account = account_of(*container->application, lane);
-    const Resources need = cluster.need(container->size);
+    const Resources need = cluster.need(container->size());
     if (QueueAccount* refusing = limit_on_promotion(cluster, account, need)) {
       refusing->nodes_refused.insert(node.id);
       continue;

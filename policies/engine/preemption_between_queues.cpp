@@ -200,9 +200,9 @@ class BetweenQueues {
     const Resources surplus = leaf.used - leaf.leaving - dues_[leaf.queue->position];
     bool has_surplus = false;
     for (size_t type = 0; type < kMaxResourceTypes; ++type) {
-      if (demand.need[type] == 0 || container.size[type] == 0) continue;
+      if (demand.need[type] == 0 || container.size()[type] == 0) continue;
       has_surplus |=
-          surplus[type] >= (grounds == Grounds::queue_balance ? container.size[type] : 1);
+          surplus[type] >= (grounds == Grounds::queue_balance ? container.size()[type] : 1);
     }
     return has_surplus && leaves_floors_intact(cluster_, container, demand);
   }
@@ -228,7 +228,7 @@ class BetweenQueues {
       }
       for (const Allocation* victim : proposal.victims) {
         if (victim->account->lane->kind == LaneKind::borrowed) continue;
-        given_[victim->application->leaf->position] += victim->size;
+        given_[victim->application->leaf->position] += victim->size();
       }
       if (leaf.account->queue->ordering != Ordering::fifo) {
         leaf.demands.push_back(&demand);

@@ -50,7 +50,7 @@ class WithinQueue {
     }
     if (starved.empty() || !is_busy_enough(cluster_, *leaf_.lane->partition)) return;
     const auto may_take = [&](const Allocation& victim) {
-      const Resources left = victim.account->used - victim.account->leaving - victim.size;
+      const Resources left = victim.account->used - victim.account->leaving - victim.size();
       return share_of(left) + Measure::kTolerance >= due;
     };
     for (Demand* demand : live_demands(cluster_, leaf_)) {
@@ -81,7 +81,7 @@ class WithinQueue {
 
   bool keeps_user_share(const Allocation& victim) const {
     const TenantAccount& user = victim.account->tenant();
-    return !measure_.exceeds(user_shares_.at(&user), user.used - user.leaving - victim.size);
+    return !measure_.exceeds(user_shares_.at(&user), user.used - user.leaving - victim.size());
   }
 
   void plan_for_users(const std::vector<Demand*>& demands) {
@@ -94,7 +94,7 @@ class WithinQueue {
             victim.application->spec.priority > demand->application->spec.priority;
         // A grant may overshoot the limit by one container, which alone is no cause to take it.
         return &other != &user && !(terms_.within_priority_first && outranks) &&
-               measure_.exceeds(other.used - victim.size, user_shares_.at(&other)) &&
+               measure_.exceeds(other.used - victim.size(), user_shares_.at(&other)) &&
                keeps_user_share(victim);
       };
       while (!measure_.exceeds(user.prospective() + demand->ask.size, user_shares_.at(&user)) &&
@@ -137,7 +137,7 @@ class WithinQueue {
               });
             }};
     if (!round_.propose(search(), demand, grounds, rules)) return false;
-    for (const Allocation* victim : round_.proposals.back().victims) given_ += victim->size;
+    for (const Allocation* victim : round_.proposals.back().victims) given_ += victim->size();
     return true;
   }
 

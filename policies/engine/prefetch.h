@@ -7,18 +7,18 @@ namespace heddle::engine {
 
 inline constexpr size_t kCacheLine = 64;
 
-// Inlined by force, as GCC drops a call to a function that only prefetches.
+// From the start of a line. Inlined by force, as GCC drops calls to what only prefetches.
 [[gnu::always_inline]] inline void prefetch(const void* from, const void* to) {
-  const auto* last = static_cast<const char*>(to) - 1;
-  for (const auto* at = static_cast<const char*>(from); at < last; at += kCacheLine) {
-    __builtin_prefetch(at);
-  }
-  __builtin_prefetch(last);
+  const auto* first = static_cast<const char*>(from);
+  const auto bytes = static_cast<size_t>(static_cast<const char*>(to) - first);
+#pragma GCC unroll 16
+  for (size_t offset = 0; offset < bytes; offset += kCacheLine) __builtin_prefetch(first + offset);
 }
 
 template <class Object>
 [[gnu::always_inline]] inline void prefetch(const Object& object) {
   prefetch(&object, &object + 1);
+  __builtin_prefetch(reinterpret_cast<const char*>(&object + 1) - 1);
 }
 
 }  // namespace heddle::engine

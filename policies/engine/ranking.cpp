@@ -9,7 +9,7 @@ namespace {
 using Entry = Ranking::Entry;
 
 // Puts `entry` in its place among the others, which close the gap at `gap`.
-void slide(std::span<Entry> entries, Entry* gap, const Entry& entry) {
+inline void slide(std::span<Entry> entries, Entry* gap, const Entry entry) {
   const Entry* first = entries.data();
   const Entry* last = &entries.back();
   for (; gap != first && entry.rank < gap[-1].rank; --gap) *gap = gap[-1];
@@ -52,7 +52,7 @@ void Ranking::set(Contender& contender, const Rank& rank, ShapeSet wanted) {
   contender.rank_ = rank;
 }
 
-void Ranking::insert(const Entry& entry) {
+void Ranking::insert(Entry entry) {
   Run& run = run_for(entry.rank);
   Entry& gap = run.entries.emplace_back();
   slide(run.entries, &gap, entry);

@@ -55,6 +55,9 @@ class Ranking {
   ShapeSet wanted() const { return wanted_; }
   // The first few, or all.
   std::span<const Entry> head() const { return runs_.front().entries; }
+  [[gnu::always_inline]] void prefetch_head() const {
+    for (const Entry& entry : head()) __builtin_prefetch(&entry.contender);
+  }
 
   // The first that wants one of the shapes and that `accept` takes. Null if there is none.
   template <class Accept>
@@ -81,13 +84,14 @@ class Ranking {
   };
 
   Run& run_for(const Rank& rank);
-  void insert(const Entry& entry);
-  void erase(Run& run, const Entry& entry);
+  // Out of line, which keeps the common case short: a move within a run.
+  [[gnu::noinline]] void insert(Entry entry);
+  [[gnu::noinline]] void erase(Run& run, const Entry& entry);
   void split(Run& run);
   // Moves the entries of the next run into this one, if they are few enough.
   bool absorb_next(Run& run);
   // Follows a change in what the run's entries want.
-  void recount(Run& run);
+  [[gnu::noinline]] void recount(Run& run);
 
   ShapeSet wanted_ = 0;
   // Never empty, and only a sole run has no entry.

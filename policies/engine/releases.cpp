@@ -5,8 +5,7 @@
 namespace heddle::engine {
 namespace {
 
-// What a batch reads has to fit in the second-level cache, with room to spare.
-constexpr size_t kReleasesAtOnce = 32;
+constexpr size_t kReleasesAtOnce = 64;
 using Batch = absl::InlinedVector<Allocation*, kReleasesAtOnce>;
 
 Batch look_up(const Cluster& cluster) {
@@ -27,39 +26,37 @@ Batch look_up(const Cluster& cluster) {
   return batch;
 }
 
-// Each sweep follows the pointers that the one before has fetched. The room is likely to go to the
-// same application, so its first ask is fetched too.
-[[gnu::always_inline]] inline void prefetch_holders(const Batch& batch) {
-  for (const Allocation* container : batch) {
-    prefetch(&container->node->spec.takes_work, &container->node->reserved);
-    prefetch(container->application, &container->application->tenant);
-    prefetch(container->account, &container->account->claimed);
-    __builtin_prefetch(&container->account->application);
-  }
-  for (const Allocation* container : batch) {
-    const auto& on_node = container->node->containers;
-    const auto& of_application = container->application->containers;
-    __builtin_prefetch(&on_node[container->place_on_node]);
-    __builtin_prefetch(&on_node.back());
-    __builtin_prefetch(&of_application[container->place_in_application]);
-    __builtin_prefetch(&of_application.back());
-    const TenantAccount& user = container->account->tenant();
-    prefetch(&user, &user.claimed);
-    prefetch(&user.tenant, &user.masters_cleared);
-    const auto bids = container->account->contenders.head();
-    if (!bids.empty()) __builtin_prefetch(&static_cast<Bid*>(bids.front().contender)->demand);
-  }
-  for (const Allocation* container : batch) {
-    __builtin_prefetch(&container->node->containers.back()->place_on_node);
-    __builtin_prefetch(&container->application->containers.back()->place_in_application);
-    const auto rivals = container->account->tenant().contenders.head();
-    if (!rivals.empty()) prefetch(rivals.data(), rivals.data() + rivals.size());
-    const QueueAccount& leaf = container->account->leaf();
-    prefetch(&leaf, &leaf.claimed);
-    prefetch(&leaf.queue, &leaf.maximum);
-    const auto bids = container->account->contenders.head();
-    if (!bids.empty()) prefetch(*static_cast<Bid*>(bids.front().contender)->demand);
-  }
+// Each of these follows the pointers that the one before has fetched.
+[[gnu::always_inline]] inline void prefetch_holders(const Allocation& container) {
+  prefetch(&container.node->spec.takes_work, &container.node->reserved);
+  __builtin_prefetch(&container.node->free.amounts.back());
+  prefetch(container.application, &container.application->tenant);
+  prefetch_account(*container.account);
+}
+
+[[gnu::always_inline]] inline void prefetch_lists(const Allocation& container) {
+  __builtin_prefetch(&container.node->containers[container.place_on_node]);
+  __builtin_prefetch(&container.node->containers.back());
+  __builtin_prefetch(&container.application->containers[container.place_in_application]);
+  __builtin_prefetch(&container.application->containers.back());
+  prefetch_account(container.account->tenant());
+  const auto bids = container.account->contenders.head();
+  if (!bids.empty()) __builtin_prefetch(&static_cast<const Bid*>(bids.front().contender)->demand);
+}
+
+[[gnu::always_inline]] inline void prefetch_neighbours(const Allocation& container) {
+  __builtin_prefetch(&container.node->containers.back()->place_on_node);
+  __builtin_prefetch(&container.application->containers.back()->place_in_application);
+  container.account->tenant().contenders.prefetch_head();
+  prefetch_account(container.account->leaf());
+}
+
+[[gnu::always_inline]] inline void prefetch_the_rest(const Allocation& container) {
+  // The room is likely to go to the same application.
+  const auto bids = container.account->contenders.head();
+  if (!bids.empty()) prefetch(*static_cast<const Bid*>(bids.front().contender)->demand);
+  container.account->leaf().contenders.prefetch_head();
+  __builtin_prefetch(&container.account->leaf().queue->ordering);
 }
 
 }  // namespace
@@ -74,8 +71,17 @@ void enter_releases(Cluster& cluster) {
   if (cluster.releases.empty()) return;
   const Batch batch = look_up(cluster);
   cluster.releases.clear();
-  prefetch_holders(batch);
-  for (Allocation* container : batch) release_container(cluster, *container);
+  // Each container is a stage behind the next, so that memory is read while the work goes on.
+  for (size_t step = 0; step < batch.size() + 4; ++step) {
+    const auto at_stage = [&](size_t stage) {
+      return step >= stage && step - stage < batch.size() ? batch[step - stage] : nullptr;
+    };
+    if (const Allocation* container = at_stage(3)) prefetch_the_rest(*container);
+    if (const Allocation* container = at_stage(2)) prefetch_neighbours(*container);
+    if (const Allocation* container = at_stage(1)) prefetch_lists(*container);
+    if (const Allocation* container = at_stage(0)) prefetch_holders(*container);
+    if (Allocation* container = at_stage(4)) release_container(cluster, *container);
+  }
 }
 
 }  // namespace heddle::engine

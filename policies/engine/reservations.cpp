@@ -84,14 +84,15 @@ void move_out(Cluster& cluster, Reservation& reservation) {
   }
 }
 
-void post_reserved(Cluster& cluster, const Reservation& reservation, int64_t sign) {
+void post_reserved(Cluster& cluster, const Reservation& reservation, Direction direction) {
+  const int64_t sign = direction == Direction::rose ? 1 : -1;
   Demand& demand = *reservation.demand;
   ApplicationAccount& account = *demand.bid().account;
   const Resources amount = demand.ask.size * sign;
   add_upward(account, &Account::reserved, amount);
   if (reservation.grounds) count_as_claimed(demand, *reservation.node, sign);
   refresh_bids(cluster, demand);
-  propagate(cluster, account, sign > 0 ? Direction::rose : Direction::fell);
+  propagate(cluster, account, direction);
 }
 
 Reservation& open_reservation(Cluster& cluster, Reservation terms) {
@@ -106,6 +107,20 @@ Reservation& open_reservation(Cluster& cluster, Reservation terms) {
   return reservation;
 }
 
+void close_reservation(Cluster& cluster, Reservation& reservation, Direction direction) {
+  std::erase(reservation.demand->reservations, &reservation);
+  move_out(cluster, reservation);
+  post_reserved(cluster, reservation, direction);
+  cluster.reservation_reviews.erase({reservation.review_at, reservation.sequence});
+  if (!reservation.victims.empty()) {
+    pass_on_victims(cluster, reservation.victims, *reservation.node,
+                    {reservation.demand->application->spec.id, *reservation.grounds});
+  }
+  const auto entry = cluster.reservations.find(reservation.sequence);
+  cluster.spare_reservations.keep(std::move(entry->second));
+  cluster.reservations.erase(entry);
+}
+
 void fulfil(Cluster& cluster, Reservation& reservation, Node& node) {
   Bid& bid = reservation.demand->bid();
   Node* claimed = reservation.node;
@@ -113,7 +128,7 @@ void fulfil(Cluster& cluster, Reservation& reservation, Node& node) {
   const std::vector<Allocation*> victims = std::exchange(reservation.victims, {});
   const ApplicationId beneficiary = reservation.demand->application->spec.id;
   const std::optional<Grounds> grounds = reservation.grounds;
-  cancel(cluster, reservation);
+  close_reservation(cluster, reservation, Direction::fell_for_a_grant);
   grant(cluster, bid, node);
   if (grounds) pass_on_victims(cluster, victims, *claimed, {beneficiary, *grounds});
 }
@@ -167,7 +182,7 @@ Resources room_for(const Reservation& reservation, const Node& node) {
     if (other == &reservation) continue;
     Resources kept = other->demand->ask.size;
     for (const Allocation* victim : other->victims) {
-      if (victim->node == &node) kept -= victim->size;
+      if (victim->node == &node) kept -= victim->size();
     }
     if (other->sequence < reservation.sequence) {
       room -= max_each(kept, {});
@@ -259,16 +274,7 @@ void assign_node(Cluster& cluster, Reservation& reservation, Node& node) {
 }
 
 void cancel(Cluster& cluster, Reservation& reservation) {
-  std::erase(reservation.demand->reservations, &reservation);
-  suspend(cluster, reservation);
-  cluster.reservation_reviews.erase({reservation.review_at, reservation.sequence});
-  if (!reservation.victims.empty()) {
-    pass_on_victims(cluster, reservation.victims, *reservation.node,
-                    {reservation.demand->application->spec.id, *reservation.grounds});
-  }
-  const auto entry = cluster.reservations.find(reservation.sequence);
-  cluster.spare_reservations.keep(std::move(entry->second));
-  cluster.reservations.erase(entry);
+  close_reservation(cluster, reservation, Direction::fell);
 }
 
 Reservation& least_valuable(const Demand& demand) {
@@ -315,12 +321,12 @@ void lapse_stalled_reservations(Cluster& cluster) {
 
 void suspend(Cluster& cluster, Reservation& reservation) {
   move_out(cluster, reservation);
-  post_reserved(cluster, reservation, -1);
+  post_reserved(cluster, reservation, Direction::fell);
 }
 
 void resume(Cluster& cluster, Reservation& reservation) {
   settle_in(cluster, reservation);
-  post_reserved(cluster, reservation, 1);
+  post_reserved(cluster, reservation, Direction::rose);
 }
 
 }  // namespace heddle::engine

@@ -28,7 +28,7 @@ class Spares {
 #ifdef __SANITIZE_ADDRESS__
   static constexpr ptrdiff_t kMostKept = 0;  // Reuse would hide a use after free.
 #else
-  static constexpr ptrdiff_t kMostKept = 512;
+  static constexpr ptrdiff_t kMostKept = (1 << 20) / sizeof(Object);
 #endif
 
   std::vector<std::unique_ptr<Object>> kept_;

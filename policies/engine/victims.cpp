@@ -31,7 +31,7 @@ Loss loss_of(const Cluster& cluster, std::span<Allocation* const> victims) {
     loss.importance =
         std::max(loss.importance, {victim->application->spec.priority, -int64_t{victim->priority}});
     loss.work += to_seconds(cluster.now - victim->granted) *
-                 victim->node->partition->measure.dominant_share(victim->size);
+                 victim->node->partition->measure.dominant_share(victim->size());
   }
   return loss;
 }
@@ -50,7 +50,7 @@ void sort_by_loss(const Cluster& cluster, std::vector<Allocation*>& containers) 
 void sort_largest_first(std::vector<Allocation*>& containers) {
   std::ranges::stable_sort(containers, {}, [](const Allocation* container) {
     return std::tuple(container->master, container->account->lane->kind == LaneKind::guaranteed,
-                      -container->node->partition->measure.dominant_share(container->size));
+                      -container->node->partition->measure.dominant_share(container->size()));
   });
 }
 
@@ -66,7 +66,7 @@ bool keeps_floor(const Cluster& cluster, const QueueAccount& queue, const Resour
   // Earlier victims can change which type is dominant, and both must be kept.
   for (size_t type : {measure.dominant_type(queue.used), measure.dominant_type(kept)}) {
     if (cluster.plan->dialect == Dialect::fair && floor[type] == 0) type = kMemory;
-    if (kept[type] - victim.size[type] < floor[type]) return false;
+    if (kept[type] - victim.size()[type] < floor[type]) return false;
   }
   return true;
 }
@@ -80,7 +80,7 @@ Resources passed_within_since(const Cluster& cluster, const QueueAccount& parent
        later != cluster.reservations.end(); ++later) {
     if (!is_under(later->second->demand->bid().account, &parent)) continue;
     for (const Allocation* victim : later->second->victims) {
-      if (is_under(victim->account, &parent)) passed += victim->size;
+      if (is_under(victim->account, &parent)) passed += victim->size();
     }
   }
   return passed;
@@ -98,7 +98,7 @@ bool can_be_victim(const Allocation& container) {
 }  // namespace
 
 void count_as_leaving(const Allocation& container, int64_t sign) {
-  const Resources amount = container.size * sign;
+  const Resources amount = container.size() * sign;
   add_upward(*container.account, &Account::leaving, amount);
   container.node->leaving += amount;
 }
@@ -136,10 +136,10 @@ Lack Lack::of(const Cluster& cluster, const Reservation& claim) {
 }
 
 bool Lack::is_eased_by(const Allocation& container) const {
-  if (container.node == node_ && overlap(container.size, on_node_)) return true;
+  if (container.node == node_ && overlap(container.size(), on_node_)) return true;
   if (container.account->parent == user_) return true;
   return std::ranges::any_of(in_queues_, [&](const auto& lack) {
-    return overlap(container.size, lack.second) && is_under(container.account, lack.first);
+    return overlap(container.size(), lack.second) && is_under(container.account, lack.first);
   });
 }
 

@@ -226,8 +226,8 @@ void side_by_side(benchmark::State& state) {
   }
   for ([[maybe_unused]] auto iteration : state) {
     for (Entrant& entrant : entrants) {
-      run_for(entrant.workload, 5, entrant.warming);
-      run_for(entrant.workload, 15, entrant.timed);
+      run_for(entrant.workload, 20, entrant.warming);
+      run_for(entrant.workload, 20, entrant.timed);
     }
   }
   for (const auto& [name, workload, warming, timed] : entrants) {
@@ -243,7 +243,7 @@ void side_by_side(benchmark::State& state) {
   }
   return true;
 }();
-BENCHMARK(side_by_side)->Iterations(12);
+BENCHMARK(side_by_side)->Iterations(8);
 
 }  // namespace
 }  // namespace heddle::bench
