@@ -6,28 +6,55 @@
 #include <vector>
 
 namespace heddle {
+namespace {
+
+constexpr size_t kScratchWords = 2048;
+
+// More than one is lent when a message is made while another is being filled.
+struct ScratchStock {
+  std::vector<std::vector<uint64_t>> segments;
+  size_t lent = 0;
+};
+
+ScratchStock& scratch_stock() {
+  thread_local ScratchStock stock;
+  return stock;
+}
+
+}  // namespace
+
+Message::Scratch::Scratch() {
+  ScratchStock& stock = scratch_stock();
+  if (stock.lent == stock.segments.size()) stock.segments.emplace_back(kScratchWords);
+  words_ = {reinterpret_cast<capnp::word*>(stock.segments[stock.lent++].data()), kScratchWords};
+}
+
+Message::Scratch::~Scratch() { --scratch_stock().lent; }
+
+kj::ArrayPtr<capnp::word> Message::allocate(uint64_t type, size_t words) {
+  auto buffer = std::make_shared_for_overwrite<uint64_t[]>(kHeaderWords + words);
+  buffer[kTypeWord] = type;
+  buffer[kLengthWord] = words;
+  auto* const body = reinterpret_cast<capnp::word*>(&buffer[kHeaderWords]);
+  words_ = std::move(buffer);
+  return {body, words};
+}
 
 Message Message::seal(uint64_t type, capnp::MessageBuilder& builder) {
   const auto segments = builder.getSegmentsForOutput();
   if (segments.size() > 1) return copy_of(type, builder.getRoot<capnp::AnyStruct>().asReader());
   Message message;
-  message.type_ = type;
-  message.word_count_ = segments[0].size();
-  auto words = std::make_shared_for_overwrite<uint64_t[]>(message.word_count_);
-  std::memcpy(words.get(), segments[0].begin(), segments[0].asBytes().size());
-  message.words_ = std::move(words);
+  auto bytes = message.allocate(type, segments[0].size()).asBytes();
+  std::memcpy(bytes.begin(), segments[0].begin(), bytes.size());
   return message;
 }
 
 Message Message::copy_of(uint64_t type, capnp::AnyStruct::Reader body) {
   Message message;
-  message.type_ = type;
-  message.word_count_ = body.totalSize().wordCount + 1;  // And the root pointer.
-  auto words = std::make_shared<uint64_t[]>(message.word_count_);
-  capnp::FlatMessageBuilder builder(
-      kj::arrayPtr(reinterpret_cast<capnp::word*>(words.get()), message.word_count_));
+  auto words = message.allocate(type, body.totalSize().wordCount + 1);  // And the root.
+  std::memset(words.asBytes().begin(), 0, words.asBytes().size());
+  capnp::FlatMessageBuilder builder(words);
   builder.getRoot<capnp::AnyPointer>().setAs<capnp::AnyStruct>(body);
-  message.words_ = std::move(words);
   return message;
 }
 
@@ -46,7 +73,9 @@ Message Message::from_bytes(uint64_t type, std::span<const unsigned char> bytes)
 }
 
 std::span<const unsigned char> Message::bytes() const {
-  return {reinterpret_cast<const unsigned char*>(words_.get()), word_count_ * sizeof(capnp::word)};
+  if (!words_) return {};
+  return {reinterpret_cast<const unsigned char*>(body()),
+          words_[kLengthWord] * sizeof(capnp::word)};
 }
 
 }  // namespace heddle

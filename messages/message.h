@@ -4,7 +4,6 @@
 #include <capnp/generated-header-support.h>
 #include <capnp/message.h>
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -26,9 +25,8 @@ class Message {
   // Message::make<wire::Stop>([&](wire::Stop::Builder stop) { ... })
   template <class Body, class Fill>
   static Message make(Fill&& fill) {
-    std::array<uint64_t, kScratchWords> scratch{};
-    capnp::MallocMessageBuilder builder(
-        kj::arrayPtr(reinterpret_cast<capnp::word*>(scratch.data()), scratch.size()));
+    const Scratch scratch;
+    capnp::MallocMessageBuilder builder(scratch.words());
     fill(builder.initRoot<Body>());
     return seal(kType<Body>, builder);
   }
@@ -52,22 +50,39 @@ class Message {
   std::span<const unsigned char> bytes() const;
 
   explicit operator bool() const { return words_ != nullptr; }
-  uint64_t type() const { return type_; }
+  uint64_t type() const { return words_ ? words_[kTypeWord] : 0; }
 
   // The reader lives as long as any copy of this message. It has no traversal budget to use up.
   template <class Body>
   typename Body::Reader as() const {
-    KJ_IREQUIRE(type_ == kType<Body>);
-    return capnp::readMessageUnchecked<Body>(reinterpret_cast<const capnp::word*>(words_.get()));
+    KJ_IREQUIRE(type() == kType<Body>);
+    return capnp::readMessageUnchecked<Body>(body());
   }
 
  private:
-  static constexpr size_t kScratchWords = 128;
+  // What the buffer holds before the body.
+  static constexpr size_t kTypeWord = 0;
+  static constexpr size_t kLengthWord = 1;
+  static constexpr size_t kHeaderWords = 2;
+
+  // A zeroed segment from this thread's stock. A builder zeroes again only what it has used.
+  class Scratch {
+   public:
+    Scratch();
+    ~Scratch();
+    KJ_DISALLOW_COPY(Scratch);
+    kj::ArrayPtr<capnp::word> words() const { return words_; }
+
+   private:
+    kj::ArrayPtr<capnp::word> words_;
+  };
 
   static Message seal(uint64_t type, capnp::MessageBuilder& builder);
+  kj::ArrayPtr<capnp::word> allocate(uint64_t type, size_t words);
+  const capnp::word* body() const {
+    return words_ ? reinterpret_cast<const capnp::word*>(&words_[kHeaderWords]) : nullptr;
+  }
 
-  uint64_t type_ = 0;
-  size_t word_count_ = 0;
   std::shared_ptr<const uint64_t[]> words_;
 };
 

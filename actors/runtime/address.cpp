@@ -15,7 +15,8 @@ std::string_view to_string(ActorKind kind) { return kKindNames[static_cast<size_
 
 Address::Address(ActorKind kind, std::string_view name)
     : kind_(kind),
-      hash_(std::hash<std::string_view>{}(name) + static_cast<size_t>(kind)),
+      hash_(static_cast<uint32_t>(std::hash<std::string_view>{}(name)) +
+            static_cast<uint32_t>(kind)),
       name_(name.empty() ? nullptr : std::make_shared<const std::string>(name)) {}
 
 std::optional<Address> Address::parse(std::string_view text) {

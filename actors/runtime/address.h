@@ -55,7 +55,7 @@ class Address {
 
  private:
   ActorKind kind_;
-  size_t hash_;
+  uint32_t hash_;
   std::shared_ptr<const std::string> name_;
 };
 

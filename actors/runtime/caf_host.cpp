@@ -12,6 +12,7 @@
 #include <random>
 
 #include "actors/runtime/cell_host.h"
+#include "actors/runtime/timer_thread.h"
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(heddle::Delivery)
 
@@ -21,14 +22,29 @@ namespace {
 // How many messages an actor handles before it gives its thread to the next.
 constexpr size_t kMessagesPerTurn = 64;
 
-class CafCell final : public Cell {
+// A timer must not keep the memory of an actor that has ended.
+struct Timer {
+  std::weak_ptr<Cell> cell;
+  uint32_t incarnation;
+  Message message;  // Null for one that only wakes the cell.
+};
+
+void ring(Timer& timer) {
+  const auto cell = timer.cell.lock();
+  if (!cell) return;
+  const auto kind = timer.message ? Delivery::Kind::timer : Delivery::Kind::wake;
+  cell->enqueue({kind, timer.incarnation, std::nullopt, std::move(timer.message)});
+}
+
+class CafCell final : public Cell, public std::enable_shared_from_this<CafCell> {
  public:
-  using Cell::Cell;
+  CafCell(TimerThread<Timer>& timers, CellHost& host, Address address, ActorFactory factory,
+          OnCrash on_crash)
+      : Cell(host, std::move(address), std::move(factory), on_crash), timers_(timers) {}
 
   // CAF keeps the cell alive until its actor quits.
   static void launch(caf::actor_system& system, const std::shared_ptr<CafCell>& cell) {
     const auto body = [cell](caf::event_based_actor* self, int /*unused*/) -> caf::behavior {
-      cell->running_ = self;
       return {[cell, self](const Delivery& delivery) {
         cell->handle(delivery);
         if (cell->stopped()) self->quit();
@@ -40,16 +56,15 @@ class CafCell final : public Cell {
 
   void enqueue(Delivery delivery) override { caf::anon_send(handle_, std::move(delivery)); }
 
-  // Only the actor itself sets timers, so this is on its thread.
   void enqueue_after(Duration delay, Delivery delivery) override {
-    running_->delayed_anon_send(handle_, delay, std::move(delivery));
+    timers_.add(delay, {weak_from_this(), delivery.incarnation, std::move(delivery.message)});
   }
 
   void kill() { caf::anon_send_exit(handle_, caf::exit_reason::kill); }
 
  private:
   caf::actor handle_;
-  caf::event_based_actor* running_ = nullptr;
+  TimerThread<Timer>& timers_;
 };
 
 struct CafSettings : caf::actor_system_config {
@@ -129,7 +144,7 @@ class CafHost final : public CellHost {
  private:
   std::shared_ptr<Cell> make_cell(const Address& address, ActorFactory factory,
                                   OnCrash on_crash) override {
-    auto cell = std::make_shared<CafCell>(*this, address, std::move(factory), on_crash);
+    auto cell = std::make_shared<CafCell>(timers_, *this, address, std::move(factory), on_crash);
     CafCell::launch(system_, cell);
     return cell;
   }
@@ -140,6 +155,7 @@ class CafHost final : public CellHost {
   spdlog::logger logger_{"heddle", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   CafSettings config_;
   caf::actor_system system_;
+  TimerThread<Timer> timers_{ring};
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/runtime/address.h"
 #include "messages/message.h"
 #include "messages/values.capnp.h"
 #include "policies/ids.h"
@@ -10,6 +11,12 @@
 
 // Policies and messages know nothing of each other; these carry values from one to the other.
 namespace heddle {
+
+// Its name, for as long as the address lasts.
+inline capnp::Text::Reader text_of(const Address& address) {
+  const std::string_view name = address.name();
+  return name.empty() ? capnp::Text::Reader() : capnp::Text::Reader(name.data(), name.size());
+}
 
 ApplicationId from_wire(wire::ApplicationId::Reader id);
 void to_wire(ApplicationId id, wire::ApplicationId::Builder out);

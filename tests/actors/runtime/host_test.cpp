@@ -6,6 +6,7 @@
 #include "actors/runtime/courier.h"
 #include "actors/runtime/fault_rules.h"
 #include "actors/runtime/simulation.h"
+#include "actors/runtime/timer_thread.h"
 #include "messages/runtime.capnp.h"
 #include "messages/values.capnp.h"
 
@@ -248,6 +249,37 @@ TEST(CafHost, IgnoresFaultsUnlessTheyAreEnabled) {
   host->post(kTester, kEcho, fault(wire::FaultKind::DROP, 1h));
   host->post(kTester, kEcho, number(1));
   EXPECT_EQ(answered.get_future().wait_for(30s), std::future_status::ready);
+}
+
+TEST(TimerThread, RingsInOrderOfDeadlineAndNeverEarly) {
+  using Clock = std::chrono::steady_clock;
+  std::vector<Duration> rung;
+  std::promise<void> done;
+  const Clock::time_point began = Clock::now();
+  TimerThread<Duration> timers([&](Duration delay) {
+    EXPECT_GE(Clock::now() - began, delay);
+    rung.push_back(delay);
+    if (rung.size() == 2) done.set_value();
+  });
+  // The thread is asleep for the first when sooner ones come, and ends without it.
+  for (const Duration delay : {Duration(1h), Duration(5ms), Duration(300ms)}) {
+    timers.add(delay, delay);
+  }
+  ASSERT_EQ(done.get_future().wait_for(1min), std::future_status::ready);
+  EXPECT_EQ(rung, (std::vector<Duration>{5ms, 300ms}));
+}
+
+TEST(Message, HoldsNothingOfOneThatWasAbandonedOrMadeMeanwhile) {
+  EXPECT_ANY_THROW(Message::make<wire::Amount>([](auto amount) {
+    amount.setAmount(7);
+    throw std::runtime_error("abandoned");
+  }));
+  const auto outer = Message::make<wire::Amount>([](auto amount) {
+    amount.setType("outer");
+    EXPECT_EQ(number(9).as<wire::Amount>().getAmount(), 9);
+  });
+  EXPECT_EQ(view(outer.as<wire::Amount>().getType()), "outer");
+  EXPECT_EQ(outer.as<wire::Amount>().getAmount(), 0);
 }
 
 TEST(Message, SurvivesItsBytesWhateverItsSize) {
