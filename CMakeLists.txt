@@ -58,7 +58,7 @@ add_subdirectory(deploy)
 
 # No decision waits on this code, and less optimization compiles it in far less time.
 set_property(TARGET heddle_agent heddle_agent_status heddle_client heddle_config heddle_container_protocol
-                    heddle_gateway heddle_metrics heddle_web heddle_zookeeper
+                    heddle_metrics heddle_web heddle_zookeeper
              APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 set_property(TARGET heddle heddle_cli APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 

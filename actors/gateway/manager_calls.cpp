@@ -56,15 +56,21 @@ kj::Promise<Message> ManagerCalls::ask_node(kj::Timer& timer, std::string_view n
                });
 }
 
-kj::Promise<Message> ManagerCalls::await(kj::Timer& timer, const Send& send) {
+kj::Promise<Message> ManagerCalls::await(kj::Timer& timer, Send send) {
   auto port = reply_ports_.open();
-  auto giving_up = timer.afterDelay(to_kj(pace_.answer_within)).then([this] {
-    return no_answer_within(pace_.answer_within);
-  });
-  return port.reply
-      .exclusiveJoin(repeat_sending(
-          timer, [send, address = port.address] { send(address); }, pace_.first_repeat))
-      .exclusiveJoin(kj::mv(giving_up));
+  send(port.address);
+  // Nearly every answer comes before this, and so costs one timer.
+  auto late =
+      timer.afterDelay(to_kj(std::min(pace_.first_repeat, pace_.answer_within)))
+          .then([this, &timer, send = std::move(send), address = port.address] {
+            return repeat_sending(
+                       timer, [send, address] { send(address); }, 2 * pace_.first_repeat)
+                .exclusiveJoin(
+                    timer.afterDelay(to_kj(pace_.answer_within - pace_.first_repeat)).then([this] {
+                      return no_answer_within(pace_.answer_within);
+                    }));
+          });
+  return port.reply.exclusiveJoin(kj::mv(late));
 }
 
 }  // namespace heddle

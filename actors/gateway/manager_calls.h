@@ -34,7 +34,7 @@ class ManagerCalls {
  private:
   using Send = std::function<void(const Address& reply_to)>;
 
-  kj::Promise<Message> await(kj::Timer& timer, const Send& send);
+  kj::Promise<Message> await(kj::Timer& timer, Send send);
 
   FrontDoor& door_;
   ReplyPorts& reply_ports_;

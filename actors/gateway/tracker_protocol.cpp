@@ -59,6 +59,7 @@ void read_container(const Status& status, const ResourceTypes& types,
   if (status.state() != pb::CONTAINER_COMPLETE) return;
   out.setFinished(true);
   out.setExitStatus(status.exit_status());
+  if (status.diagnostics().empty()) return;
   out.setDiagnostics(status.diagnostics().substr(0, kMostNodeTextBytes));
 }
 
@@ -185,7 +186,9 @@ hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
             [&](const Message& reply) { return registered_bytes(answer_in(reply), environment); });
   };
   methods["nodeHeartbeat"] = [&](const hadoop::Call& call) {
-    const auto request = call.parse<pb::NodeHeartbeat>();
+    google::protobuf::Arena arena;
+    auto& request = *google::protobuf::Arena::CreateMessage<pb::NodeHeartbeat>(&arena);
+    call.parse(request);
     return calls
         .ask_node(call.timer, checked_node_name(request.status().node()),
                   heartbeat_of(request, environment.settings()->plan().types))

@@ -2,23 +2,49 @@
 
 #include <fmt/core.h>
 #include <kj/debug.h>
+#include <openssl/core_names.h>
 #include <openssl/crypto.h>
-#include <openssl/hmac.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
+
+#include <deque>
+#include <memory>
 
 namespace heddle::hadoop {
 namespace {
 
+constexpr size_t kKeysKeptReady = 4;
+
+// Setting a key up costs OpenSSL several times what a signature does.
+EVP_MAC_CTX* mac_for(capnp::Data::Reader secret) {
+  using Mac = std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)>;
+  thread_local std::deque<std::pair<std::string, Mac>> ready;
+  KJ_ASSERT(secret.size() > 0);
+  for (const auto& [known, mac] : ready) {
+    if (known.size() == secret.size() &&
+        CRYPTO_memcmp(known.data(), secret.begin(), known.size()) == 0) {
+      return mac.get();
+    }
+  }
+  const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> hmac(
+      EVP_MAC_fetch(nullptr, OSSL_MAC_NAME_HMAC, nullptr), EVP_MAC_free);
+  Mac mac(EVP_MAC_CTX_new(hmac.get()), EVP_MAC_CTX_free);
+  std::string digest = OSSL_DIGEST_NAME_SHA1;
+  const std::array terms{OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
+                         OSSL_PARAM_construct_end()};
+  KJ_ASSERT(EVP_MAC_init(mac.get(), secret.begin(), secret.size(), terms.data()) == 1);
+  if (ready.size() == kKeysKeptReady) ready.pop_front();
+  return ready.emplace_back(std::string(secret.begin(), secret.end()), std::move(mac)).second.get();
+}
+
 template <class Identifier>
-pb::Token sign(Identifier& identifier, wire::MasterKey::Reader key, const char* kind,
-               std::string service) {
+void sign(Identifier& identifier, wire::MasterKey::Reader key, const char* kind,
+          const std::string& service, pb::Token& token) {
   identifier.set_key_id(key.getId());
-  pb::Token token;
-  token.set_identifier(identifier.SerializeAsString());
+  identifier.SerializeToString(token.mutable_identifier());
   token.set_password(password_of(token.identifier(), key));
-  token.set_kind(kind);
-  token.set_service(std::move(service));
-  return token;
+  token.mutable_kind()->assign(kind);
+  token.set_service(service);
 }
 
 template <class Identifier>
@@ -37,11 +63,12 @@ std::optional<wire::MasterKey::Reader> key_named_by(std::string_view bytes,
 
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key) {
   std::string password(SHA_DIGEST_LENGTH, '\0');
-  const auto secret = key.getSecret();
-  KJ_ASSERT(secret.size() > 0);
-  KJ_ASSERT(HMAC(EVP_sha1(), secret.begin(), static_cast<int>(secret.size()),
-                 reinterpret_cast<const unsigned char*>(identifier.data()), identifier.size(),
-                 reinterpret_cast<unsigned char*>(password.data()), nullptr) != nullptr);
+  EVP_MAC_CTX* const mac = mac_for(key.getSecret());
+  KJ_ASSERT(EVP_MAC_init(mac, nullptr, 0, nullptr) == 1 &&
+            EVP_MAC_update(mac, reinterpret_cast<const unsigned char*>(identifier.data()),
+                           identifier.size()) == 1 &&
+            EVP_MAC_final(mac, reinterpret_cast<unsigned char*>(password.data()), nullptr,
+                          password.size()) == 1);
   return password;
 }
 
@@ -54,7 +81,9 @@ bool is_signed_with(const pb::Token& token, wire::MasterKey::Reader key) {
 pb::Token master_token(const pb::AttemptId& attempt, wire::MasterKey::Reader key) {
   pb::MasterIdentifier identifier;
   *identifier.mutable_attempt() = attempt;
-  return sign(identifier, key, "YARN_AM_RM_TOKEN", "");
+  pb::Token token;
+  sign(identifier, key, "YARN_AM_RM_TOKEN", "", token);
+  return token;
 }
 
 pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::string_view user,
@@ -63,11 +92,25 @@ pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::
   *identifier.mutable_attempt() = attempt;
   *identifier.mutable_node() = node;
   identifier.set_user(std::string(user));
-  return sign(identifier, key, "NMToken", fmt::format("{}:{}", node.host(), node.port()));
+  pb::Token token;
+  sign_node_token(identifier, key, token);
+  return token;
 }
 
 pb::Token container_token(pb::ContainerIdentifier identifier, wire::MasterKey::Reader key) {
-  return sign(identifier, key, "ContainerToken", identifier.node());
+  pb::Token token;
+  sign_container_token(identifier, key, token);
+  return token;
+}
+
+void sign_node_token(pb::NodeIdentifier& identifier, wire::MasterKey::Reader key, pb::Token& out) {
+  const pb::NodeId& node = identifier.node();
+  sign(identifier, key, "NMToken", fmt::format("{}:{}", node.host(), node.port()), out);
+}
+
+void sign_container_token(pb::ContainerIdentifier& identifier, wire::MasterKey::Reader key,
+                          pb::Token& out) {
+  sign(identifier, key, "ContainerToken", identifier.node(), out);
 }
 
 std::optional<std::string> master_password(std::string_view identifier,

@@ -16,6 +16,10 @@ pb::Token master_token(const pb::AttemptId& attempt, wire::MasterKey::Reader key
 pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::string_view user,
                      wire::MasterKey::Reader key);
 pb::Token container_token(pb::ContainerIdentifier identifier, wire::MasterKey::Reader key);
+// The same, for a caller that makes many and reuses its records.
+void sign_node_token(pb::NodeIdentifier& identifier, wire::MasterKey::Reader key, pb::Token& out);
+void sign_container_token(pb::ContainerIdentifier& identifier, wire::MasterKey::Reader key,
+                          pb::Token& out);
 
 // For a holder of keys that are no longer in a ring.
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key);

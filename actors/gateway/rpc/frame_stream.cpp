@@ -9,6 +9,8 @@
 namespace heddle::hadoop {
 namespace {
 
+// Most connections are a master's, and carry only short calls.
+constexpr size_t kFirstBufferBytes = 256;
 constexpr size_t kRestingBufferBytes = 4096;
 constexpr size_t kMostDiscardedBytes = size_t{128} << 20;
 
@@ -25,7 +27,7 @@ size_t length_within(std::string_view bytes, size_t most_bytes) {
 
 FrameStream::FrameStream(kj::Own<kj::AsyncIoStream> stream, FrameBudget& budget)
     : stream_(kj::mv(stream)), claim_(budget), written_(kj::Promise<void>(kj::READY_NOW).fork()) {
-  resize_buffer(kRestingBufferBytes);
+  resize_buffer(kFirstBufferBytes);
 }
 
 void FrameStream::release_frame() {
@@ -64,6 +66,9 @@ kj::Promise<std::string_view> FrameStream::fill(size_t count) {
     begin_ += count;
     return std::string_view(buffer_).substr(begin_ - count, count);
   }
+  if (end_ == buffer_.size() && end_ < kRestingBufferBytes) {
+    resize_buffer(std::min(2 * end_, kRestingBufferBytes));
+  }
   if (begin_ > 0) {
     std::copy(buffer_.data() + begin_, buffer_.data() + end_, buffer_.data());
     end_ -= std::exchange(begin_, 0);
@@ -84,8 +89,8 @@ void FrameStream::resize_buffer(size_t size) {
   } else if (!claim_.grow(size - claim_.bytes())) {
     refuse(errors::kRetriable, "too many large requests are arriving at once; try again");
   }
-  std::string resized = buffer_.substr(begin_, end_ - begin_);
-  resized.resize(size);
+  std::string resized(size, '\0');
+  buffer_.copy(resized.data(), end_ - begin_, begin_);
   buffer_ = std::move(resized);
   end_ -= std::exchange(begin_, 0);
 }

@@ -37,12 +37,16 @@ struct Call {
   // Refuses the call if it is not one of these.
   template <class Request>
   Request parse() const {
-    require_few_entries(*Request::descriptor());
     Request parsed;
+    parse(parsed);
+    return parsed;
+  }
+  template <class Request>
+  void parse(Request& parsed) const {
+    require_few_entries(*Request::descriptor());
     if (!parsed.ParseFromArray(request.data(), static_cast<int>(request.size()))) {
       refuse(errors::kRpcServer, "the request is not this method's protobuf message");
     }
-    return parsed;
   }
 
   // An empty entry of a list, at any depth, takes two bytes on the wire and a hundred once parsed.

@@ -143,17 +143,17 @@ void translate_allocate(const pb::Allocate& request, ApplicationId application,
 kj::Promise<std::string> allocate(ManagerCalls& manager, const Call& call) {
   auto request = call.parse<pb::Allocate>();
   if (request.scheduling_requests_size() > 0) refuse_constraints();
-  const pb::MasterIdentifier master = master_of(call);
+  pb::MasterIdentifier master = master_of(call);
   const auto fill = [&](wire::MasterCall::Builder message) {
     translate_allocate(request, from_proto(master.attempt().application()),
                        manager.environment().settings()->plan().types, message.initAllocate());
   };
   auto asked = ask_application(manager, call, master.attempt(), errors::kAttemptNotFound, fill);
-  return asked.then(
-      [&manager, master, updates = std::move(*request.mutable_updates())](const Message& answer) {
-        return MasterReplies(manager.environment(), master)
-            .allocation(answer.as<wire::Allocation>(), updates);
-      });
+  return asked.then([&manager, master = std::move(master),
+                     updates = std::move(*request.mutable_updates())](const Message& answer) {
+    return MasterReplies(manager.environment(), master)
+        .allocation(answer.as<wire::Allocation>(), updates);
+  });
 }
 
 }  // namespace

@@ -15,6 +15,19 @@ pb::NodeReport::Change change_to(wire::NodeState state) {
                                                    : pb::NodeReport::UNUSABLE;
 }
 
+// Protobuf joins the lists of messages that follow one another. So each entry is written out by
+// itself, from one record whose memory is reused.
+template <class Items, class Write>
+void append_each(const Items& items, std::string& bytes, Write write) {
+  if (items.size() == 0) return;
+  thread_local pb::Allocation part;
+  for (const auto item : items) {
+    part.Clear();
+    write(item, part);
+    part.AppendToString(&bytes);
+  }
+}
+
 }  // namespace
 
 MasterReplies::MasterReplies(const Environment& environment, const pb::MasterIdentifier& master)
@@ -42,7 +55,7 @@ std::string MasterReplies::registration(wire::MasterTerms::Reader terms) {
   if (terms.hasViewers()) add_access(pb::AccessList::VIEW, terms.getViewers());
   if (terms.hasModifiers()) add_access(pb::AccessList::MODIFY, terms.getModifiers());
   for (const auto kept : terms.getInherited()) write(kept, kFirstVersion, *reply.add_inherited());
-  write_node_tokens(*reply.mutable_node_tokens());
+  for (const std::string_view node : nodes_) write_node_token(node, *reply.add_node_tokens());
   return reply.SerializeAsString();
 }
 
@@ -56,7 +69,6 @@ std::string MasterReplies::allocation(
   reply.set_nodes(static_cast<int32_t>(allocation.getNodes()));
   reply.mutable_priority()->set_value(allocation.getPriority());
   to_proto(allocation.getHeadroom(), types_, *reply.mutable_headroom());
-  for (const auto one : allocation.getGranted()) write(one, kFirstVersion, *reply.add_granted());
   for (const auto one : allocation.getInherited())
     write(one, kFirstVersion, *reply.add_inherited());
   for (const auto promoted : allocation.getPromoted()) {
@@ -64,8 +76,6 @@ std::string MasterReplies::allocation(
     updated.set_kind(pb::UpdatedContainer::PROMOTED);
     write(promoted, kPromotedVersion, *updated.mutable_container());
   }
-  write_node_tokens(*reply.mutable_node_tokens());
-  for (const auto ended : allocation.getCompleted()) write_ended(ended, *reply.add_completed());
   for (const auto doomed : allocation.getDoomed()) {
     write_doomed(doomed, *reply.mutable_preemption()->mutable_contract());
   }
@@ -83,7 +93,16 @@ std::string MasterReplies::allocation(
   if (master_.key_id() != current.getId()) {
     *reply.mutable_master_token() = master_token(master_.attempt(), current);
   }
-  return reply.SerializeAsString();
+  std::string bytes = reply.SerializeAsString();
+  append_each(allocation.getGranted(), bytes, [this](auto one, pb::Allocation& part) {
+    write(one, kFirstVersion, *part.add_granted());
+  });
+  append_each(nodes_, bytes, [this](std::string_view node, pb::Allocation& part) {
+    write_node_token(node, *part.add_node_tokens());
+  });
+  append_each(allocation.getCompleted(), bytes,
+              [this](auto one, pb::Allocation& part) { write_ended(one, *part.add_completed()); });
+  return bytes;
 }
 
 void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t version,
@@ -91,14 +110,14 @@ void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t versio
   nodes_.insert(view(granted.getNode()));
   to_proto(application_, granted.getAttempt(), granted.getId(), *out.mutable_id());
   to_proto(view(granted.getNode()), *out.mutable_node());
-  out.set_node_http_address(granted.getNodeHttpAddress());
+  out.mutable_node_http_address()->assign(view(granted.getNodeHttpAddress()));
   to_proto(granted.getResources(), types_, *out.mutable_resource());
   out.mutable_priority()->set_value(granted.getPriority());
   out.set_execution(to_proto(granted.getExecution()));
   out.set_request_id(granted.getRequestId());
   out.set_version(version);
 
-  pb::ContainerIdentifier said;
+  pb::ContainerIdentifier& said = said_;
   *said.mutable_id() = out.id();
   *said.mutable_resource() = out.resource();
   *said.mutable_priority() = out.priority();
@@ -106,7 +125,7 @@ void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t versio
   said.set_request_id(out.request_id());
   said.set_version(version);
   said.set_role(pb::ContainerIdentifier::TASK);
-  said.set_node(granted.getNode());
+  said.mutable_node()->assign(view(granted.getNode()));
   said.set_node_generation(granted.getNodeGeneration());
   said.set_user(std::string(user_));
   said.set_label(granted.getLabel());
@@ -114,18 +133,16 @@ void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t versio
   said.set_granted_at(to_millis(granted.getGrantedAt()));
   said.set_expires_at(to_millis(granted.getExpiresAt()));
   if (log_aggregation_.size() > 0) said.set_log_aggregation(bytes_of(log_aggregation_));
-  *out.mutable_token() = container_token(std::move(said), keys_.getContainer().getCurrent());
+  sign_container_token(said, keys_.getContainer().getCurrent(), *out.mutable_token());
 }
 
 // YARN sends a node's token once. Sending it with every grant needs no memory of who has which.
-void MasterReplies::write_node_tokens(
-    google::protobuf::RepeatedPtrField<pb::NodeToken>& out) const {
-  for (const std::string_view node : nodes_) {
-    pb::NodeToken& one = *out.Add();
-    to_proto(node, *one.mutable_node());
-    *one.mutable_token() =
-        node_token(master_.attempt(), one.node(), user_, keys_.getNode().getCurrent());
-  }
+void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) {
+  to_proto(node, *out.mutable_node());
+  *node_said_.mutable_attempt() = master_.attempt();
+  *node_said_.mutable_node() = out.node();
+  node_said_.mutable_user()->assign(user_);
+  sign_node_token(node_said_, keys_.getNode().getCurrent(), *out.mutable_token());
 }
 
 void MasterReplies::write_ended(wire::ContainerReport::Reader ended,

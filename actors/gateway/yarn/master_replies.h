@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <absl/container/btree_set.h>
 
 #include "actors/manager/environment.h"
 #include "messages/hadoop/master.pb.h"
@@ -21,7 +21,7 @@ class MasterReplies {
 
  private:
   void write(wire::GrantedContainer::Reader granted, int32_t version, pb::Container& out);
-  void write_node_tokens(google::protobuf::RepeatedPtrField<pb::NodeToken>& out) const;
+  void write_node_token(std::string_view node, pb::NodeToken& out);
   void write_ended(wire::ContainerReport::Reader ended, pb::ContainerStatus& out) const;
   void write_doomed(wire::ContainerReport::Reader doomed, pb::PreemptionContract& out) const;
 
@@ -34,7 +34,9 @@ class MasterReplies {
   const wire::TokenKeys::Reader keys_ = key_message_->as<wire::TokenKeys>();
   std::string_view user_;
   capnp::Data::Reader log_aggregation_;
-  std::set<std::string_view> nodes_;  // Of the containers written so far.
+  pb::ContainerIdentifier said_;
+  pb::NodeIdentifier node_said_;
+  absl::btree_set<std::string_view> nodes_;  // Of the containers written so far.
 };
 
 }  // namespace heddle::hadoop

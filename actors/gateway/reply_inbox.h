@@ -1,0 +1,37 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <kj/async.h>
+
+#include <memory>
+
+#include "actors/runtime/host.h"
+
+namespace heddle {
+
+// Brings replies to one I/O thread. Waking the thread takes a system call on each side, so all the
+// replies that gather meanwhile share one.
+class ReplyInbox {
+ public:
+  // It lasts as long as any call on this thread holds it.
+  static std::shared_ptr<ReplyInbox> of_this_thread();
+
+  ReplyInbox();
+
+  uint64_t expect(kj::PromiseFulfiller<Message>& fulfiller);
+  // Any thread may call the port, even after forget(). Only its first message counts.
+  Port port_for(uint64_t ticket) const;
+  void forget(uint64_t ticket) { expected_.erase(ticket); }
+
+ private:
+  struct Shared;
+
+  kj::Promise<void> deliver_for_ever();
+
+  const std::shared_ptr<Shared> shared_;
+  uint64_t next_ticket_ = 0;
+  absl::flat_hash_map<uint64_t, kj::PromiseFulfiller<Message>*> expected_;
+  kj::Promise<void> delivering_;
+};
+
+}  // namespace heddle
