@@ -190,6 +190,7 @@ struct Outlook {
   largestNode @2 :List(Int64);  # Null while that is not known.
   nodeChanges @3 :List(Client.NodeReport);  # Names, states, racks and addresses.
   nodeChangesSeen @4 :UInt64;
+  applications @5 :Int64;  # Live ones, which share the manager's time and memory.
 }
 
 struct NodeUpdate {

@@ -22,6 +22,7 @@ struct Publication {
 
 struct Published {
   sequence @0 :UInt64;
+  restMicros @1 :Int64;  # For how long mere figures should wait, which grows with the cluster.
 }
 
 struct Republish {

@@ -185,7 +185,7 @@ class Application {
 
   void publish_figures() {
     if (published_version_ == state_.version() || !publisher_.idle()) return;
-    const Time due = published_at_ + kFiguresInterval;
+    const Time due = published_at_ + std::max(kFiguresInterval, publisher_.rest());
     const bool final = state_.end_is_committed() && workload_->idle();
     final || context_.now() >= due ? publish() : alarm_.set_for(due);
   }

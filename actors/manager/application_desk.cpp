@@ -24,8 +24,8 @@ Message reply_reason(const char* code, const std::string& message) {
 }
 
 Address node_of_first(const ApplicationState& state, capnp::List<wire::LogCursor>::Reader cursors) {
-  const auto run = state.runs().find({cursors.size() == 0 ? 0 : cursors[0].getContainer()});
-  if (run != state.runs().end()) return run->second.node;
+  const auto* const run = state.find_run({cursors.size() == 0 ? 0 : cursors[0].getContainer()});
+  if (run != nullptr) return run->node;
   throw Refused(fmt::format("{} has no record of that container", to_string(state.id())),
                 wire::RefusalKind::NO_SUCH_APPLICATION);
 }

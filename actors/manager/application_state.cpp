@@ -18,7 +18,7 @@ void write_run(ContainerId id, const ContainerRun& run, Builder out) {
   out.setId(id.value);
   out.setTaskIndex(run.index);
   out.setAttempt(run.attempt);
-  out.setNode(std::string(run.node.name()));
+  out.setNode(text_of(run.node));
   if (!run.node_http_address.empty()) out.setNodeHttpAddress(run.node_http_address);
   out.setExecution(to_wire(run.execution));
   to_wire(run.terms->size, out.initResources(run.terms->size.size()));
@@ -58,6 +58,7 @@ ApplicationState::ApplicationState(capnp::List<wire::StoreEntry>::Reader stored,
                                    uint32_t version_base)
     : record_(records_under<wire::ApplicationRecord>(stored, store_keys::kApplications).at(0)),
       committed_record_(record_),
+      end_is_committed_(ended()),
       version_base_(version_base) {
   std::shared_ptr<const RunTerms> last_terms;
   for (const Message& run : records_under<wire::TaskRunRecord>(stored, store_keys::kContainers)) {
@@ -73,19 +74,20 @@ void ApplicationState::replay(wire::TaskRunRecord::Reader stored,
   if (!last_terms || *last_terms != terms)
     last_terms = std::make_shared<RunTerms>(std::move(terms));
   const ContainerId id{stored.getId()};
-  ContainerRun& run = runs_[id] = {.index = stored.getTaskIndex(),
-                                   .attempt = stored.getAttempt(),
-                                   .ask = AskId{stored.getAsk()},
-                                   .terms = last_terms,
-                                   .node = Address(ActorKind::node, view(stored.getNode())),
-                                   .node_generation = stored.getNodeGeneration(),
-                                   .node_http_address = stored.getNodeHttpAddress(),
-                                   .execution = from_wire(stored.getExecution()),
-                                   .granted = time_from_micros(stored.getGrantedAt()),
-                                   .started = time_unless_zero(stored.getStartedAt()),
-                                   .finished = time_unless_zero(stored.getFinishedAt()),
-                                   .exit_status = stored.getExitStatus(),
-                                   .diagnostics = stored.getDiagnostics()};
+  ContainerRun& run = *(runs_[id] = std::make_unique<ContainerRun>());
+  run = {.index = stored.getTaskIndex(),
+         .attempt = stored.getAttempt(),
+         .ask = AskId{stored.getAsk()},
+         .terms = last_terms,
+         .node = Address(ActorKind::node, view(stored.getNode())),
+         .node_generation = stored.getNodeGeneration(),
+         .node_http_address = stored.getNodeHttpAddress(),
+         .execution = from_wire(stored.getExecution()),
+         .granted = time_from_micros(stored.getGrantedAt()),
+         .started = time_unless_zero(stored.getStartedAt()),
+         .finished = time_unless_zero(stored.getFinishedAt()),
+         .exit_status = stored.getExitStatus(),
+         .diagnostics = stored.getDiagnostics()};
   if (stored.hasPreemption()) run.preemption = Message::copy_of(stored.getPreemption());
   usage_.hold(run.terms->size, run.granted);
   touch(id, run);
@@ -113,49 +115,56 @@ void ApplicationState::kill(const std::string& diagnostics, Time now) {
   if (!ended()) end(wire::ApplicationState::KILLED, wire::FinalStatus::KILLED, diagnostics, now);
 }
 
+const ContainerRun* ApplicationState::find_run(ContainerId id) const {
+  const auto entry = runs_.find(id);
+  return entry == runs_.end() ? nullptr : entry->second.get();
+}
+
 const ContainerRun* ApplicationState::live_run(ContainerId id) const {
-  const auto run = runs_.find(id);
-  return run == runs_.end() || run->second.finished ? nullptr : &run->second;
+  const ContainerRun* const run = find_run(id);
+  return run == nullptr || run->finished ? nullptr : run;
 }
 
 void ApplicationState::touch(ContainerId id, ContainerRun& run) {
-  runs_by_version_.erase(run.version);
-  run.version = ++version_;
-  runs_by_version_[run.version] = id;
+  const uint32_t before = std::exchange(run.version, ++version_);
+  if (!runs_by_version_) return;
+  runs_by_version_->erase(before);
+  runs_by_version_->emplace(run.version, id);
 }
 
 void ApplicationState::add_run(ContainerId id, ContainerRun run) {
   usage_.hold(run.terms->size, run.granted);
   if (run.launched_by_manager()) store_run(id);
-  touch(id, runs_[id] = std::move(run));
+  touch(id, *(runs_[id] = std::make_unique<ContainerRun>(std::move(run))));
 }
 
 // These are not worth a commit: after a restart the node or the scheduler says them again.
 
-void ApplicationState::report_run(ContainerId id, std::optional<Time> started) {
-  ContainerRun& run = runs_.at(id);
-  run.reported = true;
+void ApplicationState::report_run(ContainerId id, const Address& node,
+                                  std::optional<Time> started) {
+  ContainerRun& run = *runs_.at(id);
+  if (!std::exchange(run.reported, true)) run.node = node;
   if (started && std::exchange(run.started, started) != started) touch(id, run);
 }
 
 void ApplicationState::locate_run(ContainerId id, std::string_view node_http_address) {
-  runs_.at(id).node_http_address = node_http_address;
+  runs_.at(id)->node_http_address = node_http_address;
 }
 
 void ApplicationState::promote_run(ContainerId id) {
-  ContainerRun& run = runs_.at(id);
+  ContainerRun& run = *runs_.at(id);
   run.execution = ExecutionType::guaranteed;
   touch(id, run);
 }
 
 void ApplicationState::annotate_run(ContainerId id, std::string diagnostics) {
-  ContainerRun& run = runs_.at(id);
+  ContainerRun& run = *runs_.at(id);
   run.diagnostics = std::move(diagnostics);
   touch(id, run);
 }
 
 void ApplicationState::finish_run(ContainerId id, const StopReason& outcome, Time when) {
-  ContainerRun& run = runs_.at(id);
+  ContainerRun& run = *runs_.at(id);
   run.reported = true;
   run.finished = when;
   run.exit_status = outcome.exit_status;
@@ -178,11 +187,11 @@ void ApplicationState::count_outcome(const ContainerRun& run) {
 
 void ApplicationState::drop_run(ContainerId id) {
   const auto run = runs_.extract(id);
-  if (run) runs_by_version_.erase(run.mapped().version);
+  if (run && runs_by_version_) runs_by_version_->erase(run.mapped()->version);
 }
 
 void ApplicationState::write_assignment(ContainerId id, wire::Assignment::Builder out) const {
-  const ContainerRun& run = runs_.at(id);
+  const ContainerRun& run = *runs_.at(id);
   out.setContainer(id.value);
   to_wire(id_, out.initApplication());
   out.setTaskIndex(run.index);
@@ -201,7 +210,7 @@ void ApplicationState::write_preempted(uint32_t attempt, wire::Preempted::Builde
 }
 
 Message ApplicationState::record_of(ContainerId id) const {
-  const ContainerRun& run = runs_.at(id);
+  const ContainerRun& run = *runs_.at(id);
   return Message::make<wire::TaskRunRecord>([&](wire::TaskRunRecord::Builder out) {
     write_run(id, run, out);
     out.setAsk(static_cast<uint32_t>(run.ask));
@@ -228,6 +237,7 @@ StoreWork ApplicationState::begin_commit(Time now) {
 std::vector<ContainerId> ApplicationState::end_commit() {
   if (committing_record_) {
     committed_record_ = std::exchange(committing_record_, {});
+    end_is_committed_ = has_ended(committed_summary());
     touch();
   }
   const auto committed = std::exchange(committing_runs_, {});
@@ -240,10 +250,6 @@ bool ApplicationState::is_committed(ContainerId id) const {
 
 wire::ApplicationSummary::Reader ApplicationState::committed_summary() const {
   return committed_record_.as<wire::ApplicationRecord>().getSummary();
-}
-
-bool ApplicationState::end_is_committed() const {
-  return committed_record_ && has_ended(committed_summary());
 }
 
 void ApplicationState::write_figures(Time now, wire::ApplicationSummary::Builder out) const {
@@ -259,12 +265,20 @@ void ApplicationState::write_containers(uint64_t since_version,
   std::vector<ContainerId> changed;
   const auto since =
       static_cast<uint32_t>(since_version >> 32 == version_base_ ? since_version : 0);
-  for (auto entry = runs_by_version_.upper_bound(since); entry != runs_by_version_.end(); ++entry) {
-    changed.push_back(entry->second);
+  if (since == 0) {
+    std::ranges::copy(runs_ | std::views::keys, std::back_inserter(changed));
+  } else {
+    if (!runs_by_version_) {
+      runs_by_version_.emplace();
+      for (const auto& [id, run] : runs_) runs_by_version_->emplace(run->version, id);
+    }
+    for (auto at = runs_by_version_->upper_bound(since); at != runs_by_version_->end(); ++at) {
+      changed.push_back(at->second);
+    }
+    std::ranges::sort(changed);
   }
-  std::ranges::sort(changed);
   fill_list(out.initContainers(changed.size()), changed,
-            [this](ContainerId id, auto report) { runs_.at(id).write(id, report); });
+            [this](ContainerId id, auto report) { runs_.at(id)->write(id, report); });
 }
 
 }  // namespace heddle

@@ -4,6 +4,7 @@
 #include <absl/container/btree_set.h>
 
 #include <map>
+#include <ranges>
 
 #include "actors/manager/container_orders.h"
 #include "actors/manager/preemption_totals.h"
@@ -63,8 +64,9 @@ class ApplicationState {
   ApplicationState(capnp::List<wire::StoreEntry>::Reader stored, uint32_t version_base);
 
   ApplicationId id() const { return id_; }
-  wire::ApplicationRecord::Reader record() const { return record_.as<wire::ApplicationRecord>(); }
-  wire::ApplicationSummary::Reader summary() const { return record().getSummary(); }
+  const wire::ApplicationRecord::Reader& record() const { return opened_.record; }
+  const wire::ApplicationSummary::Reader& summary() const { return opened_.summary; }
+  const wire::AttemptReport::Reader& attempt() const { return opened_.attempt; }
   std::optional<Time> deadline() const;
   bool ended() const;
   bool settled() const { return record().getSettled(); }
@@ -75,22 +77,34 @@ class ApplicationState {
     builder.setRoot(record());
     change(builder.getRoot<wire::ApplicationRecord>());
     record_ = Message::copy_of(builder.getRoot<wire::ApplicationRecord>().asReader());
+    opened_ = Opened(record_);
     record_changed_ = true;
   }
   void end(wire::ApplicationState state, wire::FinalStatus status, const std::string& diagnostics,
            Time now);
   void kill(const std::string& diagnostics, Time now);
 
-  const std::map<ContainerId, ContainerRun>& runs() const { return runs_; }
+  // Pairs of an id and its run, in order.
+  auto runs() const {
+    return runs_ | std::views::transform([](const auto& entry) {
+             return std::pair<ContainerId, const ContainerRun&>(entry.first, *entry.second);
+           });
+  }
+  const ContainerRun& run(ContainerId id) const { return *runs_.at(id); }
+  // Null unless it is known.
+  const ContainerRun* find_run(ContainerId id) const;
   // Null unless it is known and has not finished.
   const ContainerRun* live_run(ContainerId id) const;
   size_t live_runs() const { return static_cast<size_t>(usage_.containers()); }
   void add_run(ContainerId id, ContainerRun run);
-  void report_run(ContainerId id, std::optional<Time> started);
+  // `node` is the run's own. Taking its copy of the address saves keeping one for each container.
+  void report_run(ContainerId id, const Address& node, std::optional<Time> started);
   void locate_run(ContainerId id, std::string_view node_http_address);
   void promote_run(ContainerId id);
   void annotate_run(ContainerId id, std::string diagnostics);
-  void set_preemption(ContainerId id, Message cause) { runs_.at(id).preemption = std::move(cause); }
+  void set_preemption(ContainerId id, Message cause) {
+    runs_.at(id)->preemption = std::move(cause);
+  }
   void finish_run(ContainerId id, const StopReason& outcome, Time when);
   // Puts it in the next commit, even if it is of a kind that is not stored.
   void store_run(ContainerId id) { changed_runs_.insert(id); }
@@ -109,7 +123,7 @@ class ApplicationState {
   // Null until the first commit. Clients are told of no state that could still be lost.
   const Message& committed_record() const { return committed_record_; }
   wire::ApplicationSummary::Reader committed_summary() const;
-  bool end_is_committed() const;
+  bool end_is_committed() const { return end_is_committed_; }
 
   uint64_t version() const { return uint64_t{version_base_} << 32 | version_; }
   // Something that reports show has changed.
@@ -119,14 +133,27 @@ class ApplicationState {
   void write_containers(uint64_t since_version, wire::ApplicationReport::Builder out) const;
 
  private:
+  // Every message has these read many times.
+  struct Opened {
+    explicit Opened(const Message& message)
+        : record(message.as<wire::ApplicationRecord>()),
+          summary(record.getSummary()),
+          attempt(summary.getAttempt()) {}
+
+    wire::ApplicationRecord::Reader record;
+    wire::ApplicationSummary::Reader summary;
+    wire::AttemptReport::Reader attempt;
+  };
+
   void replay(wire::TaskRunRecord::Reader stored, std::shared_ptr<const RunTerms>& last_terms);
   void count_outcome(const ContainerRun& run);
   void touch(ContainerId id, ContainerRun& run);
   Message record_of(ContainerId id) const;
 
   Message record_;
+  Opened opened_{record_};
   ApplicationId id_ = from_wire(summary().getId());
-  std::map<ContainerId, ContainerRun> runs_;
+  absl::btree_map<ContainerId, std::unique_ptr<ContainerRun>> runs_;
   UsageMeter usage_{summary().getUsage()};
   PreemptionTotals preempted_;
   std::map<uint32_t, PreemptionTotals> preempted_by_attempt_;
@@ -136,10 +163,12 @@ class ApplicationState {
   absl::btree_set<ContainerId> committing_runs_;
   Message committing_record_;
   Message committed_record_;
+  bool end_is_committed_ = false;
 
   uint32_t version_base_;
   uint32_t version_ = 0;
-  absl::btree_map<uint32_t, ContainerId> runs_by_version_;
+  // Kept only once a client has asked for changes.
+  mutable std::optional<absl::btree_map<uint32_t, ContainerId>> runs_by_version_;
 };
 
 }  // namespace heddle

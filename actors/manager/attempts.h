@@ -13,7 +13,7 @@ class Attempts {
   // `earlier` holds AttemptRecords, in any order.
   Attempts(ApplicationState& state, std::vector<Message> earlier);
 
-  wire::AttemptReport::Reader current() const { return state_.summary().getAttempt(); }
+  const wire::AttemptReport::Reader& current() const { return state_.attempt(); }
   uint32_t number() const { return current().getNumber(); }
   wire::AttemptState phase() const { return current().getState(); }
   bool has_ended() const { return phase() >= wire::AttemptState::FINISHED; }

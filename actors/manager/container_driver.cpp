@@ -1,5 +1,6 @@
 #include "actors/manager/container_driver.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include "actors/manager/calls.h"
@@ -81,7 +82,7 @@ void ContainerDriver::reconcile(capnp::List<wire::Grant>::Reader ledger) {
 
 void ContainerDriver::take_found(wire::Grant::Reader grant) {
   const ContainerId id{grant.getContainer()};
-  if (state_.runs().contains(id)) {
+  if (state_.find_run(id) != nullptr) {
     if (state_.live_run(id) != nullptr) state_.locate_run(id, view(grant.getNodeHttpAddress()));
     if (grant.getExecution() == wire::ExecutionType::GUARANTEED) promote(id);
     return;
@@ -138,18 +139,19 @@ bool ContainerDriver::take_status(const Address& node, wire::ContainerStatus::Re
   const auto assignment = status.getAssignment();
   const ContainerId id{assignment.getContainer()};
   const bool finished = status.getPhase() == wire::ContainerStatus::Phase::FINISHED;
-  if (!stopping_all_ && !state_.runs().contains(id) && !surplus_.contains(id)) {
+  const ContainerRun* run = state_.find_run(id);
+  if (!stopping_all_ && run == nullptr && !surplus_.contains(id)) {
     owner_.adopt(id, run_of(node, assignment, context_.now()), finished);
+    run = state_.find_run(id);
   }
-  if (const ContainerRun* const run = state_.live_run(id)) {
+  if (run != nullptr && !run->finished) {
     if (run->node != node) return false;
-    take_status_of_live(id, status);
+    take_status_of_live(id, *run, node, status);
   } else if (finished) {
     surplus_.erase(id);
     unconfirmed_.erase(id);
-    if (const auto stored = state_.runs().find(id);
-        stored != state_.runs().end() && !stored->second.reported) {
-      state_.report_run(id, std::nullopt);
+    if (run != nullptr && !run->reported) {
+      state_.report_run(id, run->node, std::nullopt);
       owner_.outcome_recovered(id);
     }
   } else {
@@ -159,11 +161,13 @@ bool ContainerDriver::take_status(const Address& node, wire::ContainerStatus::Re
   return finished && may_forget(id);
 }
 
-void ContainerDriver::take_status_of_live(ContainerId id, wire::ContainerStatus::Reader status) {
+void ContainerDriver::take_status_of_live(ContainerId id, const ContainerRun& run,
+                                          const Address& node,
+                                          wire::ContainerStatus::Reader status) {
   using Phase = wire::ContainerStatus::Phase;
-  const ContainerRun& run = state_.runs().at(id);
   const int64_t started = status.getStartedAt();
-  state_.report_run(id, started == 0 ? std::nullopt : std::optional(time_from_micros(started)));
+  state_.report_run(id, node,
+                    started == 0 ? std::nullopt : std::optional(time_from_micros(started)));
   if (status.getPhase() != Phase::FINISHED) {
     const bool as_wanted = status.getPhase() == Phase::RUNNING || !run.launched_by_manager();
     if (as_wanted && !stopping_all_ && !doomed_.contains(id)) unconfirmed_.erase(id);
@@ -204,12 +208,17 @@ bool ContainerDriver::may_forget(ContainerId id) const {
 }
 
 void ContainerDriver::forget(const std::vector<ContainerId>& containers) {
-  std::map<Address, std::vector<ContainerId>> by_node;
+  // In order of their first containers: comparing names would cost more than the messages do.
+  std::vector<std::pair<const Address*, std::vector<ContainerId>>> by_node;
+  absl::flat_hash_map<Address, size_t> positions;
   for (const ContainerId id : containers) {
-    const auto run = state_.runs().find(id);
-    if (run != state_.runs().end() && may_forget(id)) by_node[run->second.node].push_back(id);
+    const ContainerRun* const run = state_.find_run(id);
+    if (run == nullptr || !may_forget(id)) continue;
+    const auto [position, added] = positions.try_emplace(run->node, by_node.size());
+    if (added) by_node.emplace_back().first = &run->node;
+    by_node[position->second].second.push_back(id);
   }
-  for (const auto& [node, ids] : by_node) context_.send(node, forget_message(ids));
+  for (const auto& [node, ids] : by_node) context_.send(*node, forget_message(ids));
 }
 
 void ContainerDriver::committed(const std::vector<ContainerId>& containers) {

@@ -65,7 +65,8 @@ class ContainerDriver {
   void take_news(const Address& node, wire::ContainerNews::Reader news);
   // True if the node may forget the container.
   bool take_status(const Address& node, wire::ContainerStatus::Reader status);
-  void take_status_of_live(ContainerId id, wire::ContainerStatus::Reader status);
+  void take_status_of_live(ContainerId id, const ContainerRun& run, const Address& node,
+                           wire::ContainerStatus::Reader status);
   void finish(ContainerId id, const StopReason& outcome, Time when);
   void lose(ContainerId id);
   bool may_forget(ContainerId id) const;

@@ -59,6 +59,8 @@ class Hearer {
   Heard hear(wire::Stamp::Reader stamp);
   void take_receipt(wire::Stamp::Reader stamp);
   bool awaits_receipt() const { return news_seen_ < news_sent_; }
+  // Whether a receipt that it awaited at the last such call has still not come.
+  bool is_overdue() { return news_seen_ < std::exchange(news_checked_, news_sent_); }
   bool has_heard() const { return sequence_ != 0; }
   void stamp(wire::AnswerStamp::Builder out, bool has_news, bool wants_receipt);
 
@@ -66,6 +68,7 @@ class Hearer {
   uint64_t generation_ = 0;
   uint64_t sequence_ = 0;
   uint64_t news_sent_ = 0;
+  uint64_t news_checked_ = 0;
   uint64_t news_seen_ = 0;
 };
 

@@ -66,7 +66,10 @@ class Environment {
   // Only the admin actor calls this, once the process runs.
   void publish(ClusterSettings settings) {
     settings_.store(std::make_shared<const ClusterSettings>(std::move(settings)));
+    ++settings_version_;
   }
+  // Changes after settings() does, and is far cheaper to read.
+  uint64_t settings_version() const { return settings_version_; }
 
   // A wire::TokenKeys. Only the key keeper publishes them, once the process runs.
   std::shared_ptr<const Message> keys() const { return keys_.load(); }
@@ -82,6 +85,7 @@ class Environment {
 
  private:
   std::atomic<std::shared_ptr<const ClusterSettings>> settings_;
+  std::atomic<uint64_t> settings_version_{1};
   std::atomic<std::shared_ptr<const Message>> keys_;
   mutable std::atomic<SnapshotPtr> snapshot_;
 };

@@ -99,8 +99,11 @@ class LeafQueue final : public Actor {
   }
 
   bool is_open() const {
-    return std::ranges::all_of(
-        lineage_.tree(), [](const QueueSpec& queue) { return queue.state == QueueState::running; });
+    const QueueTree& tree = lineage_.tree();
+    for (std::optional<size_t> at = lineage_.position(); at; at = tree[*at].parent) {
+      if (tree[*at].state != QueueState::running) return false;
+    }
+    return true;
   }
 
   // The application joins with its first demand.

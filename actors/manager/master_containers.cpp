@@ -1,12 +1,15 @@
 #include "actors/manager/master_containers.h"
 
+#include <set>
+
 #include "actors/manager/calls.h"
 #include "actors/runtime/exit_status.h"
 
 namespace heddle {
 namespace {
 
-constexpr size_t kFinishedInMemory = 1000;
+constexpr int64_t kFinishedInCluster = 100'000;
+constexpr int64_t kMostFinishedInMemory = 1000;
 constexpr size_t kFinishedInStore = 100;
 constexpr size_t kMostEarlyReleases = 100'000;
 
@@ -23,8 +26,11 @@ MasterContainers::MasterContainers(const ApplicationParts& parts, ContainerDrive
 
 void MasterContainers::add(ContainerId id, ContainerRun run) {
   run.index = next_index_++;
-  nodes_.insert(run.node);
-  if (!run.terms->master) undelivered_.insert(id);
+  if (run.terms->master) {
+    nodes_.insert(run.node);
+  } else {
+    undelivered_.insert(id);
+  }
   parts_.state.add_run(id, std::move(run));
 }
 
@@ -36,18 +42,19 @@ void MasterContainers::delivered(ContainerId id, Duration launch_within) {
 
 bool MasterContainers::finished(ContainerId id) {
   finished_.push_back(id);
+  if (!parts_.state.settled()) nodes_.insert(parts_.state.run(id).node);
   return undelivered_.erase(id) == 0;
 }
 
 void MasterContainers::release(ContainerId id) {
-  if (parts_.state.runs().contains(id)) {
+  if (parts_.state.find_run(id) != nullptr) {
     return driver_.stop(id, {exit_status::kAborted, "Its master released it."});
   }
   early_releases_.insert(id);
   if (early_releases_.size() > kMostEarlyReleases) early_releases_.erase(early_releases_.begin());
 }
 
-void MasterContainers::advance(const absl::btree_set<ContainerId>& held) {
+void MasterContainers::advance(const absl::btree_set<ContainerId>& held, int64_t applications) {
   ApplicationState& state = parts_.state;
   for (; !unlaunched_.empty(); unlaunched_.pop_front()) {
     const auto [deadline, id] = unlaunched_.front();
@@ -59,7 +66,9 @@ void MasterContainers::advance(const absl::btree_set<ContainerId>& held) {
     }
     driver_.stop_unless_launched(id);
   }
-  for (; finished_.size() > kFinishedInMemory; finished_.pop_front()) {
+  const int64_t share = std::clamp(kFinishedInCluster / std::max<int64_t>(applications, 1),
+                                   int64_t{kFinishedInStore}, kMostFinishedInMemory);
+  for (; std::ssize(finished_) > share; finished_.pop_front()) {
     if (held.contains(finished_.front()) || !state.is_committed(finished_.front())) break;
     state.drop_run(finished_.front());
   }
@@ -68,7 +77,8 @@ void MasterContainers::advance(const absl::btree_set<ContainerId>& held) {
 void MasterContainers::tell_nodes_of_end() {
   if (nodes_.empty()) return;
   const Message ended = application_ended(parts_.state.id());
-  for (const Address& node : std::exchange(nodes_, {})) parts_.context.send(node, ended);
+  const auto nodes = std::exchange(nodes_, {});
+  for (const Address& node : std::set(nodes.begin(), nodes.end())) parts_.context.send(node, ended);
 }
 
 void MasterContainers::store_the_last() {

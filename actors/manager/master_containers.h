@@ -1,7 +1,8 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <deque>
-#include <set>
 
 #include "actors/manager/container_driver.h"
 
@@ -20,8 +21,9 @@ class MasterContainers {
   void release(ContainerId id);
   // False if its master never knew of it.
   bool finished(ContainerId id);
-  // `held` are finished containers that must stay.
-  void advance(const absl::btree_set<ContainerId>& held);
+  // `held` are finished containers that must stay. The cluster's `applications` share one bound on
+  // the others.
+  void advance(const absl::btree_set<ContainerId>& held, int64_t applications);
 
   void tell_nodes_of_end();
   // So that the ended application's report, and its logs, have something to show.
@@ -35,7 +37,7 @@ class MasterContainers {
   std::deque<ContainerId> finished_;
   absl::btree_set<ContainerId> undelivered_;
   absl::btree_set<ContainerId> early_releases_;
-  std::set<Address> nodes_;
+  absl::flat_hash_set<Address> nodes_;  // Of the finished ones.
 };
 
 }  // namespace heddle

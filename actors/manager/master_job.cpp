@@ -65,7 +65,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
       for (const ContainerId id : session_->answer_if_ready())
         containers_.delivered(id, launch_expiry());
     }
-    containers_.advance(unacknowledged_);
+    containers_.advance(unacknowledged_, session_ ? session_->applications() : 1);
     if (state_.end_is_committed() && attempts_.has_ended()) {
       driver_.stop_all();
       give_up_outcomes();
@@ -323,6 +323,8 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
     const bool inherited = found.attempt < attempts_.number();
     // An outcome counts whoever it was for, as it may be a preemption.
     if (inherited && !spec().getKeepsContainers() && !finished) return false;
+    // A node may repeat an end that has been told to the master, and dropped since.
+    if (!adopted_.insert(id).second) return false;
     if (!finished) found.started = found.granted;
     containers_.add(id, std::move(found));
     containers_.delivered(id, std::min(launch_expiry(), kLaunchOfAdopted));
@@ -331,12 +333,11 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   }
 
   void container_promoted(ContainerId id) override {
-    if (session_ && state_.runs().at(id).terms->asked_as_opportunistic)
-      session_->tell_of_promotion(id);
+    if (session_ && state_.run(id).terms->asked_as_opportunistic) session_->tell_of_promotion(id);
   }
 
   void container_finished(ContainerId id) override {
-    const ContainerRun& run = state_.runs().at(id);
+    const ContainerRun& run = state_.run(id);
     if (run.terms->master) return master_finished(id, run);
     if (session_ && run.exit_status == exit_status::kEvicted)
       session_->asks().count_eviction(run.terms->priority);
@@ -347,7 +348,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   void outcome_recovered(ContainerId id) override { keep_for_master(id); }
 
   void keep_for_master(ContainerId id) {
-    const ContainerRun& run = state_.runs().at(id);
+    const ContainerRun& run = state_.run(id);
     if (state_.ended() || run.terms->master) return;
     if (run.attempt == attempts_.number() || spec().getKeepsContainers())
       unacknowledged_.insert(id);
@@ -379,6 +380,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   ContainerDriver driver_{parts_, *this};
   MasterContainers containers_{parts_, driver_};
   absl::btree_set<ContainerId> unacknowledged_;
+  absl::btree_set<ContainerId> adopted_;
   std::optional<MasterSession> session_;
   std::set<Address> leaving_;  // Callers who wait for the end to be committed.
   Time last_heard_ = context_.now();

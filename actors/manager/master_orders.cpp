@@ -47,7 +47,7 @@ Message master_launch(const ApplicationParts& parts, wire::Job::Reader job,
   const std::string context =
       hadoop::prepare_master_launch({submitted.begin(), submitted.size()},
                                     {.application = summary.getId(),
-                                     .attempt = parts.state.runs().at(id).attempt,
+                                     .attempt = parts.state.run(id).attempt,
                                      .max_attempts = spec.getMaxAttempts(),
                                      .submitted_at_ms = summary.getSubmittedAt() / 1000,
                                      .key = keys->as<wire::TokenKeys>().getMaster().getCurrent()});

@@ -12,6 +12,9 @@ namespace {
 
 // A little under the second at which masters commonly call.
 constexpr Duration kOutlookAge = std::chrono::milliseconds(900);
+// With many applications, masters whose asks do not change hear of the cluster less often.
+constexpr Duration kOutlookAgeForEach = std::chrono::milliseconds(1);
+constexpr Duration kOldestOutlook = std::chrono::seconds(10);
 // The scheduler answers every demand, so this passes only while it is stuck.
 constexpr Duration kLongestWaitForScheduler = std::chrono::seconds(1);
 constexpr size_t kMostBlacklisted = 100'000;
@@ -62,6 +65,7 @@ bool MasterSession::take_allocate(const Address& caller, wire::Allocate::Reader 
   try {
     apply(allocate);
   } catch (const InputError& error) {
+    wants_outlook_ = true;  // The largest node may have changed.
     parts_.context.send(caller, reply_refusal(error));
     return false;
   }
@@ -69,7 +73,8 @@ bool MasterSession::take_allocate(const Address& caller, wire::Allocate::Reader 
   const Time now = parts_.context.now();
   const bool needs_scheduler = has_urgent_demand() || (waiter_ && waiter_->needs_scheduler);
   waiter_ = Waiter{caller, now, needs_scheduler};
-  wants_outlook_ = wants_outlook_ || has_urgent_demand() || now >= outlook_asked_ + kOutlookAge;
+  const Duration age = std::clamp(kOutlookAgeForEach * applications_, kOutlookAge, kOldestOutlook);
+  wants_outlook_ = wants_outlook_ || has_urgent_demand() || now >= outlook_asked_ + age;
   return true;
 }
 
@@ -153,6 +158,7 @@ void MasterSession::take_answer(wire::ApplicationAnswer::Reader answer) {
   }
   if (!answer.hasOutlook()) return;
   nodes_ = outlook.getNodes();
+  applications_ = outlook.getApplications();
   largest_node_.reset();
   if (outlook.hasLargestNode()) largest_node_ = from_wire(outlook.getLargestNode());
   node_changes_seen_ = outlook.getNodeChangesSeen();
@@ -190,7 +196,7 @@ Message MasterSession::allocation(const std::vector<ContainerId>& granted) {
   const ApplicationState& state = parts_.state;
   const ResourceTypes& types = queue().plan().types;
   const auto write_report = [&state](ContainerId id, wire::ContainerReport::Builder out) {
-    const ContainerRun& run = state.runs().at(id);
+    const ContainerRun& run = state.run(id);
     run.write(id, out);
     // A master that never asked for idle room, as Spark's does not, would blame itself for this.
     if (run.exit_status == exit_status::kEvicted && !run.terms->asked_as_opportunistic) {
@@ -222,14 +228,15 @@ void MasterSession::write_live(
     const std::vector<ContainerId>& containers,
     const std::function<capnp::List<wire::GrantedContainer>::Builder(unsigned)>& init) const {
   const ApplicationState& state = parts_.state;
+  if (containers.empty()) return;
   std::vector<ContainerId> live = containers;
   std::erase_if(live, [&state](ContainerId id) { return state.live_run(id) == nullptr; });
   const Time expiry = parts_.context.now() + parts_.environment.options.launch_expiry;
   fill_list(init(live.size()), live, [&](ContainerId id, wire::GrantedContainer::Builder out) {
-    const ContainerRun& run = state.runs().at(id);
+    const ContainerRun& run = state.run(id);
     out.setId(id.value);
     out.setAttempt(run.attempt);
-    out.setNode(std::string(run.node.name()));
+    out.setNode(text_of(run.node));
     out.setNodeHttpAddress(run.node_http_address);
     out.setNodeGeneration(run.node_generation);
     to_wire(run.terms->size, out.initResources(run.terms->size.size()));

@@ -30,6 +30,9 @@ class MasterSession {
   void tell_of_promotion(ContainerId id) { promoted_.push_back(id); }
   void tell_of_inheritance(ContainerId id) { inherited_.push_back(id); }
 
+  // In the cluster, as last heard.
+  int64_t applications() const { return applications_; }
+
   bool has_demand() const { return has_urgent_demand() || wants_outlook_; }
   void write_demand(wire::Demand::Builder out, bool snapshot);
 
@@ -74,6 +77,7 @@ class MasterSession {
   Time outlook_asked_{};
   Resources headroom_;
   int64_t nodes_ = 0;
+  int64_t applications_ = 1;
   std::optional<Resources> largest_node_;
   uint64_t node_changes_seen_ = 0;
   std::map<std::string, Message> node_changes_;

@@ -32,7 +32,9 @@ class NodeActor final : public Actor {
     if (changed && session_) session_->follow_settings();
     if (from.kind() != ActorKind::link && !StockSession::is_for_it(message)) {
       from_manager(from, message);
-      changed = true;
+      // The commonest message of all changes nothing that is reported, unless it ends a drain.
+      changed = changed || message.type() != kType<wire::Forget> || settings_.drain_deadline();
+      if (!changed && session_) relay_.send_forgettable();
     } else if (session_) {
       changed = from_node(from, message) || changed;
     } else {

@@ -1,5 +1,6 @@
 #include "actors/manager/node_relay.h"
 
+#include <absl/container/inlined_vector.h>
 #include <fmt/core.h>
 
 #include "actors/manager/calls.h"
@@ -15,7 +16,7 @@ Message stop_message(wire::Assignment::Reader assignment, const StopReason& reas
   });
 }
 
-Message news_of(const std::vector<Message>& statuses) {
+Message news_of(std::span<const Message> statuses) {
   return Message::make<wire::ContainerNews>([&](wire::ContainerNews::Builder out) {
     fill_bodies<wire::ContainerStatus>(out.initContainers(statuses.size()), statuses);
   });
@@ -74,7 +75,7 @@ void NodeRelay::take_stop(const Address& application, wire::StopOrder::Reader or
   if (!can_relay(application, id.value, order.getNodeGeneration())) return;
   const Message status = containers_.status_of(id);
   if (order.getUnlessLaunched() && status) {
-    context_.send(application, news_of({status}));
+    context_.send(application, news_of({&status, 1}));
   } else {
     session_->send(Message::copy_of(order.getStop()));
   }
@@ -97,7 +98,7 @@ void NodeRelay::read_logs(const Message& message) {
 }
 
 void NodeRelay::take_statuses(const std::vector<Message>& statuses) {
-  std::map<ApplicationId, std::vector<Message>> by_application;
+  absl::btree_map<ApplicationId, absl::InlinedVector<Message, 2>> by_application;
   for (const Message& status : statuses) {
     const auto assignment = status.as<wire::ContainerStatus>().getAssignment();
     if (has_finished(status)) {
@@ -119,7 +120,7 @@ void NodeRelay::take_statuses(const std::vector<Message>& statuses) {
   if (!containers_.unpromoted().empty()) promotions_.start();
 }
 
-void NodeRelay::tell(ApplicationId application, const std::vector<Message>& statuses) {
+void NodeRelay::tell(ApplicationId application, std::span<const Message> statuses) {
   if (context_.send(address_of(application), news_of(statuses))) return;
   // Every application that is not settled has an actor, from before any node can connect.
   for (const Message& status : statuses) {

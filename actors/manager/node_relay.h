@@ -40,7 +40,7 @@ class NodeRelay {
 
  private:
   bool can_relay(const Address& application, uint64_t container, uint64_t generation);
-  void tell(ApplicationId application, const std::vector<Message>& statuses);
+  void tell(ApplicationId application, std::span<const Message> statuses);
   void disown(wire::Assignment::Reader assignment, const StopReason& reason);
 
   Context& context_;

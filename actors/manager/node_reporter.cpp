@@ -83,6 +83,7 @@ void NodeReporter::update_scheduler(const NodeHealth& health) {
     update.setStock(identity.stock);
     update.setHttpAddress(identity.http_address);
   });
+  if (terms != told_) compared_at_ = {};
   told_ = std::move(terms);
 }
 
@@ -93,6 +94,13 @@ void NodeReporter::publish(const NodeHealth& health) {
     return publisher_.publish([](auto publication) { publication.setNodeGone(); });
   }
   gone_ = false;
+  const wire::NodeState state = state_for_lists(health);
+  const Time rested = compared_at_ + publisher_.rest();
+  if (published_ && state == published_state_ && context_.now() < rested) {
+    return alarm_.set_for(rested);
+  }
+  published_state_ = state;
+  compared_at_ = context_.now();
   const Message report =
       Message::make<wire::NodeReport>([&](auto out) { write_report(health, out); });
   if (published_ && std::ranges::equal(report.bytes(), published_.bytes())) return;

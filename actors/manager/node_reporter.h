@@ -13,6 +13,7 @@ class NodeReporter {
   NodeReporter(Context& context, Alarm& alarm, const NodeSettings& settings,
                const NodeMembership& membership, NodeContainers& containers)
       : context_(context),
+        alarm_(alarm),
         settings_(settings),
         membership_(membership),
         containers_(containers),
@@ -56,6 +57,7 @@ class NodeReporter {
   void write_report(const NodeHealth& health, wire::NodeReport::Builder out) const;
 
   Context& context_;
+  Alarm& alarm_;
   const NodeSettings& settings_;
   const NodeMembership& membership_;
   NodeContainers& containers_;
@@ -66,7 +68,9 @@ class NodeReporter {
   Terms told_;
   Terms acknowledged_;
   Message published_;
-  bool gone_ = false;  // The metrics actor has been told that there is no such node.
+  wire::NodeState published_state_ = wire::NodeState::NEW;
+  Time compared_at_{};  // Reset by a change that is more than one of figures.
+  bool gone_ = false;   // The metrics actor has been told that there is no such node.
 };
 
 }  // namespace heddle

@@ -11,6 +11,8 @@ NodeSettings::NodeSettings(const Environment& environment, std::string_view node
 }
 
 bool NodeSettings::follow() {
+  const uint64_t version = environment_.settings_version();
+  if (std::exchange(version_, version) == version) return false;
   auto newest = environment_.settings();
   if (newest == cluster_) return false;
   cluster_ = std::move(newest);

@@ -36,6 +36,7 @@ class NodeSettings {
   const Environment& environment_;
   const std::string node_;
   const NodeMembership& membership_;
+  uint64_t version_ = 0;
   std::shared_ptr<const ClusterSettings> cluster_;
   std::string rack_;
   std::string label_;

@@ -13,6 +13,8 @@ class Publisher {
       : courier_(context, alarm, kMetrics), sequence_(first_number_of(context)) {}
 
   bool idle() const { return courier_.idle(); }
+  // The least time between publications in which only figures have changed.
+  Duration rest() const { return rest_; }
 
   template <class Fill>
   void publish(Fill fill) {
@@ -24,12 +26,14 @@ class Publisher {
 
   void take(wire::Published::Reader published) {
     if (published.getSequence() == sequence_) courier_.delivered();
+    rest_ = Duration(published.getRestMicros());
   }
   void tick() { courier_.tick(); }
 
  private:
   Courier courier_;
   uint64_t sequence_;
+  Duration rest_{};
 };
 
 }  // namespace heddle

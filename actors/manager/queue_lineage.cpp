@@ -5,20 +5,25 @@
 namespace heddle {
 
 void QueueLineage::follow(const Environment& environment, std::string_view path) {
-  auto plan = environment.settings()->configuration->plan;
-  if (plan == plan_ && path == leaf().path) return;
-  plan_ = std::move(plan);
-  tree_ = {};
+  const uint64_t version = environment.settings_version();
+  if (std::exchange(version_, version) == version && path == leaf().path) return;
+  plan_ = environment.settings()->configuration->plan;
+  if (const auto found = plan_->tree.find(path); found && plan_->tree[*found].leaf) {
+    own_tree_.reset();
+    position_ = *found;
+    return;
+  }
+  own_tree_ = std::make_unique<QueueTree>();
   for (size_t end = path.find('.');; end = path.find('.', end + 1)) {
     const auto position = plan_->tree.find(path.substr(0, end));
     if (!position) break;
     QueueSpec queue = plan_->tree[*position];
     queue.children.clear();
-    if (queue.parent) queue.parent = tree_.size() - 1;
-    tree_.add(std::move(queue));
+    if (queue.parent) queue.parent = own_tree_->size() - 1;
+    own_tree_->add(std::move(queue));
     if (end == std::string_view::npos) break;
   }
-  position_ = ensure_leaf(*plan_, tree_, path);
+  position_ = ensure_leaf(*plan_, *own_tree_, path);
 }
 
 }  // namespace heddle

@@ -4,21 +4,22 @@
 
 namespace heddle {
 
-// One leaf and its ancestors under the plan in force, without the rest of a tree that may be large.
-// The plan may lack the leaf, if it is dynamic or was removed.
+// One leaf and its ancestors under the plan in force. If the plan lacks the leaf, as it is dynamic
+// or was removed, they are copied into a tree of their own.
 class QueueLineage {
  public:
   // Cheap if neither the plan nor the path has changed.
   void follow(const Environment& environment, std::string_view path);
 
   const QueuePlan& plan() const { return *plan_; }
-  const QueueTree& tree() const { return tree_; }
+  const QueueTree& tree() const { return own_tree_ ? *own_tree_ : plan_->tree; }
   size_t position() const { return position_; }
-  const QueueSpec& leaf() const { return tree_[position_]; }
+  const QueueSpec& leaf() const { return tree()[position_]; }
 
  private:
   std::shared_ptr<const QueuePlan> plan_;
-  QueueTree tree_;
+  uint64_t version_ = 0;
+  std::unique_ptr<QueueTree> own_tree_;
   size_t position_ = 0;
 };
 

@@ -80,12 +80,15 @@ void SchedulerMail::tick() {
     const auto peer = applications_.find(id);
     return peer == applications_.end() || !peer->second.hearer.awaits_receipt();
   });
-  // Those that are about to be answered are asked next time.
+  // Those that are about to be answered are asked next time. So are those with fresh news, most of
+  // which speak soon anyway.
   for (const size_t node : nodes_to_confirm_) {
-    if (!nodes_to_answer_.contains(node)) send(node, true);
+    if (nodes_[node].hearer.is_overdue() && !nodes_to_answer_.contains(node)) send(node, true);
   }
   for (const ApplicationId id : applications_to_confirm_) {
-    if (!applications_to_answer_.contains(id)) send(id, true);
+    if (applications_.at(id).hearer.is_overdue() && !applications_to_answer_.contains(id)) {
+      send(id, true);
+    }
   }
   if (nodes_to_confirm_.empty() && applications_to_confirm_.empty()) receipts_.stop();
 }
@@ -106,7 +109,7 @@ void SchedulerMail::send(size_t position, bool wants_receipt) {
                   fill_ids(out.initPromotions(peer.promotions.size()), peer.promotions);
                 }));
   if (!has_news) return;
-  peer.grants.clear();
+  peer.grants = std::vector<Container>();  // Which, unlike clear(), gives the memory back.
   peer.promotions.clear();
   nodes_to_confirm_.insert(position);
   receipts_.start();
@@ -119,7 +122,7 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
   const auto write_placed = [this](const Container& grant, wire::Grant::Builder out) {
     const NodePeer& host = node(grant.node);
     write(grant, out);
-    out.setNode(std::string(host.address.name()));
+    out.setNode(text_of(host.address));
     out.setNodeGeneration(host.generation);
     out.setRack(host.rack);
     if (!host.http_address.empty()) out.setNodeHttpAddress(host.http_address);
@@ -139,7 +142,10 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
                               write_preemption);
                     fill_ids(out.initLost(peer.lost.size()), peer.lost);
                     fill_list(out.initFound(peer.found.size()), peer.found, write_placed);
-                    if (peer.node_changes_seen) write_outlook_(id, peer, out.initOutlook());
+                    if (peer.node_changes_seen) {
+                      write_outlook_(id, peer, out.initOutlook());
+                      out.getOutlook().setApplications(std::ssize(applications_));
+                    }
                     peer.node_changes_seen.reset();
                   }));
   }
@@ -151,7 +157,7 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
   if (!has_news) return;
   peer.ledger.reset();
   peer.found.clear();
-  peer.grants.clear();
+  peer.grants = std::vector<Container>();
   peer.promotions.clear();
   peer.preemptions.clear();
   peer.lost.clear();

@@ -25,32 +25,23 @@ StockId from_wire(wire::StockContainerId::Reader id) {
   return {from_wire(id.getApplication()), id.getAttempt(), {id.getNumber()}};
 }
 
-// The generation is the one before a registration takes effect, so what a lost node brings back is
-// of an old one.
-Message StockContainers::first_status(wire::StockContainer::Reader container) const {
-  return Message::make<wire::ContainerStatus>([&](wire::ContainerStatus::Builder status) {
-    auto assignment = status.initAssignment();
-    assignment.setContainer(container.getId().getNumber());
-    assignment.setApplication(container.getId().getApplication());
-    assignment.setAttempt(container.getId().getAttempt());
-    assignment.setResources(container.getResources());
-    assignment.setNodeGeneration(membership_.generation());
-    assignment.setPriority(container.getPriority());
-    assignment.setLabel(container.getLabel());
-    assignment.setGrantedAt(container.getCreatedAt() == 0 ? to_micros(context_.now())
-                                                          : container.getCreatedAt());
-  });
+int64_t StockContainers::creation_of(wire::StockContainer::Reader container) const {
+  return container.getCreatedAt() == 0 ? to_micros(context_.now()) : container.getCreatedAt();
 }
 
-void StockContainers::report(Entry& entry,
-                             const std::function<void(wire::ContainerStatus::Builder)>& change) {
-  const auto before = entry.status.as<wire::ContainerStatus>();
-  entry.status = Message::make<wire::ContainerStatus>([&](wire::ContainerStatus::Builder status) {
-    status.setAssignment(before.getAssignment());
-    status.setStartedAt(before.getStartedAt());
-    change(status);
-  });
-  statuses_.push_back(entry.status);
+// The generation is the one before a registration takes effect, so what a lost node brings back is
+// of an old one.
+void StockContainers::write_assignment(wire::StockContainer::Reader container,
+                                       wire::Assignment::Builder out) const {
+  const StockId id = from_wire(container.getId());
+  out.setContainer(id.container.value);
+  to_wire(id.application, out.initApplication());
+  out.setAttempt(id.attempt);
+  out.setResources(container.getResources());
+  out.setNodeGeneration(membership_.generation());
+  out.setPriority(container.getPriority());
+  if (container.hasLabel()) out.setLabel(container.getLabel());
+  out.setGrantedAt(creation_of(container));
 }
 
 bool StockContainers::listed(wire::StockContainer::Reader container) {
@@ -63,15 +54,18 @@ bool StockContainers::listed(wire::StockContainer::Reader container) {
   const bool first = !std::exchange(entry.listed, true);
   entry.expected_until = round_;
   if (first) {
-    if (!entry.status) entry.status = first_status(container);
     entry.phase = Phase::running;
-    entry.launch = {};
-    report(entry, [&](auto status) {
-      status.setPhase(wire::ContainerStatus::Phase::RUNNING);
-      status.setStartedAt(container.getCreatedAt() == 0 ? to_micros(context_.now())
-                                                        : container.getCreatedAt());
+    entry.launching.reset();
+    entry.status = Message::make<wire::ContainerStatus>([&](wire::ContainerStatus::Builder out) {
+      if (entry.status) {
+        out.setAssignment(entry.status.as<wire::ContainerStatus>().getAssignment());
+      } else {
+        write_assignment(container, out.initAssignment());
+      }
+      out.setPhase(wire::ContainerStatus::Phase::RUNNING);
+      out.setStartedAt(creation_of(container));
     });
-    if (container.getFinished()) statuses_.pop_back();
+    if (!container.getFinished()) statuses_.push_back(entry.status);
   }
   if (entry.phase == Phase::finished) {
     if (!container.getFinished()) intruders_.push_back(from_wire(container.getId()));
@@ -85,14 +79,18 @@ bool StockContainers::listed(wire::StockContainer::Reader container) {
 }
 
 void StockContainers::finish(Entry& entry, const StopReason& outcome) {
-  report(entry, [&](wire::ContainerStatus::Builder status) {
+  const auto before = entry.status.as<wire::ContainerStatus>();
+  entry.status = Message::make<wire::ContainerStatus>([&](wire::ContainerStatus::Builder status) {
+    status.setAssignment(before.getAssignment());
+    status.setStartedAt(before.getStartedAt());
     status.setPhase(wire::ContainerStatus::Phase::FINISHED);
     status.setFinishedAt(to_micros(context_.now()));
     status.setExitStatus(outcome.exit_status);
     status.setDiagnostics(outcome.diagnostics);
   });
+  statuses_.push_back(entry.status);
   entry.phase = Phase::finished;
-  entry.launch = {};
+  entry.launching.reset();
 }
 
 void StockContainers::finish_unlisted(ContainerId id, Entry& entry, const StopReason& outcome) {
@@ -110,12 +108,12 @@ void StockContainers::end_round() {
   for (auto& [id, entry] : entries_) {
     if (entry.phase == Phase::finished) {
       if (repeats && entry.expected_until < round_) statuses_.push_back(entry.status);
-    } else if (entry.phase == Phase::launching && entry.next_try) {
-      if (*entry.next_try <= now) try_launch(id, entry);
+    } else if (entry.launching && entry.launching->next_try) {
+      if (*entry.launching->next_try <= now) try_launch(id, entry);
     } else if (entry.expected_until >= round_) {
       continue;
-    } else if (!entry.failure.empty() && !entry.listed) {
-      finish_unlisted(id, entry, {exit_status::kLaunchFailed, entry.failure});
+    } else if (entry.launching && !entry.launching->failure.empty()) {
+      finish_unlisted(id, entry, {exit_status::kLaunchFailed, entry.launching->failure});
     } else {
       finish_unlisted(id, entry,
                       {exit_status::kAborted, fmt::format("Its NodeManager {} no longer has it.",
@@ -149,14 +147,15 @@ void StockContainers::launch(const Message& message) {
       continue;
     }
     statuses_.push_back(entry.status);
-    entry.launch = message;
+    entry.launching = std::make_unique<Launching>(Launching{.launch = message});
     try_launch(id, entry);
   }
 }
 
 void StockContainers::try_launch(ContainerId id, Entry& entry) {
-  entry.next_try = context_.now() + kLauncherSilence;
-  if (++entry.tries <= kMostLaunchTries && context_.send(kMasterLauncher, entry.launch)) return;
+  auto& [launch, tries, next_try, failure] = *entry.launching;
+  next_try = context_.now() + kLauncherSilence;
+  if (++tries <= kMostLaunchTries && context_.send(kMasterLauncher, launch)) return;
   finish_unlisted(
       id, entry,
       {exit_status::kLaunchFailed,
@@ -165,17 +164,17 @@ void StockContainers::try_launch(ContainerId id, Entry& entry) {
 
 void StockContainers::take_outcome(wire::LaunchOutcome::Reader outcome) {
   const auto found = entries_.find({outcome.getContainer()});
-  if (found == entries_.end() || found->second.phase != Phase::launching) return;
-  Entry& entry = found->second;
-  if (outcome.getRetriable() && entry.tries < kMostLaunchTries) {
-    entry.next_try = context_.now();
+  if (found == entries_.end() || !found->second.launching) return;
+  Launching& launching = *found->second.launching;
+  if (outcome.getRetriable() && launching.tries < kMostLaunchTries) {
+    launching.next_try = context_.now();
     return;
   }
   // The heartbeats have the last word, as a node also refuses a launch that it has already taken.
   // The next one may have been on its way by now.
-  entry.next_try.reset();
-  entry.expected_until = round_ + 1;
-  entry.failure = outcome.getFailure();
+  launching.next_try.reset();
+  found->second.expected_until = round_ + 1;
+  launching.failure = outcome.getFailure();
 }
 
 void StockContainers::stop(wire::Stop::Reader stop) {
@@ -195,7 +194,7 @@ void StockContainers::stop(wire::Stop::Reader stop) {
   } else if (entry.phase == Phase::finished) {
     statuses_.push_back(entry.status);
   } else if (!entry.stop) {
-    entry.stop = reason;
+    entry.stop = std::make_unique<StopReason>(reason);
   }
 }
 

@@ -56,21 +56,25 @@ class StockContainers {
  private:
   enum class Phase { launching, running, finished };
 
-  struct Entry {
-    Phase phase = Phase::launching;
-    Message status;
-    bool listed = false;
-    uint64_t expected_until = 0;  // The last round that may lack it, or that had it.
-    std::optional<StopReason> stop;
-    // While it is launching.
+  struct Launching {
     Message launch;
     int tries = 0;
     std::optional<Time> next_try;  // Null once the launcher has given its last word.
     std::string failure;
   };
+  // Most have neither a launch nor a stop, so those are kept apart.
+  struct Entry {
+    Phase phase = Phase::launching;
+    bool listed = false;
+    Message status;
+    uint64_t expected_until = 0;  // The last round that may lack it, or that had it.
+    std::unique_ptr<StopReason> stop;
+    std::unique_ptr<Launching> launching;
+  };
 
-  Message first_status(wire::StockContainer::Reader container) const;
-  void report(Entry& entry, const std::function<void(wire::ContainerStatus::Builder)>& change);
+  void write_assignment(wire::StockContainer::Reader container,
+                        wire::Assignment::Builder out) const;
+  int64_t creation_of(wire::StockContainer::Reader container) const;
   void finish(Entry& entry, const StopReason& outcome);
   void finish_unlisted(ContainerId id, Entry& entry, const StopReason& outcome);
   void try_launch(ContainerId id, Entry& entry);

@@ -160,7 +160,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   }
 
   void container_finished(ContainerId id) override {
-    const ContainerRun& run = state_.runs().at(id);
+    const ContainerRun& run = state_.run(id);
     count_outcome(run);
     if (tasks_.done() && !state_.ended()) conclude(run.finished.value_or(context_.now()));
   }
@@ -191,7 +191,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
       out.setShipsFiles(job().getShipment().size() != 0);
       fill_list(out.initContainers(containers.size()), containers, [&](ContainerId id, auto entry) {
         state_.write_assignment(id, entry);
-        entry.setLabel(group_of(state_.runs().at(id).ask).getLabel());
+        entry.setLabel(group_of(state_.run(id).ask).getLabel());
       });
     });
   }

@@ -1,6 +1,6 @@
 #include "actors/manager/trace_recorder.h"
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/btree_map.h>
 
 #include <deque>
 #include <set>
@@ -17,20 +17,21 @@ constexpr size_t kMostTraceReportBytes = size_t{20} << 20;  // It must fit in a 
 // An application may hear of a container's end, and ask again, before the scheduler does.
 constexpr Duration kRetryLead = std::chrono::seconds(1);
 
-struct TracedOwner {
-  ApplicationId id;
+// What an application's runs of one shape share, within one journal.
+struct TracedKind {
+  ApplicationId application;
   std::string user;
   std::string queue;
+  Resources size;
+  std::string label;
 };
 
 struct TracedRun {
   ContainerId id;
-  std::shared_ptr<const TracedOwner> owner;
-  Resources size;
-  std::string label;
+  std::shared_ptr<const TracedKind> kind;
   Time asked;
   Time granted;
-  std::optional<Time> ended;
+  Time ended = Time::max();
   int64_t used_memory_mb = -1;
   int64_t used_milli_vcores = -1;
 };
@@ -66,18 +67,18 @@ class TraceRecorder final : public Actor {
       ended_.clear();
       complete_since_ = context_.now();
     }
-    std::vector<std::shared_ptr<const TracedOwner>> owners;
-    for (const auto owner : journal.getOwners()) {
-      owners.push_back(std::make_shared<const TracedOwner>(
-          TracedOwner{from_wire(owner.getId()), owner.getUser(), owner.getQueue()}));
-    }
+    const auto owners = journal.getOwners();
+    std::vector<std::shared_ptr<const TracedKind>> last_kinds(owners.size());
     for (const auto run : journal.getBegun()) {
+      auto& kind = last_kinds.at(run.getOwner());
+      const Resources size = from_wire(run.getSize());
+      if (!kind || kind->size != size || kind->label != view(run.getLabel())) {
+        const auto owner = owners[run.getOwner()];
+        kind = std::make_shared<const TracedKind>(TracedKind{
+            from_wire(owner.getId()), owner.getUser(), owner.getQueue(), size, run.getLabel()});
+      }
       const ContainerId id{run.getContainer()};
-      running_[id] = {id,
-                      owners.at(run.getOwner()),
-                      from_wire(run.getSize()),
-                      run.getLabel(),
-                      time_from_micros(run.getAskedAt()),
+      running_[id] = {id, kind, time_from_micros(run.getAskedAt()),
                       time_from_micros(run.getGrantedAt())};
     }
     for (const auto use : journal.getUsed()) {
@@ -104,7 +105,7 @@ class TraceRecorder final : public Actor {
     ended_.push_back(std::move(run.mapped()));
     ended_.back().ended = when;
     if (ended_.size() <= kMostTracedRuns) return;
-    complete_since_ = *ended_.front().ended;
+    complete_since_ = ended_.front().ended;
     cut_short_.erase(ended_.front().id);
     ended_.pop_front();
   }
@@ -112,11 +113,10 @@ class TraceRecorder final : public Actor {
   Message report() const {
     for (size_t most = kMostTracedRuns;; most /= 2) {
       std::vector<const TracedRun*> runs;
-      for (const auto& [id, run] : running_) runs.push_back(&run);
-      std::ranges::sort(runs, std::greater(), &TracedRun::id);
+      for (const auto& [id, run] : std::views::reverse(running_)) runs.push_back(&run);
       for (const TracedRun& run : std::views::reverse(ended_)) runs.push_back(&run);
       const Time since =
-          runs.size() > most ? runs[most]->ended.value_or(context_.now()) : complete_since_;
+          runs.size() > most ? std::min(runs[most]->ended, context_.now()) : complete_since_;
       runs.resize(std::min(runs.size(), most));
       Message reply = Message::make<wire::Reply>([&](wire::Reply::Builder out) {
         write_runs(without_lost_work(std::move(runs)), out.initTrace());
@@ -135,13 +135,13 @@ class TraceRecorder final : public Actor {
     std::vector<ReportedRun> kept;
     std::ranges::sort(runs, {}, &TracedRun::id);
     for (const TracedRun* run : runs) {
-      auto& due = retries[{run->owner->id, run->size.amounts}];
+      auto& due = retries[{run->kind->application, run->kind->size.amounts}];
       Time asked = run->asked;
       if (!due.empty() && due.begin()->first < run->asked) {
         asked = std::min(asked, due.extract(due.begin()).mapped());
       }
       if (cut_short_.contains(run->id)) {
-        due.emplace(std::max(run->ended.value_or(context_.now()) - kRetryLead, run->granted),
+        due.emplace(std::max(std::min(run->ended, context_.now()) - kRetryLead, run->granted),
                     asked);
       } else {
         kept.emplace_back(asked, run);
@@ -154,35 +154,35 @@ class TraceRecorder final : public Actor {
   void write_runs(const std::vector<ReportedRun>& runs, wire::TraceReport::Builder out) const {
     std::map<ApplicationId, uint32_t> owner_positions;
     std::map<std::pair<decltype(Resources::amounts), std::string_view>, uint32_t> shape_positions;
-    std::vector<const TracedOwner*> owners;
-    std::vector<const TracedRun*> shapes;
+    std::vector<const TracedKind*> owners;
+    std::vector<const TracedKind*> shapes;
     const Time now = context_.now();
     fill_list(out.initRuns(runs.size()), runs, [&](const ReportedRun& reported, auto entry) {
       const TracedRun& run = *reported.second;
-      const auto owner = owner_positions.emplace(run.owner->id, owners.size());
+      const auto owner = owner_positions.emplace(run.kind->application, owners.size());
       if (owner.second) owners.emplace_back();
-      owners[owner.first->second] = run.owner.get();  // The last, if it was moved.
-      const auto shape = shape_positions.try_emplace({run.size.amounts, run.label}, shapes.size());
-      if (shape.second) shapes.push_back(&run);
+      owners[owner.first->second] = run.kind.get();  // The last, if it was moved.
+      const auto shape =
+          shape_positions.try_emplace({run.kind->size.amounts, run.kind->label}, shapes.size());
+      if (shape.second) shapes.push_back(run.kind.get());
       entry.setApplication(owner.first->second);
       entry.setShape(shape.first->second);
       entry.setAskedAt(to_micros(reported.first));
-      entry.setHeldMicros(std::max(run.ended.value_or(now) - run.granted, Duration{}).count());
-      entry.setRunning(!run.ended);
+      entry.setHeldMicros(std::max(std::min(run.ended, now) - run.granted, Duration{}).count());
+      entry.setRunning(run.ended == Time::max());
       entry.setUsedMemoryMb(run.used_memory_mb);
       entry.setUsedMilliVcores(run.used_milli_vcores);
     });
-    fill_list(out.initApplications(owners.size()), owners,
-              [](const TracedOwner* owner, auto entry) {
-                to_wire(owner->id, entry.initId());
-                entry.setUser(owner->user);
-                entry.setQueue(owner->queue);
-              });
+    fill_list(out.initApplications(owners.size()), owners, [](const TracedKind* owner, auto entry) {
+      to_wire(owner->application, entry.initId());
+      entry.setUser(owner->user);
+      entry.setQueue(owner->queue);
+    });
     const auto settings = environment_->settings();
     const ResourceTypes& types = settings->plan().types;
-    fill_list(out.initShapes(shapes.size()), shapes, [&](const TracedRun* run, auto entry) {
-      to_wire(types.named(run->size), entry.initResources(types.size()));
-      entry.setLabel(run->label);
+    fill_list(out.initShapes(shapes.size()), shapes, [&](const TracedKind* shape, auto entry) {
+      to_wire(types.named(shape->size), entry.initResources(types.size()));
+      entry.setLabel(shape->label);
     });
   }
 
@@ -190,7 +190,7 @@ class TraceRecorder final : public Actor {
   EnvironmentPtr environment_;
   Time complete_since_;
   uint64_t sequence_ = 0;
-  absl::flat_hash_map<ContainerId, TracedRun> running_;
+  absl::btree_map<ContainerId, TracedRun> running_;
   std::deque<TracedRun> ended_;  // The latest last.
   std::set<ContainerId> cut_short_;
 };

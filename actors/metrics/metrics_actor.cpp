@@ -16,6 +16,16 @@ namespace {
 constexpr Duration kFirstReminder = std::chrono::milliseconds(500);
 constexpr Duration kSlowestReminder = std::chrono::seconds(8);
 
+// The nodes together, and the applications, publish figures about this often.
+constexpr Duration kBetweenFigures = std::chrono::milliseconds(1);
+constexpr Duration kShortestRest = std::chrono::milliseconds(100);
+constexpr Duration kLongestRest = std::chrono::seconds(5);
+
+Duration rest_for_each_of(size_t publishers) {
+  const Duration rest = kBetweenFigures * static_cast<int64_t>(publishers);
+  return rest < kShortestRest ? Duration::zero() : std::min(rest, kLongestRest);
+}
+
 Message still_gathering() {
   return reply_busy("the manager is still gathering this list; try again");
 }
@@ -74,8 +84,11 @@ class MetricsActor final : public Actor {
     if (!publication.isScheduler() || publication.getScheduler().getComplete()) {
       unheard_.erase(from);
     }
+    const Duration rest =
+        rest_for_each_of(publication.isNode() ? views_.nodes.size() : views_.applications.size());
     context_.send(from, Message::make<wire::Published>([&](wire::Published::Builder published) {
                     published.setSequence(publication.getSequence());
+                    published.setRestMicros(rest.count());
                   }));
   }
 

@@ -437,6 +437,23 @@ TEST_F(MasterScenario, MapReduceWaitsForAStockNodeAndSaysSo) {
   EXPECT_EQ(allocate().getNodes(), 0);
 }
 
+TEST_F(MasterScenario, ManyApplicationsShareOneBoundOnFinishedContainers) {
+  start("");
+  for (int others = 0; others < 800; ++others) {
+    submit_master("", [](auto master) { master.setUnmanaged(true); });
+  }
+  register_master();
+  for (int round = 0; round < 20; ++round) {
+    const std::vector<uint64_t> ids = launch(8);
+    ASSERT_THAT(ids, SizeIs(8));
+    allocate({.releases = ids});
+    simulation.run_for(5s);
+  }
+  allocate();
+  allocate();
+  EXPECT_EQ(report().getContainers().size(), 125U);
+}
+
 TEST_F(MasterScenario, ResourceSecondsAddUpAcrossARestart) {
   start("");
   submit_master();

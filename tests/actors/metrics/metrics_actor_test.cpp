@@ -94,6 +94,19 @@ TEST_F(MetricsActorTest, AsksAgainOnlyThoseThatHaveNotAnsweredAndThenSleeps) {
   EXPECT_FALSE(simulation_.step());
 }
 
+TEST_F(MetricsActorTest, AsksNodesToRestOnlyInALargeCluster) {
+  const auto rest_with = [this](int nodes) {
+    for (int node = 1; node <= nodes; ++node) {
+      send<wire::Publication>(client_,
+                              [&](auto out) { out.initNode().setName(std::to_string(node)); });
+    }
+    return Duration(seen_[client_].back().as<wire::Published>().getRestMicros());
+  };
+  EXPECT_EQ(rest_with(99), 0ms);
+  EXPECT_EQ(rest_with(400), 400ms);
+  EXPECT_EQ(rest_with(6000), 5s);
+}
+
 TEST_F(MetricsActorTest, ListsQueuesInTreeOrderAndIgnoresLateFigures) {
   publish_queues(2, true, {"root.a-b", "root.a.x", "root", "root.a"});
   publish_queues(1, true, {"root.old"});
