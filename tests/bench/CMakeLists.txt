@@ -6,3 +6,6 @@ set_target_properties(scheduler_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                  ${PROJECT_BINARY_DIR}/tests)
 
 heddle_subfolders()
+
+add_custom_target(benchmarks)
+add_dependencies(benchmarks hadoop_load heddle heddle-supervisor idle_agents scheduler_bench)

@@ -28,11 +28,12 @@ class ZooKeeper:
         peers: Sequence[str] = (),
         number: int = 1,
         prefix: Sequence[str] = (),
+        jvm: Sequence[str] = _SMALL_JVM,
     ) -> None:
         assert JAR.exists(), "libzookeeper-java is not installed; tests/run installs it"
         self.address = f"{host}:{port}"
         self.log = folder / "zookeeper.log"
-        self._prefix = prefix
+        self._prefix, self._jvm = prefix, jvm
         self._conf = folder / "zoo.cfg"
         data = folder / "data"
         data.mkdir(parents=True)
@@ -55,7 +56,7 @@ class ZooKeeper:
 
     def start(self) -> None:
         command = [
-            *[*self._prefix, "java", *_SMALL_JVM, "-Dzookeeper.jmx.log4j.disable=true"],
+            *[*self._prefix, "java", *self._jvm, "-Dzookeeper.jmx.log4j.disable=true"],
             _CATCH_UP_BY_SNAPSHOT,
             *["-cp", f"{JAR}:{JAR.with_name('slf4j-simple.jar')}"],
             *["org.apache.zookeeper.server.quorum.QuorumPeerMain", str(self._conf)],

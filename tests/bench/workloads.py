@@ -1,0 +1,73 @@
+"""The clusters and the demand that both managers are given."""
+
+import itertools
+import random
+from dataclasses import dataclass, replace
+
+GPU_LABEL = "gpu"
+LEAVES_PER_PARENT = 25
+
+
+def size(memory_gb: int, vcores: int, gpus: int = 0) -> dict[str, int]:
+    return {"memory_mb": 1024 * memory_gb, "vcores": vcores, "gpus": gpus}
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    nodes: int
+    queues: int
+    applications: int
+    users: int
+    containers: int  # For each application.
+    at_once: int  # The most that an application holds and asks for together.
+    mixed: bool = False  # Four sizes, and a tenth of the nodes and applications with GPUs.
+    preemption: bool = False
+
+    def scaled(self, nodes: int) -> "Workload":
+        parts = ("queues", "applications")
+        return replace(
+            self, nodes=nodes, **{each: getattr(self, each) * nodes // self.nodes for each in parts}
+        )
+
+    def tree(self) -> dict[str, list[str]]:
+        """The leaves of each of root's children. All have equal shares."""
+        leaves = iter(f"q{number}" for number in range(self.queues))
+        parents = -(-self.queues // LEAVES_PER_PARENT)
+        return {f"p{n}": list(itertools.islice(leaves, LEAVES_PER_PARENT)) for n in range(parents)}
+
+    def node_terms(self) -> list[dict]:
+        """Names are loopback addresses, so that nobody asks a name server."""
+
+        def node(number: int) -> dict:
+            with_gpus = self.mixed and number % 10 == 0
+            return {
+                "host": f"127.1.{number // 250}.{number % 250 + 1}",
+                "label": GPU_LABEL if with_gpus else "",
+                "capacity": size(64, 32, 16 * with_gpus) if self.mixed else size(256, 256),
+            }
+
+        return [node(number) for number in range(self.nodes)]
+
+    def application_terms(self) -> list[dict]:
+        chance = random.Random(2162)
+        leaves = [f"root.{parent}.{leaf}" for parent, each in self.tree().items() for leaf in each]
+        sizes = [size(1, 1), size(2, 1), size(4, 2), size(8, 4)] if self.mixed else [size(1, 1)]
+
+        def application(number: int) -> dict:
+            with_gpus = self.mixed and chance.random() < 0.1
+            return {
+                "queue": leaves[number % len(leaves)],
+                "user": f"user{chance.randrange(self.users)}",
+                "label": GPU_LABEL if with_gpus else "",
+                "container": size(4, 2, 1) if with_gpus else chance.choice(sizes),
+                "at_once": self.at_once,
+            }
+
+        return [application(number) for number in range(self.applications)]
+
+
+SMALL = Workload("small", 400, 10, 200, 10, containers=2000, at_once=2000)
+# Sixteen containers of the mean size fill a node, so demand is the size of the cluster.
+LARGE = Workload("large", 10_000, 1000, 10_000, 200, containers=64, at_once=16, mixed=True)
+SATURATED = replace(LARGE, name="saturated", containers=160, at_once=160, preemption=True)
