@@ -24,8 +24,8 @@ PARTS = [*WORKLOADS, "agent", "core", "links"]
 def best_tuning(workload: Workload) -> Tuning:
     """--try-tunings compares these with their neighbours. The FairScheduler has no labels."""
     if not workload.mixed:
-        return Tuning(scheduler="fair", heap_mb=512)
-    return Tuning(heap_mb=512 + workload.nodes // 5)
+        return Tuning(scheduler="fair", heap_mb=1024)
+    return Tuning(heap_mb=1024 + workload.nodes // 4)
 
 
 def say(text: str) -> None:
