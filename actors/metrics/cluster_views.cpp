@@ -67,12 +67,18 @@ void ClusterViews::apply(std::string_view publisher, wire::Publication::Reader p
   }
 }
 
+void ClusterViews::count(const View<wire::ApplicationSummary>& application, int64_t sign) {
+  if (application && !has_ended(application.get())) live_applications += sign;
+}
+
 void ClusterViews::apply(uint64_t sequence, wire::ApplicationSummary::Reader application) {
   const ApplicationId id = from_wire(application.getId());
   if (recently_dropped_.contains(id)) return;
   auto& known = applications[id];
   if (known && has_ended(known.get()) && !has_ended(application)) return;
+  count(known, -1);
   known.update(sequence, application);
+  count(known, 1);
 }
 
 void ClusterViews::apply(uint64_t sequence, wire::NodeReport::Reader node) {
@@ -99,10 +105,16 @@ void ClusterViews::apply(wire::SchedulerFigures::Reader figures) {
 }
 
 void ClusterViews::apply(wire::History::Reader history) {
-  for (const auto held : history.getHeld()) applications[from_wire(held.getId())].set(held);
+  for (const auto held : history.getHeld()) {
+    auto& known = applications[from_wire(held.getId())];
+    count(known, -1);
+    known.set(held);
+    count(known, 1);
+  }
   for (const auto dropped : history.getDropped()) {
-    if (const auto gone = applications.extract(from_wire(dropped));
-        gone && has_ended(gone.mapped().get())) {
+    const auto gone = applications.extract(from_wire(dropped));
+    if (gone) count(gone.mapped(), -1);
+    if (gone && has_ended(gone.mapped().get())) {
       ++dropped_counts_.at(static_cast<size_t>(gone.mapped().get().getState()));
     }
     if (recently_dropped_.size() == kDropsRemembered) {

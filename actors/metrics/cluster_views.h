@@ -56,6 +56,7 @@ struct ClusterViews {
   void write_users(const std::function<capnp::List<wire::UserUse>::Builder(unsigned)>& init) const;
 
   std::map<ApplicationId, View<wire::ApplicationSummary>> applications;
+  int64_t live_applications = 0;  // The others have ended, and publish nothing more.
   std::map<std::string, View<wire::NodeReport>> nodes;
   NodeSums node_sums;
   std::map<std::string, View<wire::QueueReport>, TreeOrder> queues;
@@ -70,6 +71,7 @@ struct ClusterViews {
   std::map<std::string, uint64_t> event_counts;
 
  private:
+  void count(const View<wire::ApplicationSummary>& application, int64_t sign);
   void apply(uint64_t sequence, wire::ApplicationSummary::Reader application);
   void apply(uint64_t sequence, wire::NodeReport::Reader node);
   void apply(wire::SchedulerFigures::Reader figures);

@@ -21,8 +21,8 @@ constexpr Duration kBetweenFigures = std::chrono::milliseconds(1);
 constexpr Duration kShortestRest = std::chrono::milliseconds(100);
 constexpr Duration kLongestRest = std::chrono::seconds(5);
 
-Duration rest_for_each_of(size_t publishers) {
-  const Duration rest = kBetweenFigures * static_cast<int64_t>(publishers);
+Duration rest_for_each_of(int64_t publishers) {
+  const Duration rest = kBetweenFigures * publishers;
   return rest < kShortestRest ? Duration::zero() : std::min(rest, kLongestRest);
 }
 
@@ -84,8 +84,8 @@ class MetricsActor final : public Actor {
     if (!publication.isScheduler() || publication.getScheduler().getComplete()) {
       unheard_.erase(from);
     }
-    const Duration rest =
-        rest_for_each_of(publication.isNode() ? views_.nodes.size() : views_.applications.size());
+    const Duration rest = rest_for_each_of(publication.isNode() ? std::ssize(views_.nodes)
+                                                                : views_.live_applications);
     context_.send(from, Message::make<wire::Published>([&](wire::Published::Builder published) {
                     published.setSequence(publication.getSequence());
                     published.setRestMicros(rest.count());

@@ -94,6 +94,15 @@ TEST_F(MetricsActorTest, AsksAgainOnlyThoseThatHaveNotAnsweredAndThenSleeps) {
   EXPECT_FALSE(simulation_.step());
 }
 
+TEST_F(MetricsActorTest, ApplicationsThatHaveEndedLengthenNoRest) {
+  const auto rest_after = [this](uint32_t last, uint64_t sequence, State state) {
+    for (uint32_t id = 1; id <= last; ++id) publish_application(id, sequence, state);
+    return Duration(seen_[client_].back().as<wire::Published>().getRestMicros());
+  };
+  EXPECT_EQ(rest_after(400, 1, State::RUNNING), 400ms);
+  EXPECT_EQ(rest_after(250, 2, State::FINISHED), 150ms);
+}
+
 TEST_F(MetricsActorTest, AsksNodesToRestOnlyInALargeCluster) {
   const auto rest_with = [this](int nodes) {
     for (int node = 1; node <= nodes; ++node) {
