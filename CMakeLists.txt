@@ -33,6 +33,10 @@ find_package(CapnProto REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+# Most of what one thread allocates another frees, which is slow in glibc. ASan brings its own.
+if(NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  find_library(HEDDLE_ALLOCATOR jemalloc REQUIRED)
+endif()
 
 # A static library of the sources in the current folder.
 function(heddle_library name)

@@ -2,17 +2,21 @@
 
 #include <kj/debug.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
 namespace heddle {
 namespace {
 
-constexpr size_t kScratchWords = 2048;
+// A message that outgrows this is copied pointer by pointer. From calloc, it takes memory only as
+// far as it has been used.
+constexpr size_t kScratchWords = size_t{128} << 10;
+using ScratchSegment = std::unique_ptr<void, decltype(&std::free)>;
 
 // More than one is lent when a message is made while another is being filled.
 struct ScratchStock {
-  std::vector<std::vector<uint64_t>> segments;
+  std::vector<ScratchSegment> segments;
   size_t lent = 0;
 };
 
@@ -25,8 +29,12 @@ ScratchStock& scratch_stock() {
 
 Message::Scratch::Scratch() {
   ScratchStock& stock = scratch_stock();
-  if (stock.lent == stock.segments.size()) stock.segments.emplace_back(kScratchWords);
-  words_ = {reinterpret_cast<capnp::word*>(stock.segments[stock.lent++].data()), kScratchWords};
+  if (stock.lent == stock.segments.size()) {
+    ScratchSegment fresh(std::calloc(kScratchWords, sizeof(capnp::word)), &std::free);
+    if (!fresh) throw std::bad_alloc();
+    stock.segments.push_back(std::move(fresh));
+  }
+  words_ = {static_cast<capnp::word*>(stock.segments[stock.lent++].get()), kScratchWords};
 }
 
 Message::Scratch::~Scratch() { --scratch_stock().lent; }

@@ -13,7 +13,7 @@ foreach(folder ${folders})
 endforeach()
 
 add_executable(heddle ${sources})
-target_link_libraries(heddle PRIVATE absl::time)
+target_link_libraries(heddle PRIVATE absl::time ${HEDDLE_ALLOCATOR})
 target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
 foreach(library ${libraries})
   target_link_libraries(heddle PRIVATE $<TARGET_NAME_IF_EXISTS:${library}>)

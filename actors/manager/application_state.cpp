@@ -1,5 +1,6 @@
 #include "actors/manager/application_state.h"
 
+#include "actors/manager/container_ids.h"
 #include "actors/manager/store_keys.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/exit_status.h"
@@ -113,6 +114,17 @@ void ApplicationState::end(wire::ApplicationState state, wire::FinalStatus statu
 
 void ApplicationState::kill(const std::string& diagnostics, Time now) {
   if (!ended()) end(wire::ApplicationState::KILLED, wire::FinalStatus::KILLED, diagnostics, now);
+}
+
+std::vector<std::pair<ContainerId, const ContainerRun&>> ApplicationState::runs() const {
+  std::vector<std::pair<ContainerId, const ContainerRun&>> all;
+  all.reserve(runs_.size());
+  for (const ContainerId id : ids_in_order(runs_)) all.emplace_back(id, run(id));
+  return all;
+}
+
+bool ApplicationState::has_run_on(const Address& node) const {
+  return std::ranges::any_of(runs_, [&](const auto& entry) { return entry.second->node == node; });
 }
 
 const ContainerRun* ApplicationState::find_run(ContainerId id) const {
@@ -266,7 +278,7 @@ void ApplicationState::write_containers(uint64_t since_version,
   const auto since =
       static_cast<uint32_t>(since_version >> 32 == version_base_ ? since_version : 0);
   if (since == 0) {
-    std::ranges::copy(runs_ | std::views::keys, std::back_inserter(changed));
+    changed = ids_in_order(runs_);
   } else {
     if (!runs_by_version_) {
       runs_by_version_.emplace();

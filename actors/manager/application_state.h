@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <map>
 #include <ranges>
@@ -84,12 +85,10 @@ class ApplicationState {
            Time now);
   void kill(const std::string& diagnostics, Time now);
 
-  // Pairs of an id and its run, in order.
-  auto runs() const {
-    return runs_ | std::views::transform([](const auto& entry) {
-             return std::pair<ContainerId, const ContainerRun&>(entry.first, *entry.second);
-           });
-  }
+  // In order, which costs a sort.
+  std::vector<std::pair<ContainerId, const ContainerRun&>> runs() const;
+  bool has_runs() const { return !runs_.empty(); }
+  bool has_run_on(const Address& node) const;
   const ContainerRun& run(ContainerId id) const { return *runs_.at(id); }
   // Null unless it is known.
   const ContainerRun* find_run(ContainerId id) const;
@@ -153,7 +152,7 @@ class ApplicationState {
   Message record_;
   Opened opened_{record_};
   ApplicationId id_ = from_wire(summary().getId());
-  absl::btree_map<ContainerId, std::unique_ptr<ContainerRun>> runs_;
+  absl::flat_hash_map<ContainerId, std::unique_ptr<ContainerRun>> runs_;
   UsageMeter usage_{summary().getUsage()};
   PreemptionTotals preempted_;
   std::map<uint32_t, PreemptionTotals> preempted_by_attempt_;

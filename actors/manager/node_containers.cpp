@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/manager/container_ids.h"
 #include "actors/manager/wire_lists.h"
 
 namespace heddle {
@@ -21,10 +22,9 @@ Message NodeContainers::status_of(ContainerId id) const {
 }
 
 std::vector<Message> NodeContainers::running() const {
+  const auto runs = [](const Entry& entry) { return entry.status && !entry.finished; };
   std::vector<Message> statuses;
-  for (const auto& [id, entry] : entries_) {
-    if (entry.status && !entry.finished) statuses.push_back(entry.status);
-  }
+  for (const ContainerId id : ids_in_order(entries_, runs)) statuses.push_back(status_of(id));
   return statuses;
 }
 

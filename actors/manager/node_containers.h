@@ -1,7 +1,7 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
+#include <absl/container/node_hash_map.h>
 
 #include "messages/manager.capnp.h"
 #include "messages/message.h"
@@ -63,7 +63,7 @@ class NodeContainers {
   void check_promotion(ContainerId id, const Entry& entry);
   void erase_if_done(ContainerId id);
 
-  absl::btree_map<ContainerId, Entry> entries_;
+  absl::node_hash_map<ContainerId, Entry> entries_;
   std::array<Load, 2> loads_;
   absl::btree_set<ContainerId> unreleased_;
   absl::btree_set<ContainerId> unobserved_;

@@ -1,5 +1,6 @@
 #include "actors/manager/node_relay.h"
 
+#include <absl/container/btree_map.h>
 #include <absl/container/inlined_vector.h>
 #include <fmt/core.h>
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/manager/container_ids.h"
 #include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
 
@@ -105,13 +106,16 @@ void StockContainers::end_round() {
     next_repeat_ = now + kEndRepeat;
     absl::erase_if(barred_, [&](const auto& barred) { return barred.second <= now; });
   }
-  for (auto& [id, entry] : entries_) {
+  const auto is_due = [&](const Entry& entry) {
+    if (entry.launching && entry.launching->next_try) return *entry.launching->next_try <= now;
+    return entry.expected_until < round_ && (repeats || entry.phase != Phase::finished);
+  };
+  for (const ContainerId id : ids_in_order(entries_, is_due)) {
+    Entry& entry = entries_.at(id);
     if (entry.phase == Phase::finished) {
-      if (repeats && entry.expected_until < round_) statuses_.push_back(entry.status);
+      statuses_.push_back(entry.status);
     } else if (entry.launching && entry.launching->next_try) {
-      if (*entry.launching->next_try <= now) try_launch(id, entry);
-    } else if (entry.expected_until >= round_) {
-      continue;
+      try_launch(id, entry);
     } else if (entry.launching && !entry.launching->failure.empty()) {
       finish_unlisted(id, entry, {exit_status::kLaunchFailed, entry.launching->failure});
     } else {
@@ -124,7 +128,7 @@ void StockContainers::end_round() {
 
 void StockContainers::restate() {
   statuses_.clear();
-  for (const auto& [id, entry] : entries_) statuses_.push_back(entry.status);
+  for (const ContainerId id : ids_in_order(entries_)) statuses_.push_back(entries_.at(id).status);
 }
 
 void StockContainers::launch(const Message& message) {
@@ -209,8 +213,9 @@ void StockContainers::take_orders(StockOrders& orders) {
   orders.forget = std::exchange(forgettable_, {});
   orders.stop = std::exchange(intruders_, {});
   // Repeated in each answer, since a NodeManager ignores a stop while it recovers.
-  for (const auto& [id, entry] : entries_) {
-    if (entry.phase == Phase::running && entry.stop) orders.stop.push_back(id_in(entry.status));
+  const auto stops = [](const Entry& entry) { return entry.phase == Phase::running && entry.stop; };
+  for (const ContainerId id : ids_in_order(entries_, stops)) {
+    orders.stop.push_back(id_in(entries_.at(id).status));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 
 #include "actors/manager/container_orders.h"
 #include "actors/manager/node_settings.h"
@@ -83,7 +84,7 @@ class StockContainers {
   const NodeSettings& settings_;
   const NodeMembership& membership_;
   uint64_t round_ = 0;
-  absl::btree_map<ContainerId, Entry> entries_;
+  absl::flat_hash_map<ContainerId, Entry> entries_;
   // Those that ended unlisted, with when no token can start them any longer.
   absl::btree_map<ContainerId, Time> barred_;
   Time next_repeat_{};

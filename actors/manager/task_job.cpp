@@ -140,7 +140,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
     out.setStrictLocality(group.getStrictLocality());
     // Until a task has run, the wait is the group's whole life, whatever has restarted meanwhile.
     const Time now = context_.now();
-    out.setAskedAt(to_micros(state_.runs().empty() ? std::min(opening_of(group), now) : now));
+    out.setAskedAt(to_micros(state_.has_runs() ? now : std::min(opening_of(group), now)));
   }
 
   bool take_grant(wire::Grant::Reader grant) override {
@@ -197,8 +197,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   }
 
   void ship_to(const Address& node) {
-    const auto is_there = [&](const auto& entry) { return entry.second.node == node; };
-    if (state_.ended() || std::ranges::none_of(state_.runs(), is_there)) return;
+    if (state_.ended() || !state_.has_run_on(node)) return;
     context_.send(node, Message::make<wire::Shipment>([this](wire::Shipment::Builder shipment) {
                     to_wire(state_.id(), shipment.initApplication());
                     shipment.setArchive(job().getShipment());

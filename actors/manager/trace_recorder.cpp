@@ -1,11 +1,12 @@
 #include "actors/manager/trace_recorder.h"
 
-#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <deque>
 #include <set>
 
 #include "actors/manager/calls.h"
+#include "actors/manager/container_ids.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/whatif.capnp.h"
 
@@ -111,9 +112,10 @@ class TraceRecorder final : public Actor {
   }
 
   Message report() const {
+    const std::vector<ContainerId> live = ids_in_order(running_);
     for (size_t most = kMostTracedRuns;; most /= 2) {
       std::vector<const TracedRun*> runs;
-      for (const auto& [id, run] : std::views::reverse(running_)) runs.push_back(&run);
+      for (const ContainerId id : std::views::reverse(live)) runs.push_back(&running_.at(id));
       for (const TracedRun& run : std::views::reverse(ended_)) runs.push_back(&run);
       const Time since =
           runs.size() > most ? std::min(runs[most]->ended, context_.now()) : complete_since_;
@@ -190,7 +192,7 @@ class TraceRecorder final : public Actor {
   EnvironmentPtr environment_;
   Time complete_since_;
   uint64_t sequence_ = 0;
-  absl::btree_map<ContainerId, TracedRun> running_;
+  absl::flat_hash_map<ContainerId, TracedRun> running_;
   std::deque<TracedRun> ended_;  // The latest last.
   std::set<ContainerId> cut_short_;
 };

@@ -1,7 +1,8 @@
 find_package(benchmark REQUIRED)
 
 add_executable(scheduler_bench scheduler_bench.cpp)
-target_link_libraries(scheduler_bench PRIVATE heddle_config benchmark::benchmark_main)
+target_link_libraries(scheduler_bench PRIVATE heddle_config benchmark::benchmark_main
+                                              ${HEDDLE_ALLOCATOR})
 set_target_properties(scheduler_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                  ${PROJECT_BINARY_DIR}/tests)
 

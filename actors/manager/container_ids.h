@@ -1,0 +1,27 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "policies/ids.h"
+
+namespace heddle {
+
+// Containers are kept in hash tables, since a tree costs a cache miss for each level. Nothing may
+// depend on a table's order, so what goes through one takes its ids from here.
+template <class Table, class Wanted>
+std::vector<ContainerId> ids_in_order(const Table& table, Wanted wanted) {
+  std::vector<ContainerId> ids;
+  for (const auto& [id, entry] : table) {
+    if (wanted(entry)) ids.push_back(id);
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+template <class Table>
+std::vector<ContainerId> ids_in_order(const Table& table) {
+  return ids_in_order(table, [](const auto&) { return true; });
+}
+
+}  // namespace heddle
