@@ -5,6 +5,7 @@ import json
 import resource
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,32 +14,39 @@ from local_cluster import HEDDLE
 from . import agent_cost, core_cost, link_storm, report
 from .hadoop_load import Load
 from .managers import HeddleManager, ResourceManager, Tuning
-from .trial import best_wave, trial
-from .workloads import LARGE, SATURATED, SMALL, Workload
+from .trial import best_wave, restart_trial, throughput_trial
+from .workloads import LARGE, SATURATED, SMALL, STORED, Workload
 
 BUILD = Path(HEDDLE).parent
 WORKLOADS = {each.name: each for each in (SMALL, LARGE, SATURATED)}
-PARTS = [*WORKLOADS, "agent", "core", "links"]
+PARTS = [*WORKLOADS, "restart", "alone", "agent", "core", "links"]
+# On two cores, YARN misses heartbeats at twice this.
+NODES_THAT_YARN_HOLDS = 2500
 
 
 def best_tuning(workload: Workload) -> Tuning:
     """--try-tunings compares these with their neighbours. The FairScheduler has no labels."""
     if not workload.mixed:
         return Tuning(scheduler="fair", heap_mb=1024)
-    return Tuning(heap_mb=1024 + workload.nodes // 4)
+    return Tuning(asynchronous=True, heap_mb=1024 + workload.nodes // 4)
 
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def compare_managers(workload: Workload, runs: int, work: Path) -> dict[str, list[dict]]:
-    trials: dict[str, list[dict]] = {"yarn": [], "heddle": []}
+def take_turns(kinds: Sequence[type], workload: Workload, runs: int, work: Path) -> dict:
+    """Each manager's figures, run by run. The first one's peak sets the pace for all."""
+    trials: dict[str, list[dict]] = {kind.name: [] for kind in kinds}
     for run in range(runs):
         paced_rate = None
-        for kind in (ResourceManager, HeddleManager):
+        for kind in kinds:
             folder = work / f"{workload.name}-{kind.name}-{run}"
-            figures = trial(kind(folder, workload, best_tuning(workload)), workload, paced_rate)
+            manager = kind(folder, workload, best_tuning(workload))
+            if workload == STORED:
+                figures = restart_trial(manager, workload)
+            else:
+                figures = throughput_trial(manager, workload, paced_rate)
             paced_rate = figures.get("paced_rate")
             trials[kind.name].append(figures)
             say(f"{folder.name}: {json.dumps(figures)}")
@@ -51,14 +59,16 @@ def try_tunings(workload: Workload, work: Path) -> None:
         replace(best, asynchronous=not best.asynchronous),
         replace(best, heap_mb=best.heap_mb // 2),
         replace(best, heap_mb=best.heap_mb * 2),
+        replace(best, handlers=50),
+        replace(best, collector="G1"),
     ]
     if not workload.mixed:
         others.append(replace(best, scheduler="capacity" if best.scheduler == "fair" else "fair"))
     for number, tuning in enumerate([best, *others]):
         yarn = ResourceManager(work / f"{workload.name}-{number}", workload, tuning)
         with yarn, Load(yarn, workload) as load:
-            rate = best_wave(load)["per_cpu_second"]
-        print(f"{workload.name}, {tuning}: {rate:,.0f} containers per CPU-second", flush=True)
+            rate, mib = best_wave(load)["per_cpu_second"], yarn.peak_mib()
+        print(f"{tuning}: {rate:,.0f} containers per CPU-second, {mib:,.0f} MiB", flush=True)
 
 
 def sized(name: str, nodes: int) -> Workload:
@@ -67,31 +77,28 @@ def sized(name: str, nodes: int) -> Workload:
 
 def measure(part: str, options: argparse.Namespace, work: Path) -> dict:
     say(f"Measuring: {part}")
-    if part in WORKLOADS:
-        return compare_managers(sized(part, options.nodes), options.runs, work)
+    work /= part
+    work.mkdir()
+    if part in (*WORKLOADS, "restart"):
+        workload = STORED if part == "restart" else sized(part, options.nodes)
+        return take_turns((ResourceManager, HeddleManager), workload, options.runs, work)
+    if part == "alone":
+        return {
+            whole.name: take_turns([HeddleManager], whole, options.runs, work)
+            for whole in (LARGE, SATURATED)
+        }
     if part == "core":
         return core_cost.measure(BUILD, options.runs)
-    (work / part).mkdir()
     if part == "agent":
-        return agent_cost.measure(BUILD, work / part, options.runs)
-    return link_storm.measure(BUILD, work / part)
-
-
-def print_tables(figures: dict) -> None:
-    beside = [row for n in WORKLOADS if n in figures for row in report.manager_rows(n, figures[n])]
-    beside += report.agent_rows(figures["agent"]) if "agent" in figures else []
-    alone = list(report.core_rows(figures["core"])) if "core" in figures else []
-    alone += report.link_rows(figures["links"]) if "links" in figures else []
-    for rows, against in ((beside, "YARN"), (alone, "Against")):
-        if rows:
-            print(report.table(rows, against), end="\n\n")
+        return agent_cost.measure(BUILD, work, options.runs)
+    return link_storm.measure(BUILD, work)
 
 
 def headline(figures: dict) -> dict:
     """Of the small workload, each as Heddle's median over YARN's."""
     if "small" not in figures:
         return {}
-    throughput, memory, latency, *_ = report.manager_rows("small", figures["small"])
+    throughput, memory, latency, *_ = report.manager_rows(figures["small"])
     return {
         "throughput_ratio": throughput.ratio,
         "latency_p99_ratio": latency.ratio,
@@ -109,9 +116,9 @@ def parse_options() -> argparse.Namespace:
         "--nodes",
         type=int,
         choices=range(250, LARGE.nodes + 1, 250),
-        default=LARGE.nodes,
+        default=NODES_THAT_YARN_HOLDS,
         metavar="N",
-        help="shrink the large and saturated workloads to N nodes, a multiple of 250",
+        help="compare the large and saturated workloads at N nodes, a multiple of 250",
     )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw cost against size")
     parser.add_argument("--try-tunings", action="store_true", help="only compare YARN's settings")
@@ -132,8 +139,10 @@ def main() -> None:
             for name in (part for part in options.only if part in WORKLOADS):
                 try_tunings(sized(name, options.nodes), Path(work))
             return
-        figures = {part: measure(part, options, Path(work)) for part in options.only}
-    print_tables(figures)
+        figures = {}
+        for part in options.only:
+            figures[part] = measure(part, options, Path(work))
+            print(f"{part}\n\n{report.table_of(part, figures[part])}\n", flush=True)
     if options.plot:
         report.plot_cost_against_size(figures["core"], options.plot)
     if options.json:

@@ -50,39 +50,46 @@ def table(rows: Sequence[Row], against: str) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
-def manager_rows(name: str, trials: dict[str, list[dict]]) -> Iterator[Row]:
-    def both(figure) -> list[Values]:
-        return [[figure(each) for each in trials[side]] for side in ("heddle", "yarn")]
+_MANAGER_MEASURES = [
+    ("per_cpu_second", "containers per CPU-second", {"at_least": 10}),
+    ("peak_mib", "peak memory, MiB", {"at_most": 0.1}),
+    ("paced_p99_ms", "ask-to-grant p99, ms", {"at_most": 0.1}),
+    ("restart_seconds", "restart to the first grant, s", {"at_most": 0.2}),
+    ("when_polled", "share of throughput when polled", {"at_least": 0.9}),
+    ("per_second", "containers a second", {}),
+    ("paced_rate", "paced asks a second", {}),
+    ("paced_served", "share of those that were served", {}),
+    ("preempted", "containers preempted", {}),
+    ("collector_share", "share of its CPU in collecting garbage", {}),
+    ("manager_cores", "cores that the manager used", {}),
+    ("load_cores", "cores that the load used", {}),
+    ("cluster_used", "share of the nodes' memory in use", {}),
+    ("backlogged", "share of the time with a backlog beside free room", {}),
+    ("heartbeats_per_second", "heartbeats answered a second", {}),
+    ("polls_per_second", "polls answered a second", {}),
+]
 
-    def row(measure: str, key: str, **aim: float) -> Row:
-        return Row(f"{name}: {measure}", *both(lambda each: each[key]), **aim)
 
-    yield row("containers per CPU-second", "per_cpu_second", at_least=10)
-    yield row("peak memory, MiB", "peak_mib", at_most=0.1)
-    if name == "small":
-        yield row("ask-to-grant p99, ms", "paced_p99_ms", at_most=0.1)
-    if name == "large":
-        yield row("restart to the first grant, s", "restart_seconds", at_most=0.2)
-        shares = [each["when_polled"] for each in trials["heddle"]]
-        yield Row(f"{name}: share of throughput when polled", shares, at_least=0.9)
-    yield row("containers a second", "per_second")
-    if name == "small":
-        yield row("paced asks a second", "paced_rate")
-        yield row("share of those that were served", "paced_served")
-    if name == "saturated":
-        yield row("containers preempted", "preempted")
-    yield row("share of its CPU in collecting garbage", "collector_share")
-    yield row("cores that the manager used", "manager_cores")
-    yield row("cores that the load used", "load_cores")
-    yield row("share of the nodes' memory in use", "cluster_used")
-    yield row("share of the time with a backlog beside free room", "backlogged")
-    yield row("heartbeats answered a second", "heartbeats_per_second")
-    yield row("polls answered a second", "polls_per_second")
+def manager_rows(trials: dict[str, list[dict]], prefix: str = "") -> Iterator[Row]:
+    for key, measure, aim in _MANAGER_MEASURES:
+        heddle, yarn = (
+            [each[key] for each in trials.get(side, []) if key in each]
+            for side in ("heddle", "yarn")
+        )
+        if heddle:
+            # All other aims are ratios to YARN.
+            yield Row(prefix + measure, heddle, yarn, **aim if yarn or key == "when_polled" else {})
+
+
+def alone_rows(figures: dict) -> Iterator[Row]:
+    for name, trials in figures.items():
+        yield from manager_rows(trials, f"{name}: ")
 
 
 def agent_rows(figures: dict) -> Iterator[Row]:
     heddle, yarn = figures["heddle"], figures["yarn"]
     yield Row("idle agent's memory, MiB", heddle["idle_mib"], yarn["idle_mib"], at_most=0.1)
+    yield Row("of that, not mapped from files", heddle["anonymous_mib"], yarn["anonymous_mib"])
     yield Row("container's start, ms", heddle["start_ms"], yarn["start_ms"], at_most=1 / 3)
 
 
@@ -97,7 +104,13 @@ def core_rows(figures: dict) -> Iterator[Row]:
 
 def link_rows(figures: dict) -> Iterator[Row]:
     for name, value in figures.items():
-        yield Row(f"links: {name.replace('_', ' ')}", [value])
+        yield Row(name.replace("_", " "), [value])
+
+
+def table_of(part: str, figures: dict) -> str:
+    special = {"alone": alone_rows, "agent": agent_rows, "core": core_rows, "links": link_rows}
+    rows = list(special.get(part, manager_rows)(figures))
+    return table(rows, "Against" if part == "core" else "YARN")
 
 
 def plot_cost_against_size(core: dict, path: Path) -> None:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from local_cluster import http_get, wait_for
 
 from .hadoop_load import Load
 from .managers import Manager
-from .workloads import Workload
+from .workloads import LARGE, SMALL, Workload
 
 WAVE_S = 15
 PACED_S = 15
@@ -39,26 +40,21 @@ def best_wave(load: Load) -> dict:
 @contextmanager
 def polled(manager: Manager) -> Iterator[None]:
     done = threading.Event()
-    failures = []
 
     def poll() -> None:
-        try:
-            while not done.is_set():
-                began = time.monotonic()
-                for path in POLLED:
-                    http_get(manager.web + path)
-                done.wait(began + POLL_EVERY_S - time.monotonic())
-        except OSError as error:
-            failures.append(error)
+        while not done.is_set():
+            began = time.monotonic()
+            for path in POLLED:
+                http_get(manager.web + path)
+            done.wait(began + POLL_EVERY_S - time.monotonic())
 
-    poller = threading.Thread(target=poll)
-    poller.start()
-    try:
-        yield
-    finally:
-        done.set()
-        poller.join()
-    assert not failures, failures
+    with ThreadPoolExecutor(1) as thread:
+        poller = thread.submit(poll)
+        try:
+            yield
+        finally:
+            done.set()
+        poller.result()
 
 
 def throughput_when_polled(manager: Manager, load: Load) -> float:
@@ -89,15 +85,19 @@ def restart_seconds(manager: Manager, workload: Workload) -> float:
     return seconds
 
 
-def trial(manager: Manager, workload: Workload, paced_rate: float | None) -> dict:
+def throughput_trial(manager: Manager, workload: Workload, paced_rate: float | None) -> dict:
     """Asks are paced at that rate, or if it is None at half of this manager's own peak."""
+    with manager, Load(manager, workload) as load:
+        figures = best_wave(load)
+        if workload == SMALL:
+            figures |= paced_wave(load, paced_rate or figures["peak_rate"] / 2)
+        if workload == LARGE and manager.name == "heddle":
+            figures["when_polled"] = throughput_when_polled(manager, load)
+        return figures | {"peak_mib": manager.peak_mib()}
+
+
+def restart_trial(manager: Manager, workload: Workload) -> dict:
     with manager:
-        with Load(manager, workload) as load:
-            figures = best_wave(load) | {"peak_mib": manager.peak_mib()}
-            if workload.name == "small":
-                figures |= paced_wave(load, paced_rate or figures["peak_rate"] / 2)
-            if workload.name == "large" and manager.name == "heddle":
-                figures["when_polled"] = throughput_when_polled(manager, load)
-        if workload.name == "large":
-            figures["restart_seconds"] = restart_seconds(manager, workload)
-    return figures
+        with Load(manager, workload):
+            pass  # Its applications are submitted and registered, and so stored.
+        return {"restart_seconds": restart_seconds(manager, workload)}

@@ -44,7 +44,7 @@ class Workload:
             return {
                 "host": f"127.1.{number // 250}.{number % 250 + 1}",
                 "label": GPU_LABEL if with_gpus else "",
-                "capacity": size(64, 32, 16 * with_gpus) if self.mixed else size(256, 256),
+                "capacity": size(256, 128, 16 * with_gpus) if self.mixed else size(512, 512),
             }
 
         return [node(number) for number in range(self.nodes)]
@@ -61,13 +61,15 @@ class Workload:
                 "user": f"user{chance.randrange(self.users)}",
                 "label": GPU_LABEL if with_gpus else "",
                 "container": size(4, 2, 1) if with_gpus else chance.choice(sizes),
-                "at_once": self.at_once,
+                "at_once": self.at_once // 4 if with_gpus else self.at_once,
             }
 
         return [application(number) for number in range(self.applications)]
 
 
 SMALL = Workload("small", 400, 10, 200, 10, containers=2000, at_once=2000)
-# Sixteen containers of the mean size fill a node, so demand is the size of the cluster.
-LARGE = Workload("large", 10_000, 1000, 10_000, 200, containers=64, at_once=16, mixed=True)
-SATURATED = replace(LARGE, name="saturated", containers=160, at_once=160, preemption=True)
+# A node takes 64 containers of the mean size, or 16 with a GPU, so demand is the cluster's size.
+LARGE = Workload("large", 10_000, 1000, 10_000, 200, containers=640, at_once=64, mixed=True)
+SATURATED = replace(LARGE, name="saturated", at_once=640, preemption=True)
+# It only fills the store.
+STORED = Workload("restart", 50, 10, 10_000, 200, containers=1, at_once=1)
