@@ -22,17 +22,27 @@ WORKLOADS = {each.name: each for each in (SMALL, LARGE, SATURATED)}
 PARTS = [*WORKLOADS, "restart", "alone", "agent", "core", "links"]
 # On two cores, YARN misses heartbeats at twice this.
 NODES_THAT_YARN_HOLDS = 2500
+# With half of this, YARN spends most of the small workload collecting garbage.
+LEAN_HEAP_MB = 1024
 
 
 def best_tuning(workload: Workload) -> Tuning:
     """--try-tunings compares these with their neighbours. The FairScheduler has no labels."""
     if not workload.mixed:
-        return Tuning(scheduler="fair", heap_mb=1024)
+        return Tuning(scheduler="fair", heap_mb=4096 if workload == SMALL else LEAN_HEAP_MB)
     return Tuning(asynchronous=True, heap_mb=1024 + workload.nodes // 4)
 
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def on_a_lean_heap(folder: Path) -> dict:
+    """A JVM fills what heap it is given, so the fastest would make YARN look large."""
+    yarn = ResourceManager(folder, SMALL, replace(best_tuning(SMALL), heap_mb=LEAN_HEAP_MB))
+    with yarn, Load(yarn, SMALL) as load:
+        rate = best_wave(load)["per_cpu_second"]
+        return {"peak_mib": yarn.peak_mib(), "lean_per_cpu_second": rate}
 
 
 def take_turns(kinds: Sequence[type], workload: Workload, runs: int, work: Path) -> dict:
@@ -47,6 +57,8 @@ def take_turns(kinds: Sequence[type], workload: Workload, runs: int, work: Path)
                 figures = restart_trial(manager, workload)
             else:
                 figures = throughput_trial(manager, workload, paced_rate)
+            if workload == SMALL and kind is ResourceManager:
+                figures |= on_a_lean_heap(work / f"lean-{run}")
             paced_rate = figures.get("paced_rate")
             trials[kind.name].append(figures)
             say(f"{folder.name}: {json.dumps(figures)}")

@@ -56,6 +56,7 @@ _MANAGER_MEASURES = [
     ("paced_p99_ms", "ask-to-grant p99, ms", {"at_most": 0.1}),
     ("restart_seconds", "restart to the first grant, s", {"at_most": 0.2}),
     ("when_polled", "share of throughput when polled", {"at_least": 0.9}),
+    ("lean_per_cpu_second", "containers per CPU-second on the lean heap", {}),
     ("per_second", "containers a second", {}),
     ("paced_rate", "paced asks a second", {}),
     ("paced_served", "share of those that were served", {}),
@@ -76,7 +77,7 @@ def manager_rows(trials: dict[str, list[dict]], prefix: str = "") -> Iterator[Ro
             [each[key] for each in trials.get(side, []) if key in each]
             for side in ("heddle", "yarn")
         )
-        if heddle:
+        if heddle or yarn:
             # All other aims are ratios to YARN.
             yield Row(prefix + measure, heddle, yarn, **aim if yarn or key == "when_polled" else {})
 
