@@ -20,8 +20,9 @@ def isolated(*command: object) -> list[str]:
     """Runs a command with no network, as root of namespaces whose processes all end with it."""
     as_root = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
     unshare = ["unshare", *as_root, "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
-    # The shell stays, as the first process, to reap orphans.
-    return [*unshare, "bash", "-c", '"$@"; exit $?', "init", *map(str, command)]
+    # The shell stays, as the first process, to reap orphans. In the caller's session, a paused
+    # process would get SIGHUP when the shell that started the tests ends.
+    return [*unshare, "setsid", "bash", "-c", '"$@"; exit $?', "init", *map(str, command)]
 
 
 def run(*command: str, script: str) -> None:
