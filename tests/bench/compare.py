@@ -75,7 +75,8 @@ def try_tunings(workload: Workload, work: Path) -> None:
         replace(best, collector="G1"),
     ]
     if not workload.mixed:
-        others.append(replace(best, scheduler="capacity" if best.scheduler == "fair" else "fair"))
+        others += [replace(best, scheduler="capacity", asynchronous=each) for each in (False, True)]
+        others.append(replace(best, heap_mb=LEAN_HEAP_MB // 2))
     for number, tuning in enumerate([best, *others]):
         yarn = ResourceManager(work / f"{workload.name}-{number}", workload, tuning)
         with yarn, Load(yarn, workload) as load:
