@@ -11,6 +11,8 @@
 namespace heddle {
 namespace {
 
+constexpr Duration kBetweenReminders = std::chrono::minutes(1);
+
 Message stop_message(wire::Assignment::Reader assignment, const StopReason& reason) {
   return Message::make<wire::Stop>([&](auto stop) {
     write_stop(from_wire(assignment.getApplication()), {assignment.getContainer()}, reason, stop);
@@ -108,6 +110,9 @@ void NodeRelay::take_statuses(const std::vector<Message>& statuses) {
                assignment.getNodeGeneration() != membership_.generation()) {
       disown(assignment, lost_with(context_.self().name()));
       continue;
+    } else if (!next_reminder_ && is_inherited(assignment)) {
+      next_reminder_ = context_.now() + kBetweenReminders;
+      alarm_.set_for(*next_reminder_);
     }
     containers_.reported(status, settings_.types());
     by_application[from_wire(assignment.getApplication())].push_back(status);
@@ -136,6 +141,22 @@ void NodeRelay::tell(ApplicationId application, std::span<const Message> statuse
 
 void NodeRelay::disown(wire::Assignment::Reader assignment, const StopReason& reason) {
   strays_[{assignment.getContainer()}] = stop_message(assignment, reason);
+}
+
+// A master's container from an earlier manager is in no record. If its application has ended, only
+// this node's news can get it stopped, and that may be lost, or reach an actor that is stopping.
+bool NodeRelay::is_inherited(wire::Assignment::Reader assignment) const {
+  return assignment.getAttempt() != 0 &&
+         ContainerId{assignment.getContainer()}.epoch() < settings_.environment().epoch;
+}
+
+void NodeRelay::remind_of_inherited() {
+  next_reminder_.reset();
+  std::vector<Message> statuses = containers_.running();
+  std::erase_if(statuses, [this](const Message& status) {
+    return !is_inherited(status.as<wire::ContainerStatus>().getAssignment());
+  });
+  take_statuses(statuses);
 }
 
 void NodeRelay::stop_all(const StopReason& reason) {
@@ -170,6 +191,8 @@ void NodeRelay::send_forgettable() {
 
 void NodeRelay::tick() {
   if (promotions_.due()) promote();
+  if (!next_reminder_) return;
+  *next_reminder_ <= context_.now() ? remind_of_inherited() : alarm_.set_for(*next_reminder_);
 }
 
 }  // namespace heddle

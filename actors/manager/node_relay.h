@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "actors/manager/container_orders.h"
@@ -17,6 +18,7 @@ class NodeRelay {
             const NodeMembership& membership, NodeContainers& containers,
             const std::unique_ptr<NodeSession>& session)
       : context_(context),
+        alarm_(alarm),
         settings_(settings),
         membership_(membership),
         containers_(containers),
@@ -42,13 +44,17 @@ class NodeRelay {
   bool can_relay(const Address& application, uint64_t container, uint64_t generation);
   void tell(ApplicationId application, std::span<const Message> statuses);
   void disown(wire::Assignment::Reader assignment, const StopReason& reason);
+  bool is_inherited(wire::Assignment::Reader assignment) const;
+  void remind_of_inherited();
 
   Context& context_;
+  Alarm& alarm_;
   const NodeSettings& settings_;
   const NodeMembership& membership_;
   NodeContainers& containers_;
   const std::unique_ptr<NodeSession>& session_;  // Null until the record is loaded.
   Backoff promotions_;
+  std::optional<Time> next_reminder_;
   std::map<ContainerId, Message> strays_;  // A Stop for each live container that has no owner.
   std::set<Address> kept_waiting_;
 };

@@ -188,6 +188,29 @@ TEST_F(MasterScenario, AnExitStatusIsKeptUntilTheMasterHasAcknowledgedIt) {
   EXPECT_EQ(running(), 1U);
 }
 
+TEST_F(MasterScenario, WhatALateNodeRunsForAKilledApplicationStopsThoughItsNewsIsLost) {
+  start("");
+  submit_master();
+  register_master();
+  launch(2);
+  cluster->kill_manager(1s);
+  for (const size_t node : {0, 1}) cluster->kill_agent(node, 10s);
+  simulation.run_for(3s);
+  kill(attempt.application);
+  simulation.run_for(1s);
+  cluster->manager_host()->post(kAdmin, address_of(attempt.application),
+                                Message::make<wire::Fault>([](auto out) {
+                                  out.setKind(wire::FaultKind::DROP);
+                                  out.setTarget("application");
+                                  out.setSender("node");
+                                  out.setDurationMicros(Duration(20s).count());
+                                }));
+  simulation.run_for(20s);
+  ASSERT_GE(running(), 2U);
+  simulation.run_for(2min);
+  EXPECT_EQ(running(), 0U);
+}
+
 TEST_F(MasterScenario, ASilentMasterUsesUpItsAttempts) {
   start("", {.master_expiry = 10s});
   submit_master();
