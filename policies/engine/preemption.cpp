@@ -23,11 +23,32 @@ void spare(Cluster& cluster, Allocation& victim, const Beneficiary& former) {
   ++cluster.changes;
 }
 
-// These two judge a container that is counted as leaving.
+// The later claims of which no victim is due yet.
+void count_later_claims(const Cluster& cluster, const Reservation& claim, int64_t sign) {
+  const auto is_due = [&](const Allocation* victim) { return victim->deadline <= cluster.now; };
+  for (auto next = cluster.reservations.upper_bound(claim.sequence);
+       next != cluster.reservations.end(); ++next) {
+    const Reservation& later = *next->second;
+    if (!later.grounds || std::ranges::any_of(later.victims, is_due)) continue;
+    count_as_claimed(*later.demand, *later.node, sign);
+    for (const Allocation* victim : later.victims) count_as_leaving(*victim, sign);
+  }
+}
+
+// These three judge a container that is counted as leaving.
 bool is_needed(const Cluster& cluster, const Allocation& victim, const Reservation& claim) {
   count_as_leaving(victim, -1);
   const bool needed = Lack::of(cluster, claim).is_eased_by(victim);
   count_as_leaving(victim, 1);
+  return needed;
+}
+
+// To wait for what later victims leave over would keep the room of the claim's other victims idle.
+bool is_needed_now(const Cluster& cluster, const Allocation& victim, const Reservation& claim) {
+  if (is_needed(cluster, victim, claim)) return true;
+  count_later_claims(cluster, claim, -1);
+  const bool needed = is_needed(cluster, victim, claim);
+  count_later_claims(cluster, claim, 1);
   return needed;
 }
 
@@ -55,7 +76,7 @@ bool judge_afresh(Cluster& cluster, Reservation& claim) {
   for (auto next = victims.rbegin(); next != victims.rend(); ++next) {
     Allocation& victim = **next;
     if (victim.fate != Fate::warned) continue;
-    if (is_needed(cluster, victim, claim) && is_lawful(cluster, victim, claim)) continue;
+    if (is_needed_now(cluster, victim, claim) && is_lawful(cluster, victim, claim)) continue;
     std::erase(claim.victims, &victim);
     spare(cluster, victim, beneficiary);
   }

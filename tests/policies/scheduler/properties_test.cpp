@@ -214,7 +214,7 @@ TEST(PreemptionLaws, TheRoomOfEachVictimGoesToTheApplicationNamed) {
           }
         });
       },
-      kSteadySeeds);
+      4 * kSteadySeeds);
   EXPECT_GT(victims, 0);
 }
 
