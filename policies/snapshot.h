@@ -17,11 +17,14 @@ struct SchedulerSnapshot {
   struct Node {
     NodeId id{};
     NodeSpec spec;
+    Time unreservable_until;
   };
   struct Partition {
     std::string label;
     std::vector<Node> nodes;        // In the order in which they are searched.
     std::array<size_t, 3> cursors;  // Where each lane's search goes on.
+    std::optional<Time> last_lapse;
+    std::vector<std::pair<size_t, Time>> unreservable_queues;  // By position, and until when.
   };
   struct Want {
     Ask ask;

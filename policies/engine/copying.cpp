@@ -16,12 +16,17 @@ namespace {
 
 using Copy = SchedulerSnapshot;
 
-Copy::Partition copy_of(const Partition& partition) {
-  Copy::Partition copy{.label = partition.label, .cursors = {}};
+Copy::Partition copy_of(const Cluster& cluster, const Partition& partition) {
+  Copy::Partition copy{.label = partition.label, .cursors = {}, .last_lapse = partition.last_lapse};
+  for (const auto& queue : cluster.queues) {
+    const QueueAccount* account = queue->accounts.find(partition.lane(LaneKind::guaranteed));
+    if (account == nullptr || account->unreservable_until <= cluster.now) continue;
+    copy.unreservable_queues.emplace_back(queue->position, account->unreservable_until);
+  }
   copy.nodes.reserve(static_cast<size_t>(partition.node_count));
   for (const Node* node : partition.nodes) {
     if (node == nullptr) continue;
-    copy.nodes.push_back({node->id, node->spec});
+    copy.nodes.push_back({node->id, node->spec, node->unreservable_until});
     for (size_t kind = 0; kind < kLaneKinds; ++kind) {
       if (node->slot < partition.lanes[kind].cursor) ++copy.cursors[kind];
     }
@@ -73,7 +78,12 @@ void rebuild(Cluster& cluster, const Copy::Partition& copy) {
   Partition& partition = partition_named(cluster, copy.label);
   for (const Copy::Node& node : copy.nodes) {
     cluster.node_ids.emplace(node.spec.name, node.id);
-    set_node(cluster, node.spec);
+    find_node(cluster, set_node(cluster, node.spec))->unreservable_until = node.unreservable_until;
+  }
+  partition.last_lapse = copy.last_lapse;
+  for (const auto& [position, until] : copy.unreservable_queues) {
+    account_of(*cluster.queues[position], partition.lane(LaneKind::guaranteed)).unreservable_until =
+        until;
   }
   for (size_t kind = 0; kind < kLaneKinds; ++kind)
     partition.lanes[kind].cursor = copy.cursors[kind];
@@ -164,7 +174,9 @@ SchedulerSnapshot take_snapshot(const Cluster& cluster, Time now) {
                                       account.below_fair_share_since}});
     });
   }
-  for (const auto& partition : cluster.partitions) copy.partitions.push_back(copy_of(*partition));
+  for (const auto& partition : cluster.partitions) {
+    copy.partitions.push_back(copy_of(cluster, *partition));
+  }
   copy.applications.reserve(cluster.applications.size());
   for (const auto& [id, application] : cluster.applications) {
     copy.applications.push_back(copy_of(*application));

@@ -96,6 +96,8 @@ void apply_plan(Cluster& cluster, std::shared_ptr<const QueuePlan> plan) {
     if (!cluster.tree.find(queue.path)) cluster.removed_queues.insert(queue.path);
   }
   for (const auto& partition : cluster.partitions) index_partition(cluster, *partition);
+  // In an order that owes nothing to the past, so that a copy of the cluster decides alike.
+  cluster.grown_nodes.clear();
   for (const auto& node : cluster.nodes) {
     if (node) cluster.grown_nodes.add(*node);
   }

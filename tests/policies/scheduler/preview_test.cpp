@@ -57,7 +57,7 @@ std::optional<Happenings> let_it_happen(RandomCluster& cluster) {
 TEST(Preview, OnRandomClustersItForeseesWhatTheRealSchedulerThenDoes) {
   const char* wanted = std::getenv("HEDDLE_SEEDS");
   // With fewer, too few would preempt or start anything.
-  const uint64_t seeds = std::max(150ULL, wanted != nullptr ? std::stoull(wanted) : 0);
+  const uint64_t seeds = std::max(150ULL, wanted != nullptr ? std::stoull(wanted) : 1500);
   uint64_t with_victims = 0;
   uint64_t with_starts = 0;
   for (uint64_t seed = 1; seed <= seeds; ++seed) {
