@@ -78,6 +78,7 @@ void NodeContainers::reported(const Message& status, const ResourceTypes& types)
   const auto [position, added] = entries_.try_emplace(id);
   Entry& entry = position->second;
   if (added) {
+    entry.found = true;
     entry.size = types.dense_of_declared(from_wire(assignment.getResources()));
     entry.execution = from_wire(assignment.getExecution());
     count(entry, 1);

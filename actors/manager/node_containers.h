@@ -23,6 +23,8 @@ class NodeContainers {
   };
 
   bool contains(ContainerId id) const { return entries_.contains(id); }
+  // Whether the node reported it before any grant came.
+  bool was_found(ContainerId id) const { return entries_.at(id).found; }
   bool empty() const { return entries_.empty(); }
   // Whether any is more than a grant.
   bool any_launched() const;
@@ -54,6 +56,7 @@ class NodeContainers {
     ExecutionType execution = ExecutionType::guaranteed;
     Message status;  // Once the node has reported it.
     Message usage;
+    bool found = false;
     bool finished = false;
     bool released = false;
     bool committed = false;

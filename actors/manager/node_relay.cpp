@@ -110,11 +110,12 @@ void NodeRelay::take_statuses(const std::vector<Message>& statuses) {
                assignment.getNodeGeneration() != membership_.generation()) {
       disown(assignment, lost_with(context_.self().name()));
       continue;
-    } else if (!next_reminder_ && is_inherited(assignment)) {
+    }
+    containers_.reported(status, settings_.types());
+    if (!next_reminder_ && !has_finished(status) && may_be_unknown(status)) {
       next_reminder_ = context_.now() + kBetweenReminders;
       alarm_.set_for(*next_reminder_);
     }
-    containers_.reported(status, settings_.types());
     by_application[from_wire(assignment.getApplication())].push_back(status);
   }
   for (const auto& [application, own] : by_application) tell(application, own);
@@ -143,19 +144,17 @@ void NodeRelay::disown(wire::Assignment::Reader assignment, const StopReason& re
   strays_[{assignment.getContainer()}] = stop_message(assignment, reason);
 }
 
-// A master's container from an earlier manager is in no record. If its application has ended, only
-// this node's news can get it stopped, and that may be lost, or reach an actor that is stopping.
-bool NodeRelay::is_inherited(wire::Assignment::Reader assignment) const {
-  return assignment.getAttempt() != 0 &&
-         ContainerId{assignment.getContainer()}.epoch() < settings_.environment().epoch;
+// One that this manager did not grant may be in no record. If its application has ended, only this
+// node's news can get it stopped, and that may be lost, or reach an actor that is stopping.
+bool NodeRelay::may_be_unknown(const Message& status) const {
+  const ContainerId id{status.as<wire::ContainerStatus>().getAssignment().getContainer()};
+  return id.epoch() < settings_.environment().epoch || containers_.was_found(id);
 }
 
-void NodeRelay::remind_of_inherited() {
+void NodeRelay::remind_applications() {
   next_reminder_.reset();
   std::vector<Message> statuses = containers_.running();
-  std::erase_if(statuses, [this](const Message& status) {
-    return !is_inherited(status.as<wire::ContainerStatus>().getAssignment());
-  });
+  std::erase_if(statuses, [this](const Message& status) { return !may_be_unknown(status); });
   take_statuses(statuses);
 }
 
@@ -192,7 +191,7 @@ void NodeRelay::send_forgettable() {
 void NodeRelay::tick() {
   if (promotions_.due()) promote();
   if (!next_reminder_) return;
-  *next_reminder_ <= context_.now() ? remind_of_inherited() : alarm_.set_for(*next_reminder_);
+  *next_reminder_ <= context_.now() ? remind_applications() : alarm_.set_for(*next_reminder_);
 }
 
 }  // namespace heddle

@@ -44,8 +44,8 @@ class NodeRelay {
   bool can_relay(const Address& application, uint64_t container, uint64_t generation);
   void tell(ApplicationId application, std::span<const Message> statuses);
   void disown(wire::Assignment::Reader assignment, const StopReason& reason);
-  bool is_inherited(wire::Assignment::Reader assignment) const;
-  void remind_of_inherited();
+  bool may_be_unknown(const Message& status) const;
+  void remind_applications();
 
   Context& context_;
   Alarm& alarm_;
