@@ -23,15 +23,13 @@ void spare(Cluster& cluster, Allocation& victim, const Beneficiary& former) {
   ++cluster.changes;
 }
 
-// The later claims of which no victim is due yet.
+// The later claims on its node of which no victim is due yet.
 void count_later_claims(const Cluster& cluster, const Reservation& claim, int64_t sign) {
   const auto is_due = [&](const Allocation* victim) { return victim->deadline <= cluster.now; };
-  for (auto next = cluster.reservations.upper_bound(claim.sequence);
-       next != cluster.reservations.end(); ++next) {
-    const Reservation& later = *next->second;
-    if (!later.grounds || std::ranges::any_of(later.victims, is_due)) continue;
-    count_as_claimed(*later.demand, *later.node, sign);
-    for (const Allocation* victim : later.victims) count_as_leaving(*victim, sign);
+  for (const Reservation* other : claim.node->reservations) {
+    if (other->sequence <= claim.sequence || std::ranges::any_of(other->victims, is_due)) continue;
+    count_as_claimed(*other->demand, *other->node, sign);
+    for (const Allocation* victim : other->victims) count_as_leaving(*victim, sign);
   }
 }
 
@@ -237,7 +235,7 @@ void pass_on_victims(Cluster& cluster, const std::vector<Allocation*>& victims, 
                               claim->demand->application->spec.id != former.application)) {
         return false;
       }
-      return is_needed(cluster, victim, *claim) && is_lawful(cluster, victim, *claim);
+      return is_needed_now(cluster, victim, *claim) && is_lawful(cluster, victim, *claim);
     });
     if (heir != node.reservations.end()) {
       victim.victim_of = *heir;
