@@ -29,7 +29,7 @@ struct SchedulerSnapshot {
   struct Want {
     Ask ask;
     uint64_t sequence = 0;
-    Time since;
+    std::vector<std::pair<Time, int64_t>> batches;  // Since when how many wait, oldest first.
     bool master_cleared = false;
     bool beyond_preemption = false;
     Duration patience{};
@@ -68,6 +68,7 @@ struct SchedulerSnapshot {
     std::vector<ContainerId> victims;
     std::string ideal_shares;
     bool named_victims = false;
+    Duration patience{};
     double least_shortfall = 0;
     Time progressed;
   };

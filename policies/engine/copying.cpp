@@ -41,10 +41,17 @@ Copy::Application copy_of(const Application& application) {
                          .finished = application.phase == Application::Phase::finished,
                          .blacklist = {application.blacklist.begin(), application.blacklist.end()}};
   for (const auto& [id, demand] : application.demands) {
-    copy.wants.push_back({demand->ask, demand->sequence, demand->batches.front().since,
-                          demand->master_cleared, demand->beyond_preemption, demand->patience,
+    copy.wants.push_back({demand->ask,
+                          demand->sequence,
+                          {},
+                          demand->master_cleared,
+                          demand->beyond_preemption,
+                          demand->patience,
                           demand->passed_up_nodes_since});
     copy.wants.back().ask.grants_seen = 0;
+    for (const auto& [since, count] : demand->batches) {
+      copy.wants.back().batches.emplace_back(since, count);
+    }
   }
   copy.holdings.reserve(application.containers.size());
   for (const Allocation* held : application.containers) {
@@ -66,6 +73,7 @@ Copy::Reservation copy_of(const Reservation& reservation) {
                          .grounds = reservation.grounds,
                          .ideal_shares = reservation.ideal_shares,
                          .named_victims = reservation.named_victims,
+                         .patience = reservation.patience,
                          .least_shortfall = reservation.least_shortfall,
                          .progressed = reservation.progressed};
   if (reservation.node != nullptr) copy.node = reservation.node->id;
@@ -91,8 +99,10 @@ void rebuild(Cluster& cluster, const Copy::Partition& copy) {
 
 void rebuild(Cluster& cluster, Application& application, const Copy::Want& copy) {
   cluster.next_sequence = copy.sequence;
-  set_ask(cluster, application, copy.ask, copy.since);
+  set_ask(cluster, application, copy.ask, copy.batches.front().first);
   Demand& demand = *application.demands.at(copy.ask.id);
+  demand.batches.clear();
+  for (const auto& [since, count] : copy.batches) demand.batches.push_back({since, count});
   demand.beyond_preemption = copy.beyond_preemption;
   demand.patience = copy.patience;
   demand.passed_up_nodes_since = copy.passed_up_nodes_since;
@@ -138,6 +148,7 @@ void rebuild(Cluster& cluster, const Copy::Reservation& copy) {
   Demand& demand = *find_application(cluster, copy.application)->demands.at(copy.ask);
   Reservation terms{.demand = &demand,
                     .node = copy.node ? find_node(cluster, *copy.node) : nullptr,
+                    .patience = copy.patience,
                     .grounds = copy.grounds,
                     .ideal_shares = copy.ideal_shares,
                     .named_victims = copy.named_victims};

@@ -260,7 +260,9 @@ Reservation& claim_node(Cluster& cluster, Demand& demand, Node& node, Grounds gr
 
 Reservation& reopen_reservation(Cluster& cluster, Reservation terms, double least_shortfall,
                                 Time progressed) {
+  const Duration patience = terms.patience;
   Reservation& reservation = open_reservation(cluster, std::move(terms));
+  reservation.patience = patience;
   reservation.least_shortfall = least_shortfall;
   reservation.progressed = progressed;
   if (!reservation.grounds) schedule_review(cluster, reservation);
