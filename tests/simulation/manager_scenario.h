@@ -83,10 +83,12 @@ class ManagerScenario : public testing::Test {
     return paths;
   }
 
-  static Message fault_message(ActorKind kind, wire::FaultKind what, Duration span) {
+  static Message fault_message(ActorKind kind, wire::FaultKind what, Duration span,
+                               const char* sender = "") {
     return Message::make<wire::Fault>([&](auto out) {
       out.setKind(what);
       out.setTarget(std::string(to_string(kind)));
+      out.setSender(sender);
       out.setDurationMicros(span.count());
     });
   }
