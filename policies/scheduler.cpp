@@ -150,6 +150,11 @@ std::optional<Container> Scheduler::find(ContainerId container) const {
   return engine::describe_container(*known);
 }
 
+bool Scheduler::is_elsewhere(ContainerId container, NodeId node) const {
+  const engine::Allocation* known = find_allocation(*cluster_, container);
+  return known != nullptr && known->node->id != node;
+}
+
 std::vector<Container> Scheduler::containers_of(ApplicationId application) const {
   const engine::Application* known = engine::find_application(current(*cluster_), application);
   return known != nullptr ? described_by_id(known->containers) : std::vector<Container>{};

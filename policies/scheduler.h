@@ -21,7 +21,7 @@ class Scheduler {
 
   // Containers and asks stay. A queue that the plan lacks drains, and goes when it is empty.
   void set_plan(std::shared_ptr<const QueuePlan> plan);
-  // Forgets a dynamic queue, if it is empty.
+  // Forgets a dynamic queue, as soon as it is empty.
   void expire_queue(std::string_view path);
   // While nodes are still to report after a restart, nothing is preempted or reserved.
   void set_recovering(bool recovering);
@@ -60,6 +60,8 @@ class Scheduler {
   Decisions pass(Time now, size_t budget);
 
   std::optional<Container> find(ContainerId container) const;
+  // Whether the ledger has it on another node. Unlike find(), it hurries no release.
+  bool is_elsewhere(ContainerId container, NodeId node) const;
   std::vector<Container> containers_of(ApplicationId application) const;
   std::vector<Container> containers_on(NodeId node) const;
   PartitionSizes partition_sizes() const;

@@ -68,6 +68,12 @@ struct Ask {
   UnroundedSize unrounded;
 };
 
+// The containers of an ask that have waited since one moment.
+struct AskBatch {
+  Time since;
+  int64_t count = 0;
+};
+
 struct Container {
   ContainerId id;
   ApplicationId application;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 
 #include "policies/scheduling.h"
 
@@ -24,12 +25,11 @@ struct SchedulerSnapshot {
     std::vector<Node> nodes;        // In the order in which they are searched.
     std::array<size_t, 3> cursors;  // Where each lane's search goes on.
     std::optional<Time> last_lapse;
-    std::vector<std::pair<size_t, Time>> unreservable_queues;  // By position, and until when.
   };
   struct Want {
     Ask ask;
     uint64_t sequence = 0;
-    std::vector<std::pair<Time, int64_t>> batches;  // Since when how many wait, oldest first.
+    std::vector<AskBatch> batches;  // Oldest first.
     bool master_cleared = false;
     bool beyond_preemption = false;
     Duration patience{};
@@ -48,6 +48,11 @@ struct SchedulerSnapshot {
     std::string label;
     std::optional<Time> below_minimum_since;
     std::optional<Time> below_fair_share_since;
+  };
+  struct QueueClocks {
+    size_t position = 0;
+    Starvation starvation;
+    Time unreservable_until;
   };
   struct Application {
     ApplicationSpec spec;
@@ -76,7 +81,8 @@ struct SchedulerSnapshot {
   Time now;
   std::shared_ptr<const QueuePlan> plan;
   std::vector<QueueSpec> added_queues;  // Dynamic and draining ones, which follow the plan's.
-  std::vector<std::pair<size_t, Starvation>> starved_queues;
+  std::set<std::string> expired_queues;
+  std::vector<QueueClocks> queue_clocks;  // Of each queue and label where one is running.
   std::vector<Partition> partitions;
   size_t node_ids = 0;
   std::vector<Application> applications;  // In no order.

@@ -79,6 +79,7 @@ void add_application(Cluster& cluster, const ApplicationSpec& spec) {
   application->spec = spec;
   application->seniority = {-int64_t{spec.priority}, spec.submitted, cluster.next_sequence++};
   join_queue(cluster, *application);
+  revive(cluster, *application->leaf);
   seek_admission(cluster, *application);
   cluster.applications.emplace(spec.id, std::move(application));
 }

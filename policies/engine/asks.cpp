@@ -55,7 +55,7 @@ void forget_wait(Demand& demand, Time since) {
 
 void withdraw_newest(Demand& demand, int64_t count) {
   while (count > 0) {
-    Demand::Batch& newest = demand.batches.back();
+    AskBatch& newest = demand.batches.back();
     const int64_t withdrawn = std::min(count, newest.count);
     count -= withdrawn;
     if ((newest.count -= withdrawn) > 0) return;

@@ -117,7 +117,7 @@ class Auditor {
     containers_of_applications_ += containers;
     for (const auto& [id, demand] : application.demands) {
       int64_t waiting = 0;
-      for (const Demand::Batch& batch : demand->batches) waiting += batch.count;
+      for (const AskBatch& batch : demand->batches) waiting += batch.count;
       expect("waiting containers", waiting, demand->ask.count);
       reservations_of_asks_ += std::ssize(demand->reservations);
     }

@@ -6,6 +6,7 @@
 #include <absl/container/node_hash_set.h>
 
 #include <map>
+#include <set>
 
 #include "policies/engine/accounts.h"
 #include "policies/engine/spares.h"
@@ -218,18 +219,13 @@ struct Bid : Contender {
 
 // An ask that wants at least one container.
 struct Demand {
-  struct Batch {
-    Time since;
-    int64_t count = 0;
-  };
-
   Application* application = nullptr;
   Partition* partition = nullptr;
   uint64_t sequence = 0;
   Ask ask;         // Its count is what is still wanted, and grants_seen all that were made.
   Resources need;  // The part of its size that has to fit.
-  absl::InlinedVector<Batch, 1> batches;  // Oldest first.
-  absl::InlinedVector<Bid, 1> bids;       // The guaranteed lane's first.
+  absl::InlinedVector<AskBatch, 1> batches;  // Oldest first.
+  absl::InlinedVector<Bid, 1> bids;          // The guaranteed lane's first.
   std::vector<Reservation*> reservations;
   bool master_cleared = false;
   bool ready = false;                           // No limit on applications or masters holds it.
@@ -345,6 +341,7 @@ struct Cluster {
   Worklist<Queue, &Queue::changed> changed_queues;
   absl::btree_map<Seniority, Application*> admission_candidates;
   absl::btree_set<std::string> removed_queues;
+  std::set<std::string> expired_queues;  // Dynamic ones that go once they are empty.
   bool fair_shares_stale = false;
   bool released_since_master_review = false;
 

@@ -16,13 +16,8 @@ namespace {
 
 using Copy = SchedulerSnapshot;
 
-Copy::Partition copy_of(const Cluster& cluster, const Partition& partition) {
+Copy::Partition copy_of(const Partition& partition) {
   Copy::Partition copy{.label = partition.label, .cursors = {}, .last_lapse = partition.last_lapse};
-  for (const auto& queue : cluster.queues) {
-    const QueueAccount* account = queue->accounts.find(partition.lane(LaneKind::guaranteed));
-    if (account == nullptr || account->unreservable_until <= cluster.now) continue;
-    copy.unreservable_queues.emplace_back(queue->position, account->unreservable_until);
-  }
   copy.nodes.reserve(static_cast<size_t>(partition.node_count));
   for (const Node* node : partition.nodes) {
     if (node == nullptr) continue;
@@ -43,15 +38,12 @@ Copy::Application copy_of(const Application& application) {
   for (const auto& [id, demand] : application.demands) {
     copy.wants.push_back({demand->ask,
                           demand->sequence,
-                          {},
+                          {demand->batches.begin(), demand->batches.end()},
                           demand->master_cleared,
                           demand->beyond_preemption,
                           demand->patience,
                           demand->passed_up_nodes_since});
     copy.wants.back().ask.grants_seen = 0;
-    for (const auto& [since, count] : demand->batches) {
-      copy.wants.back().batches.emplace_back(since, count);
-    }
   }
   copy.holdings.reserve(application.containers.size());
   for (const Allocation* held : application.containers) {
@@ -89,20 +81,15 @@ void rebuild(Cluster& cluster, const Copy::Partition& copy) {
     find_node(cluster, set_node(cluster, node.spec))->unreservable_until = node.unreservable_until;
   }
   partition.last_lapse = copy.last_lapse;
-  for (const auto& [position, until] : copy.unreservable_queues) {
-    account_of(*cluster.queues[position], partition.lane(LaneKind::guaranteed)).unreservable_until =
-        until;
-  }
   for (size_t kind = 0; kind < kLaneKinds; ++kind)
     partition.lanes[kind].cursor = copy.cursors[kind];
 }
 
 void rebuild(Cluster& cluster, Application& application, const Copy::Want& copy) {
   cluster.next_sequence = copy.sequence;
-  set_ask(cluster, application, copy.ask, copy.batches.front().first);
+  set_ask(cluster, application, copy.ask, copy.batches.front().since);
   Demand& demand = *application.demands.at(copy.ask.id);
-  demand.batches.clear();
-  for (const auto& [since, count] : copy.batches) demand.batches.push_back({since, count});
+  demand.batches.assign(copy.batches.begin(), copy.batches.end());
   demand.beyond_preemption = copy.beyond_preemption;
   demand.patience = copy.patience;
   demand.passed_up_nodes_since = copy.passed_up_nodes_since;
@@ -148,7 +135,6 @@ void rebuild(Cluster& cluster, const Copy::Reservation& copy) {
   Demand& demand = *find_application(cluster, copy.application)->demands.at(copy.ask);
   Reservation terms{.demand = &demand,
                     .node = copy.node ? find_node(cluster, *copy.node) : nullptr,
-                    .patience = copy.patience,
                     .grounds = copy.grounds,
                     .ideal_shares = copy.ideal_shares,
                     .named_victims = copy.named_victims};
@@ -158,8 +144,8 @@ void rebuild(Cluster& cluster, const Copy::Reservation& copy) {
   }
   for (const ContainerId id : copy.victims)
     terms.victims.push_back(cluster.containers.at(id).get());
-  Reservation& reservation =
-      reopen_reservation(cluster, std::move(terms), copy.least_shortfall, copy.progressed);
+  Reservation& reservation = reopen_reservation(cluster, std::move(terms), copy.patience,
+                                                copy.least_shortfall, copy.progressed);
   for (Allocation* victim : reservation.victims) victim->victim_of = &reservation;
 }
 
@@ -168,6 +154,7 @@ void rebuild(Cluster& cluster, const Copy::Reservation& copy) {
 SchedulerSnapshot take_snapshot(const Cluster& cluster, Time now) {
   Copy copy{.now = now,
             .plan = cluster.plan,
+            .expired_queues = cluster.expired_queues,
             .node_ids = cluster.nodes.size(),
             .recovering = cluster.recovering,
             .next_container = cluster.next_container,
@@ -179,14 +166,16 @@ SchedulerSnapshot take_snapshot(const Cluster& cluster, Time now) {
       copy.added_queues.push_back(cluster.spec(*queue));
     }
     queue->accounts.for_each([&](const QueueAccount& account) {
-      if (!account.below_minimum_since && !account.below_fair_share_since) return;
-      copy.starved_queues.push_back({queue->position,
-                                     {account.lane->partition->label, account.below_minimum_since,
-                                      account.below_fair_share_since}});
+      const bool starved = account.below_minimum_since || account.below_fair_share_since;
+      if (!starved && account.unreservable_until <= cluster.now) return;
+      copy.queue_clocks.push_back({queue->position,
+                                   {account.lane->partition->label, account.below_minimum_since,
+                                    account.below_fair_share_since},
+                                   account.unreservable_until});
     });
   }
   for (const auto& partition : cluster.partitions) {
-    copy.partitions.push_back(copy_of(cluster, *partition));
+    copy.partitions.push_back(copy_of(*partition));
   }
   copy.applications.reserve(cluster.applications.size());
   for (const auto& [id, application] : cluster.applications) {
@@ -226,11 +215,13 @@ std::unique_ptr<Cluster> cluster_from(const SchedulerSnapshot& snapshot) {
   std::ranges::sort(applications, {}, &Copy::Application::sequence);
   for (const Copy::Application* application : applications) rebuild(cluster, *application);
   cluster.next_sequence = snapshot.next_sequence;
-  for (const auto& [position, starved] : snapshot.starved_queues) {
+  cluster.expired_queues = snapshot.expired_queues;
+  for (const auto& [position, starved, unreservable_until] : snapshot.queue_clocks) {
     QueueAccount& account =
         account_of(*cluster.queues[position], guaranteed_lane(cluster, starved.label));
     account.below_minimum_since = starved.below_minimum_since;
     account.below_fair_share_since = starved.below_fair_share_since;
+    account.unreservable_until = unreservable_until;
   }
   for (const Copy::Reservation& reservation : snapshot.reservations) rebuild(cluster, reservation);
   settle(cluster);

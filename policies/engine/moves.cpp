@@ -55,6 +55,7 @@ void move_application(Cluster& cluster, Application& application, const std::str
   leave_queue(cluster, application);
   reenter(cluster, application);
   for (Reservation* reservation : reservations) unpack_reservation(cluster, *reservation);
+  revive(cluster, *application.leaf);
   remove_if_drained(cluster, before);
 }
 

@@ -38,6 +38,7 @@ void remove_queue(Cluster& cluster, Queue& queue) {
     parent.waits.erase(parent.waits.find(*queue.wait_known_to_parent));
   cluster.changed_queues.add(parent);
   cluster.removed_queues.insert(cluster.spec(queue).path);
+  cluster.expired_queues.erase(cluster.spec(queue).path);
 
   const size_t position = queue.position;
   cluster.tree.remove(position);
@@ -139,17 +140,23 @@ Queue& leaf_for(Cluster& cluster, std::string_view path) {
 
 void remove_if_drained(Cluster& cluster, Queue& queue) {
   const QueueSpec& spec = cluster.spec(queue);
-  if (spec.state == QueueState::draining && queue.position >= cluster.plan->tree.size() &&
-      is_empty(cluster, queue)) {
+  const bool unwanted =
+      spec.state == QueueState::draining || cluster.expired_queues.contains(spec.path);
+  if (unwanted && queue.position >= cluster.plan->tree.size() && is_empty(cluster, queue)) {
     remove_queue(cluster, queue);
   }
 }
 
 void expire_queue(Cluster& cluster, std::string_view path) {
   const std::optional<size_t> position = cluster.tree.find(path);
-  if (position && cluster.tree[*position].dynamic &&
-      is_empty(cluster, *cluster.queues[*position])) {
-    remove_queue(cluster, *cluster.queues[*position]);
+  if (!position || !cluster.tree[*position].dynamic) return;
+  cluster.expired_queues.emplace(path);
+  remove_if_drained(cluster, *cluster.queues[*position]);
+}
+
+void revive(Cluster& cluster, const Queue& leaf) {
+  for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    cluster.expired_queues.erase(cluster.spec(*queue).path);
   }
 }
 

@@ -11,6 +11,8 @@ void adopt_new_queues(Cluster& cluster);
 Queue& leaf_for(Cluster& cluster, std::string_view path);
 void remove_if_drained(Cluster& cluster, Queue& queue);
 void expire_queue(Cluster& cluster, std::string_view path);
+// It has a new application, so an expiry that waited for it to empty is void.
+void revive(Cluster& cluster, const Queue& leaf);
 
 // Recomputes what depends on the partitions' sizes and shapes, once for all changes so far.
 void refresh_capacities(Cluster& cluster);

@@ -258,9 +258,8 @@ Reservation& claim_node(Cluster& cluster, Demand& demand, Node& node, Grounds gr
   return open_reservation(cluster, {.demand = &demand, .node = &node, .grounds = grounds});
 }
 
-Reservation& reopen_reservation(Cluster& cluster, Reservation terms, double least_shortfall,
-                                Time progressed) {
-  const Duration patience = terms.patience;
+Reservation& reopen_reservation(Cluster& cluster, Reservation terms, Duration patience,
+                                double least_shortfall, Time progressed) {
   Reservation& reservation = open_reservation(cluster, std::move(terms));
   reservation.patience = patience;
   reservation.least_shortfall = least_shortfall;

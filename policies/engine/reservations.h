@@ -13,8 +13,8 @@ void reserve_in_queue(Cluster& cluster, Demand& demand, QueueAccount& queue);
 // container to ask for.
 Reservation& claim_node(Cluster& cluster, Demand& demand, Node& node, Grounds grounds);
 // One that another cluster had, with how near it had come, and when.
-Reservation& reopen_reservation(Cluster& cluster, Reservation terms, double least_shortfall,
-                                Time progressed);
+Reservation& reopen_reservation(Cluster& cluster, Reservation terms, Duration patience,
+                                double least_shortfall, Time progressed);
 // For one that has its room in the queue.
 void assign_node(Cluster& cluster, Reservation& reservation, Node& node);
 

@@ -146,9 +146,23 @@ TEST(Queues, ADynamicOneSharesWithItsSiblingsAndExpiresOnlyWhenEmpty) {
   s.scheduler.expire_queue("root.fresh");
   EXPECT_EQ(s.figures("fresh").partitions[0].minimum[kMemory], 4096);
   s.finish(application);
-  s.scheduler.expire_queue("root.fresh");
   EXPECT_EQ(s.scheduler.take_queue_changes(false).removed, std::vector<std::string>{"root.fresh"});
   EXPECT_EQ(s.figures("a").partitions[0].minimum[kMemory], 8192);
+}
+
+TEST(Queues, ANewApplicationVoidsAnExpiryThatWaited) {
+  Scenario s("root.queues=a; root.a.capacity=1w; root.auto-queue-creation-v2.enabled=true");
+  s.add_nodes(1, gib(8));
+  ApplicationId last = s.run("team.fresh", 1, gib(1));
+  for (const bool by_move : {false, true}) {
+    for (const char* path : {"root.team.fresh", "root.team"}) s.scheduler.expire_queue(path);
+    const ApplicationId next = s.submit(by_move ? "a" : "team.fresh");
+    s.scheduler.move_application(next, "root.team.fresh");
+    s.finish(last);
+    s.finish(next);
+    EXPECT_EQ(s.scheduler.take_queue_changes(false).removed, std::vector<std::string>{});
+    last = s.run("team.fresh", 1, gib(1));
+  }
 }
 
 }  // namespace

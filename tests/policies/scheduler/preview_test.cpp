@@ -110,6 +110,41 @@ TEST(Preview, APreemptionUnderNoticeHappensAnywayAndAChangeCanAvertIt) {
   EXPECT_TRUE(off.anyway.victims.empty());
 }
 
+TEST(Preview, InTheCopyAReservationKeepsItsPatienceThoughItsAsksHasGrown) {
+  Scenario s(kHalves);
+  s.add_nodes(2, gib(4));
+  const ApplicationId small = s.run("a", 999, gib(1));
+  s.run("b", 2, gib(4));
+  for (const NodeId node : {NodeId{0}, NodeId{1}}) {
+    s.scheduler.release(s.scheduler.containers_on(node).at(0).id);
+    s.wait(3min);
+  }
+  ASSERT_EQ(s.held(small), 7);
+
+  const auto copy = engine::cluster_from(s.scheduler.snapshot(s.now));
+  ASSERT_EQ(copy->reservations.size(), 1);
+  const engine::Reservation& left = *copy->reservations.begin()->second;
+  EXPECT_EQ(left.demand->patience, 10min);
+  EXPECT_EQ(left.review_at, s.now + 2min);
+  s.wait(2min);
+  EXPECT_EQ(s.held(small), 8);
+}
+
+TEST(Preview, TheCopyKnowsSinceWhenEachContainerHasWaited) {
+  Scenario s(kOneQueue);
+  const ApplicationId application = s.submit("a");
+  Ask ask = s.ask(application, 1, gib(1));
+  s.wait(1min);
+  ask.count = 3;
+  s.scheduler.set_ask(application, ask, s.now);
+
+  const auto copy = engine::cluster_from(s.scheduler.snapshot(s.now));
+  const auto& batches = copy->applications.at(application)->demands.at(ask.id)->batches;
+  ASSERT_EQ(batches.size(), 2);
+  EXPECT_EQ(std::pair(batches[0].since, batches[0].count), std::pair(s.now - 1min, int64_t{1}));
+  EXPECT_EQ(std::pair(batches[1].since, batches[1].count), std::pair(s.now, int64_t{2}));
+}
+
 TEST(Preview, AMasterOnAnExcludedNodeTakesItsAttemptWithItAndIsAskedForAgain) {
   Scenario s(kOneQueue);
   s.add_nodes(1, gib(1, 1));
