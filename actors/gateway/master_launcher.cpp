@@ -62,15 +62,17 @@ hadoop::RemoteCall start_call(const MasterStart& start, const Environment& envir
   const auto published = environment.keys();
   const auto keys = published->as<wire::TokenKeys>();
   const auto identifier = identifier_of(start, environment);
+  const hadoop::KeyOfNode container_key(keys.getContainer().getCurrent(), start.node.name());
+  const hadoop::KeyOfNode node_key(keys.getNode().getCurrent(), start.node.name());
   hadoop::pb::ContainerStarts request;
   auto& only = *request.add_starts();
   only.set_context(hadoop::bytes_of(start.launch.as<wire::Launch>().getHadoopContext()));
-  *only.mutable_token() = hadoop::container_token(identifier, keys.getContainer().getCurrent());
+  *only.mutable_token() = hadoop::container_token(identifier, container_key.get());
   only.mutable_token()->set_service(identifier.node());
   hadoop::pb::NodeId node;
   hadoop::to_proto(start.node.name(), node);
-  const hadoop::pb::Token proof = hadoop::node_token(
-      identifier.id().attempt(), node, identifier.user(), keys.getNode().getCurrent());
+  const hadoop::pb::Token proof =
+      hadoop::node_token(identifier.id().attempt(), node, identifier.user(), node_key.get());
   return {.protocol = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB",
           .method = "startContainers",
           .request = request.SerializeAsString(),

@@ -2,6 +2,7 @@
 
 #include "actors/manager/calls.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/hadoop/tokens.h"
 #include "messages/runtime.capnp.h"
 
 namespace heddle {
@@ -9,6 +10,16 @@ namespace {
 
 // Nothing acknowledges the keys, so they are repeated now and then.
 constexpr uint64_t kReportsBetweenKeys = 32;
+
+void write_ring_of_node(wire::KeyRing::Reader ring, std::string_view node,
+                        wire::KeyRing::Builder out) {
+  using hadoop::KeyOfNode;
+  if (ring.hasPrevious()) out.setPrevious(KeyOfNode(ring.getPrevious(), node).get());
+  out.setCurrent(KeyOfNode(ring.getCurrent(), node).get());
+  if (ring.hasNext()) out.setNext(KeyOfNode(ring.getNext(), node).get());
+  out.setCurrentSince(ring.getCurrentSince());
+  out.setNextSince(ring.getNextSince());
+}
 
 }  // namespace
 
@@ -139,8 +150,8 @@ void AgentSession::send_keys() {
   const auto keys = keys_sent_->as<wire::TokenKeys>();
   send(Message::make<wire::NodeKeys>([&](wire::NodeKeys::Builder out) {
     out.setManagerId(environment_.timestamp);
-    out.setContainer(keys.getContainer());
-    out.setNode(keys.getNode());
+    write_ring_of_node(keys.getContainer(), context_.self().name(), out.initContainer());
+    write_ring_of_node(keys.getNode(), context_.self().name(), out.initNode());
   }));
 }
 

@@ -4,6 +4,7 @@
 
 #include "actors/manager/stock_version.h"
 #include "actors/manager/wire_lists.h"
+#include "messages/hadoop/tokens.h"
 
 namespace heddle {
 namespace {
@@ -24,11 +25,15 @@ Message bare_answer(StockAction action, const std::string& why) {
   });
 }
 
+hadoop::KeyOfNode own_key(wire::MasterKey::Reader clusters, const Context& node) {
+  return {clusters, node.self().name()};
+}
+
 // A NodeManager believes the last two keys that it was told. So it gets the one that signs now,
 // and then the next one before that signs.
 std::optional<wire::MasterKey::Reader> key_to_tell(wire::KeyRing::Reader ring, int32_t held) {
-  if (ring.hasNext() && held == ring.getNext().getId()) return std::nullopt;
-  if (held != ring.getCurrent().getId()) return ring.getCurrent();
+  if (ring.hasNext() && held == hadoop::KeyOfNode::id_for(ring.getNext())) return std::nullopt;
+  if (held != hadoop::KeyOfNode::id_for(ring.getCurrent())) return ring.getCurrent();
   return ring.hasNext() ? std::optional(ring.getNext()) : std::nullopt;
 }
 
@@ -122,8 +127,9 @@ Message StockSession::answer_registration(wire::StockRegistration::Reader regist
     write_new_capacity(answer);
     const auto keys = environment_.keys();
     if (!keys) return;
-    answer.setContainerKey(keys->as<wire::TokenKeys>().getContainer().getCurrent());
-    answer.setNodeKey(keys->as<wire::TokenKeys>().getNode().getCurrent());
+    answer.setContainerKey(
+        own_key(keys->as<wire::TokenKeys>().getContainer().getCurrent(), context_).get());
+    answer.setNodeKey(own_key(keys->as<wire::TokenKeys>().getNode().getCurrent(), context_).get());
   });
 }
 
@@ -214,10 +220,10 @@ Message StockSession::next_answer(wire::StockHeartbeat::Reader heartbeat) {
     if (!published) return;
     const auto keys = published->as<wire::TokenKeys>();
     if (const auto key = key_to_tell(keys.getContainer(), heartbeat.getContainerKeyId())) {
-      answer.setContainerKey(*key);
+      answer.setContainerKey(own_key(*key, context_).get());
     }
     if (const auto key = key_to_tell(keys.getNode(), heartbeat.getNodeKeyId())) {
-      answer.setNodeKey(*key);
+      answer.setNodeKey(own_key(*key, context_).get());
     }
   });
 }

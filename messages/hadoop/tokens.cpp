@@ -7,7 +7,8 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
-#include <deque>
+#include <algorithm>
+#include <list>
 #include <memory>
 
 namespace heddle::hadoop {
@@ -15,26 +16,35 @@ namespace {
 
 constexpr size_t kKeysKeptReady = 4;
 
-// Setting a key up costs OpenSSL several times what a signature does.
-EVP_MAC_CTX* mac_for(capnp::Data::Reader secret) {
-  using Mac = std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)>;
-  thread_local std::deque<std::pair<std::string, Mac>> ready;
-  KJ_ASSERT(secret.size() > 0);
-  for (const auto& [known, mac] : ready) {
-    if (known.size() == secret.size() &&
-        CRYPTO_memcmp(known.data(), secret.begin(), known.size()) == 0) {
-      return mac.get();
-    }
-  }
+using Mac = std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)>;
+
+Mac new_mac() {
   const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> hmac(
       EVP_MAC_fetch(nullptr, OSSL_MAC_NAME_HMAC, nullptr), EVP_MAC_free);
   Mac mac(EVP_MAC_CTX_new(hmac.get()), EVP_MAC_CTX_free);
   std::string digest = OSSL_DIGEST_NAME_SHA1;
   const std::array terms{OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
                          OSSL_PARAM_construct_end()};
-  KJ_ASSERT(EVP_MAC_init(mac.get(), secret.begin(), secret.size(), terms.data()) == 1);
-  if (ready.size() == kKeysKeptReady) ready.pop_front();
-  return ready.emplace_back(std::string(secret.begin(), secret.end()), std::move(mac)).second.get();
+  KJ_ASSERT(EVP_MAC_CTX_set_params(mac.get(), terms.data()) == 1);
+  return mac;
+}
+
+// Ready to sign. A new context costs OpenSSL several signatures, and a new key about one.
+EVP_MAC_CTX* mac_for(capnp::Data::Reader secret) {
+  thread_local std::list<std::pair<std::string, Mac>> ready;  // The last one used is first.
+  KJ_ASSERT(secret.size() > 0);
+  const auto found = std::ranges::find_if(ready, [&](const auto& entry) {
+    return entry.first.size() == secret.size() &&
+           CRYPTO_memcmp(entry.first.data(), secret.begin(), secret.size()) == 0;
+  });
+  const bool has_key = found != ready.end();
+  if (!has_key && ready.size() < kKeysKeptReady) ready.emplace_back("", new_mac());
+  ready.splice(ready.begin(), ready, has_key ? found : std::prev(ready.end()));
+  auto& [known, mac] = ready.front();
+  KJ_ASSERT(EVP_MAC_init(mac.get(), has_key ? nullptr : secret.begin(), has_key ? 0 : secret.size(),
+                         nullptr) == 1);
+  if (!has_key) known.assign(secret.asChars().begin(), secret.size());
+  return mac.get();
 }
 
 template <class Identifier>
@@ -64,8 +74,7 @@ std::optional<wire::MasterKey::Reader> key_named_by(std::string_view bytes,
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key) {
   std::string password(SHA_DIGEST_LENGTH, '\0');
   EVP_MAC_CTX* const mac = mac_for(key.getSecret());
-  KJ_ASSERT(EVP_MAC_init(mac, nullptr, 0, nullptr) == 1 &&
-            EVP_MAC_update(mac, reinterpret_cast<const unsigned char*>(identifier.data()),
+  KJ_ASSERT(EVP_MAC_update(mac, reinterpret_cast<const unsigned char*>(identifier.data()),
                            identifier.size()) == 1 &&
             EVP_MAC_final(mac, reinterpret_cast<unsigned char*>(password.data()), nullptr,
                           password.size()) == 1);
@@ -77,6 +86,13 @@ bool is_signed_with(const pb::Token& token, wire::MasterKey::Reader key) {
   return password.size() == token.password().size() &&
          CRYPTO_memcmp(password.data(), token.password().data(), password.size()) == 0;
 }
+
+KeyOfNode::KeyOfNode(wire::MasterKey::Reader clusters, std::string_view node)
+    : key_(Message::make<wire::MasterKey>([&](wire::MasterKey::Builder out) {
+        out.setId(id_for(clusters));
+        const std::string secret = password_of(node, clusters);
+        out.setSecret(kj::arrayPtr(secret.data(), secret.size()).asBytes());
+      })) {}
 
 pb::Token master_token(const pb::AttemptId& attempt, wire::MasterKey::Reader key) {
   pb::MasterIdentifier identifier;

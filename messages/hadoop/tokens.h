@@ -6,10 +6,23 @@
 
 #include "messages/hadoop/identifiers.pb.h"
 #include "messages/keys.capnp.h"
+#include "messages/message.h"
 
 // A token is an identifier, and a password that is the identifier's HMAC-SHA1 under the key that it
 // names.
 namespace heddle::hadoop {
+
+// A node is given keys of its own, made from the cluster's, so that it can sign for no other.
+class KeyOfNode {
+ public:
+  KeyOfNode(wire::MasterKey::Reader clusters, std::string_view node);
+  // Not the cluster key's own: a NodeManager ignores a new secret under an id that it holds.
+  static int32_t id_for(wire::MasterKey::Reader clusters) { return clusters.getId() ^ (1 << 30); }
+  wire::MasterKey::Reader get() const { return key_.as<wire::MasterKey>(); }
+
+ private:
+  Message key_;
+};
 
 // Each puts the key's id in the identifier.
 pb::Token master_token(const pb::AttemptId& attempt, wire::MasterKey::Reader key);

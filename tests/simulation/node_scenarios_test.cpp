@@ -1,5 +1,6 @@
 #include "actors/runtime/exit_status.h"
 #include "messages/admin.capnp.h"
+#include "messages/hadoop/tokens.h"
 #include "tests/simulation/node_scenario.h"
 
 namespace heddle {
@@ -164,9 +165,11 @@ TEST_F(StockNode, HoldsEachKeyBeforeItSigns) {
   for (int step = 0; step < 1000; ++step) {
     const auto published = cluster->environment()->keys();
     const auto keys = published->as<wire::TokenKeys>();
-    ASSERT_THAT(stock[0].container_keys, Contains(keys.getContainer().getCurrent().getId()));
-    ASSERT_THAT(stock[0].node_keys, Contains(keys.getNode().getCurrent().getId()));
-    signers.insert(keys.getContainer().getCurrent().getId());
+    ASSERT_THAT(stock[0].container_keys,
+                Contains(hadoop::KeyOfNode::id_for(keys.getContainer().getCurrent())));
+    ASSERT_THAT(stock[0].node_keys,
+                Contains(hadoop::KeyOfNode::id_for(keys.getNode().getCurrent())));
+    signers.insert(hadoop::KeyOfNode::id_for(keys.getContainer().getCurrent()));
     if (step % 170 == 0) fault(ActorKind::node, wire::FaultKind::CRASH);
     simulation.run_for(100ms);
   }
@@ -291,10 +294,37 @@ TEST_F(MixedCluster, AnAgentHoldsEachKeyBeforeItSigns) {
   for (int step = 0; step < 100; ++step) {
     simulation.run_for(1s);
     const auto keys = cluster->environment()->keys();
-    EXPECT_THAT(held, Contains(keys->as<wire::TokenKeys>().getContainer().getCurrent().getId()));
+    EXPECT_THAT(held, Contains(hadoop::KeyOfNode::id_for(
+                          keys->as<wire::TokenKeys>().getContainer().getCurrent())));
   }
   simulation.observe({});
   EXPECT_GE(held.size(), 5U);
+}
+
+TEST_F(MixedCluster, NoAgentLearnsAnothersKeysOrTheClusters) {
+  std::map<std::string, std::set<std::string>> holders;  // By secret.
+  const auto note = [&](const std::string& holder, auto keys) {
+    for (const auto ring : {keys.getContainer(), keys.getNode()}) {
+      for (const auto key : {ring.getPrevious(), ring.getCurrent(), ring.getNext()}) {
+        if (key.hasSecret())
+          holders[{key.getSecret().begin(), key.getSecret().end()}].insert(holder);
+      }
+    }
+  };
+  simulation.observe([&](const Address& from, const Address& to, const Message& message) {
+    if (to.kind() != ActorKind::agent || message.type() != kType<wire::NodeKeys>) return;
+    note(from.to_string(), message.as<wire::NodeKeys>());
+    note("manager", cluster->environment()->keys()->as<wire::TokenKeys>());
+  });
+  start(0, 2, "", {.container_key_life = 20s});
+  simulation.run_for(1min);
+  simulation.observe({});
+  std::set<std::string> all;
+  for (const auto& [secret, names] : holders) {
+    EXPECT_EQ(names.size(), 1U);
+    all.insert(names.begin(), names.end());
+  }
+  EXPECT_EQ(all.size(), 3U);
 }
 
 TEST_F(MixedCluster, AStrayNodeManagerDoesNotDisplaceALiveAgent) {

@@ -133,7 +133,8 @@ void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t versio
   said.set_granted_at(to_millis(granted.getGrantedAt()));
   said.set_expires_at(to_millis(granted.getExpiresAt()));
   if (log_aggregation_.size() > 0) said.set_log_aggregation(bytes_of(log_aggregation_));
-  sign_container_token(said, keys_.getContainer().getCurrent(), *out.mutable_token());
+  const KeyOfNode key(keys_.getContainer().getCurrent(), said.node());
+  sign_container_token(said, key.get(), *out.mutable_token());
 }
 
 // YARN sends a node's token once. Sending it with every grant needs no memory of who has which.
@@ -142,7 +143,8 @@ void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) 
   *node_said_.mutable_attempt() = master_.attempt();
   *node_said_.mutable_node() = out.node();
   node_said_.mutable_user()->assign(user_);
-  sign_node_token(node_said_, keys_.getNode().getCurrent(), *out.mutable_token());
+  const KeyOfNode key(keys_.getNode().getCurrent(), node);
+  sign_node_token(node_said_, key.get(), *out.mutable_token());
 }
 
 void MasterReplies::write_ended(wire::ContainerReport::Reader ended,

@@ -57,9 +57,10 @@ kj::Promise<void> Nodes::register_from(size_t index) {
         if (reply.action() != pb::ACTION_NORMAL) fail("a node is refused: " + reply.diagnostics());
         heartbeat_.mutable_container_key()->CopyFrom(reply.container_key());
         heartbeat_.mutable_node_key()->CopyFrom(reply.node_key());
-        container_key_ = Message::make<wire::MasterKey>([&](wire::MasterKey::Builder key) {
-          key.setSecret(hadoop::as_data(reply.container_key().secret()));
-        });
+        nodes_[next - 1].container_key =
+            Message::make<wire::MasterKey>([&](wire::MasterKey::Builder key) {
+              key.setSecret(hadoop::as_data(reply.container_key().secret()));
+            });
         if (next % kNodesPerConnection == 0 || next == nodes_.size()) return kj::READY_NOW;
         return register_from(next);
       });
@@ -79,8 +80,8 @@ void Nodes::start(const pb::Container& container, const ApplicationTerms& applic
   if (node.terms->label != application.label) fail("a grant is on a node of another label");
   if (container.token().password().empty() ||
       (++started_ % kContainersPerCheckedToken == 0 &&
-       !hadoop::is_signed_with(container.token(), container_key_.as<wire::MasterKey>()))) {
-    fail("a container's token is not signed with the nodes' key");
+       !hadoop::is_signed_with(container.token(), node.container_key.as<wire::MasterKey>()))) {
+    fail("a container's token is not signed with its node's key");
   }
   node.used.add(application.container, 1);
   tally_.memory_held_mb += application.container.memory_mb;

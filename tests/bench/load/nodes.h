@@ -32,6 +32,7 @@ class Nodes {
     Channel* channel;
     int32_t response_id = 0;
     Size used;
+    Message container_key;
     std::vector<Held> containers;
   };
 
@@ -46,7 +47,6 @@ class Nodes {
   std::deque<Channel> channels_;
   std::vector<Node> nodes_;
   absl::flat_hash_map<std::string, Node*> by_host_;
-  Message container_key_;
   int64_t started_ = 0;
   // Reused, which keeps the load cheaper than what it measures.
   pb::NodeHeartbeat heartbeat_;
