@@ -7,6 +7,7 @@
 #include "actors/gateway/gateway.h"
 #include "actors/manager/sqlite_backend.h"
 #include "actors/manager/store_format.h"
+#include "actors/manager/store_restore.h"
 #include "actors/manager/zookeeper/election.h"
 #include "actors/runtime/link/manager_address.h"
 #include "tools/cli/subcommand.h"
@@ -121,10 +122,24 @@ class ManagerProcess {
     const std::string file = store_file_in(folder);
     if (!std::filesystem::exists(file)) return;
     if (!store.is_new()) {
+      if (is_newer(file, store)) {
+        throw InputError(
+            fmt::format("{0} is newer than {1}. If HA has been off, stop every manager and run "
+                        "'heddle store restore {0}'. In any case, then remove that file",
+                        file, store.name()));
+      }
       return host.log(LogLevel::warning, fmt::format("{} is not used, as HA is on", file));
     }
     move_sqlite_store(folder, store);
     host.log(LogLevel::info, fmt::format("moved {} into {}", file, store.name()));
+  }
+
+  static bool is_newer(const std::filesystem::path& file, DurableStore& store) {
+    try {
+      return is_ahead_of(read_store_copy(file), contents_of(store));
+    } catch (const std::exception&) {
+      return false;  // A damaged leftover must not cost the cluster its leader.
+    }
   }
 
   // The queues may have been edited while it stood by. A cluster needs a leader more than that.

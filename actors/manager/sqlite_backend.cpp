@@ -44,9 +44,33 @@ kj::AutoCloseFd lock_folder(const std::filesystem::path& folder) {
                   store_file_in(folder).string()));
 }
 
-// Jobs' environments are in it, so only the owner reads it; SQLite's side files follow suit.
-bool create_private(const std::filesystem::path& file) {
-  return kj::AutoCloseFd(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)).get() >= 0;
+// Jobs' environments will be in it, so only the owner reads it; SQLite's side files follow suit.
+std::string empty_file_beside(const std::filesystem::path& file) {
+  std::string draft = file.string() + ".XXXXXX";
+  if (kj::AutoCloseFd(mkostemp(draft.data(), O_CLOEXEC)).get() < 0) {
+    fail_on_file("write", file, "choose a folder that is writable");
+  }
+  return draft;
+}
+
+// Whole or not at all, so that a first start that is killed leaves no empty store.
+void create_store(const std::filesystem::path& file, int locked_folder) {
+  const std::string draft = empty_file_beside(file);
+  KJ_DEFER(unlink(draft.c_str()));
+  open_sqlite_file(draft, SqliteUse::one_file);
+  std::filesystem::rename(draft, file);
+  fsync(locked_folder);
+}
+
+// SQLite would take either for a new database, and delete its log.
+void refuse_if_emptied(const std::filesystem::path& file) {
+  const std::string name = "the store " + file.string();
+  if (std::filesystem::is_regular_file(file) && std::filesystem::is_empty(file)) {
+    throw damaged_store(name, "it is empty");
+  }
+  if (!std::filesystem::exists(file) && std::filesystem::exists(file.string() + "-wal")) {
+    throw damaged_store(name, "it is missing, though its -wal file is there");
+  }
 }
 
 // They must never meet another store.
@@ -72,7 +96,12 @@ std::unique_ptr<DurableStore> open_sqlite_backend(const std::filesystem::path& f
         "'heddle store restore FILE' with it off, or start empty with 'heddle store reset'",
         folder.string()));
   }
-  if (!create_private(file)) fail_on_file("open the store", file, kChooseStateFolder);
+  refuse_if_emptied(file);
+  const bool is_new = !std::filesystem::exists(file);
+  if (access(is_new ? folder.c_str() : file.c_str(), R_OK | W_OK) != 0) {
+    fail_on_file("open the store", file, kChooseStateFolder);
+  }
+  if (is_new) create_store(file, lock);
   auto store = open_sqlite_file(file, SqliteUse::live, kj::mv(lock));
   require_known_format(store->name(), store->format());
   return store;
@@ -80,14 +109,12 @@ std::unique_ptr<DurableStore> open_sqlite_backend(const std::filesystem::path& f
 
 StoreContents read_store_copy(const std::filesystem::path& file) {
   if (access(file.c_str(), R_OK) != 0) fail_on_file("read", file, "check the path and the account");
+  refuse_if_emptied(file);
   return contents_of(*open_sqlite_file(file, SqliteUse::read_only));
 }
 
 void write_store_copy(const StoreContents& contents, const std::filesystem::path& file) {
-  std::string draft = file.string() + ".XXXXXX";
-  if (kj::AutoCloseFd(mkostemp(draft.data(), O_CLOEXEC)).get() < 0) {
-    fail_on_file("write", file, "choose a folder that is writable");
-  }
+  const std::string draft = empty_file_beside(file);
   KJ_DEFER(unlink(draft.c_str()));
   open_sqlite_file(draft, SqliteUse::one_file)->replace(contents);
   if (link(draft.c_str(), file.c_str()) != 0) fail_on_file("write", file, "choose another name");

@@ -29,8 +29,7 @@ class SqliteFile final : public DurableStore {
     sqlite3_busy_timeout(opened, kBusyWaitMs);
     // A store that is refused must not be checkpointed on the way out.
     sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-    const bool fresh =
-        use != SqliteUse::read_only && one("SELECT count(*) FROM sqlite_schema") == "0";
+    const bool fresh = use == SqliteUse::one_file;
     if (!fresh) check_file();
     // Erased jobs hold their submitters' environments, hence secure_delete.
     execute("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=16777216");

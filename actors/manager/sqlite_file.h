@@ -12,7 +12,7 @@ enum class SqliteUse {
   read_only,
 };
 
-// The file must exist; an empty one becomes a store. Nothing is written to one that is not, until
+// The file must exist; for `one_file` it must be empty. Otherwise nothing is written to it until
 // the first commit. `lock` is closed after it. Throws InputError.
 std::unique_ptr<DurableStore> open_sqlite_file(const std::filesystem::path& file, SqliteUse use,
                                                kj::AutoCloseFd lock = {});

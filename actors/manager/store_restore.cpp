@@ -17,15 +17,33 @@ uint64_t epochs_assumed_lost(wire::ClusterRecord::Reader saved) {
   return 1000 + std::max<int64_t>(age / std::chrono::minutes(1), 0);
 }
 
-std::optional<uint64_t> epoch_of_cluster(const StoreContents& contents, uint64_t cluster_id) {
+// Null if it has none.
+Message cluster_record_in(const StoreContents& contents) {
   const auto entry = std::ranges::find(contents.entries, store_keys::kCluster, &StoredEntry::key);
-  if (entry == contents.entries.end()) return std::nullopt;
-  const Message record = entry->record<wire::ClusterRecord>();
-  if (record.as<wire::ClusterRecord>().getId() != cluster_id) return std::nullopt;
+  return entry == contents.entries.end() ? Message() : entry->record<wire::ClusterRecord>();
+}
+
+std::optional<uint64_t> epoch_of_cluster(const StoreContents& contents, uint64_t cluster_id) {
+  const Message record = cluster_record_in(contents);
+  if (!record || record.as<wire::ClusterRecord>().getId() != cluster_id) return std::nullopt;
   return record.as<wire::ClusterRecord>().getEpoch();
 }
 
 }  // namespace
+
+bool is_ahead_of(const StoreContents& one, const StoreContents& other) {
+  const Message ones = cluster_record_in(one);
+  const Message others = cluster_record_in(other);
+  if (!ones || !others) return false;
+  const auto later = ones.as<wire::ClusterRecord>();
+  const auto earlier = others.as<wire::ClusterRecord>();
+  // A restore raises the epoch too, though no manager may ever lead from that copy.
+  for (const uint64_t timestamp : earlier.getEarlierTimestamps()) {
+    if (timestamp == later.getTimestamp()) return false;
+  }
+  return later.getId() == earlier.getId() && later.getEpoch() > earlier.getEpoch() &&
+         later.getTimestamp() != earlier.getTimestamp();
+}
 
 StoreContents fit_to_restore(StoreContents copy, const std::optional<StoreContents>& replaced) {
   const auto entry = std::ranges::find(copy.entries, store_keys::kCluster, &StoredEntry::key);

@@ -9,4 +9,7 @@ namespace heddle {
 // unreadable.
 StoreContents fit_to_restore(StoreContents copy, const std::optional<StoreContents>& replaced);
 
+// Whether both are of one cluster, and a manager has led from `one` in a later epoch.
+bool is_ahead_of(const StoreContents& one, const StoreContents& other);
+
 }  // namespace heddle

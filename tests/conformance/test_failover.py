@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import subprocess
 import urllib.error
@@ -325,10 +326,35 @@ def test_turning_ha_on_and_off_carries_running_jobs_over(start_ha_site, tmp_path
     assert "has moved to ZooKeeper" in site.launch_manager("rm1").finish().stderr
     site.heddle("store", "restore", tmp_path / "copy")
     site.start_manager("rm1")
+    alone_again = site.submit("--", *marks_its_starts(tmp_path))
+    site.running(alone_again, 1)
+    site.managers["rm1"].terminate()
+
+    # ZooKeeper still has the store as it was when HA was turned off.
+    site.configure({"yarn.resourcemanager.ha.enabled": "true"})
+    refusal = site.launch_manager("rm1").finish().stderr
+    newer = Path(re.search(r"'heddle store restore (\S+)'", refusal)[1])
+    site.heddle("store", "restore", newer)
+    newer.unlink()
+    site.start_both()
     (tmp_path / "finish").touch()
-    for each in (app, under_ha):
+    for each in (app, under_ha, alone_again):
         site.heddle("wait", each)
-    assert starts_in(tmp_path) == ["0", "0"]
+    assert starts_in(tmp_path) == ["0", "0", "0"]
+
+
+def test_a_rehearsed_restore_does_not_keep_a_manager_from_leading(start_ha_site, tmp_path) -> None:
+    site: HaSite = start_ha_site()
+    site.start_manager("rm1")
+    site.submit("--", "true")
+    site.heddle("store", "save", tmp_path / "copy")
+    site.heddle(
+        "store", "restore", tmp_path / "copy", "--set=yarn.resourcemanager.ha.enabled=false"
+    )
+    for _ in range(2):
+        site.managers["rm1"].terminate()
+        site.start_manager("rm1").wait_for_output("is not used, as HA is on")
+        site.wait_until_leads("rm1")
 
 
 def test_a_reset_store_starts_empty(start_ha_site) -> None:

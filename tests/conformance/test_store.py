@@ -40,6 +40,7 @@ def overwrite_pages(store: Path) -> None:
 FAULTS = {
     "a page is overwritten": (overwrite_pages, "is damaged"),
     "the file is cut short": (lambda store: os.truncate(store, 6000), "is damaged"),
+    "the file is emptied": (lambda store: os.truncate(store, 0), "is damaged (it is empty)"),
     "a record is garbled": (
         lambda store: run_sql(store, "UPDATE entries SET value = x'ff01' WHERE key LIKE 'job/%'"),
         "is damaged (the record job/",

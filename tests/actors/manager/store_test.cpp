@@ -100,6 +100,17 @@ TEST_F(Store, AnotherProgramsDatabaseIsRefusedAndLeftAsItIs) {
   expect_refused_untouched("is not a Heddle store");
 }
 
+TEST_F(Store, AnEmptiedOrMissingFileIsNotTakenForANewStoreAndItsLogStays) {
+  const std::string log = file.string() + "-wal";
+  std::ofstream(log) << "commits";
+  EXPECT_THAT([&] { open_sqlite_backend(folder); },
+              ThrowsMessage<InputError>(HasSubstr("it is missing")));
+  std::ofstream(file).close();
+  expect_refused_untouched("it is empty");
+  EXPECT_THROW(read_store_copy(file), InputError);
+  EXPECT_EQ(std::filesystem::file_size(log), 7U);
+}
+
 TEST_F(Store, ADamagedFileIsRefusedAndLeftAsItIs) {
   std::ofstream(file) << std::string(8192, 'x');
   expect_refused_untouched("is damaged");
