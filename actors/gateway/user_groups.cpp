@@ -10,6 +10,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kMaxCachedUsers = 100'000;
+constexpr int kSweepsPerLife = 10;                   // Of the answers that are kept longest.
 constexpr size_t kMaxEntryBytes = size_t{16} << 20;  // A group's entry lists all its members.
 
 // Calls one of the get*_r functions with a buffer that is large enough.
@@ -75,6 +76,19 @@ std::optional<User> UserGroups::known(const std::string& name) const {
   return User{name, cached->second.groups};
 }
 
+size_t UserGroups::answers_kept() {
+  const std::lock_guard lock(mutex_);
+  return cache_.size();
+}
+
+void UserGroups::make_room() {
+  if (cache_.size() == kMaxCachedUsers) cache_.clear();
+  const Clock::time_point now = Clock::now();
+  if (now < next_sweep_) return;
+  std::erase_if(cache_, [now](const auto& entry) { return entry.second.expires <= now; });
+  next_sweep_ = now + std::max(keep_found_, keep_unknown_) / kSweepsPerLife;
+}
+
 void UserGroups::look_up_until(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (wanted_.wait(lock, stop, [this] { return !lookups_.empty(); }) && !stop.stop_requested()) {
@@ -85,7 +99,7 @@ void UserGroups::look_up_until(const std::stop_token& stop) {
       lock.unlock();
       user = {lookup.name, system_groups(lookup.name)};
       lock.lock();
-      if (cache_.size() == kMaxCachedUsers) cache_.clear();
+      make_room();
       cache_[lookup.name] = {user->groups,
                              Clock::now() + (user->groups.empty() ? keep_unknown_ : keep_found_)};
     }

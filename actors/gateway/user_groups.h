@@ -25,6 +25,7 @@ class UserGroups {
   kj::Promise<User> find(const std::string& name);
   // Drops the kept answers.
   void forget();
+  size_t answers_kept();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -39,6 +40,7 @@ class UserGroups {
   };
 
   std::optional<User> known(const std::string& name) const;
+  void make_room();
   void look_up_until(const std::stop_token& stop);
 
   const Duration keep_found_;
@@ -46,6 +48,7 @@ class UserGroups {
   std::mutex mutex_;
   std::condition_variable_any wanted_;
   std::map<std::string, Cached> cache_;
+  Clock::time_point next_sweep_;
   std::deque<Lookup> lookups_;
   std::jthread thread_;
 };

@@ -221,6 +221,19 @@ TEST_F(ClientServiceTest, HangsUpOnAnIdlePeerAndOnOneTooMany) {
   hang_ups[0].wait(io.waitScope);
 }
 
+TEST(UserGroups, DropsAnswersThatHaveExpiredAndKeepsTheOthers) {
+  kj::EventLoop loop;
+  kj::WaitScope scope(loop);
+  for (const auto& [seconds, kept] : {std::pair{"0", 1U}, {"3600", 20U}}) {
+    Properties site;
+    site.set("hadoop.security.groups.cache.secs", seconds);
+    site.set("hadoop.security.groups.negative-cache.secs", seconds);
+    UserGroups groups(site);
+    for (int user = 0; user < 20; ++user) groups.find("user" + std::to_string(user)).wait(scope);
+    EXPECT_EQ(groups.answers_kept(), kept);
+  }
+}
+
 TEST(ManagerAddress, IsLoopbackUnlessConfigured) {
   Properties site;
   EXPECT_EQ(kClientAddress.to_bind(site).to_string(), "127.0.0.1:8035");
