@@ -14,8 +14,12 @@
 namespace heddle {
 namespace {
 
-// A settled application's actor stays this long after a call, as the client usually has more.
-constexpr Duration kLinger = std::chrono::seconds(3);
+// A settled application's actor stays after a call, as the client usually has more. A busy manager
+// settles hundreds a second, so only one that is dear to load again stays long.
+constexpr Duration kLeastLinger = std::chrono::milliseconds(100);
+constexpr Duration kLingerPerRun = std::chrono::milliseconds(5);
+constexpr Duration kMostLinger = std::chrono::seconds(3);
+constexpr Duration kWaitForAdmission = std::chrono::seconds(3);
 // What does not fit is repeated by its sender.
 constexpr size_t kMostEarlyMessages = 256;
 
@@ -115,8 +119,10 @@ class Application {
         !workload_->idle()) {
       return;
     }
-    if (context_.now() < last_call_ + kLinger) return alarm_.set_for(last_call_ + kLinger);
-    context_.stop();
+    const Duration linger = std::clamp(kLingerPerRun * static_cast<int64_t>(state_.run_count()),
+                                       kLeastLinger, kMostLinger);
+    if (context_.now() < last_call_ + linger) return alarm_.set_for(last_call_ + linger);
+    context_.stop_if_idle();
   }
 
  private:
@@ -315,8 +321,9 @@ class ApplicationActor final : public Actor {
                    {Message::copy_of(admitted.getJob()), Message::copy_of(admitted.getMaster())});
     }
     for (const auto& [from, message] : std::exchange(early_, {})) answer_when_absent(from, message);
-    if (context_.now() < *absent_ + kLinger) return alarm_.set_for(*absent_ + kLinger);
-    context_.stop();
+    const Time last_moment = *absent_ + kWaitForAdmission;
+    if (context_.now() < last_moment) return alarm_.set_for(last_moment);
+    context_.stop_if_idle();
   }
 
   void answer_when_absent(const Address& from, const Message& message) {

@@ -9,6 +9,9 @@
 namespace heddle {
 namespace {
 
+// A settled application never changes, so its version holds each time it is loaded. Others are odd.
+constexpr uint32_t kSettledVersionBase = 2;
+
 std::optional<Time> time_unless_zero(int64_t micros) {
   return micros == 0 ? std::nullopt : std::optional(time_from_micros(micros));
 }
@@ -60,7 +63,7 @@ ApplicationState::ApplicationState(capnp::List<wire::StoreEntry>::Reader stored,
     : record_(records_under<wire::ApplicationRecord>(stored, store_keys::kApplications).at(0)),
       committed_record_(record_),
       end_is_committed_(ended()),
-      version_base_(version_base) {
+      version_base_(settled() ? kSettledVersionBase : version_base) {
   std::shared_ptr<const RunTerms> last_terms;
   for (const Message& run : records_under<wire::TaskRunRecord>(stored, store_keys::kContainers)) {
     replay(run.as<wire::TaskRunRecord>(), last_terms);

@@ -60,7 +60,8 @@ struct ContainerRun {
 //        \----------\-----> KILLED             and then, once nothing is left of it, settled
 class ApplicationState {
  public:
-  // `version_base` differs for each start of the actor, which outdates clients' versions.
+  // `version_base` is odd, and differs for each start of the actor, which outdates clients'
+  // versions.
   ApplicationState(wire::ApplicationRecord::Reader admitted, uint32_t version_base);
   ApplicationState(capnp::List<wire::StoreEntry>::Reader stored, uint32_t version_base);
 
@@ -87,6 +88,7 @@ class ApplicationState {
 
   // In order, which costs a sort.
   std::vector<std::pair<ContainerId, const ContainerRun&>> runs() const;
+  size_t run_count() const { return runs_.size(); }
   bool has_runs() const { return !runs_.empty(); }
   bool has_run_on(const Address& node) const;
   const ContainerRun& run(ContainerId id) const { return *runs_.at(id); }

@@ -212,9 +212,13 @@ void Manager::route(const Address& reply_to, const Caller& caller, const Message
 void Manager::send_to_application(const Address& reply_to, ApplicationId id,
                                   const Message& message) {
   const Address application = address_of(id);
-  if (host_.post(reply_to, application, message)) return;
-  host_.spawn(application, application_actor(environment_));
-  host_.post(reply_to, application, message);
+  // A settled application's actor may have come and gone between the spawn and the post.
+  while (!host_.post(reply_to, application, message)) {
+    if (!host_.spawn(application, application_actor(environment_))) {
+      host_.post(reply_to, application, message);
+      return;
+    }
+  }
 }
 
 Message Manager::call_of(const Address& reply_to, const Caller& caller,

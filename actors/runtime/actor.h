@@ -49,6 +49,8 @@ class Context {
   virtual std::vector<Address> all_of(ActorKind kind) const = 0;
   // Ends this actor when the handler returns. Whatever is in its mailbox is lost.
   virtual void stop() = 0;
+  // The same, but nothing is lost: if mail or a timer comes first, it goes on until it asks again.
+  virtual void stop_if_idle() = 0;
   // Ends the process in good order, with exit status 1.
   virtual void fail_process(std::string_view reason) = 0;
 

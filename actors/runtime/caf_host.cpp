@@ -36,6 +36,8 @@ void ring(Timer& timer) {
   cell->enqueue({kind, timer.incarnation, std::nullopt, std::move(timer.message)});
 }
 
+bool has_outlived_its_actor(const Timer& timer) { return timer.cell.expired(); }
+
 class CafCell final : public Cell, public std::enable_shared_from_this<CafCell> {
  public:
   CafCell(TimerThread<Timer>& timers, CellHost& host, Address address, ActorFactory factory,
@@ -155,7 +157,7 @@ class CafHost final : public CellHost {
   spdlog::logger logger_{"heddle", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   CafSettings config_;
   caf::actor_system system_;
-  TimerThread<Timer> timers_{ring};
+  TimerThread<Timer> timers_{ring, has_outlived_its_actor};
 };
 
 }  // namespace

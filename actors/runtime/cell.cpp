@@ -38,6 +38,9 @@ void Cell::handle(const Delivery& delivery) {
     stopped_ = true;
     clear();
     host_.remove(*this);
+  } else if (stopping_if_idle_ && host_.remove_if_idle(*this)) {
+    stopped_ = true;
+    clear();
   }
 }
 
@@ -132,6 +135,7 @@ void Cell::run(const Delivery& delivery) {
 
 template <class Step>
 void Cell::guarded(Step step) {
+  stopping_if_idle_ = false;
   try {
     step();
   } catch (const std::exception& error) {
@@ -142,7 +146,7 @@ void Cell::guarded(Step step) {
 
 void Cell::crash(std::string_view cause) {
   actor_.reset();
-  stopping_ = false;
+  stopping_ = stopping_if_idle_ = false;
   if (on_crash_ == OnCrash::end_process) {
     down_until_ = Time::max();
     return fail_process(fmt::format("crashed: {}", cause));

@@ -34,6 +34,7 @@ class Cell : public Context {
   bool exists(const Address& address) const final;
   std::vector<Address> all_of(ActorKind kind) const final;
   void stop() final { stopping_ = true; }
+  void stop_if_idle() final { stopping_if_idle_ = true; }
   void fail_process(std::string_view reason) final;
   Time now() const final;
   uint64_t random() final;
@@ -61,6 +62,7 @@ class Cell : public Context {
   std::unique_ptr<Actor> actor_;
   uint32_t incarnation_ = 0;
   bool stopping_ = false;
+  bool stopping_if_idle_ = false;
   bool stopped_ = false;
   Time started_{};
   std::optional<Time> down_until_;

@@ -110,6 +110,13 @@ void CellHost::remove(Cell& cell) {
   entries_.erase(cell.self());
 }
 
+bool CellHost::remove_if_idle(Cell& cell) {
+  const std::unique_lock lock(mutex_);
+  if (cell.unhandled_mail_ != 0) return false;
+  entries_.erase(cell.self());
+  return true;
+}
+
 std::vector<std::shared_ptr<Cell>> CellHost::close() {
   decltype(entries_) entries;
   {

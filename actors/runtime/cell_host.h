@@ -24,6 +24,8 @@ class CellHost : public Host {
   bool exists(const Address& address) const;
   void count_mail(Cell& cell, int64_t change);
   void remove(Cell& cell);
+  // False, with no effect, if the cell has mail that it has not handled.
+  bool remove_if_idle(Cell& cell);
   uint32_t next_incarnation() { return ++incarnations_; }
 
   virtual bool faults_enabled() const = 0;

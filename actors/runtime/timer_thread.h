@@ -11,17 +11,22 @@
 namespace heddle {
 
 // Hands each item to `ring` once its delay has passed. CAF's own clock wakes its thread twice for
-// each timer; this one wakes once for all that fall due together.
+// each timer; this one wakes once for all that fall due together. Items that have become
+// pointless are dropped before they are due, which may be days away.
 template <class Item>
 class TimerThread {
  public:
-  explicit TimerThread(std::function<void(Item&)> ring)
-      : ring_(std::move(ring)), thread_([this](const std::stop_token& stop) { run(stop); }) {}
+  TimerThread(std::function<void(Item&)> ring, std::function<bool(const Item&)> is_pointless)
+      : ring_(std::move(ring)),
+        is_pointless_(std::move(is_pointless)),
+        thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
   void add(std::chrono::microseconds delay, Item item) {
     const Clock::duration step = delay < kLongDelay ? kShortStep : kLongStep;
     const Clock::time_point due(((Clock::now() + delay).time_since_epoch() / step + 1) * step);
     const std::lock_guard lock(mutex_);
+    if (count_ >= sweep_at_) sweep();
+    ++count_;
     if (due_.empty() || due < due_.begin()->first) sooner_.notify_one();
     due_[due].push_back(std::move(item));
   }
@@ -33,6 +38,16 @@ class TimerThread {
   static constexpr std::chrono::milliseconds kShortStep{1};
   static constexpr std::chrono::milliseconds kLongStep{10};
   static constexpr std::chrono::milliseconds kLongDelay{250};
+  static constexpr size_t kLeastBetweenSweeps = 256;
+
+  // Once the count has doubled, so that each item pays for a constant part of it.
+  void sweep() {
+    for (auto batch = due_.begin(); batch != due_.end();) {
+      count_ -= std::erase_if(batch->second, std::cref(is_pointless_));
+      batch = batch->second.empty() ? due_.erase(batch) : std::next(batch);
+    }
+    sweep_at_ = 2 * count_ + kLeastBetweenSweeps;
+  }
 
   void run(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
@@ -43,6 +58,7 @@ class TimerThread {
         continue;
       }
       auto batch = due_.extract(due_.begin());
+      count_ -= batch.mapped().size();
       lock.unlock();
       for (Item& item : batch.mapped()) ring_(item);
       batch = {};
@@ -51,9 +67,12 @@ class TimerThread {
   }
 
   const std::function<void(Item&)> ring_;
+  const std::function<bool(const Item&)> is_pointless_;
   std::mutex mutex_;
   std::condition_variable_any sooner_;
   std::map<Clock::time_point, std::vector<Item>> due_;
+  size_t count_ = 0;
+  size_t sweep_at_ = kLeastBetweenSweeps;
   std::jthread thread_;
 };
 

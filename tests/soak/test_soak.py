@@ -43,7 +43,9 @@ class Manager(NamedTuple):
 
 
 def start_daemon(folder: Path, site: Site, cleanup: ExitStack) -> Daemon:
-    queues = capacity_scheduler({"even": 50, "odd": 50})
+    # A lifetime's timer is due long after its application has ended.
+    lifetime = {"root.odd.default-application-lifetime": 86_400}
+    queues = capacity_scheduler({"even": 50, "odd": 50}, lifetime)
     files = {"yarn-site.xml": properties(site), "capacity-scheduler.xml": queues}
     conf = write_folder(folder / "conf", files)
     daemon = Daemon([HEDDLE, "manager", "--conf", conf], folder / "manager.log")

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <future>
+#include <semaphore>
 
 #include "actors/runtime/caf_host.h"
 #include "actors/runtime/courier.h"
@@ -19,6 +20,7 @@ const Address kEcho(ActorKind::queue, "echo");
 const Address kTester(ActorKind::client, "tester");
 constexpr int64_t kThrow = -1;
 constexpr int64_t kStop = -2;
+constexpr int64_t kStopIfIdle = -3;
 
 Message number(int64_t value) {
   return Message::make<wire::Amount>([&](auto amount) { amount.setAmount(value); });
@@ -47,6 +49,7 @@ class Summer : public Actor {
         message.type() == kType<wire::Tick> ? -sum_ : message.as<wire::Amount>().getAmount();
     if (message.type() != kType<wire::Tick> && value == kThrow) throw std::runtime_error("boom");
     if (message.type() != kType<wire::Tick> && value == kStop) return context_.stop();
+    if (message.type() != kType<wire::Tick> && value == kStopIfIdle) return context_.stop_if_idle();
     context_.send(kTester, number(sum_ += value));
   }
 
@@ -226,6 +229,48 @@ TEST_F(SimulatedHost, AStoppedActorFreesItsAddressAndItsCount) {
   EXPECT_TRUE(host->spawn(kEcho, summer));
 }
 
+TEST_F(SimulatedHost, AnActorThatStopsIfIdleGoesOnWhenItHasMail) {
+  for (const int64_t value : Numbers{1, kStopIfIdle, 2}) post(number(value));
+  simulation.run_for(1s);
+  EXPECT_EQ(heard, (Numbers{1, 3}));
+  EXPECT_TRUE(host->post(kTester, kEcho, number(kStopIfIdle)));
+  simulation.run_for(1s);
+  EXPECT_FALSE(host->post(kTester, kEcho, number(1)));
+}
+
+TEST_F(SimulatedHost, AnActorThatStopsIfIdleDoesSoOnceItsMailIsDropped) {
+  post(number(kStopIfIdle));
+  post(fault(wire::FaultKind::DROP, 10s));
+  post(number(1));
+  simulation.run_for(1s);
+  EXPECT_FALSE(host->post(kTester, kEcho, number(1)));
+}
+
+TEST(CafHost, AnActorThatStopsIfIdleHandlesEveryMessageThatWasPosted) {
+  class Counter : public Actor {
+   public:
+    Counter(Context& context, std::counting_semaphore<>& handled)
+        : context_(context), handled_(handled) {}
+    void receive(const Address& /*from*/, const Message& /*message*/) override {
+      handled_.release();
+      context_.stop_if_idle();
+    }
+
+   private:
+    Context& context_;
+    std::counting_semaphore<>& handled_;
+  };
+  std::counting_semaphore<> handled(0);
+  const auto host = make_caf_host({.threads = 2});
+  const auto counter = [&](Context& context) {
+    return std::make_unique<Counter>(context, handled);
+  };
+  for (int round = 0; round < 2000; ++round) {
+    while (!host->post(kTester, kEcho, number(1))) host->spawn(kEcho, counter);
+    ASSERT_TRUE(handled.try_acquire_for(30s));
+  }
+}
+
 TEST(CafHost, RunsTheSameActorThroughAStallAndACrash) {
   std::promise<void> done;
   Numbers heard;
@@ -256,17 +301,31 @@ TEST(TimerThread, RingsInOrderOfDeadlineAndNeverEarly) {
   std::vector<Duration> rung;
   std::promise<void> done;
   const Clock::time_point began = Clock::now();
-  TimerThread<Duration> timers([&](Duration delay) {
-    EXPECT_GE(Clock::now() - began, delay);
-    rung.push_back(delay);
-    if (rung.size() == 2) done.set_value();
-  });
+  TimerThread<Duration> timers(
+      [&](Duration delay) {
+        EXPECT_GE(Clock::now() - began, delay);
+        rung.push_back(delay);
+        if (rung.size() == 2) done.set_value();
+      },
+      [](Duration) { return false; });
   // The thread is asleep for the first when sooner ones come, and ends without it.
   for (const Duration delay : {Duration(1h), Duration(5ms), Duration(300ms)}) {
     timers.add(delay, delay);
   }
   ASSERT_EQ(done.get_future().wait_for(1min), std::future_status::ready);
   EXPECT_EQ(rung, (std::vector<Duration>{5ms, 300ms}));
+}
+
+TEST(TimerThread, DropsPointlessItemsEarlyAndKeepsTheOthers) {
+  using Item = std::shared_ptr<bool>;
+  const Item pointless = std::make_shared<bool>(true);
+  const Item wanted = std::make_shared<bool>(false);
+  TimerThread<Item> timers([](Item&) {}, [](const Item& item) { return *item; });
+  for (int added = 0; added < 20'000; ++added) {
+    timers.add(1h + 1ms * added, added % 200 == 0 ? wanted : pointless);
+  }
+  EXPECT_LT(pointless.use_count(), 500);
+  EXPECT_EQ(wanted.use_count(), 101);
 }
 
 TEST(Message, HoldsNothingOfOneThatWasAbandonedOrMadeMeanwhile) {
