@@ -211,12 +211,15 @@ class SchedulerActor final : public Actor {
     if (!update.getMember()) return outlook_.node_changed(peer, update.getState());
     if (update.hasCapacity()) set_node(peer, update);
     for (const auto assignment : update.getRunning()) restore(*peer.id, assignment);
+    // A node is believed about its own containers only.
     for (const uint64_t container : update.getReleased()) {
+      if (scheduler_.is_elsewhere({container}, *peer.id)) continue;
       scheduler_.release({container});
       journal_.ended({container});
       notices_.erase(ContainerId{container});
     }
     for (const auto usage : update.getUsage()) {
+      if (scheduler_.is_elsewhere({usage.getContainer()}, *peer.id)) continue;
       scheduler_.observe({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
       journal_.used({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
     }

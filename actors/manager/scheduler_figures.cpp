@@ -140,7 +140,12 @@ void SchedulerFigures::write_total(const QueueAndReason& key, Builder out) const
 void SchedulerFigures::publish(Scheduler& scheduler, const ResourceTypes& types) {
   const QueueChanges changes = scheduler.take_queue_changes(everything_);
   large_tree_ |= changes.changed.size() > kMostQueuesPublishedAtOnce;
+  for (const std::string& queue : changes.removed) forget_totals(queue);
   if (everything_) {
+    std::set<std::string> gone;
+    for (const auto& [key, total] : totals_) gone.insert(key.first);
+    for (const QueueFigures& queue : changes.changed) gone.erase(queue.path);
+    for (const std::string& queue : gone) forget_totals(queue);
     for (const auto& [key, total] : totals_) unpublished_.insert(key);
   }
   publisher_.publish([&](wire::Publication::Builder publication) {
@@ -160,12 +165,25 @@ void SchedulerFigures::publish(Scheduler& scheduler, const ResourceTypes& types)
   changed_ = everything_ = false;
 }
 
+// Dynamic queues come and go without end. One that returns counts from 0, as a new series should.
+void SchedulerFigures::forget_totals(const std::string& queue) {
+  auto entry = totals_.lower_bound({queue, ""});
+  for (; entry != totals_.end() && entry->first.first == queue; entry = totals_.erase(entry)) {
+    unpublished_.erase(entry->first);
+    unstored_.insert(entry->first);
+  }
+}
+
 void SchedulerFigures::store_totals() {
   StoreWork work;
   for (const QueueAndReason& key : std::exchange(unstored_, {})) {
-    work.puts.emplace_back(
-        store_keys::key(store_keys::kPreemption, key.first + "/" + key.second),
-        Message::make<wire::PreemptionRecord>([&](auto record) { write_total(key, record); }));
+    std::string name = store_keys::key(store_keys::kPreemption, key.first + "/" + key.second);
+    if (totals_.contains(key)) {
+      work.puts.emplace_back(std::move(name), Message::make<wire::PreemptionRecord>(
+                                                  [&](auto record) { write_total(key, record); }));
+    } else {
+      work.erases.push_back(std::move(name));
+    }
   }
   store_.send(work);
 }

@@ -51,6 +51,7 @@ class SchedulerFigures {
   };
 
   void publish(Scheduler& scheduler, const ResourceTypes& types);
+  void forget_totals(const std::string& queue);
   void store_totals();
   template <class Builder>
   void write_total(const QueueAndReason& key, Builder out) const;

@@ -1,7 +1,13 @@
+#include "actors/manager/store_keys.h"
+#include "actors/manager/wire_lists.h"
+#include "messages/manager.capnp.h"
 #include "tests/simulation/manager_scenario.h"
 
 namespace heddle {
 namespace {
+
+constexpr const char* kDynamicQueues =
+    "root.queues=a; root.a.capacity=1w; root.auto-queue-creation-v2.enabled=true;";
 
 TEST_F(ManagerScenario, ASubmissionIsAcknowledgedOnlyOnceItIsCommitted) {
   start("");
@@ -248,13 +254,67 @@ TEST_F(ManagerScenario, ARemovedQueueDrainsEvenAcrossARestart) {
 }
 
 TEST_F(ManagerScenario, ADynamicQueueIsMadeForASubmissionAndExpiresOnceIdle) {
-  start("root.queues=a; root.a.capacity=1w; root.auto-queue-creation-v2.enabled=true");
+  start(kDynamicQueues);
   const ApplicationId id = submit("root.team.new", 1);
   simulation.run_for(20min);
   EXPECT_THAT(queues(), ElementsAre("root", "root.a", "root.team", "root.team.new"));
   kill(id);
   simulation.run_for(20min);
   EXPECT_THAT(queues(), ElementsAre("root", "root.a"));
+}
+
+TEST_F(ManagerScenario, ADynamicQueueThatExpiresOverASilentNodesContainerGoesWithIt) {
+  start(kDynamicQueues);
+  const ApplicationId id = submit("root.team.new", 1);
+  for (const size_t node : {0, 1}) cluster->cut_link(node, 1h);
+  kill(id);
+  simulation.run_for(7min);
+  reload(kDynamicQueues);
+  EXPECT_THAT(queues(), ElementsAre("root", "root.a", "root.team", "root.team.new"));
+  simulation.run_for(7min);
+  EXPECT_THAT(queues(), ElementsAre("root", "root.a"));
+}
+
+TEST_F(ManagerScenario, AQueuesPreemptionTotalsLeaveTheStoreWithIt) {
+  start(std::string(kDynamicQueues) + kPromptPreemption + "root.a.user-limit-factor=-1;");
+  submit("a", 8);
+  const auto stored = [this] {
+    std::vector<std::string> queues;
+    for (const StoredEntry& entry : cluster->stored(store_keys::kPreemption)) {
+      const Message record = entry.record<wire::PreemptionRecord>();
+      queues.emplace_back(view(record.as<wire::PreemptionRecord>().getQueue()));
+    }
+    return queues;
+  };
+  for (const bool by_restart : {false, true}) {
+    const ApplicationId id = submit("root.new", 1);
+    simulation.run_for(1min);
+    kill(id);
+    simulation.run_for(1min);
+    EXPECT_THAT(stored(), ElementsAre("root.a", "root.new"));
+    if (by_restart) cluster->kill_manager(1s);
+    simulation.run_for(by_restart ? 10s : 10min);
+    EXPECT_THAT(stored(), ElementsAre("root.a"));
+  }
+}
+
+TEST_F(ManagerScenario, ANodeCannotReleaseAnothersContainer) {
+  start("");
+  const ApplicationId id = submit("", 1);
+  const ContainerId held = cluster->scheduler()->containers_of(id).at(0).id;
+  const Address stranger(ActorKind::node, "stranger:1");
+  cluster->manager_host()->open_port(stranger, [](const Address&, const Message&) {});
+  cluster->manager_host()->post(stranger, kScheduler,
+                                Message::make<wire::NodeUpdate>([&](auto out) {
+                                  out.getStamp().setGeneration(1);
+                                  out.getStamp().setSequence(1);
+                                  out.setMember(true);
+                                  out.setCapacity(dense_wire(Resources{{1024, 1}}));
+                                  out.setReleased({held.value});
+                                }));
+  simulation.run_for(1s);
+  EXPECT_EQ(cluster->scheduler()->partition_sizes().at("")[kMemory], 9 * 1024);
+  EXPECT_TRUE(cluster->scheduler()->find(held));
 }
 
 TEST_F(ManagerScenario, ReloadTurnsPreemptionOnAndItsRecordSurvivesARestart) {
@@ -302,6 +362,30 @@ TEST_F(ManagerScenario, AHostsLabelSurvivesARestart) {
   submit("", 8);
   EXPECT_EQ(cluster->machine(0).running_programs(), 0U);
   EXPECT_EQ(cluster->machine(1).running_programs(), 4U);
+}
+
+TEST_F(ManagerScenario, ASettledApplicationHasAnActorOnlyWhileItIsAskedAbout) {
+  program.duration = 1s;
+  start("");
+  const ApplicationId id = submit("", 1);
+  simulation.run_for(10s);
+  EXPECT_EQ(status(id).getTasksSucceeded(), 1U);
+  EXPECT_THAT(cluster->manager_host()->all_of(ActorKind::application), ElementsAre(address_of(id)));
+  simulation.run_for(200ms);
+  EXPECT_THAT(cluster->manager_host()->all_of(ActorKind::application), IsEmpty());
+}
+
+TEST_F(ManagerScenario, ASettledApplicationsVersionOutlivesItsActorAndALargeOneStaysLonger) {
+  program.duration = 1s;
+  start("");
+  const ApplicationId id = submit("", 200);
+  simulation.run_for(5min);
+  const uint64_t version = status(id).getVersion();
+  simulation.run_for(500ms);
+  EXPECT_THAT(cluster->manager_host()->all_of(ActorKind::application), ElementsAre(address_of(id)));
+  simulation.run_for(1s);
+  EXPECT_THAT(cluster->manager_host()->all_of(ActorKind::application), IsEmpty());
+  EXPECT_EQ(status(id).getVersion(), version);
 }
 
 TEST_F(ManagerScenario, TheHistoryKeepsOnlyTheNewestApplications) {

@@ -68,6 +68,7 @@ class SimulatedCluster {
 
   const std::vector<SimulatedNode>& nodes() const { return setup_.nodes; }
   SimulatedMachine& machine(size_t node) { return *sites_[node].machine; }
+  std::vector<StoredEntry> stored(std::string_view prefix) const { return store_.read(prefix); }
   const Witness& witness() const { return witness_; }
   // The leader's. These are null while the process is down, and the scheduler also until its first
   // pass.

@@ -18,6 +18,7 @@ class SimulatedStore {
   // Fences the last holder, who from then on reads what the store held at this moment. Its commits
   // fail as if it were cut off for `unaware_for`, and then throw Deposed.
   std::shared_ptr<StateBackend> open(Duration unaware_for = {});
+  std::vector<StoredEntry> read(std::string_view prefix) const { return entries_->read(prefix); }
 
  private:
   class Holder;
