@@ -36,12 +36,14 @@ class History:
         return [each for each in map(json.loads, whole_lines) if kind in (None, each["kind"])]
 
     def record_declarations(self, manager: str, log: str) -> None:
-        """What only a manager can say: that it leads, and that it gives a node up."""
+        """What only a manager can say: that it leads, gives a node up, or has gone wrong."""
         for line in log.splitlines():
             if epoch := re.search(r"epoch (\d+) begins", line):
                 self.record("epoch", time=time_of(line), manager=manager, epoch=int(epoch[1]))
             elif node := re.search(r"(\S+) left the cluster: it was silent", line):
                 self.record("lost", time=time_of(line), manager=manager, node=node[1])
+            elif "the audit found" in line or "crashed, and restarts" in line:
+                self.record("crash", time=time_of(line), daemon=manager, how=line)
 
     def live_containers(self) -> set[str]:
         def is_running(start: dict[str, Any]) -> bool:

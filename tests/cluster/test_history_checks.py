@@ -111,3 +111,16 @@ def test_a_managers_log_gives_its_epochs_and_lost_nodes(tmp_path: Path) -> None:
         {"time": 1.5, "kind": "epoch", "manager": "rm1", "epoch": 4},
         {"time": 60, "kind": "lost", "manager": "rm1", "node": "n:80"},
     ]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "scheduler: the audit found 2 of the ledger's totals wrong; a restart of the manager",
+        "queue:root.a: crashed, and restarts: map::at",
+    ],
+)
+def test_a_failed_audit_or_an_actors_crash_in_the_log_is_a_crash(tmp_path: Path, error) -> None:
+    history = History(tmp_path)
+    history.record_declarations("rm1", f"1970-01-01 00:00:01.500 error {error}\n")
+    assert [error in crash["how"] for crash in history.events("crash")] == [True]

@@ -1,11 +1,13 @@
 """Stock NodeManagers under Heddle's manager, beside an agent."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from local_cluster import wait_for
 
 from .clients import Clients
+from .ha_site import HaSite
 from .loopback_site import Node, Site
 from .process import Process
 from .stock_jobs import (
@@ -111,6 +113,24 @@ def test_spark_keeps_its_containers_through_a_restart_of_the_manager(mixed, tmp_
     mixed.site.heddle("wait", application)
     assert {each["id"] for each in mixed.containers(application)} == before
     wait_for(lambda: held() == 0, "the containers' release")
+
+
+def test_a_stock_node_follows_the_leader_and_keeps_its_container(start_ha_site, tmp_path):
+    site: HaSite = start_ha_site({"hadoop.zk.timeout-ms": 10_000})
+    site.start_both()
+    node = site.start_node_manager()
+    pids = tmp_path / "pids"
+    application = submit_shell_master(site.web_of("rm1"), f"echo $$ >>{pids}; sleep 600")
+    containers = site.running(application, 1)
+    pid = wait_for(lambda: pids.exists() and pids.read_text().strip(), "the master's process")
+
+    site.crash("rm1")
+    site.wait_until_leads("rm2")
+    assert wait_for_state(site, node.id, "RUNNING")["guaranteed_containers"] == 1
+    assert site.running(application, 1) == containers
+    assert pids.read_text().split() == [pid] and Path(f"/proc/{pid}").exists()
+    site.heddle("kill", application)
+    wait_for(lambda: not Path(f"/proc/{pid}").exists(), "the new leader to stop it")
 
 
 def test_a_launch_that_the_node_refuses_fails_with_its_reason(mixed):
