@@ -177,6 +177,18 @@ def test_a_request_has_at_most_400_000_entries_at_any_depth(site: Site, nested: 
     assert "400000 entries" not in refusal(399_999)
 
 
+def test_an_unknown_group_in_a_large_request_is_passed_over_but_its_entries_count(
+    site: Site,
+) -> None:
+    def with_group(entries: int) -> bytes:
+        return encode({4: "q" * 500_000}) + b"\x73" + b"\x08\x00" * entries + b"\x74"
+
+    with Connection(f"{INSIDE}:{CLIENT_PORT}", source=INSIDE).as_user() as client:
+        assert client.call("getApplications", with_group(399_998)) == b""
+        with pytest.raises(RemoteError, match="more than 400000 entries"):
+            client.call("getApplications", with_group(399_999))
+
+
 @pytest.mark.parametrize("path", ["/", "/ws/v1/cluster/apps", "/ws/v1/cluster/nodes", "/proxy/a/"])
 def test_a_rebound_name_reads_nothing(site: Site, path: str) -> None:
     for host in ("rebound.example", "localhost.rebound.example:8088", "notpool.example"):

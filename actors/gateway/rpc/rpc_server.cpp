@@ -57,16 +57,28 @@ std::string error_frame(pb::ReplyHeader header, const RemoteError& error, bool f
 }
 
 // Adds those of lists and unknown fields, down to the stream's limit. False if it is malformed.
+// YARN has no groups, so one has no `type`, and runs to its `end_tag`.
 bool count_entries(google::protobuf::io::CodedInputStream& input,
-                   const google::protobuf::Descriptor& type, size_t& entries) {
+                   const google::protobuf::Descriptor* type, size_t& entries,
+                   uint32_t end_tag = 0) {
   using Wire = google::protobuf::internal::WireFormatLite;
   while (const uint32_t tag = input.ReadTag()) {
-    const auto* const field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
+    const Wire::WireType kind = Wire::GetTagWireType(tag);
+    if (kind == Wire::WIRETYPE_END_GROUP) return tag == end_tag;
+    const int number = Wire::GetTagFieldNumber(tag);
+    const bool is_group = kind == Wire::WIRETYPE_START_GROUP;
+    const auto* const field =
+        type == nullptr || is_group ? nullptr : type->FindFieldByNumber(number);
     if ((field == nullptr || field->is_repeated()) && ++entries > kMostEntries) {
       refuse(errors::kRpcServer, fmt::format("the request has more than {} entries", kMostEntries));
     }
-    const Wire::WireType kind = Wire::GetTagWireType(tag);
-    if (kind == Wire::WIRETYPE_START_GROUP) return false;  // It would hide entries; YARN has none.
+    if (is_group) {
+      const uint32_t end = Wire::MakeTag(number, Wire::WIRETYPE_END_GROUP);
+      if (!input.IncrementRecursionDepth() || !count_entries(input, nullptr, entries, end))
+        return false;
+      input.DecrementRecursionDepth();
+      continue;
+    }
     if (field == nullptr || field->message_type() == nullptr ||
         kind != Wire::WIRETYPE_LENGTH_DELIMITED) {
       if (!Wire::SkipField(&input, tag)) return false;
@@ -75,12 +87,12 @@ bool count_entries(google::protobuf::io::CodedInputStream& input,
     int length = 0;
     if (!input.ReadVarintSizeAsInt(&length)) return false;
     const auto [outer_limit, depth_left] = input.IncrementRecursionDepthAndPushLimit(length);
-    if (depth_left < 0 || !count_entries(input, *field->message_type(), entries) ||
+    if (depth_left < 0 || !count_entries(input, field->message_type(), entries) ||
         !input.DecrementRecursionDepthAndPopLimit(outer_limit)) {
       return false;
     }
   }
-  return true;
+  return end_tag == 0;
 }
 
 }  // namespace
@@ -322,7 +334,7 @@ void Call::require_few_entries(const google::protobuf::Descriptor& type) const {
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(request.data()),
                                                static_cast<int>(request.size()));
   size_t entries = 0;
-  if (!count_entries(input, type, entries)) {
+  if (!count_entries(input, &type, entries)) {
     refuse(errors::kRpcServer, "the request is not this method's protobuf message");
   }
 }
