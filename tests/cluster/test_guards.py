@@ -189,6 +189,16 @@ def test_an_unknown_group_in_a_large_request_is_passed_over_but_its_entries_coun
             client.call("getApplications", with_group(399_999))
 
 
+def test_a_single_field_that_comes_again_counts_as_an_entry(site: Site) -> None:
+    def limits_as_text(count: int) -> bytes:
+        return encode({5: "x"}) * count
+
+    with Connection(f"{INSIDE}:{CLIENT_PORT}", source=INSIDE).as_user() as client:
+        assert client.call("getApplications", limits_as_text(400_001)) == b""
+        with pytest.raises(RemoteError, match="more than 400000 entries"):
+            client.call("getApplications", limits_as_text(400_002))
+
+
 @pytest.mark.parametrize("path", ["/", "/ws/v1/cluster/apps", "/ws/v1/cluster/nodes", "/proxy/a/"])
 def test_a_rebound_name_reads_nothing(site: Site, path: str) -> None:
     for host in ("rebound.example", "localhost.rebound.example:8088", "notpool.example"):

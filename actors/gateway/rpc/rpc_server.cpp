@@ -6,6 +6,7 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
+#include <bitset>
 
 #include "actors/gateway/rpc/frames.h"
 #include "actors/gateway/rpc/token_sasl.h"
@@ -62,6 +63,15 @@ bool count_entries(google::protobuf::io::CodedInputStream& input,
                    const google::protobuf::Descriptor* type, size_t& entries,
                    uint32_t end_tag = 0) {
   using Wire = google::protobuf::internal::WireFormatLite;
+  // A single field counts if it comes again: protobuf keeps each one of a wrong kind or value.
+  std::bitset<64> seen;
+  const auto is_entry = [&seen](const google::protobuf::FieldDescriptor* field) {
+    if (field == nullptr || field->is_repeated()) return true;
+    const size_t place = static_cast<size_t>(field->index()) % seen.size();
+    const bool again = seen[place];
+    seen.set(place);
+    return again;
+  };
   while (const uint32_t tag = input.ReadTag()) {
     const Wire::WireType kind = Wire::GetTagWireType(tag);
     if (kind == Wire::WIRETYPE_END_GROUP) return tag == end_tag;
@@ -69,7 +79,7 @@ bool count_entries(google::protobuf::io::CodedInputStream& input,
     const bool is_group = kind == Wire::WIRETYPE_START_GROUP;
     const auto* const field =
         type == nullptr || is_group ? nullptr : type->FindFieldByNumber(number);
-    if ((field == nullptr || field->is_repeated()) && ++entries > kMostEntries) {
+    if (is_entry(field) && ++entries > kMostEntries) {
       refuse(errors::kRpcServer, fmt::format("the request has more than {} entries", kMostEntries));
     }
     if (is_group) {
