@@ -84,8 +84,10 @@ def on_zookeeper(folder: Path, cleanup: ExitStack) -> Manager:
     return Manager(site, start_daemon(folder, site, cleanup), store_bytes)
 
 
-def resident_bytes(pid: int) -> int:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+def anonymous_bytes(pid: int) -> int:
+    """Without files' pages: the kernel may drop those at any time, which would hide a leak."""
+    _, resident, of_files, *_ = map(int, Path(f"/proc/{pid}/statm").read_text().split())
+    return (resident - of_files) * os.sysconf("SC_PAGESIZE")
 
 
 def run_master(site: Site, user: str) -> None:
@@ -125,9 +127,9 @@ def soak(manager: Manager, cleanup: ExitStack) -> dict[str, list[int]]:
         for number in range(max(1, JOBS // ROUNDS // JOBS_PER_MASTER)):
             run_master(site, f"owner{turn}x{number}")
         assert metrics_at(site[WEB_KEY])
-        samples["manager"].append(resident_bytes(daemon.process.pid))
+        samples["manager"].append(anonymous_bytes(daemon.process.pid))
         samples["store"].append(store_bytes())
-        samples["agents"].append(resident_bytes(load.pid))
+        samples["agents"].append(anonymous_bytes(load.pid))
         figures = ", ".join(f"{name} {sizes[-1] / MIB:.1f} MiB" for name, sizes in samples.items())
         print(f"{(turn + 1) * (JOBS // ROUNDS)} jobs, {containers} containers: {figures}")
     assert containers >= CONTAINERS_PER_JOB * JOBS
