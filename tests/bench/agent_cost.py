@@ -18,6 +18,7 @@ from conformance.process import descendants
 from hadoop_files import properties
 from hadoop_rpc import MASTER, NODE, Connection, decode, encode, field
 from local_cluster import PATIENCE_S, wait_for
+from separate_daemons import memory_bytes
 
 WARM_UP_STARTS = 100
 MEASURED_STARTS = 40
@@ -35,9 +36,8 @@ _JVM_FLAGS = ["-Xms16m", "-Xmx48m", "-Xss256k", "-Djdk.lang.Process.launchMechan
 
 
 def memory_mib(pid: int, kind: str = "Rss") -> float:
-    """Of the process and all that it has started. `kind` is a line of smaps_rollup."""
-    files = [Path(f"/proc/{each}/smaps_rollup") for each in [pid, *descendants(pid)]]
-    return sum(int(file.read_text().partition(f"{kind}:")[2].split()[0]) for file in files) / 1024
+    """Of the process and all that it has started."""
+    return sum(memory_bytes(each, kind) for each in [pid, *descendants(pid)]) / 2**20
 
 
 def _lean_node_manager(node: Node) -> dict[str, object]:

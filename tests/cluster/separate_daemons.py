@@ -119,3 +119,9 @@ class Daemon:
 
     def said(self) -> str:
         return self.log.read_text(errors="replace")
+
+
+def memory_bytes(pid: int, kind: str) -> int:
+    """`kind` is a line of smaps_rollup."""
+    rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return int(rollup.partition(f"{kind}:")[2].split()[0]) * 1024

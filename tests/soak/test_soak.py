@@ -20,6 +20,7 @@ from separate_daemons import (
     ha_site,
     lone_manager_site,
     lone_zookeeper,
+    memory_bytes,
     metrics_at,
 )
 
@@ -86,8 +87,7 @@ def on_zookeeper(folder: Path, cleanup: ExitStack) -> Manager:
 
 def anonymous_bytes(pid: int) -> int:
     """Without files' pages: the kernel may drop those at any time, which would hide a leak."""
-    _, resident, of_files, *_ = map(int, Path(f"/proc/{pid}/statm").read_text().split())
-    return (resident - of_files) * os.sysconf("SC_PAGESIZE")
+    return memory_bytes(pid, "Anonymous")
 
 
 def run_master(site: Site, user: str) -> None:
