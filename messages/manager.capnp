@@ -34,6 +34,7 @@ struct Admit {
   userCap @2 :Int64;
   largestNode @3 :List(Int64);  # Empty while that is not known.
   owner @4 :Text;  # Of an application that is to be moved, which sends this to the root queue.
+  onlyAgents @5 :Bool;  # The cluster is known to have nodes, and no stock one among them.
 }
 
 struct Admitted {
@@ -79,6 +80,7 @@ struct ClusterShape {
   sequence @0 :UInt64;
   partitions @1 :List(Partition);
   largestNode @2 :List(Int64);
+  onlyAgents @3 :Bool;
 }
 
 struct ClusterShapeWanted {}
@@ -125,6 +127,7 @@ struct Demand {
     hostCounts @12 :List(Int64);  # Beside `hosts`; null if any number may go to each.
     rackCounts @13 :List(Int64);
     unrounded @14 :Records.UnroundedSize;
+    avoidedNodes @15 :List(Text);  # The most shunned first.
   }
   stamp @0 :Stamp;
   application @1 :Values.ApplicationId;
@@ -221,6 +224,7 @@ struct NodeAnswer {
 struct Question {
   application @0 :Values.ApplicationId;
   why @1 :Bool;
+  background @2 :Bool;  # No caller waits for the answer, so it takes only time that is left over.
 }
 
 struct Standing {

@@ -267,6 +267,15 @@ wire::ApplicationSummary::Reader ApplicationState::committed_summary() const {
   return committed_record_.as<wire::ApplicationRecord>().getSummary();
 }
 
+std::string_view ApplicationState::diagnostics() const {
+  if (committed_summary().getState() == wire::ApplicationState::ACCEPTED) return wait_explanation_;
+  return view(committed_record_.as<wire::ApplicationRecord>().getDiagnostics());
+}
+
+void ApplicationState::explain_wait(std::string explanation) {
+  if (std::exchange(wait_explanation_, std::move(explanation)) != wait_explanation_) touch();
+}
+
 void ApplicationState::write_figures(Time now, wire::ApplicationSummary::Builder out) const {
   auto usage = out.initUsage();
   usage_.write(now, usage);

@@ -125,6 +125,9 @@ class ApplicationState {
   const Message& committed_record() const { return committed_record_; }
   wire::ApplicationSummary::Reader committed_summary() const;
   bool end_is_committed() const { return end_is_committed_; }
+  // As committed; or, while the application is ACCEPTED, what it waits for.
+  std::string_view diagnostics() const;
+  void explain_wait(std::string explanation);
 
   uint64_t version() const { return uint64_t{version_base_} << 32 | version_; }
   // Something that reports show has changed.
@@ -165,6 +168,7 @@ class ApplicationState {
   Message committing_record_;
   Message committed_record_;
   bool end_is_committed_ = false;
+  std::string wait_explanation_;
 
   uint32_t version_base_;
   uint32_t version_ = 0;

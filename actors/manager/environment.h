@@ -32,13 +32,22 @@ struct ClusterSettings {
 struct ManagerOptions {
   Duration heartbeat = std::chrono::seconds(1);  // 0 in a simulation without faults.
   Duration node_expiry = std::chrono::minutes(10);
+  // How long after a restart a known node is waited for. Each outlasts that kind's retry sleeps.
   Duration recovery_wait = std::chrono::seconds(30);
+  Duration stock_recovery_wait = std::chrono::seconds(60);
   size_t most_completed_applications = 1000;
   size_t most_tasks = 100'000;  // In one job: a report of them all must fit in a frame.
   bool faults_enabled = false;
   Duration audit_interval =
       std::chrono::seconds(10);  // 0 in a simulation, which audits for itself.
 
+  bool explains_waits = true;  // In diagnostics. A replay of a trace has no reader for them.
+
+  std::vector<std::string> opportunistic_types = {"SPARK"};
+  bool masters_avoid_failed_nodes = true;
+  // They stop avoiding them once those are this share of the nodes. Absent: they never do.
+  std::optional<Fraction> most_nodes_avoided_by_masters;
+  size_t most_diagnostics_characters = size_t{64} << 10;
   uint32_t default_attempts = 2;
   uint32_t most_attempts = 2;
   Duration master_expiry = std::chrono::minutes(10);
@@ -61,6 +70,7 @@ class Environment {
   uint64_t timestamp = 0;
   std::vector<uint64_t> earlier_timestamps;
   std::string account;  // As in YARN, the account that runs the manager is an administrator.
+  std::function<bool()> still_leads;
 
   std::shared_ptr<const ClusterSettings> settings() const { return settings_.load(); }
   // Only the admin actor calls this, once the process runs.

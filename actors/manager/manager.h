@@ -22,6 +22,8 @@ struct ManagerParts {
   // For `plan` and `trace`. A manager without this worker serves neither.
   std::shared_ptr<Worker> plan_worker;
   ConfigurationSource source;
+  // Whether no other manager can have been elected yet. Any thread may call it, and often.
+  std::function<bool()> still_leads = [] { return true; };
 };
 
 // Begins a new epoch in the store, and starts an actor for all that it holds. Only then may

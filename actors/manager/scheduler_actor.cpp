@@ -15,6 +15,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kGrantsPerPass = 2048;
+constexpr Duration kBetweenLooksAtLease = std::chrono::milliseconds(50);
 
 std::vector<int64_t> counts_from_wire(capnp::List<int64_t>::Reader counts) {
   std::vector<int64_t> all;
@@ -283,6 +284,10 @@ class SchedulerActor final : public Actor {
 
   void pass() {
     follow_settings();
+    if (!environment_->still_leads()) {
+      next_pass_ = context_.now() + kBetweenLooksAtLease;
+      return mail_.flush();
+    }
     const Time began = context_.now();
     const Decisions decisions = scheduler_.pass(began, kGrantsPerPass);
     figures_.count_pass(context_.now() - began);
