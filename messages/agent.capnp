@@ -61,7 +61,7 @@ struct NodeKeys {
 }
 
 struct ApplicationEnded {
-  # What the node keeps for it, its logs aside, may go.
+  # What the node keeps for it may go, and the retention of its logs begins.
   application @0 :Values.ApplicationId;
 }
 
@@ -154,6 +154,8 @@ struct Report {
   usage @3 :NodeUsage;
   containerUsage @4 :List(ContainerUsage);
   health @5 :AgentHealth;  # Null if it has not changed.
+  # It keeps logs of these, and runs nothing of theirs. Each that has ended gets an ApplicationEnded.
+  idleApplications @6 :List(Values.ApplicationId);
 }
 
 struct NeedShipment {

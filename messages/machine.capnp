@@ -82,6 +82,11 @@ struct MachineSample {
   shortfallMb @2 :Int64;  # What the machine as a whole must get back to be safe.
 }
 
+struct IdleApplications {
+  # For the next Report.
+  applications @0 :List(Values.ApplicationId);
+}
+
 # From the container protocol, which has checked the tokens. Each gets a ContainerAnswer.
 
 struct StartContainer {

@@ -24,6 +24,8 @@ struct Program {
   arguments @0 :List(Data);    # The first is the program. No shell reads them.
   environment @1 :List(Data);  # NAME=VALUE
   folder @2 :Data;             # Where it starts, unless the job ships files.
+  # Random, from a `heddle run` that prints the output; else 0. See LogCursor.follower.
+  follower @3 :UInt64;
 }
 
 enum FaultKind {
@@ -69,16 +71,35 @@ enum LogStream {
 }
 
 struct LogCursor {
+  # Managers pass cursors and chunks on whole, so an older one serves fields that it does not know.
+  enum Want {
+    data @0;
+    end @1;    # No data.
+    files @2;  # Those of the container's log folder, in order of name, from after `file`.
+  }
   container @0 :UInt64;
   stream @1 :LogStream;
   offset @2 :UInt64;  # Counts every byte ever written, including those that the cap dropped.
+  file @3 :Data;      # In place of `stream`: a path below the container's log folder.
+  want @4 :Want;
+  # The Program's, if the reader has taken all before `offset` and the rest is to be kept for it.
+  # For some seconds, the task then waits at its cap instead of dropping what is unread.
+  follower @5 :UInt64;
+}
+
+struct LogFile {
+  name @0 :Data;
+  end @1 :UInt64;
 }
 
 struct LogChunk {
-  # One answers each cursor. An answer holds at most 1 MiB of data, so some may be empty.
+  # One answers each cursor. An answer holds at most 1 MiB of data and names, so some may be empty.
   cursor @0 :LogCursor;  # Where the data starts: past the offset asked for if that was dropped.
   data @1 :Data;
-  more @2 :Bool;     # More can be read right now.
-  missing @3 :Bool;  # The container has no log here: it never started, or the log expired.
+  more @2 :Bool;     # More can be read or listed right now.
+  missing @3 :Bool;  # There is no such log here: the container never started, or the log expired.
   end @4 :UInt64;  # The offset at which the log ends now.
+  unwritten @5 :Bool;  # It was the disk that refused the bytes before `cursor`, not the cap.
+  files @6 :List(LogFile);
+  knowsFiles @7 :Bool;  # False from an agent that ignores `file`, `want` and `follower`.
 }

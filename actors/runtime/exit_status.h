@@ -13,5 +13,6 @@ inline constexpr int32_t kOverMemory = -104;
 inline constexpr int32_t kKilledByMaster = -105;
 inline constexpr int32_t kKilledByManager = -106;
 inline constexpr int32_t kEvicted = -108;
+inline constexpr int32_t kExcessLogs = -109;
 
 }  // namespace heddle::exit_status
