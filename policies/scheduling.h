@@ -30,6 +30,9 @@ struct NodeSpec {
   bool takes_work = true;
   // It evicts opportunistic containers by itself, and its machine is not short of memory.
   bool takes_opportunistic = false;
+  // False: it is known from before a restart, and has yet to report. It takes no work, and what the
+  // ledger does not have of its size may be held by any recovered attempt.
+  bool reported = true;
   NodeKind kind = NodeKind::agent;
 };
 
@@ -40,6 +43,9 @@ struct ApplicationSpec {
   int32_t priority = 0;  // Higher goes first.
   Time submitted;
   std::optional<NodeKind> node_kind;  // It runs on no other.
+  // Its master was started before a restart, so it counts as running, and may hold containers on
+  // nodes that have yet to report.
+  bool recovered_attempt = false;
 };
 
 // A size as it was asked for, before it was rounded up. 0: it was not rounded, or nobody knows.
@@ -66,6 +72,9 @@ struct Ask {
   std::vector<int64_t> host_counts;
   std::vector<int64_t> rack_counts;
   UnroundedSize unrounded;
+  // Names of nodes that it uses only if no other could take it, or after a long wait. The most
+  // shunned comes first.
+  std::vector<std::string> avoided_nodes;
 };
 
 // The containers of an ask that have waited since one moment.

@@ -34,6 +34,7 @@ struct SchedulerSnapshot {
     bool beyond_preemption = false;
     Duration patience{};
     std::optional<Time> passed_up_nodes_since;
+    std::optional<Time> avoids_until;
   };
   struct Holding {
     Container container;

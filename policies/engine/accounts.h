@@ -118,7 +118,8 @@ struct QueueAccount : Account {
   Resources active_use;
 
   Resources pending;
-  Resources ceiling = kUnlimitedRoom;  // The maximum, where it is less than the partition.
+  // The maximum, where it is less than the partition, less what it may hold on late nodes.
+  Resources ceiling = kUnlimitedRoom;
   Resources minimum;
   Resources maximum;
   Resources fair_share;

@@ -1,6 +1,7 @@
 #include "policies/engine/applications.h"
 
 #include "policies/engine/asks.h"
+#include "policies/engine/late_nodes.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/nodes.h"
 #include "policies/engine/preemption.h"
@@ -41,6 +42,7 @@ void join_queue(Cluster& cluster, Application& application) {
   ++application.tenant->applications;
   ++application.person->applications;
   leaf.applications.emplace(application.seniority, &application);
+  count_recovered_attempt(cluster, application, 1);
   recount_application(cluster, application);
 }
 
@@ -80,7 +82,7 @@ void add_application(Cluster& cluster, const ApplicationSpec& spec) {
   application->seniority = {-int64_t{spec.priority}, spec.submitted, cluster.next_sequence++};
   join_queue(cluster, *application);
   revive(cluster, *application->leaf);
-  seek_admission(cluster, *application);
+  (spec.recovered_attempt ? admit : seek_admission)(cluster, *application);
   cluster.applications.emplace(spec.id, std::move(application));
 }
 
@@ -137,6 +139,7 @@ void leave_queue(Cluster& cluster, Application& application) {
   application.accounts = {};
   Queue& leaf = *application.leaf;
   leaf.applications.erase(application.seniority);
+  count_recovered_attempt(cluster, application, -1);
   if (--application.tenant->applications == 0) leaf.tenants.erase(application.spec.user);
   if (--application.person->applications == 0) cluster.people.erase(application.spec.user);
 }

@@ -1,5 +1,6 @@
 #include "policies/engine/asks.h"
 
+#include "policies/engine/avoided_nodes.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/locality.h"
 #include "policies/engine/master_limits.h"
@@ -85,6 +86,12 @@ void cancel_unusable_reservations(Cluster& cluster, Demand& demand) {
   }
 }
 
+void avoid_anew(Cluster& cluster, Demand& demand) {
+  const bool took_any_node = !demand.avoidance->until;
+  restart_avoidance(cluster, demand, cluster.now);
+  if (took_any_node) cancel_unusable_reservations(cluster, demand);
+}
+
 // Follows a fall in the count, but for the order of the guaranteed lane's accounts.
 void shrink(Cluster& cluster, Demand& demand, int64_t count) {
   add_pending(cluster, demand, count - demand.ask.count);
@@ -104,6 +111,7 @@ void shrink(Cluster& cluster, Demand& demand, int64_t count) {
 
 void retire_if_served(Cluster& cluster, Demand& demand) {
   if (demand.ask.count > 0) return;
+  if (demand.avoidance) forget_avoidance(cluster, demand);
   for (const Bid& bid : demand.bids) bid.lane().partition->shapes.release(bid.shape);
   Application& application = *demand.application;
   if (demand.ask.grants_seen > 0) {
@@ -136,12 +144,13 @@ std::unique_ptr<Demand> make_demand(Cluster& cluster, Application& application, 
   return demand;
 }
 
-void open_demand(Cluster& cluster, std::unique_ptr<Demand> owned) {
+void open_demand(Cluster& cluster, std::unique_ptr<Demand> owned, Time now) {
   Demand& demand = *owned;
   Application& application = *demand.application;
   application.grants_of_idle_asks.erase(demand.ask.id);
   application.demands.emplace(demand.ask.id, std::move(owned));
   enter_lanes(cluster, demand);
+  if (!demand.ask.avoided_nodes.empty()) note_avoided_nodes(cluster, demand, now);
 }
 
 bool has_same_terms(const Ask& left, const Ask& right) {
@@ -152,7 +161,7 @@ bool has_same_terms(const Ask& left, const Ask& right) {
 }
 
 // The ask keeps its waits and its place among its application's others.
-Demand& change_terms(Cluster& cluster, Demand& before, const Ask& ask, int64_t count) {
+Demand& change_terms(Cluster& cluster, Demand& before, const Ask& ask, int64_t count, Time now) {
   if (count < before.ask.count) set_count(cluster, before, count);
   auto owned = make_demand(cluster, *before.application, ask);
   Demand& demand = *owned;
@@ -162,7 +171,7 @@ Demand& change_terms(Cluster& cluster, Demand& before, const Ask& ask, int64_t c
   demand.batches = before.batches;
   demand.passed_up_nodes_since = before.passed_up_nodes_since;
   set_count(cluster, before, 0);
-  open_demand(cluster, std::move(owned));
+  open_demand(cluster, std::move(owned), now);
   return demand;
 }
 
@@ -187,16 +196,21 @@ void set_ask(Cluster& cluster, Application& application, const Ask& ask, Time no
     demand->ask.grants_seen = grants;
     count_crossed_grants(application, demand->ask, grants - ask.grants_seen);
     demand->batches.push_back({now, count});
-    open_demand(cluster, std::move(demand));
+    open_demand(cluster, std::move(demand), now);
     return;
   }
   Demand* demand = found->second.get();
   demand->unconfirmed = false;
   const int64_t count = still_wanted(ask, demand->ask.grants_seen);
   if (count == 0) return set_count(cluster, *demand, 0);
-  if (!has_same_terms(demand->ask, ask)) demand = &change_terms(cluster, *demand, ask, count);
+  if (!has_same_terms(demand->ask, ask)) demand = &change_terms(cluster, *demand, ask, count, now);
   demand->ask.unrounded = ask.unrounded;
   if (adopt_locality(*demand, ask)) reconsider_nodes(cluster, *demand);
+  if (demand->ask.avoided_nodes != ask.avoided_nodes) {
+    demand->ask.avoided_nodes = ask.avoided_nodes;
+    note_avoided_nodes(cluster, *demand, now);
+    reconsider_nodes(cluster, *demand);
+  }
   if (count > demand->ask.count) {
     grow(cluster, *demand, count, now);
   } else if (count < demand->ask.count) {
@@ -247,8 +261,10 @@ void grant(Cluster& cluster, Bid& bid, Node& node) {
   cluster.decisions.grants.push_back(
       {id, demand.application->spec.id, demand.ask.id, node.id, execution, waited});
   ++demand.ask.grants_seen;
+  if (demand.avoidance) avoid_anew(cluster, demand);
   if (count_grant_on(demand.ask, node.spec)) {
     cancel_unusable_reservations(cluster, demand);
+    review_avoidance_soon(cluster, demand);
     for (Bid& other : demand.bids) wake(cluster, other);
   }
   shrink(cluster, demand, demand.ask.count - 1);
@@ -269,6 +285,7 @@ void grant(Cluster& cluster, Bid& bid, Node& node) {
 
 void enter_lanes(Cluster& cluster, Demand& demand) {
   demand.need = cluster.need(demand.ask.size);
+  review_avoidance_soon(cluster, demand);
   add_bid(demand, demand.partition->lane(LaneKind::guaranteed));
   if (demand.ask.label.empty() && !demand.ask.master) {
     for (const auto& partition : cluster.partitions) {
@@ -303,6 +320,7 @@ void leave_lanes(Cluster& cluster, Demand& demand) {
 
 void reconsider_nodes(Cluster& cluster, Demand& demand) {
   ++cluster.changes;
+  review_avoidance_soon(cluster, demand);
   cancel_unusable_reservations(cluster, demand);
   // A node that is open to it now may serve its reservations at once.
   for (Node* node : nodes_with_room(cluster, demand.bid(), demand.reservations.size())) {

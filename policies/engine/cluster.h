@@ -123,6 +123,7 @@ struct Node {
   // As last added to its partition's and its rack's sums.
   int64_t headroom_slots = 0;
   Resources headroom_room;
+  Resources unreported;
 
   Resources unallocated() const { return free + reserved; }
 };
@@ -153,6 +154,7 @@ struct Partition {
   std::optional<Time> last_lapse;
 
   SumsByKind sums;
+  Resources unreported;  // What late nodes may hold that the ledger lacks.
 
   Lane& lane(LaneKind kind) { return lanes[static_cast<size_t>(kind)]; }
   const Lane& lane(LaneKind kind) const { return lanes[static_cast<size_t>(kind)]; }
@@ -177,6 +179,7 @@ struct Person {
 struct Tenant {
   std::string name;
   Fraction weight = Fraction::whole(1);
+  int64_t recovered_attempts = 0;
   int64_t applications = 0;
   Accounts<TenantAccount> accounts;
 };
@@ -199,6 +202,7 @@ struct Queue {
 
   int64_t running_applications = 0;
   int64_t waiting_applications = 0;
+  int64_t recovered_attempts = 0;
   absl::btree_multiset<Time> waits;  // Of a leaf's asks, or the oldest of each child.
   std::optional<Time> wait_known_to_parent;
 };
@@ -217,6 +221,12 @@ struct Bid : Contender {
   Lane& lane() const { return *account->lane; }
 };
 
+// Where an ask stands with its avoided nodes.
+struct Avoidance {
+  std::vector<NodeId> nodes;  // Those that it can do without, sorted.
+  std::optional<Time> until;  // Absent once it has waited so long that it takes any node.
+};
+
 // An ask that wants at least one container.
 struct Demand {
   Application* application = nullptr;
@@ -227,6 +237,7 @@ struct Demand {
   absl::InlinedVector<AskBatch, 1> batches;  // Oldest first.
   absl::InlinedVector<Bid, 1> bids;          // The guaranteed lane's first.
   std::vector<Reservation*> reservations;
+  std::unique_ptr<Avoidance> avoidance;  // Null unless it names nodes to avoid.
   bool master_cleared = false;
   bool ready = false;                           // No limit on applications or masters holds it.
   bool unconfirmed = false;                     // Reset, and not asked for again yet.
@@ -324,6 +335,7 @@ struct Cluster {
   absl::btree_map<uint64_t, std::unique_ptr<Reservation>> reservations;
   absl::flat_hash_map<Ticket, Bid*> parked;
   WaitList parked_for_preemption;
+  absl::btree_map<uint64_t, Demand*> avoiders;  // By sequence.
   Spares<Allocation> spare_containers;
   Spares<Demand> spare_demands;
   Spares<Reservation> spare_reservations;
@@ -343,11 +355,14 @@ struct Cluster {
   absl::btree_set<std::string> removed_queues;
   std::set<std::string> expired_queues;  // Dynamic ones that go once they are empty.
   bool fair_shares_stale = false;
+  absl::btree_set<uint64_t> avoiders_to_judge;
+  bool avoidances_stale = false;  // All of them, as nodes have changed.
   bool released_since_master_review = false;
 
   // What time alone will change.
   absl::btree_set<std::pair<Time, Ticket>> parked_until;
   absl::btree_set<std::pair<Time, uint64_t>> reservation_reviews;
+  absl::btree_set<std::pair<Time, uint64_t>> avoidance_ends;
   absl::btree_set<std::pair<Time, ContainerId>> victim_deadlines;
   Time next_fair_shares;
   Time next_master_review;

@@ -2,6 +2,7 @@
 
 #include "policies/engine/applications.h"
 #include "policies/engine/asks.h"
+#include "policies/engine/avoided_nodes.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/master_limits.h"
 #include "policies/engine/nodes.h"
@@ -43,7 +44,9 @@ Copy::Application copy_of(const Application& application) {
                           demand->beyond_preemption,
                           demand->patience,
                           demand->passed_up_nodes_since});
-    copy.wants.back().ask.grants_seen = 0;
+    Copy::Want& want = copy.wants.back();
+    want.ask.grants_seen = 0;
+    if (demand->avoidance) want.avoids_until = demand->avoidance->until;
   }
   copy.holdings.reserve(application.containers.size());
   for (const Allocation* held : application.containers) {
@@ -94,6 +97,7 @@ void rebuild(Cluster& cluster, Application& application, const Copy::Want& copy)
   demand.patience = copy.patience;
   demand.passed_up_nodes_since = copy.passed_up_nodes_since;
   if (copy.master_cleared) clear_master(cluster, demand);
+  if (demand.avoidance) keep_off_until(cluster, demand, copy.avoids_until);
 }
 
 void rebuild(Cluster& cluster, const Copy::Holding& copy) {
@@ -120,7 +124,7 @@ void rebuild(Cluster& cluster, const Copy::Application& copy) {
   cluster.next_sequence = copy.sequence;
   add_application(cluster, copy.spec);
   Application& application = *find_application(cluster, copy.spec.id);
-  if (copy.admitted) admit(cluster, application);
+  if (copy.admitted && !copy.spec.recovered_attempt) admit(cluster, application);
   set_blacklist(cluster, application, copy.blacklist);
   for (const Copy::Holding& holding : copy.holdings) rebuild(cluster, holding);
   for (const Copy::Want& want : copy.wants) rebuild(cluster, application, want);

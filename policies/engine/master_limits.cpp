@@ -2,6 +2,7 @@
 
 #include "policies/engine/applications.h"
 #include "policies/engine/asks.h"
+#include "policies/engine/avoided_nodes.h"
 #include "policies/engine/placement.h"
 #include "policies/master_limit.h"
 
@@ -100,6 +101,8 @@ void recount_master(Cluster& cluster, const Demand& master, int64_t change) {
 void clear_master(Cluster& cluster, Demand& master) {
   dequeue_master(cluster, master);
   master.master_cleared = true;
+  // Its time in the line was no wait for a node.
+  if (master.avoidance) restart_avoidance(cluster, master, cluster.now);
   recount_master(cluster, master, master.ask.count);
   refresh_readiness(cluster, master);
 }

@@ -2,6 +2,7 @@
 
 #include "policies/engine/applications.h"
 #include "policies/engine/headroom.h"
+#include "policies/engine/late_nodes.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/over_allocation.h"
 #include "policies/engine/reservations.h"
@@ -62,11 +63,15 @@ void join_cluster(Cluster& cluster, Node& node) {
   node.rack = enter_place(cluster.racks, node.spec.rack, node);
   node.free = node.spec.capacity;
   count_capacity(cluster, node, 1);
+  cluster.avoidances_stale = true;
 }
 
 void leave_cluster(Cluster& cluster, Node& node) {
   Partition& partition = *node.partition;
   node.spec.takes_work = false;
+  node.spec.reported = true;
+  recount_late_node(cluster, node);
+  cluster.avoidances_stale = true;
   recount_headroom(cluster, node);
   partition.by_free_room.set(node.slot, 0);
   partition.by_opportunistic_room.set(node.slot, 0);
@@ -87,7 +92,9 @@ void change_node(Cluster& cluster, Node& node, const NodeSpec& spec) {
   if (!moves) {
     // Masters that no node could take may start now.
     if (spec.takes_work && !node.spec.takes_work) node.partition->node_returned = true;
+    if (spec.takes_work != node.spec.takes_work) cluster.avoidances_stale = true;
     node.spec = spec;
+    recount_late_node(cluster, node);
     return;
   }
   for (Allocation* container : node.containers) discharge(cluster, *container);
@@ -122,7 +129,13 @@ Node* find_node(const Cluster& cluster, NodeId id) {
   return position < cluster.nodes.size() ? cluster.nodes[position].get() : nullptr;
 }
 
-NodeId set_node(Cluster& cluster, const NodeSpec& spec) {
+Node* find_node(const Cluster& cluster, const std::string& name) {
+  const auto id = cluster.node_ids.find(name);
+  return id != cluster.node_ids.end() ? find_node(cluster, id->second) : nullptr;
+}
+
+NodeId set_node(Cluster& cluster, NodeSpec spec) {
+  if (!spec.reported) spec.takes_work = false;
   const auto [entry, is_new] =
       cluster.node_ids.try_emplace(spec.name, static_cast<NodeId>(cluster.nodes.size()));
   const NodeId id = entry->second;
@@ -178,6 +191,7 @@ void index_node(Cluster& cluster, Node& node) {
     // It opens to opportunistic containers by filling up, too.
     if (shapes != 0 && !cluster.parked.empty()) cluster.grown_nodes.add(node);
   }
+  if (!node.spec.reported) recount_late_node(cluster, node);
   cluster.headroom_nodes.add(node);
 }
 

@@ -9,7 +9,8 @@ namespace heddle::engine {
 Partition& partition_named(Cluster& cluster, std::string_view label);
 
 Node* find_node(const Cluster& cluster, NodeId id);
-NodeId set_node(Cluster& cluster, const NodeSpec& spec);
+Node* find_node(const Cluster& cluster, const std::string& name);
+NodeId set_node(Cluster& cluster, NodeSpec spec);
 std::vector<Container> remove_node(Cluster& cluster, Node& node);
 std::optional<Resources> largest_node(const Cluster& cluster);
 

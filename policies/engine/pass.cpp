@@ -1,6 +1,7 @@
 #include "policies/engine/pass.h"
 
 #include "policies/engine/asks.h"
+#include "policies/engine/avoided_nodes.h"
 #include "policies/engine/master_limits.h"
 #include "policies/engine/nodes.h"
 #include "policies/engine/ordering.h"
@@ -19,6 +20,7 @@ namespace heddle::engine {
 namespace {
 
 void review_limits(Cluster& cluster) {
+  if (!cluster.avoiders.empty()) review_avoidances(cluster);
   while (QueueAccount* leaf = cluster.master_reviews.pop()) review_masters(cluster, *leaf);
   while (QueueAccount* leaf = cluster.user_reviews.pop()) review_users(cluster, *leaf);
 }
@@ -129,6 +131,7 @@ std::optional<Time> next_pass_due(const Cluster& cluster) {
   };
   consider_first(cluster.parked_until);
   consider_first(cluster.reservation_reviews);
+  consider_first(cluster.avoidance_ends);
   consider_first(cluster.victim_deadlines);
   if (cluster.fair_shares_stale) consider(cluster.next_fair_shares);
   consider(master_watch_due(cluster));
@@ -153,6 +156,7 @@ Decisions run_pass(Cluster& cluster, Time now, size_t budget) {
   review_watching_leaves(cluster);
   settle(cluster);
   wake_those_due(cluster);
+  end_avoidances_due(cluster);
   if (follow_up(cluster)) lapse_stalled_reservations(cluster);
   serve(cluster);
   // Only what free room could not serve is worth preempting for.

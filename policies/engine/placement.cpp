@@ -2,7 +2,9 @@
 
 #include <span>
 
+#include "policies/engine/avoided_nodes.h"
 #include "policies/engine/locality.h"
+#include "policies/engine/nodes.h"
 #include "policies/engine/over_allocation.h"
 
 namespace heddle::engine {
@@ -103,9 +105,31 @@ Placement choose_preferred_node(Cluster& cluster, Bid& bid) {
   return cluster.now >= until ? Placement{fallback} : Placement{.wait_until = until};
 }
 
+bool is_allowed_on(const Demand& demand, const Node& node) {
+  return node.spec.takes_work && suits_kind(*demand.application, node.spec.kind) &&
+         !is_blacklisted(*demand.application, node) && is_within_confines(demand.ask, node.spec);
+}
+
+// For an ask that has waited too long for the others. Avoided nodes still come last, and the most
+// shunned last of all.
+Node* least_avoided_node(const Cluster& cluster, const Bid& bid) {
+  const Demand& demand = *bid.demand;
+  Node* node = search_lane(cluster, bid, [&](const Node& candidate) {
+    return !is_avoided(demand, candidate) && can_serve(cluster, bid, candidate);
+  });
+  const std::vector<std::string>& names = demand.ask.avoided_nodes;
+  for (auto name = names.rbegin(); node == nullptr && name != names.rend(); ++name) {
+    Node* avoided = find_node(cluster, *name);
+    if (avoided != nullptr && can_serve(cluster, bid, *avoided)) node = avoided;
+  }
+  return node;
+}
+
 }  // namespace
 
 Placement choose_node(Cluster& cluster, Bid& bid) {
+  const Avoidance* avoidance = bid.demand->avoidance.get();
+  if (avoidance != nullptr && !avoidance->until) return {least_avoided_node(cluster, bid)};
   if (!names_places(bid.demand->ask)) return {any_node(cluster, bid)};
   return choose_preferred_node(cluster, bid);
 }
@@ -131,8 +155,7 @@ bool is_blacklisted(const Application& application, const Node& node) {
 }
 
 bool may_use(const Demand& demand, const Node& node) {
-  return node.spec.takes_work && suits_kind(*demand.application, node.spec.kind) &&
-         !is_blacklisted(*demand.application, node) && is_within_confines(demand.ask, node.spec);
+  return is_allowed_on(demand, node) && !keeps_off(demand, node);
 }
 
 bool can_serve(const Cluster& cluster, const Bid& bid, const Node& node) {
@@ -142,6 +165,24 @@ bool can_serve(const Cluster& cluster, const Bid& bid, const Node& node) {
                             ? takes_opportunistically(cluster, node, demand.need)
                             : fits(demand.need, node.free);
   return has_room && may_use(demand, node);
+}
+
+bool could_take(const Demand& demand, const Node& node) {
+  const auto in_lane = [&](const Bid& bid) { return bid.lane().partition == node.partition; };
+  return std::ranges::any_of(demand.bids, in_lane) && fits(demand.need, node.spec.capacity) &&
+         is_allowed_on(demand, node);
+}
+
+bool could_take_elsewhere(const Demand& demand, std::span<const NodeId> sorted) {
+  return std::ranges::any_of(demand.bids, [&](const Bid& bid) {
+    const Partition& partition = *bid.lane().partition;
+    return bid.lane().kind != LaneKind::opportunistic &&
+           !lacks_its_kind(partition, *demand.application) &&
+           search_nodes(
+               partition, partition.by_capacity, shapes_implied(bid), 0, [&](const Node& node) {
+                 return !std::ranges::binary_search(sorted, node.id) && could_take(demand, node);
+               }) != nullptr;
+  });
 }
 
 bool could_ever_place(const Demand& demand) {

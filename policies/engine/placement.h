@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "policies/engine/cluster.h"
 
 // Which node serves an ask.
@@ -20,10 +22,15 @@ inline bool suits_kind(const Application& application, NodeKind kind) {
   return application.spec.node_kind.value_or(kind) == kind;
 }
 bool is_blacklisted(const Application& application, const Node& node);
-// Whether the node takes work, and the ask's kind of node, blacklist and locality allow it.
+// Whether the node takes work, and the ask's kind of node, blacklist, locality and avoided nodes
+// allow it.
 bool may_use(const Demand& demand, const Node& node);
 // Whether it also is in the bid's lane, and has room.
 bool can_serve(const Cluster& cluster, const Bid& bid, const Node& node);
+// Whether the node could take it if it were empty, and not avoided.
+bool could_take(const Demand& demand, const Node& node);
+// Whether any could but those. The nodes' index must be up to date.
+bool could_take_elsewhere(const Demand& demand, std::span<const NodeId> sorted);
 // Whether some node could take it if that node were empty.
 bool could_ever_place(const Demand& demand);
 

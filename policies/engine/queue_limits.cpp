@@ -1,6 +1,6 @@
 #include "policies/engine/queue_limits.h"
 
-#include "policies/engine/cluster.h"
+#include "policies/engine/late_nodes.h"
 
 namespace heddle::engine {
 
@@ -14,8 +14,9 @@ void set_capacity(QueueAccount& queue, const Resources& minimum, const Resources
   queue.minimum_share = partition.measure.share(minimum);
   queue.ceiling = kUnlimitedRoom;
   if (queue.parent != nullptr && queue.lane->kind != LaneKind::borrowed) {
+    const Resources left = maximum - unreported_of(queue);
     for (size_t type = 0; type < kMaxResourceTypes; ++type) {
-      if (maximum[type] < partition.size[type]) queue.ceiling[type] = maximum[type];
+      if (maximum[type] < partition.size[type]) queue.ceiling[type] = left[type];
     }
   }
   queue.bounded = queue.ceiling != kUnlimitedRoom;

@@ -1,5 +1,6 @@
 #include "policies/engine/user_limits.h"
 
+#include "policies/engine/late_nodes.h"
 #include "policies/engine/master_limits.h"
 #include "policies/engine/ordering.h"
 
@@ -180,9 +181,11 @@ void remeasure_users(Cluster& cluster, QueueAccount& leaf) {
 
 bool is_over_limit(const Cluster& cluster, const TenantAccount& user, const Resources& holding) {
   if (!user.leaf().queue->limits_users || user.lane->kind != LaneKind::guaranteed) return false;
-  const Measure& measure = user.lane->partition->measure;
-  return !is_within_any_users_share(user, holding) &&
-         measure.exceeds(holding, user_limit(cluster, user, holding).amount);
+  const auto is_over = [&](const Resources& held) {
+    return !is_within_any_users_share(user, held) &&
+           user.lane->partition->measure.exceeds(held, user_limit(cluster, user, held).amount);
+  };
+  return may_hold_unreported(user) ? is_over(holding + unreported_of(user)) : is_over(holding);
 }
 
 // The formula picks whole vectors and rounds them, so a limit can fall as its user grows. Whole
@@ -192,12 +195,14 @@ int64_t grants_within_user_limit(const Cluster& cluster, const TenantAccount& us
   constexpr int kMostTries = 512;
   if (!user.leaf().queue->limits_users) return most;
   const auto after = [&](int64_t grants) { return user.committed() + size * grants; };
+  const Resources unreported = unreported_of(user);
   int64_t proved = std::min<int64_t>(most, 1);
   int64_t run = most;
   for (int tries = 0; proved < most && tries < kMostTries; ++tries) {
     run = std::min(run, most - proved);
     if (run == 1 && is_over_limit(cluster, user, after(proved))) break;
-    if (run == 1 || stays_within_limit(cluster, user, after(proved), after(proved + run - 1))) {
+    if (run == 1 || stays_within_limit(cluster, user, after(proved) + unreported,
+                                       after(proved + run - 1) + unreported)) {
       proved += run;
       run *= 2;
     } else {
@@ -247,10 +252,12 @@ void review_users(Cluster& cluster, QueueAccount& leaf) {
               divided_up(leaf.active_use + cluster.plan->minimum_allocation, leaf.active_weight))
           .amount;
   std::erase_if(leaf.limited_users, [&](TenantAccount* user) {
-    if (!is_within_any_users_share(*user, user->active_use) &&
-        measure.exceeds(user->active_use, weighted(cluster, limit, *user))) {
-      return false;
-    }
+    const bool is_over =
+        may_hold_unreported(*user)
+            ? is_over_limit(cluster, *user, user->active_use)
+            : !is_within_any_users_share(*user, user->active_use) &&
+                  measure.exceeds(user->active_use, weighted(cluster, limit, *user));
+    if (is_over) return false;
     user->allowed = kEveryShape;
     reorder(cluster, *user);
     return true;

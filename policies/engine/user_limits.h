@@ -22,6 +22,7 @@ Resources user_ceiling(const Cluster& cluster, const TenantAccount& user);
 // What is left to the user when all who hold or want anything in the leaf take their part.
 Resources user_share(const Cluster& cluster, const TenantAccount& user, Fraction total_weight);
 
+// What the user may hold on late nodes is added to `holding`.
 bool is_over_limit(const Cluster& cluster, const TenantAccount& user, const Resources& holding);
 // How many containers of that size, up to `most`, a user within its limit is granted in a row.
 int64_t grants_within_user_limit(const Cluster& cluster, const TenantAccount& user,
