@@ -106,6 +106,8 @@ struct QueueSpec {
   std::vector<size_t> children;
   bool leaf = true;
   bool dynamic = false;
+  // It drains, and was removed before the manager started, so that its limits are not known.
+  bool limits_unknown = false;
   QueueState state = QueueState::running;
 
   std::map<std::string, PartitionTerms, std::less<>> partitions;  // By label; "" is the default.
@@ -125,6 +127,9 @@ struct QueueSpec {
   QueueAdmissionTerms admission;
   std::shared_ptr<const QueueTemplates> templates;  // Null: no queue is created under this one.
   std::optional<Duration> idle_expiry;              // Of a dynamic queue.
+  // For `why`: what set the terms that the queue's own key or element did not. By a key's ending or
+  // an element's name; "" has the prefix of a template's unset keys.
+  std::map<std::string, std::string, std::less<>> origins;
 
   std::string_view name() const { return std::string_view(path).substr(path.rfind('.') + 1); }
   bool operator==(const QueueSpec&) const = default;
@@ -238,6 +243,7 @@ struct QueuePlan {
   Calculator calculator = Calculator::dominant;
   ResourceTypes types;
   QueueTree tree;
+  bool has_queue_file = true;  // Otherwise no queue's key is read.
   // The CapacityScheduler's legacy mode rounds a share once, not at every level of the tree.
   bool legacy_capacities = true;
 

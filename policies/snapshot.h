@@ -74,6 +74,7 @@ struct SchedulerSnapshot {
     std::vector<ContainerId> victims;
     std::string ideal_shares;
     bool named_victims = false;
+    bool below_floors = false;
     Duration patience{};
     double least_shortfall = 0;
     Time progressed;

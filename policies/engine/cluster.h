@@ -299,6 +299,7 @@ struct Reservation {
   std::vector<Allocation*> victims;
   std::string ideal_shares;    // In words, where they decided it.
   bool named_victims = false;  // Otherwise it lives on what other claims' victims leave over.
+  bool below_floors = false;   // Its victims may leave their queues a part of a container short.
 };
 
 struct PreemptionClock {

@@ -68,6 +68,7 @@ Copy::Reservation copy_of(const Reservation& reservation) {
                          .grounds = reservation.grounds,
                          .ideal_shares = reservation.ideal_shares,
                          .named_victims = reservation.named_victims,
+                         .below_floors = reservation.below_floors,
                          .patience = reservation.patience,
                          .least_shortfall = reservation.least_shortfall,
                          .progressed = reservation.progressed};
@@ -141,7 +142,8 @@ void rebuild(Cluster& cluster, const Copy::Reservation& copy) {
                     .node = copy.node ? find_node(cluster, *copy.node) : nullptr,
                     .grounds = copy.grounds,
                     .ideal_shares = copy.ideal_shares,
-                    .named_victims = copy.named_victims};
+                    .named_victims = copy.named_victims,
+                    .below_floors = copy.below_floors};
   if (copy.queue) {
     terms.saving_in = &account_of(*cluster.queues[*copy.queue], demand.bid().lane());
     cluster.relieved_queues.add(*terms.saving_in);

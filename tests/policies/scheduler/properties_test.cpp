@@ -1,24 +1,10 @@
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 #include "policies/engine/measure.h"
 #include "tests/policies/scheduler/random_cluster.h"
 
 namespace heddle {
 namespace {
-
-// HEDDLE_SEEDS=5000 searches further, and HEDDLE_FIRST_SEED=270 starts there.
-template <class Property>
-void for_each_seed(Property property, uint64_t seeds = 60) {
-  if (const char* wanted = std::getenv("HEDDLE_SEEDS")) seeds = std::stoull(wanted);
-  const char* first = std::getenv("HEDDLE_FIRST_SEED");
-  for (uint64_t seed = first != nullptr ? std::stoull(first) : 1;
-       seed <= seeds && !testing::Test::HasFailure(); ++seed) {
-    SCOPED_TRACE("seed " + std::to_string(seed));
-    property(seed);
-  }
-}
 
 std::string all_reasons(RandomCluster& cluster, ApplicationId id) {
   return to_string(id) + " in " + cluster.jobs.at(id).queue + "\n" + cluster.s.why(id);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <map>
 #include <random>
 #include <set>
@@ -23,6 +24,18 @@ class Dice {
  private:
   std::mt19937_64 random_;
 };
+
+// HEDDLE_SEEDS=5000 searches further, and HEDDLE_FIRST_SEED=270 starts there.
+template <class Property>
+void for_each_seed(Property property, uint64_t seeds = 60) {
+  if (const char* wanted = std::getenv("HEDDLE_SEEDS")) seeds = std::stoull(wanted);
+  const char* first = std::getenv("HEDDLE_FIRST_SEED");
+  for (uint64_t seed = first != nullptr ? std::stoull(first) : 1;
+       seed <= seeds && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    property(seed);
+  }
+}
 
 struct Features {
   bool preemption = false;
