@@ -80,6 +80,8 @@ struct NodeRecord {
   httpAddress @6 :Text;
   version @7 :Text;
   shutDown @8 :Bool;  # It was not lost, but said goodbye.
+  addresses @9 :List(Text);  # What its host's name last resolved to.
+  scriptRack @10 :Text;      # What the topology script last said.
 }
 
 struct HostLabelRecord {

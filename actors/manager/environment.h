@@ -10,6 +10,7 @@
 
 namespace heddle {
 
+class HostResolver;
 struct SchedulerSnapshot;
 
 // What administrators have set. A change makes a new one; none is ever modified.
@@ -71,6 +72,7 @@ class Environment {
   std::vector<uint64_t> earlier_timestamps;
   std::string account;  // As in YARN, the account that runs the manager is an administrator.
   std::function<bool()> still_leads;
+  std::shared_ptr<HostResolver> resolver;  // Null in a simulation, where no name has an address.
 
   std::shared_ptr<const ClusterSettings> settings() const { return settings_.load(); }
   // Only the admin actor calls this, once the process runs.

@@ -100,6 +100,7 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
   environment_->options = parts.options;
   environment_->account = std::move(parts.account);
   environment_->still_leads = std::move(parts.still_leads);
+  environment_->resolver = std::move(parts.resolver);
   host_.log(LogLevel::info,
             fmt::format("epoch {} begins with {} applications and {} nodes", environment_->epoch,
                         stored.recovery.applications.size(), stored.recovery.nodes.size()));

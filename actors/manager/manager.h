@@ -24,6 +24,7 @@ struct ManagerParts {
   ConfigurationSource source;
   // Whether no other manager can have been elected yet. Any thread may call it, and often.
   std::function<bool()> still_leads = [] { return true; };
+  std::shared_ptr<HostResolver> resolver;
 };
 
 // Begins a new epoch in the store, and starts an actor for all that it holds. Only then may
