@@ -28,6 +28,13 @@ void SchedulerOutlook::node_changed(SchedulerMail::NodePeer& node, wire::NodeSta
   if (node_changes_.size() > kNodeChangesKept) node_changes_.pop_front();
 }
 
+int64_t SchedulerOutlook::members(std::optional<NodeKind> kind) const {
+  int64_t nodes = 0;
+  for (const auto& [of_kind, count] : members_)
+    nodes += kind.value_or(of_kind) == of_kind ? count : 0;
+  return nodes;
+}
+
 bool SchedulerOutlook::has_time() const { return paid_until_ <= context_.now() + kQuestionBurst; }
 
 void SchedulerOutlook::pay_for_time_since(Time began) {
@@ -37,8 +44,7 @@ void SchedulerOutlook::pay_for_time_since(Time began) {
 void SchedulerOutlook::write(ApplicationId id, const SchedulerMail::ApplicationPeer& peer,
                              wire::Outlook::Builder out) {
   // Masters measure their blacklists against this, so it counts only nodes that they can use.
-  out.setNodes(peer.node_kind ? members_[*peer.node_kind]
-                              : members_[NodeKind::agent] + members_[NodeKind::stock]);
+  out.setNodes(members(peer.node_kind));
   const uint64_t node_changes_seen = peer.node_changes_seen.value_or(0);
   if (largest_node_) out.setLargestNode(dense_wire(*largest_node_));
   const size_t unseen = node_changes_seen == 0

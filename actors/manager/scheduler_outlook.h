@@ -19,8 +19,12 @@ class SchedulerOutlook {
   // The cluster's size has changed. The largest node is absent while it is not known.
   void set_largest_node(std::optional<Resources> largest) { largest_node_ = largest; }
   void count_member(NodeKind kind, int64_t change) { members_[kind] += change; }
+  // The nodes of that kind, or of any.
+  int64_t members(std::optional<NodeKind> kind) const;
 
   bool has_time() const;
+  // For questions that nobody waits on, which must leave the burst to the others.
+  bool has_spare_time() const { return paid_until_ <= context_.now(); }
   void write(ApplicationId id, const SchedulerMail::ApplicationPeer& peer,
              wire::Outlook::Builder out);
   // A wire::Standing.
