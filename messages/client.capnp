@@ -13,6 +13,7 @@ interface Manager {
 struct Request {
   user @0 :Text;
   proxyFor @1 :Text;  # Act as this user, if the proxy-user rules allow it.
+  token @20 :Text;    # A submitter's token that proves `user`, as Hadoop writes one in text.
   union {
     newApplication @2 :Void;  # -> applicationId
     submit @3 :Submit;        # -> done, once committed
@@ -167,6 +168,10 @@ struct ApplicationSummary {
   unmanaged @18 :Bool;  # Its master runs outside the cluster.
   diagnostics @19 :Text;
   submittedFrom @20 :Text;  # An IP address. Null for a job of tasks.
+  viewers @21 :Text;  # Its view ACL, in Hadoop's form. The stored one is ApplicationRecord's.
+  # The caller is outside that ACL, so progress, usage, attempts and containers are left out. A
+  # report's diagnostics then say so.
+  hidden @22 :Bool;
 }
 
 struct ApplicationUsage {
@@ -299,6 +304,7 @@ struct PartitionReport {
   pendingContainers @9 :Int64;
   masters @10 :List(Values.Amount);  # Part of `used`.
   masterLimit @11 :List(Values.Amount);  # Null if there is none.
+  reservedContainers @12 :Int64;
 }
 
 enum NodeState {
@@ -334,6 +340,9 @@ struct Event {
   time @0 :Int64;
   kind @1 :Text;  # "preemption", "eviction", "node_lost", "reload", "fault"
   message @2 :Text;
+  # Null unless it is one application's. Its sender sets the id, and the metrics actor adds the
+  # user, queue and viewers, which decide who may see it.
+  about @3 :ApplicationSummary;
 }
 
 struct PlanRequest {

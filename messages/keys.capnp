@@ -23,4 +23,6 @@ struct TokenKeys {
   master @0 :KeyRing;     # With which a master calls the manager.
   container @1 :KeyRing;  # With which a node is told what was granted.
   node @2 :KeyRing;       # With which a master calls a node.
+  # With which a container acts as its submitter. It never rolls: a token ends with its application.
+  submitter @3 :MasterKey;
 }

@@ -4,8 +4,12 @@
 
 #include "actors/manager/calls.h"
 #include "actors/manager/job_terms.h"
+#include "actors/manager/master_orders.h"
 #include "actors/manager/queue_lineage.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/application_rights.h"
+#include "policies/java_text.h"
+#include "policies/setting_text.h"
 
 namespace heddle {
 namespace {
@@ -13,7 +17,7 @@ namespace {
 // For a change, or for the scheduler.
 constexpr Duration kLongestWaitForNews = std::chrono::seconds(1);
 constexpr size_t kMostWaitingCalls = 1024;
-constexpr size_t kMostReasonBytes = 1024;
+constexpr size_t kMostReasonCharactersInEvent = 1024;
 
 Message reply_reason(const char* code, const std::string& message) {
   return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
@@ -36,7 +40,8 @@ void complete_summary(const ApplicationState& state, const Workload& workload, T
                       wire::ApplicationSummary::Builder out) {
   state.write_figures(now, out);
   workload.write_figures(out);
-  out.setDiagnostics(state.committed_record().as<wire::ApplicationRecord>().getDiagnostics());
+  out.setDiagnostics(std::string(state.diagnostics()));
+  if (state.record().hasViewers()) out.setViewers(state.record().getViewers());
 }
 
 void ApplicationDesk::take_call(wire::Call::Reader call) {
@@ -62,6 +67,7 @@ void ApplicationDesk::serve(wire::Call::Reader call) {
                    deadline, status.getWithContainers()});
     }
     case wire::Request::WHY:
+      require_right(call, "view", state_.record().getViewers());
       if (!state_.ended()) ask_scheduler(true);
       return wait({Awaits::reasons, client, 0, deadline});
     case wire::Request::KILL:
@@ -87,19 +93,11 @@ void ApplicationDesk::take_submission(capnp::Text::Reader reply_to, capnp::Text:
 void ApplicationDesk::require_right(wire::Call::Reader call, std::string_view deed,
                                     capnp::Text::Reader list) const {
   const auto summary = state_.summary();
-  const auto settings = environment_.settings();
-  const User user = settings->plan().access.with_static_groups(user_of(call));
-  if (call.getUser() == summary.getUser() || user.name == environment_.account ||
-      may_administer(settings->plan(), view(summary.getQueue()), user) ||
-      AccessList::parse(view(list)).allows(user)) {
+  const ApplicationAccess access{view(summary.getUser()), view(summary.getQueue()), view(list)};
+  if (has_right(environment_.settings()->plan(), environment_.account, user_of(call), access))
     return;
-  }
-  throw Refused(
-      fmt::format("user {} may not {} {}; only its owner {} and the administrators of {} may{}",
-                  user.name, deed, context_.self().name(), view(summary.getUser()),
-                  view(summary.getQueue()),
-                  list.size() == 0 ? "" : ", and those on its own access list"),
-      wire::RefusalKind::FORBIDDEN);
+  throw Refused(denial(view(call.getUser()), deed, state_.id(), access),
+                wire::RefusalKind::FORBIDDEN);
 }
 
 void ApplicationDesk::change(wire::Call::Reader call) {
@@ -114,7 +112,7 @@ void ApplicationDesk::change(wire::Call::Reader call) {
                  fmt::format("{} asks to {}{}", asker_of(call), deed, origin_of(call)));
   }
   if (change.isKill()) {
-    kill(call, view(change.getKill()).substr(0, kMostReasonBytes));
+    kill(call, trimmed(view(change.getKill())));
   } else if (change.isFailAttempt()) {
     workload_.fail_attempt(change.getFailAttempt(), fmt::format("Failed by {}.", asker_of(call)));
   } else if (change.isMove()) {
@@ -127,10 +125,12 @@ void ApplicationDesk::change(wire::Call::Reader call) {
 
 void ApplicationDesk::kill(wire::Call::Reader call, std::string_view reason) {
   if (state_.ended()) return;
-  const std::string because = reason.empty() ? "" : fmt::format(" {}", reason);
+  const size_t most = environment_.options.most_diagnostics_characters;
+  const std::string because = reason.empty() ? "" : " " + bounded_diagnostics(reason, most);
   state_.kill(fmt::format("Killed by {}.{}", asker_of(call), because), context_.now());
-  kill_event_ = fmt::format("{} killed {}{}.{}", asker_of(call), context_.self().name(),
-                            origin_of(call), because);
+  kill_event_ =
+      fmt::format("{} killed {}{}.{}", asker_of(call), context_.self().name(), origin_of(call),
+                  first_characters(because, kMostReasonCharactersInEvent));
 }
 
 void ApplicationDesk::ask_to_move(wire::Call::Reader call) {

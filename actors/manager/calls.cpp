@@ -6,6 +6,20 @@
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {
+namespace {
+
+void log_and_publish(Context& context, const char* kind, const std::string& text, LogLevel level,
+                     std::optional<ApplicationId> about) {
+  context.log(level, text);
+  context.send(kMetrics, Message::make<wire::Event>([&](wire::Event::Builder event) {
+                 event.setTime(to_micros(context.now()));
+                 event.setKind(kind);
+                 event.setMessage(text);
+                 if (about) to_wire(*about, event.initAbout().initId());
+               }));
+}
+
+}  // namespace
 
 User user_of(wire::Call::Reader call) { return {call.getUser(), from_wire(call.getGroups())}; }
 
@@ -51,12 +65,14 @@ Message application_ended(ApplicationId id) {
 }
 
 void record_event(Context& context, const char* kind, const std::string& text, LogLevel level) {
-  context.log(level, text);
-  context.send(kMetrics, Message::make<wire::Event>([&](wire::Event::Builder event) {
-                 event.setTime(to_micros(context.now()));
-                 event.setKind(kind);
-                 event.setMessage(text);
-               }));
+  const bool is_application = context.self().kind() == ActorKind::application;
+  log_and_publish(context, kind, text, level,
+                  is_application ? parse_application_id(context.self().name()) : std::nullopt);
+}
+
+void record_event(Context& context, const char* kind, const std::string& text,
+                  ApplicationId about) {
+  log_and_publish(context, kind, text, LogLevel::info, about);
 }
 
 }  // namespace heddle

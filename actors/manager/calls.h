@@ -48,8 +48,10 @@ Message acknowledgement(uint64_t sequence);
 
 Message application_ended(ApplicationId id);
 
-// Logs it, and adds it to the recent events.
+// Logs it, and adds it to the recent events. An application's own are shown only to its viewers.
 void record_event(Context& context, const char* kind, const std::string& text,
                   LogLevel level = LogLevel::info);
+// The same for one that another actor records of an application.
+void record_event(Context& context, const char* kind, const std::string& text, ApplicationId about);
 
 }  // namespace heddle

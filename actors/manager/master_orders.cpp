@@ -1,15 +1,17 @@
 #include "actors/manager/master_orders.h"
 
+#include <fmt/core.h>
+
 #include "actors/manager/calls.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/hadoop/master_launch.h"
+#include "policies/java_text.h"
 
 namespace heddle {
 namespace {
 
-constexpr size_t kMostDiagnosticsBytes = size_t{64} << 10;
-constexpr size_t kMostUrlBytes = 4096;
-constexpr size_t kMostHostBytes = 512;
+constexpr size_t kMostUrlCharacters = size_t{64} << 10;
+constexpr size_t kMostHostCharacters = 512;
 
 }  // namespace
 
@@ -82,7 +84,7 @@ void write_registration(wire::MasterRegistration::Reader registration,
   // The registration can overtake the node's news of the launch.
   if (summary.getStartedAt() == 0) summary.setStartedAt(attempt.getStartedAt());
   attempt.setState(wire::AttemptState::RUNNING);
-  attempt.setHost(std::string(view(registration.getHost()).substr(0, kMostHostBytes)));
+  attempt.setHost(std::string(first_characters(view(registration.getHost()), kMostHostCharacters)));
   attempt.setRpcPort(registration.getRpcPort());
   attempt.setTrackingUrl(bounded_url(registration.getTrackingUrl()));
 }
@@ -96,13 +98,17 @@ Message reply_after_farewell(wire::MasterCall::Reader call) {
   });
 }
 
-std::string bounded_diagnostics(std::string_view text) {
-  return std::string(text.substr(0, kMostDiagnosticsBytes));
+std::string bounded_diagnostics(std::string_view text, size_t most_characters) {
+  const std::string_view kept = last_characters(text, most_characters);
+  if (kept.size() == text.size()) return std::string(text);
+  return fmt::format(
+      "These are the last {} of {} characters (yarn.app.attempt.diagnostics.limit.kc):\n...{}",
+      java_length(kept), java_length(text), kept);
 }
 
 std::string bounded_url(capnp::Text::Reader url) {
   // Part of an address would lead somewhere else.
-  return url.size() > kMostUrlBytes ? std::string() : std::string(url);
+  return java_length(view(url)) > kMostUrlCharacters ? std::string() : std::string(url);
 }
 
 }  // namespace heddle

@@ -22,8 +22,9 @@ void write_registration(wire::MasterRegistration::Reader registration,
 // A master's threads may still call while it tidies up.
 Message reply_after_farewell(wire::MasterCall::Reader call);
 
-// A master's texts are stored and listed, so they are cut to size.
-std::string bounded_diagnostics(std::string_view text);
+// A master's texts are stored and listed, so they are cut to size. As in YARN, diagnostics keep
+// their end, where a stack trace has its cause.
+std::string bounded_diagnostics(std::string_view text, size_t most_characters = size_t{64} << 10);
 std::string bounded_url(capnp::Text::Reader url);
 
 }  // namespace heddle
