@@ -22,6 +22,7 @@ class CapacityQueueReader {
         queue_(queue) {}
 
   void read() {
+    note_origins();
     read_state();
     read_labels();
     read_access_lists();
@@ -42,6 +43,23 @@ class CapacityQueueReader {
   }
 
  private:
+  // Explanations name the key that set a value, which need not be the queue's own.
+  void note_origins() {
+    for (const std::string_view ending : {"max-parallel-apps", "minimum-user-limit-percent",
+                                          "user-limit-factor", "maximum-am-resource-percent"}) {
+      // A flexible template has defaults of its own for the last two.
+      if (origin_ == QueueOrigin::flexible_template && ending == "user-limit-factor") break;
+      if (std::string key = keys_.or_global(ending); key != keys_(ending) && settings_.has(key))
+        queue_.origins.emplace(ending, std::move(key));
+    }
+    if (origin_ == QueueOrigin::declared) return;
+    queue_.origins.emplace("", keys_.prefixes().front());
+    for (const std::string& prefix : keys_.prefixes()) {
+      for (const auto& [ending, value] : settings_.properties().with_prefix(prefix))
+        queue_.origins.emplace(ending, prefix + ending);
+    }
+  }
+
   void read_state() {
     const std::string key = keys_("state");
     const auto state = settings_.word(key, {"running", "stopped"});

@@ -72,6 +72,7 @@ std::vector<std::filesystem::path> read_fair_queues(Settings& settings, Folder& 
 
 void add_default_queue(Settings& settings, QueuePlan& plan) {
   read_allocation_bounds(settings, false, plan);
+  plan.has_queue_file = false;
   PartitionTerms whole;
   whole.minimum.fill({.unit = Portion::Unit::of_parent, .share = Fraction::whole(1)});
   QueueSpec root{.path = "root",

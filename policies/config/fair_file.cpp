@@ -16,6 +16,17 @@ constexpr Portion kWholeCluster{.unit = Portion::Unit::of_cluster, .share = Frac
 // YARN removes empty automatic queues each time that it looks at the allocation file.
 constexpr Duration kFairIdleExpiry = std::chrono::seconds(10);
 
+// A queue's element, and one at the top of the file that sets its default. The later one wins.
+constexpr std::pair<const char*, const char*> kElementsAndDefaults[] = {
+    {"maxResources", "queueMaxResourcesDefault"},
+    {"maxRunningApps", "queueMaxAppsDefault"},
+    {"maxAMShare", "queueMaxAMShareDefault"},
+    {"minSharePreemptionTimeout", "defaultMinSharePreemptionTimeout"},
+    {"fairSharePreemptionTimeout", "fairSharePreemptionTimeout"},
+    {"fairSharePreemptionTimeout", "defaultFairSharePreemptionTimeout"},
+    {"fairSharePreemptionThreshold", "defaultFairSharePreemptionThreshold"},
+    {"schedulingPolicy", "defaultQueueSchedulingPolicy"}};
+
 using Declarations = std::vector<const XmlElement*>;
 
 std::string declared_name(const XmlElement& element) {
@@ -63,6 +74,9 @@ class AllocationReader {
     if (const auto timeout = top.seconds("defaultFairSharePreemptionTimeout"))
       terms.fair_share_timeout = timeout;
     read_threshold(top, "defaultFairSharePreemptionThreshold", terms);
+    for (const auto& [own, by_default] : kElementsAndDefaults) {
+      if (top.last(by_default) != nullptr) defaults_.origins[own] = fmt::format("<{}>", by_default);
+    }
   }
 
   void read_users(FairElements& top) {
@@ -107,6 +121,10 @@ class AllocationReader {
     read_shares(elements, queue);
     read_limits(elements, queue);
     read_preemption(elements, queue);
+    for (const auto& [own, by_default] : kElementsAndDefaults) {
+      const bool applies = queue.leaf || std::string_view(own) != "maxAMShare";
+      if (applies && elements.last(own) != nullptr) queue.origins.erase(own);
+    }
     if (!queue.leaf)
       queue.templates = templates_under(queue, read_maximum(elements, "maxChildResources"));
     elements.warn_of_the_rest(
@@ -151,6 +169,7 @@ class AllocationReader {
       queue.idle_expiry = kFairIdleExpiry;
       if (!maximum) continue;
       queue.partitions[""].maximum = maximum;
+      queue.origins["maxResources"] = "<maxChildResources> of " + parent.path;
       if (!leaf) queue.templates = templates_under(queue, std::nullopt);
     }
     return templates;

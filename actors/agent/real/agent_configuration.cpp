@@ -12,6 +12,7 @@
 #include "actors/agent/real/hadoop/launch_script.h"
 #include "actors/agent/real/health_configuration.h"
 #include "actors/runtime/machine_name.h"
+#include "policies/config/assignments.h"
 #include "policies/config/properties.h"
 #include "policies/input_error.h"
 #include "policies/resource_text.h"
@@ -53,20 +54,6 @@ double threshold_at(const Properties& site, std::string_view key, double usual) 
     refuse_value(site, key, "and must be above 0 and at most 1");
   }
   return value ? value->to_double() : usual;
-}
-
-// Its host is empty if the keys name none.
-Endpoint read_node_address(const Properties& site) {
-  Endpoint node{site.text(agent_key::kHostname).value_or(""), kDefaultNodePort};
-  if (const auto address = site.text(agent_key::kAddress)) {
-    const auto parsed = parse_endpoint(*address, kDefaultNodePort);
-    if (!parsed) refuse_value(site, agent_key::kAddress, "which is not HOST:PORT");
-    // YARN's own default is 0.0.0.0:0, which names nothing.
-    if (parsed->host != "0.0.0.0" && parsed->host != "::") node.host = parsed->host;
-    if (parsed->port != 0) node.port = parsed->port;
-  }
-  if (node.host == "0.0.0.0" || node.host == "::") node.host.clear();
-  return node;
 }
 
 std::string read_node_name(const Properties& site) {
@@ -154,23 +141,40 @@ TreeLimits read_resource_limits(const Properties& site) {
           fmt::format("; {} and {} set the limits", kSize, kEntries)};
 }
 
+// As in YARN, the list's values for one name are joined, and a key for that name replaces them.
 Variables read_imposed_variables(const Properties& site) {
   const std::string key = "yarn.nodemanager.admin-env";
   Variables variables;
-  for (const std::string& item : site.list(key)) {
-    const size_t equals = item.find('=');
-    if (equals == std::string::npos || !is_variable_name(item.substr(0, equals))) {
-      refuse_value(
-          site, key,
-          fmt::format("and must list NAME=VALUE; give a value that holds a comma as {}.NAME", key));
-    }
-    variables.emplace_back(item.substr(0, equals), item.substr(equals + 1));
+  const auto value_of = [&](const std::string& name) -> std::string& {
+    const auto found = std::ranges::find(variables, name, &Variables::value_type::first);
+    return (found == variables.end() ? variables.emplace_back(name, "") : *found).second;
+  };
+  for (const auto& [name, value] : parse_assignments(site.text(key).value_or("")).assignments) {
+    std::string& joined = value_of(name);
+    joined += joined.empty() ? value : ':' + value;
   }
   for (const auto& [name, value] : site.with_prefix(key + ".")) {
     if (!is_variable_name(name)) refuse_value(site, key + "." + name, "but that names no variable");
-    variables.emplace_back(name, value);
+    value_of(name) = value;
   }
   return variables;
+}
+
+bool names_linux_executor(const Properties& site) {
+  return site.text("yarn.nodemanager.container-executor.class")
+      .value_or("")
+      .ends_with("LinuxContainerExecutor");
+}
+
+LogMonitorSettings read_log_monitor(const Properties& site) {
+  const std::string prefix = "yarn.nodemanager.container-log-monitor.";
+  const LogMonitorSettings usual;
+  if (!site.flag(prefix + "enable").value_or(false)) return usual;
+  return {
+      true, milliseconds_within(site, prefix + "interval-ms", 1, usual.interval),
+      integer_within(site, prefix + "dir-size-limit-bytes", 0, INT64_MAX, usual.folder_limit_bytes),
+      integer_within(site, prefix + "total-size-limit-bytes", 0, INT64_MAX,
+                     usual.total_limit_bytes)};
 }
 
 AccountSettings read_account_settings(const Properties& site,
@@ -180,10 +184,7 @@ AccountSettings read_account_settings(const Properties& site,
   AccountSettings settings;
   if (site.flag(agent_key::kUseOwnAccount).value_or(false) || geteuid() != 0) return settings;
   // A configuration that is written for YARN's setuid executor keeps that executor's default.
-  const bool is_limited_in_yarn =
-      site.text(agent_key::kLocalUser) || site.text("yarn.nodemanager.container-executor.class")
-                                              .value_or("")
-                                              .ends_with("LinuxContainerExecutor");
+  const bool is_limited_in_yarn = site.text(agent_key::kLocalUser) || names_linux_executor(site);
   settings.mode = limit_users.value_or(is_limited_in_yarn) ? Mode::local_user
                   : limit_users.has_value()                ? Mode::submitter
                                                            : Mode::submitter_or_local_user;
@@ -210,6 +211,10 @@ HadoopSettings read_hadoop_settings(const Properties& site, const AccountSetting
           .imposed = read_imposed_variables(site),
           .home = site.text("yarn.nodemanager.user-home-dir").value_or(usual.home),
           .java_has_modules = environment.java_has_modules(),
+          .forced_path = site.text("yarn.nodemanager.force.path").value_or(""),
+          .default_runtime = names_linux_executor(site)
+                                 ? site.text("yarn.nodemanager.runtime.linux.type").value_or("")
+                                 : "",
           .command = command,
           .command_environment =
               accounts.switches() ? environment.listed(whitelist) : environment.whole(),
@@ -225,6 +230,19 @@ HadoopSettings read_hadoop_settings(const Properties& site, const AccountSetting
 
 }  // namespace
 
+Endpoint read_node_address(const Properties& site) {
+  Endpoint node{site.text(agent_key::kHostname).value_or(""), kDefaultNodePort};
+  if (const auto address = site.text(agent_key::kAddress)) {
+    const auto parsed = parse_endpoint(*address, kDefaultNodePort);
+    if (!parsed) refuse_value(site, agent_key::kAddress, "which is not HOST:PORT");
+    // YARN's own default is 0.0.0.0:0, which names nothing.
+    if (parsed->host != "0.0.0.0" && parsed->host != "::") node.host = parsed->host;
+    if (parsed->port != 0) node.port = parsed->port;
+  }
+  if (node.host == "0.0.0.0" || node.host == "::") node.host.clear();
+  return node;
+}
+
 MachineSize default_node_size() {
   const MachineSize machine = detect_machine_size();
   return {machine.memory_mb * 4 / 5, machine.cores};
@@ -233,12 +251,20 @@ MachineSize default_node_size() {
 UsageSettings read_usage_settings(const Properties& site) {
   const std::string preemption = "yarn.nodemanager.overallocation.preemption-threshold";
   const UsageSettings usual;
-  return {.sample_interval = milliseconds_within(
-              site, "yarn.nodemanager.container-monitor.interval-ms", 10, usual.sample_interval),
+  // In YARN, an interval of 0 turns the monitor off too. Over-allocation still needs its samples.
+  const Duration interval = milliseconds_within(
+      site, "yarn.nodemanager.container-monitor.interval-ms", 0, usual.sample_interval);
+  const bool is_monitored =
+      site.flag("yarn.nodemanager.container-monitor.enabled").value_or(true) &&
+      interval > Duration::zero();
+  return {.sample_interval = interval > Duration::zero()
+                                 ? std::max<Duration>(interval, std::chrono::milliseconds(10))
+                                 : usual.sample_interval,
           .youth = milliseconds_within(site, "heddle.agent.usage.youth-ms", 0, usual.youth),
           .peak_window =
               milliseconds_within(site, "heddle.agent.usage.peak-window-ms", 0, usual.peak_window),
-          .kills_over_memory = site.flag("yarn.nodemanager.pmem-check-enabled").value_or(true),
+          .kills_over_memory =
+              is_monitored && site.flag("yarn.nodemanager.pmem-check-enabled").value_or(true),
           .memory_eviction_threshold =
               threshold_at(site, preemption + ".memory", usual.memory_eviction_threshold),
           .cpu_eviction_threshold =
@@ -299,10 +325,18 @@ MachineSettings read_machine_settings(const Properties& site, const AgentSetting
            .limits_memory = agent.usage.kills_over_memory,
            .limits_cpu =
                site.flag("yarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage")
-                   .value_or(true)},
+                   .value_or(false)},
       .hadoop = read_hadoop_settings(site, accounts, configuration_folder),
       .accounts = accounts,
-      .health = read_health_settings(site)};
+      .health = read_health_settings(site),
+      .log_monitor = read_log_monitor(site),
+      .error_log_pattern =
+          site.text("yarn.nodemanager.container.stderr.pattern").value_or(usual.error_log_pattern),
+      .error_tail_bytes = integer_within(site, "yarn.nodemanager.container.stderr.tail.bytes", 0,
+                                         INT64_MAX, usual.error_tail_bytes),
+      .most_diagnostics_characters =
+          integer_within(site, "yarn.nodemanager.container-diagnostics-maximum-size", 0, INT32_MAX,
+                         usual.most_diagnostics_characters)};
 }
 
 }  // namespace heddle

@@ -38,6 +38,8 @@ MachineSize default_node_size();
 AgentSettings read_agent_settings(const Properties& site);
 MachineSettings read_machine_settings(const Properties& site, const AgentSettings& agent,
                                       const std::filesystem::path& configuration_folder);
+// Its host is empty if the keys name none.
+Endpoint read_node_address(const Properties& site);
 // Where the container protocol listens.
 Endpoint read_bind_address(const Properties& site);
 

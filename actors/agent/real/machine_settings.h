@@ -13,7 +13,7 @@ struct CgroupSettings {
   std::string subtree = "off";
   int64_t node_memory_mb = 0;
   bool limits_memory = true;
-  bool limits_cpu = true;
+  bool limits_cpu = false;
 };
 
 struct TreeLimits {
@@ -29,6 +29,8 @@ struct HadoopSettings {
   Variables imposed;    // An administrator's. The shell expands them, after a container's own.
   std::string home = "/home/";
   bool java_has_modules = false;
+  std::string forced_path;      // Goes before each container's PATH.
+  std::string default_runtime;  // Of a container that names none.
 
   std::string command = "hadoop";
   std::vector<std::string> command_environment;  // NAME=VALUE
@@ -72,6 +74,13 @@ struct HealthSettings {
   bool scripts_run_first = false;  // The node does not join until each has run.
 };
 
+struct LogMonitorSettings {
+  bool enabled = false;
+  Duration interval = std::chrono::minutes(1);
+  int64_t folder_limit_bytes = 1'000'000'000;
+  int64_t total_limit_bytes = 10'000'000'000;
+};
+
 struct MachineSettings {
   std::string node;
   // The agent keeps to a subfolder of its own in each of these, so they may be shared with YARN.
@@ -90,6 +99,11 @@ struct MachineSettings {
   HadoopSettings hadoop;
   AccountSettings accounts;
   HealthSettings health;
+  LogMonitorSettings log_monitor;
+  // The end of the log that matches this goes into a failed container's diagnostics.
+  std::string error_log_pattern = "{*stderr*,*STDERR*,*.err}";
+  int64_t error_tail_bytes = 4096;
+  int64_t most_diagnostics_characters = 10'000;
 };
 
 }  // namespace heddle
