@@ -12,20 +12,34 @@
 namespace heddle {
 namespace {
 
-// Levenshtein's distance, ignoring case. Anything above `most` is reported as most + 1.
+// Levenshtein's distance, ignoring case, where a swap of two neighbours is one edit. Anything above
+// `most` is reported as most + 1.
 size_t edit_distance(std::string_view left, std::string_view right, size_t most) {
   if (std::max(left.size(), right.size()) - std::min(left.size(), right.size()) > most) {
     return most + 1;
   }
+  const auto same = [](char one, char other) {
+    return absl::ascii_tolower(one) == absl::ascii_tolower(other);
+  };
+  while (!left.empty() && !right.empty() && same(left[0], right[0])) {
+    left.remove_prefix(1);
+    right.remove_prefix(1);
+  }
   std::vector<size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : left) {
-    size_t diagonal = row[0]++;
+  std::vector<size_t> above = row;
+  std::vector<size_t> two_above = row;
+  for (size_t line = 1; line <= left.size(); ++line) {
+    std::swap(two_above, above);
+    std::swap(above, row);
+    row[0] = line;
     for (size_t column = 1; column < row.size(); ++column) {
-      const bool same = absl::ascii_tolower(letter) == absl::ascii_tolower(right[column - 1]);
-      const size_t replaced = diagonal + (same ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+      const size_t replaced = above[column - 1] + (same(left[line - 1], right[column - 1]) ? 0 : 1);
+      row[column] = std::min({replaced, above[column] + 1, row[column - 1] + 1});
+      if (line > 1 && column > 1 && same(left[line - 1], right[column - 2]) &&
+          same(left[line - 2], right[column - 1])) {
+        row[column] = std::min(row[column], two_above[column - 2] + 1);
+      }
     }
     if (std::ranges::min(row) > most) return most + 1;
   }
@@ -62,8 +76,10 @@ std::optional<int64_t> parse_integer(std::string_view text) {
   text = trimmed(text);
   if (text.find('-', 1) != std::string_view::npos) return std::nullopt;
   if (text.starts_with('+')) text.remove_prefix(1);
-  const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
-  if (hexadecimal) text.remove_prefix(2);
+  const size_t sign = text.starts_with('-') ? 1 : 0;
+  const bool hexadecimal = lower_case(text.substr(sign, 2)) == "0x";
+  std::string digits;
+  if (hexadecimal) text = digits.append(text.substr(0, sign)).append(text.substr(sign + 2));
   int64_t number = 0;
   const auto [end, error] =
       std::from_chars(text.begin(), text.end(), number, hexadecimal ? 16 : 10);

@@ -12,6 +12,7 @@
 #include "tools/cli/subcommand.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
+#include "tools/daemon/settings_check.h"
 
 namespace heddle {
 namespace {
@@ -178,7 +179,10 @@ int run_check(const Arguments& arguments) {
   } catch (const InputError& error) {
     throw UsageError(fmt::format("--cluster: {}", error.what()));
   }
-  Configuration configuration = load_configuration(arguments.configuration_source());
+  const ConfigurationSource source = arguments.configuration_source();
+  Configuration configuration = load_configuration(source);
+  check_daemon_settings(configuration, source.folder);
+  check_against_this_machine(configuration, source.folder);
   const QueuePlan* plan = configuration.plan.get();
   std::optional<EffectiveTree> effective;
   if (plan != nullptr && cluster) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "policies/config/cluster_terms.h"
+#include "policies/config/dead_entries.h"
 #include "policies/input_error.h"
 #include "policies/resource_text.h"
 #include "policies/setting_text.h"
@@ -108,8 +109,8 @@ class CapacityQueueReader {
 
   void read_access_lists() {
     const auto read = [this](std::string_view ending) {
-      return AccessList::parse(
-          settings_.untrimmed(keys_(ending)).value_or(parent_ == nullptr ? "*" : " "));
+      return read_access_list(settings_, keys_(ending))
+          .value_or(AccessList{.everyone = parent_ == nullptr});
     };
     queue_.admission.submitters = read("acl_submit_applications");
     queue_.admission.administrators = read("acl_administer_queue");
@@ -235,21 +236,14 @@ class CapacityQueueReader {
   void read_user_limit() {
     UserLimitTerms& terms = queue_.user_limit ? *queue_.user_limit : queue_.user_limit.emplace();
     const std::string percent_key = keys_.or_global("minimum-user-limit-percent");
-    const Fraction written =
-        settings_.decimal(percent_key, 0, INT32_MAX).value_or(Fraction::whole(100));
-    const Fraction percent = std::min(written, Fraction::whole(100));
-    if (percent != written) settings_.warn(percent_key, ", and counts as 100");
+    const Fraction percent = settings_.decimal(percent_key, 0, 100).value_or(Fraction::whole(100));
     terms.minimum_share = {percent.billionths / 100};
     const bool flexible = origin_ == QueueOrigin::flexible_template;
     const std::string factor_key =
         flexible ? keys_("user-limit-factor") : keys_.or_global("user-limit-factor");
     const Fraction factor =
         settings_.decimal(factor_key).value_or(Fraction::whole(flexible ? -1 : 1));
-    if (factor >= Fraction{}) {
-      terms.factor = std::min(factor, Fraction::whole(kMaxWeight));
-    } else if (factor != Fraction::whole(-1)) {
-      settings_.error(factor_key, ", and must be 0 or more, or -1 for no limit");
-    }
+    if (factor >= Fraction{}) terms.factor = factor;
     for (const auto& [user, weight] : terms.weights) {
       if (terms.minimum_share.of(weight.billionths) <= Fraction::kOne) continue;
       std::string path = queue_.path;

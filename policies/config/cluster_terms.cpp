@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/config/dead_entries.h"
 #include "policies/input_error.h"
 #include "policies/resource_text.h"
 #include "policies/setting_text.h"
@@ -65,14 +66,10 @@ ProxyRule read_proxy_rule(Settings& settings, const std::string& user) {
   const std::vector<std::string> anyone{"*"};
   rule.targets.everyone = rule.targets.users == anyone || rule.targets.groups == anyone;
   for (const std::string& host : settings.list(key("hosts"))) {
-    if (host == "*" || is_address_block(host)) {
-      rule.hosts.push_back(host);
-    } else if (lower_case(host) == "localhost") {
+    if (lower_case(host) == "localhost") {
       rule.hosts.insert(rule.hosts.end(), {"127.0.0.1", "::1"});
     } else {
-      settings.warn(key("hosts"), fmt::format(", but host names are not resolved, so {} admits "
-                                              "no one; write its address",
-                                              in_quotes(host)));
+      rule.hosts.push_back(host);
     }
   }
   return rule;
@@ -163,8 +160,7 @@ int32_t read_max_priority(Settings& settings) {
 AccessRules read_access_rules(Settings& settings) {
   AccessRules rules;
   rules.enabled = settings.flag("yarn.acl.enable").value_or(false);
-  if (const auto list = settings.untrimmed("yarn.admin.acl"))
-    rules.administrators = AccessList::parse(*list);
+  assign_if_set(rules.administrators, read_access_list(settings, "yarn.admin.acl"));
   if (rules.enabled && rules.administrators.everyone) {
     settings.warn("yarn.acl.enable",
                   ", but yarn.admin.acl is *, so anyone may administer any queue");
@@ -247,14 +243,12 @@ PreemptionTerms read_preemption_terms(Settings& settings, Dialect dialect) {
 }
 
 OverAllocationTerms read_over_allocation_terms(Settings& settings) {
-  constexpr Fraction kCeiling = Fraction::percent(95);
   const auto threshold = [&](std::string_view kind) -> std::optional<Fraction> {
     const std::string key =
         fmt::format("yarn.nodemanager.overallocation.{}-utilization-threshold", kind);
     const auto value = settings.decimal(key, -1, 1);
     if (!value) return std::nullopt;
-    if (*value > kCeiling) settings.warn(key, ", and counts as 0.95, the highest threshold");
-    return std::clamp(*value, Fraction{}, kCeiling);
+    return std::max(*value, Fraction{});
   };
   OverAllocationTerms terms;
   const Fraction general = threshold("general").value_or(Fraction{});

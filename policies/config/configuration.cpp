@@ -4,12 +4,14 @@
 
 #include "policies/config/capacity_file.h"
 #include "policies/config/cluster_terms.h"
+#include "policies/config/dead_entries.h"
 #include "policies/config/fair_file.h"
 #include "policies/config/ha_settings.h"
 #include "policies/config/key_audit.h"
 #include "policies/config/node_sizes.h"
 #include "policies/config/property_file.h"
 #include "policies/config/swap_notes.h"
+#include "policies/config/value_repairs.h"
 #include "policies/input_error.h"
 #include "policies/partition_terms.h"
 
@@ -22,14 +24,17 @@ const std::string kFairFile = "fair-scheduler.xml";
 constexpr std::string_view kSchedulerKey = "yarn.resourcemanager.scheduler.class";
 constexpr std::string_view kAllocationFileKey = "yarn.scheduler.fair.allocation.file";
 
-enum class QueueSource { none, capacity, fair };
+enum class QueueSource { none, capacity, fair, fifo };
 
 QueueSource choose_queue_source(const Properties& site, const Folder& folder, Findings& findings) {
   Settings settings(site, findings);
   const std::string name = simple_class_name(settings.text(kSchedulerKey).value_or(""));
   if (name == "fairscheduler") return QueueSource::fair;
+  if (name == "fifoscheduler") return QueueSource::fifo;
   if (!name.empty() && name != "capacityscheduler") {
-    settings.error(kSchedulerKey, ", which is neither the CapacityScheduler nor the FairScheduler");
+    settings.error(
+        kSchedulerKey,
+        ", which is neither the CapacityScheduler, the FairScheduler nor the FifoScheduler");
   }
   if (folder.has(kCapacityFile) || settings.has("yarn.scheduler.capacity.root.queues")) {
     return QueueSource::capacity;
@@ -91,11 +96,24 @@ void add_default_queue(Settings& settings, QueuePlan& plan) {
   plan.tree.add(std::move(leaf));
 }
 
-Properties with_overrides(Properties properties, const ConfigurationSource& source) {
+// The FifoScheduler has one queue, whatever a submission names, and counts only memory.
+void add_fifo_queue(Settings& settings, QueuePlan& plan) {
+  add_default_queue(settings, plan);
+  read_allocation_bounds(settings, true, plan);
+  plan.calculator = Calculator::memory_only;
+  plan.tree[1].ordering = Ordering::fifo;
+  plan.admission.mappings = {{.target = plan.tree[1].path}};
+  plan.admission.mappings_override = true;
+}
+
+// What the files' text comes to, with the overrides.
+Properties resolved(Properties properties, const ConfigurationSource& source, Folder& folder,
+                    Findings& findings) {
   const Place place = Place::of_file("--set");
   for (const auto& [key, value] : source.overrides)
     override_property(properties, key, {value, place});
-  return properties;
+  return with_values_repaired(with_variables_expanded(std::move(properties), folder, findings),
+                              findings);
 }
 
 void compile(Settings& settings, Folder& folder, QueueSource queues, QueuePlan& plan,
@@ -113,6 +131,8 @@ void compile(Settings& settings, Folder& folder, QueueSource queues, QueuePlan& 
     read_queue_mappings(settings, folder, plan);
   } else if (queues == QueueSource::fair) {
     configuration.watched_files = read_fair_queues(settings, folder, plan);
+  } else if (queues == QueueSource::fifo) {
+    add_fifo_queue(settings, plan);
   } else {
     add_default_queue(settings, plan);
   }
@@ -127,8 +147,7 @@ Configuration load_site(const ConfigurationSource& source) {
   Properties written;
   for (const char* name : {"core-site.xml", "yarn-site.xml"})
     read_property_file(folder, name, written, findings);
-  Properties site =
-      with_variables_expanded(with_overrides(std::move(written), source), folder, findings);
+  Properties site = resolved(std::move(written), source, folder, findings);
   return {.site = std::move(site), .warnings = findings.warnings(), .errors = findings.errors()};
 }
 
@@ -141,7 +160,7 @@ Configuration load_configuration(const ConfigurationSource& source) {
        {"core-site.xml", "yarn-site.xml", "resource-types.xml", "node-resources.xml"}) {
     read_property_file(folder, name, written, findings);
   }
-  configuration.site = with_variables_expanded(with_overrides(written, source), folder, findings);
+  configuration.site = resolved(written, source, folder, findings);
   QueueSource queues = source.reads.queues
                            ? choose_queue_source(configuration.site, folder, findings)
                            : QueueSource::none;
@@ -149,8 +168,7 @@ Configuration load_configuration(const ConfigurationSource& source) {
       !read_property_file(folder, kCapacityFile, written, findings)) {
     queues = QueueSource::none;  // The other files are still checked.
   }
-  const Properties all =
-      with_variables_expanded(with_overrides(std::move(written), source), folder, findings);
+  const Properties all = resolved(std::move(written), source, folder, findings);
   Settings settings(all, findings);
   auto plan = std::make_shared<QueuePlan>();
   plan->types = source.types;
@@ -163,7 +181,8 @@ Configuration load_configuration(const ConfigurationSource& source) {
   if (source.reads.node_sizes) configuration.node_sizes = read_node_sizes(folder, findings);
   check_ha(settings);
   warn_of_swap(settings);
-  audit_keys(settings, configuration.site, queues == QueueSource::capacity ? &plan->tree : nullptr);
+  warn_of_dead_entries(settings, *plan);
+  audit_keys(settings, configuration.site, *plan, queues == QueueSource::capacity);
   configuration.warnings = findings.warnings();
   configuration.errors = findings.errors();
   if (!configuration.errors.empty()) return configuration;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/config/fair_resources.h"
+#include "policies/config/nearest_name.h"
 #include "policies/config/settings.h"
 #include "policies/input_error.h"
 #include "policies/setting_text.h"
@@ -63,9 +64,11 @@ const XmlElement* FairElements::last(std::string_view name) {
 std::optional<int64_t> FairElements::count(std::string_view name) {
   const XmlElement* element = last(name);
   if (element == nullptr) return std::nullopt;
-  if (const auto number = parse_integer(element->text); number >= 0) return number;
-  error(name, ", which is not a whole number of 0 or more");
-  return std::nullopt;
+  const auto number = parse_integer(element->text);
+  if (!number) error(name, ", which is not a whole number");
+  if (!number || *number >= 0) return number;
+  warn(name, ", and counts as 0, as in YARN; remove the element to have its default");
+  return 0;
 }
 
 std::optional<Fraction> FairElements::decimal(std::string_view name) {
@@ -80,9 +83,8 @@ std::optional<bool> FairElements::flag(std::string_view name) {
   const XmlElement* element = last(name);
   if (element == nullptr) return std::nullopt;
   const std::string word = lower_case(trimmed(element->text));
-  if (word == "true" || word == "false") return word == "true";
-  error(name, ", which is neither true nor false");
-  return std::nullopt;
+  if (word != "true" && word != "false") warn(name, ", and counts as false, as in YARN");
+  return word == "true";
 }
 
 std::optional<Duration> FairElements::seconds(std::string_view name) {
@@ -134,7 +136,9 @@ void FairElements::warn_of_the_rest(std::string_view where) {
       text += ": it is for MapReduce 1";
     } else if (is_about_reservations(name)) {
       text += ": there is no reservation system";
-    } else if (const auto nearest = nearest_spelling(name, known)) {
+    } else if (name == "maxAMShare" || name == "maxChildResources") {
+      text += name == "maxAMShare" ? ": it is for leaves" : ": it is for parents";
+    } else if (const auto nearest = nearest_name(name, known, 6)) {
       text += fmt::format("; did you mean <{}>?", *nearest);
     }
     findings_.warn(element->place, text);

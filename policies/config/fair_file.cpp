@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "policies/config/cluster_terms.h"
+#include "policies/config/dead_entries.h"
 #include "policies/config/fair_elements.h"
 #include "policies/dynamic_queues.h"
+#include "policies/queue_mapping.h"
 #include "policies/setting_text.h"
 
 namespace heddle {
@@ -56,6 +58,7 @@ class AllocationReader {
     top.warn_of_the_rest("at the top of the file");
     add_queue("root", std::nullopt, roots);
     add_children(0, others);
+    check_placement_targets(top.last("queuePlacementPolicy"));
   }
 
  private:
@@ -79,12 +82,42 @@ class AllocationReader {
     }
   }
 
+  // Only a target with no variable can be judged now.
+  void check_placement_targets(const XmlElement* policy) {
+    if (policy == nullptr) return;
+    for (const MappingRule& rule : plan_.admission.mappings) {
+      if (rule.target.empty() || rule.target.find('%') != std::string::npos) continue;
+      const std::string path = full_queue_path(plan_, plan_.tree, rule.target);
+      const auto found = plan_.tree.find(path);
+      std::optional<std::string> fault = found ? std::nullopt : creation_obstacle(plan_.tree, path);
+      if (found && !plan_.tree[*found].leaf) fault = "it is a parent";
+      if (!found && !rule.create) fault = "it is not declared, and the rule does not create it";
+      if (!fault) continue;
+      findings_.warn(
+          policy->place,
+          fmt::format("<rule name=\"default\"> can place nothing in {}: {}", path, *fault));
+    }
+  }
+
+  void check_attributes(const XmlElement& queue) {
+    for (const auto& [name, value] : queue.attributes) {
+      const std::string word = lower_case(trimmed(value));
+      if (name == "name" || (name == "type" && (word == "parent" || word == "leaf"))) continue;
+      findings_.warn(queue.place,
+                     fmt::format("{}={} has no effect on <{}>, which takes only a name and "
+                                 "type=\"parent\"; its settings are elements",
+                                 name, in_quotes(value), queue.name));
+    }
+  }
+
   void read_users(FairElements& top) {
     plan_.default_user_max_running_applications = top.count("userMaxAppsDefault");
     for (const XmlElement* user : top.all("user")) {
       FairElements elements({user}, findings_);
       const std::string name = declared_name(*user);
       if (name.empty()) findings_.error(user->place, "<user> needs a name attribute");
+      if (const auto fault = unmatchable_name(name))
+        findings_.warn(user->place, "<user> takes one user's name" + *fault);
       if (const auto most = elements.count("maxRunningApps"))
         plan_.user_max_running_applications[name] = *most;
       elements.warn_of_the_rest("inside <user>");
@@ -112,6 +145,7 @@ class AllocationReader {
                  const Declarations& declarations) {
     FairElements elements(declarations, findings_);
     const Declarations children = elements.all("queue");
+    for (const XmlElement* declaration : declarations) check_attributes(*declaration);
     const bool marked_parent = std::ranges::any_of(declarations, [](const XmlElement* element) {
       return lower_case(trimmed(element->attribute("type").value_or(""))) == "parent";
     });
@@ -232,10 +266,13 @@ class AllocationReader {
     if (const auto most = elements.count("maxRunningApps")) queue.max_running_applications = most;
     if (queue.leaf) read_master_share(elements, "maxAMShare", queue);
     QueueAdmissionTerms& terms = queue.admission;
-    if (const XmlElement* list = elements.last("aclSubmitApps"))
-      terms.submitters = AccessList::parse(list->text);
-    if (const XmlElement* list = elements.last("aclAdministerApps"))
-      terms.administrators = AccessList::parse(list->text);
+    for (const auto& [name, list] : {std::pair("aclSubmitApps", &terms.submitters),
+                                     {"aclAdministerApps", &terms.administrators}}) {
+      const XmlElement* element = elements.last(name);
+      if (element == nullptr) continue;
+      *list = AccessList::parse(element->text);
+      if (const auto pitfall = access_list_pitfall(element->text)) elements.warn(name, *pitfall);
+    }
     if (queue.parent && !terms.submitters.everyone && elements.last("aclSubmitApps") != nullptr) {
       const QueueAdmissionTerms& root = plan_.tree[0].admission;
       if ((root.submitters.everyone || root.administrators.everyone) &&

@@ -24,11 +24,15 @@ std::string rule_name(const XmlElement& element) {
   return lower_case(trimmed(element.attribute("name").value_or("")));
 }
 
+std::string create_attribute(const XmlElement& element) {
+  const std::string word = lower_case(trimmed(element.attribute("create").value_or("")));
+  return word.empty() ? "true" : word;
+}
+
 PlacementRule parse_plain_rule(const XmlElement& element) {
   const std::string name = rule_name(element);
-  const std::string create = lower_case(trimmed(element.attribute("create").value_or("true")));
-  if (create != "true" && create != "false") throw InputError("its create must be true or false");
-  PlacementRule rule{{.create = create == "true"}, create == "true"};
+  const bool create = create_attribute(element) == "true";
+  PlacementRule rule{{.create = create}, create};
   if (name == "user" || name == "nesteduserqueue") {
     rule.mapping.target = "root.%user";
   } else if (name == "primarygroup") {
@@ -93,7 +97,15 @@ std::vector<MappingRule> read_placement_policy(Settings& settings, const XmlElem
         fmt::format("<rule name={}>", in_quotes(element.attribute("name").value_or("")));
     for (const auto& [name, value] : element.attributes) {
       if (name == "name" || name == "create" || name == "queue") continue;
-      findings.warn(element.place, fmt::format("the attribute {} of {} is ignored", name, tag));
+      const auto nearest = nearest_spelling(name, {"name", "create", "queue"});
+      findings.warn(element.place, fmt::format("the attribute {} of {} is ignored{}", name, tag,
+                                               nearest ? "; did you mean " + *nearest + "?" : ""));
+    }
+    for (const XmlElement* each : {&element, nested_rule(element)}) {
+      const std::string create = each == nullptr ? "true" : create_attribute(*each);
+      if (create == "true" || create == "false") continue;
+      findings.warn(each->place, fmt::format("create={} in {} counts as false, as in YARN",
+                                             in_quotes(create), tag));
     }
     try {
       const PlacementRule rule = parse_placement_rule(element);

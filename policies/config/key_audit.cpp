@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "policies/config/capacity_queue.h"
+#include "policies/config/hadoop_keys.h"
 #include "policies/config/known_keys.h"
+#include "policies/config/nearest_name.h"
 #include "policies/dynamic_queues.h"
 #include "policies/input_error.h"
 #include "policies/resource_text.h"
@@ -11,6 +13,9 @@
 
 namespace heddle {
 namespace {
+
+// A search for a spelling is slow, and a file may hold a hundred thousand unknown keys.
+constexpr size_t kMostSearches = 200;
 
 // Keys of HDFS, MapReduce and the rest share these files, and are none of our business.
 bool concerns_heddle(std::string_view key) {
@@ -40,31 +45,64 @@ std::vector<std::string_view> patterns_of(std::span<const KnownKey> table) {
   return patterns;
 }
 
+// Whether a key that is none of our business begins as one of ours does, or as one would that had
+// lost its first part.
+bool may_be_meant_for_heddle(std::string_view key) {
+  return key.starts_with("fs.def") ||
+         nearest_spelling(
+             key.substr(0, key.find_first_of(".-_")),
+             {"yarn", "heddle", "hadoop", "net", "nodemanager", "resourcemanager", "scheduler"}, 2)
+             .has_value();
+}
+
+// As in yarn.resourcemanager.address.rm1.
+bool takes_manager_id(std::string_view key) {
+  return (key.starts_with("yarn.resourcemanager.") || key.starts_with("heddle.")) &&
+         (key.ends_with("address") || key.ends_with("hostname") || key.ends_with("bind-host") ||
+          key.ends_with("dir"));
+}
+
+std::string did_you_mean(const std::optional<std::string>& nearest) {
+  return nearest ? fmt::format("; did you mean {}?", *nearest) : "";
+}
+
 class KeyAudit {
  public:
-  KeyAudit(Settings& settings, const Properties& site, const QueueTree* tree)
-      : settings_(settings), site_(site), tree_(tree) {}
+  KeyAudit(Settings& settings, const Properties& site, const QueuePlan& plan, bool has_queues)
+      : settings_(settings), site_(site), plan_(plan), tree_(has_queues ? &plan.tree : nullptr) {
+    patterns_.insert(patterns_.end(), other_hadoop_keys().begin(), other_hadoop_keys().end());
+  }
 
   void audit(const std::string& key) {
     if (key.starts_with(queue_key_prefix("root"))) return audit_queue_key(key);
-    if (const KnownKey* known = find_known_key(known_keys(), key)) return audit_known(key, *known);
-    if (!settings_.findings().takes_more_warnings()) return;
-    const bool in_queue_file = site_.find(key) == nullptr;
-    if (tree_ != nullptr && (in_queue_file || key.starts_with(kCapacityPrefix))) {
-      const std::string rest =
-          key.substr(key.starts_with(kCapacityPrefix) ? kCapacityPrefix.size() : 0);
-      const auto paths = tree_->paths_named(rest.substr(0, rest.find('.')));
-      if (!paths.empty() && rest.find('.') != std::string::npos) {
-        return warn_unknown(key, queue_key_prefix(paths[0]) + rest.substr(rest.find('.') + 1));
+    if (const KnownKey* known = find_known_key(known_keys(), key)) {
+      // A whole family may have no effect, and yet a misspelling of its key would hide another
+      // note.
+      if (known->use == KnownKey::Use::no_effect && known->pattern != key &&
+          !is_other_hadoop_key(key)) {
+        if (const auto nearest = search(key, patterns_, 2)) return warn_unknown(key, nearest);
       }
+      return audit_known(key, *known);
     }
-    const bool ours = in_queue_file || concerns_heddle(key);
-    if (!ours && !key.starts_with('y') && !key.starts_with('h')) return;
-    const auto nearest = nearest_spelling(key, patterns_, ours ? 3 : 2);
+    const bool ours = site_.find(key) == nullptr || concerns_heddle(key);
+    if (!settings_.findings().takes_more_warnings()) return;
+    if (!ours && (!may_be_meant_for_heddle(key) || ++strangers_ > kMostSearches)) return;
+    if (is_other_hadoop_key(key)) return ours ? warn_unknown(key, std::nullopt) : void();
+    if (ours && warn_of_manager_id(key)) return;
+    auto nearest = ours ? queue_key_meant(key) : std::nullopt;
+    if (!nearest) nearest = search(key, patterns_, ours ? 3 : 2);
+    if (!nearest) nearest = queue_key_meant(key);
     if (ours || nearest) warn_unknown(key, nearest);
   }
 
  private:
+  std::optional<std::string> search(std::string_view name,
+                                    const std::vector<std::string_view>& candidates,
+                                    size_t most_edits = 3) {
+    if (++searches_ > 3 * kMostSearches) return std::nullopt;
+    return nearest_name(name, candidates, most_edits);
+  }
+
   void warn(const std::string& key, std::string_view text) {
     settings_.findings().warn(settings_.properties().find(key)->place,
                               fmt::format("{} {}", key, text));
@@ -74,20 +112,78 @@ class KeyAudit {
     if (!nearest && key.starts_with("yarn.nodemanager.")) {
       return warn(key, "has no effect on Heddle's agents, but only on stock NodeManagers");
     }
-    warn(key, nearest ? fmt::format("is unknown, and has no effect; did you mean {}?", *nearest)
+    warn(key, nearest ? "is unknown, and has no effect" + did_you_mean(nearest)
                       : "has no effect: Heddle does not read it");
+  }
+
+  bool warn_of_manager_id(const std::string& key) {
+    const std::string plain = key.substr(0, key.rfind('.'));
+    if (plain == key) return false;
+    const std::string id = key.substr(plain.size() + 1);
+    const std::vector<std::string> ids = site_.list("yarn.resourcemanager.ha.rm-ids");
+    const bool is_id = std::ranges::count(ids, id) > 0 || id == "rm1" || id == "rm2";
+    if (!is_id && !takes_manager_id(plain)) return false;
+    if (find_known_key(known_keys(), plain) == nullptr) {
+      const auto nearest = is_other_hadoop_key(plain) ? std::nullopt : search(plain, patterns_);
+      warn_unknown(key, nearest ? std::optional(*nearest + '.' + id) : std::nullopt);
+    } else if (!site_.flag("yarn.resourcemanager.ha.enabled").value_or(false)) {
+      warn(key, "has no effect: it is for yarn.resourcemanager.ha.enabled");
+    } else if (std::ranges::count(ids, id) == 0) {
+      warn(key, "has no effect: yarn.resourcemanager.ha.rm-ids does not list " + id);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // For a queue's key with a wrong prefix, or with a path that does not begin at the root.
+  std::optional<std::string> queue_key_meant(const std::string& key) {
+    if (tree_ == nullptr) return std::nullopt;
+    if (key.starts_with(kCapacityPrefix) || site_.find(key) == nullptr) {
+      const std::string rest =
+          key.substr(key.starts_with(kCapacityPrefix) ? kCapacityPrefix.size() : 0);
+      const size_t dot = rest.find('.');
+      auto paths = tree_->paths_named(rest.substr(0, dot));
+      if (paths.empty() && nearest_spelling(rest.substr(0, dot), {"root"}, 1)) paths = {"root"};
+      if (!paths.empty() && dot != std::string::npos)
+        return queue_key_prefix(paths[0]) + rest.substr(dot + 1);
+    }
+    const size_t root = key.find(".root.");
+    if (root == std::string::npos || key.starts_with("heddle.")) return std::nullopt;
+    if (!search(key.substr(0, root + 1), {kCapacityPrefix})) return std::nullopt;
+    return std::string(kCapacityPrefix) + key.substr(root + 1);
+  }
+
+  // The key with the nearest queue or type in its star's place, if it has the wrong one there.
+  std::optional<std::string> with_declared_name(const std::string& key, std::string_view pattern) {
+    std::vector<std::string_view> names;
+    if (pattern.starts_with("heddle.queue.*")) {
+      for (const QueueSpec& queue : plan_.tree) names.push_back(queue.path);
+    } else if (pattern.starts_with("yarn.resource-types.*")) {
+      for (size_t type = 0; type < plan_.types.size(); ++type)
+        names.push_back(plan_.types.name(type));
+    }
+    if (names.empty()) return std::nullopt;
+    const size_t star = pattern.find('*');
+    const size_t length = key.size() + 1 - pattern.size();
+    const auto nearest = search(key.substr(star, length), names);
+    if (!nearest || *nearest == key.substr(star, length)) return std::nullopt;
+    return std::string(key).replace(star, length, *nearest);
   }
 
   void audit_known(const std::string& key, const KnownKey& known) {
     const std::string value = settings_.text(key).value_or("");
     if (!known.harmless.empty() && simple_class_name(value) == lower_case(known.harmless)) return;
     if (known.use == KnownKey::Use::refused) {
-      if (value.empty()) return;
+      // Hadoop takes any word but "true" for the default of such a flag.
+      if (value.empty() || (known.harmless == "false" && !settings_.flag(key))) return;
       settings_.error(key, fmt::format(", {}: {}. Remove the key, or set it to {}", kUnsafeToIgnore,
                                        known.note, known.harmless));
     } else if (known.use == KnownKey::Use::plan || known.use == KnownKey::Use::no_effect) {
-      warn(key, known.note.empty() ? "has no effect here"
-                                   : fmt::format("has no effect: {}", known.note));
+      warn(key, known.note.empty()
+                    ? "has no effect here"
+                    : fmt::format("has no effect: {}{}", known.note,
+                                  did_you_mean(with_declared_name(key, known.pattern))));
     } else if (site_.find(key) == nullptr) {
       warn(key, "has no effect in this file; move it to yarn-site.xml");
     } else if (!value.empty()) {
@@ -102,6 +198,7 @@ class KeyAudit {
     if (kind == Use::positive_count) settings_.integer(key, 1);
     if (kind == Use::integer) settings_.integer(key);
     if (kind == Use::fraction) settings_.decimal(key, 0, 1);
+    if (kind == Use::percent) settings_.decimal(key, 0, 100);
     if (kind == Use::time) settings_.duration(key);
     if (kind == Use::positive_time && settings_.duration(key) == Duration::zero())
       settings_.error(key, ", and must be above 0");
@@ -113,12 +210,18 @@ class KeyAudit {
     if (kind == Use::address_blocks && !std::ranges::all_of(split_list(value), is_address_block)) {
       settings_.error(key, ", which is not a list of blocks such as 10.0.0.0/8,::1/128");
     }
-    if (value.find("${") != std::string::npos)
+    // In a container's variables, the shell expands it.
+    if (value.find("${") != std::string::npos && !key.starts_with("yarn.nodemanager.admin-env") &&
+        key != "fs.defaultFS")
       settings_.warn(key, ", in which a variable is not set");
   }
 
   bool check_address(const std::string& key, std::string_view value) {
     const size_t colon = value.rfind(':');
+    if (parse_integer(value)) {
+      settings_.error(key, ", which is a port alone; write HOST:PORT");
+      return false;
+    }
     if (colon == std::string_view::npos || value.ends_with(']')) return true;
     if (const auto port = parse_integer(value.substr(colon + 1)); port >= 0 && port <= 65'535)
       return true;
@@ -151,16 +254,27 @@ class KeyAudit {
     if (known != nullptr && known->pattern.ends_with("template.*")) {
       ending.remove_prefix(known->pattern.size() - 1);
       if (find_known_key(known_queue_keys(), ending) == nullptr) known = nullptr;
-    } else if (known == nullptr && names_unlisted_queue(ending)) {
-      return warn(
-          key, fmt::format("has no effect: {}queues does not list {}", queue_key_prefix(queue.path),
-                           ending.substr(0, ending.find('.'))));
     }
     if (known != nullptr) return audit_known(key, *known);
-    if (ending.starts_with("accessible-node-labels.")) ending.remove_prefix(ending.rfind('.') + 1);
-    auto nearest = nearest_spelling(ending, queue_patterns_);
-    if (nearest) nearest->insert(0, key, 0, key.size() - ending.size());
-    warn_unknown(key, nearest);
+    const auto with_ending = [&](const std::optional<std::string>& meant) {
+      return meant ? std::optional(key.substr(0, key.size() - ending.size()) + *meant) : meant;
+    };
+    if (names_unlisted_queue(ending)) {
+      const std::string name(ending.substr(0, ending.find('.')));
+      std::vector<std::string_view> names;
+      for (const size_t child : queue.children) names.push_back((*tree_)[child].name());
+      for (const std::string_view pattern : queue_patterns_) {
+        if (pattern.find('.') != std::string_view::npos)
+          names.push_back(pattern.substr(0, pattern.find('.')));
+      }
+      auto nearest = search(name, names, 2);
+      if (nearest) nearest->append(ending.substr(name.size()));
+      if (!nearest) nearest = nearest_spelling(ending, queue_patterns_, 1);
+      return warn(
+          key, fmt::format("has no effect: {}queues does not list {}{}",
+                           queue_key_prefix(queue.path), name, did_you_mean(with_ending(nearest))));
+    }
+    warn_unknown(key, with_ending(search(ending, queue_patterns_)));
   }
 
   static bool names_unlisted_queue(std::string_view ending) {
@@ -175,15 +289,19 @@ class KeyAudit {
 
   Settings& settings_;
   const Properties& site_;
-  const QueueTree* tree_;
-  const std::vector<std::string_view> patterns_ = patterns_of(known_keys());
+  const QueuePlan& plan_;
+  const QueueTree* tree_;  // Null unless the CapacityScheduler's keys made it.
+  size_t searches_ = 0;
+  size_t strangers_ = 0;  // Other systems' keys, which must not use up the searches.
+  std::vector<std::string_view> patterns_ = patterns_of(known_keys());
   const std::vector<std::string_view> queue_patterns_ = patterns_of(known_queue_keys());
 };
 
 }  // namespace
 
-void audit_keys(Settings& settings, const Properties& site, const QueueTree* capacity_tree) {
-  KeyAudit audit(settings, site, capacity_tree);
+void audit_keys(Settings& settings, const Properties& site, const QueuePlan& plan,
+                bool has_capacity_queues) {
+  KeyAudit audit(settings, site, plan, has_capacity_queues);
   for (const auto& [key, property] : settings.properties().entries()) {
     if (!property.value.empty() && !settings.was_read(property)) audit.audit(key);
   }

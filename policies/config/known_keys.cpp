@@ -30,7 +30,6 @@ constexpr std::string_view kOwnNodeChoice = "heddle.placement.node-choice choose
 constexpr std::string_view kNoKerberos = "Heddle does not support Kerberos";
 constexpr std::string_view kAlwaysRecovers =
     "the store is in ZooKeeper with HA, and otherwise in heddle.manager.state-dir";
-constexpr std::string_view kRacksFromTable = "racks come only from net.topology.table.file.name";
 constexpr std::string_view kNoVirtualMemory = "virtual memory is not limited";
 
 // docs/configuration.md lists these too, and a test keeps it whole.
@@ -62,6 +61,10 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.resourcemanager.proxyuser.*.hosts"},
     {"hadoop.user.group.static.mapping.overrides"},
     {"net.topology.table.file.name"},
+    {"net.topology.script.file.name"},
+    {"net.topology.script.number.args"},
+    {"net.topology.node.switch.mapping.impl"},
+    {"heddle.topology.script-timeout-ms"},
     {"heddle.placement.node-choice"},
     {"heddle.placement.host-delay-ms"},
     {"heddle.placement.rack-delay-ms"},
@@ -78,6 +81,9 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.resourcemanager.ha.automatic-failover.zk-base-path", Use::plan, kForHa},
     {"yarn.resourcemanager.cluster-id", Use::plan, kForHa},
     {"heddle.ha.zk-root", Use::plan, kForHa},
+    {"hadoop.zk.address", Use::text},
+    {"hadoop.zk.timeout-ms", Use::time},
+    {"hadoop.zk.auth", Use::text},
 
     {"yarn.scheduler.capacity.resource-calculator", Use::plan, kForCapacity},
     {"yarn.scheduler.capacity.legacy-queue-mode.enabled", Use::plan, kForCapacity},
@@ -148,6 +154,10 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.resourcemanager.nodemanager.minimum.version", Use::text},
     {"heddle.trusted-networks", Use::address_blocks},
     {"heddle.tls.dir", Use::text},
+    {"heddle.manager.node-accounts", Use::text},
+    {"heddle.agent.manager-accounts", Use::text},
+    {"yarn.webapp.filter-entity-list-by-user", Use::flag},
+    {"yarn.log-aggregation-status.time-out.ms", Use::time},
     {"heddle.faults.enabled", Use::flag},
     {"heddle.log.level", Use::log_level},
     {"heddle.log.format", Use::log_format},
@@ -162,8 +172,8 @@ constexpr KnownKey kKnownKeys[] = {
     {"hadoop.security.groups.cache.secs", Use::time},
     {"hadoop.security.groups.negative-cache.secs", Use::integer},
     {"yarn.resourcemanager.connect.max-wait.ms", Use::integer},
-    {"yarn.resourcemanager.hostname", Use::text},
-    {"yarn.resourcemanager.bind-host", Use::text},
+    {"yarn.resourcemanager.hostname", Use::host},
+    {"yarn.resourcemanager.bind-host", Use::host},
     {"yarn.resourcemanager.webapp.address", Use::address},
     {"yarn.resourcemanager.proxy.connection.timeout", Use::positive_time},
     {"yarn.webapp.enable-rest-app-submissions", Use::flag},
@@ -175,6 +185,7 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.resourcemanager.resource-tracker.address", Use::address},
     {"yarn.resourcemanager.admin.address", Use::address},
     {"yarn.web-proxy.address", Use::address},
+    {"fs.defaultFS", Use::text},
     {"yarn.resourcemanager.application.max-tags", Use::count},
     {"yarn.resourcemanager.application.max-tag.length", Use::count},
     {"yarn.resourcemanager.max-completed-applications", Use::count},
@@ -196,9 +207,9 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.client.failover-sleep-max-ms", Use::time},
     {"heddle.overallocation.application-types", Use::text},
     {"heddle.stock-nodes.application-types", Use::text},
-    {"yarn.nodemanager.hostname", Use::text},
+    {"yarn.nodemanager.hostname", Use::host},
     {"yarn.nodemanager.address", Use::address},
-    {"yarn.nodemanager.bind-host", Use::text},
+    {"yarn.nodemanager.bind-host", Use::host},
     {"yarn.nodemanager.webapp.address", Use::address},
     {"yarn.nodemanager.container-executor.class", Use::text},
     {"yarn.nodemanager.linux-container-executor.nonsecure-mode.limit-users", Use::flag},
@@ -208,14 +219,19 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.nodemanager.disk-health-checker.min-healthy-disks", Use::fraction},
     {"yarn.nodemanager.disk-health-checker.disk-utilization-threshold.enabled", Use::flag},
     {"yarn.nodemanager.disk-health-checker.disk-free-space-threshold.enabled", Use::flag},
-    {"yarn.nodemanager.disk-health-checker.*-per-disk-percentage", Use::text},
-    {"yarn.nodemanager.disk-health-checker.min-free-space-per-disk-*mb", Use::count},
+    {"yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage", Use::percent},
+    {"yarn.nodemanager.disk-health-checker.disk-utilization-watermark-low-per-disk-percentage",
+     Use::percent},
+    {"yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb", Use::count},
+    {"yarn.nodemanager.disk-health-checker.min-free-space-per-disk-watermark-high-mb", Use::count},
     {"yarn.nodemanager.health-checker.scripts", Use::text},
     {"yarn.nodemanager.health-checker.run-before-startup", Use::flag},
     {"yarn.nodemanager.health-checker.*.path", Use::text},
     {"yarn.nodemanager.health-checker.*.opts", Use::text},
-    {"yarn.nodemanager.health-checker.*interval-ms", Use::time},
-    {"yarn.nodemanager.health-checker.*timeout-ms", Use::time},
+    {"yarn.nodemanager.health-checker.interval-ms", Use::time},
+    {"yarn.nodemanager.health-checker.timeout-ms", Use::time},
+    {"yarn.nodemanager.health-checker.*.interval-ms", Use::time},
+    {"yarn.nodemanager.health-checker.*.timeout-ms", Use::time},
     {"yarn.nodemanager.env-whitelist", Use::text},
     {"yarn.nodemanager.admin-env", Use::text},
     {"yarn.nodemanager.admin-env.*", Use::text},
@@ -296,8 +312,8 @@ constexpr KnownKey kKnownKeys[] = {
     {"yarn.nodemanager.vmem-pmem-ratio", Use::no_effect, kNoVirtualMemory},
     {"hadoop.security.group.mapping*", Use::no_effect,
      "users' groups come from the operating system"},
-    {"net.topology.script.file.name", Use::no_effect, kRacksFromTable},
-    {"net.topology.node.switch.mapping.impl", Use::no_effect, kRacksFromTable, "TableMapping"},
+    {"hadoop.zk.acl", Use::no_effect,
+     "Heddle's znodes are open only to the holder of hadoop.zk.auth"},
     {"mapred.capacity-scheduler.*", Use::no_effect,
      "it is for MapReduce 1; YARN's keys begin with yarn.scheduler.capacity"},
 };
@@ -352,27 +368,29 @@ constexpr KnownKey kKnownQueueKeys[] = {
     {"acl_submit_jobs", Use::no_effect, "the key is acl_submit_applications"},
     {"acl_administer_jobs", Use::no_effect, "the key is acl_administer_queue"},
     {"reservable", Use::no_effect, kNoReservations, "false"},
+    {"average-capacity", Use::no_effect, kNoReservations},
+    {"instantaneous-max-capacity", Use::no_effect, kNoReservations},
     {"*reservation*", Use::no_effect, kNoReservations},
 };
 
-bool matches_pattern(std::string_view pattern, std::string_view key) {
+}  // namespace
+
+bool matches_key_pattern(std::string_view pattern, std::string_view key) {
   const size_t star = pattern.find('*');
   if (star == std::string_view::npos) return pattern == key;
   if (!key.starts_with(pattern.substr(0, star))) return false;
   for (size_t rest = star; rest <= key.size(); ++rest) {
-    if (matches_pattern(pattern.substr(star + 1), key.substr(rest))) return true;
+    if (matches_key_pattern(pattern.substr(star + 1), key.substr(rest))) return true;
   }
   return false;
 }
-
-}  // namespace
 
 std::span<const KnownKey> known_keys() { return kKnownKeys; }
 std::span<const KnownKey> known_queue_keys() { return kKnownQueueKeys; }
 
 const KnownKey* find_known_key(std::span<const KnownKey> table, std::string_view key) {
   for (const KnownKey& known : table) {
-    if (matches_pattern(known.pattern, key)) return &known;
+    if (matches_key_pattern(known.pattern, key)) return &known;
   }
   return nullptr;
 }

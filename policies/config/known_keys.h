@@ -16,11 +16,13 @@ struct KnownKey {
     positive_count,
     integer,
     fraction,
+    percent,
     time,
     positive_time,
     thread_count,
     log_level,
     log_format,
+    host,
     address,
     address_blocks,
     amount,
@@ -32,6 +34,8 @@ struct KnownKey {
   Use use = Use::plan;
   std::string_view note;
   std::string_view harmless;  // A value that asks for what Heddle does anyway.
+
+  bool names_a_host() const { return use == Use::host || use == Use::address; }
 };
 
 // In the error for each refused key.
@@ -40,6 +44,7 @@ inline constexpr std::string_view kUnsafeToIgnore = "which would be unsafe to ig
 std::span<const KnownKey> known_keys();
 // What follows "yarn.scheduler.capacity.QUEUE."
 std::span<const KnownKey> known_queue_keys();
+bool matches_key_pattern(std::string_view pattern, std::string_view key);
 // The first entry that matches; null if none does.
 const KnownKey* find_known_key(std::span<const KnownKey> table, std::string_view key);
 // Whether this is the first part of a queue's key that has several, and so no child's name.

@@ -4,6 +4,7 @@
 
 #include "policies/config/capacity_file.h"
 #include "policies/config/capacity_queue.h"
+#include "policies/config/dead_entries.h"
 #include "policies/dynamic_queues.h"
 #include "policies/input_error.h"
 #include "policies/queue_mapping.h"
@@ -36,7 +37,7 @@ std::string parse_target(std::string_view text) {
 
 // Throws if no value of its variables could make the target a leaf.
 void require_reachable(const QueuePlan& plan, const MappingRule& rule) {
-  if (rule.action != MappingRule::Action::place || rule.target.starts_with('%')) return;
+  if (rule.action == MappingRule::Action::reject || rule.target.starts_with('%')) return;
   const size_t variable = rule.target.find(".%");
   const std::string path = full_queue_path(plan, plan.tree, rule.target.substr(0, variable));
   const auto found = plan.tree.find(path);
@@ -52,6 +53,27 @@ void require_reachable(const QueuePlan& plan, const MappingRule& rule) {
     throw InputError(
         fmt::format("there is no queue {}, and it is not created automatically", path));
   }
+}
+
+void add_mapping(Settings& settings, const std::string& key, MappingRule rule, QueuePlan& plan) {
+  const std::string& name = rule.matched_name;
+  if (rule.match != MappingRule::Match::application && rule.match != MappingRule::Match::all) {
+    if (name.find_first_of("*%,") != std::string::npos) {
+      settings.warn(key, fmt::format(", in which {} matches no one: a rule takes one name, or for "
+                                     "every user %user (in JSON, *)",
+                                     in_quotes(name)));
+    } else if (const auto fault = unmatchable_name(name)) {
+      settings.warn(key, *fault);
+    }
+  }
+  try {
+    require_reachable(plan, rule);
+  } catch (const InputError& error) {
+    // YARN does not check a new default, and a later rule may not use it.
+    if (rule.action != MappingRule::Action::set_default) throw;
+    settings.warn(key, fmt::format(", but for setDefaultQueue, {}", error.what()));
+  }
+  plan.admission.mappings.push_back(std::move(rule));
 }
 
 // "u:USER:QUEUE" or "g:GROUP:QUEUE"; among applications' mappings, "NAME:QUEUE".
@@ -81,8 +103,7 @@ void read_legacy_rules(Settings& settings, QueuePlan& plan) {
         fmt::format("{}queue-mappings{}", kCapacityPrefix, by_application ? ".app-name" : "");
     for (const std::string& text : settings.list(key)) {
       try {
-        require_reachable(
-            plan, plan.admission.mappings.emplace_back(parse_legacy_rule(text, by_application)));
+        add_mapping(settings, key, parse_legacy_rule(text, by_application), plan);
       } catch (const InputError& error) {
         settings.error(key, fmt::format("; in {}, {}", in_quotes(text), error.what()));
       }
@@ -215,8 +236,7 @@ void read_json_rules(Settings& settings, Folder& folder, QueuePlan& plan) {
   }
   for (size_t position = 0; position < rules.size(); ++position) {
     try {
-      require_reachable(plan,
-                        plan.admission.mappings.emplace_back(JsonRule(rules[position]).parse()));
+      add_mapping(settings, key, JsonRule(rules[position]).parse(), plan);
     } catch (const InputError& error) {
       settings.error(key, fmt::format("; in rule {}, {}", position + 1, error.what()));
     }

@@ -52,6 +52,7 @@ std::optional<bool> Properties::flag(std::string_view key) const {
   if (!value) return std::nullopt;
   const std::string word = lower_case(*value);
   if (word == "true" || word == "false") return word == "true";
+  if (!key.starts_with("heddle.")) return std::nullopt;
   throw InputError(complaint(key, ", which is neither true nor false"));
 }
 

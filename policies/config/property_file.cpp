@@ -17,9 +17,11 @@ constexpr int kMostSubstitutions = 100;
 using KeyPair = std::pair<std::string_view, std::string_view>;
 
 constexpr KeyPair kRenamedKeys[] = {
+    {"fs.default.name", "fs.defaultFS"},
     {"topology.node.switch.mapping.impl", "net.topology.node.switch.mapping.impl"},
     {"topology.script.file.name", "net.topology.script.file.name"},
     {"topology.script.number.args", "net.topology.script.number.args"},
+    {"yarn.resourcemanager.display.per-user-apps", "yarn.webapp.filter-entity-list-by-user"},
     {"yarn.resourcemanager.zk-acl", "hadoop.zk.acl"},
     {"yarn.resourcemanager.zk-address", "hadoop.zk.address"},
     {"yarn.resourcemanager.zk-auth", "hadoop.zk.auth"},
@@ -30,10 +32,15 @@ constexpr KeyPair kRenamedKeys[] = {
 
 // What Hadoop's own defaults and the JVM would supply to a variable.
 constexpr KeyPair kBuiltInVariables[] = {
+    {"hadoop.home.dir", "${env.HADOOP_HOME:-/var/lib/heddle}"},
+    {"hadoop.id.str", "${user.name}"},
+    {"hadoop.log.dir", "${env.HADOOP_LOG_DIR:-${hadoop.home.dir}/logs}"},
     {"hadoop.tmp.dir", "/tmp/hadoop-${user.name}"},
     {"java.io.tmpdir", "/tmp"},
     {"user.home", "${env.HOME}"},
     {"user.name", "${env.USER:-heddle}"},
+    {"yarn.home.dir", "${hadoop.home.dir}"},
+    {"yarn.log.dir", "${hadoop.log.dir}"},
     {"yarn.nodemanager.hostname", "0.0.0.0"},
     {"yarn.resourcemanager.hostname", "127.0.0.1"},
 };

@@ -33,7 +33,12 @@ std::vector<std::string> Settings::list(std::string_view key) {
 }
 
 std::optional<bool> Settings::flag(std::string_view key) {
-  return checked(key, [&] { return properties_.flag(key); });
+  return checked(key, [&] {
+    const auto value = properties_.flag(key);
+    if (!value && properties_.text(key))
+      warn(key, ", which is neither true nor false, and so counts as unset, as in YARN");
+    return value;
+  });
 }
 
 std::optional<int64_t> Settings::integer(std::string_view key, int64_t least, int64_t most) {

@@ -98,6 +98,8 @@ void warn_of_swap(Settings& settings) {
   warn_of_untrusted_cluster(settings);
   for (const SwapNote& note : kSwapNotes) {
     const auto value = settings.text(note.key);
+    const bool is_flag = note.unaffected == "true" || note.unaffected == "false";
+    if (is_flag && !settings.flag(note.key)) continue;
     if (!value || simple_class_name(*value) == lower_case(note.unaffected)) continue;
     settings.warn(note.key, fmt::format(", but {}", note.text));
   }

@@ -1,8 +1,9 @@
 from pathlib import Path
 
 import pytest
+from conftest import StartCluster
 from hadoop_files import capacity_scheduler, properties, write_folder
-from local_cluster import Commands
+from local_cluster import Commands, http_get
 
 CLUSTER = ("--cluster", "memory=16g,vcores=16")
 
@@ -85,6 +86,100 @@ def test_settings_that_cannot_do_what_they_seem_to_are_named(tmp_path: Path) -> 
     commands = folder_of(tmp_path, {"yarn-site.xml": properties(settings | others)})
     warnings = "\n".join(commands.json("check")["warnings"])
     assert [key for key in settings if key not in warnings] == []
+
+
+DISK_MARK = "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage"
+REFUSED_BY_A_DAEMON = {
+    DISK_MARK: "95%",
+    "heddle.agent.cgroup": "yes",
+    "heddle.agent.log.max-bytes": 10,
+    "heddle.agent.usage.youth-ms": "2d",
+    "yarn.nodemanager.resource.cpu-vcores": 0,
+    "yarn.nodemanager.resource-type.memory-mb": 0,
+    "yarn.nodemanager.local-dirs": "hdfs://nn/local",
+    "yarn.nodemanager.log-dirs": "${nowhere}/logs",
+    "yarn.nodemanager.recovery.dir": "/a,/b",
+    "yarn.nodemanager.hostname": "two words",
+    "yarn.nodemanager.webapp.address": "a b:1",
+    "yarn.nodemanager.health-checker.scripts": "a,b,c,d,e",
+    "yarn.nodemanager.overallocation.preemption-threshold.cpu": 0,
+    "yarn.nodemanager.admin-env.2x": "y",
+    "yarn.resourcemanager.hostname": "localhost:8032",
+    "yarn.resourcemanager.bind-host": "0.0.0.0,::",
+    "yarn.resourcemanager.admin.address": "localhost,other:8033",
+    "yarn.resourcemanager.webapp.address": 8088,
+    "yarn.web-proxy.address": "a b:9099",
+}
+
+
+def test_what_a_daemon_would_refuse_is_an_error_that_names_its_key(tmp_path: Path) -> None:
+    for key, value in REFUSED_BY_A_DAEMON.items():
+        folder = folder_of(tmp_path, {"yarn-site.xml": properties({key: value})})
+        [error] = folder.json("check", status=1)["errors"]
+        assert error.startswith("yarn-site.xml:3: ") and key in error
+
+    together = folder_of(tmp_path, {"yarn-site.xml": properties(REFUSED_BY_A_DAEMON)})
+    errors = " ".join(together.json("check", status=1)["errors"])
+    assert [key for key in REFUSED_BY_A_DAEMON if key not in errors] == []
+
+
+def test_each_managers_addresses_are_checked_and_must_differ(tmp_path: Path) -> None:
+    site = {
+        "yarn.resourcemanager.ha.enabled": "true",
+        "yarn.resourcemanager.ha.rm-ids": "a,b",
+        "yarn.resourcemanager.cluster-id": "c",
+        "hadoop.zk.address": "zk.invalid:2181",
+        "hadoop.zk.auth": "digest:heddle:secret",
+        "yarn.resourcemanager.hostname.a": "a.invalid",
+        "yarn.resourcemanager.hostname.b": "b.invalid",
+        "yarn.resourcemanager.admin.address.a": "a.invalid:8032",
+        "yarn.resourcemanager.webapp.address.b": "b.invalid:http",
+    }
+    report = folder_of(tmp_path, {"yarn-site.xml": properties(site)}).json("check", status=1)
+    clash, malformed = report["errors"]
+    assert "admin.address.a " in clash and "yarn.resourcemanager.address has port 8032" in clash
+    assert "webapp.address.b " in malformed
+
+
+def test_the_executors_file_is_checked(tmp_path: Path) -> None:
+    wrong = folder_of(tmp_path, {"container-executor.cfg": "min.user.id=many"})
+    assert "container-executor.cfg:1" in wrong.json("check", status=1)["errors"][0]
+    misspelt = folder_of(tmp_path, {"container-executor.cfg": "banned.user=ana"})
+    assert "did you mean banned.users?" in misspelt.json("check")["warnings"][0]
+
+
+def test_what_only_the_node_can_settle_is_a_warning(tmp_path: Path) -> None:
+    (tmp_path / "file").touch()
+    site = {
+        "heddle.manager.state-dir": tmp_path / "file/state",
+        "heddle.tls.dir": tmp_path,
+        "heddle.agent.cgroup": tmp_path,
+        "heddle.agent.hadoop-command": tmp_path / "file",
+        "yarn.nodemanager.local-dirs": f"{tmp_path}/new,{tmp_path}/file",
+        "yarn.nodemanager.health-checker.script.path": tmp_path / "absent",
+        "yarn.nodemanager.linux-container-executor.nonsecure-mode.local-user": "root",
+    }
+    warned = {warning.split()[1] for warning in warnings_for(tmp_path, site)}
+    assert warned == set(site)
+    assert warnings_for(tmp_path, {"yarn.nodemanager.log-dirs": "${env.HEDDLE_TEST_UNSET}/logs"})
+
+
+def test_the_odd_values_that_check_passes_start_and_work(start_cluster: StartCluster) -> None:
+    site = {
+        DISK_MARK: 101,
+        "yarn.acl.enable": 0,
+        "yarn.log-aggregation-enable": "yes",
+        "yarn.nodemanager.pmem-check-enabled": "off",
+        "yarn.nodemanager.admin-env": "A=1,2",
+        "yarn.nodemanager.container-monitor.interval-ms": -1,
+        "yarn.nodemanager.sleep-delay-before-sigkill.ms": -1,
+        "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 0,
+        "yarn.resourcemanager.scheduler.class": "FifoScheduler",
+    }
+    cluster = start_cluster(nodes=1, files={"yarn-site.xml": properties(site)})
+    assert cluster.json("check")["ok"]
+    assert cluster.heddle("run", "--queue", "any", "--", "echo", "done").stdout == "done\n"
+    assert "root.default" in http_get(cluster.description()["web"] + "/ws/v1/cluster/apps")
 
 
 def warnings_for(tmp_path: Path, site: dict[str, object]) -> list[str]:

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "actors/agent/supervisor/run_files.h"
+#include "policies/config/nearest_name.h"
 #include "policies/input_error.h"
 #include "policies/setting_text.h"
 
@@ -28,11 +29,11 @@ bool take_executor_setting(const std::string& key, std::string_view value,
 
 }  // namespace
 
-void read_executor_file(const std::filesystem::path& configuration_folder,
-                        AccountSettings& settings) {
+std::vector<std::string> read_executor_file(const std::filesystem::path& configuration_folder,
+                                            AccountSettings& settings) {
   const std::filesystem::path path = configuration_folder / kExecutorFile;
   const kj::AutoCloseFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  if (file.get() < 0 && errno == ENOENT) return;
+  if (file.get() < 0 && errno == ENOENT) return {};
   if (file.get() < 0) {
     throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
   }
@@ -42,17 +43,24 @@ void read_executor_file(const std::filesystem::path& configuration_folder,
   }
   const std::vector<std::string> lines = absl::StrSplit(
       absl::StrReplaceAll(text, {{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}}), '\n');
+  std::vector<std::string> warnings;
   for (size_t index = 0; index < lines.size(); ++index) {
     const std::string line(trimmed(lines[index].substr(0, lines[index].find('#'))));
     if (line.empty() || line.starts_with('[')) continue;  // No section has keys of these names.
     const size_t equals = line.find('=');
+    const std::string key = lower_case(trimmed(line.substr(0, equals)));
+    const auto meant = nearest_name(key, {"banned.users", "allowed.system.users", "min.user.id"});
+    if (meant && *meant != key) {
+      warnings.push_back(fmt::format("{}:{}: {} is unknown, and has no effect; did you mean {}?",
+                                     kExecutorFile, index + 1, in_quotes(key), *meant));
+    }
     if (equals == std::string::npos ||
-        !take_executor_setting(lower_case(trimmed(line.substr(0, equals))),
-                               trimmed(std::string_view(line).substr(equals + 1)), settings)) {
+        !take_executor_setting(key, trimmed(std::string_view(line).substr(equals + 1)), settings)) {
       throw InputError(fmt::format("{}:{}: {} must be KEY=VALUE, with a number for min.user.id",
                                    kExecutorFile, index + 1, in_quotes(line)));
     }
   }
+  return warnings;
 }
 
 }  // namespace heddle

@@ -58,7 +58,7 @@ TEST(PropertyFiles, NameTheKeyFileAndLineOfAMalformedValue) {
   EXPECT_GT(site.duration("ever", 1s), 24h * 365);
   EXPECT_EQ(refusal_of([&] { site.integer("bad"); }),
             "yarn-site.xml:3: bad is \"4x\", which is not a whole number");
-  EXPECT_THROW(site.flag("bad"), InputError);
+  EXPECT_EQ(site.flag("bad"), std::nullopt);
   EXPECT_THROW(site.decimal("bad"), InputError);
   EXPECT_THROW(site.duration("bad", 1s), InputError);
 }
@@ -73,7 +73,7 @@ TEST(Includes, AreRelativeToTheirFileAndKeepTheirOwnPlace) {
         configuration_xml("<include xmlns='http://www.w3.org/2001/XInclude' href='b.xml'/>")},
        {"more/b.xml", configuration_xml(property_xml("yarn.acl.enable", "yes"))}});
   EXPECT_EQ(configuration.site.text("fallen"), "back");
-  EXPECT_THAT(configuration.errors, ElementsAre(HasSubstr("more/b.xml:2: yarn.acl.enable")));
+  EXPECT_THAT(configuration.warnings, ElementsAre(HasSubstr("more/b.xml:2: yarn.acl.enable")));
 }
 
 TEST(Includes, ThatAreMissingCircularOrRemoteAreErrors) {

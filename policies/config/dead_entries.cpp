@@ -1,0 +1,276 @@
+#include "policies/config/dead_entries.h"
+
+#include <fmt/core.h>
+
+#include "policies/config/assignments.h"
+#include "policies/config/capacity_queue.h"
+#include "policies/config/nearest_name.h"
+#include "policies/partition_terms.h"
+#include "policies/resource_text.h"
+#include "policies/setting_text.h"
+
+namespace heddle {
+namespace {
+
+constexpr std::string_view kAclForm =
+    "write the users between commas, then one space, then the groups, all on one line";
+
+bool has_any_of(std::string_view text, std::string_view letters) {
+  return text.find_first_of(letters) != std::string_view::npos;
+}
+
+// These warn without counting the key as read, since that would hide that it has no effect.
+void warn_about(Settings& settings, std::string_view key, std::string_view text) {
+  settings.findings().warn({}, settings.properties().complaint(key, text));
+}
+
+void warn_of_joined_entries(Settings& settings, std::string_view key, std::string_view separators) {
+  for (const std::string& entry : settings.properties().list(key)) {
+    if (!has_any_of(entry, separators)) continue;
+    return warn_about(
+        settings, key,
+        fmt::format(", in which {} is one entry; only commas separate entries", in_quotes(entry)));
+  }
+}
+
+void check_separators(Settings& settings) {
+  for (const char* key :
+       {"yarn.nodemanager.env-whitelist", "heddle.web.host-names", "heddle.manager.node-accounts",
+        "heddle.agent.manager-accounts", "heddle.migration.stop-foreign-containers-on",
+        "heddle.node-labels.non-exclusive", "yarn.resourcemanager.ha.rm-ids",
+        "yarn.nodemanager.health-checker.scripts", "hadoop.zk.address"}) {
+    warn_of_joined_entries(settings, key, " \t\n;");
+  }
+  // A type, such as "Apache Flink", may have a space.
+  for (const char* key :
+       {"heddle.stock-nodes.application-types", "heddle.overallocation.application-types"}) {
+    warn_of_joined_entries(settings, key, "\t\n;");
+  }
+  for (const char* key : {"yarn.nodemanager.local-dirs", "yarn.nodemanager.log-dirs"})
+    warn_of_joined_entries(settings, key, " \t\n;");
+}
+
+void check_proxy_rules(Settings& settings, const AccessRules& rules) {
+  for (const auto& [user, rule] : rules.proxies) {
+    std::string some_key;
+    for (const char* owner : {"hadoop", "yarn.resourcemanager"}) {
+      for (const std::string_view ending : {"users", "groups", "hosts"}) {
+        const std::string key = fmt::format("{}.proxyuser.{}.{}", owner, user, ending);
+        const std::vector<std::string> entries = settings.properties().list(key);
+        if (!entries.empty()) some_key = key;
+        if (entries == std::vector<std::string>{"*"}) continue;
+        for (const std::string& entry : entries) {
+          if (ending == "hosts" && (entry == "*" || is_address_block(entry))) continue;
+          if (ending == "hosts" && has_any_of(entry, "/:")) {
+            warn_about(settings, key,
+                       fmt::format(", in which {} is no host name, address or CIDR block",
+                                   in_quotes(entry)));
+          }
+          if (const auto fault = unmatchable_name(entry)) warn_about(settings, key, *fault);
+        }
+      }
+    }
+    const auto lacks = [&, &user = user](const char* ending) {
+      return !settings.has(fmt::format("hadoop.proxyuser.{}.{}", user, ending)) &&
+             !settings.has(fmt::format("yarn.resourcemanager.proxyuser.{}.{}", user, ending));
+    };
+    if (some_key.empty() || (!lacks("hosts") && !(lacks("users") && lacks("groups")))) continue;
+    warn_about(settings, some_key,
+               fmt::format(", but {0} can act as no one until hadoop.proxyuser.{0}.{1} is set",
+                           user, lacks("hosts") ? "hosts" : "users or .groups"));
+  }
+}
+
+bool reaches_label(const QueueSpec& queue, const std::string& label) {
+  return !queue.accessible_labels || std::ranges::count(*queue.accessible_labels, label) > 0;
+}
+
+bool can_hold_on(const QueuePlan& plan, const QueueSpec& queue, const std::string& label) {
+  return reaches_label(queue, label) && find_partition_terms(plan.dialect, queue, label) != nullptr;
+}
+
+void check_label_is_usable(Settings& settings, const QueuePlan& plan, std::string_view key) {
+  const auto label = settings.properties().text(key);
+  if (!label || std::ranges::any_of(plan.tree, [&](const QueueSpec& queue) {
+        return queue.parent && (queue.leaf || queue.templates) && can_hold_on(plan, queue, *label);
+      })) {
+    return;
+  }
+  if (plan.dialect == Dialect::fair || (plan.tree.size() == 1 && plan.tree[0].templates)) return;
+  warn_about(settings, key,
+             fmt::format(", a label that no queue can use; set {}QUEUE.{}", kCapacityPrefix,
+                         label_key_ending(*label, "capacity")));
+}
+
+void check_queue_labels(Settings& settings, const QueuePlan& plan, const QueueSpec& queue) {
+  const std::string prefix = queue_key_prefix(queue.path);
+  const QueueSpec& parent = plan.tree[*queue.parent];
+  warn_of_joined_entries(settings, prefix + "accessible-node-labels", " \t\n;&|");
+  for (const auto& [label, terms] : queue.partitions) {
+    const std::string key = prefix + label_key_ending(label, "capacity");
+    if (label.empty() || !settings.has(key) || terms.minimum[kMemory].share == Fraction{}) continue;
+    if (!reaches_label(queue, label)) {
+      warn_about(settings, key,
+                 fmt::format(", but {}accessible-node-labels does not list {}", prefix, label));
+    } else if (find_partition_terms(plan.dialect, parent, label) == nullptr) {
+      warn_about(settings, key,
+                 fmt::format(", which gives nothing until {}{} is set",
+                             queue_key_prefix(parent.path), label_key_ending(label, "capacity")));
+    }
+  }
+  const std::string key = prefix + "default-node-label-expression";
+  // A queue that lists its labels has had this warning about the list.
+  if (queue.leaf && settings.has(key) && !settings.has(prefix + "accessible-node-labels") &&
+      !can_hold_on(plan, queue, queue.default_label)) {
+    warn_about(settings, key,
+               fmt::format(", but the queue can hold nothing on such nodes until {}{} is set",
+                           prefix, label_key_ending(queue.default_label, "capacity")));
+  }
+}
+
+void check_largest_container(Settings& settings, const QueuePlan& plan, const QueueSpec& queue) {
+  const auto& largest = queue.admission.maximum_allocation;
+  if (!largest || (*largest)[kMemory] >= plan.minimum_allocation[kMemory]) return;
+  for (const char* ending : {"maximum-allocation", "maximum-allocation-mb"}) {
+    const std::string key = queue_key_prefix(queue.path) + ending;
+    if (!settings.has(key)) continue;
+    return warn_about(settings, key,
+                      fmt::format(", below yarn.scheduler.minimum-allocation-mb, {}",
+                                  plan.minimum_allocation[kMemory]));
+  }
+}
+
+void check_node_size(Settings& settings, const QueuePlan& plan) {
+  constexpr std::string_view kMemoryKey = "yarn.nodemanager.resource.memory-mb";
+  const auto memory = parse_integer(settings.properties().text(kMemoryKey).value_or(""));
+  if (memory > 0 && memory < plan.minimum_allocation[kMemory]) {
+    warn_about(settings, kMemoryKey,
+               fmt::format(", below yarn.scheduler.minimum-allocation-mb, {}, so no container fits",
+                           plan.minimum_allocation[kMemory]));
+  }
+  constexpr std::string_view kPrefix = "yarn.nodemanager.resource-type.";
+  std::vector<std::string_view> declared;
+  for (size_t type = 0; type < plan.types.size(); ++type) declared.push_back(plan.types.name(type));
+  for (const auto& [type, amount] : settings.properties().with_prefix(kPrefix)) {
+    if (plan.types.find(canonical_type_name(type))) continue;
+    const auto nearest = nearest_name(type, declared);
+    warn_about(
+        settings, fmt::format("{}{}", kPrefix, type),
+        fmt::format(", but the manager drops it unless its yarn.resource-types declares {}{}", type,
+                    nearest ? fmt::format("; did you mean {}{}?", kPrefix, *nearest) : ""));
+  }
+}
+
+void check_health_scripts(Settings& settings) {
+  const std::string prefix = "yarn.nodemanager.health-checker.";
+  std::vector<std::string> names = settings.properties().list(prefix + "scripts");
+  for (const std::string& name : names) {
+    if (name == "script" || settings.has(prefix + name + ".path")) continue;  // YARN's default.
+    warn_about(settings, prefix + "scripts", fmt::format(", but {}{}.path is unset", prefix, name));
+  }
+  if (names.empty()) names = {"script"};
+  for (const auto& [rest, value] : settings.properties().with_prefix(prefix)) {
+    const size_t dot = rest.rfind('.');
+    if (dot == std::string::npos || std::ranges::count(names, rest.substr(0, dot)) > 0) continue;
+    const auto nearest = nearest_name(rest.substr(0, dot), {names.begin(), names.end()});
+    warn_about(
+        settings, prefix + rest,
+        fmt::format(", but {}scripts does not list {}{}", prefix, rest.substr(0, dot),
+                    nearest ? "; did you mean " + prefix + *nearest + rest.substr(dot) + "?" : ""));
+  }
+}
+
+void check_imposed_variables(Settings& settings) {
+  constexpr std::string_view kKey = "yarn.nodemanager.admin-env";
+  for (const std::string& item :
+       parse_assignments(settings.properties().text(kKey).value_or("")).skipped) {
+    warn_about(settings, kKey,
+               fmt::format(", in which {} is not NAME=VALUE, and is skipped; give a value that "
+                           "holds a comma as {}.NAME",
+                           in_quotes(item), kKey));
+  }
+}
+
+void check_minimum_version(Settings& settings) {
+  constexpr std::string_view kKey = "yarn.resourcemanager.nodemanager.minimum.version";
+  const std::string version = settings.properties().text(kKey).value_or("NONE");
+  if (lower_case(version) == "none" || version == "EqualToRM" || std::isdigit(version[0]) != 0)
+    return;
+  warn_about(settings, kKey, ", which refuses no node; write NONE, EqualToRM or a version");
+}
+
+}  // namespace
+
+std::optional<std::string> unmatchable_name(std::string_view name) {
+  if (has_any_of(name, "*")) {
+    return fmt::format(", in which {} matches no one: * counts only as the whole value",
+                       in_quotes(name));
+  }
+  if (has_any_of(name, " \t\r\n;\"'") || name.find("\u00A0") != std::string_view::npos ||
+      name.find("${") != std::string_view::npos) {
+    return fmt::format(", in which {} is read as one name", in_quotes(name));
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> access_list_pitfall(std::string_view text) {
+  const AccessList list = AccessList::parse(text);
+  if (list.everyone) {
+    if (trimmed(text).find_first_not_of("* ") == std::string_view::npos) return std::nullopt;
+    return ", which lets everyone in: a * on either side of the space does";
+  }
+  const std::string_view users = text.substr(0, text.find(' '));
+  const bool is_wrapped = !users.empty() && trimmed(users).empty();
+  const bool is_split = users.ends_with(',') || text.find(" ,") == users.size();
+  if (!list.groups.empty() && (is_wrapped || is_split)) {
+    return fmt::format(", in which {} follows the first space, and so is a group; {}",
+                       in_quotes(list.groups[0]), kAclForm);
+  }
+  for (const auto* names : {&list.users, &list.groups}) {
+    for (const std::string& name : *names) {
+      if (const auto fault = unmatchable_name(name)) return fmt::format("{}; {}", *fault, kAclForm);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<AccessList> read_access_list(Settings& settings, std::string_view key) {
+  const auto text = settings.untrimmed(key);
+  if (!text) return std::nullopt;
+  if (const auto pitfall = access_list_pitfall(*text)) settings.warn(key, *pitfall);
+  return AccessList::parse(*text);
+}
+
+void warn_of_dead_entries(Settings& settings, const QueuePlan& plan) {
+  check_separators(settings);
+  check_proxy_rules(settings, plan.access);
+  check_node_size(settings, plan);
+  check_health_scripts(settings);
+  check_imposed_variables(settings);
+  check_minimum_version(settings);
+  for (const char* key : {"yarn.nodemanager.node-labels.provider.configured-node-partition",
+                          "yarn.node-labels.am.default-node-label-expression"}) {
+    warn_of_joined_entries(settings, key, " \t\n;&|");
+    if (settings.properties().list(key).size() > 1) {
+      warn_about(settings, key, ", but it takes one label");
+    } else {
+      check_label_is_usable(settings, plan, key);
+    }
+  }
+  for (const char* key : {"yarn.admin.acl", "yarn.scheduler.capacity.root.acl_submit_applications",
+                          "yarn.scheduler.capacity.root.acl_administer_queue"}) {
+    const auto entry = settings.properties().entries().find(key);
+    if (!plan.access.enabled || entry == settings.properties().entries().end()) continue;
+    if (!entry->second.value.empty() || !entry->second.place.file) continue;
+    settings.findings().warn(
+        entry->second.place,
+        fmt::format("{} is empty, which leaves it at *; write a single space for nobody", key));
+  }
+  if (plan.dialect == Dialect::fair) return;
+  for (const QueueSpec& queue : plan.tree) {
+    if (queue.parent) check_queue_labels(settings, plan, queue);
+    check_largest_container(settings, plan, queue);
+  }
+}
+
+}  // namespace heddle
