@@ -6,6 +6,8 @@
 #include "actors/manager/store_keys.h"
 #include "actors/manager/task_table.h"
 #include "actors/manager/wire_lists.h"
+#include "actors/runtime/exit_status.h"
+#include "policies/failing_nodes.h"
 #include "policies/input_error.h"
 
 namespace heddle {
@@ -18,6 +20,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
     tasks_ = TaskTable(counts, state_.record().getRetries());
     for (const auto& [id, run] : state_.runs()) {
       tasks_.place_task(run.index);
+      failing_nodes_.placed(run.node.name());
       if (run.finished) count_outcome(run);
     }
     state_.ended() ? driver_.stop_all() : driver_.pursue();
@@ -41,6 +44,10 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
     if (state_.ended()) return;
     open_groups();
     grown_.merge(tasks_.take_grown_asks());
+    if (failing_nodes_.update(context_.now())) {
+      for (const AskId ask : tasks_.waiting_asks()) grown_.insert(ask);
+    }
+    if (const auto lapse = failing_nodes_.next_lapse()) parts_.alarm.set_for(*lapse);
   }
 
   bool has_demand() const override { return !grown_.empty(); }
@@ -138,9 +145,20 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
     out.setHosts(group.getHosts());
     out.setRacks(group.getRacks());
     out.setStrictLocality(group.getStrictLocality());
+    write_avoided_nodes(ask, out);
     // Until a task has run, the wait is the group's whole life, whatever has restarted meanwhile.
     const Time now = context_.now();
     out.setAskedAt(to_micros(state_.has_runs() ? now : std::min(opening_of(group), now)));
+  }
+
+  // A node that fails the whole job is a worse place than one where a task has failed once.
+  void write_avoided_nodes(AskId ask, wire::Demand::Ask::Builder out) const {
+    std::vector<std::string> nodes = failing_nodes_.avoided();
+    for (std::string& node : tasks_.avoided_nodes(ask)) {
+      if (!std::ranges::binary_search(failing_nodes_.avoided(), node))
+        nodes.push_back(std::move(node));
+    }
+    if (!nodes.empty()) to_wire(nodes, out.initAvoidedNodes(nodes.size()));
   }
 
   bool take_grant(wire::Grant::Reader grant) override {
@@ -149,6 +167,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
     if (!task) return false;
     ContainerRun run = ContainerRun::of(grant, terms_.at(TaskTable::group_of(ask)));
     run.index = *task;
+    failing_nodes_.placed(run.node.name());
     state_.add_run({grant.getContainer()}, std::move(run));
     if (state_.summary().getState() == wire::ApplicationState::ACCEPTED) {
       state_.edit([this](wire::ApplicationRecord::Builder out) {
@@ -166,6 +185,14 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   }
 
   void count_outcome(const ContainerRun& run) {
+    if (run.exit_status == 0) failing_nodes_.succeeded(run.node.name());
+    if (TaskTable::is_failure(run.exit_status)) {
+      tasks_.avoid(run.index, run.node.name());
+      // Passing its own limits says nothing of the node.
+      if (run.exit_status != exit_status::kOverMemory &&
+          run.exit_status != exit_status::kExcessLogs)
+        failing_nodes_.failed(run.node.name(), run.finished.value_or(context_.now()));
+    }
     const uint32_t failed = tasks_.failed();
     tasks_.end(run.index, run.exit_status, run.started.has_value());
     if (failed != 0 || tasks_.failed() == 0) return;
@@ -210,6 +237,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   Message job_;
   ContainerDriver driver_{parts_, *this};
   TaskTable tasks_;
+  FailingNodes failing_nodes_;
   std::vector<std::shared_ptr<const RunTerms>> terms_;  // By group.
   std::vector<std::pair<Time, size_t>> unopened_;       // Groups, the soonest last.
   absl::btree_set<AskId> grown_;

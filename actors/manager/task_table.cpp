@@ -20,12 +20,49 @@ TaskTable::TaskTable(const std::vector<uint32_t>& group_sizes, uint32_t retries)
 
 AskId TaskTable::ask_of(uint32_t task) const {
   const bool insists = tasks_[task].evictions >= kEvictionsBeforeGuarantee;
-  return AskId{tasks_[task].group * 2 + (insists ? 1 : 0)};
+  const auto nodes = failed_on_.find(task);
+  const uint32_t variant = nodes == failed_on_.end() ? 0 : 1 + nodes->second.back() % kVariants;
+  return AskId{variant * kVariantStep + tasks_[task].group * 2 + (insists ? 1 : 0)};
 }
 
 void TaskTable::wait(uint32_t task) {
-  waiting_[ask_of(task)].insert(task);
-  grown_.insert(ask_of(task));
+  const AskId ask = ask_of(task);
+  if (waiting_[ask].insert(task).second) count_avoidance(task, 1);
+  grown_.insert(ask);
+}
+
+void TaskTable::count_avoidance(uint32_t task, int32_t sign) {
+  const auto nodes = failed_on_.find(task);
+  if (nodes == failed_on_.end()) return;
+  Avoidance& counts = avoidance_[ask_of(task)];
+  for (const uint32_t node : nodes->second) {
+    const std::pair key(node != nodes->second.back(), node);
+    if ((counts[key] += sign) == 0) counts.erase(key);
+  }
+}
+
+void TaskTable::avoid(uint32_t task, std::string_view node) {
+  const auto [number, added] = node_numbers_.emplace(node, node_names_.size());
+  if (added) node_names_.emplace_back(node);
+  std::vector<uint32_t>& nodes = failed_on_[task];
+  std::erase(nodes, number->second);
+  nodes.push_back(number->second);
+}
+
+std::vector<std::string> TaskTable::avoided_nodes(AskId ask) const {
+  std::vector<std::string> names;
+  const auto counts = avoidance_.find(ask);
+  if (counts == avoidance_.end()) return names;
+  for (const auto& [key, tasks] : counts->second) {
+    const auto [earlier, node] = key;
+    if (!earlier || !counts->second.contains({false, node})) names.push_back(node_names_[node]);
+  }
+  return names;
+}
+
+bool TaskTable::is_failure(int32_t status) {
+  return status != 0 && status != exit_status::kEvicted && status != exit_status::kPreempted &&
+         status != exit_status::kKilledByManager && status != exit_status::kAborted;
 }
 
 void TaskTable::open_group(size_t group) {
@@ -46,7 +83,7 @@ void TaskTable::place_task(uint32_t task) {
   tasks_.at(task).placed_before = true;
   const auto tasks = waiting_.find(ask_of(task));
   if (tasks == waiting_.end()) return;
-  tasks->second.erase(task);
+  if (tasks->second.erase(task) != 0) count_avoidance(task, -1);
   if (tasks->second.empty()) waiting_.erase(tasks);
 }
 
@@ -58,9 +95,7 @@ void TaskTable::end(uint32_t task, int32_t status, bool started) {
   }
   const bool evicted = status == exit_status::kEvicted;
   const bool lost = status == exit_status::kAborted && started;
-  const bool blameless = evicted || status == exit_status::kPreempted ||
-                         status == exit_status::kKilledByManager ||
-                         (status == exit_status::kAborted && (!lost || state.losses < kFreeLosses));
+  const bool blameless = !is_failure(status) && (!lost || state.losses < kFreeLosses);
   if (evicted && state.evictions < kEvictionsBeforeGuarantee) ++state.evictions;
   if (lost) ++state.losses;
   if (!blameless && ++state.failures > retries_) {

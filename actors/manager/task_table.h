@@ -3,6 +3,7 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -15,14 +16,18 @@ inline constexpr uint8_t kEvictionsBeforeGuarantee = 2;
 
 // Which of a job's tasks wait, run and are done, and whether one that ends runs again.
 //
-// Each group of like tasks has two asks: its own, and one that insists on a guarantee.
+// Each group of like tasks has two asks: its own, and one that insists on a guarantee. A task that
+// has failed waits under a variant of those, which avoids the nodes where it did. Up to 32 nodes
+// have a variant each, and further ones share those, so the number of asks stays small.
 class TaskTable {
  public:
   TaskTable() = default;
   TaskTable(const std::vector<uint32_t>& group_sizes, uint32_t retries);
 
-  static size_t group_of(AskId ask) { return static_cast<size_t>(ask) / 2; }
+  static size_t group_of(AskId ask) { return static_cast<size_t>(ask) % kVariantStep / 2; }
   static bool insists_on_guarantee(AskId ask) { return static_cast<size_t>(ask) % 2 == 1; }
+  // Whether a task that ends so has failed, rather than been stopped by the cluster.
+  static bool is_failure(int32_t exit_status);
 
   // The group's tasks that have never been placed begin to wait.
   void open_group(size_t group);
@@ -30,10 +35,14 @@ class TaskTable {
   std::optional<uint32_t> place(AskId ask);
   // For replaying stored containers, in order.
   void place_task(uint32_t task);
+  // Call it before end(), for a task that has failed on that node.
+  void avoid(uint32_t task, std::string_view node);
   void end(uint32_t task, int32_t exit_status, bool started = true);
 
   int64_t waiting(AskId ask) const;
   std::vector<AskId> waiting_asks() const;
+  // Where its tasks failed last, and then where they failed before that.
+  std::vector<std::string> avoided_nodes(AskId ask) const;
   // The asks whose tasks have grown in number since the last call.
   absl::btree_set<AskId> take_grown_asks() { return std::exchange(grown_, {}); }
 
@@ -43,6 +52,12 @@ class TaskTable {
   bool done() const { return succeeded_ + failed_ == size(); }
 
  private:
+  static constexpr uint32_t kVariants = 32;
+  static constexpr uint32_t kVariantStep = uint32_t{1} << 26;
+
+  // How many of an ask's tasks avoid each node, by (not their last failure, the node's number).
+  using Avoidance = absl::btree_map<std::pair<bool, uint32_t>, uint32_t>;
+
   struct Task {
     uint32_t group = 0;
     uint8_t failures = 0;
@@ -53,12 +68,17 @@ class TaskTable {
 
   AskId ask_of(uint32_t task) const;
   void wait(uint32_t task);
+  void count_avoidance(uint32_t task, int32_t sign);
 
   std::vector<Task> tasks_;
   std::vector<uint32_t> group_starts_;
   uint32_t retries_ = 0;
   absl::btree_map<AskId, absl::btree_set<uint32_t>> waiting_;
   absl::btree_set<AskId> grown_;
+  std::map<std::string, uint32_t, std::less<>> node_numbers_;
+  std::vector<std::string> node_names_;
+  absl::btree_map<uint32_t, std::vector<uint32_t>> failed_on_;  // By task; the latest last.
+  absl::btree_map<AskId, Avoidance> avoidance_;
   uint32_t succeeded_ = 0;
   uint32_t failed_ = 0;
 };
