@@ -138,6 +138,7 @@ struct Demand {
   masters @9 :List(UInt64);  # Each attempt's master container. Null if that has not changed.
   wantsOutlook @10 :Bool;
   nodeChangesSeen @11 :UInt64;
+  wantsReasons @13 :Bool;  # A Standing with them follows, if the scheduler has time left over.
   # In a snapshot only.
   user @4 :Text;
   priority @5 :Int32;
@@ -224,7 +225,6 @@ struct NodeAnswer {
 struct Question {
   application @0 :Values.ApplicationId;
   why @1 :Bool;
-  background @2 :Bool;  # No caller waits for the answer, so it takes only time that is left over.
 }
 
 struct Standing {

@@ -106,25 +106,28 @@ void require_proxy(const QueuePlan& plan, const User& real, const User& effectiv
 }
 
 Resources maximum_request(const QueuePlan& plan, const QueueSpec& queue,
-                          const std::optional<Resources>& largest_node) {
+                          const std::optional<Resources>& largest_node, Asker asker) {
   Resources most;
   for (size_t type = 0; type < plan.types.size(); ++type) {
     if (limited_by_node(plan, queue, type)) {
       most[type] = largest_node ? (*largest_node)[type] : kMaxAmount;
     } else {
       most[type] = (*configured_maximum(plan, queue))[type];
+      if (asker == Asker::hadoop && largest_node)
+        most[type] = std::min(most[type], (*largest_node)[type]);
     }
   }
   return most;
 }
 
 Resources normalize_request(const QueuePlan& plan, const QueueSpec& leaf, const Resources& request,
-                            const std::optional<Resources>& largest_node) {
-  const Resources maximum = maximum_request(plan, leaf, largest_node);
+                            const std::optional<Resources>& largest_node, Asker asker) {
+  const Resources maximum = maximum_request(plan, leaf, largest_node, asker);
   Resources granted;
   for (size_t type = 0; type < plan.types.size(); ++type) {
-    const bool by_node = limited_by_node(plan, leaf, type);
     const int64_t most = maximum[type];
+    const bool by_node =
+        limited_by_node(plan, leaf, type) || most < (*configured_maximum(plan, leaf))[type];
     if (request[type] < 0) {
       throw InputError(fmt::format("a container cannot have {}={}, which is below 0",
                                    plan.types.name(type), request[type]));

@@ -44,13 +44,17 @@ std::vector<ApplicationCaps> compute_application_caps(const QueuePlan& plan, con
                                                       const PartitionSizes& sizes);
 int64_t cluster_application_cap(const QueuePlan& plan);
 
+// Hadoop's clients and masters are held to the largest node, as by YARN. A task waits for a larger.
+enum class Asker { task, hadoop };
+
 // The maximum allocation. A type that is left to an unknown largest node has kMaxAmount.
 Resources maximum_request(const QueuePlan& plan, const QueueSpec& queue,
-                          const std::optional<Resources>& largest_node);
+                          const std::optional<Resources>& largest_node, Asker asker = Asker::task);
 // The request as it will be granted. Throws if it is above the maximum allocation. `largest_node`
 // is absent while that is not known, and then refuses nothing.
 Resources normalize_request(const QueuePlan& plan, const QueueSpec& leaf, const Resources& request,
-                            const std::optional<Resources>& largest_node);
+                            const std::optional<Resources>& largest_node,
+                            Asker asker = Asker::task);
 // The label that an ask runs under: its own, or the queue's default. Throws if out of reach.
 std::string choose_label(const QueuePlan& plan, const QueueSpec& leaf,
                          const std::optional<std::string>& requested);

@@ -9,6 +9,7 @@
 #include "actors/manager/publisher.h"
 #include "actors/manager/store_keys.h"
 #include "actors/manager/task_job.h"
+#include "actors/manager/wait_explainer.h"
 #include "messages/runtime.capnp.h"
 
 namespace heddle {
@@ -60,11 +61,12 @@ class Application {
             message.as<wire::Admitted>().getRecord().getSummary().getUser());
       case kType<wire::Call>:
         last_call_ = context_.now();
+        explainer_.was_read();
         return desk_.take_call(message.as<wire::Call>());
       case kType<wire::MoveAdmitted>:
         return desk_.take_move(message.as<wire::MoveAdmitted>());
       case kType<wire::Standing>:
-        return desk_.take_standing(message.as<wire::Standing>());
+        return desk_.take_standing(explainer_.take_standing(message).as<wire::Standing>());
       case kType<wire::StoreReply>:
         return take_store_reply(message.as<wire::StoreReply>());
       case kType<wire::ApplicationAnswer>:
@@ -98,6 +100,7 @@ class Application {
     if (!state_.ended()) follow_lifetime();
     workload_->advance();
     if (state_.committed_record() && !state_.settled()) {
+      explainer_.advance();
       tell_scheduler();
       publish_figures();
     }
@@ -223,12 +226,14 @@ class Application {
     }
     if (!speaker_.can_speak() || withdrawn_) return;
     const bool snapshot = speaker_.owes_snapshot();
-    if (!snapshot && (state_.ended() || !workload_->has_demand())) return;
+    const bool has_news = workload_->has_demand() || explainer_.has_question();
+    if (!snapshot && (state_.ended() || !has_news)) return;
     ensure_queue();
     speaker_.speak<wire::Demand>([&](wire::Demand::Builder demand) {
       to_wire(state_.id(), demand.initApplication());
       demand.setFinished(withdrawing_);
       if (!withdrawing_) workload_->write_demand(demand, snapshot);
+      explainer_.write_question(demand);
       if (!snapshot) return;
       const auto summary = state_.committed_summary();
       demand.setUser(summary.getUser());
@@ -248,6 +253,7 @@ class Application {
   const ApplicationParts parts_{context_, alarm_, *environment_, state_, speaker_};
   std::unique_ptr<Workload> workload_;
   ApplicationDesk desk_{parts_, *workload_};
+  WaitExplainer explainer_{parts_, *workload_};
   Publisher publisher_{context_, alarm_};
   uint64_t published_version_ = 0;
   Time published_at_{};

@@ -184,9 +184,10 @@ void AskTable::write_ask(AskId id, Entry entry, const ResourceTypes& types,
   out.setCount(nowhere ? 0 : wanted.count);
   out.setGrantsSeen(wanted.grants_seen);
   const auto evictions = evictions_.find(wanted.terms->priority);
-  out.setNeedsGuarantee(wanted.needs_guarantee || (evictions != evictions_.end() &&
-                                                   evictions->second >= kEvictionsBeforeGuarantee &&
-                                                   !wanted.terms->asked_as_opportunistic));
+  const bool evicted_enough =
+      evictions != evictions_.end() && evictions->second >= kEvictionsBeforeGuarantee;
+  out.setNeedsGuarantee(!wanted.terms->asked_as_opportunistic &&
+                        (wanted.needs_guarantee || !survives_eviction_ || evicted_enough));
   out.setAskedAt(to_micros(wanted.since));
   out.setStrictLocality(wanted.strict && !nowhere);
   to_wire(names[0], out.initHosts(names[0].size()));

@@ -16,6 +16,9 @@ class AskTable {
  public:
   static constexpr size_t kMostRows = 200'000;
 
+  // Otherwise only the rows that ask for opportunistic containers may get one.
+  explicit AskTable(bool survives_eviction) : survives_eviction_(survives_eviction) {}
+
   // The terms that a row's containers would be granted on. Throws if it cannot be served.
   using Settle = std::function<RunTerms(wire::AskRow::Reader)>;
 
@@ -72,6 +75,7 @@ class AskTable {
   void write_ask(AskId id, Entry entry, const ResourceTypes& types,
                  wire::Demand::Ask::Builder out) const;
 
+  bool survives_eviction_;
   std::map<Kind, Wanted> kinds_;
   std::map<AskId, Entry> asks_;
   size_t places_ = 0;

@@ -61,6 +61,18 @@ uint32_t Attempts::failures_since(Time since) const {
   });
 }
 
+std::vector<std::string> Attempts::nodes_of_failures() const {
+  std::vector<std::string> nodes;
+  for (const Message& each : earlier_ | std::views::reverse) {
+    const std::string_view node = view(report_in(each).getMasterNode());
+    if (each.as<wire::AttemptRecord>().getCountsAsFailure() && !node.empty() &&
+        std::ranges::find(nodes, node) == nodes.end()) {
+      nodes.emplace_back(node);
+    }
+  }
+  return nodes;
+}
+
 std::vector<uint64_t> Attempts::masters() const {
   std::vector<uint64_t> masters;
   masters.reserve(earlier_.size() + 1);

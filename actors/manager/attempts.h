@@ -30,6 +30,8 @@ class Attempts {
   void begin_next(bool last_counts_as_failure, Time now);
   // Of the attempts before the last.
   uint32_t failures_since(Time since) const;
+  // Where the masters of those that count as failures ran, the latest first.
+  std::vector<std::string> nodes_of_failures() const;
 
   // Each attempt's master container, 0 where it had none.
   std::vector<uint64_t> masters() const;

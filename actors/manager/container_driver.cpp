@@ -238,7 +238,9 @@ void ContainerDriver::stop(ContainerId id, const StopReason& reason) {
   if (state_.live_run(id) != nullptr && doomed_.try_emplace(id, reason).second) press(id);
 }
 
-void ContainerDriver::stop_unless_launched(ContainerId id) { press(id); }
+void ContainerDriver::stop_unless_launched(ContainerId id) {
+  if (state_.live_run(id) != nullptr) press(id);
+}
 
 void ContainerDriver::stop_all() {
   if (std::exchange(stopping_all_, true) || state_.live_runs() == 0) return;

@@ -1,12 +1,14 @@
 #include "actors/manager/job_terms.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include "actors/manager/calls.h"
+#include "actors/manager/master_start.h"
 #include "actors/manager/wire_lists.h"
+#include "policies/application_traits.h"
 #include "policies/input_error.h"
+#include "policies/java_text.h"
 
 namespace heddle {
 namespace {
@@ -14,10 +16,8 @@ namespace {
 // Far enough for any job, and near enough that adding it to a time cannot overflow.
 constexpr Duration kLongestSpan = std::chrono::hours(24 * 365 * 100);
 
-constexpr size_t kMostTags = 10;
-constexpr size_t kMostTagBytes = 100;
-constexpr size_t kMostTypeBytes = 20;
-constexpr std::string_view kStockNodesTag = "heddle-stock-nodes";
+// YARN has no limit, and Hive and Spark name applications after whole queries.
+constexpr size_t kMostMasterNameCharacters = size_t{64} << 10;
 
 void require_at_most(size_t amount, size_t most, std::string_view what) {
   if (amount > most) {
@@ -41,29 +41,50 @@ size_t count_tasks(wire::Job::Reader job) {
   return tasks;
 }
 
-void check_limits(wire::Job::Reader job) {
+void check_limits(wire::Job::Reader job, bool has_master) {
   if (job.getLifetimeMicros() < 0) throw InputError("the job's lifetime is negative");
   require_at_most(job.getRetries(), kMostRetries, "retries");
   require_at_most(job.getShipment().size(), kMostShipmentBytes, "bytes of shipped files");
   require_at_most(job.getProgram().totalSize().wordCount * sizeof(capnp::word), kMostProgramBytes,
                   "bytes of arguments and environment");
-  require_at_most(job.getName().size(), kMostNameBytes, "bytes in its name");
+  if (!has_master)
+    return require_at_most(job.getName().size(), kMostNameBytes, "bytes in its name");
+  require_at_most(java_length(view(job.getName())), kMostMasterNameCharacters,
+                  "characters in its name");
 }
 
-// Agents have no auxiliary services, such as MapReduce's shuffle.
-bool needs_stock_nodes(const Properties& site, wire::ApplicationSummary::Reader summary) {
+std::vector<std::string> stock_types(const Properties& site) {
   constexpr std::string_view kKey = "heddle.stock-nodes.application-types";
-  const auto types =
-      site.find(kKey) == nullptr ? std::vector<std::string>{"MAPREDUCE"} : site.list(kKey);
-  const auto tags = from_wire(summary.getTags());
-  return std::ranges::find(tags, kStockNodesTag) != tags.end() ||
-         std::ranges::any_of(types, [&](const std::string& type) {
-           return absl::EqualsIgnoreCase(type, summary.getType().cStr());
-         });
+  return site.find(kKey) == nullptr ? std::vector<std::string>{"MAPREDUCE", "TEZ"}
+                                    : site.list(kKey);
 }
 
-void settle_master_terms(const Environment& environment, wire::MasterSpec::Reader master,
+// Amazon EMR's key, which keeps masters off nodes that may be taken away.
+std::optional<std::string> default_master_label(const Properties& site) {
+  if (!site.flag("yarn.node-labels.enabled").value_or(true)) return std::nullopt;
+  return site.text("yarn.node-labels.am.default-node-label-expression");
+}
+
+// As in YARN, a launch that cannot work fails the application, and not the call that submits it.
+void fail_for_lack_of(const std::string& need, wire::ApplicationRecord::Builder record) {
+  const std::string why = fmt::format(
+      "No node can launch its master, which asks for {}. Heddle's agents lack that, and the "
+      "cluster has no stock NodeManager. Add one, or submit the application without it.",
+      need);
+  auto summary = record.getSummary();
+  summary.setState(wire::ApplicationState::FAILED);
+  summary.setFinalStatus(wire::FinalStatus::FAILED);
+  summary.setFinishedAt(summary.getSubmittedAt());
+  record.setDiagnostics(why);
+  auto attempt = summary.getAttempt();
+  attempt.setState(wire::AttemptState::FAILED);
+  attempt.setFinishedAt(summary.getSubmittedAt());
+  attempt.setDiagnostics(why);
+}
+
+void settle_master_terms(const Environment& environment, wire::Admit::Reader admit,
                          wire::Admitted::Builder out) {
+  const auto master = admit.getCall().getMaster();
   out.setMaster(master);
   const ManagerOptions& options = environment.options;
   const uint32_t asked = master.getMaxAttempts();
@@ -72,21 +93,20 @@ void settle_master_terms(const Environment& environment, wire::MasterSpec::Reade
 
   auto record = out.getRecord();
   auto summary = record.getSummary();
-  const std::string_view type = view(master.getType()).substr(0, kMostTypeBytes);
+  const std::string_view type = view(master.getType());
   summary.setType(type.empty() ? "YARN" : std::string(type));
-  require_at_most(master.getTags().size(), kMostTags, "tags");
   std::vector<std::string> tags = from_wire(master.getTags());
-  for (std::string& tag : tags) {
-    require_at_most(tag.size(), kMostTagBytes, "bytes in a tag");
-    absl::AsciiStrToLower(&tag);
-  }
+  for (std::string& tag : tags) absl::AsciiStrToLower(&tag);
   to_wire(tags, summary.initTags(tags.size()));
   summary.setUnmanaged(master.getUnmanaged());
   auto attempt = summary.initAttempt();
   attempt.setNumber(1);
   attempt.setStartedAt(summary.getSubmittedAt());
   if (master.getUnmanaged()) attempt.setState(wire::AttemptState::LAUNCHED);
-  const bool stock = needs_stock_nodes(environment.settings()->configuration->site, summary);
+  const std::string need = stock_need_of(master);
+  if (!need.empty() && admit.getOnlyAgents()) fail_for_lack_of(need, record);
+  const bool stock = !need.empty() || ApplicationTraits{type, tags}.wants_stock_nodes(
+                                          stock_types(environment.settings()->configuration->site));
   record.setNodeKind(stock ? wire::NodeKind::STOCK : wire::NodeKind::ANY);
   if (master.hasViewers()) record.setViewers(master.getViewers());
   if (master.hasModifiers()) record.setModifiers(master.getModifiers());
@@ -116,12 +136,13 @@ std::optional<std::string> label_in(Reader holder) {
 
 NamedResources settle_size(const QueuePlan& plan, const QueueSpec& leaf,
                            capnp::List<wire::Amount>::Reader asked,
-                           const std::optional<Resources>& largest_node) {
+                           const std::optional<Resources>& largest_node, Asker asker) {
   return refusing_as(wire::RefusalKind::INVALID_RESOURCES, [&] {
     NamedResources named = from_wire(asked);
     // A client lists every type that its own files declare.
     std::erase_if(named, [](const NamedAmount& each) { return each.amount == 0; });
-    const Resources size = normalize_request(plan, leaf, plan.types.dense(named), largest_node);
+    const Resources size =
+        normalize_request(plan, leaf, plan.types.dense(named), largest_node, asker);
     if (size[kMemory] == 0) throw InputError("a task needs some memory; ask for memory-mb");
     return plan.types.named(size);
   });
@@ -135,7 +156,7 @@ std::string settle_label(const QueuePlan& plan, const QueueSpec& leaf,
 
 NamedResources stated_maximum(const QueuePlan& plan, const QueueSpec& queue,
                               const std::optional<Resources>& largest_node) {
-  Resources most = maximum_request(plan, queue, largest_node);
+  Resources most = maximum_request(plan, queue, largest_node, Asker::hadoop);
   for (int64_t& amount : most.amounts) amount = std::min<int64_t>(amount, INT32_MAX);
   return plan.types.named(most);
 }
@@ -146,7 +167,7 @@ void settle_job_terms(const Environment& environment, const QueuePlan& plan, con
   const auto submit = call.getRequest().getSubmit();
   const auto job = submit.getJob();
   const User user = user_of(call);
-  check_limits(job);
+  check_limits(job, call.hasMaster());
   const size_t tasks = checked_task_count(call, environment.options.most_tasks);
 
   out.setReplyTo(call.getReplyTo());
@@ -160,9 +181,15 @@ void settle_job_terms(const Environment& environment, const QueuePlan& plan, con
   for (auto group : out.getJob().getGroups()) {
     const auto asked = group.asReader();
     write_unrounded(from_wire(asked.getResources()), unrounded[position++]);
-    const NamedResources size = settle_size(plan, leaf, asked.getResources(), largest_node);
+    const NamedResources size = settle_size(plan, leaf, asked.getResources(), largest_node,
+                                            call.hasMaster() ? Asker::hadoop : Asker::task);
     to_wire(size, group.initResources(size.size()));
-    group.setLabel(settle_label(plan, leaf, asked.hasLabel() ? label_in(asked) : job_label));
+    auto label = asked.hasLabel() ? label_in(asked) : job_label;
+    if (call.hasMaster() && label.value_or("").empty()) {
+      if (auto fallback = default_master_label(environment.settings()->configuration->site))
+        label = std::move(fallback);
+    }
+    group.setLabel(settle_label(plan, leaf, label));
   }
 
   record.setRetries(job.getRetries());
@@ -186,7 +213,7 @@ void settle_job_terms(const Environment& environment, const QueuePlan& plan, con
       choose_lifetime(leaf, asked == Duration::zero() ? std::nullopt : std::optional(asked));
   if (lifetime) record.setDeadline(to_micros(now + std::min(*lifetime, kLongestSpan)));
   summary.setDeadline(record.getDeadline());
-  if (call.hasMaster()) settle_master_terms(environment, call.getMaster(), out);
+  if (call.hasMaster()) settle_master_terms(environment, admit, out);
 }
 
 }  // namespace heddle

@@ -19,7 +19,7 @@ void settle_job_terms(const Environment& environment, const QueuePlan& plan, con
 // What a container would be granted as. These throw Refused.
 NamedResources settle_size(const QueuePlan& plan, const QueueSpec& leaf,
                            capnp::List<wire::Amount>::Reader asked,
-                           const std::optional<Resources>& largest_node);
+                           const std::optional<Resources>& largest_node, Asker asker);
 std::string settle_label(const QueuePlan& plan, const QueueSpec& leaf,
                          const std::optional<std::string>& asked);
 

@@ -13,6 +13,7 @@
 #include "actors/manager/store_actor.h"
 #include "actors/manager/store_format.h"
 #include "actors/manager/store_keys.h"
+#include "actors/manager/stored_cluster.h"
 #include "actors/manager/trace_recorder.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/metrics/metrics_actor.h"
@@ -22,47 +23,6 @@ namespace heddle {
 namespace {
 
 constexpr size_t kEpochsRemembered = 1000;
-
-struct Stored {
-  SchedulerRecovery recovery;
-  std::vector<ApplicationId> history;  // Oldest first.
-  std::vector<std::string> nodes;
-};
-
-void read_applications(StateBackend& backend, Stored& stored) {
-  std::set<std::pair<int64_t, ApplicationId>> settled;
-  for (const StoredEntry& entry : backend.read(store_keys::kApplications)) {
-    const Message message = entry.record<wire::ApplicationRecord>();
-    const auto summary = message.as<wire::ApplicationRecord>().getSummary();
-    const ApplicationId id = from_wire(summary.getId());
-    if (message.as<wire::ApplicationRecord>().getSettled()) {
-      settled.emplace(summary.getFinishedAt(), id);
-      continue;
-    }
-    stored.recovery.applications.push_back(
-        {id, summary.getQueue(), summary.getUser(), summary.getPriority(),
-         time_from_micros(summary.getSubmittedAt()),
-         from_wire(message.as<wire::ApplicationRecord>().getNodeKind())});
-    if (summary.hasAttempt())
-      stored.recovery.masters.insert({summary.getAttempt().getMasterContainer()});
-  }
-  for (const auto& [finished, id] : settled) stored.history.push_back(id);
-}
-
-Stored read_store(StateBackend& backend) {
-  Stored stored;
-  read_applications(backend, stored);
-  for (const StoredEntry& entry : backend.read(store_keys::kNodes)) {
-    stored.nodes.emplace_back(store_keys::name_in(store_keys::kNodes, entry.key));
-    if (entry.record<wire::NodeRecord>().as<wire::NodeRecord>().getLostAt() == 0) {
-      stored.recovery.nodes.insert(stored.nodes.back());
-    }
-  }
-  for (const StoredEntry& entry : backend.read(store_keys::kPreemption)) {
-    stored.recovery.preemption_records.push_back(entry.record<wire::PreemptionRecord>());
-  }
-  return stored;
-}
 
 std::optional<wire::Submit::Reader> submission_in(const Message& message) {
   if (message.type() == kType<wire::MasterSubmission>)
@@ -88,9 +48,9 @@ std::optional<wire::ApplicationId::Reader> subject_of(const Message& message) {
 }  // namespace
 
 Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
-  Stored stored;
+  StoredCluster stored;
   try {
-    stored = read_store(*parts.backend);
+    stored = read_stored_cluster(*parts.backend, parts.configuration->plan->types);
     environment_->publish(load_settings(std::move(parts.configuration), *parts.backend));
     begin_epoch(*parts.backend);
     load_keys(*parts.backend, parts.secrets);

@@ -8,6 +8,7 @@
 #include "actors/manager/master_containers.h"
 #include "actors/manager/master_orders.h"
 #include "actors/manager/master_session.h"
+#include "actors/manager/master_start.h"
 #include "actors/manager/store_keys.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/exit_status.h"
@@ -62,6 +63,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   void advance() override {
     follow_master();
     if (session_) {
+      session_->follow_inheritance();
       for (const ContainerId id : session_->answer_if_ready())
         containers_.delivered(id, launch_expiry());
     }
@@ -86,7 +88,12 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
       session_->write_demand(out, snapshot);
     } else if (snapshot && attempts_.phase() == AttemptPhase::SCHEDULED) {
       // Each attempt begins a generation.
-      write_master_ask(parts_, job_.as<wire::Job>(), out.initAsks(1)[0]);
+      auto ask = out.initAsks(1)[0];
+      write_master_ask(parts_, job_.as<wire::Job>(), ask);
+      if (parts_.environment.options.masters_avoid_failed_nodes) {
+        const std::vector<std::string> nodes = attempts_.nodes_of_failures();
+        to_wire(nodes, ask.initAvoidedNodes(nodes.size()));
+      }
     }
     if (std::exchange(master_told_, attempts_.master()) == attempts_.master() && !snapshot) return;
     const std::vector<uint64_t> masters = attempts_.masters();
@@ -110,6 +117,11 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   bool idle() const override { return driver_.idle() && leaving_.empty() && attempts_.has_ended(); }
   void settle() override { containers_.store_the_last(); }
 
+  std::optional<WaitReason> own_wait_reason() const override {
+    if (session_ || !has_master() || state_.ended()) return std::nullopt;
+    return why_unregistered(parts_);
+  }
+
   void write_figures(wire::ApplicationSummary::Builder out) const override {
     if (state_.ended()) return;
     const auto settings = parts_.environment.settings();
@@ -126,6 +138,9 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
  private:
   wire::MasterSpec::Reader spec() const { return spec_.as<wire::MasterSpec>(); }
   std::string name_of(uint32_t attempt) const { return attempt_name(state_.id(), attempt); }
+  std::string bounded(std::string_view diagnostics) const {
+    return bounded_diagnostics(diagnostics, parts_.environment.options.most_diagnostics_characters);
+  }
   Duration launch_expiry() const { return parts_.environment.options.launch_expiry; }
   bool has_master() const {
     return attempts_.phase() >= AttemptPhase::ALLOCATED && !attempts_.has_ended();
@@ -204,7 +219,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   }
 
   void take_farewell(const Address& caller, wire::MasterFarewell::Reader farewell) {
-    const std::string diagnostics = bounded_diagnostics(view(farewell.getDiagnostics()));
+    const std::string diagnostics = bounded(view(farewell.getDiagnostics()));
     state_.end(wire::ApplicationState::FINISHED, farewell.getFinalStatus(), diagnostics,
                context_.now());
     attempts_.edit([&](wire::AttemptReport::Builder out) {
@@ -257,26 +272,32 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   void fail(const std::string& why, bool counts) {
     const Time now = context_.now();
     const std::string failed = name_of(attempts_.number());
-    attempts_.end(AttemptPhase::FAILED, bounded_diagnostics(why), now);
+    attempts_.end(AttemptPhase::FAILED, bounded(why), now);
     end_session();
     progress_ = 0;
     const Duration window(spec().getFailureWindowMicros());
     const uint32_t failures =
         attempts_.failures_since(window > Duration::zero() ? now - window : Time{}) + 1;
     if (spec().getUnmanaged() || (counts && failures >= spec().getMaxAttempts())) {
-      return state_.end(
-          wire::ApplicationState::FAILED, wire::FinalStatus::FAILED,
-          bounded_diagnostics(fmt::format("It failed {} time{}, which is its limit. In {}: {}",
-                                          failures, failures == 1 ? "" : "s", failed, why)),
-          now);
+      return state_.end(wire::ApplicationState::FAILED, wire::FinalStatus::FAILED,
+                        bounded(fmt::format("It failed {} time{}, which is its limit. In {}: {}",
+                                            failures, failures == 1 ? "" : "s", failed, why)),
+                        now);
     }
     context_.log(LogLevel::info, fmt::format("{} failed, and the next begins: {}", failed, why));
     attempts_.begin_next(counts, now);
     parts_.speaker.begin_generation();
     stop_earlier_masters();
-    if (spec().getKeepsContainers()) return;
+    if (spec().getKeepsContainers()) return stop_the_unlaunched();
     stop_where([](const ContainerRun&) { return true; });
     give_up_outcomes();
+  }
+
+  // The next master gets no token for these, so it could neither launch nor use them.
+  void stop_the_unlaunched() {
+    for (const auto& [id, run] : state_.runs()) {
+      if (!run.reported && !run.launched_by_manager()) driver_.stop_unless_launched(id);
+    }
   }
 
   void stop_earlier_masters() {
@@ -328,6 +349,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
     if (!finished) found.started = found.granted;
     containers_.add(id, std::move(found));
     containers_.delivered(id, std::min(launch_expiry(), kLaunchOfAdopted));
+    if (inherited && !finished) driver_.stop_unless_launched(id);
     if (inherited && session_) session_->tell_of_inheritance(id);
     return true;
   }

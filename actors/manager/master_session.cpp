@@ -6,6 +6,7 @@
 #include "actors/manager/job_terms.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/exit_status.h"
+#include "policies/application_traits.h"
 
 namespace heddle {
 namespace {
@@ -22,6 +23,13 @@ constexpr size_t kMostCompletionsInReply = 10'000;
 
 int32_t next_response_id(int32_t id) { return id == INT32_MAX ? 0 : id + 1; }
 
+bool survives_eviction(const ApplicationParts& parts) {
+  const auto summary = parts.state.summary();
+  const std::vector<std::string> tags = from_wire(summary.getTags());
+  return ApplicationTraits{view(summary.getType()), tags}.survives_eviction(
+      parts.environment.options.opportunistic_types);
+}
+
 }  // namespace
 
 MasterSession::MasterSession(const ApplicationParts& parts, wire::MasterSpec::Reader spec,
@@ -32,7 +40,18 @@ MasterSession::MasterSession(const ApplicationParts& parts, wire::MasterSpec::Re
       driver_(driver),
       unacknowledged_(unacknowledged),
       registrant_(registrant),
-      waiter_(Waiter{registrant, parts.context.now(), true}) {}
+      waiter_(Waiter{registrant, parts.context.now(), true}),
+      asks_(survives_eviction(parts)) {}
+
+void MasterSession::follow_inheritance() {
+  std::erase_if(to_inherit_, [this](ContainerId id) {
+    const ContainerRun* const run = parts_.state.live_run(id);
+    if (run == nullptr) return true;
+    if (!run->reported && run->attempt < parts_.state.attempt().getNumber()) return false;
+    inherited_.push_back(id);
+    return true;
+  });
+}
 
 bool MasterSession::take_registration(const Address& caller) {
   if (!terms_reply_ && waiter_) {
@@ -88,7 +107,8 @@ RunTerms MasterSession::terms_of(wire::AskRow::Reader row) {
   if (spec_.hasLabel()) label = spec_.getLabel();
   if (row.hasLabel()) label = row.getLabel();
   const QueueLineage& lineage = queue();
-  return {.size = settle_size(lineage.plan(), lineage.leaf(), row.getResources(), largest_node_),
+  return {.size = settle_size(lineage.plan(), lineage.leaf(), row.getResources(), largest_node_,
+                              Asker::hadoop),
           .label = settle_label(lineage.plan(), lineage.leaf(), label),
           .priority = row.getPriority(),
           .request_id = row.getRequestId(),

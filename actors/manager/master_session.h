@@ -28,7 +28,9 @@ class MasterSession {
   const AskTable& asks() const { return asks_; }
   void take_answer(wire::ApplicationAnswer::Reader answer);
   void tell_of_promotion(ContainerId id) { promoted_.push_back(id); }
-  void tell_of_inheritance(ContainerId id) { inherited_.push_back(id); }
+  // One of an earlier attempt's is told of once its node has said that it runs.
+  void tell_of_inheritance(ContainerId id) { to_inherit_.push_back(id); }
+  void follow_inheritance();
 
   // In the cluster, as last heard.
   int64_t applications() const { return applications_; }
@@ -71,6 +73,7 @@ class MasterSession {
   std::set<std::string> blacklist_;
   bool blacklist_changed_ = false;
   std::vector<ContainerId> promoted_;
+  std::vector<ContainerId> to_inherit_;
   std::vector<ContainerId> inherited_;
 
   bool wants_outlook_ = true;

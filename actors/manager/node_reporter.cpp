@@ -28,7 +28,8 @@ bool NodeReporter::closed_to_grants() const {
 }
 
 void NodeReporter::report(const NodeSession& session) {
-  reported_ = reported_ || session.in_step();
+  // The update that first says so must list its containers, as it replaces the stored ones.
+  if (session.in_step() && !std::exchange(reported_, true)) owe_snapshot();
   const NodeHealth health = session.health();
   if (membership_.known() && membership_.stored() && speaker_.can_speak()) update_scheduler(health);
   if (publisher_.idle()) publish(health);

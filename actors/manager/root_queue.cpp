@@ -109,6 +109,7 @@ class RootQueue final : public Actor {
                     admit.setQueueCap(caps_[leaf].queue);
                     admit.setUserCap(caps_[leaf].user);
                     if (largest_node_) admit.setLargestNode(dense_wire(*largest_node_));
+                    admit.setOnlyAgents(only_agents_);
                   }));
   }
 
@@ -147,6 +148,7 @@ class RootQueue final : public Actor {
     }
     largest_node_.reset();
     if (shape.hasLargestNode()) largest_node_ = from_wire(shape.getLargestNode());
+    only_agents_ = shape.getOnlyAgents();
     caps_.clear();
     context_.send(kScheduler, acknowledgement(shape.getSequence()));
   }
@@ -159,6 +161,7 @@ class RootQueue final : public Actor {
   QueueTree tree_;
   PartitionSizes sizes_;
   std::optional<Resources> largest_node_;
+  bool only_agents_ = false;
   std::vector<ApplicationCaps> caps_;  // Recomputed when it is not as long as the tree.
   absl::flat_hash_map<Address, int64_t> census_;
   int64_t applications_ = 0;

@@ -15,7 +15,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kGrantsPerPass = 2048;
-constexpr Duration kBetweenLooksAtLease = std::chrono::milliseconds(50);
+constexpr Duration kPauseOfHeldPass = std::chrono::milliseconds(50);
 
 std::vector<int64_t> counts_from_wire(capnp::List<int64_t>::Reader counts) {
   std::vector<int64_t> all;
@@ -37,7 +37,8 @@ Ask ask_from_wire(wire::Demand::Ask::Reader ask) {
           .strict_locality = ask.getStrictLocality(),
           .host_counts = counts_from_wire(ask.getHostCounts()),
           .rack_counts = counts_from_wire(ask.getRackCounts()),
-          .unrounded = {ask.getUnrounded().getMemoryMb(), ask.getUnrounded().getVcores()}};
+          .unrounded = {ask.getUnrounded().getMemoryMb(), ask.getUnrounded().getVcores()},
+          .avoided_nodes = from_wire(ask.getAvoidedNodes())};
 }
 
 class SchedulerActor final : public Actor {
@@ -52,14 +53,13 @@ class SchedulerActor final : public Actor {
         figures_(context, alarm_, recovery.preemption_records,
                  environment_->options.audit_interval),
         recovered_masters_(std::move(recovery.masters)),
-        awaited_nodes_(std::move(recovery.nodes)),
-        recovery_ends_(context.now() + environment_->options.recovery_wait) {
+        late_(std::move(recovery.nodes), environment_->options, context.now()) {
     for (const ApplicationSpec& application : recovery.applications) {
       scheduler_.add_application(application);
       mail_.application(application.id).queue = application.queue;
       journal_.application_entered(application.id, application.user, application.queue);
     }
-    scheduler_.set_recovering(!awaited_nodes_.empty());
+    scheduler_.set_recovering(recovering_);
   }
 
   void start() override { want_pass(); }
@@ -111,23 +111,23 @@ class SchedulerActor final : public Actor {
   }
 
   void do_what_is_due() {
-    if (!awaited_nodes_.empty() && recovery_ends_ <= context_.now()) {
-      context_.log(LogLevel::warning,
-                   fmt::format("{} known nodes have not reported, {} among them; going on",
-                               awaited_nodes_.size(), *awaited_nodes_.begin()));
-      awaited_nodes_.clear();
-      end_recovery();
+    if (recovering_) {
+      for (const std::string& sentence : late_.give_up(context_.now()))
+        context_.log(LogLevel::warning, sentence);
+      end_recovery_if_due();
     }
     if (next_pass_ && *next_pass_ <= context_.now()) pass();
     if (next_pass_) alarm_.set_for(*next_pass_);
-    if (!awaited_nodes_.empty()) alarm_.set_for(recovery_ends_);
+    if (recovering_) alarm_.set_for(late_.next_deadline());
     mail_.tick();
     shape_.tick();
     journal_.tick();
     figures_.flush(scheduler_, plan_->types);
   }
 
-  void end_recovery() {
+  void end_recovery_if_due() {
+    if (!recovering_ || late_.is_waiting()) return;
+    recovering_ = false;
     scheduler_.set_recovering(false);
     shape_changed_ = true;
     want_pass();
@@ -182,10 +182,19 @@ class SchedulerActor final : public Actor {
     }
     for (const uint32_t ask : demand.getRetiredAsks()) scheduler_.retire_ask(id, AskId{ask});
     for (const auto ask : demand.getAsks()) {
-      scheduler_.set_ask(id, ask_from_wire(ask), time_from_micros(ask.getAskedAt()));
+      Ask terms = ask_from_wire(ask);
+      if (terms.master && avoids_too_many(terms, peer.node_kind)) terms.avoided_nodes.clear();
+      scheduler_.set_ask(id, terms, time_from_micros(ask.getAskedAt()));
     }
+    if (demand.getWantsReasons()) wanting_reasons_.insert(id);
     if (demand.hasMasters()) peer.masters.clear();
     for (const uint64_t master : demand.getMasters()) peer.masters.push_back(master);
+  }
+
+  bool avoids_too_many(const Ask& master, std::optional<NodeKind> kind) const {
+    const auto& most = environment_->options.most_nodes_avoided_by_masters;
+    return most && std::ssize(master.avoided_nodes) * Fraction::kOne >=
+                       most->billionths * outlook_.members(kind);
   }
 
   void begin_generation(ApplicationId id, SchedulerMail::ApplicationPeer& peer) {
@@ -205,13 +214,16 @@ class SchedulerActor final : public Actor {
     if (peer.id && (!update.getMember() || update.getGeneration() != peer.generation)) {
       remove_node(peer);
     }
-    if ((update.getReported() || !update.getMember()) && !awaited_nodes_.empty()) {
-      awaited_nodes_.erase(std::string(from.name()));
-      if (awaited_nodes_.empty()) end_recovery();
-    }
+    std::vector<Container> stand_ins;
+    if (update.getReported() || !update.getMember()) stand_ins = late_.remove(from.name());
+    end_recovery_if_due();
     if (!update.getMember()) return outlook_.node_changed(peer, update.getState());
     if (update.hasCapacity()) set_node(peer, update);
-    for (const auto assignment : update.getRunning()) restore(*peer.id, assignment);
+    for (Container stored : late_.announce(from.name())) {
+      stored.node = *peer.id;
+      scheduler_.restore(stored);
+    }
+    restore_all(*peer.id, update.getRunning(), stand_ins);
     // A node is believed about its own containers only.
     for (const uint64_t container : update.getReleased()) {
       if (scheduler_.is_elsewhere({container}, *peer.id)) continue;
@@ -224,7 +236,9 @@ class SchedulerActor final : public Actor {
       scheduler_.observe({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
       journal_.used({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
     }
-    if (heard == Hearer::Heard::snapshot) peer.grants = scheduler_.containers_on(*peer.id);
+    // What stands in for a late node's report is no grant: the node may never have had it.
+    if (heard == Hearer::Heard::snapshot && !late_.contains(from.name()))
+      peer.grants = scheduler_.containers_on(*peer.id);
   }
 
   void set_node(SchedulerMail::NodePeer& peer, wire::NodeUpdate::Reader update) {
@@ -244,6 +258,7 @@ class SchedulerActor final : public Actor {
                                            .capacity = from_wire(update.getCapacity()),
                                            .takes_work = update.getTakesWork(),
                                            .takes_opportunistic = update.getTakesOpportunistic(),
+                                           .reported = !late_.contains(name),
                                            .kind = peer.kind}));
     shape_changed_ = true;
   }
@@ -260,9 +275,25 @@ class SchedulerActor final : public Actor {
     shape_changed_ = true;
   }
 
+  // The node's report replaces the stored containers that have stood in for it.
+  void restore_all(NodeId node, capnp::List<wire::Assignment>::Reader running,
+                   const std::vector<Container>& stand_ins) {
+    std::map<ContainerId, ExecutionType> unconfirmed;
+    for (const Container& stored : stand_ins) unconfirmed.emplace(stored.id, stored.execution);
+    for (const auto assignment : running) {
+      const ContainerId id{assignment.getContainer()};
+      const auto stored = unconfirmed.extract(id);
+      if (stored && stored.mapped() != from_wire(assignment.getExecution())) scheduler_.release(id);
+      if (stored || !scheduler_.find(id)) restore(node, assignment);
+    }
+    for (const auto& [id, execution] : unconfirmed) {
+      scheduler_.release(id);
+      notices_.erase(id);
+    }
+  }
+
   void restore(NodeId node, wire::Assignment::Reader assignment) {
     const ContainerId id{assignment.getContainer()};
-    if (scheduler_.find(id)) return;
     const Container container{
         .id = id,
         .application = from_wire(assignment.getApplication()),
@@ -284,8 +315,8 @@ class SchedulerActor final : public Actor {
 
   void pass() {
     follow_settings();
-    if (!environment_->still_leads()) {
-      next_pass_ = context_.now() + kBetweenLooksAtLease;
+    if (!late_.all_announced() || !environment_->still_leads()) {
+      next_pass_ = context_.now() + kPauseOfHeldPass;
       return mail_.flush();
     }
     const Time began = context_.now();
@@ -308,6 +339,10 @@ class SchedulerActor final : public Actor {
     if (observer_) observer_(scheduler_, decisions);
     send_shape();
     mail_.flush();
+    for (const ApplicationId id : std::exchange(wanting_reasons_, {})) {
+      if (!outlook_.has_spare_time()) break;
+      context_.send(address_of(id), outlook_.standing(id, true, plan_->types));
+    }
   }
 
   void announce(const Preemption& preemption) {
@@ -323,14 +358,15 @@ class SchedulerActor final : public Actor {
           mail_.node(victim->node).address.name(), verb, preemption.explanation);
     };
     if (preemption.step == Preemption::Step::observed) {
-      return record_event(context_, "preemption_observed", sentence("would be preempted"));
+      return record_event(context_, "preemption_observed", sentence("would be preempted"),
+                          victim->application);
     }
     peer.preemptions.push_back(preemption);
     notices_[victim->id] = preemption;
     if (preemption.step == Preemption::Step::spared) notices_.erase(victim->id);
     if (preemption.step != Preemption::Step::taken || peer.queue.empty()) return;
     journal_.cut_short(victim->id);
-    record_event(context_, "preemption", sentence("is preempted"));
+    record_event(context_, "preemption", sentence("is preempted"), victim->application);
     figures_.count_preemption(peer.queue, mail_.queue_of(preemption.beneficiary), preemption.reason,
                               size, context_.now() - victim->granted, victim->master);
   }
@@ -339,7 +375,7 @@ class SchedulerActor final : public Actor {
     if (!shape_changed_ || !shape_.idle()) return;
     shape_changed_ = false;
     const PartitionSizes sizes = scheduler_.partition_sizes();
-    const auto largest = awaited_nodes_.empty() ? scheduler_.largest_node() : std::nullopt;
+    const auto largest = recovering_ ? std::nullopt : scheduler_.largest_node();
     outlook_.set_largest_node(largest);
     shape_.send(Message::make<wire::ClusterShape>([&](wire::ClusterShape::Builder shape) {
       shape.setSequence(++shape_sequence_);
@@ -348,6 +384,7 @@ class SchedulerActor final : public Actor {
         out.setSize(dense_wire(partition.second));
       });
       if (largest) shape.setLargestNode(dense_wire(*largest));
+      shape.setOnlyAgents(largest && outlook_.members(NodeKind::stock) == 0);
     }));
   }
 
@@ -371,11 +408,12 @@ class SchedulerActor final : public Actor {
   SnapshotDesk snapshots_{context_, *environment_};
   RunJournal journal_{context_, alarm_};
   std::optional<Time> next_pass_;
+  std::set<ApplicationId> wanting_reasons_;
   // Until they are released: an application that restarts must hear of them again.
   absl::flat_hash_map<ContainerId, Preemption> notices_;
   const std::set<ContainerId> recovered_masters_;
-  std::set<std::string, std::less<>> awaited_nodes_;
-  Time recovery_ends_;
+  LateNodes late_;
+  bool recovering_ = late_.is_waiting();
   Courier shape_{context_, alarm_, kRootQueue};
   uint64_t shape_sequence_ = 0;
   bool shape_changed_ = true;

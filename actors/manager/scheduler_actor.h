@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "actors/manager/environment.h"
+#include "actors/manager/late_nodes.h"
 #include "policies/scheduler.h"
 
 namespace heddle {
@@ -10,7 +10,7 @@ namespace heddle {
 // What the store says that the scheduler must know before anyone speaks to it.
 struct SchedulerRecovery {
   std::vector<ApplicationSpec> applications;
-  std::set<std::string, std::less<>> nodes;
+  KnownNodes nodes;
   std::vector<Message> preemption_records;
   std::set<ContainerId> masters;  // A stock node does not say which of its containers they are.
 };

@@ -8,7 +8,7 @@ inline const Address kSwap(ActorKind::admin, "swap");
 
 // Longer than nodes are given to find a manager that has just started.
 inline Duration swap_patience(const ManagerOptions& options) {
-  return options.recovery_wait * 3 / 2;
+  return options.stock_recovery_wait * 3 / 2;
 }
 
 // Judges when one of YARN's applications has ended: once no node has run a container of it for

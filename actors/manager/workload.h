@@ -41,6 +41,8 @@ class Workload {
   virtual bool idle() const = 0;
   virtual void settle() = 0;
 
+  // What holds it back, where the scheduler cannot know.
+  virtual std::optional<WaitReason> own_wait_reason() const { return std::nullopt; }
   // Its progress and what it waits for, to a copy of the summary.
   virtual void write_figures(wire::ApplicationSummary::Builder out) const = 0;
   virtual void write_report(wire::ApplicationReport::Builder out) const = 0;

@@ -22,6 +22,10 @@ inline constexpr const char* kPromptPreemption =
     "yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round=1;"
     "yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor=1;";
 
+inline ManagerOptions options_of(const std::string& settings) {
+  return ManagerOptions::from(load_site(source_from_text(settings)).site);
+}
+
 // Two nodes of 4 GiB, and tasks of 1 GiB that run for an hour.
 class ManagerScenario : public testing::Test {
  protected:

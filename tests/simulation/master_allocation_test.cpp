@@ -92,7 +92,10 @@ TEST_F(MasterScenario, AContainerThatIsNotLaunchedExpiresAndALaunchedOneStays) {
 TEST_F(MasterScenario, EvictionsLookLikePreemptionsAndTwoOfThemEndOpportunisticGrants) {
   start("yarn.nodemanager.overallocation.general-utilization-threshold=0.9");
   submit("", 8);
-  submit_master("", [](auto master) { master.setUnmanaged(true); });
+  submit_master("", [](auto master) {
+    master.setType("SPARK");
+    master.setUnmanaged(true);
+  });
   register_master();
   simulation.run_for(10s);
   ASSERT_THAT(launch(2), SizeIs(2));

@@ -446,6 +446,8 @@ TEST_F(Swap, ANodeWaitsForYarnsContainersAndKeepsFilesThatAnotherNodeMayFetch) {
   EXPECT_EQ(stock[1].applications, std::set{yarns});
   stock[0].finish(foreign, 0);
   EXPECT_TRUE(reaches(NodeState::RUNNING));
+  // A NodeManager that still runs a reducer may take a minute to find the manager.
+  EXPECT_FALSE(within(1min, [&] { return stock[1].holds_nothing(); }));
   EXPECT_TRUE(within(1min, [&] { return stock[0].holds_nothing() && stock[1].holds_nothing(); }));
 }
 

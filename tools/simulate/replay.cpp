@@ -74,6 +74,7 @@ class Replay {
   ClusterSetup setup(std::vector<SimulatedNode> nodes, Configuration configuration) {
     ManagerOptions manager = ManagerOptions::from(configuration.site);
     manager.audit_interval = Duration::zero();
+    manager.explains_waits = false;
     manager.most_tasks = kMostSimulatedContainers;
     if (options_.chaos) {
       manager.node_expiry = Chaos::kNodeExpiry;

@@ -92,11 +92,14 @@ void SimulatedCluster::start_manager(const Failover& how) {
                    .observer =
                        [this, &process](Scheduler& scheduler, const Decisions& decisions) {
                          process.scheduler = &scheduler;
+                         witness_.saw_pass(process.epoch, decisions);
                          if (setup_.on_pass && &process == leader_)
                            setup_.on_pass(scheduler, decisions);
                        },
                    .account = kSimulatedAccount,
-                   .secrets = [this] { return std::to_string(simulation_.random()); }});
+                   .secrets = [this] { return std::to_string(simulation_.random()); },
+                   // A lease runs out before ZooKeeper lets another manager be elected.
+                   .still_leads = [this, &process] { return &process == leader_; }});
   follow(epoch, how.followers_lag);
 }
 

@@ -152,6 +152,11 @@ void Witness::saw_on_link(size_t node, uint64_t epoch, const Message& message) {
   }
 }
 
+void Witness::saw_pass(uint64_t epoch, const Decisions& decisions) {
+  if (epoch >= stored_epoch_ || decides_nothing(decisions)) return;
+  report(fmt::format("the deposed manager of epoch {} granted or preempted", epoch));
+}
+
 void Witness::saw_program(std::string_view node, const ContainerRecord& record) {
   const bool ordered_to_end = record.exit_status == exit_status::kPreempted ||
                               record.exit_status == exit_status::kKilledByManager ||

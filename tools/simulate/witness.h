@@ -8,8 +8,13 @@
 #include "actors/agent/container_record.h"
 #include "actors/manager/state_backend.h"
 #include "messages/client.capnp.h"
+#include "policies/scheduling.h"
 
 namespace heddle {
+
+inline bool decides_nothing(const Decisions& decisions) {
+  return decisions.grants.empty() && decisions.promotions.empty() && decisions.preemptions.empty();
+}
 
 // Keeps a history of what happens around the managers, and asks them nothing: what clients are
 // told, what reaches the store, what crosses the links, and what runs on the machines. It checks
@@ -21,6 +26,7 @@ class Witness {
   void saw_commit(std::span<const StoreChange> changes);
   // `epoch` is that of the manager at the link's other end.
   void saw_on_link(size_t node, uint64_t epoch, const Message& message);
+  void saw_pass(uint64_t epoch, const Decisions& decisions);
   void saw_program(std::string_view node, const ContainerRecord& record);
 
   // A sentence for each broken promise.

@@ -3,6 +3,7 @@
 #include <capnp/dynamic.h>
 
 #include "actors/runtime/exit_status.h"
+#include "tests/simulation/chaos/passed_limits.h"
 #include "tests/simulation/chaos/simulated_master.h"
 #include "tests/simulation/chaos/spelling.h"
 #include "tests/simulation/chaos/unserved_asks.h"
@@ -121,8 +122,10 @@ class ChaosWorld {
     TraceApplication rows = *job.rows;
     if (reloaded_) rows.queue = world_.any_leaf();
     if (job.has_master) {
-      return master_submission(id, rows.queue,
-                               [&](auto master) { master.setKeepsContainers(below(2) == 0); });
+      return master_submission(id, rows.queue, [&](auto master) {
+        master.setType("SPARK");
+        master.setKeepsContainers(below(2) == 0);
+      });
     }
     return Message::make<wire::Request>([&](wire::Request::Builder out) {
       out.setSubmit(submission_of(id, rows).as<wire::Request>().getSubmit());
@@ -239,8 +242,14 @@ class ChaosWorld {
                                  to_string(attempt.application)));
   }
 
-  void audit(Scheduler& scheduler) {
+  void audit(Scheduler& scheduler, const Decisions& decisions) {
     if (++passes_ % kPassesPerAudit == 0 && found_.empty()) found_ = scheduler.audit();
+    if (!found_.empty() || decides_nothing(decisions)) return;
+    const std::vector<ContainerRecord> unreported = find_unreported(cluster_, scheduler);
+    if (unreported.empty()) return;
+    if (!decisions.grants.empty()) count(WorldFigures::kGrantsBesideUnreported);
+    found_ = find_passed_limits(*cluster_.environment(), scheduler, decisions, unreported,
+                                simulation_.now());
   }
 
   Sentences disagreements() {
@@ -345,7 +354,7 @@ class ChaosWorld {
        .nodes = world_.nodes,
        .programs = [this](ApplicationId id, uint32_t task) { return program_of(id, task); },
        .on_program = [this](size_t node, const auto& record) { watch_program(node, record); },
-       .on_pass = [this](Scheduler& scheduler, const Decisions&) { audit(scheduler); }}};
+       .on_pass = [this](Scheduler& scheduler, const Decisions& made) { audit(scheduler, made); }}};
 };
 
 }  // namespace

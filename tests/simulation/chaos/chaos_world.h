@@ -16,6 +16,7 @@ struct WorldFigures {
                                           "drains",
                                           "kills",
                                           "moves",
+                                          "grants beside unreported containers",
                                           "worlds with live work at the check"};
   enum Happening {
     kPrograms,
@@ -28,6 +29,7 @@ struct WorldFigures {
     kDrains,
     kKills,
     kMoves,
+    kGrantsBesideUnreported,
     kLiveAtTheCheck,
   };
 

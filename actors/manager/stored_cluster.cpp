@@ -1,0 +1,108 @@
+#include "actors/manager/stored_cluster.h"
+
+#include "actors/manager/store_keys.h"
+#include "actors/manager/task_table.h"
+#include "actors/manager/wire_lists.h"
+
+namespace heddle {
+namespace {
+
+// Until its first attempt has registered, an application has no container but its master's.
+bool may_have_unstored_containers(wire::ApplicationSummary::Reader summary) {
+  const auto attempt = summary.getAttempt();
+  return attempt.getNumber() > 1 || attempt.getState() >= wire::AttemptState::RUNNING;
+}
+
+class ClusterReader {
+ public:
+  ClusterReader(StateBackend& backend, const ResourceTypes& types)
+      : backend_(backend), types_(types) {}
+
+  StoredCluster read() && {
+    read_nodes();
+    read_applications();
+    for (const StoredEntry& entry : backend_.read(store_keys::kPreemption)) {
+      stored_.recovery.preemption_records.push_back(entry.record<wire::PreemptionRecord>());
+    }
+    return std::move(stored_);
+  }
+
+ private:
+  void read_nodes() {
+    for (const StoredEntry& entry : backend_.read(store_keys::kNodes)) {
+      const std::string& name =
+          stored_.nodes.emplace_back(store_keys::name_in(store_keys::kNodes, entry.key));
+      const Message message = entry.record<wire::NodeRecord>();
+      const auto record = message.as<wire::NodeRecord>();
+      if (record.getLostAt() != 0) continue;
+      stored_.recovery.nodes[name].kind = record.getStock() ? NodeKind::stock : NodeKind::agent;
+      generations_[name] = record.getGeneration();
+    }
+  }
+
+  void read_applications() {
+    std::set<std::pair<int64_t, ApplicationId>> settled;
+    for (const StoredEntry& entry : backend_.read(store_keys::kApplications)) {
+      const Message message = entry.record<wire::ApplicationRecord>();
+      const auto record = message.as<wire::ApplicationRecord>();
+      const auto summary = record.getSummary();
+      const ApplicationId id = from_wire(summary.getId());
+      if (record.getSettled()) {
+        settled.emplace(summary.getFinishedAt(), id);
+        continue;
+      }
+      ApplicationSpec& application = stored_.recovery.applications.emplace_back(ApplicationSpec{
+          id, summary.getQueue(), summary.getUser(), summary.getPriority(),
+          time_from_micros(summary.getSubmittedAt()), from_wire(record.getNodeKind())});
+      application.recovered_attempt = may_have_unstored_containers(summary);
+      if (summary.hasAttempt())
+        stored_.recovery.masters.insert({summary.getAttempt().getMasterContainer()});
+      if (summary.getStartedAt() != 0 || summary.getAttempt().getMasterContainer() != 0)
+        read_containers(application);
+    }
+    for (const auto& [finished, id] : settled) stored_.history.push_back(id);
+  }
+
+  void read_containers(ApplicationSpec& application) {
+    const std::string name = to_string(application.id);
+    Message job;
+    for (const StoredEntry& entry : backend_.read(store_keys::key(store_keys::kContainers, name))) {
+      const Message message = entry.record<wire::TaskRunRecord>();
+      const auto run = message.as<wire::TaskRunRecord>();
+      if (run.getFinishedAt() != 0) continue;
+      const auto generation = generations_.find(view(run.getNode()));
+      if (generation == generations_.end() || generation->second != run.getNodeGeneration())
+        continue;
+      if (!job)
+        job = backend_.read(store_keys::key(store_keys::kJobs, name)).at(0).record<wire::Job>();
+      const AskId ask{run.getAsk()};
+      const size_t group = run.getMaster() ? 0 : TaskTable::group_of(ask);
+      const ExecutionType execution = from_wire(run.getExecution());
+      // Promotions are not stored, so it may be guaranteed by now.
+      if (execution == ExecutionType::opportunistic) application.recovered_attempt = true;
+      stored_.recovery.nodes.at(generation->first)
+          .containers.push_back({.id = {run.getId()},
+                                 .application = application.id,
+                                 .ask = ask,
+                                 .size = types_.dense_of_declared(from_wire(run.getResources())),
+                                 .label = job.as<wire::Job>().getGroups()[group].getLabel(),
+                                 .priority = run.getPriority(),
+                                 .execution = execution,
+                                 .master = run.getMaster(),
+                                 .granted = time_from_micros(run.getGrantedAt())});
+    }
+  }
+
+  StateBackend& backend_;
+  const ResourceTypes& types_;
+  StoredCluster stored_;
+  std::map<std::string, uint64_t, std::less<>> generations_;  // Of the members.
+};
+
+}  // namespace
+
+StoredCluster read_stored_cluster(StateBackend& backend, const ResourceTypes& types) {
+  return ClusterReader(backend, types).read();
+}
+
+}  // namespace heddle

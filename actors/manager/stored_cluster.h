@@ -1,0 +1,17 @@
+#pragma once
+
+#include "actors/manager/scheduler_actor.h"
+#include "actors/manager/state_backend.h"
+
+namespace heddle {
+
+// What a manager must know of its store before any actor starts.
+struct StoredCluster {
+  SchedulerRecovery recovery;
+  std::vector<ApplicationId> history;  // Oldest first.
+  std::vector<std::string> nodes;      // With those that have left.
+};
+
+StoredCluster read_stored_cluster(StateBackend& backend, const ResourceTypes& types);
+
+}  // namespace heddle

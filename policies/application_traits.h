@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+// What an application with a master needs and can bear, going by its type and tags. Both are
+// compared whatever their case.
+namespace heddle {
+
+struct ApplicationTraits {
+  std::string_view type;
+  std::span<const std::string> tags;
+
+  // Whether it may get opportunistic containers that it did not ask for. Most masters count an
+  // eviction as a failure, so only `surviving_types` and those that opt in do.
+  bool survives_eviction(std::span<const std::string> surviving_types) const;
+  // Whether it asks for stock NodeManagers, or is of a type that needs their shuffle service.
+  bool wants_stock_nodes(std::span<const std::string> stock_types) const;
+};
+
+}  // namespace heddle
