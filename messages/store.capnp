@@ -3,7 +3,14 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("heddle::wire");
 
-# How the store lies in ZooKeeper; see docs/architecture.md. Fields are only ever added.
+# How the store is laid out; see docs/architecture.md. Fields are only ever added.
+
+# Rewritten by each commit, so that a record that is lost, added or out of date is noticed.
+struct StoreSeal {
+  sum @0 :UInt64;  # Of the checksums of all the other records.
+}
+
+# The rest is for ZooKeeper.
 
 struct LogHead {
   format @0 :UInt32;
@@ -11,6 +18,7 @@ struct LogHead {
   # CRC-32, in four bytes apiece with the lowest first.
   first @1 :UInt64;
   next @2 :UInt64;
+  logChecksum @3 :UInt32;  # The CRC-32 of those pieces, joined. From format 2.
 }
 
 struct LogBatch {

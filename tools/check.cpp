@@ -5,6 +5,7 @@
 #include "policies/admission.h"
 #include "policies/capacity.h"
 #include "policies/config/configuration.h"
+#include "policies/config/ha_settings.h"
 #include "policies/master_limit.h"
 #include "policies/partition_terms.h"
 #include "policies/resource_text.h"
@@ -183,7 +184,8 @@ int run_check(const Arguments& arguments) {
   Configuration configuration = load_configuration(source);
   check_daemon_settings(configuration, source.folder);
   check_against_this_machine(configuration, source.folder);
-  const QueuePlan* plan = configuration.plan.get();
+  check_ha_secret(configuration.site, configuration.errors, configuration.warnings);
+  const QueuePlan* plan = configuration.errors.empty() ? configuration.plan.get() : nullptr;
   std::optional<EffectiveTree> effective;
   if (plan != nullptr && cluster) {
     effective = compute_effective_tree(*plan, checked_cluster_size(*cluster, configuration));

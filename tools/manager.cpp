@@ -6,6 +6,7 @@
 
 #include "actors/gateway/gateway.h"
 #include "actors/manager/sqlite_backend.h"
+#include "actors/manager/store_checksums.h"
 #include "actors/manager/store_format.h"
 #include "actors/manager/store_restore.h"
 #include "actors/manager/zookeeper/election.h"
@@ -56,7 +57,7 @@ class ManagerProcess {
   int run_alone() {
     const std::shared_ptr store = open_sqlite_backend(state_folder(site_));
     const auto host = make_caf_host(host_settings());
-    const auto manager = start_actors(*host, store);
+    const auto manager = start_actors(*host, store, [] { return true; });
     KJ_DEFER(gateway_.stop());
     gateway_.serve(*host, *manager);
     log_addresses(*host);
@@ -72,7 +73,7 @@ class ManagerProcess {
     };
     const auto host = make_caf_host(hosting);
     std::unique_ptr<Manager> manager;
-    KJ_DEFER(gateway_.stop(); election.resign());
+    KJ_DEFER(election.end_lease(); gateway_.stop(); election.resign());
     gateway_.stand_by(*host);
     log_addresses(*host);
     if (const auto status = wait_for_election(election, *host)) return status;
@@ -80,9 +81,10 @@ class ManagerProcess {
     host->log(LogLevel::info, fmt::format("{} is elected", *site_.text(kManagerIdKey)));
     std::optional<std::string> reason;
     try {
-      carry_over_sqlite(*election.store(), *host);
+      const std::shared_ptr store = with_checksums(election.store());
+      carry_over_sqlite(*store, *host);
       read_files_again(*host);
-      manager = start_actors(*host, election.store());
+      manager = start_actors(*host, store, [lease = election.lease()] { return lease->holds(); });
       gateway_.serve(*host, *manager);
     } catch (const Deposed& error) {
       reason = error.what();
@@ -117,7 +119,7 @@ class ManagerProcess {
   }
 
   // Agents stop every container when they meet a new store, so turning HA on must not make one.
-  void carry_over_sqlite(zookeeper::LogStore& store, Host& host) const {
+  void carry_over_sqlite(DurableStore& store, Host& host) const {
     const std::filesystem::path folder = state_folder(site_);
     const std::string file = store_file_in(folder);
     if (!std::filesystem::exists(file)) return;
@@ -152,7 +154,8 @@ class ManagerProcess {
     }
   }
 
-  std::unique_ptr<Manager> start_actors(Host& host, const std::shared_ptr<DurableStore>& store) {
+  std::unique_ptr<Manager> start_actors(Host& host, const std::shared_ptr<DurableStore>& store,
+                                        std::function<bool()> still_leads) {
     for (const std::string& warning : latest_->warnings) host.log(LogLevel::warning, warning);
     if (const auto copy = make_store_ready(*store, state_folder(site_))) {
       host.log(LogLevel::info, fmt::format("migrated {} to format {}, having saved {}",
@@ -167,7 +170,8 @@ class ManagerProcess {
                                                   .file_worker = make_thread_worker(host),
                                                   .account = account_name(),
                                                   .plan_worker = make_thread_worker(host),
-                                                  .source = source_});
+                                                  .source = source_,
+                                                  .still_leads = std::move(still_leads)});
   }
 
   CafHostSettings host_settings() {

@@ -1,5 +1,5 @@
 find_package(SQLite3 REQUIRED)
 
 heddle_library(heddle_manager heddle_runtime heddle_config heddle_metrics heddle_hadoop)
-target_link_libraries(heddle_manager PRIVATE SQLite::SQLite3 absl::strings)
+target_link_libraries(heddle_manager PRIVATE SQLite::SQLite3 absl::strings z)
 heddle_subfolders()

@@ -19,6 +19,8 @@ class DurableStore : public StateBackend {
   // For messages: "the store /var/lib/heddle/manager/heddle.sqlite".
   virtual std::string name() const = 0;
   virtual uint32_t format() const = 0;
+  // Nothing has ever been committed, so it has no seal yet.
+  virtual bool is_new() const { return false; }
   // Every entry as of one moment, in order of key.
   virtual void scan(const std::function<void(const StoredEntry&)>& visit) = 0;
   // All or nothing, and durable on return.

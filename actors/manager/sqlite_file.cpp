@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "actors/manager/sqlite_log.h"
+#include "actors/manager/store_checksums.h"
 #include "actors/manager/store_format.h"
 
 namespace heddle {
@@ -61,8 +63,13 @@ class SqliteFile final : public DurableStore {
 
   void scan(const std::function<void(const StoredEntry&)>& visit) override {
     const Statement all = prepare("SELECT key, value FROM entries ORDER BY key");
-    while (sqlite3_step(all.get()) == SQLITE_ROW)
+    while (sqlite3_step(all.get()) == SQLITE_ROW) {
+      // A key of another type would have the same bytes, and yet match no prefix.
+      if (sqlite3_column_type(all.get(), 0) != SQLITE_TEXT) {
+        throw damaged_store(name(), "a key is not text");
+      }
       visit({column(all.get(), 0), column(all.get(), 1)});
+    }
     check(sqlite3_reset(all.get()));
   }
 
@@ -79,10 +86,13 @@ class SqliteFile final : public DurableStore {
  private:
   void check_file() {
     if (one("PRAGMA application_id") != std::to_string(kHeddleFileId)) {
-      throw InputError(fmt::format("{} is not a Heddle store; name another file or folder", path_));
+      throw InputError(
+          fmt::format("{} is not a Heddle store; name another file or folder. If it was one, it is "
+                      "damaged: go back to a saved copy with 'heddle store restore FILE'",
+                      path_));
     }
     format_ = static_cast<uint32_t>(std::stol(one("PRAGMA user_version")));
-    std::string verdict = one("PRAGMA quick_check(1)");
+    std::string verdict = one("PRAGMA integrity_check(1)");
     std::ranges::replace(verdict, '\n', ' ');
     if (verdict != "ok") throw damaged_store(name(), verdict);
   }
@@ -133,7 +143,9 @@ class SqliteFile final : public DurableStore {
 
   Statement prepare(const char* sql) {
     sqlite3_stmt* statement = nullptr;
-    check(sqlite3_prepare_v2(database_.get(), sql, -1, &statement, nullptr));
+    const int status = sqlite3_prepare_v2(database_.get(), sql, -1, &statement, nullptr);
+    // The statements are fixed, so an error in one means that the table is not as it was made.
+    check(status == SQLITE_ERROR ? SQLITE_CORRUPT : status);
     return {statement, sqlite3_finalize};
   }
 
@@ -172,7 +184,12 @@ class SqliteFile final : public DurableStore {
 
 std::unique_ptr<DurableStore> open_sqlite_file(const std::filesystem::path& file, SqliteUse use,
                                                kj::AutoCloseFd lock) {
-  return std::make_unique<SqliteFile>(file, use, kj::mv(lock));
+  if (sqlite_log_has_lost_commits(file)) {
+    throw damaged_store("the store " + file.string(), "its -wal file has lost commits");
+  }
+  auto store = with_checksums(std::make_shared<SqliteFile>(file, use, kj::mv(lock)));
+  if (use == SqliteUse::one_file) store->replace({.format = current_store_format()});
+  return store;
 }
 
 }  // namespace heddle

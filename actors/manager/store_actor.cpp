@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "actors/manager/store_format.h"
 #include "actors/manager/store_keys.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/courier.h"
@@ -30,7 +31,7 @@ struct CommitGroup {
   bool under_fault = false;
   Message history;
   std::string failure;
-  bool deposed = false;
+  bool ends_manager = false;
   std::atomic<bool> done = false;
 };
 
@@ -75,8 +76,10 @@ Message read_history(StateBackend& backend) {
   return Message::make<wire::History>([&](wire::History::Builder history) {
     auto held = history.initHeld(settled.size());
     for (unsigned i = 0; i < held.size(); ++i) {
-      held.setWithCaveats(i, settled[i].as<wire::ApplicationRecord>().getSummary());
-      held[i].setDiagnostics(settled[i].as<wire::ApplicationRecord>().getDiagnostics());
+      const auto record = settled[i].as<wire::ApplicationRecord>();
+      held.setWithCaveats(i, record.getSummary());
+      held[i].setDiagnostics(record.getDiagnostics());
+      if (record.hasViewers()) held[i].setViewers(record.getViewers());
     }
   });
 }
@@ -93,7 +96,10 @@ void commit_group(StateBackend& backend, CommitGroup& group) {
     if (group.wants_history) group.history = read_history(backend);
   } catch (const Deposed& error) {
     group.failure = error.what();
-    group.deposed = true;
+    group.ends_manager = true;
+  } catch (const DamagedStore& error) {
+    group.failure = error.what();
+    group.ends_manager = true;
   } catch (const std::exception& error) {
     group.failure = error.what();
   }
@@ -127,9 +133,9 @@ class StoreActor final : public Actor {
         break;
     }
     // Looked at after any message, since a fault can drop the worker's own.
-    if (running_ && running_->done && running_->deposed) {
-      // With no reply: the next leader may hold what was asked for, so a refusal could be false.
-      if (!std::exchange(deposed_, true)) context_.fail_process(running_->failure);
+    if (running_ && running_->done && running_->ends_manager) {
+      // With no reply: the next manager may hold what was asked for, so a refusal could be false.
+      if (!std::exchange(ending_, true)) context_.fail_process(running_->failure);
       return;
     }
     if (running_ && running_->done) finish_group();
@@ -209,7 +215,7 @@ class StoreActor final : public Actor {
   std::deque<ApplicationId> history_;
   absl::flat_hash_set<ApplicationId> in_history_;
   std::string last_failure_;
-  bool deposed_ = false;
+  bool ending_ = false;
 };
 
 }  // namespace

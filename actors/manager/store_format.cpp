@@ -19,8 +19,8 @@ void require_known_format(const std::string& store_name, uint32_t format) {
       store_name, format, current_store_format(), current_store_format()));
 }
 
-InputError damaged_store(const std::string& store_name, std::string_view cause) {
-  return InputError(fmt::format(
+DamagedStore damaged_store(const std::string& store_name, std::string_view cause) {
+  return DamagedStore(fmt::format(
       "{} is damaged ({}), and was left as it is. Go back to a saved copy with 'heddle store "
       "restore FILE', or start empty with 'heddle store reset', which ends every application",
       store_name, cause));

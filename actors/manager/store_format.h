@@ -12,8 +12,13 @@ uint32_t current_store_format();
 // Throws InputError if the format is a later release's.
 void require_known_format(const std::string& store_name, uint32_t format);
 
+class DamagedStore : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 // With the way back to service.
-InputError damaged_store(const std::string& store_name, std::string_view cause);
+DamagedStore damaged_store(const std::string& store_name, std::string_view cause);
 
 // Throws damaged_store() unless the value is a whole record.
 void require_whole_record(const std::string& store_name, const StoredEntry& entry);

@@ -24,6 +24,8 @@ inline constexpr std::string_view kDrains = "drain/";                   // Drain
 inline constexpr std::string_view kNodeSizes = "node-size/";            // NodeSizeRecord
 inline constexpr std::string_view kDeclaredLabels = "declared-label/";  // DeclaredLabelRecord
 
+inline constexpr std::string_view kSeal = "seal/";  // StoreSeal, which no actor sees
+
 inline std::string key(std::string_view kind, std::string_view name) {
   return std::string(kind).append(name).append("/");
 }

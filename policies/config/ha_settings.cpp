@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <fstream>
+#include <sstream>
 
 #include "policies/config/settings.h"
 #include "policies/input_error.h"
@@ -23,7 +26,6 @@ constexpr std::string_view kYarnStoreKey = "yarn.resourcemanager.zk-state-store.
 constexpr std::string_view kZnodeRootKey = "heddle.ha.zk-root";
 constexpr std::string_view kZkServersKey = "hadoop.zk.address";
 constexpr std::string_view kZkTimeoutKey = "hadoop.zk.timeout-ms";
-constexpr std::string_view kZkAclKey = "hadoop.zk.acl";
 constexpr std::string_view kZkCredentialsKey = "hadoop.zk.auth";
 
 // With HA these count only with a manager's id, as one value cannot serve two machines.
@@ -77,22 +79,23 @@ void check_managers(Settings& settings, const std::vector<std::string>& ids) {
   }
 }
 
-void check_zookeeper(Settings& settings) {
-  const auto zookeeper = ZooKeeperSettings::from(settings.properties());
-  if (!zookeeper.acl.starts_with('@') &&
-      std::ranges::count(parse_znode_acls(zookeeper.acl), "world", &ZnodeAcl::scheme) > 0) {
-    settings.findings().warn(
-        settings.properties().find(kZkAclKey)->place,
-        fmt::format("{} gives rights to whoever reaches ZooKeeper, where the cluster's keys and "
-                    "jobs are; remove it, and set {}",
-                    kZkAclKey, kZkCredentialsKey));
+class UnreadableSecret : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// Hadoop's "@FILE" keeps a secret out of a configuration that every client has.
+std::string inline_or_from_file(const std::string& credentials) {
+  if (!credentials.starts_with('@')) return credentials;
+  const std::string path(trimmed(std::string_view(credentials).substr(1)));
+  const std::ifstream file(path);
+  if (!file) {
+    throw UnreadableSecret(fmt::format("cannot read {}, which {} names: {}; each manager needs it",
+                                       path, kZkCredentialsKey, strerror(errno)));
   }
-  if (zookeeper.acl.empty() && zookeeper.credentials.empty()) {
-    settings.warn(kHaEnabledKey,
-                  fmt::format(", but {} is unset, so whoever reaches ZooKeeper can read the "
-                              "cluster's keys and change its jobs; set it to digest:NAME:PASSWORD",
-                              kZkCredentialsKey));
-  }
+  std::ostringstream text;
+  text << file.rdbuf();
+  return text.str();
 }
 
 }  // namespace
@@ -137,7 +140,6 @@ ZooKeeperSettings ZooKeeperSettings::from(const Properties& site) {
                              .value_or(std::chrono::seconds(10)),
       .root = znode_path(site, kZnodeRootKey, "/heddle") + "/" + cluster,
       .yarn_election = znode_path(site, kYarnElectionKey, "/yarn-leader-election") + "/" + cluster,
-      .acl = site.text(kZkAclKey).value_or(""),
       .credentials = site.text(kZkCredentialsKey).value_or("")};
   if (settings.session_timeout <= Duration::zero() ||
       settings.session_timeout > std::chrono::hours(1)) {
@@ -152,35 +154,51 @@ ZooKeeperSettings ZooKeeperSettings::from(const Properties& site) {
   return settings;
 }
 
-std::vector<ZnodeAcl> parse_znode_acls(std::string_view text) {
-  constexpr std::string_view kLetters = "rwcda";  // In the order of their bits.
-  std::vector<ZnodeAcl> acls;
-  for (const std::string& item : split_list(text)) {
-    const size_t first = item.find(':');
-    const size_t last = item.rfind(':');
-    if (first == last || item.find_first_not_of(kLetters, last + 1) != std::string::npos) {
-      // It is not quoted, as it holds the hash of a password.
-      throw InputError(
-          fmt::format("entry {} of {} is not SCHEME:ID:PERMISSIONS, such as ip:10.0.0.0/8:rwcda",
-                      acls.size() + 1, kZkAclKey));
+std::vector<std::string> digest_secrets(const std::string& credentials) {
+  constexpr std::string_view kScheme = "digest:";
+  std::vector<std::string> secrets;
+  for (const std::string& item : split_list(inline_or_from_file(credentials))) {
+    const size_t colon = item.find(':', kScheme.size());
+    if (!item.starts_with(kScheme) || colon == std::string::npos || colon + 1 == item.size()) {
+      // It is not quoted, as it may hold a password.
+      throw InputError(fmt::format("entry {} of {} is not digest:NAME:PASSWORD", secrets.size() + 1,
+                                   kZkCredentialsKey));
     }
-    ZnodeAcl acl{item.substr(0, first), item.substr(first + 1, last - first - 1)};
-    for (const char letter : item.substr(last + 1)) acl.permissions |= 1 << kLetters.find(letter);
-    acls.push_back(std::move(acl));
+    secrets.push_back(item.substr(kScheme.size()));
   }
-  return acls;
+  if (!secrets.empty()) return secrets;
+  throw InputError(fmt::format(
+      "{} {}, and HA needs a secret to close the cluster's keys and jobs in ZooKeeper to others; "
+      "set it in the managers' yarn-site.xml to @FILE, where FILE holds digest:NAME:PASSWORD",
+      kZkCredentialsKey, credentials.empty() ? "is unset" : "holds nothing"));
+}
+
+void check_ha_secret(const Properties& site, std::vector<std::string>& errors,
+                     std::vector<std::string>& warnings) {
+  const Property* const given = site.find(kZkCredentialsKey);
+  const auto placed = [&](const InputError& error) {
+    return (given != nullptr ? given : site.find(kHaEnabledKey))->place.prefixed(error.what());
+  };
+  Findings ignored;
+  if (!Settings(site, ignored).flag(kHaEnabledKey).value_or(false)) return;
+  try {
+    digest_secrets(site.text(kZkCredentialsKey).value_or(""));
+  } catch (const UnreadableSecret& error) {
+    warnings.push_back(placed(error));  // The folder may be checked away from its managers.
+  } catch (const InputError& error) {
+    errors.push_back(placed(error));
+  }
 }
 
 void check_ha(Settings& settings) {
   if (!settings.flag(kHaEnabledKey).value_or(false)) return;
-  for (const auto key :
-       {kManagerIdsKey, kClusterNameKey, kYarnElectionKey, kYarnStoreKey, kZnodeRootKey,
-        kZkServersKey, kZkTimeoutKey, kZkAclKey, kZkCredentialsKey}) {
+  for (const auto key : {kManagerIdsKey, kClusterNameKey, kYarnElectionKey, kYarnStoreKey,
+                         kZnodeRootKey, kZkServersKey, kZkTimeoutKey, kZkCredentialsKey}) {
     settings.text(key);
   }
   try {
     check_managers(settings, manager_ids(settings.properties()));
-    check_zookeeper(settings);
+    ZooKeeperSettings::from(settings.properties());
   } catch (const InputError& error) {
     settings.findings().error(error.what());
   }

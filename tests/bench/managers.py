@@ -209,7 +209,8 @@ class HeddleManager(Manager):
         """Its state is in ZooKeeper when HA is on."""
         own = {f"{key}.rm1": address for key, address in self.addresses.items()}
         names = {"ha.enabled": "true", "ha.rm-ids": "rm1", "ha.id": "rm1", "cluster-id": "bench"}
-        return own | {RM + key: each for key, each in names.items()}
+        secret = {"hadoop.zk.auth": "digest:heddle:only-for-this-benchmark"}
+        return own | secret | {RM + key: each for key, each in names.items()}
 
     def command(self) -> list:
         return [HEDDLE, "manager", "--conf", self.conf]

@@ -46,6 +46,7 @@ class Commands:
 
     def __init__(self, conf: Path) -> None:
         self.conf = conf
+        self.program: object = HEDDLE
         self._started: list[subprocess.Popen[str]] = []
 
     def environment(self, more: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -61,7 +62,7 @@ class Commands:
     ) -> subprocess.CompletedProcess[str]:
         """Runs a command to its end, and checks its exit status unless that is None."""
         done = subprocess.run(
-            [HEDDLE, *map(str, words)],
+            [self.program, *map(str, words)],
             env=self.environment(env),
             cwd=cwd,
             stdin=subprocess.DEVNULL,
@@ -78,7 +79,9 @@ class Commands:
         """Starts a command, which stop() ends if it is still running."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
-            [HEDDLE, *map(str, words)], text=True, **{"env": self.environment(), **pipes, **popen}
+            [self.program, *map(str, words)],
+            text=True,
+            **{"env": self.environment(), **pipes, **popen},
         )
         self._started.append(process)
         return process

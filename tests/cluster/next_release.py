@@ -1,4 +1,4 @@
-"""Builds what a next release might be: a field more in two messages, and a store of format 2.
+"""Builds what a next release might be: a field more in two messages, and a store of format 3.
 
 The product has no trace of it. Edited copies of a few files are compiled in front of the checkout,
 and linked with the objects of the build under test.
@@ -19,7 +19,7 @@ BUILD = Path(HEDDLE).parent
 # Always the same folder, so that ccache knows the objects again.
 FOLDER = BUILD / "next-release"
 
-MIGRATED_TAG = "format-2"
+MIGRATED_TAG = "format-3"
 MIGRATION = f"""
 void tag_every_application(std::vector<StoredEntry>& entries) {{
   for (StoredEntry& entry : entries) {{
@@ -49,7 +49,7 @@ INSERTIONS = {
     "actors/manager/store_migrations.cpp": {
         r'store_migrations.h"\n': INCLUDES,
         r"namespace heddle \{": MIGRATION,
-        r"kMigrations = \{": "tag_every_application",
+        r"kMigrations = \{[^}]*": ", tag_every_application",
     },
 }
 

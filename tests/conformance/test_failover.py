@@ -183,17 +183,14 @@ def test_what_is_larger_than_a_znode_survives_snapshots_and_a_failover(
 
 
 def test_only_the_holder_of_the_secret_reads_the_znodes(start_ha_site, zookeeper) -> None:
-    open_acl = start_ha_site({"hadoop.zk.acl": "world:anyone:rwcda"})
-    assert "whoever reaches ZooKeeper" in str(open_acl.json("check")["warnings"])
-    site: HaSite = start_ha_site({"hadoop.zk.auth": "", "heddle.ha.zk-root": "/open"})
-    site.root = f"/open/{site.name}"
-    assert "whoever reaches ZooKeeper" in str(site.json("check")["warnings"])
-    site.start_manager("rm1")
-    site.submit("--", "true")
-    site.managers["rm1"].terminate()
+    site: HaSite = start_ha_site({"hadoop.zk.auth": "", "hadoop.zk.acl": "world:anyone:rwcda"})
+    assert "hadoop.zk.auth is unset" in str(site.json("check", status=1)["errors"])
+    site.configure({"hadoop.zk.auth": f"@{site.dir}/secret"})
+    assert f"cannot read {site.dir}/secret" in str(site.json("check")["warnings"])
+    (site.dir / "secret").write_text("\n")
+    assert "hadoop.zk.auth holds nothing" in str(site.json("check", status=1)["errors"])
 
     (site.dir / "secret").write_text("digest:heddle:s3cret\n")
-    site.configure({"hadoop.zk.auth": f"@{site.dir}/secret"})
     site.start_manager("rm1")
     site.wait_until_leads("rm1")
     with znodes(zookeeper) as owner, znodes(zookeeper, secret=None) as stranger:
@@ -209,6 +206,22 @@ def test_only_the_holder_of_the_secret_reads_the_znodes(start_ha_site, zookeeper
     refused = site.launch_manager("rm2").finish()
     assert refused.returncode == 1
     assert "check hadoop.zk.auth" in refused.stderr
+
+
+def test_the_secret_is_changed_by_giving_both_for_one_leadership(start_ha_site, zookeeper) -> None:
+    site: HaSite = start_ha_site({"heddle.ha.zk-root": "/changing"})
+    apps = []
+    for secrets in (["heddle:old"], ["heddle:old", "heddle:new"], ["heddle:new"]):
+        site.configure({"hadoop.zk.auth": ",".join(f"digest:{each}" for each in secrets)})
+        site.start_manager("rm1")
+        apps.append(site.submit("--", "true"))
+        assert wait_for(lambda: [each["id"] for each in site.json("apps")["apps"]] == apps, "all")
+        site.managers["rm1"].terminate()
+    root = f"/changing/{site.name}"
+    with znodes(zookeeper, "heddle:new") as owner, znodes(zookeeper, "heddle:old") as former:
+        for name in ["head", *(f"log/{each}" for each in owner.get_children(f"{root}/log"))]:
+            with pytest.raises(NoAuthError):
+                former.get(f"{root}/{name}")
 
 
 @pytest.mark.parametrize("lock", ["ActiveStandbyElectorLock", "_c_1f-latch-0000000003"])
@@ -375,7 +388,9 @@ def test_a_reset_store_starts_empty(start_ha_site) -> None:
         ({"yarn.resourcemanager.ha.id": "rm9"}, "rm-ids does not list"),
         ({"yarn.resourcemanager.cluster-id": ""}, "cluster-id is unset"),
         ({"hadoop.zk.address": ""}, "hadoop.zk.address is unset"),
-        ({"hadoop.zk.acl": "world:anyone:rwx"}, "is not SCHEME:ID:PERMISSIONS"),
+        ({"hadoop.zk.auth": ""}, "hadoop.zk.auth is unset, and HA needs a secret"),
+        ({"hadoop.zk.auth": "digest:heddle:"}, "is not digest:NAME:PASSWORD"),
+        ({"hadoop.zk.auth": "ip:127.0.0.1"}, "is not digest:NAME:PASSWORD"),
         ({"heddle.ha.zk-root": "/rmstore/heddle"}, "overlaps YARN's /rmstore"),
         ({"yarn.resourcemanager.ha.id": ""}, "several of the managers"),
     ],

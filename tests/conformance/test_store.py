@@ -61,7 +61,7 @@ def test_a_bad_store_is_left_alone_and_a_saved_copy_brings_its_jobs_back(
     app = site.heddle("run", "--detach", "--", *until_exists(tmp_path / "go")).stdout.strip()
     wait_for(lambda: site.json("status", app)["containers"], "a container")
     copy = tmp_path / "copy.sqlite"
-    assert site.json("store", "save", copy)["format"] == 1
+    assert site.json("store", "save", copy)["format"] == 2
     assert copy.stat().st_mode & 0o077 == 0
     assert "another manager is using" in site.heddle("store", "restore", copy, status=1).stderr
     # The agent meets a later epoch than the copy's.
@@ -134,7 +134,8 @@ def test_a_full_disk_refuses_new_work_and_loses_none(site: Site, tmp_path: Path)
     assert len(site.json("wait", app)["containers"]) == 1
     site.heddle("run", "--", "true")
     assert not (tmp_path / "refused").exists()
-    for file in disk.glob("heddle.sqlite*"):
+    # In the order of their names, so that the log is no older than its index.
+    for file in sorted(disk.glob("heddle.sqlite*")):
         shutil.copy(file, state)
     manager.stop()
     site.start_heddle_manager()

@@ -10,7 +10,8 @@
 namespace heddle::zookeeper {
 namespace {
 
-constexpr auto kBetweenLooks = std::chrono::seconds(1);
+constexpr Duration kBetweenLooks = std::chrono::seconds(1);
+constexpr int kLeastLooksPerTimeout = 10;
 
 std::string signed_by_this_machine(const std::string& id) {
   return fmt::format("{}@{}", id, machine_name());
@@ -37,7 +38,9 @@ Election::Election(ZooKeeperSettings settings, std::string id)
 bool Election::time_to_look() {
   const auto now = std::chrono::steady_clock::now();
   if (!(session_ && session_->take_news()) && now < next_look_) return false;
-  next_look_ = now + kBetweenLooks;
+  next_look_ =
+      now + std::min(kBetweenLooks, (session_ ? session_->timeout() : settings_.session_timeout) /
+                                        kLeastLooksPerTimeout);
   return true;
 }
 
@@ -83,7 +86,10 @@ Election::Standing Election::contend() {
     return {.leader_id = id, .reason = id + " leads"};
   }
   if (!lock) return {.reason = "an election is under way"};
-  if (store_->take_over()) return {.leads = true};
+  if (store_->take_over()) {
+    if (auto reason = renew_lease()) return {.reason = std::move(*reason)};
+    return {.leads = true};
+  }
   return {.reason =
               "it holds the lock, but the store changed as it took over; if that lasts, look for a "
               "digest mismatch in the logs of ZooKeeper's servers"};
@@ -99,11 +105,21 @@ std::optional<std::string> Election::reason_to_step_down() {
   if (!time_to_look() || !session_->connected()) return std::nullopt;
   try {
     if (yarn_leads()) return yarn_leads_at(settings_.yarn_election);
-    const auto lock = session_->get(lock_path(settings_), Watch::yes);
-    if (!lock || lock->owner != session_->id()) return "its lock in ZooKeeper is gone";
+    return renew_lease();
   } catch (const OutOfReach&) {
     return std::nullopt;  // The session's timeout decides.
   }
+}
+
+// Returns why it cannot.
+std::optional<std::string> Election::renew_lease() {
+  // From before the question, as the answer may lie unread for any time.
+  const auto asked_at = Lease::now();
+  const auto lock = session_->get(lock_path(settings_), Watch::yes);
+  if (!lock || lock->owner != session_->id()) return "its lock in ZooKeeper is gone";
+  if (!store_->holds_fence()) return "another manager has taken over " + store_->name();
+  // Half, as the server that expires sessions hears of their activity late.
+  lease_->extend_to(asked_at + session_->timeout() / 2);
   return std::nullopt;
 }
 

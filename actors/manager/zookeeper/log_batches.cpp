@@ -1,10 +1,10 @@
 #include "actors/manager/zookeeper/log_batches.h"
 
 #include <capnp/endian.h>
-#include <zlib.h>
 
 #include <cstring>
 
+#include "actors/manager/store_checksums.h"
 #include "messages/store.capnp.h"
 
 namespace heddle::zookeeper {
@@ -19,7 +19,7 @@ struct BatchHeader {
 };
 
 uint32_t crc_of(std::span<const unsigned char> bytes) {
-  return static_cast<uint32_t>(crc32_z(0, bytes.data(), bytes.size()));
+  return checksum_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 void append_batch(std::span<const StoreChange> changes, std::string& bytes) {

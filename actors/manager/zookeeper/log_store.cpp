@@ -5,6 +5,7 @@
 #include <charconv>
 #include <thread>
 
+#include "actors/manager/store_checksums.h"
 #include "actors/manager/store_format.h"
 #include "actors/manager/zookeeper/log_batches.h"
 #include "messages/store.capnp.h"
@@ -20,6 +21,7 @@ constexpr uint64_t kReadsAtOnce = 256;
 constexpr size_t kZnodeBytes = 1024;
 constexpr size_t kLeastLogBytes = size_t{1} << 20;
 constexpr uint64_t kMostPiecesPastSnapshot = 20'000;
+constexpr const char* kHeadName = "head";
 
 uint64_t piece_number(const std::string& name) {
   uint64_t number = 0;
@@ -30,12 +32,15 @@ uint64_t piece_number(const std::string& name) {
 }  // namespace
 
 std::string LogStore::Head::bytes() const {
-  const Message message = Message::make<wire::LogHead>([this](wire::LogHead::Builder out) {
+  const bool checked = format >= kFirstFormatWithChecksums;
+  const Message message = Message::make<wire::LogHead>([&](wire::LogHead::Builder out) {
     out.setFormat(format);
     out.setFirst(first);
     out.setNext(next);
+    if (checked) out.setLogChecksum(log_checksum);
   });
-  return {message.bytes().begin(), message.bytes().end()};
+  const std::string plain(message.bytes().begin(), message.bytes().end());
+  return checked ? with_checksum(kHeadName, plain) : plain;
 }
 
 std::string LogStore::name() const {
@@ -47,12 +52,17 @@ std::string LogStore::piece_path(uint64_t number) const {
 }
 
 LogStore::Head LogStore::parse_head(const Znode& znode) const {
-  const StoredEntry entry{"head", znode.data};
+  const auto checked = without_checksum(kHeadName, znode.data);
+  const StoredEntry entry{kHeadName, checked ? std::string(*checked) : znode.data};
   require_whole_record(name(), entry);
   const Message message = entry.record<wire::LogHead>();
-  const auto head = message.as<wire::LogHead>();
-  if (head.getFirst() > head.getNext()) throw damaged_store(name(), "its head is out of order");
-  return {head.getFormat(), head.getFirst(), head.getNext()};
+  const auto in = message.as<wire::LogHead>();
+  const Head head{in.getFormat(), in.getFirst(), in.getNext(), in.getLogChecksum()};
+  if (!checked && head.bytes() != znode.data) {
+    throw damaged_store(name(), "its head does not match its checksum");
+  }
+  if (head.first > head.next) throw damaged_store(name(), "its head is out of order");
+  return head;
 }
 
 void LogStore::catch_up() {
@@ -70,6 +80,10 @@ void LogStore::catch_up() {
       const auto again = session_->get(head_path());
       if (again && parse_head(*again).first != head.first) continue;  // A snapshot replaced them.
       throw damaged_store(name(), "a piece of its log is missing");
+    }
+    if (head.format >= kFirstFormatWithChecksums &&
+        checksum_of(joined, goes_on ? head_.log_checksum : 0) != head.log_checksum) {
+      throw damaged_store(name(), "its log does not match its checksum");
     }
     if (!goes_on) start_empty();
     apply(joined);
@@ -110,11 +124,34 @@ bool LogStore::raise_fence() {
   if (!fence || session_->write({{{Write::Kind::set, fence_path(), "", fence->version}}}))
     return false;
   fence_version_ = fence->version + 1;
-  session_->protect(session_->settings().root);
-  session_->protect(fence_path());
-  // Pieces keep the ACL that they were made with, so a new one needs new pieces.
-  if (session_->protect(log_path())) wants_snapshot_ = true;
+  close_znodes();
   return true;
+}
+
+void LogStore::close_znodes() {
+  const std::string& root = session_->settings().root;
+  for (const std::string& path : {root, fence_path(), log_path()}) session_->protect(path);
+  // Pieces keep the ACL that they were made with, so a new one needs new pieces.
+  const std::vector<std::string> pieces = session_->children(log_path());
+  const auto oldest = std::ranges::min_element(pieces, {}, piece_number);
+  if (oldest != pieces.end() &&
+      session_->acl_of(log_path() + "/" + *oldest) != session_->acl_of(log_path())) {
+    wants_snapshot_ = true;
+  }
+  // The parent is the site's own if it holds anything but stores, or if someone has closed it.
+  const std::string parent = root.substr(0, root.rfind('/'));
+  const auto is_store = [&](const std::string& child) {
+    return session_->exists(fmt::format("{}/{}/fence", parent, child));
+  };
+  if (session_->is_open_to_all(parent) &&
+      std::ranges::all_of(session_->children(parent), is_store)) {
+    session_->protect(parent);
+  }
+}
+
+// One server may answer a read long after it was cut off from the others, but not a transaction.
+bool LogStore::holds_fence() const {
+  return !session_->write({{{Write::Kind::check, fence_path(), {}, fence_version_}}});
 }
 
 bool LogStore::take_over() {
@@ -136,6 +173,7 @@ bool LogStore::take_over() {
 bool LogStore::take_over_unread() {
   if (!raise_fence()) return false;
   session_->ensure(head_path());
+  session_->protect(head_path());
   for (const std::string& piece : session_->children(log_path())) {
     head_.next = std::max(head_.next, piece_number(piece) + 1);
   }
@@ -174,6 +212,7 @@ void LogStore::write_snapshot(const StoreContents& contents) {
 }
 
 void LogStore::append(std::string_view bytes, Head head) {
+  head.log_checksum = checksum_of(bytes, head.log_checksum);
   for (; bytes.size() > kPieceBytes; bytes.remove_prefix(kPieceBytes)) {
     write_piece(head.next++, bytes.substr(0, kPieceBytes), "");
   }

@@ -20,9 +20,10 @@ class LogStore final : public DurableStore {
   // The same without reading, for a log that only replace() can mend.
   bool take_over_unread();
 
-  // Nothing has ever been committed.
-  bool is_new() const { return head_.next == 0; }
+  // Asks a majority of the servers. Unlike the other calls, it may overlap a commit.
+  bool holds_fence() const;
 
+  bool is_new() const override { return head_.next == 0; }
   std::string name() const override;
   uint32_t format() const override { return head_.format; }
   // These two wait out a lost connection, and throw Deposed if the session does not outlast it.
@@ -36,6 +37,7 @@ class LogStore final : public DurableStore {
     uint32_t format = 0;
     uint64_t first = 0;
     uint64_t next = 0;
+    uint32_t log_checksum = 0;
 
     std::string bytes() const;
   };
@@ -49,6 +51,7 @@ class LogStore final : public DurableStore {
   bool read_pieces(uint64_t from, uint64_t to, std::string& joined);
   void apply(std::string_view joined);
   bool raise_fence();
+  void close_znodes();
   void start_empty();
 
   void append(std::string_view bytes, Head head);

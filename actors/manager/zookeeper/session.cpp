@@ -5,52 +5,14 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <cstring>
-#include <fstream>
 #include <latch>
 #include <mutex>
-#include <sstream>
 #include <utility>
-
-#include "policies/setting_text.h"
 
 namespace heddle::zookeeper {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-// Hadoop's "@FILE" keeps a secret out of a configuration that every client has.
-std::string inline_or_from_file(const std::string& value, std::string_view key) {
-  if (!value.starts_with('@')) return value;
-  const std::string path(trimmed(std::string_view(value).substr(1)));
-  const std::ifstream file(path);
-  if (!file) {
-    throw InputError(fmt::format("cannot read {}, which {} names: {}", path, key, strerror(errno)));
-  }
-  std::ostringstream text;
-  text << file.rdbuf();
-  return std::string(trimmed(text.view()));
-}
-
-std::vector<std::pair<std::string, std::string>> credentials_in(const ZooKeeperSettings& settings) {
-  std::vector<std::pair<std::string, std::string>> credentials;
-  for (const auto& item : split_list(inline_or_from_file(settings.credentials, "hadoop.zk.auth"))) {
-    const size_t colon = item.find(':');
-    if (colon == std::string::npos) {
-      throw InputError("hadoop.zk.auth is not SCHEME:SECRET, such as digest:NAME:PASSWORD");
-    }
-    credentials.emplace_back(item.substr(0, colon), item.substr(colon + 1));
-  }
-  return credentials;
-}
-
-std::vector<ZnodeAcl> acls_in(const ZooKeeperSettings& settings, bool has_credentials) {
-  auto acls = parse_znode_acls(inline_or_from_file(settings.acl, "hadoop.zk.acl"));
-  if (!acls.empty()) return acls;
-  // "auth" stands for the credentials of whoever sets it.
-  return {has_credentials ? ZnodeAcl{"auth", "", ZOO_PERM_ALL}
-                          : ZnodeAcl{"world", "anyone", ZOO_PERM_ALL}};
-}
 
 struct PendingRead {
   std::latch* done = nullptr;
@@ -96,8 +58,8 @@ struct Session::Client {
   // connecting. So they wait for a connection, which does not count until it has taken them all.
   bool hand_over_credentials(zhandle_t* connected) {
     for (; !credentials.empty(); credentials.pop_back()) {
-      const auto& [scheme, secret] = credentials.back();
-      const int status = zoo_add_auth(connected, scheme.c_str(), secret.data(),
+      const std::string& secret = credentials.back();
+      const int status = zoo_add_auth(connected, "digest", secret.data(),
                                       static_cast<int>(secret.size()), nullptr, nullptr);
       if (status != ZOK) return false;
     }
@@ -121,27 +83,13 @@ struct Session::Client {
           fmt::format("cannot reach ZooKeeper at {}: {}", settings.servers, zerror(status)));
     }
     const bool about_rights = status == ZNOAUTH || status == ZINVALIDACL || status == ZAUTHFAILED;
-    throw InputError(fmt::format(
-        "ZooKeeper at {} refuses {}: {}{}", settings.servers, path, zerror(status),
-        about_rights ? "; check hadoop.zk.auth and hadoop.zk.acl against that znode's ACL" : ""));
-  }
-
-  std::string acl_of(const std::string& path) {
-    ACL_vector found{};
-    check(zoo_get_acl(handle, path.c_str(), &found, nullptr), path);
-    std::string text;
-    for (const ACL& each : std::span(found.data, found.count)) {
-      text += fmt::format("{}:{}:{},", each.id.scheme, each.id.id, each.perms);
-    }
-    deallocate_ACL_vector(&found);
-    return text;
+    throw InputError(
+        fmt::format("ZooKeeper at {} refuses {}: {}{}", settings.servers, path, zerror(status),
+                    about_rights ? "; check hadoop.zk.auth against that znode's ACL" : ""));
   }
 
   ZooKeeperSettings settings;
-  std::vector<std::pair<std::string, std::string>> credentials;  // Yet to be handed over.
-  std::vector<ZnodeAcl> acl_texts;
-  std::vector<ACL> acl_entries;
-  ACL_vector acl{};
+  std::vector<std::string> credentials;  // Yet to be handed over.
   zhandle_t* handle = nullptr;
 
   std::mutex mutex;
@@ -156,12 +104,7 @@ struct Session::Client {
 
 Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settings = settings}) {
   Client& client = *client_;
-  client.credentials = credentials_in(settings);
-  client.acl_texts = acls_in(settings, !client.credentials.empty());
-  for (ZnodeAcl& each : client.acl_texts) {
-    client.acl_entries.push_back({each.permissions, {each.scheme.data(), each.id.data()}});
-  }
-  client.acl = {static_cast<int32_t>(client.acl_entries.size()), client.acl_entries.data()};
+  client.credentials = digest_secrets(settings.credentials);
 
   // The library would print a line for each try at each server.
   zoo_set_debug_level(ZOO_LOG_LEVEL_ERROR);
@@ -182,6 +125,11 @@ Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settin
 Session::~Session() { zookeeper_close(client_->handle); }
 
 const ZooKeeperSettings& Session::settings() const { return client_->settings; }
+
+Duration Session::timeout() const {
+  const std::lock_guard lock(client_->mutex);
+  return client_->timeout;
+}
 
 int64_t Session::id() const {
   const std::lock_guard lock(client_->mutex);
@@ -266,7 +214,7 @@ std::optional<size_t> Session::write(std::span<const Write> writes) {
     } else if (kind == Write::Kind::check) {
       zoo_check_op_init(&operations[i], path.c_str(), version);
     } else {
-      zoo_create_op_init(&operations[i], path.c_str(), bytes, size, &client_->acl,
+      zoo_create_op_init(&operations[i], path.c_str(), bytes, size, &ZOO_CREATOR_ALL_ACL,
                          kind == Write::Kind::create ? ZOO_PERSISTENT : ZOO_EPHEMERAL, nullptr, 0);
     }
   }
@@ -280,19 +228,41 @@ std::optional<size_t> Session::write(std::span<const Write> writes) {
   return std::nullopt;
 }
 
+bool Session::exists(const std::string& path) {
+  const int status = zoo_exists(client_->handle, path.c_str(), 0, nullptr);
+  if (status == ZNONODE) return false;
+  if (status != ZNOAUTH) client_->check(status, path);
+  return true;
+}
+
 void Session::ensure(const std::string& path) {
   // The parents may be others', which need not let us create what is there already.
-  const int status = zoo_exists(client_->handle, path.c_str(), 0, nullptr);
-  if (status != ZNONODE) return client_->check(status, path);
+  if (exists(path)) return;
   if (const size_t slash = path.rfind('/'); slash > 0) ensure(path.substr(0, slash));
   write({{{Write::Kind::create, path}}});
 }
 
-bool Session::protect(const std::string& path) {
-  const std::string before = client_->acl_of(path);
-  client_->check(zoo_set_acl(client_->handle, path.c_str(), Write::kAnyVersion, &client_->acl),
-                 path);
-  return client_->acl_of(path) != before;
+void Session::protect(const std::string& path) {
+  client_->check(
+      zoo_set_acl(client_->handle, path.c_str(), Write::kAnyVersion, &ZOO_CREATOR_ALL_ACL), path);
+}
+
+std::vector<std::string> Session::acl_of(const std::string& path) {
+  ACL_vector found{};
+  const int status = zoo_get_acl(client_->handle, path.c_str(), &found, nullptr);
+  if (status == ZNOAUTH || status == ZNONODE) return {};
+  client_->check(status, path);
+  std::vector<std::string> entries;
+  for (const ACL& each : std::span(found.data, found.count)) {
+    entries.push_back(fmt::format("{}:{}:{}", each.id.scheme, each.id.id, each.perms));
+  }
+  deallocate_ACL_vector(&found);
+  std::ranges::sort(entries);
+  return entries;
+}
+
+bool Session::is_open_to_all(const std::string& path) {
+  return std::ranges::count(acl_of(path), fmt::format("world:anyone:{}", ZOO_PERM_ALL)) > 0;
 }
 
 }  // namespace heddle::zookeeper

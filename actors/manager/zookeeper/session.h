@@ -41,13 +41,15 @@ enum class Watch : bool { no, yes };
 // most, and throw OutOfReach, or InputError if ZooKeeper refuses.
 class Session {
  public:
-  // It connects in the background. Throws InputError for bad credentials or ACLs, and OutOfReach if
+  // It connects in the background. Throws InputError without a good secret, and OutOfReach if
   // no server's name resolves.
   explicit Session(const ZooKeeperSettings& settings);
   // Its ephemeral znodes go at once, if a server can be told.
   ~Session();
 
   const ZooKeeperSettings& settings() const;
+  // As the servers granted it.
+  Duration timeout() const;
   int64_t id() const;
   bool connected() const;
   // For good: it has expired, has been out of reach for its timeout, or was given up.
@@ -70,8 +72,14 @@ class Session {
   std::optional<size_t> write(std::span<const Write> writes);
   // With any parents that are missing.
   void ensure(const std::string& path);
-  // Gives it the configured ACL. True if it had another.
-  bool protect(const std::string& path);
+  bool exists(const std::string& path);
+
+  // Closes it to all but the holders of this session's secret, as are the znodes that it creates.
+  void protect(const std::string& path);
+  // "SCHEME:ID:BITS" for each entry. Empty if it is missing, or closed to this session.
+  std::vector<std::string> acl_of(const std::string& path);
+  // Whether anyone at all has every right to it.
+  bool is_open_to_all(const std::string& path);
 
  private:
   struct Client;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/manager/store_checksums.h"
 #include "actors/manager/zookeeper/election.h"
 
 namespace heddle::zookeeper {
@@ -17,24 +18,24 @@ std::shared_ptr<Session> connected_session(const ZooKeeperSettings& settings) {
 }  // namespace
 
 StoreContents read_whole_store(const ZooKeeperSettings& settings) {
-  LogStore store(connected_session(settings));
-  store.catch_up();
-  return contents_of(store);
+  const auto store = std::make_shared<LogStore>(connected_session(settings));
+  store->catch_up();
+  return contents_of(*with_checksums(store));
 }
 
 void replace_whole_store(const ZooKeeperSettings& settings,
                          const std::function<StoreContents()>& contents) {
   const auto session = connected_session(settings);
-  LogStore store(session);
+  const auto store = std::make_shared<LogStore>(session);
   session->ensure(settings.root);
   if (session->write({{{Write::Kind::create_ephemeral, lock_path(settings), "'heddle store'@"}}}) ||
-      !store.take_over_unread()) {
+      !store->take_over_unread()) {
     throw InputError(
         fmt::format("a manager is using {}; stop every manager first, and after a crash let "
                     "hadoop.zk.timeout-ms pass",
-                    store.name()));
+                    store->name()));
   }
-  store.replace(contents());
+  with_checksums(store)->replace(contents());
 }
 
 }  // namespace heddle::zookeeper

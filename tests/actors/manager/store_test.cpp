@@ -91,8 +91,8 @@ TEST_F(Store, OnlyItsOwnerCanReadIt) {
 
 TEST_F(Store, ANewerFormatIsRefusedAndLeftAsItIs) {
   open_sqlite_backend(folder);
-  run_sql("PRAGMA user_version=2");
-  expect_refused_untouched("has format 2, and this release reads up to 1");
+  run_sql("PRAGMA user_version=3");
+  expect_refused_untouched("has format 3, and this release reads up to 2");
 }
 
 TEST_F(Store, AnotherProgramsDatabaseIsRefusedAndLeftAsItIs) {
