@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "actors/gateway/gateway.h"
+#include "actors/manager/host_resolver.h"
 #include "actors/manager/sqlite_backend.h"
 #include "actors/manager/store_checksums.h"
 #include "actors/manager/store_format.h"
@@ -42,7 +43,7 @@ class ManagerProcess {
  public:
   explicit ManagerProcess(const Arguments& arguments)
       : source_(source_for_this_manager(arguments)),
-        files_(files_on_disk(source_)),
+        files_(files_on_disk(source_, resolver_)),
         first_(load_whole(*files_)),
         gateway_(site_) {}
 
@@ -171,7 +172,8 @@ class ManagerProcess {
                                                   .account = account_name(),
                                                   .plan_worker = make_thread_worker(host),
                                                   .source = source_,
-                                                  .still_leads = std::move(still_leads)});
+                                                  .still_leads = std::move(still_leads),
+                                                  .resolver = resolver_});
   }
 
   CafHostSettings host_settings() {
@@ -193,6 +195,7 @@ class ManagerProcess {
 
   Foreground foreground_;
   const ConfigurationSource source_;
+  const std::shared_ptr<HostResolver> resolver_ = std::make_shared<HostResolver>();
   const std::shared_ptr<ConfigurationFiles> files_;
   const std::shared_ptr<const Configuration> first_;
   const Properties& site_ = first_->site;

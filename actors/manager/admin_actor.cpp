@@ -6,6 +6,7 @@
 
 #include "actors/manager/admin_refresh.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/host_resolver.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/runtime.capnp.h"
 #include "policies/input_error.h"
@@ -99,8 +100,8 @@ class AdminActor final : public Actor {
   }
 
   // Null for a request that changes the settings.
-  static Message answer_question(wire::AdminRequest::Reader request,
-                                 const ClusterSettings& settings) {
+  Message answer_question(wire::AdminRequest::Reader request,
+                          const ClusterSettings& settings) const {
     if (request.isCheckAccess()) return reply_done();
     if (request.isGroupsOf()) {
       const auto asked = request.getGroupsOf();
@@ -110,9 +111,17 @@ class AdminActor final : public Actor {
     if (!request.isLeavingNodes()) return {};
     std::vector<std::string> nodes;
     for (const auto& [name, deadline] : settings.drains) {
-      if (is_node_name(name)) nodes.push_back(name);
+      if (!is_node_name(name)) continue;
+      const HostAddresses addresses = addresses_of(name).value_or(HostAddresses{});
+      if (settings.configuration->nodes.refusal(host_of(name), name, addresses))
+        nodes.push_back(name);
     }
     return reply_names(nodes);
+  }
+
+  std::optional<HostAddresses> addresses_of(std::string_view node) const {
+    const auto& resolver = environment_->resolver;
+    return resolver ? resolver->posted_addresses(node) : HostAddresses{};
   }
 
   // The gateway repeats a call until it is answered, and a repeat must not be a second change.
@@ -184,7 +193,7 @@ class AdminActor final : public Actor {
                    .user = asker_of(call),
                    .now = context_.now()};
     for (const Address& node : context_.all_of(ActorKind::node)) {
-      task.change.nodes.emplace(node.name());
+      task.change.add_node(std::string(node.name()), addresses_of(node.name()));
     }
     try {
       if (task.refresh) {

@@ -7,10 +7,25 @@
 
 namespace heddle {
 
-bool AdminChange::knows(std::string_view node_or_host) const {
-  if (is_node_name(node_or_host)) return nodes.contains(node_or_host);
-  const auto next = nodes.lower_bound(std::string(node_or_host) + ':');
-  return next != nodes.end() && host_of(*next) == node_or_host;
+void AdminChange::add_node(const std::string& node, std::optional<HostAddresses> addresses) {
+  nodes[node] = std::move(addresses);
+  for (const std::string& name : names_of(node))
+    nodes_by_alias.emplace(comparable_host(name), node);
+}
+
+HostAddresses AdminChange::addresses_of(const std::string& node) const {
+  return nodes.at(node).value_or(HostAddresses{});
+}
+
+std::vector<std::string> AdminChange::names_of(const std::string& node) const {
+  return names_of_node(host_of(node), node, addresses_of(node));
+}
+
+std::vector<std::string> AdminChange::nodes_called(std::string_view node_or_host) const {
+  std::vector<std::string> called;
+  auto [entry, end] = nodes_by_alias.equal_range(comparable_host(node_or_host));
+  for (; entry != end; ++entry) called.push_back(entry->second);
+  return called;
 }
 
 void AdminChange::report(const char* kind, std::string_view deed,

@@ -13,15 +13,22 @@ namespace heddle {
 struct AdminChange {
   std::shared_ptr<const Configuration> configuration;
   AdminRecords records;
-  std::set<std::string, std::less<>> nodes;  // Those that the manager knows, by name.
-  std::string user;                          // Who asks.
+  // Those that the manager knows, by name, with their addresses unless those are being looked up.
+  std::map<std::string, std::optional<HostAddresses>, std::less<>> nodes;
+  std::multimap<std::string, std::string>
+      nodes_by_alias;  // By each of names_of(), made comparable.
+  std::string user;    // Who asks.
   Time now;
 
   const char* event_kind = "";
   std::string event;
 
-  // Whether a node has this name, or is on this host.
-  bool knows(std::string_view node_or_host) const;
+  void add_node(const std::string& node, std::optional<HostAddresses> addresses);
+  HostAddresses addresses_of(const std::string& node) const;
+  std::vector<std::string> names_of(const std::string& node) const;
+  // Those that have this name, or are on this host, by name or by address.
+  std::vector<std::string> nodes_called(std::string_view node_or_host) const;
+  bool knows(std::string_view node_or_host) const { return !nodes_called(node_or_host).empty(); }
   // The event reads: the user, `deed`, and the first few names.
   void report(const char* kind, std::string_view deed, const std::vector<std::string>& names);
 };

@@ -31,14 +31,21 @@ std::set<std::string> administered_labels(const AdminRecords& records) {
 }
 
 // A host's label replaces those of its nodes. An empty one clears it.
-void set_label(AdminRecords& records, const std::string& target, const std::string& label) {
-  auto& labels = records.host_labels;
+void set_label(AdminChange& change, const std::string& target, const std::string& label) {
+  auto& labels = change.records.host_labels;
   labels.erase(target);
+  // It also replaces one that was given by address rather than by name, or the other way round.
+  bool opts_out_of_hosts = is_node_name(target) && labels.contains(host_of(target));
+  for (const std::string& node : change.nodes_called(target)) {
+    for (const std::string& name : change.names_of(node)) {
+      if (is_node_name(name) || !is_node_name(target)) labels.erase(name);
+      opts_out_of_hosts = opts_out_of_hosts || labels.contains(name);
+    }
+  }
   if (!is_node_name(target)) {
     const std::string host = comparable_host(target);
     labels.erase(labels.lower_bound(host + ':'), labels.lower_bound(host + ';'));
   }
-  const bool opts_out_of_hosts = is_node_name(target) && labels.contains(host_of(target));
   if (!label.empty() || opts_out_of_hosts) labels[target] = label;
   if (labels.size() > kMostLabelledHosts) {
     throw InputError(fmt::format("at most {} hosts and nodes may have a label; clear some first",
@@ -57,7 +64,7 @@ void label_host(AdminChange& change, wire::LabelHost::Reader request) {
     throw InputError(fmt::format(
         "no node is on host {}; name it as `heddle nodes` does, without the port", host));
   }
-  set_label(change.records, host, label);
+  set_label(change, host, label);
   change.report("label", label.empty() ? "cleared the label of" : "labelled",
                 {label.empty() ? host : host + ' ' + label});
 }
@@ -127,7 +134,7 @@ void replace_labels(AdminChange& change, wire::AdminRequest::ReplaceLabels::Read
   }
   std::vector<std::string> described;
   for (const auto& [target, label] : labels) {
-    set_label(change.records, target, label);
+    set_label(change, target, label);
     described.push_back(fmt::format("{}={}", target, label));
   }
   change.report("label", "labelled", described);

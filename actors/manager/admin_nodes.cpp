@@ -9,8 +9,22 @@
 namespace heddle {
 namespace {
 
-bool keeps_out(const NodeRules& rules, std::string_view node) {
-  return rules.refusal(host_of(node), node).has_value();
+std::optional<std::string> keeps_out(const NodeRules& rules, const AdminChange& change,
+                                     const std::string& node) {
+  return rules.refusal(host_of(node), node, change.addresses_of(node));
+}
+
+// By whichever name or address each was begun.
+void cancel_drains(AdminChange& change, const std::string& host) {
+  auto& drains = change.records.drains;
+  drains.erase(host);
+  for (const std::string& node : change.nodes_called(host)) {
+    const auto refusal = keeps_out(change.configuration->nodes, change, node);
+    if (refusal && drains.contains(node)) {
+      throw InputError(fmt::format("{}; change that list, and run `heddle reload`", *refusal));
+    }
+    for (const std::string& name : change.names_of(node)) drains.erase(name);
+  }
 }
 
 Time drain_deadline(Time from, Duration timeout) {
@@ -28,13 +42,7 @@ void drain_host(AdminChange& change, wire::Drain::Reader request) {
         "no node is on host {}; name it as `heddle nodes` does, without the port", host));
   }
   if (request.getCancel()) {
-    const auto refusal = change.configuration->nodes.refusal(host, host);
-    const auto leaving = drains.lower_bound(host + ':');
-    if (refusal && leaving != drains.end() &&
-        comparable_host(host_of(leaving->first)) == comparable_host(host)) {
-      throw InputError(fmt::format("{}; change that list, and run `heddle reload`", *refusal));
-    }
-    drains.erase(host);
+    cancel_drains(change, host);
     return change.report("drain", "cancelled the drain of", {host});
   }
   const Duration timeout(request.getTimeoutMicros());
@@ -77,22 +85,26 @@ void resize_nodes(AdminChange& change, capnp::List<wire::AdminRequest::Size>::Re
 void readmit_nodes(AdminChange& change, const NodeRules& next) {
   std::erase_if(change.records.drains, [&](const auto& entry) {
     const std::string& name = entry.first;
-    return is_node_name(name) && !(change.nodes.contains(name) && keeps_out(next, name) &&
-                                   keeps_out(change.configuration->nodes, name));
+    return is_node_name(name) && !(change.nodes.contains(name) && keeps_out(next, change, name) &&
+                                   keeps_out(change.configuration->nodes, change, name));
   });
 }
 
 void drain_unlisted_nodes(AdminChange& change, const NodeRules& next,
                           std::optional<int64_t> timeout_seconds) {
   auto& drains = change.records.drains;
-  for (const std::string& node : change.nodes) {
-    const bool has_left = keeps_out(change.configuration->nodes, node) && !drains.contains(node);
-    if (has_left || !keeps_out(next, node)) continue;
+  for (const auto& [node, addresses] : change.nodes) {
+    // Such a drain is in force only while the lists keep the node out, so one too many is harmless.
+    const bool in_doubt = !addresses && next.refusal_depends_on_addresses(host_of(node), node);
+    const bool has_left =
+        keeps_out(change.configuration->nodes, change, node) && !drains.contains(node);
+    if (!in_doubt && (has_left || !keeps_out(next, change, node))) continue;
     // As in YARN, a second refresh may change the timeout, but does not start it again.
     Drain& drain =
         drains.try_emplace(node, Drain{change.now, Time::max(), change.user}).first->second;
     if (drain.deadline <= change.now) continue;
-    const std::chrono::seconds timeout(next.drain_seconds(host_of(node), node, timeout_seconds));
+    const std::chrono::seconds timeout(
+        next.drain_seconds(host_of(node), node, timeout_seconds, change.addresses_of(node)));
     drain.deadline = drain_deadline(drain.begun, timeout);
   }
 }
@@ -100,9 +112,10 @@ void drain_unlisted_nodes(AdminChange& change, const NodeRules& next,
 void dismiss_leaving_nodes(AdminChange& change) {
   std::vector<std::string> dismissed;
   auto& drains = change.records.drains;
-  for (const std::string& node : change.nodes) {
-    const bool drains_now = drains.contains(node) || drains.contains(host_of(node));
-    if (!drains_now || !keeps_out(change.configuration->nodes, node)) continue;
+  for (const auto& [node, addresses] : change.nodes) {
+    const bool drains_now = std::ranges::any_of(
+        change.names_of(node), [&](const auto& name) { return drains.contains(name); });
+    if (!drains_now || !keeps_out(change.configuration->nodes, change, node)) continue;
     Drain& drain =
         drains.try_emplace(node, Drain{change.now, Time::max(), change.user}).first->second;
     if (drain.deadline <= change.now) continue;

@@ -98,6 +98,22 @@ bool is_node_name(std::string_view name) {
   return name.find(':') != std::string_view::npos && !name.ends_with(']');
 }
 
+std::optional<Drain> drain_in_force(const ClusterSettings& settings, std::string_view node,
+                                    const HostAddresses& addresses) {
+  std::optional<Drain> first;
+  if (settings.drains.empty()) return first;
+  for (const std::string& name : names_of_node(host_of(node), node, addresses)) {
+    const auto drain = settings.drains.find(name);
+    if (drain == settings.drains.end() || (first && first->deadline < drain->second)) continue;
+    // The host lists may have let the node back in while the manager was down.
+    if (is_node_name(name) &&
+        !settings.configuration->nodes.refusal(host_of(node), node, addresses))
+      continue;
+    first = Drain{.deadline = drain->second, .asked_by = settings.drains_asked_by.at(name)};
+  }
+  return first;
+}
+
 ClusterSettings settings_of(std::shared_ptr<const Configuration> configuration,
                             const AdminRecords& records) {
   ClusterSettings settings{.configuration = with_shared_labels(std::move(configuration), records),
@@ -107,8 +123,6 @@ ClusterSettings settings_of(std::shared_ptr<const Configuration> configuration,
   for (const auto& from_file : settings.configuration->node_sizes)
     settings.node_sizes.insert(from_file);
   for (const auto& [name, drain] : records.drains) {
-    // The host lists may have let the node back in while the manager was down.
-    if (is_node_name(name) && !settings.configuration->nodes.refusal(host_of(name), name)) continue;
     settings.drains[name] = drain.deadline;
     settings.drains_asked_by[name] = drain.asked_by;
   }

@@ -30,6 +30,10 @@ struct AdminRecords {
 // As opposed to a host's.
 bool is_node_name(std::string_view name);
 
+// Of the drains that name the node, its host or one of its addresses, the one that ends first.
+std::optional<Drain> drain_in_force(const ClusterSettings& settings, std::string_view node,
+                                    const HostAddresses& addresses);
+
 // The files, with the records laid over them.
 ClusterSettings settings_of(std::shared_ptr<const Configuration> configuration,
                             const AdminRecords& records);

@@ -117,11 +117,17 @@ std::vector<std::string> Refresh::apply(Configuration loaded, const ManagerOptio
     next->shared_labels = std::move(loaded.shared_labels);
     next->watched_files = std::move(loaded.watched_files);
   }
+  if (part_ == Part::proxy_users) {
+    std::ranges::copy_if(loaded.warnings, std::back_inserter(next->warnings), [](const auto& each) {
+      return each.find("hadoop.proxyuser.") != std::string::npos;
+    });
+  }
   if (files().host_lists) {
     readmit_nodes(change, loaded.nodes);
     if (part_ == Part::nodes_gracefully) {
       drain_unlisted_nodes(change, loaded.nodes, timeout_seconds_);
     }
+    loaded.nodes.replace(next->nodes);
     next->nodes = std::move(loaded.nodes);
   }
   if (files().node_sizes) next->node_sizes = std::move(loaded.node_sizes);

@@ -2,19 +2,22 @@
 
 #include <map>
 
+#include "actors/manager/proxy_hosts.h"
+
 namespace heddle {
 namespace {
 
 class FilesOnDisk final : public ConfigurationFiles {
  public:
-  explicit FilesOnDisk(ConfigurationSource source) : source_(std::move(source)) {}
+  FilesOnDisk(ConfigurationSource source, std::shared_ptr<HostResolver> resolver)
+      : source_(std::move(source)), proxy_hosts_(std::move(resolver)) {}
 
   Configuration load(const ResourceTypes& types, OptionalFiles reads) override {
     source_.reads = reads;
-    if (!reads.queues) return reload_configuration(source_, types);
+    if (!reads.queues) return read(types);
     // Stamped first, so that a write during the load counts as a change.
     const Stamps before = stamps();
-    Configuration configuration = reload_configuration(source_, types);
+    Configuration configuration = read(types);
     // A broken file may hide its includes, so only a good load shortens the list.
     if (configuration.plan) loaded_.clear();
     for (const auto& file : configuration.watched_files) loaded_[file] = {};
@@ -40,6 +43,14 @@ class FilesOnDisk final : public ConfigurationFiles {
   using Stamps = std::map<std::filesystem::path, std::filesystem::file_time_type>;
   static constexpr auto kMissing = std::filesystem::file_time_type::min();
 
+  Configuration read(const ResourceTypes& types) {
+    Configuration configuration = reload_configuration(source_, types);
+    // A refresh of only the queues, the host lists or the sizes waits for no name server.
+    const auto [queues, host_lists, node_sizes] = source_.reads;
+    proxy_hosts_.add_addresses(configuration, queues == host_lists && queues == node_sizes);
+    return configuration;
+  }
+
   Stamps stamps() const {
     Stamps stamps;
     std::error_code missing;
@@ -48,14 +59,16 @@ class FilesOnDisk final : public ConfigurationFiles {
   }
 
   ConfigurationSource source_;
+  ProxyHosts proxy_hosts_;
   Stamps loaded_;
   Stamps last_seen_;
 };
 
 }  // namespace
 
-std::unique_ptr<ConfigurationFiles> files_on_disk(ConfigurationSource source) {
-  return std::make_unique<FilesOnDisk>(std::move(source));
+std::unique_ptr<ConfigurationFiles> files_on_disk(ConfigurationSource source,
+                                                  std::shared_ptr<HostResolver> resolver) {
+  return std::make_unique<FilesOnDisk>(std::move(source), std::move(resolver));
 }
 
 }  // namespace heddle

@@ -6,6 +6,8 @@
 
 namespace heddle {
 
+class HostResolver;
+
 // The configuration folder. Calls block, and come from one thread at a time.
 class ConfigurationFiles {
  public:
@@ -17,6 +19,8 @@ class ConfigurationFiles {
   virtual bool changed() = 0;
 };
 
-std::unique_ptr<ConfigurationFiles> files_on_disk(ConfigurationSource source);
+// Its loads also resolve the names of proxy users' hosts.
+std::unique_ptr<ConfigurationFiles> files_on_disk(ConfigurationSource source,
+                                                  std::shared_ptr<HostResolver> resolver);
 
 }  // namespace heddle

@@ -5,6 +5,7 @@
 #include "actors/manager/agent_session.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/node_applications.h"
+#include "actors/manager/node_locator.h"
 #include "actors/manager/node_relay.h"
 #include "actors/manager/node_reporter.h"
 #include "actors/manager/stock_session.h"
@@ -29,7 +30,7 @@ class NodeActor final : public Actor {
 
   void receive(const Address& from, const Message& message) override {
     bool changed = settings_.follow();
-    if (changed && session_) session_->follow_settings();
+    if (changed) follow_settings(true);
     if (from.kind() != ActorKind::link && !StockSession::is_for_it(message)) {
       from_manager(from, message);
       // The commonest message of all changes nothing that is reported, unless it ends a drain.
@@ -47,6 +48,12 @@ class NodeActor final : public Actor {
   using Parting = NodeMembership::Parting;
 
   std::string_view name() const { return context_.self().name(); }
+
+  void follow_settings(bool changed) {
+    const bool located = locator_.advance();
+    if (!session_) return open_first_session();
+    if (changed || located) session_->follow_settings();
+  }
 
   void open_session(bool stock) {
     stock_session_ = stock;
@@ -113,6 +120,7 @@ class NodeActor final : public Actor {
 
   void tick() {
     alarm_.rang();
+    follow_settings(false);
     membership_.tick();
     reporter_.tick();
     if (session_) session_->tick();
@@ -121,8 +129,13 @@ class NodeActor final : public Actor {
 
   void take_store_reply(wire::StoreReply::Reader reply) {
     membership_.take(reply);
-    if (session_ || !membership_.loaded()) return;
+    if (session_) return;
     settings_.derive();
+    follow_settings(false);
+  }
+
+  void open_first_session() {
+    if (!membership_.loaded() || !(membership_.member() || locator_.lets_it_call())) return;
     open_session(membership_.identity().stock);
     const auto call = std::exchange(first_call_, std::nullopt);
     // A new session with an agent has just asked it to start over.
@@ -200,7 +213,10 @@ class NodeActor final : public Actor {
     relay_.send_forgettable();
     obey_administrators();
     follow_health();
-    if (!watch_silence()) return context_.stop();
+    if (!watch_silence()) {
+      locator_.withdraw();
+      return context_.stop();
+    }
     reporter_.report(*session_);
   }
 
@@ -269,9 +285,10 @@ class NodeActor final : public Actor {
   NodeMembership membership_{context_, alarm_,
                              [this](bool new_generation) { follow_membership(new_generation); }};
   NodeSettings settings_{*environment_, name(), membership_};
+  NodeLocator locator_{context_, alarm_, settings_, membership_};
   NodeContainers containers_;
   NodeApplications applications_{context_, alarm_, containers_};
-  std::unique_ptr<NodeSession> session_;  // Null until the record is loaded.
+  std::unique_ptr<NodeSession> session_;  // Null until the node may be heard.
   bool stock_session_ = false;
   NodeRelay relay_{context_, alarm_, settings_, membership_, containers_, session_};
   NodeReporter reporter_{context_, alarm_, settings_, membership_, containers_};

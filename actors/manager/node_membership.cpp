@@ -24,6 +24,7 @@ void NodeMembership::take(wire::StoreReply::Reader reply) {
                             in.getStock(), in.getHttpAddress(), in.getVersion()},
                .generation = in.getGeneration(),
                .shut_down = in.getShutDown()};
+    location_ = {from_wire(in.getAddresses()), in.getScriptRack()};
     if (in.getLostAt() != 0) record_.left_at = time_from_micros(in.getLostAt());
   }
 }
@@ -44,6 +45,12 @@ void NodeMembership::relabel(std::string label) {
   if (known_) set(std::move(next));
 }
 
+void NodeMembership::locate(NodeLocation location) {
+  if (location_ == location) return;
+  location_ = std::move(location);
+  changed(false);
+}
+
 void NodeMembership::leave(Parting parting) {
   set({record_.identity, context_.random(), context_.now(), parting == Parting::shut_down});
 }
@@ -59,8 +66,14 @@ void NodeMembership::set(Record next) {
   const bool new_generation = !known_ || record_.generation != next.generation;
   known_ = true;
   record_ = std::move(next);
-  write_owed_ = writing_departure_;
-  if (!write_owed_) write();
+  changed(new_generation);
+}
+
+void NodeMembership::changed(bool new_generation) {
+  if (known_) {
+    write_owed_ = writing_departure_;
+    if (!write_owed_) write();
+  }
   on_change_(new_generation);
 }
 
@@ -77,6 +90,10 @@ void NodeMembership::write() {
     out.setHttpAddress(node.http_address);
     out.setVersion(node.version);
     out.setShutDown(record_.shut_down);
+    if (const HostAddresses& addresses = location_.addresses; !addresses.empty()) {
+      to_wire(addresses, out.initAddresses(addresses.size()));
+    }
+    if (!location_.script_rack.empty()) out.setScriptRack(location_.script_rack);
   });
   store_.send({.puts = {{key(), record}}});
 }

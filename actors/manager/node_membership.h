@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "actors/manager/store_client.h"
+#include "policies/config/host_names.h"
 #include "policies/resource_types.h"
 
 namespace heddle {
@@ -17,6 +18,14 @@ struct NodeIdentity {
   std::string version;
 
   bool operator==(const NodeIdentity&) const = default;
+};
+
+// What the manager has found out about a node's host.
+struct NodeLocation {
+  HostAddresses addresses;
+  std::string script_rack;
+
+  bool operator==(const NodeLocation&) const = default;
 };
 
 // A node's stored record: whether it belongs to the cluster, and in which generation.
@@ -39,11 +48,13 @@ class NodeMembership {
   const NodeIdentity& identity() const { return record_.identity; }
   std::optional<Time> left_at() const { return record_.left_at; }
   bool shut_down() const { return record_.shut_down; }
+  const NodeLocation& location() const { return location_; }
 
   void join(NodeIdentity identity);
   // It is connected, but may not join for now.
   void stand_by(NodeIdentity identity);
   void relabel(std::string label);
+  void locate(NodeLocation location);
   enum class Parting { lost_or_dismissed, shut_down };
   void leave(Parting parting);
   void erase();
@@ -60,6 +71,7 @@ class NodeMembership {
 
   std::string key() const;
   void set(Record next);
+  void changed(bool new_generation);
   void write();
 
   Context& context_;
@@ -68,6 +80,7 @@ class NodeMembership {
   bool loaded_ = false;
   bool known_ = false;
   Record record_;
+  NodeLocation location_;
   // A departure is what its tasks run again for, so a return never takes its place in the store.
   bool writing_departure_ = false;
   bool write_owed_ = false;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "actors/manager/admin_records.h"
+
 namespace heddle {
 
 NodeSettings::NodeSettings(const Environment& environment, std::string_view node,
@@ -22,24 +24,20 @@ bool NodeSettings::follow() {
 
 void NodeSettings::derive() {
   const std::string_view host = host_of(node_);
-  rack_ = cluster_->configuration->nodes.rack(host);
-  refusal_ = cluster_->configuration->nodes.refusal(host, node_);
+  const auto& [addresses, script_rack] = membership_.location();
+  rack_ = rules().rack(host, addresses, script_rack);
+  refusal_ = rules().refusal(host, node_, addresses);
   capacity_ = types().dense_of_declared(resized(membership_.identity().capacity));
   label_ = membership_.identity().label;
-  drain_deadline_.reset();
-  drain_credit_.clear();
   // An administrator may name its host, or the node itself, whose label then wins.
-  for (const std::string_view name : {host, std::string_view(node_)}) {
+  for (const std::string& name : names_of_node(host, node_, addresses)) {
     if (const auto given = cluster_->host_labels.find(name); given != cluster_->host_labels.end()) {
       label_ = given->second;
     }
-    if (const auto drain = cluster_->drains.find(name); drain != cluster_->drains.end()) {
-      drain_deadline_ = std::min(drain_deadline_.value_or(Time::max()), drain->second);
-      const std::string& asker = cluster_->drains_asked_by.at(drain->first);
-      if (drain->second == drain_deadline_ && !asker.empty())
-        drain_credit_ = ", as " + asker + " asked";
-    }
   }
+  const auto drain = drain_in_force(*cluster_, node_, addresses);
+  drain_deadline_ = drain ? std::optional(drain->deadline) : std::nullopt;
+  drain_credit_ = drain && !drain->asked_by.empty() ? ", as " + drain->asked_by + " asked" : "";
 }
 
 NamedResources NodeSettings::resized(NamedResources declared) const {
@@ -57,7 +55,10 @@ NamedResources NodeSettings::resized(NamedResources declared) const {
 }
 
 const std::string* NodeSettings::dismissal() const {
-  return refusal_ && !(drain_deadline_ && membership_.member()) ? &*refusal_ : nullptr;
+  if (!refusal_) return nullptr;
+  const bool in_doubt =
+      !is_located() && rules().refusal_depends_on_addresses(host_of(node_), node_);
+  return membership_.member() && (drain_deadline_ || in_doubt) ? nullptr : &*refusal_;
 }
 
 }  // namespace heddle

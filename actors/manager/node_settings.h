@@ -15,9 +15,15 @@ class NodeSettings {
   bool follow();
   // Call when the node's own record has changed.
   void derive();
+  // Its host has been looked up for the present rules.
+  void located() { located_revision_ = rules().revision(); }
+  bool is_located() const {
+    return located_revision_ == rules().revision() || !environment_.resolver;
+  }
 
   const Environment& environment() const { return environment_; }
   const ClusterSettings& cluster() const { return *cluster_; }
+  const NodeRules& rules() const { return cluster_->configuration->nodes; }
   const ResourceTypes& types() const { return cluster_->plan().types; }
 
   const std::string& rack() const { return rack_; }
@@ -29,7 +35,8 @@ class NodeSettings {
   std::optional<Time> drain_deadline() const { return drain_deadline_; }
   // ", as ana asked", if it is known who asked for its drain.
   const std::string& drain_credit() const { return drain_credit_; }
-  // Why the host lists keep it out, or null. They spare a member while it drains.
+  // Why the host lists keep it out, or null. They spare a member while it drains, and while
+  // an address that could let it in is looked up.
   const std::string* dismissal() const;
 
  private:
@@ -44,6 +51,7 @@ class NodeSettings {
   std::optional<Time> drain_deadline_;
   std::string drain_credit_;
   std::optional<std::string> refusal_;
+  uint64_t located_revision_ = 0;
 };
 
 }  // namespace heddle

@@ -14,10 +14,6 @@ namespace {
 
 constexpr Duration kLongestHorizon = std::chrono::hours(24 * 7);
 
-bool is_draining(const ClusterSettings& settings, const NodeSpec& node) {
-  return settings.drains.contains(node.host) || settings.drains.contains(node.name);
-}
-
 }  // namespace
 
 Message PlannedReload::read_files(wire::PlanRequest::Reader request, ConfigurationSource source,
@@ -60,7 +56,9 @@ void PlannedReload::settle(wire::StoreReply::Reader stored, const ManagerOptions
     const std::string node(store_keys::name_in(store_keys::kNodes, key));
     const Message record = record_in<wire::NodeRecord>(entry);
     declared_sizes_[node] = from_wire(record.as<wire::NodeRecord>().getCapacity());
-    change.nodes.insert(node);
+    const auto in = record.as<wire::NodeRecord>();
+    locations_[node] = {from_wire(in.getAddresses()), in.getScriptRack()};
+    change.add_node(node, locations_[node].addresses);
   }
   try {
     const auto warnings = Refresh::of_everything().apply(std::move(loaded_), options, change);
@@ -69,6 +67,10 @@ void PlannedReload::settle(wire::StoreReply::Reader stored, const ManagerOptions
     throw Refresh::refusal_for(error);
   }
   next_ = settings_of(change.configuration, change.records);
+  if (const auto& script = next_.configuration->nodes.script();
+      script && script != running_->configuration->nodes.script()) {
+    warnings_.emplace_back("A plan runs no topology script, so racks may differ from those shown.");
+  }
   if (next_.plan().over_allocation.enabled() && !running_->plan().over_allocation.enabled()) {
     warnings_.emplace_back(
         "Containers' use is not known while over-allocation is off, so more may start than is "
@@ -78,9 +80,13 @@ void PlannedReload::settle(wire::StoreReply::Reader stored, const ManagerOptions
 
 std::optional<NodeSpec> PlannedReload::reloaded(NodeSpec node) const {
   const NodeRules& rules = next_.configuration->nodes;
-  if (rules.refusal(node.host, node.name) && !is_draining(next_, node)) return std::nullopt;
-  if (is_draining(*running_, node) && !is_draining(next_, node)) node.takes_work = true;
-  node.rack = rules.rack(node.host);
+  const auto located = locations_.find(node.name);
+  const auto [addresses, script_rack] =
+      located == locations_.end() ? NodeLocation{} : located->second;
+  const bool drains = drain_in_force(next_, node.name, addresses).has_value();
+  if (rules.refusal(node.host, node.name, addresses) && !drains) return std::nullopt;
+  if (drain_in_force(*running_, node.name, addresses) && !drains) node.takes_work = true;
+  node.rack = rules.rack(node.host, addresses, script_rack);
   const auto declared = declared_sizes_.find(node.name);
   if (declared == declared_sizes_.end()) return node;
   const ResourceTypes& types = next_.plan().types;

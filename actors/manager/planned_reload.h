@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/manager/admin_records.h"
+#include "actors/manager/node_membership.h"
 #include "messages/client.capnp.h"
 #include "policies/scheduling.h"
 
@@ -25,6 +26,7 @@ class PlannedReload {
   Configuration loaded_;
   ClusterSettings next_;
   std::map<std::string, NamedResources, std::less<>> declared_sizes_;
+  std::map<std::string, NodeLocation, std::less<>> locations_;
   std::vector<std::string> warnings_;
 };
 

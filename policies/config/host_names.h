@@ -1,14 +1,29 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace heddle {
 
 // HOST or HOST:PORT in lower case, and without the dot that may end a host's name. A certificate
 // speaks for every such spelling, so whatever is decided about a host must hold for them all.
 std::string comparable_host(std::string_view name);
+
+// IPv4 or IPv6 addresses in their usual spelling, without brackets.
+using HostAddresses = std::vector<std::string>;
+
+// The address, if the host is written as one.
+std::optional<std::string> address_written_in(std::string_view host);
+// The address as it stands before a port: an IPv6 one is in brackets.
+std::string address_as_host(std::string_view address);
+
+// All that a node may be called by, the least specific first: each ADDRESS, HOST, each
+// ADDRESS:PORT, and HOST:PORT.
+std::vector<std::string> names_of_node(std::string_view host, std::string_view node_name,
+                                       const HostAddresses& addresses);
 
 struct HostOrder {
   using is_transparent = void;

@@ -216,13 +216,6 @@ TEST(PreemptionAndOverAllocation, FollowYarnsKeysAndQueuesMayOptOut) {
   EXPECT_FALSE(plan_from_text(kHalves)->over_allocation.enabled());
 }
 
-TEST(HostFiles, ThatListAddressesGetAWarningSinceNodesAreMatchedByName) {
-  ConfigurationSource source = source_from_text("yarn.resourcemanager.nodes.include-path=in");
-  source.stand_ins = {{"in", "10 db 127.0.0.2 192.0.2.7"}};
-  EXPECT_THAT(load_configuration(source).warnings,
-              testing::ElementsAre(HasSubstr("lists 192.0.2.7")));
-}
-
 TEST(HostFiles, KeepNodesOutAndGiveRacks) {
   ConfigurationSource source = source_from_text(
       "yarn.resourcemanager.nodes.include-path=in; "
