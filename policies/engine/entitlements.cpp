@@ -59,13 +59,23 @@ std::vector<int64_t> pour(std::vector<Vessel> vessels, int64_t amount) {
 }
 
 Appetite appetite_of_leaf(const Cluster& cluster, const QueueAccount& leaf) {
-  absl::flat_hash_map<const TenantAccount*, Resources> wanted;
+  struct Wanted {
+    Resources all;
+    Resources largest;
+  };
+  absl::flat_hash_map<const TenantAccount*, Wanted> wanted;
   for (const Demand* demand : live_demands(cluster, leaf)) {
-    wanted[&demand->bid().account->tenant()] += demand->ask.size * demand->ask.count;
+    Wanted& by_user = wanted[&demand->bid().account->tenant()];
+    by_user.all += demand->ask.size * demand->ask.count;
+    by_user.largest = max_each(by_user.largest, demand->ask.size);
   }
   Appetite appetite{.most = leaf.used};
-  for (const auto& [user, amount] : wanted) {
-    appetite.most += min_each(amount, max_each(user_ceiling(cluster, *user) - user->used, {}));
+  for (const auto& [user, by_user] : wanted) {
+    const Resources ceiling = user_ceiling(cluster, *user);
+    Resources room = max_each(ceiling - user->used, {});
+    // A user below its limit is granted a whole container, however little is left.
+    if (is_below(cluster, user->used, ceiling)) room = max_each(room, by_user.largest);
+    appetite.most += min_each(by_user.all, room);
   }
   if (!cluster.spec(*leaf.queue).preemption.preemptable) appetite.least = leaf.used;
   return appetite;
@@ -110,6 +120,24 @@ std::vector<Resources> ideal_shares(const Cluster& cluster, const Lane& lane) {
 
 const Resources& floor_of(const Cluster& cluster, const QueueAccount& queue) {
   return cluster.plan->dialect == Dialect::fair ? queue.fair_share : queue.minimum;
+}
+
+size_t floor_type(const Cluster& cluster, const QueueAccount& queue, const Resources& held) {
+  const size_t type = queue.lane->partition->measure.dominant_type(held);
+  return cluster.plan->dialect == Dialect::fair && queue.fair_share[type] == 0 ? kMemory : type;
+}
+
+bool keeps_floor(const Cluster& cluster, const QueueAccount& queue, const Resources& kept,
+                 const Resources& loss) {
+  const auto keeps = [&](size_t type) {
+    return kept[type] - loss[type] >= floor_of(cluster, queue)[type];
+  };
+  // Earlier victims can change which type is dominant, and both must be kept.
+  return keeps(floor_type(cluster, queue, queue.used)) && keeps(floor_type(cluster, queue, kept));
+}
+
+bool is_below(const Cluster& cluster, const Resources& held, const Resources& target) {
+  return held[kMemory] < target[kMemory] && fits(cluster.need(held), target);
 }
 
 std::vector<Demand*> live_demands(const Cluster& cluster, const QueueAccount& leaf) {

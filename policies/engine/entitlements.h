@@ -9,6 +9,12 @@ namespace heddle::engine {
 
 // What preemption never pushes a queue below: its guarantee, or the FairScheduler's fair share.
 const Resources& floor_of(const Cluster& cluster, const QueueAccount& queue);
+// The type in which the floor binds a queue that holds that much.
+size_t floor_type(const Cluster& cluster, const QueueAccount& queue, const Resources& held);
+bool keeps_floor(const Cluster& cluster, const QueueAccount& queue, const Resources& kept,
+                 const Resources& loss);
+// Whether it has less memory than the target, and no more of anything else.
+bool is_below(const Cluster& cluster, const Resources& held, const Resources& target);
 
 // The leaf's asks that could start if there were room, in the order of service.
 std::vector<Demand*> live_demands(const Cluster& cluster, const QueueAccount& leaf);

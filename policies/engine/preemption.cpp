@@ -10,9 +10,6 @@ namespace {
 
 using Fate = Allocation::Fate;
 
-// A round looks at no more containers than this, beyond a few looks at each.
-constexpr int64_t kRoundEffort = 500'000;
-
 void spare(Cluster& cluster, Allocation& victim, const Beneficiary& former) {
   report_spared(cluster, victim, former);
   cluster.victim_deadlines.erase({victim.deadline, victim.id});
@@ -62,7 +59,8 @@ bool is_lawful(const Cluster& cluster, const Allocation& victim, const Reservati
   if (is_within_queue(*claim.grounds)) return &leaf == beneficiary.leaf;
   if (&leaf == beneficiary.leaf && victim.account->lane->kind != LaneKind::borrowed) return false;
   count_as_leaving(victim, -1);
-  const bool intact = leaves_floors_intact(cluster, victim, *claim.demand, &claim);
+  const bool intact = leaves_floors_intact(cluster, victim, *claim.demand, &claim) ||
+                      (claim.below_floors && stands_above_floors(cluster, victim, *claim.demand));
   count_as_leaving(victim, 1);
   return intact;
 }
@@ -129,6 +127,7 @@ void put_in_force(Cluster& cluster, const Proposal& proposal) {
   Reservation& claim = claim_node(cluster, *proposal.demand, *proposal.node, proposal.grounds);
   claim.victims = proposal.victims;
   claim.ideal_shares = proposal.ideal_shares;
+  claim.below_floors = proposal.below_floors;
   claim.named_victims = !claim.victims.empty();
   for (Allocation* victim : claim.victims) {
     victim->victim_of = &claim;
@@ -185,7 +184,7 @@ void run_round(Cluster& cluster) {
   PreemptionClock& clock = cluster.preemption;
   clock = {.last_round = cluster.now, .saw_demand = is_anything_pending(cluster)};
   cancel_hopeless_claims(cluster);
-  Round round{.cluster = cluster, .effort = kRoundEffort + 4 * std::ssize(cluster.containers)};
+  Round round{.cluster = cluster, .effort = round_effort(cluster)};
   for (const auto& partition : cluster.partitions) {
     if (partition->node_count == 0) continue;
     plan_between_queues(round, *partition);

@@ -81,6 +81,10 @@ std::string describe_ideal_shares(const Cluster& cluster, const Proposal& propos
   return text + ".";
 }
 
+std::string describe_parent(const Cluster& cluster, const QueueAccount& parent, Grounds grounds) {
+  return fmt::format("Its parent {}.", standing_of(cluster, parent, grounds));
+}
+
 void report(Cluster& cluster, Preemption::Step step, const Allocation& victim, const Demand& demand,
             Grounds grounds, std::string_view ideal_shares) {
   const ApplicationId beneficiary = demand.application->spec.id;

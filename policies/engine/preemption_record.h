@@ -9,6 +9,8 @@ namespace heddle::engine {
 // A sentence on the ask's leaf and its victims'. `shares` is by position.
 std::string describe_ideal_shares(const Cluster& cluster, const Proposal& proposal,
                                   const std::vector<Resources>& shares);
+// A sentence on the queue above the ask's leaf that is owed the room.
+std::string describe_parent(const Cluster& cluster, const QueueAccount& parent, Grounds grounds);
 
 void report(Cluster& cluster, Preemption::Step step, const Allocation& victim, const Demand& demand,
             Grounds grounds, std::string_view ideal_shares);

@@ -43,7 +43,14 @@ bool Round::propose(VictimSearch& search, Demand& demand, Grounds grounds,
   return true;
 }
 
+void Round::retract_last() {
+  retract(proposals.back());
+  --claims[proposals.back().demand];
+  proposals.pop_back();
+}
+
 bool Round::has_starved(bool starves, std::optional<Time>& since, std::optional<Duration> timeout) {
+  if (is_trial) return starves && timeout && cluster.now - since.value_or(cluster.now) >= *timeout;
   if (!starves || !timeout) {
     since.reset();
     return false;
@@ -61,6 +68,11 @@ bool is_busy_enough(const Cluster& cluster, const Partition& partition) {
   if (const QueueAccount* root = partition.lane(LaneKind::borrowed).root) used += root->used;
   return partition.measure.dominant_share(used) >
          cluster.plan->preemption.cluster_utilization_threshold.to_double();
+}
+
+bool is_full_enough(const Cluster& cluster, const QueueAccount& leaf) {
+  return leaf.lane->partition->measure.share(leaf.used) >=
+         leaf.minimum_share * cluster.plan->preemption.within_minimum_threshold.to_double();
 }
 
 }  // namespace heddle::engine

@@ -1,5 +1,5 @@
 #include "policies/engine/entitlements.h"
-#include "policies/engine/preemption_round.h"
+#include "policies/engine/preemption_rules.h"
 #include "policies/engine/user_limits.h"
 
 namespace heddle::engine {
@@ -18,10 +18,8 @@ class WithinQueue {
 
   // The CapacityScheduler's: for users below their share, and for applications of higher priority.
   void plan_by_users_and_priorities() {
-    const double guarantee = leaf_.minimum_share;
-    if (measure_.share(leaf_.used) < guarantee * terms_.within_minimum_threshold.to_double())
-      return;
-    allowance_ = guarantee * terms_.within_most_per_round.to_double();
+    if (!is_full_enough(cluster_, leaf_)) return;
+    allowance_ = leaf_.minimum_share * terms_.within_most_per_round.to_double();
     if (queue_.limits_users) compute_user_shares();
     const std::vector<Demand*> demands = live_demands(cluster_, leaf_);
     if (!terms_.within_priority_first) plan_for_users(demands);
@@ -49,15 +47,27 @@ class WithinQueue {
       }
     }
     if (starved.empty() || !is_busy_enough(cluster_, *leaf_.lane->partition)) return;
-    const auto may_take = [&](const Allocation& victim) {
-      const Resources left = victim.account->used - victim.account->leaving - victim.size();
-      return share_of(left) + Measure::kTolerance >= due;
-    };
-    for (Demand* demand : live_demands(cluster_, leaf_)) {
-      const Account& account = *demand->bid().account;
-      while (starved.contains(&account) &&
-             share_of(account.prospective() + demand->ask.size) <= due + Measure::kTolerance &&
-             propose(*demand, Grounds::application_share, may_take)) {
+    const std::vector<Demand*> demands = live_demands(cluster_, leaf_);
+    // A part need not be whole containers. So an application may end one past its part, and in the
+    // last resort a victim's may end below it, though not below the one that gains.
+    for (const Reach reach : kReaches) {
+      for (Demand* demand : demands) {
+        const Account& account = *demand->bid().account;
+        const auto gained = [&] { return share_of(account.prospective() + demand->ask.size); };
+        const auto may_gain = [&] {
+          const bool fits_part = gained() <= due + Measure::kTolerance;
+          if (reach != Reach::past_share) return fits_part;
+          return !fits_part && share_of(account.prospective()) + Measure::kTolerance < due;
+        };
+        const auto may_take = [&](const Allocation& victim) {
+          const Resources held = victim.account->used - victim.account->leaving;
+          const double least = reach == Reach::below_floors ? gained() : due;
+          return share_of(held) > due &&
+                 share_of(held - victim.size()) + Measure::kTolerance >= least;
+        };
+        while (starved.contains(&account) && may_gain() &&
+               propose(*demand, Grounds::application_share, may_take)) {
+        }
       }
     }
   }
@@ -97,7 +107,8 @@ class WithinQueue {
                measure_.exceeds(other.used - victim.size(), user_shares_.at(&other)) &&
                keeps_user_share(victim);
       };
-      while (!measure_.exceeds(user.prospective() + demand->ask.size, user_shares_.at(&user)) &&
+      // As at a grant, a user below its share may end a container past it.
+      while (measure_.exceeds(user_shares_.at(&user), user.prospective()) &&
              propose(*demand, Grounds::user_limit, may_take)) {
       }
     }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "policies/engine/avoided_nodes.h"
 #include "policies/engine/entitlements.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/placement.h"
@@ -52,23 +53,6 @@ void sort_largest_first(std::vector<Allocation*>& containers) {
     return std::tuple(container->master, container->account->lane->kind == LaneKind::guaranteed,
                       -container->node->partition->measure.dominant_share(container->size()));
   });
-}
-
-bool is_under(const Account* account, const Account* ancestor) {
-  while (account != nullptr && account != ancestor) account = account->parent;
-  return account != nullptr;
-}
-
-bool keeps_floor(const Cluster& cluster, const QueueAccount& queue, const Resources& kept,
-                 const Allocation& victim) {
-  const Measure& measure = queue.lane->partition->measure;
-  const Resources& floor = floor_of(cluster, queue);
-  // Earlier victims can change which type is dominant, and both must be kept.
-  for (size_t type : {measure.dominant_type(queue.used), measure.dominant_type(kept)}) {
-    if (cluster.plan->dialect == Dialect::fair && floor[type] == 0) type = kMemory;
-    if (kept[type] - victim.size()[type] < floor[type]) return false;
-  }
-  return true;
 }
 
 // What the parent's leaves are giving each other under later claims. Those were planned without
@@ -151,12 +135,24 @@ bool leaves_floors_intact(const Cluster& cluster, const Allocation& container, c
        queue = queue->parent_queue()) {
     // Its own claims are no comfort, as they may come to nothing.
     const Resources kept = queue->used - queue->leaving;
-    if (keeps_floor(cluster, *queue, kept, container)) continue;
+    if (keeps_floor(cluster, *queue, kept, container.size())) continue;
     if (claim == nullptr || queue == leaf ||
         !keeps_floor(cluster, *queue, kept + passed_within_since(cluster, *queue, *claim),
-                     container)) {
+                     container.size())) {
       return false;
     }
+  }
+  return true;
+}
+
+bool stands_above_floors(const Cluster& cluster, const Allocation& container,
+                         const Demand& demand) {
+  if (container.account->lane->kind == LaneKind::borrowed) return true;
+  Resources least = container.size();
+  for (int64_t& amount : least.amounts) amount = std::min<int64_t>(amount, 1);
+  for (const QueueAccount* queue = &container.account->leaf();
+       !is_under(demand.bid().account, queue); queue = queue->parent_queue()) {
+    if (!keeps_floor(cluster, *queue, queue->used - queue->leaving, least)) return false;
   }
   return true;
 }
@@ -171,7 +167,8 @@ VictimSearch::VictimSearch(const Cluster& cluster, std::vector<Allocation*> cand
 
 std::optional<Proposal> VictimSearch::propose(Demand& demand, Grounds grounds, const Rules& rules) {
   std::optional<Proposal> best;
-  Loss least;
+  // An ask that may fall back to its avoided nodes still has them last.
+  std::pair<bool, Loss> least;
   int compared = 0;
   absl::flat_hash_set<NodeId> tried;
   const auto consider = [&](Node& node) {
@@ -179,8 +176,8 @@ std::optional<Proposal> VictimSearch::propose(Demand& demand, Grounds grounds, c
     if (!may_use(demand, node) || !fits(demand.need, node.spec.capacity)) return;
     auto victims = victims_on(demand, node, rules);
     if (!victims) return;
-    compared = victims->empty() ? kNodesCompared : compared + 1;
-    const Loss loss = loss_of(cluster_, *victims);
+    const std::pair loss{is_avoided(demand, node), loss_of(cluster_, *victims)};
+    if (!loss.first) compared = victims->empty() ? kNodesCompared : compared + 1;
     if (best && !(loss < least)) return;
     least = loss;
     best = Proposal{

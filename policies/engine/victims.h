@@ -8,6 +8,11 @@
 // Which containers make room for an ask, and on which node.
 namespace heddle::engine {
 
+inline bool is_under(const Account* account, const Account* ancestor) {
+  while (account != nullptr && account != ancestor) account = account->parent;
+  return account != nullptr;
+}
+
 // These change the totals that preemption reads, and nothing else, so a round can try things out.
 void count_as_leaving(const Allocation& container, int64_t sign);
 void count_as_claimed(const Demand& demand, Node& node, int64_t sign);
@@ -35,6 +40,8 @@ class Lack {
 // up to the one that it shares with the ask. `claim` is the ask's, if it stands already.
 bool leaves_floors_intact(const Cluster& cluster, const Allocation& container, const Demand& demand,
                           const Reservation* claim = nullptr);
+// The weaker test, that those queues are above their floors as long as they have it.
+bool stands_above_floors(const Cluster& cluster, const Allocation& container, const Demand& demand);
 
 struct Proposal {
   Demand* demand = nullptr;
@@ -42,6 +49,7 @@ struct Proposal {
   Grounds grounds = Grounds::queue_guarantee;
   std::vector<Allocation*> victims;
   std::string ideal_shares;  // In words, where they decided it.
+  bool below_floors = false;
 };
 
 // Undoes the counting of a proposal that will not be put in force.

@@ -143,6 +143,22 @@ TEST(Preemption, NothingIsTakenForAnAskThatStillWouldNotFit) {
   EXPECT_TRUE(s.preemptions.empty());
 }
 
+// The cheapest victim is the newest, on n1. After a long wait the ask would take that node too.
+TEST(Preemption, NothingIsTakenOnAnAvoidedNodeWhileAnotherWouldServe) {
+  for (const Duration waited : {0min, 60min}) {
+    Scenario s(kHalves);
+    s.add_nodes(2, gib(1));
+    s.run("a", 1, gib(1));
+    s.wait(1min);
+    s.run("a", 1, gib(1));
+    const auto retry = s.run("b", 1, gib(1), "ana", {.avoided_nodes = {"n1:1"}});
+    s.wait(waited);
+    s.reload(kHalves + kUnpacedPreemption);
+    s.wait(1min);
+    EXPECT_EQ(s.hosts_of(retry), "n0");
+  }
+}
+
 TEST(Preemption, AContainerIsNotTakenIfThatLeavesItsQueueBelowItsGuarantee) {
   Scenario s(kHalves + kUnpacedPreemption);
   s.add_nodes(1, gib(8));

@@ -228,7 +228,15 @@ void expect_floor_kept(RandomCluster& cluster, const Preemption& preemption,
                                 cluster.s.scheduler.partition_sizes().at(label));
   size_t type = measure.dominant_type(queue.used);
   if (cluster.fair && floor[type] == 0) type = kMemory;
-  EXPECT_GE(kept[type], floor[type]) << path << ", type " << type;
+  if (kept[type] >= floor[type]) return;
+  // Fractions of a container are given up only by a queue that is above its floor, and only to a
+  // side that is below its own.
+  EXPECT_GT(kept[type] + victim.size[type], floor[type]) << path << ", type " << type;
+  std::string side = cluster.jobs.at(preemption.beneficiary).queue;
+  while (!path.starts_with(side.substr(0, side.rfind('.') + 1))) side.resize(side.rfind('.'));
+  const PartitionFigures gainer = cluster.figures(side, label);
+  EXPECT_LT(gainer.used[kMemory], (cluster.fair ? gainer.fair_share : gainer.minimum)[kMemory])
+      << side;
 }
 
 TEST(PreemptionLaws, NoQueueIsPushedBelowItsFloorAndProtectedOnesLoseNothing) {
