@@ -30,12 +30,32 @@ std::string under_label(const Partition& partition) {
   return partition.label.empty() ? "" : " under label " + partition.label;
 }
 
-std::string queue_key(const Cluster& cluster, const Queue& queue, std::string_view capacity_name,
+std::string time_left(Time until, Time now) {
+  return fmt::format("{:.1f} s", to_seconds(std::max(until - now, Duration{})));
+}
+
+std::string queue_key(const Cluster& cluster, const Queue& queue, std::string_view capacity_ending,
                       std::string_view fair_element) {
-  const std::string& path = cluster.spec(queue).path;
-  return cluster.plan->dialect == Dialect::capacity
-             ? fmt::format("yarn.scheduler.capacity.{}.{}", path, capacity_name)
-             : fmt::format("<{}> of {}", fair_element, path);
+  const QueueSpec& spec = cluster.spec(queue);
+  if (spec.state == QueueState::draining) {
+    return fmt::format("{} is no longer in the configuration: put it back, or move the application",
+                       spec.path);
+  }
+  const bool is_fair = cluster.plan->dialect == Dialect::fair;
+  const auto& origins = spec.origins;
+  if (const auto own = origins.find(is_fair ? fair_element : capacity_ending); own != origins.end())
+    return own->second;
+  if (is_fair) return fmt::format("<{}> of {}", fair_element, spec.path);
+  const auto prefix = origins.find("");
+  return prefix != origins.end()
+             ? prefix->second + std::string(capacity_ending)
+             : fmt::format("yarn.scheduler.capacity.{}.{}", spec.path, capacity_ending);
+}
+
+std::string labelled(const Partition& partition, std::string_view ending) {
+  return partition.label.empty()
+             ? std::string(ending)
+             : fmt::format("accessible-node-labels.{}.{}", partition.label, ending);
 }
 
 }  // namespace heddle::engine

@@ -34,6 +34,8 @@ TEST(Why, AKindOfNodeThatTheClusterLacks) {
   s.add_nodes(1, gib(1));
   EXPECT_EQ(s.why(needs_agent),
             "no_node_fits: No node could take it even when empty; 1 container of 2 GiB waits. "
+            "The largest that it may use has 1 GiB (yarn.nodemanager.resource.memory-mb): ask for "
+            "less, or add a larger one. "
             "Ruled out, of 2 nodes: 1 as not Heddle's agents, 1 as too small in memory-mb.");
 }
 
@@ -56,7 +58,7 @@ TEST(Why, ALocalityDelayBeforeItRunsOpportunistically) {
   const auto full = s.run("a", 2, gib(2));
   s.scheduler.observe(s.scheduler.containers_of(full).back().id, 0, 0);
   const auto near = s.run("a", 1, gib(1), "bo", {.hosts = {"n0"}});
-  EXPECT_EQ(s.scheduler.why(near, s.now).back().code, "locality_delay");
+  EXPECT_EQ(s.scheduler.why(near, s.now).front().code, "locality_delay");
 }
 
 TEST(Why, AReservationOfTheSecondOfTwoLikeAsks) {
@@ -66,7 +68,7 @@ TEST(Why, AReservationOfTheSecondOfTwoLikeAsks) {
   const auto large = s.run("b", 1, gib(4), "ana", {.priority = 2});
   s.ask(large, 1, gib(4), {.priority = 1});
   s.complete(small);
-  EXPECT_EQ(s.scheduler.why(large, s.now).back().code, "reserved");
+  EXPECT_EQ(s.scheduler.why(large, s.now).at(1).code, "reserved");
 }
 
 TEST(Why, AUserAtItsFactor) {
@@ -74,7 +76,8 @@ TEST(Why, AUserAtItsFactor) {
   s.add_nodes(2, gib(8));
   EXPECT_EQ(s.why(s.run("a", 17, gib(1))),
             "user_limit: root.a lets user ana hold 4 GiB "
-            "(yarn.scheduler.capacity.root.a.user-limit-factor 1) and the user holds 5 GiB; "
+            "(yarn.scheduler.capacity.root.a.user-limit-factor 1 times its guarantee, 4 GiB) and "
+            "the user holds 5 GiB; "
             "12 containers of 1 GiB wait.");
 }
 
@@ -98,7 +101,8 @@ TEST(Why, MastersAtTheirLimit) {
   s.run("a", 1, gib(1), "ana", {.master = true});
   EXPECT_EQ(s.why(s.run("a", 1, gib(2), "bo", {.master = true})),
             "master_limit: root.a lets masters hold 1 GiB "
-            "(yarn.scheduler.capacity.root.a.maximum-am-resource-percent) and they hold 1 GiB; "
+            "(yarn.scheduler.capacity.root.a.maximum-am-resource-percent 0.1 of the room that the "
+            "queue can reach) and they hold 1 GiB; "
             "its master needs 2 GiB, with 1 application ahead.");
 }
 
@@ -112,7 +116,7 @@ TEST(Why, AQueueOrAUserRunningAllTheApplicationsThatItMay) {
             "and runs 1; 1 application ahead.");
   EXPECT_EQ(s.why(s.submit("b", "ana")),
             "application_limit: User ana may run 1 application at once (<maxRunningApps> of user "
-            "ana, or <userMaxAppsDefault>) and runs 1; 0 applications ahead.");
+            "ana) and runs 1; 0 applications ahead.");
 }
 
 TEST(Why, NoNodeCouldEverTakeIt) {
@@ -129,7 +133,8 @@ TEST(Why, NoNodeCouldEverTakeIt) {
   EXPECT_EQ(
       s.why(application),
       "no_node_fits: No node could take it even when empty; 1 container of 4 GiB, "
-      "1 yarn.io/gpu waits. Ruled out, of 6 nodes: 1 by label, 1 as draining, unhealthy or "
+      "1 yarn.io/gpu waits. n0:1 is large enough, but is on the application's blacklist, which its "
+      "master or `--exclude` sets. Ruled out, of 6 nodes: 1 by label, 1 as draining, unhealthy or "
       "silent, 1 by the blacklist, 1 as too small in memory-mb, 2 as too small in yarn.io/gpu.");
 }
 
@@ -159,10 +164,13 @@ TEST(Why, AFullClusterAndAReservation) {
   const auto small = s.run("a", 6, gib(1));
   const auto large = s.run("b", 1, gib(2));
   s.complete(small);
-  EXPECT_EQ(s.why(small),
-            "cluster_full: No node that it may use has room; 2 containers of 1 GiB wait, with "
-            "0 applications ahead. Ruled out, of 2 nodes: 1 for too little free memory-mb, "
-            "1 as reserved.");
+  EXPECT_EQ(
+      s.why(small),
+      "cluster_full: No node that it may use has room; 2 containers of 1 GiB wait, with "
+      "0 applications ahead. Ruled out, of 2 nodes: 1 for too little free memory-mb, "
+      "1 as reserved. The room on n0:1 is kept for a container of 2 GiB of application_1_0002. "
+      "Preemption is off (yarn.resourcemanager.scheduler.monitor.enable), and root.a holds 3 GiB "
+      "against a guarantee of 2 GiB (yarn.scheduler.capacity.root.a.capacity).");
   EXPECT_TRUE(s.why(large).ends_with(
       "\nreserved: Room is kept for 1 container as it comes free, the first on n0:1."));
 }
@@ -173,9 +181,10 @@ TEST(Why, PreemptionUnderWay) {
   s.run("a", 4, gib(1));
   const auto b = s.run("b", 1, gib(2));
   s.wait(5s);
-  EXPECT_TRUE(
-      s.why(b).ends_with("\npreempting: Preemption is making room for 1 container, by taking 2 "
-                         "others within 10.0 s."));
+  EXPECT_TRUE(s.why(b).ends_with(
+      "\npreempting: Preemption is making room for 1 container, by taking 2 "
+      "others within 10.0 s "
+      "(yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill)."));
 }
 
 TEST(Why, APreferredHostIsBusy) {
