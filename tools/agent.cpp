@@ -4,11 +4,13 @@
 #include <sys/resource.h>
 
 #include "actors/agent/real/agent_configuration.h"
+#include "actors/agent/real/node_name.h"
 #include "actors/agent/real/real_machine.h"
 #include "actors/gateway/agent_status/status_server.h"
 #include "actors/gateway/containers/container_server.h"
 #include "actors/runtime/link/agent_link.h"
 #include "actors/runtime/link/manager_address.h"
+#include "actors/runtime/machine_name.h"
 #include "policies/config/configuration.h"
 #include "policies/config/known_keys.h"
 #include "tools/cli/subcommand.h"
@@ -53,13 +55,20 @@ int run_agent(const Arguments& arguments) {
   const CafHostSettings host_settings = foreground.host_settings(site);
   AgentSettings settings = read_agent_settings(site);
   const std::vector<Endpoint> managers = kAgentAddress.to_reach_each(site);
+  MachineSettings machine_settings = read_machine_settings(site, settings, source.folder);
+  AgentWebAddress web = read_web_address(site);
+  if (Endpoint node = read_node_address(site); node.host.empty()) {
+    node.host = choose_node_host(machine_settings);
+    settings.name = machine_settings.node = node.to_string();
+    if (web.host == machine_name()) web.host = node.host;
+  }
   const std::shared_ptr<LinkTls> tls = LinkTls::for_node(site, settings.name);
   raise_descriptor_limit();
 
-  StatusServer status(site);
+  StatusServer status(site, web);
   settings.http_address = status.address();
   settings.version = HEDDLE_VERSION;
-  RealMachine machine(read_machine_settings(site, settings, source.folder));
+  RealMachine machine(std::move(machine_settings));
   ContainerServer masters(read_bind_address(site));
   const std::unique_ptr<Host> host = make_caf_host(host_settings);
   KJ_DEFER(machine.disconnect());

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "actors/runtime/wire_values.h"
 #include "policies/resource_text.h"
@@ -80,6 +81,11 @@ void describe_program(const Arguments& arguments, wire::Program::Builder program
   auto environment = program.initEnvironment(variables);
   for (unsigned i = 0; i < variables; ++i) environment.set(i, data_of(environ[i]));
 
+  if (!arguments.flag("--detach")) {
+    std::random_device entropy;
+    program.setFollower(std::uniform_int_distribution<uint64_t>(1)(entropy));
+  }
+
   std::error_code error;
   program.setFolder(data_of(std::filesystem::current_path(error).native()));
   if (error) {
@@ -126,9 +132,13 @@ int follow_job(ManagerClient& client, const ClientSettings& settings, Applicatio
                wire::Job::Reader job) {
   JobConsole console({.many_tasks = job.getGroups()[0].getCount() > 1});
   try {
-    const WatchSettings watch{
-        .application = id, .patience = settings.patience, .show_output = true, .narrate = true};
-    return watch_job(client, console, watch).succeeded ? kExitDone : kExitFailed;
+    const WatchSettings watch{.application = id,
+                              .patience = settings.patience,
+                              .show_output = true,
+                              .logs = {.follower = job.getProgram().getFollower()},
+                              .narrate = true};
+    const WatchOutcome outcome = watch_job(client, console, watch);
+    return outcome.succeeded && !outcome.lost_output ? kExitDone : kExitFailed;
   } catch (const OutputClosed&) {
     // As a local program would end on a closed pipe.
     client.call([&](auto request) { to_wire(id, request.initKill()); }, settings.patience);

@@ -67,6 +67,9 @@ class AgentActor final : public Actor {
       case kType<wire::AgentHealth>:
         reporter_.take_health(message);
         return true;
+      case kType<wire::IdleApplications>:
+        reporter_.ask_after(message);
+        return true;
       case kType<wire::AgentStatusWanted>:
         context_.send(from, status());
         return true;

@@ -13,6 +13,8 @@ const char* outcome_name(int32_t status) {
     case exit_status::kLaunchFailed:
     case exit_status::kDisksFailed:
       return "launch_failed";
+    case exit_status::kExcessLogs:
+      return "failed";
     case exit_status::kOverMemory:
       return "over_memory";
     case exit_status::kEvicted:

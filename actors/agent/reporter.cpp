@@ -123,6 +123,9 @@ void Reporter::send_report() {
     auto statuses = report.initContainers(news.size());
     for (unsigned i = 0; i < news.size(); ++i) to_wire(news[i], statuses[i]);
     fill_condition(report);
+    if (const Message idle = std::exchange(idle_applications_, {})) {
+      report.setIdleApplications(idle.as<wire::IdleApplications>().getApplications());
+    }
   }));
 }
 

@@ -21,6 +21,8 @@ class Reporter {
   // From the machine, which repeats it.
   void take_health(const Message& health);
   std::string_view health_report() const;
+  // A wire::IdleApplications, which the machine repeats too.
+  void ask_after(Message idle) { idle_applications_ = std::move(idle); }
 
   std::optional<Time> next_due() const;
   void send_if_due();
@@ -50,6 +52,7 @@ class Reporter {
   bool told_pressure_ = false;
   Message health_;  // A wire::AgentHealth; null on a machine that has no checks.
   bool health_is_news_ = false;
+  Message idle_applications_;
 };
 
 }  // namespace heddle

@@ -112,6 +112,13 @@ void AgentSession::take_report(wire::Report::Reader report) {
   if (sequence_ % kReportsBetweenKeys == 0 || keys_sent_ != environment_.keys()) send_keys();
   if (report.hasHealth()) take_health(report.getHealth());
   take_containers(report);
+  for (const auto idle : report.getIdleApplications()) {
+    // An application answers this question only if it has ended, as one without an actor has.
+    const ApplicationId id = from_wire(idle);
+    if (!context_.send(address_of(id), Message::make<wire::ContainerNews>())) {
+      send(application_ended(id));
+    }
+  }
 }
 
 void AgentSession::take_health(wire::AgentHealth::Reader health) {

@@ -18,7 +18,8 @@ SERVICES = {
     "plain": AGENT,
     "shared": "Delegate=yes\n"
     + AGENT.replace("/bin/heddle agent", "/bin/sh -c '/bin/sleep 900 & exec /bin/heddle agent'"),
-    "delegated": f"Delegate=yes\n{AGENT}",
+    "delegated": f"Delegate=yes\n{AGENT} --set "
+    "yarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage=true",
     "holder": "Delegate=yes\nExecStart=/bin/sleep 9000",
     "named": f"KillMode=process\n{AGENT} --set "
     "heddle.agent.cgroup=/sys/fs/cgroup/system.slice/holder.service\n"

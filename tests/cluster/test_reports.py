@@ -99,7 +99,7 @@ def test_a_capped_log_keeps_its_tail_and_says_what_was_dropped(start_cluster: St
     lines = 5000  # Of 1,000 bytes.
     app = cluster.submit("--", "seq", "-f", "%0999.0f", lines)
     cluster.heddle("wait", app)
-    done = cluster.heddle("logs", app)
+    done = cluster.heddle("logs", app, status=1)
     kept = [int(line) for line in done.stdout.splitlines()]
     assert kept == list(range(lines - len(kept) + 1, lines + 1))
     assert f" {(lines - len(kept)) * 1000} bytes of its standard output were dropped" in done.stderr

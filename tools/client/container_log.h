@@ -1,44 +1,79 @@
 #pragma once
 
+#include <deque>
+#include <map>
+
 #include "messages/client.capnp.h"
-#include "tools/client/job_console.h"
+#include "policies/ids.h"
+#include "tools/client/log_lines.h"
 
 namespace heddle {
 
-// A reader's place in one container's two logs. It turns chunks into whole lines.
+// Which of a container's logs are wanted, and for whom.
+struct LogChoice {
+  uint64_t follower = 0;            // The job's, if its tasks are to wait for this reader.
+  std::optional<std::string> file;  // Only this one, as standard output.
+  bool only_names = false;
+};
+
+// A reader's place in one container's logs. A task has two, which are read side by side. Any other
+// container's folder is read in rounds: a listing, and then each file that has grown.
 class ContainerLog {
  public:
   static constexpr unsigned kCursors = 2;
-  // A longer line is passed on in pieces.
-  static constexpr size_t kMaxLineBytes = size_t{4} << 20;
 
   struct Progress {
     bool got_data = false;
     bool more = false;
-    bool skipped = false;  // The log cap dropped bytes before they were read.
+    bool skipped = false;  // Bytes were dropped before they were read.
     bool missing = false;
   };
 
-  ContainerLog(uint64_t container, uint32_t task);
+  ContainerLog(ApplicationId application, wire::ContainerReport::Reader container,
+               LogChoice choice = {});
 
-  // Fills kCursors cursors, and takes the chunks that answer them, both from `first` on.
+  // No more will be written, or no more is wanted than there is now.
+  void begin_last_round();
+  // ask() fills this many cursors, and take() gets the chunks that answer them, from `first` on.
+  unsigned cursors() const { return lists_files_ ? 1 : kCursors; }
   void ask(capnp::List<wire::LogCursor>::Builder cursors, unsigned first) const;
   Progress take(capnp::List<wire::LogChunk>::Reader chunks, unsigned first, LogSink& sink);
+  // Likewise, with kCursors cursors that only keep a task waiting for its follower.
+  void ask_to_wait(capnp::List<wire::LogCursor>::Builder cursors, unsigned first) const;
+  void take_ends(capnp::List<wire::LogChunk>::Reader chunks, unsigned first);
   // Passes on last lines that lack a line break.
   void finish(LogSink& sink);
 
+  // Something that was wanted has not been shown, and a notice has said so.
+  bool has_lost_bytes() const;
+  // The node has told of bytes that are still to be read.
+  bool is_behind() const;
+  // The sizes of the chosen files, by name.
+  const std::map<std::string, uint64_t>& listing() const { return listing_; }
+
  private:
-  struct Stream {
-    LogSource source;
-    uint64_t offset = 0;
-    std::string unfinished_line;
+  struct File {
+    LogLines lines;
+    bool is_left_out = false;
+    bool was_missing = false;
   };
 
-  static std::string_view skip_gap(Stream& stream, uint64_t resumes_at, std::string_view data,
-                                   LogSink& sink);
-  static void pass_whole_lines(Stream& stream, std::string_view data, LogSink& sink);
+  Progress take_streams(capnp::List<wire::LogChunk>::Reader chunks, unsigned first, LogSink& sink);
+  Progress take_listing(wire::LogChunk::Reader chunk);
+  Progress take_file(wire::LogChunk::Reader chunk, LogSink& sink);
+  Progress make_do_without_files(LogSink& sink);
+  LogLines lines_of(const std::string& name) const;
+  void plan_round();
 
-  std::array<Stream, kCursors> streams_;
+  LogChoice choice_;
+  std::array<LogLines, kCursors> streams_;
+  bool lists_files_;
+  bool is_last_round_ = false;
+  bool lacks_chosen_files_ = false;
+  std::string listed_until_;  // The last name of a listing that is under way.
+  std::map<std::string, uint64_t> listing_;
+  std::map<std::string, File> files_;
+  std::deque<std::string> unread_;  // What is left of this round.
 };
 
 // For a container whose program ran, and whose node has no log of it.

@@ -14,6 +14,7 @@
 namespace heddle {
 namespace {
 
+constexpr size_t kMostUnwrittenBytes = size_t{8} << 20;
 constexpr const char* kEraseLine = "\r\x1b[K";
 
 bool can_redraw_standard_error() {
@@ -41,14 +42,20 @@ void JobConsole::write(const LogSource& source, std::string_view text) {
   if (text.empty()) return;
   Channel& channel = channel_of(source);
   clear_progress();
-  if (channel.is_terminal) return write_fully(channel.descriptor, for_terminal(source, text));
+  const std::pair writer(source.container, source.file);
+  if (channel.unfinished_line_of.value_or(writer) != writer) send(channel, "\n");
+  write_heading(source, channel);
+  if (channel.is_terminal) return send(channel, for_terminal(source, text));
+  send(channel, std::string(text));
+  channel.unfinished_line_of = text.ends_with('\n') ? std::nullopt : std::optional(writer);
+}
 
-  if (channel.unfinished_line_of.value_or(source.container) != source.container) {
-    write_fully(channel.descriptor, "\n");
-  }
-  write_fully(channel.descriptor, text);
-  channel.unfinished_line_of =
-      text.ends_with('\n') ? std::nullopt : std::optional(source.container);
+void JobConsole::write_heading(const LogSource& source, Channel& channel) {
+  if (source.file.empty() && channel.heading.empty()) return;
+  const char* const stream = source.stream == wire::LogStream::OUTPUT ? "stdout" : "stderr";
+  std::string heading = fmt::format("==> {}/{} <==\n", source.container_name,
+                                    source.file.empty() ? stream : printable(source.file));
+  if (heading != channel.heading) send(channel, channel.heading = std::move(heading));
 }
 
 void JobConsole::end_unfinished_line(const LogSource& source) {
@@ -57,15 +64,28 @@ void JobConsole::end_unfinished_line(const LogSource& source) {
 
 void JobConsole::notice(std::string_view sentence) {
   clear_progress();
-  if (std::exchange(channels_[1].unfinished_line_of, std::nullopt)) std::fputc('\n', stderr);
-  print_notice(sentence);
+  if (std::exchange(channels_[1].unfinished_line_of, std::nullopt)) send_decoration("\n");
+  queue_.add(sentence.size(), [text = std::string(sentence)] { print_notice(text); });
+}
+
+bool JobConsole::has_room() { return queue_.backlog() < kMostUnwrittenBytes; }
+
+void JobConsole::send(const Channel& channel, std::string bytes) {
+  const size_t size = bytes.size();
+  queue_.add(size, [to = channel.descriptor, bytes = std::move(bytes)] { write_fully(to, bytes); });
+}
+
+// To standard error. Unlike a task's bytes, it may fail.
+void JobConsole::send_decoration(std::string text) {
+  const size_t size = text.size();
+  queue_.add(size, [text = std::move(text)] { std::fputs(text.c_str(), stderr); });
 }
 
 void JobConsole::progress(std::string line) {
   line.resize(std::min(line.size(), terminal_columns() - 1));  // A wrapped line cannot be erased.
-  if (!shows_progress_ || line == progress_) return;
+  if (!shows_progress_ || line == progress_ || queue_.backlog() > 0) return;
   progress_ = std::move(line);
-  std::fputs((kEraseLine + progress_).c_str(), stderr);
+  send_decoration(kEraseLine + progress_);
 }
 
 JobConsole::Channel& JobConsole::channel_of(const LogSource& source) {
@@ -86,7 +106,7 @@ std::string JobConsole::for_terminal(const LogSource& source, std::string_view t
 }
 
 void JobConsole::clear_progress() {
-  if (!progress_.empty()) std::fputs(kEraseLine, stderr);
+  if (!progress_.empty()) send_decoration(kEraseLine);
   progress_.clear();
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "messages/values.capnp.h"
+#include "tools/client/output_queue.h"
 
 namespace heddle {
 
@@ -14,7 +15,9 @@ namespace heddle {
 struct LogSource {
   uint64_t container = 0;
   uint32_t task = 0;
-  wire::LogStream stream{};
+  wire::LogStream stream{};  // Which of ours they go to.
+  std::string file;          // In its log folder. Empty for its standard output and error.
+  std::string container_name;
 };
 
 // Where the tasks' output goes. Text ends at a line break, unless the line is the log's last or is
@@ -26,9 +29,13 @@ class LogSink {
   // That log has ended in the middle of a line.
   virtual void end_unfinished_line(const LogSource& /*source*/) {}
   virtual void notice(std::string_view sentence) = 0;
+  // False while no more should be read for it. This and flush() throw OutputClosed.
+  virtual bool has_room() { return true; }
+  virtual void flush() {}
 };
 
-// Standard output and error, shared by the tasks' lines, our notices and a line of progress.
+// Standard output and error, shared by the tasks' lines, our notices and a line of progress. No
+// call but flush() waits for their readers.
 class JobConsole final : public LogSink {
  public:
   struct Style {
@@ -45,26 +52,33 @@ class JobConsole final : public LogSink {
   void write(const LogSource& source, std::string_view text) override;
   void end_unfinished_line(const LogSource& source) override;
   void notice(std::string_view sentence) override;
+  bool has_room() override;
+  void flush() override { queue_.flush(); }
 
   bool shows_progress() const { return shows_progress_; }
   // Stays on the terminal's last line until something else is written.
   void progress(std::string line);
+  void clear_progress();
 
  private:
   struct Channel {
     int descriptor;
     bool is_terminal;
-    std::optional<uint64_t> unfinished_line_of;
+    std::optional<std::pair<uint64_t, std::string>> unfinished_line_of;  // A container and a file.
+    std::string heading;  // The last, once a named file has needed one.
   };
 
   Channel& channel_of(const LogSource& source);
   std::string for_terminal(const LogSource& source, std::string_view text) const;
-  void clear_progress();
+  void send(const Channel& channel, std::string bytes);
+  void send_decoration(std::string text);
+  void write_heading(const LogSource& source, Channel& channel);
 
   const Style style_;
   std::array<Channel, 2> channels_;
   const bool shows_progress_;
   std::string progress_;
+  OutputQueue queue_;
 };
 
 }  // namespace heddle

@@ -45,11 +45,12 @@ class JobWatch {
       : client_(client),
         console_(console),
         settings_(settings),
-        logs_(client, settings.application, console, [this](auto ended) { tell_of_exit(ended); }) {}
+        logs_(client, settings.application, settings.logs, console,
+              [this](auto ended) { tell_of_exit(ended); }) {}
 
   ~JobWatch() {
     client_.abandon_calls();
-    console_.progress("");
+    console_.clear_progress();
   }
 
   WatchOutcome run() {
@@ -65,7 +66,13 @@ class JobWatch {
                                   report().getTasksRunning()));
     }
     if (settings_.narrate && !succeeded) console_.notice(describe_ending());
-    return {succeeded, logs_.lost_output() || !logs_.drained()};
+    const bool lost_output = logs_.lost_output() || !logs_.drained();
+    if (settings_.narrate && succeeded && lost_output) {
+      console_.notice(fmt::format("{} succeeded, but some of its output is missing",
+                                  to_string(settings_.application)));
+    }
+    console_.flush();
+    return {succeeded, lost_output, logs_.found_file()};
   }
 
  private:

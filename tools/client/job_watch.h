@@ -1,6 +1,7 @@
 #pragma once
 
 #include "policies/ids.h"
+#include "tools/client/container_log.h"
 #include "tools/client/job_console.h"
 #include "tools/client/manager_client.h"
 
@@ -10,6 +11,7 @@ struct WatchSettings {
   ApplicationId application;
   Duration patience{};  // With a manager that is out of reach.
   bool show_output = false;
+  LogChoice logs;
   std::optional<uint32_t> only_task;
   // Progress on a terminal, each failed task's diagnostics, and how a failed job ended. Without it
   // the output is all that is wanted, and a refusal to show that ends the watch.
@@ -19,6 +21,7 @@ struct WatchSettings {
 struct WatchOutcome {
   bool succeeded = false;
   bool lost_output = false;
+  bool found_file = false;  // Some container had the log that was chosen.
 };
 
 // Returns when the application has ended, its containers have stopped and their output is shown.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {
@@ -13,20 +14,31 @@ constexpr size_t kMaxRequestsInFlight = 12;
 constexpr size_t kContainersPerRequest = 128;
 constexpr Duration kShortestIdlePause = std::chrono::milliseconds(20);
 constexpr Duration kLongestIdlePause = std::chrono::milliseconds(500);
+// Far within the time after which a supervisor takes its follower for gone.
+constexpr Duration kBetweenReminders = std::chrono::seconds(1);
+constexpr size_t kContainersPerReminder = 2048;
 // Long enough for an agent to restart, or to find a restarted manager.
 constexpr Duration kWaitForNode = std::chrono::seconds(15);
 
+bool has_completed(const Message& container) {
+  return container.as<wire::ContainerReport>().getState() == wire::ContainerState::COMPLETE;
+}
+
 }  // namespace
 
-LogFollower::LogFollower(ManagerClient& client, ApplicationId application, LogSink& sink,
-                         OnDrained on_drained)
-    : client_(client), application_(application), sink_(sink), on_drained_(std::move(on_drained)) {}
+LogFollower::LogFollower(ManagerClient& client, ApplicationId application, LogChoice choice,
+                         LogSink& sink, OnDrained on_drained)
+    : client_(client),
+      application_(application),
+      choice_(std::move(choice)),
+      sink_(sink),
+      on_drained_(std::move(on_drained)) {}
 
 void LogFollower::update(wire::ContainerReport::Reader container) {
   const uint64_t id = container.getId();
   if (container.getState() == wire::ContainerState::NEW || retired_.contains(id)) return;
   const auto [followed, added] =
-      followed_.try_emplace(id, ContainerLog(id, container.getTaskIndex()));
+      followed_.try_emplace(id, ContainerLog(application_, container, choice_));
   followed->second.report = Message::copy_of(container);
   Node& node = nodes_[container.getNode()];
   if (added) node.turns.push_back(id);
@@ -36,13 +48,28 @@ void LogFollower::update(wire::ContainerReport::Reader container) {
 
 void LogFollower::poll() {
   const auto now = Clock::now();
+  const bool has_room = sink_.has_room();
+  const auto reminder_due = [this](const Node& node) {
+    return choice_.follower != 0 ? node.reminder_due : Clock::time_point::max();
+  };
+  const auto next_call = [&](const auto* entry) {
+    return std::min(reminder_due(entry->second),
+                    has_room ? entry->second.due : Clock::time_point::max());
+  };
   std::vector<decltype(nodes_)::pointer> due;
   for (auto& entry : nodes_) {
-    if (!entry.second.asking && entry.second.due <= now) due.push_back(&entry);
+    if (!entry.second.asking && next_call(&entry) <= now) due.push_back(&entry);
   }
-  std::ranges::stable_sort(due, {}, [](const auto* entry) { return entry->second.due; });
+  std::ranges::stable_sort(due, {}, next_call);
   due.resize(std::min(due.size(), kMaxRequestsInFlight - requests_in_flight_));
-  for (auto* entry : due) ask(entry->first, entry->second);
+  for (auto* entry : due) {
+    auto& [name, node] = *entry;
+    // A read reminds the containers that it covers.
+    const bool covers_all = has_room && node.turns.size() <= kContainersPerRequest;
+    const bool only_reminds = !covers_all && reminder_due(node) <= now;
+    if (covers_all || only_reminds) node.reminder_due = now + kBetweenReminders;
+    only_reminds ? remind(name, node) : ask(name, node);
+  }
 }
 
 void LogFollower::forgive_failures() {
@@ -51,38 +78,65 @@ void LogFollower::forgive_failures() {
 
 void LogFollower::ask(const std::string& name, Node& node) {
   std::vector<Asked> asked;
+  unsigned count = 0;
   for (; !node.turns.empty() && asked.size() < kContainersPerRequest; node.turns.pop_front()) {
-    const auto report = followed_.at(node.turns.front()).report.as<wire::ContainerReport>();
-    asked.push_back({report.getId(), report.getState() == wire::ContainerState::COMPLETE});
+    Followed& followed = followed_.at(node.turns.front());
+    const bool is_complete = has_completed(followed.report);
+    if (is_complete) followed.log.begin_last_round();
+    asked.push_back({node.turns.front(), is_complete, count});
+    count += followed.log.cursors();
   }
-  node.asking = true;
   node.due = Clock::time_point::max();  // Unless update() says meanwhile that there is news.
-  ++requests_in_flight_;
-  const auto fill = [&](wire::Request::Builder request) {
-    auto logs = request.initLogs();
-    to_wire(application_, logs.initApplication());
-    logs.setNode(name);
-    auto cursors = logs.initCursors(asked.size() * ContainerLog::kCursors);
-    for (unsigned i = 0; i < asked.size(); ++i) {
-      followed_.at(asked[i].container).log.ask(cursors, i * ContainerLog::kCursors);
-    }
+  const auto fill = [&](capnp::List<wire::LogCursor>::Builder cursors) {
+    for (const Asked& each : asked)
+      followed_.at(each.container).log.ask(cursors, each.first_cursor);
   };
-  client_.start(fill, [this, name, asked](const Message& reply) {
-    on_reply(name, asked, reply.as<wire::Reply>());
+  send(name, count, fill, [this, asked](Node& answering, wire::Reply::Reader reply) {
+    reply.isRefusal() ? take_refusal(answering, asked, reply.getRefusal())
+                      : take_chunks(answering, asked, reply.getLogs());
   });
 }
 
-void LogFollower::on_reply(const std::string& name, const std::vector<Asked>& asked,
-                           wire::Reply::Reader reply) {
-  Node& node = nodes_.at(name);
-  node.asking = false;
-  --requests_in_flight_;
-  if (reply.isRefusal()) {
-    take_refusal(node, asked, reply.getRefusal());
-  } else {
-    take_chunks(node, asked, reply.getLogs());
+void LogFollower::remind(const std::string& name, Node& node) {
+  std::vector<uint64_t> reminded;
+  for (const uint64_t id : node.turns) {
+    // Any one keeps the logs of those that have ended from expiring.
+    if (reminded.empty() || !has_completed(followed_.at(id).report)) reminded.push_back(id);
+    if (reminded.size() == kContainersPerReminder) break;
   }
-  if (node.turns.empty()) nodes_.erase(name);
+  const auto fill = [&](capnp::List<wire::LogCursor>::Builder cursors) {
+    for (unsigned i = 0; i < reminded.size(); ++i) {
+      followed_.at(reminded[i]).log.ask_to_wait(cursors, i * ContainerLog::kCursors);
+    }
+  };
+  send(name, reminded.size() * ContainerLog::kCursors, fill,
+       [this, reminded](Node& answering, wire::Reply::Reader reply) {
+         if (reply.isRefusal()) return;
+         answering.failing_since.reset();
+         for (unsigned i = 0; i < reminded.size(); ++i) {
+           followed_.at(reminded[i]).log.take_ends(reply.getLogs(), i * ContainerLog::kCursors);
+         }
+       });
+}
+
+void LogFollower::send(const std::string& name, unsigned cursors,
+                       const std::function<void(capnp::List<wire::LogCursor>::Builder)>& fill,
+                       std::function<void(Node&, wire::Reply::Reader)> then) {
+  nodes_.at(name).asking = true;
+  ++requests_in_flight_;
+  const auto fill_request = [&](wire::Request::Builder request) {
+    auto logs = request.initLogs();
+    to_wire(application_, logs.initApplication());
+    logs.setNode(name);
+    fill(logs.initCursors(cursors));
+  };
+  client_.start(fill_request, [this, name, then = std::move(then)](const Message& reply) {
+    Node& node = nodes_.at(name);
+    node.asking = false;
+    --requests_in_flight_;
+    then(node, reply.as<wire::Reply>());
+    if (node.turns.empty()) nodes_.erase(name);
+  });
 }
 
 void LogFollower::take_chunks(Node& node, const std::vector<Asked>& asked,
@@ -93,9 +147,9 @@ void LogFollower::take_chunks(Node& node, const std::vector<Asked>& asked,
   bool got_data = false;
   std::vector<uint64_t> served;  // They go last, so that a talkative task starves no other.
   for (unsigned i = 0; i < asked.size(); ++i) {
-    const auto [id, was_complete] = asked[i];
+    const auto [id, was_complete, first_cursor] = asked[i];
     Followed& followed = followed_.at(id);
-    const auto progress = followed.log.take(chunks, i * ContainerLog::kCursors, sink_);
+    const auto progress = followed.log.take(chunks, first_cursor, sink_);
     more |= progress.more;
     got_data |= progress.got_data;
     if (was_complete && !progress.more) {
@@ -124,7 +178,7 @@ void LogFollower::take_refusal(Node& node, const std::vector<Asked>& asked,
   if (!node.failing_since) node.failing_since = now;
   const bool give_up = !refusal.getRetriable() || now - *node.failing_since >= kWaitForNode;
   node.due = now + kLongestIdlePause;
-  for (const auto [id, was_complete] : asked) {
+  for (const auto [id, was_complete, first_cursor] : asked) {
     const auto report = followed_.at(id).report.as<wire::ContainerReport>();
     const bool ran = report.getStartedAt() != 0;
     if (!was_complete && !refusal.getRetriable() && !ever_read_) refusal_ = refusal.getMessage();
@@ -135,7 +189,11 @@ void LogFollower::take_refusal(Node& node, const std::vector<Asked>& asked,
     if (ran) {
       sink_.notice(fmt::format("cannot read the rest of task {}'s output: {}",
                                report.getTaskIndex(), view(refusal.getMessage())));
-      lost_output_ = true;
+      // A run that went with its node is done again from the start, so what it may have written
+      // last is no part of the job's output.
+      const bool is_repeated =
+          choice_.follower != 0 && report.getExitStatus() == exit_status::kAborted;
+      lost_output_ |= !is_repeated || followed_.at(id).log.is_behind();
     }
     retire(id);
   }
@@ -145,6 +203,8 @@ void LogFollower::retire(uint64_t container) {
   auto retired = followed_.extract(container);
   retired_.insert(container);
   retired.mapped().log.finish(sink_);
+  lost_output_ |= retired.mapped().log.has_lost_bytes();
+  found_file_ |= !retired.mapped().log.listing().empty();
   on_drained_(retired.mapped().report.as<wire::ContainerReport>());
 }
 

@@ -11,14 +11,15 @@
 namespace heddle {
 
 // Reads the logs of an application's containers as they grow, from several nodes at once, so that
-// one that is out of reach does not hold up the others.
+// one that is out of reach does not hold up the others. It reads only while the sink has room. With
+// a job's follower mark, it tells each node every second that its tasks should wait meanwhile.
 class LogFollower {
  public:
   using Clock = std::chrono::steady_clock;
   // Called once for each container, after the last of its output.
   using OnDrained = std::function<void(wire::ContainerReport::Reader)>;
 
-  LogFollower(ManagerClient& client, ApplicationId application, LogSink& sink,
+  LogFollower(ManagerClient& client, ApplicationId application, LogChoice choice, LogSink& sink,
               OnDrained on_drained);
 
   // Takes a container's latest state. A repeat does no harm.
@@ -30,6 +31,8 @@ class LogFollower {
 
   bool drained() const { return nodes_.empty(); }
   bool lost_output() const { return lost_output_; }
+  // Some container had a log that the choice names.
+  bool found_file() const { return found_file_; }
   // Why the manager will not let us read any log, if so.
   const std::optional<std::string>& refusal() const { return refusal_; }
 
@@ -42,17 +45,21 @@ class LogFollower {
     std::deque<uint64_t> turns;  // Containers, the longest unread first.
     bool asking = false;
     Clock::time_point due;
+    Clock::time_point reminder_due;
     Duration idle_pause{};
     std::optional<Clock::time_point> failing_since;
   };
   struct Asked {
     uint64_t container;
     bool was_complete;  // Only then does the end of the log mean that there will be no more.
+    unsigned first_cursor;
   };
 
   void ask(const std::string& name, Node& node);
-  void on_reply(const std::string& name, const std::vector<Asked>& asked,
-                wire::Reply::Reader reply);
+  void remind(const std::string& name, Node& node);
+  void send(const std::string& name, unsigned cursors,
+            const std::function<void(capnp::List<wire::LogCursor>::Builder)>& fill,
+            std::function<void(Node&, wire::Reply::Reader)> then);
   void take_chunks(Node& node, const std::vector<Asked>& asked,
                    capnp::List<wire::LogChunk>::Reader chunks);
   void take_refusal(Node& node, const std::vector<Asked>& asked, wire::Refusal::Reader refusal);
@@ -60,6 +67,7 @@ class LogFollower {
 
   ManagerClient& client_;
   const ApplicationId application_;
+  const LogChoice choice_;
   LogSink& sink_;
   const OnDrained on_drained_;
   std::map<uint64_t, Followed> followed_;
@@ -68,6 +76,7 @@ class LogFollower {
   size_t requests_in_flight_ = 0;
   bool ever_read_ = false;
   bool lost_output_ = false;
+  bool found_file_ = false;
   std::optional<std::string> refusal_;
 };
 

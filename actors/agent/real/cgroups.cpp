@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <sstream>
 
 #include "actors/agent/real/folder_tree.h"
@@ -147,12 +146,19 @@ std::optional<Consumption> Cgroups::measure(const ContainerRecord& record) const
                      Duration(figure_in(read_small_file(group / "cpu.stat"), "usage_usec "))};
 }
 
+std::string Cgroups::memory_events(const ContainerRecord& record) const {
+  return containers_.empty() ? "" : read_small_file(containers_ / record.name() / "memory.events");
+}
+
+std::optional<int64_t> Cgroups::oom_kills(const ContainerRecord& record) const {
+  const std::string events = memory_events(record);
+  return events.empty() ? std::nullopt : std::optional(figure_in(events, "oom_kill "));
+}
+
+// Whatever the status: a parent that outlives the kernel's victim gives one of its own.
 void Cgroups::explain(const ContainerRecord& record, ProgramEnd& end) const {
-  if (containers_.empty() || end.stopped || end.exit_status != 128 + SIGKILL) return;
-  const auto group = containers_ / record.name();
-  const std::string events = read_small_file(group / "memory.events");
-  if (figure_in(events, "oom_kill ") == 0) return;
-  if (figure_in(events, "oom ") > 0) {
+  if (oom_kills(record).value_or(0) == 0) return;
+  if (figure_in(memory_events(record), "oom ") > 0) {
     end.exit_status = exit_status::kOverMemory;
     end.diagnostics = fmt::format(
         "Killed by the kernel for needing more memory than its limit of {} MiB. Ask for more "
@@ -166,7 +172,10 @@ void Cgroups::explain(const ContainerRecord& record, ProgramEnd& end) const {
         "container had asked for {} MiB.",
         record.memory_mb);
   } else {
-    end.diagnostics = "Killed by the kernel because the machine ran out of memory.";
+    end.diagnostics =
+        "Killed by the kernel's OOM killer (SIGKILL) because the machine ran out of memory, though "
+        "this container was within its limit. Lower the node's "
+        "yarn.nodemanager.resource.memory-mb.";
   }
 }
 

@@ -22,7 +22,9 @@ class Cgroups {
   // Exiting takes CPU, and at the lowest weight a victim would be slow to free its memory.
   void hasten_exit(const ContainerRecord& record) const;
   std::optional<Consumption> measure(const ContainerRecord& record) const;
-  // Replaces a bare SIGKILL with its cause, if the kernel killed the container for memory.
+  // How many of its processes the kernel has killed for memory, if that is known.
+  std::optional<int64_t> oom_kills(const ContainerRecord& record) const;
+  // Replaces a failure with its cause, if the kernel killed the container for memory.
   void explain(const ContainerRecord& record, ProgramEnd& end) const;
   // False if nothing was left to kill.
   bool kill(const std::string& container) const;
@@ -31,6 +33,7 @@ class Cgroups {
 
  private:
   void take(const std::filesystem::path& subtree);
+  std::string memory_events(const ContainerRecord& record) const;
   void set_shares(const ContainerRecord& record) const;
 
   const CgroupSettings settings_;

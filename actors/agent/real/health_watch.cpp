@@ -9,6 +9,7 @@
 #include "actors/agent/real/health_script.h"
 #include "actors/agent/real/programs.h"
 #include "messages/agent.capnp.h"
+#include "policies/java_text.h"
 #include "policies/setting_text.h"
 
 namespace heddle {
@@ -17,7 +18,7 @@ namespace {
 constexpr Duration kDiskCheckPatience = std::chrono::seconds(60);
 constexpr Duration kSuspicionDelay = std::chrono::milliseconds(250);
 constexpr Duration kHealthRepeatInterval = std::chrono::seconds(5);
-constexpr size_t kMostHealthReportBytes = 4096;
+constexpr size_t kMostHealthReportCharacters = 4096;
 
 void count_folders(const std::vector<FolderFinding>& all, size_t good,
                    MachineFigures::Folders& figures) {
@@ -158,7 +159,7 @@ void HealthWatch::conclude() {
   }
   if (save_failure_) text += fmt::format("The agent {}. ", *save_failure_);
   for (const auto& finding : script_findings_) text += finding.value_or("");
-  text = as_utf8_text(std::string(trimmed(text).substr(0, kMostHealthReportBytes)));
+  text = as_utf8_text(std::string(first_characters(trimmed(text), kMostHealthReportCharacters)));
   if (text == report_ && reported_at_ != Time{}) return;
   if (text != report_) {
     listeners_.log(text.empty() ? LogLevel::info : LogLevel::warning,

@@ -2,37 +2,19 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <set>
+#include <fnmatch.h>
 
 #include "actors/agent/real/folder_tree.h"
-#include "actors/agent/supervisor/capped_log.h"
+#include "actors/agent/real/supervisor_handle.h"
 #include "actors/runtime/wire_values.h"
-#include "policies/setting_text.h"
 
 namespace heddle {
 namespace {
 
 constexpr size_t kLogAnswerBytes = size_t{1} << 20;
-constexpr off_t kLogTailBytes = 4096;
-constexpr size_t kMostErrorLogs = 2;
-
-struct LogPiece {
-  uint64_t offset = 0;
-  std::string data;
-  bool more = false;
-  uint64_t log_end = 0;
-};
-
-std::set<uint64_t> segments_of(int folder, std::string_view stream) {
-  std::set<uint64_t> segments;
-  for (const std::string& name : names_in(folder)) {
-    if (const auto start = log_segment_offset(stream, name)) segments.insert(*start);
-  }
-  return segments;
-}
+constexpr size_t kMostFilesInChunk = 1000;
+constexpr size_t kBytesBesideFileName = 24;
+constexpr int64_t kLongestErrorTailBytes = 1 << 20;
 
 // A cursor does not say which attempt its container is of.
 kj::AutoCloseFd open_container_logs(int parent, ApplicationId application, ContainerId id) {
@@ -49,104 +31,136 @@ kj::AutoCloseFd open_container_logs(int parent, ApplicationId application, Conta
   return {};
 }
 
-uint64_t end_of_log(int folder, std::string_view stream, const std::set<uint64_t>& segments) {
-  if (segments.empty()) return 0;
-  const uint64_t start = *segments.rbegin();
-  const kj::AutoCloseFd file(
-      open_log_file(folder, log_segment_name(stream, start).c_str(), O_RDONLY));
-  return start + std::max<off_t>(0, lseek(file.get(), 0, SEEK_END));
+std::string file_of(wire::LogCursor::Reader cursor) {
+  return {cursor.getFile().begin(), cursor.getFile().end()};
 }
 
-LogPiece read_piece(int folder, LogNames log, uint64_t offset, size_t most_bytes) {
-  std::string_view stream = log.usual;
-  std::set<uint64_t> segments = segments_of(folder, stream);
-  if (segments.empty()) segments = segments_of(folder, stream = log.beside_own);
-  for (const uint64_t start : segments) {
-    const kj::AutoCloseFd file(
-        open_log_file(folder, log_segment_name(stream, start).c_str(), O_RDONLY));
-    struct stat status{};
-    if (fstat(file.get(), &status) != 0) continue;
-    const uint64_t end = start + status.st_size;
-    const off_t dropped_bytes = std::max<off_t>(0, lseek(file.get(), 0, SEEK_DATA));
-    LogPiece piece{std::max(offset, start + dropped_bytes)};
-    if (piece.offset >= end) continue;
-    piece.data.resize(std::min<uint64_t>(most_bytes, end - piece.offset));
-    const ssize_t count = pread(file.get(), piece.data.data(), piece.data.size(),
-                                static_cast<off_t>(piece.offset - start));
-    if (count < 0) continue;
-    piece.data.resize(count);
-    piece.more = piece.offset + count < end || start != *segments.rbegin();
-    piece.log_end = end_of_log(folder, stream, segments);
-    return piece;
+// These two return how much of the answer's room they took.
+
+size_t write_listing(const LogFolder& folder, wire::LogCursor::Reader cursor, size_t room,
+                     wire::LogChunk::Builder chunk) {
+  const auto entries = folder.list();
+  const auto first = entries.upper_bound(file_of(cursor));
+  auto end = first;
+  size_t count = 0;
+  size_t bytes = 0;
+  for (; end != entries.end() && count < kMostFilesInChunk; ++end, ++count) {
+    if (bytes + end->first.size() + kBytesBesideFileName > room) break;
+    bytes += end->first.size() + kBytesBesideFileName;
   }
-  return {.offset = offset, .log_end = end_of_log(folder, stream, segments)};
+  auto entry = first;
+  for (auto file : chunk.initFiles(count)) {
+    file.setName(kj::arrayPtr(entry->first.data(), entry->first.size()).asBytes());
+    file.setEnd(entry++->second.end);
+  }
+  chunk.setMore(end != entries.end());
+  chunk.setMissing(!folder.exists());
+  return bytes;
+}
+
+size_t write_piece(const LogFolder& folder, wire::LogCursor::Reader cursor, size_t room,
+                   wire::LogChunk::Builder chunk) {
+  const LogNames stream = cursor.getStream() == wire::LogStream::OUTPUT ? kOutputLog : kErrorLog;
+  const auto piece =
+      folder.read(cursor.hasFile() ? file_of(cursor) : folder.name_of(stream), cursor.getOffset(),
+                  cursor.getWant() == wire::LogCursor::Want::DATA ? room : 0);
+  chunk.setMissing(!piece);
+  if (!piece) return 0;
+  chunk.getCursor().setOffset(piece->offset);
+  chunk.setData(kj::arrayPtr(piece->data.data(), piece->data.size()).asBytes());
+  chunk.setMore(piece->more);
+  chunk.setEnd(piece->log_end);
+  chunk.setUnwritten(piece->unwritten);
+  return piece->data.size();
+}
+
+void serve_follower(wire::ReadLogs::Reader request, const NodeFolders& folders) {
+  const ApplicationId application = from_wire(request.getApplication());
+  bool is_followed = false;
+  for (const auto cursor : request.getCursors()) {
+    if (cursor.getFollower() == 0) continue;
+    is_followed = true;
+    tell_of_follower(folders.runs() / container_name(application, {cursor.getContainer()}),
+                     {cursor.getFollower(), cursor.getStream() == wire::LogStream::ERROR ? 1U : 0U,
+                      cursor.getOffset()});
+  }
+  if (is_followed) folders.prolong_logs(application, kFollowerPatience);
+}
+
+// Hadoop writes {a,b} where fnmatch has @(a|b).
+std::string fnmatch_pattern(std::string_view glob) {
+  std::string pattern;
+  int depth = 0;
+  for (const char character : glob) {
+    if (character == '{') {
+      ++depth;
+      pattern += "@(";
+    } else if (character == '}' && depth > 0) {
+      --depth;
+      pattern += ')';
+    } else {
+      pattern += character == ',' && depth > 0 ? '|' : character;
+    }
+  }
+  return pattern;
 }
 
 }  // namespace
 
-Message answer_read_logs(wire::ReadLogs::Reader request,
-                         const std::vector<std::filesystem::path>& log_roots) {
+Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& folders) {
+  serve_follower(request, folders);
   const ApplicationId application = from_wire(request.getApplication());
-  std::vector<kj::AutoCloseFd> application_folders;
-  application_folders.reserve(log_roots.size());
-  for (const auto& root : log_roots) {
-    application_folders.push_back(
-        open_subfolder(open_subfolder(AT_FDCWD, root).get(), to_string(application)));
-  }
+  const std::vector<kj::AutoCloseFd> application_folders = folders.open_logs(application);
   return Message::make<wire::Logs>([&](wire::Logs::Builder logs) {
     logs.setCall(request.getCall());
     auto chunks = logs.initChunks(request.getCursors().size());
-    size_t budget = kLogAnswerBytes;
+    size_t room = kLogAnswerBytes;
     for (unsigned i = 0; i < chunks.size(); ++i) {
       const auto cursor = request.getCursors()[i];
-      kj::AutoCloseFd folder;
+      kj::AutoCloseFd found;
       for (const auto& parent : application_folders) {
-        if (folder.get() >= 0) break;
-        folder = open_container_logs(parent.get(), application, {cursor.getContainer()});
+        if (found.get() >= 0) break;
+        found = open_container_logs(parent.get(), application, {cursor.getContainer()});
       }
-      const LogPiece piece = read_piece(
-          folder.get(), cursor.getStream() == wire::LogStream::OUTPUT ? kOutputLog : kErrorLog,
-          cursor.getOffset(), budget);
-      budget -= piece.data.size();
-      chunks[i].setCursor(cursor);
-      chunks[i].getCursor().setOffset(piece.offset);
-      chunks[i].setData(kj::arrayPtr(piece.data.data(), piece.data.size()).asBytes());
-      chunks[i].setMore(piece.more);
-      chunks[i].setEnd(piece.log_end);
-      chunks[i].setMissing(folder.get() < 0);
+      const LogFolder folder(std::move(found));
+      // Not a copy of the cursor, whose file's name may be of any length.
+      auto echo = chunks[i].initCursor();
+      echo.setContainer(cursor.getContainer());
+      echo.setStream(cursor.getStream());
+      echo.setOffset(cursor.getOffset());
+      chunks[i].setKnowsFiles(true);
+      room -= cursor.getWant() == wire::LogCursor::Want::FILES
+                  ? write_listing(folder, cursor, room, chunks[i])
+                  : write_piece(folder, cursor, room, chunks[i]);
     }
   });
 }
 
-std::string describe_error_logs(const std::filesystem::path& log_folder) {
-  const kj::AutoCloseFd folder = open_subfolder(
-      open_subfolder(AT_FDCWD, log_folder.parent_path()).get(), log_folder.filename());
-  std::set<std::string> own;  // Frameworks name theirs variously: AppMaster.stderr, jobmanager.err.
-  for (const std::string& name : names_in(folder.get())) {
-    const bool is_errors = lower_case(name).ends_with(kErrorLog.usual) || name.ends_with(".err");
-    if (is_errors && name != kErrorLog.beside_own && own.size() < kMostErrorLogs) own.insert(name);
-  }
+LogFolder open_log_folder(const std::filesystem::path& path) {
+  return LogFolder(
+      open_subfolder(open_subfolder(AT_FDCWD, path.parent_path()).get(), path.filename()));
+}
+
+std::string describe_error_logs(const LogFolder& folder, const MachineSettings& settings) {
+  const std::string pattern = fnmatch_pattern(settings.error_log_pattern);
   std::vector<std::string> names{kErrorLog.beside_own};
-  names.insert(names.end(), own.begin(), own.end());
+  LogFolder::Entry latest;
+  for (const auto& [name, entry] : folder.list()) {
+    if (name == names.front() || entry.end == 0 ||
+        (names.size() > 1 && entry.changed_at <= latest.changed_at) ||
+        fnmatch(pattern.c_str(), name.c_str(), FNM_EXTMATCH | FNM_PATHNAME) != 0) {
+      continue;
+    }
+    names = {kErrorLog.beside_own, name};
+    latest = entry;
+  }
+  const int64_t tail_bytes = std::min(settings.error_tail_bytes, kLongestErrorTailBytes);
   std::string description;
   for (const std::string& name : names) {
-    const std::string tail = tail_of_log(folder.get(), name);
+    const std::string tail = folder.tail(name, tail_bytes);
     if (!tail.empty()) description += fmt::format("\nThe end of {}:\n{}", name, tail);
   }
   return description;
-}
-
-std::string tail_of_log(int folder, const std::string& name) {
-  const std::set<uint64_t> segments = segments_of(folder, name);
-  if (segments.empty()) return {};
-  const kj::AutoCloseFd file(
-      open_log_file(folder, log_segment_name(name, *segments.rbegin()).c_str(), O_RDONLY));
-  const off_t start = std::max<off_t>(0, lseek(file.get(), 0, SEEK_END) - kLogTailBytes);
-  std::string tail(kLogTailBytes, '\0');
-  tail.resize(std::max<ssize_t>(0, pread(file.get(), tail.data(), tail.size(), start)));
-  const size_t torn_line_end = tail.find('\n');
-  if (start > 0 && torn_line_end < tail.size() / 2) tail.erase(0, torn_line_end);
-  return std::string(trimmed(tail));
 }
 
 }  // namespace heddle

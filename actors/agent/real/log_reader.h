@@ -2,21 +2,22 @@
 
 #include <filesystem>
 #include <string>
-#include <vector>
 
+#include "actors/agent/real/log_folder.h"
+#include "actors/agent/real/node_folders.h"
 #include "messages/agent.capnp.h"
 #include "messages/message.h"
 
 namespace heddle {
 
-// The wire::Logs that answers the request. It follows no link below the roots.
-Message answer_read_logs(wire::ReadLogs::Reader request,
-                         const std::vector<std::filesystem::path>& log_roots);
+// The wire::Logs that answers the request. It also tells supervisors how far a follower has read.
+Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& folders);
 
-// For a Hadoop container's diagnostics: the ends of the error logs in its folder, each under a
-// heading. Empty if they are.
-std::string describe_error_logs(const std::filesystem::path& log_folder);
-// The last lines of a log, without the space around them.
-std::string tail_of_log(int folder, const std::string& name);
+// It follows no link in the last two names of the path.
+LogFolder open_log_folder(const std::filesystem::path& path);
+
+// For a Hadoop container's diagnostics, as YARN chooses them: the ends of its launch's error log
+// and of its own latest one, each under a heading. Empty if they are.
+std::string describe_error_logs(const LogFolder& folder, const MachineSettings& settings);
 
 }  // namespace heddle

@@ -14,6 +14,19 @@
 namespace heddle {
 namespace {
 
+// An application's log folder gets this bit when it ends, and its retention counts from the
+// folder's time. Unlike a file, neither needs room on a disk that those logs have filled.
+constexpr mode_t kClosedLogsMark = S_ISVTX;
+
+void date_no_earlier(int folder, Duration from_now) {
+  const time_t wanted =
+      std::chrono::system_clock::to_time_t(std::chrono::system_clock::now() + from_now);
+  struct stat status{};
+  if (fstat(folder, &status) != 0 || status.st_mtim.tv_sec >= wanted) return;
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {wanted, 0}}};
+  futimens(folder, times.data());
+}
+
 // FNV-1a. It names folders on disk, so it must not change between releases as std::hash may.
 uint32_t lasting_hash(std::string_view text) {
   uint32_t hash = 2166136261U;
@@ -161,7 +174,7 @@ void NodeFolders::make_logs(const Berth& berth, bool writes_own_logs) {
       make_passage(application.parent_path(), application.filename());
       return make_folder_for(writes_own_logs ? berth.account : Account(), berth.logs);
     } catch (const std::system_error& error) {
-      // The log sweeper may remove an application's empty folder between the steps.
+      // The log sweeper may remove an ended application's folder between the steps.
       if (error.code().value() != ENOENT || attempt == 4) throw;
     }
   }
@@ -202,32 +215,50 @@ std::vector<NodeFolders::Path> NodeFolders::discard_work_except(
   return discarded;
 }
 
-void NodeFolders::close_logs(const ContainerRecord& record) const {
+std::vector<kj::AutoCloseFd> NodeFolders::open_logs(ApplicationId application) const {
+  std::vector<kj::AutoCloseFd> folders;
   for (const Path& root : log_roots_) {
-    utimensat(AT_FDCWD, logs_below(root, record).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+    auto folder = open_subfolder(open_subfolder(AT_FDCWD, root).get(), to_string(application));
+    if (folder.get() >= 0) folders.push_back(std::move(folder));
+  }
+  return folders;
+}
+
+void NodeFolders::close_logs(ApplicationId application) const {
+  for (const kj::AutoCloseFd& folder : open_logs(application)) {
+    struct stat status{};
+    if (fstat(folder.get(), &status) != 0 || (status.st_mode & kClosedLogsMark) != 0) continue;
+    date_no_earlier(folder.get(), Duration::zero());
+    fchmod(folder.get(), kPassageMode | kClosedLogsMark);
   }
 }
 
-void NodeFolders::remove_logs_closed_before(Time limit,
-                                            const std::set<std::string>& live_names) const {
+void NodeFolders::prolong_logs(ApplicationId application, Duration span) const {
+  for (const kj::AutoCloseFd& folder : open_logs(application)) date_no_earlier(folder.get(), span);
+}
+
+std::set<ApplicationId> NodeFolders::sweep_logs(Time limit,
+                                                const std::set<ApplicationId>& running) const {
+  std::set<ApplicationId> still_open;
   for (const Path& root : log_roots_) {
     const kj::AutoCloseFd top = open_subfolder(AT_FDCWD, root);
-    for (const std::string& application : names_in(top.get())) {
-      const kj::AutoCloseFd folder = open_subfolder(top.get(), application);
-      for (const std::string& container : names_in(folder.get())) {
-        struct stat status{};
-        if (live_names.contains(container) ||
-            fstatat(folder.get(), container.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-          continue;
-        }
-        // Rounded up, so that the logs of a container that has only just started are safe.
-        if (Time(std::chrono::seconds(status.st_mtim.tv_sec + 2)) < limit) {
-          remove(root / application / container);
-        }
+    for (const std::string& name : names_in(top.get())) {
+      const auto application = parse_application_id(name);
+      struct stat status{};
+      if (!application || running.contains(*application) ||
+          fstatat(top.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+        continue;
       }
-      unlinkat(top.get(), application.c_str(), AT_REMOVEDIR);
+      // The time is rounded up, so that the logs of a container that has only just started are
+      // safe.
+      if ((status.st_mode & kClosedLogsMark) == 0) {
+        still_open.insert(*application);
+      } else if (Time(std::chrono::seconds(status.st_mtim.tv_sec + 2)) < limit) {
+        remove(root / name);
+      }
     }
   }
+  return still_open;
 }
 
 }  // namespace heddle

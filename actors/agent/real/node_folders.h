@@ -65,9 +65,15 @@ class NodeFolders {
   // For what containers have had their hands on.
   void remove(const Path& path) const;
 
-  // Starts the retention period.
-  void close_logs(const ContainerRecord& record) const;
-  void remove_logs_closed_before(Time limit, const std::set<std::string>& live_names) const;
+  // The application's folder in each log root that has one.
+  std::vector<kj::AutoCloseFd> open_logs(ApplicationId application) const;
+  // Starts the retention period, unless it has begun.
+  void close_logs(ApplicationId application) const;
+  // The period starts no earlier than `span` from now.
+  void prolong_logs(ApplicationId application, Duration span) const;
+  // Of the applications that run nothing here, removes the logs that were closed before `limit`,
+  // and returns those whose logs are still open.
+  std::set<ApplicationId> sweep_logs(Time limit, const std::set<ApplicationId>& running) const;
 
  private:
   std::vector<Path> make_roots(const std::vector<Path>& folders, std::string_view key) const;

@@ -3,17 +3,17 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <kj/encoding.h>
-#include <sys/wait.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "actors/agent/real/archives.h"
+#include "actors/agent/real/exit_causes.h"
 #include "actors/agent/real/folder_tree.h"
 #include "actors/agent/real/kernel_figures.h"
 #include "actors/agent/real/log_reader.h"
 #include "actors/agent/real/run_spec.h"
 #include "actors/runtime/exit_status.h"
+#include "policies/java_text.h"
 
 namespace heddle {
 namespace {
@@ -21,29 +21,6 @@ namespace {
 constexpr Duration kOrphanRoundInterval = std::chrono::milliseconds(50);
 constexpr int kMostOrphanRounds = 200;
 constexpr Duration kCpuRateSpan = std::chrono::milliseconds(900);
-
-ProgramEnd end_in(const RunStatus& status) {
-  const Time at = time_from_micros(status.ended_at_micros);
-  switch (status.end) {
-    case RunStatus::End::launch_failed:
-      return {at, exit_status::kLaunchFailed, status.failure.data()};
-    case RunStatus::End::stopped:
-      return {at, exit_status::kAborted,
-              "Stopped because its node was shut down, or its supervisor told to stop.", true};
-    case RunStatus::End::exited:
-      if (!WIFSIGNALED(status.wait_status)) return {at, WEXITSTATUS(status.wait_status)};
-      return {at, 128 + WTERMSIG(status.wait_status),
-              fmt::format("Ended by signal {} ({}).", WTERMSIG(status.wait_status),
-                          strsignal(WTERMSIG(status.wait_status)))};
-    default:
-      if (status.supervisor == 0) {
-        return {wall_clock_now(), exit_status::kLaunchFailed,
-                "Its supervisor ended before starting it. The node's disk may be full.", true};
-      }
-      return {wall_clock_now(), exit_status::kAborted, "Lost because its supervisor was killed.",
-              true};
-  }
-}
 
 }  // namespace
 
@@ -58,7 +35,7 @@ Time wall_clock_now() {
 
 Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
                    const Cgroups& cgroups, RecordKeeper& keeper, HealthWatch& health,
-                   MachineFigures& figures, Threads threads)
+                   MachineFigures& figures, Threads threads, Warn warn)
     : settings_(settings),
       folders_(folders),
       cgroups_(cgroups),
@@ -67,6 +44,7 @@ Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
       loop_(threads.loop),
       chores_(threads.chores),
       lookups_(threads.lookups),
+      warn_(std::move(warn)),
       hadoop_(settings, folders, figures, loop_, [this](std::vector<std::filesystem::path> paths) {
         remove_later(std::move(paths));
       }) {}
@@ -97,13 +75,19 @@ void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) 
   SupervisorHandle supervisor(folders_.run(record));
   const bool alive = supervisor.is_alive();
   const RunStatus status = supervisor.status();
-  if (machine_restarted && status.end == RunStatus::End::none) {
+  if (machine_restarted &&
+      (status.end == RunStatus::End::none || status.end == RunStatus::End::unreadable)) {
     // The supervisor's file may not have reached the disk, so the program may well have run.
     keeper_.started(record.id, wall_clock_now());
     return finish(record.id, {wall_clock_now(), exit_status::kAborted,
                               "Lost when its machine restarted.", true});
   }
-  if (!alive && status.supervisor == 0 && record.starting()) {
+  if (!alive && status.supervisor == 0 && status.end == RunStatus::End::none) {
+    if (record.running() || has_written_logs(record)) {
+      // It has run, so its status file has been emptied or removed.
+      keeper_.started(record.id, wall_clock_now());
+      return finish(record.id, end_in({.end = RunStatus::End::unreadable}, {wall_clock_now()}));
+    }
     // It never started, and its Launch is in the record or will be repeated.
     remove_tree(folders_.run(record));
     hadoop_.finish(record);
@@ -113,6 +97,10 @@ void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) 
   runs_[record.id].supervisor = std::move(supervisor);
   keeper_.adopted(record.id);
   follow(record.id);
+}
+
+bool Programs::has_written_logs(const ContainerRecord& record) const {
+  return !open_log_folder(folders_.find_logs(record)).list().empty();
 }
 
 void Programs::start(const ContainerRecord& record, Message launch, Message shipment) {
@@ -212,10 +200,17 @@ void Programs::check(ContainerId id) {
     run.supervisor_pid = alive ? status.supervisor : 0;
     if (run.promoted) lift_oom_score(run);
   }
+  if (status.lost_log_bytes != 0) health_.suspect_disks();
+  if (run.supervisor->has_seen_damage() && !std::exchange(run.warned_of_damage, true)) {
+    const bool is_lost = status.end == RunStatus::End::unreadable;
+    warn_(fmt::format("{} is damaged{}. Check its disk.",
+                      (folders_.run(record) / kStatusFile.name).string(),
+                      is_lost ? "" : ", but one of its two copies is whole"));
+  }
   if (alive) return;
 
   loop_.unwatch(run.supervisor->descriptor());
-  if (status.supervisor != 0 && status.end == RunStatus::End::none) {
+  if (may_have_left_processes(status)) {
     keeper_.started(id, wall_clock_now());  // For all that is known.
     const bool killed_cgroup = cgroups_.kill(record.name());
     const bool killed_orphans = run.supervisor->kill_orphans();
@@ -223,15 +218,25 @@ void Programs::check(ContainerId id) {
       return loop_.after(kOrphanRoundInterval, [this, id] { check(id); });
     }
   }
-  ProgramEnd end = end_in(status);
-  if (hadoop_.holds(id) && status.end == RunStatus::End::exited && end.exit_status != 0) {
-    if (end.diagnostics.empty())
-      end.diagnostics = fmt::format("Exited with status {}.", end.exit_status);
-    end.diagnostics += settings_.logs_are_private ? " `heddle logs` shows its output."
-                                                  : describe_error_logs(folders_.find_logs(record));
+  finish(id, explained_end(record, status));
+}
+
+ProgramEnd Programs::explained_end(const ContainerRecord& record, const RunStatus& status) const {
+  const bool failed = status.end == RunStatus::End::exited && status.wait_status != 0;
+  const EndCircumstances circumstances{
+      .now = wall_clock_now(),
+      .is_task = !hadoop_.holds(record.id),
+      .kernel_spared_it = failed && cgroups_.oom_kills(record) == 0};
+  ProgramEnd end = end_in(status, circumstances);
+  if (failed) cgroups_.explain(record, end);
+  explain_lost_output(status, circumstances, end);
+  if (failed && !circumstances.is_task) {
+    end.diagnostics +=
+        settings_.logs_are_private
+            ? " `heddle logs` shows its output."
+            : describe_error_logs(open_log_folder(folders_.find_logs(record)), settings_);
   }
-  cgroups_.explain(record, end);
-  finish(id, end);
+  return end;
 }
 
 void Programs::stop(const ContainerRecord& record) {
@@ -272,10 +277,10 @@ void Programs::finish(ContainerId id, ProgramEnd end) {
     end.diagnostics += (end.diagnostics.empty() ? "" : " ") + run.mapped().account_note;
   }
   if (end.exit_status == exit_status::kLaunchFailed) health_.suspect_disks();
-  folders_.close_logs(record);
   remove_later(folders_.discard_work(record));
   hadoop_.finish(record);
-  end.diagnostics = as_utf8_text(std::move(end.diagnostics));
+  const std::string text = as_utf8_text(std::move(end.diagnostics));
+  end.diagnostics = last_characters(text, settings_.most_diagnostics_characters);
   keeper_.ended(id, end);
 }
 
@@ -334,6 +339,12 @@ std::set<std::string> Programs::names() const {
   std::set<std::string> names;
   for (const auto& [id, run] : runs_) names.insert(record_of(id).name());
   return names;
+}
+
+std::set<ApplicationId> Programs::applications() const {
+  std::set<ApplicationId> ids;
+  for (const auto& [id, run] : runs_) ids.insert(record_of(id).application);
+  return ids;
 }
 
 const ContainerRecord& Programs::record_of(ContainerId id) const {

@@ -19,8 +19,11 @@ class Programs {
     EventLoop& lookups;
   };
 
+  using Warn = std::function<void(const std::string& sentence)>;
+
   Programs(const MachineSettings& settings, const NodeFolders& folders, const Cgroups& cgroups,
-           RecordKeeper& keeper, HealthWatch& health, MachineFigures& figures, Threads threads);
+           RecordKeeper& keeper, HealthWatch& health, MachineFigures& figures, Threads threads,
+           Warn warn);
 
   // Takes over from the last agent, and clears away what belongs to no container.
   void adopt(bool machine_restarted);
@@ -36,12 +39,14 @@ class Programs {
 
   Message measure();  // A wire::MachineSample.
   std::set<std::string> names() const;
+  std::set<ApplicationId> applications() const;
 
  private:
   struct Run {
     std::optional<SupervisorHandle> supervisor;  // None while its files are made ready.
     pid_t supervisor_pid = 0;                    // Known once the program has started.
     bool promoted = false;
+    bool warned_of_damage = false;
     std::string account_note;
     int orphan_rounds = 0;
     // CPU time is counted in coarse ticks, so a rate needs a span of some length.
@@ -52,6 +57,7 @@ class Programs {
 
   const ContainerRecord& record_of(ContainerId id) const;
   void adopt_one(const ContainerRecord& record, bool machine_restarted);
+  bool has_written_logs(const ContainerRecord& record) const;
   void start_as(ContainerId id, Account account, const Message& launch, const Message& shipment);
   void start_hadoop(const ContainerRecord& record, const Berth& berth, wire::Launch::Reader launch);
   void start_task(ContainerId id, const Berth& berth, const Message& launch);
@@ -60,6 +66,7 @@ class Programs {
              const std::function<RunSpec(const ContainerRecord&)>& prepare);
   void follow(ContainerId id);
   void check(ContainerId id);
+  ProgramEnd explained_end(const ContainerRecord& record, const RunStatus& status) const;
   void fail_launch(ContainerId id, const std::string& cause);
   void finish(ContainerId id, ProgramEnd end);
   void remove_later(std::vector<std::filesystem::path> paths);
@@ -75,6 +82,7 @@ class Programs {
   EventLoop& loop_;
   EventLoop& chores_;
   EventLoop& lookups_;
+  const Warn warn_;
   std::map<ContainerId, Run> runs_;
   HadoopContainers hadoop_;
 };

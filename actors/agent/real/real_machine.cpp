@@ -5,13 +5,17 @@
 
 #include <algorithm>
 
+#include "actors/agent/real/exit_causes.h"
 #include "actors/agent/real/log_reader.h"
 #include "actors/agent/real/programs.h"
 #include "actors/agent/real/record_store.h"
+#include "actors/runtime/wire_values.h"
 #include "policies/input_error.h"
 
 namespace heddle {
 namespace {
+
+constexpr size_t kMostIdleApplications = 16'384;  // The next sweep asks after the others.
 
 MachineSettings with_supervisor_checked(MachineSettings settings) {
   if (access(settings.supervisor.c_str(), X_OK) != 0) {
@@ -41,6 +45,7 @@ class RealMachine::Parts final : public Platform {
     health_.start();
     keeper_.flush();
     loop_.post([this] { sweep_logs(); });
+    if (settings_.log_monitor.enabled) loop_.post([this] { monitor_logs(); });
     loop_.start([this] { flush(); });
     chores_.start();
     log_reads_.start();
@@ -102,12 +107,13 @@ class RealMachine::Parts final : public Platform {
   }
   void end_application(ApplicationId application) override {
     programs_.hadoop().end_application(application);
+    chores_.post([this, application] { folders_.close_logs(application); });
   }
   void measure() override { post(keeper_.agent(), programs_.measure()); }
 
   void read_logs(Message request) override {
     log_reads_.post([this, request = std::move(request)] {
-      post(keeper_.agent(), answer_read_logs(request.as<wire::ReadLogs>(), folders_.log_roots()));
+      post(keeper_.agent(), answer_read_logs(request.as<wire::ReadLogs>(), folders_));
     });
   }
 
@@ -128,11 +134,45 @@ class RealMachine::Parts final : public Platform {
   }
 
   void sweep_logs() {
-    chores_.post([this, limit = wall_clock_now() - settings_.log_retention,
-                  live = programs_.names()] { folders_.remove_logs_closed_before(limit, live); });
+    chores_.post(
+        [this, limit = wall_clock_now() - settings_.log_retention,
+         running = programs_.applications()] { ask_after(folders_.sweep_logs(limit, running)); });
     loop_.after(std::clamp<Duration>(settings_.log_retention / 10, std::chrono::milliseconds(500),
                                      std::chrono::minutes(10)),
                 [this] { sweep_logs(); });
+  }
+
+  // The manager tells only some nodes of an application's end, and only once.
+  void ask_after(const std::set<ApplicationId>& idle) {
+    if (idle.empty()) return;
+    post(keeper_.agent(), Message::make<wire::IdleApplications>([&](auto out) {
+           auto next = idle.begin();
+           for (auto id : out.initApplications(std::min(idle.size(), kMostIdleApplications))) {
+             to_wire(*next++, id);
+           }
+         }));
+  }
+
+  // The next round waits for this one, as a large folder takes long to measure.
+  void monitor_logs() {
+    std::vector<ContainerRecord> running;
+    for (const auto& [id, record] : keeper_.records().containers) {
+      if (record.running() && !record.verdict) running.push_back(record);
+    }
+    chores_.post([this, running = std::move(running)] {
+      for (const ContainerRecord& record : running) {
+        const uint64_t bytes = open_log_folder(folders_.find_logs(record)).size();
+        const auto verdict = judge_log_size(bytes, settings_.log_monitor);
+        if (!verdict) continue;
+        host_->log(LogLevel::warning, fmt::format("{}: {}", record.name(), verdict->diagnostics));
+        request(Message::make<wire::EndContainer>([&](wire::EndContainer::Builder end) {
+          end.setContainer(record.id.value);
+          to_wire(*verdict, end.initVerdict());
+        }));
+      }
+      loop_.post(
+          [this] { loop_.after(settings_.log_monitor.interval, [this] { monitor_logs(); }); });
+    });
   }
 
   const MachineSettings settings_;
@@ -146,8 +186,14 @@ class RealMachine::Parts final : public Platform {
   EventLoop lookups_;
   MachineFigures figures_;
   HealthWatch health_{settings_.health, folders_, figures_, loop_, health_listeners()};
-  Programs programs_{
-      settings_, folders_, cgroups_, keeper_, health_, figures_, {loop_, chores_, lookups_}};
+  Programs programs_{settings_,
+                     folders_,
+                     cgroups_,
+                     keeper_,
+                     health_,
+                     figures_,
+                     {loop_, chores_, lookups_},
+                     [this](const std::string& text) { host_->log(LogLevel::warning, text); }};
   Host* host_ = nullptr;
   Address address_;
   bool repeat_is_scheduled_ = false;

@@ -41,6 +41,7 @@ RunSpec make_run_spec(const ContainerRecord& record, wire::Launch::Reader launch
   if (program.getArguments().size() == 0) throw std::runtime_error("it has no command");
   RunSpec spec = supervision_of(record, berth, settings);
   spec.folder = text_without_nul(program.getFolder());
+  spec.follower = program.getFollower();
   for (const auto argument : program.getArguments()) {
     spec.arguments.push_back(text_without_nul(argument));
   }

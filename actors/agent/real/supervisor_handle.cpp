@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 #include <thread>
 #include <utility>
 
@@ -37,18 +36,21 @@ kj::AutoCloseFd anonymous_file(const std::string& bytes) {
 // The child lets go of the agent's lock only once it has the run files open, so the next
 // agent cannot mistake a supervisor that is only starting for one that never ran.
 pid_t spawn_supervisor(const std::filesystem::path& program, const std::filesystem::path& folder,
-                       int spec) {
+                       int spec, bool has_follower) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, spec, kSpecDescriptor);
   for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
   }
-  for (const RunFile& file : {kEventsFifo, kOrdersFifo, kStatusFile}) {
+  std::vector<RunFile> run_files{kEventsFifo, kOrdersFifo, kStatusFile};
+  if (has_follower) run_files.push_back(kFollowerFifo);
+  for (const RunFile& file : run_files) {
     posix_spawn_file_actions_addopen(&files, file.descriptor, (folder / file.name).c_str(),
                                      O_RDWR | O_CREAT | O_NONBLOCK, 0600);
   }
-  posix_spawn_file_actions_addclosefrom_np(&files, kOrdersFifo.descriptor + 1);
+  posix_spawn_file_actions_addclosefrom_np(
+      &files, (has_follower ? kFollowerFifo : kOrdersFifo).descriptor + 1);
   posix_spawn_file_actions_addchdir_np(&files, "/");
 
   posix_spawnattr_t attributes;
@@ -74,19 +76,37 @@ pid_t spawn_supervisor(const std::filesystem::path& program, const std::filesyst
   return pid;
 }
 
+template <class Value>
+void write_to_fifo(const std::filesystem::path& fifo, const Value& value) {
+  // For reading too, so that a supervisor that has just ended causes no SIGPIPE.
+  const kj::AutoCloseFd file(open(fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  if (write(file.get(), &value, sizeof value) < 0) return;  // It is gone, or has enough to read.
+}
+
 }  // namespace
+
+void tell_of_follower(const std::filesystem::path& run_folder, const FollowerNote& note) {
+  write_to_fifo(run_folder / kFollowerFifo.name, note);
+}
+
+bool may_have_left_processes(const RunStatus& last) {
+  return last.end == RunStatus::End::unreadable ||
+         (last.supervisor != 0 && last.end == RunStatus::End::none);
+}
 
 SupervisorHandle SupervisorHandle::spawn(const std::filesystem::path& program,
                                          const std::filesystem::path& run_folder, RunSpec spec) {
   if (mkdir(run_folder.c_str(), S_IRWXU) != 0 ||
       mkfifo((run_folder / kEventsFifo.name).c_str(), 0600) != 0 ||
-      mkfifo((run_folder / kOrdersFifo.name).c_str(), 0600) != 0) {
+      mkfifo((run_folder / kOrdersFifo.name).c_str(), 0600) != 0 ||
+      (spec.follower != 0 && mkfifo((run_folder / kFollowerFifo.name).c_str(), 0600) != 0)) {
     throw_errno("cannot create", run_folder);
   }
   SupervisorHandle handle(run_folder);
   if (handle.descriptor() < 0) throw_errno("cannot open", run_folder);
   set_variable(spec, run_marker(run_folder));
-  handle.child_ = spawn_supervisor(program, run_folder, anonymous_file(encode(spec)).get());
+  handle.child_ =
+      spawn_supervisor(program, run_folder, anonymous_file(encode(spec)).get(), spec.follower != 0);
   handle.seen_alive_ = true;
   return handle;
 }
@@ -104,26 +124,25 @@ bool SupervisorHandle::is_alive() {
   return false;
 }
 
-RunStatus SupervisorHandle::status() const {
-  RunStatus status;
-  const std::string bytes = read_small_file(folder_ / kStatusFile.name);
-  if (bytes.size() >= sizeof status) std::memcpy(&status, bytes.data(), sizeof status);
-  status.failure.back() = '\0';
-  return status;
+RunStatus SupervisorHandle::status() {
+  DecodedStatus found;
+  // A read that meets the supervisor's write may be torn.
+  for (int attempt = 0; attempt == 0 || (found.is_damaged && attempt < 3); ++attempt) {
+    found = decode_run_status(read_small_file(folder_ / kStatusFile.name));
+  }
+  has_seen_damage_ |= found.is_damaged;
+  return found.status;
 }
 
 void SupervisorHandle::order(StopOrder order) const {
-  // For reading too, so that a supervisor that has just ended causes no SIGPIPE.
-  const kj::AutoCloseFd orders(
-      open((folder_ / kOrdersFifo.name).c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
-  if (write(orders.get(), &order, 1) != 1) return;  // It is gone, or has orders enough.
+  write_to_fifo(folder_ / kOrdersFifo.name, order);
 }
 
 bool SupervisorHandle::kill_orphans() {
   const RunStatus last = status();
-  if (last.supervisor == 0 || last.end != RunStatus::End::none) return false;
+  if (!may_have_left_processes(last)) return false;
   marks_.variable = run_marker(folder_);
-  if (seen_alive_) marks_.session = last.supervisor;
+  if (seen_alive_ && last.supervisor != 0) marks_.session = last.supervisor;
   return heddle::kill_orphans(marks_);
 }
 

@@ -22,7 +22,8 @@ class SupervisorHandle {
   int descriptor() const { return events_.get(); }
   // Also clears that readiness. Once this is false, the status is final.
   bool is_alive();
-  RunStatus status() const;
+  RunStatus status();
+  bool has_seen_damage() const { return has_seen_damage_; }
   void order(StopOrder order) const;
   // Kills what a supervisor that died has left behind. False if there was nothing.
   bool kill_orphans();
@@ -33,8 +34,15 @@ class SupervisorHandle {
   kj::AutoCloseFd events_;
   pid_t child_ = 0;
   bool seen_alive_ = false;
+  bool has_seen_damage_ = false;
   OrphanMarks marks_;
 };
+
+// Of a supervisor that has ended.
+bool may_have_left_processes(const RunStatus& last);
+
+// It does nothing if the program has ended, or has no follower.
+void tell_of_follower(const std::filesystem::path& run_folder, const FollowerNote& note);
 
 // Stops the containers of an agent that is not running, and waits a bounded time for that. The next
 // agent reports them as aborted. Returns how many are left.

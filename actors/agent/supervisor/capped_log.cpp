@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
 #include <utility>
 
@@ -13,7 +14,8 @@ namespace heddle {
 namespace {
 
 constexpr size_t kLogSegments = 4;
-constexpr int kDeepestLogFolder = 4;
+// A disk that keeps filling and emptying leaves many short ones.
+constexpr size_t kMostLogSegments = 1024;
 
 bool have_same_owner(int first, int second) {
   struct stat one{};
@@ -27,32 +29,6 @@ void drop_head(int file, uint64_t limit_bytes) {
   const auto excess = static_cast<off_t>(status.st_size - limit_bytes);
   const off_t head = excess - excess % status.st_blksize;
   if (head > 0) fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, head);
-}
-
-void drop_heads_below(int parent, const char* name, uint64_t limit_bytes, int depth) {
-  const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  if (folder < 0) return;
-  if (!have_same_owner(parent, folder)) return void(close(folder));
-  DIR* const listing = fdopendir(folder);
-  if (listing == nullptr) return void(close(folder));
-  while (const dirent* entry = readdir(listing)) {
-    const std::string_view found = entry->d_name;
-    struct stat status{};
-    if (found == "." || found == ".." ||
-        fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
-      continue;
-    }
-    if (S_ISDIR(status.st_mode)) {
-      if (depth < kDeepestLogFolder)
-        drop_heads_below(folder, entry->d_name, limit_bytes, depth + 1);
-    } else if (static_cast<uint64_t>(status.st_size) > limit_bytes) {
-      const int file = open_log_file(folder, entry->d_name, O_WRONLY);
-      if (file < 0) continue;
-      drop_head(file, limit_bytes);
-      close(file);
-    }
-  }
-  closedir(listing);
 }
 
 }  // namespace
@@ -75,7 +51,7 @@ CappedLog::CappedLog(int folder, std::string stream, uint64_t limit_bytes)
     : folder_(folder),
       stream_(std::move(stream)),
       segment_bytes_(std::max<uint64_t>(1, limit_bytes / kLogSegments)) {
-  begin_segment();
+  begin_segment(0);
 }
 
 CappedLog::~CappedLog() {
@@ -84,34 +60,74 @@ CappedLog::~CappedLog() {
 
 void CappedLog::append(std::string_view bytes) {
   while (!bytes.empty()) {
-    if (file_ < 0 || offset_ - segments_.back() == segment_bytes_) begin_segment();
-    const size_t room = segment_bytes_ - (offset_ - segments_.back());
-    const ssize_t written = write(file_, bytes.data(), std::min(room, bytes.size()));
-    if (written <= 0) {
-      if (file_ >= 0) close(file_);
-      file_ = -1;
-      offset_ += bytes.size();
-      return;
+    if (const Segment last = segments_.back(); last.bytes >= segment_bytes_ && !is_full()) {
+      drop_surplus();
+      begin_segment(last.start + last.bytes);
+    } else if (file_ < 0) {
+      create_last_segment();
     }
-    offset_ += written;
+    Segment& last = segments_.back();
+    const size_t room = last.bytes < segment_bytes_ ? segment_bytes_ - last.bytes : bytes.size();
+    const ssize_t written =
+        file_ < 0 ? -1 : write(file_, bytes.data(), std::min(room, bytes.size()));
+    if (written <= 0) return lose(bytes.size(), errno);
+    last.bytes += written;
     bytes.remove_prefix(written);
   }
 }
 
-void CappedLog::begin_segment() {
-  if (file_ >= 0) close(file_);
-  if (segments_.size() == kLogSegments) {
-    unlinkat(folder_, log_segment_name(stream_, segments_.front()).c_str(), 0);
+void CappedLog::note_read(uint64_t offset) { read_until_ = std::max(read_until_, offset); }
+
+bool CappedLog::is_full() const {
+  if (!followed_) return false;
+  if (segments_.back().bytes < segment_bytes_ && segments_.size() < kMostLogSegments) return false;
+  const size_t surplus = surplus_segments();
+  return surplus > 0 && segments_[surplus - 1].start + segments_[surplus - 1].bytes > read_until_;
+}
+
+size_t CappedLog::surplus_segments() const {
+  size_t kept = 0;
+  for (uint64_t bytes = 0; kept < std::min(segments_.size(), kMostLogSegments - 1) &&
+                           bytes < (kLogSegments - 1) * segment_bytes_;) {
+    bytes += segments_[segments_.size() - ++kept].bytes;
+  }
+  return segments_.size() - kept;
+}
+
+void CappedLog::drop_surplus() {
+  for (size_t surplus = surplus_segments(); surplus > 0; --surplus) {
+    unlinkat(folder_, log_segment_name(stream_, segments_.front().start).c_str(), 0);
     segments_.pop_front();
   }
-  segments_.push_back(offset_);
-  file_ = openat(folder_, log_segment_name(stream_, offset_).c_str(),
+}
+
+void CappedLog::begin_segment(uint64_t start) {
+  if (file_ >= 0) close(file_);
+  segments_.push_back({start});
+  create_last_segment();
+}
+
+void CappedLog::create_last_segment() {
+  file_ = openat(folder_, log_segment_name(stream_, segments_.back().start).c_str(),
                  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (file_ < 0 || have_same_owner(folder_, file_)) return;
   struct stat folder{};
   if (fstat(folder_, &folder) != 0 || fchown(file_, folder.st_uid, folder.st_gid) != 0) {
     close(std::exchange(file_, -1));
   }
+}
+
+void CappedLog::lose(uint64_t bytes, int cause) {
+  loss_ = {loss_.bytes + bytes, cause};
+  const Segment last = segments_.back();
+  // The first one stays even if it is empty, or the gap would look like the cap's.
+  if (last.bytes == 0 && segments_.size() > 1) {
+    unlinkat(folder_, log_segment_name(stream_, last.start).c_str(), 0);
+    segments_.pop_back();
+  } else if (segments_.size() >= kMostLogSegments && !is_full()) {
+    drop_surplus();
+  }
+  begin_segment(last.start + last.bytes + bytes);
 }
 
 int open_log_file(int folder, const char* name, int access) {
@@ -127,8 +143,29 @@ int open_log_file(int folder, const char* name, int access) {
   return -1;
 }
 
-void drop_heads_of_logs(int folder, uint64_t limit_bytes) {
-  drop_heads_below(folder, ".", limit_bytes, 0);
+bool names_standard_stream(std::string_view name) {
+  const std::string_view ending = name.substr(name.rfind('.') + 1);
+  return name.find('/') == name.npos && (ending == kOutputLog.usual || ending == kErrorLog.usual);
+}
+
+void drop_heads_of_standard_streams(int folder, uint64_t limit_bytes) {
+  const int own = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (own < 0) return;
+  DIR* const listing = fdopendir(own);
+  if (listing == nullptr) return void(close(own));
+  while (const dirent* entry = readdir(listing)) {
+    struct stat status{};
+    if (!names_standard_stream(entry->d_name) ||
+        fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        static_cast<uint64_t>(status.st_size) <= limit_bytes) {
+      continue;
+    }
+    const int file = open_log_file(folder, entry->d_name, O_WRONLY);
+    if (file < 0) continue;
+    drop_head(file, limit_bytes);
+    close(file);
+  }
+  closedir(listing);
 }
 
 }  // namespace heddle

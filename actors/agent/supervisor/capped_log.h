@@ -21,36 +21,67 @@ inline constexpr LogNames kErrorLog{"stderr", "prelaunch.err"};
 std::string log_segment_name(std::string_view stream, uint64_t offset);
 std::optional<uint64_t> log_segment_offset(std::string_view stream, std::string_view file_name);
 
-// Writes one stream. It keeps at most `limit_bytes`, and at least the last three quarters of that.
+// Writes one stream. It keeps at least the last three quarters of `limit_bytes`, and passes that
+// limit only by what is appended while it is full.
 class CappedLog {
  public:
+  // What the disk refused. The next segment's name shows readers the gap, even if it stays empty.
+  struct Loss {
+    uint64_t bytes = 0;
+    int cause = 0;  // An errno.
+  };
+
   // `folder` is a descriptor that outlives this.
   CappedLog(int folder, std::string stream, uint64_t limit_bytes);
   CappedLog(const CappedLog&) = delete;
   CappedLog& operator=(const CappedLog&) = delete;
   ~CappedLog();
 
-  // What the disk refuses is dropped, and still counted: a full disk must not stall the program.
+  // What the disk refuses is lost, and still counted: a full disk must not stall the program.
   void append(std::string_view bytes);
+  const Loss& loss() const { return loss_; }
+  // Not even the empty segment could be made, so the log looks whole.
+  bool hides_loss() const { return loss_.bytes != 0 && file_ < 0; }
+
+  // While it is followed, the cap drops only what the follower has read.
+  void set_followed(bool followed) { followed_ = followed; }
+  void note_read(uint64_t offset);
+  // The writer should wait for the follower.
+  bool is_full() const;
 
  private:
-  void begin_segment();
+  struct Segment {
+    uint64_t start = 0;
+    uint64_t bytes = 0;
+  };
+
+  // How many of the oldest segments the cap drops before another begins.
+  size_t surplus_segments() const;
+  void drop_surplus();
+  void begin_segment(uint64_t start);
+  void create_last_segment();
+  void lose(uint64_t bytes, int cause);
 
   const int folder_;
   const std::string stream_;
   const uint64_t segment_bytes_;
-  std::deque<uint64_t> segments_;
-  uint64_t offset_ = 0;
+  std::deque<Segment> segments_;
   int file_ = -1;
+  Loss loss_;
+  bool followed_ = false;
+  uint64_t read_until_ = 0;
 };
 
 // Holds -1 unless that is a regular file of the folder's owner, with no other name, so that no link
 // leads out of `folder`.
 int open_log_file(int folder, const char* name, int access);
 
-// Caps the files that a program writes by itself, in `folder` and a few levels below. The start of
-// one that is too long becomes a hole, so its writer notices nothing and offsets keep their
-// meaning.
-void drop_heads_of_logs(int folder, uint64_t limit_bytes);
+// Whether a program that opens a file of this name in its log folder means it for its standard
+// output or error: "stdout", "AppMaster.stderr".
+bool names_standard_stream(std::string_view name);
+
+// Caps those files, and no other. The start of one that is too long becomes a hole, so its writer
+// notices nothing and offsets keep their meaning.
+void drop_heads_of_standard_streams(int folder, uint64_t limit_bytes);
 
 }  // namespace heddle

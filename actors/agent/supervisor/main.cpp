@@ -25,12 +25,17 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kKillRepeatInterval{20};
 // A process that is stuck in the kernel, or has become another user's, cannot be killed.
 constexpr std::chrono::seconds kKillPatience{60};
-constexpr std::chrono::milliseconds kOwnLogsInterval{1000};
+constexpr std::chrono::milliseconds kChoresInterval{1000};
 constexpr size_t kPipeReadBytes = 65536;
 
 int64_t wall_clock_micros() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+}
+
+bool save_status(const RunStatus& status) {
+  const std::string bytes = encode(status);
+  return pwrite(kStatusFile.descriptor, bytes.data(), bytes.size(), 0) == std::ssize(bytes);
 }
 
 struct Pipe {
@@ -64,8 +69,7 @@ class Supervisor {
         error_log_(log_folder_, name_of(kErrorLog), spec_.log_limit_bytes) {}
 
   int run() {
-    status_.supervisor = getpid();
-    if (!save_status()) return 1;
+    if (spec_.follower != 0) follower_gone_at_ = SteadyClock::now() + kFollowerPatience;
     if (launch()) {
       while (reap() && !has_given_up()) wait_for_event();
       drain();
@@ -77,7 +81,7 @@ class Supervisor {
                   : stopped_                 ? RunStatus::End::stopped
                                              : RunStatus::End::exited;
     status_.ended_at_micros = wall_clock_micros();
-    return save_status() ? 0 : 1;
+    return save_status(status_) ? 0 : 1;
   }
 
  private:
@@ -86,8 +90,8 @@ class Supervisor {
   }
 
   void cap_own_logs() {
-    drop_heads_of_logs(log_folder_, spec_.log_limit_bytes);
-    cap_own_logs_at_ = SteadyClock::now() + kOwnLogsInterval;
+    drop_heads_of_standard_streams(log_folder_, spec_.log_limit_bytes);
+    cap_own_logs_at_ = SteadyClock::now() + kChoresInterval;
   }
 
   bool launch() {
@@ -121,20 +125,49 @@ class Supervisor {
   }
 
   void wait_for_event() {
-    std::array<pollfd, 5> sources{{{failure_.reader(), POLLIN},
-                                   {output_.reader(), POLLIN},
-                                   {error_.reader(), POLLIN},
+    check_follower();
+    // A pipe that is not read fills up, and holds the program back.
+    std::array<pollfd, 6> sources{{{failure_.reader(), POLLIN},
+                                   {output_log_.is_full() ? -1 : output_.reader(), POLLIN},
+                                   {error_log_.is_full() ? -1 : error_.reader(), POLLIN},
                                    {kOrdersFifo.descriptor, POLLIN},
-                                   {signals_, POLLIN}}};
-    const int64_t idle_ms = spec_.writes_own_logs ? kOwnLogsInterval.count() : -1;
+                                   {signals_, POLLIN},
+                                   {spec_.follower != 0 ? kFollowerFifo.descriptor : -1, POLLIN}}};
+    const bool has_chores = spec_.writes_own_logs || output_log_.is_full() || error_log_.is_full();
+    const int64_t idle_ms = has_chores ? kChoresInterval.count() : -1;
     poll(sources.data(), sources.size(), kill_at_ ? kKillRepeatInterval.count() : idle_ms);
     if (sources[0].revents != 0) read_failure();
-    if (sources[1].revents != 0) output_log_.append(output_.take());
-    if (sources[2].revents != 0) error_log_.append(error_.take());
+    if (sources[1].revents != 0) keep(output_, output_log_);
+    if (sources[2].revents != 0) keep(error_, error_log_);
     if (sources[3].revents != 0) read_order();
     if (sources[4].revents != 0) read_signal();
+    if (sources[5].revents != 0) read_follower_note();
     if (kill_at_ && SteadyClock::now() >= *kill_at_) signal_tree(SIGKILL);
     if (spec_.writes_own_logs && SteadyClock::now() >= cap_own_logs_at_) cap_own_logs();
+  }
+
+  void keep(Pipe& pipe, CappedLog& log) {
+    const uint64_t lost_before = log.loss().bytes;
+    log.append(pipe.take());
+    status_.log_hides_loss = output_log_.hides_loss() || error_log_.hides_loss() ? 1 : 0;
+    if (log.loss().bytes == lost_before) return;
+    const bool is_first = status_.lost_log_bytes == 0;
+    status_.lost_log_bytes += log.loss().bytes - lost_before;
+    status_.lost_log_cause = log.loss().cause;
+    if (is_first) announce_status();
+  }
+
+  void check_follower() {
+    const bool followed = SteadyClock::now() < follower_gone_at_;
+    for (CappedLog* log : {&output_log_, &error_log_}) log->set_followed(followed);
+  }
+
+  void read_follower_note() {
+    FollowerNote note;
+    if (read(kFollowerFifo.descriptor, &note, sizeof note) != sizeof note) return;
+    if (note.follower != spec_.follower) return;
+    follower_gone_at_ = SteadyClock::now() + kFollowerPatience;
+    (note.is_error_log != 0 ? error_log_ : output_log_).note_read(note.read_until);
   }
 
   void read_failure() {
@@ -143,7 +176,11 @@ class Supervisor {
     if (!sentence.empty()) return note_failure(sentence);
     if (failure_.reader() >= 0 || status_.failure[0] != '\0') return;
     status_.started_at_micros = wall_clock_micros();
-    save_status();
+    announce_status();
+  }
+
+  void announce_status() const {
+    save_status(status_);
     if (write(kEventsFifo.descriptor, "S", 1) < 0) return;  // The agent learns it at the end.
   }
 
@@ -193,8 +230,8 @@ class Supervisor {
   void drain() {
     read_failure();
     for (size_t bytes = 0; bytes <= size_t{1} << 20; bytes += kPipeReadBytes) {
-      if (output_.reader() >= 0) output_log_.append(output_.take());
-      if (error_.reader() >= 0) error_log_.append(error_.take());
+      if (output_.reader() >= 0) keep(output_, output_log_);
+      if (error_.reader() >= 0) keep(error_, error_log_);
     }
   }
 
@@ -202,15 +239,11 @@ class Supervisor {
     sentence.copy(status_.failure.data(), status_.failure.size() - 1);
   }
 
-  bool save_status() const {
-    return pwrite(kStatusFile.descriptor, &status_, sizeof status_, 0) == sizeof status_;
-  }
-
   RunSpec spec_;
   const int log_folder_;
   CappedLog output_log_;
   CappedLog error_log_;
-  RunStatus status_;
+  RunStatus status_{.supervisor = getpid()};
   Pipe output_;
   Pipe error_;
   Pipe failure_;
@@ -219,6 +252,7 @@ class Supervisor {
   bool stopped_ = false;
   std::optional<SteadyClock::time_point> kill_at_;
   SteadyClock::time_point cap_own_logs_at_;
+  SteadyClock::time_point follower_gone_at_;
 };
 
 }  // namespace
@@ -237,5 +271,8 @@ int main() {
     return 2;
   }
   close(kSpecDescriptor);
+  if (spec->follower != 0) fcntl(kFollowerFifo.descriptor, F_SETFD, FD_CLOEXEC);
+  // Before the logs are made, so that logs without a status prove that the status was damaged.
+  if (!save_status({.supervisor = getpid()})) return 1;
   return Supervisor(std::move(*spec)).run();
 }

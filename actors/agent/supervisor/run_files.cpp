@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <cerrno>
+#include <cstddef>
 #include <cstdlib>
+#include <cstring>
 
 namespace heddle {
 namespace {
@@ -35,7 +38,44 @@ std::optional<UserIds> take_account(std::string& field) {
   return UserIds{numbers[0], numbers[1], {numbers.begin() + 2, numbers.end()}};
 }
 
+constexpr size_t kUncheckedStatusBytes = 512;
+static_assert(offsetof(RunStatus, lost_log_bytes) == kUncheckedStatusBytes);
+static_assert(std::has_unique_object_representations_v<RunStatus>, "padding has no fixed value");
+
+uint32_t checksum_of(const RunStatus& status) {
+  return crc32_of({reinterpret_cast<const char*>(&status), offsetof(RunStatus, checksum)});
+}
+
+RunStatus status_in(std::string_view bytes) {
+  RunStatus status;
+  std::memcpy(&status, bytes.data(), std::min(bytes.size(), sizeof status));
+  return status;
+}
+
 }  // namespace
+
+std::string encode(RunStatus status) {
+  status.checksum = checksum_of(status);
+  const std::string copy(reinterpret_cast<const char*>(&status), sizeof status);
+  return copy + copy;
+}
+
+DecodedStatus decode_run_status(std::string_view bytes) {
+  if (bytes.empty()) return {};
+  if (bytes.size() == kUncheckedStatusBytes) {
+    const RunStatus status = status_in(bytes);
+    if (status.supervisor > 0 && status.end >= RunStatus::End::none &&
+        status.end < RunStatus::End::unreadable && status.failure.back() == '\0') {
+      return {status};
+    }
+  }
+  for (size_t at = 0; at <= sizeof(RunStatus) && at + sizeof(RunStatus) <= bytes.size();
+       at += sizeof(RunStatus)) {
+    const RunStatus status = status_in(bytes.substr(at));
+    if (status.checksum == checksum_of(status)) return {status, !bytes.starts_with(encode(status))};
+  }
+  return {{.end = RunStatus::End::unreadable}, true};
+}
 
 void set_variable(RunSpec& spec, std::string variable) {
   const std::string name = variable.substr(0, variable.find('=') + 1);
@@ -52,7 +92,8 @@ std::string encode(const RunSpec& spec) {
   add(spec.folder);
   add(spec.cgroup);
   add(spec.first_oom_victim ? "1" : "0");
-  add(spec.writes_own_logs ? "1" : "0");
+  // An upgrade replaces the supervisor's program under a running agent, so no field may be added.
+  add((spec.writes_own_logs ? "1 " : "0 ") + std::to_string(spec.follower));
   add((spec.account ? encode_account(*spec.account) : "") + std::to_string(spec.arguments.size()));
   for (const std::string& argument : spec.arguments) add(argument);
   for (const std::string& variable : spec.environment) add(variable);
@@ -71,6 +112,7 @@ std::optional<RunSpec> decode_run_spec(std::string_view bytes) {
   const auto arguments = fields.begin() + kFixedSpecFields;
   const int64_t argument_count = number(7);
   if (argument_count < 1 || argument_count > fields.end() - arguments) return std::nullopt;
+  const char* const after_flag = fields[6].c_str() + (fields[6].empty() ? 0 : 1);
   return RunSpec{.log_folder = fields[0],
                  .log_limit_bytes = number(1),
                  .kill_delay_ms = number(2),
@@ -78,9 +120,16 @@ std::optional<RunSpec> decode_run_spec(std::string_view bytes) {
                  .cgroup = fields[4],
                  .first_oom_victim = number(5) != 0,
                  .writes_own_logs = number(6) != 0,
+                 .follower = std::strtoull(after_flag, nullptr, 10),
                  .arguments = {arguments, arguments + argument_count},
                  .environment = {arguments + argument_count, fields.end()},
                  .account = std::move(account)};
+}
+
+uint32_t crc32_of(std::string_view bytes, uint32_t before) {
+  // zlib takes a null pointer for a request to start anew.
+  if (bytes.empty()) return before;
+  return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 std::string read_to_end(int descriptor) {

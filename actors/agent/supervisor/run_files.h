@@ -3,13 +3,14 @@
 #include <sys/types.h>
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-// How an agent and a supervisor talk. Each container has a run folder of three files, so any later
+// How an agent and a supervisor talk. Each container has a run folder of a few files, so any later
 // agent, of any later release, can take over.
 namespace heddle {
 
@@ -24,14 +25,27 @@ inline constexpr RunFile kStatusFile{"status", 4};
 inline constexpr RunFile kEventsFifo{"events", 5};
 // A FIFO of StopOrders.
 inline constexpr RunFile kOrdersFifo{"orders", 6};
+// A FIFO of FollowerNotes, only for a program that has a follower.
+inline constexpr RunFile kFollowerFifo{"follower", 7};
 // An anonymous file holding a RunSpec, so that the caller's environment never reaches a disk.
 inline constexpr int kSpecDescriptor = 3;
 
 enum class StopOrder : char { terminate = 'T', kill = 'K' };
 
-// Rewritten in place, which needs no room on a disk that has filled since. Only append to it.
+// A follower that has been silent for this long has gone, and the cap drops what it has not read.
+// It is long enough for an agent or a manager to restart.
+inline constexpr std::chrono::seconds kFollowerPatience{10};
+
+struct FollowerNote {
+  uint64_t follower = 0;
+  uint64_t is_error_log = 0;
+  uint64_t read_until = 0;
+};
+
+// Rewritten in place, which needs no room on a disk that has filled since.
 struct RunStatus {
-  enum class End : int32_t { none, exited, stopped, launch_failed };
+  // No supervisor writes `unreadable`: it stands for a file of which nothing can be believed.
+  enum class End : int32_t { none, exited, stopped, launch_failed, unreadable };
 
   int32_t supervisor = 0;  // Its pid. Until this is written, nothing has been started.
   End end = End::none;
@@ -39,8 +53,21 @@ struct RunStatus {
   int64_t ended_at_micros = 0;
   int32_t wait_status = 0;
   std::array<char, 484> failure{};  // A sentence, for launch_failed.
+  // The first release's status ends here.
+  uint64_t lost_log_bytes = 0;
+  int32_t lost_log_cause = 0;  // An errno.
+  int32_t log_hides_loss = 0;
+  uint32_t unused = 0;
+  uint32_t checksum = 0;
 };
-static_assert(sizeof(RunStatus) == 512, "one sector is written whole or not at all");
+
+// The file holds the status twice, each with its checksum, so one damaged copy costs nothing.
+std::string encode(RunStatus status);
+struct DecodedStatus {
+  RunStatus status;
+  bool is_damaged = false;  // In either copy.
+};
+DecodedStatus decode_run_status(std::string_view bytes);
 
 struct UserIds {
   uid_t user = 0;
@@ -57,6 +84,7 @@ struct RunSpec {
   bool first_oom_victim = false;
   // As Hadoop's do, the program opens files of its own in the log folder.
   bool writes_own_logs = false;
+  uint64_t follower = 0;  // The mark of the reader for which the program waits at its cap, or 0.
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
   // The program's, if not the agent's. The supervisor keeps the agent's, so that the program can
@@ -70,6 +98,9 @@ void set_variable(RunSpec& spec, std::string variable);
 // No string may hold a NUL.
 std::string encode(const RunSpec& spec);
 std::optional<RunSpec> decode_run_spec(std::string_view bytes);
+
+// zlib's, which goes on from `before`.
+uint32_t crc32_of(std::string_view bytes, uint32_t before = 0);
 
 // These serve /proc and cgroups too, whose files have no size and take one write.
 std::string read_to_end(int descriptor);

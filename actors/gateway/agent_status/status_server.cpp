@@ -34,8 +34,8 @@ WebReply readiness_reply(const Message& answer) {
 }  // namespace
 
 struct StatusServer::Parts {
-  explicit Parts(const Properties& site)
-      : address(read_web_address(site)),
+  Parts(const Properties& site, AgentWebAddress web)
+      : address(std::move(web)),
         trusted(site.list(TrustedNetworks::kKey)),
         guard(site, trusted, {address.host}),
         listener(address.bound, agent_key::kWebAddress, kMaxStatusConnections) {}
@@ -63,7 +63,8 @@ struct StatusServer::Parts {
   std::optional<IoThreads> thread;  // Last, so that it ends first.
 };
 
-StatusServer::StatusServer(const Properties& site) : parts_(std::make_unique<Parts>(site)) {}
+StatusServer::StatusServer(const Properties& site, const AgentWebAddress& address)
+    : parts_(std::make_unique<Parts>(site, address)) {}
 
 StatusServer::~StatusServer() = default;
 

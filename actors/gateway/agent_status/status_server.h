@@ -8,11 +8,13 @@
 
 namespace heddle {
 
+struct AgentWebAddress;
+
 // An agent's web address: /metrics, /healthz and /readyz.
 class StatusServer {
  public:
   // Binds. Connections queue until serve(). Throws InputError, naming the key.
-  explicit StatusServer(const Properties& site);
+  StatusServer(const Properties& site, const AgentWebAddress& address);
   ~StatusServer();
 
   // HOST:PORT as others reach it, with the port that was really bound.

@@ -119,7 +119,11 @@ ContainerId container_named(ApplicationId application, const std::string& name) 
 
 using ThenChunk = std::function<WebAnswer(wire::LogChunk::Reader)>;
 
-WebAnswer read_log(WebCalls& calls, const WebRequest& request, uint64_t offset, ThenChunk then) {
+// `name` is a file's, or for a listing the one that it follows.
+WebAnswer ask_for_chunk(WebCalls& calls, const WebRequest& request, wire::LogCursor::Want want,
+                        const std::string& name, uint64_t offset, ThenChunk then) {
+  // The ACLs go by the user's name, which is believed only as it is for a change.
+  calls.guard().require_trusted(request);
   const ApplicationId application = application_named(request.captures[0]);
   const auto read = Message::make<wire::Request>([&](wire::Request::Builder out) {
     to_wire(application, out.initLogs().initApplication());
@@ -127,15 +131,45 @@ WebAnswer read_log(WebCalls& calls, const WebRequest& request, uint64_t offset, 
     cursor.setContainer(container_named(application, request.captures[1]).value);
     cursor.setStream(static_cast<wire::LogStream>(choice(request, "stream", kStreamNames)));
     cursor.setOffset(offset);
+    cursor.setWant(want);
+    if (!name.empty()) cursor.setFile(kj::arrayPtr(name.data(), name.size()).asBytes());
   });
-  return calls.ask_as_user(request, read, [then = std::move(then)](const Message& reply) {
-    const auto chunks = reply.as<wire::Reply>().getLogs();
-    if (chunks.size() == 0 || chunks[0].getMissing()) {
-      throw WebRefusal{404,
-                       "its node has no log of it: it has not started, or the log has expired"};
+  const bool needs_files = !name.empty() || want == wire::LogCursor::Want::FILES;
+  return calls.ask_as_user(
+      request, read, [needs_files, then = std::move(then)](const Message& reply) {
+        const auto chunks = reply.as<wire::Reply>().getLogs();
+        if (chunks.size() == 0 || chunks[0].getMissing()) {
+          throw WebRefusal{
+              404,
+              "its node has no such log of it: it has not started, has written none, or "
+              "the log has expired"};
+        }
+        if (needs_files && !chunks[0].getKnowsFiles()) {
+          throw WebRefusal{404,
+                           "its agent is of an older release, and gives only stdout and stderr"};
+        }
+        return then(chunks[0]);
+      });
+}
+
+WebAnswer read_log(WebCalls& calls, const WebRequest& request, uint64_t offset, ThenChunk then) {
+  return ask_for_chunk(calls, request, wire::LogCursor::Want::DATA, request.parameter("file"),
+                       offset, std::move(then));
+}
+
+WebAnswer get_log_files(WebCalls& calls, const WebRequest& request) {
+  const auto reply = [](wire::LogChunk::Reader chunk) {
+    JsonWriter json;
+    json.flag("more", chunk.getMore()).list("files");
+    for (const auto file : chunk.getFiles()) {
+      const auto name = file.getName().asChars();
+      json.object().text("name", {name.begin(), name.size()});
+      json.integer("bytes", static_cast<int64_t>(file.getEnd())).end();
     }
-    return then(chunks[0]);
-  });
+    return json.reply();
+  };
+  return ask_for_chunk(calls, request, wire::LogCursor::Want::FILES, request.parameter("after"), 0,
+                       reply);
 }
 
 WebReply log_reply(wire::LogChunk::Reader chunk) {
@@ -150,8 +184,6 @@ WebReply log_reply(wire::LogChunk::Reader chunk) {
 }
 
 WebAnswer get_log(WebCalls& calls, const WebRequest& request) {
-  // The ACLs go by the user's name, which is believed only as it is for a change.
-  calls.guard().require_trusted(request);
   const int64_t offset = whole_number(request, "offset", -kLongestTailBytes, INT64_MAX, 0);
   if (offset >= 0) return read_log(calls, request, offset, log_reply);
   return read_log(calls, request, INT64_MAX, [&calls, &request, offset](auto beyond_the_end) {
@@ -165,6 +197,7 @@ WebAnswer get_log(WebCalls& calls, const WebRequest& request) {
 void add_container_routes(Router& router, WebCalls& calls) {
   router.add("GET", "/api/v1/applications/*/containers", calls.with(get_containers));
   router.add("GET", "/api/v1/applications/*/containers/*/log", calls.with(get_log));
+  router.add("GET", "/api/v1/applications/*/containers/*/logs", calls.with(get_log_files));
 }
 
 }  // namespace heddle::api

@@ -60,8 +60,45 @@ TEST_F(HadoopLaunch, TheShellReadsValuesOnceAndTheCommandTwice) {
     context.add_command(word);
   }
   EXPECT_EQ(output_of(start(context)),
-            R"([bc  $B:c  $B][/usr/bin:/bin:/mine][x][it's $here][bc  $B:c  $B+site][3])"
+            R"([bc  $B:c  $B][/usr/bin:/bin:/mine][x][it's $here][mine:bc  $B:c  $B+site][3])"
             R"([it's "$5" \ here])");
+}
+
+TEST_F(HadoopLaunch, AnAdministratorsValuesFollowTheContainersOwnAsOnANodeManager) {
+  machine_settings.hadoop.inherited.emplace_back("TZ", "UTC");
+  machine_settings.hadoop.imposed = {
+      {"JOINED", "/admin"}, {"ALONE", "/admin"},     {"SELF", "/admin:$SELF"},
+      {"TZ", "CET"},        {"ZONE", "$TZ,$UNSET,"}, {"MARKS", "{{NM_HOST}}<CPS><LOG_DIR>"},
+      {"USER", "root"},     {"WHERE", "$NM_HOST"}};
+  machine_settings.hadoop.forced_path = "/forced";
+  boot();
+  Context context =
+      running("printenv JOINED ALONE SELF TZ ZONE USER WHERE USES PATH; test $MARKS = a:$LOG_DIRS");
+  set(context, "JOINED", "/own");
+  set(context, "SELF", "/own");
+  set(context, "USES", "$ALONE/lib");
+  EXPECT_EQ(output_of(start(context)),
+            "/own:/admin\n/admin\n/own:/admin:/own\nCET\nUTC,,\nana\na\n/admin/lib\n"
+            "/forced:/usr/bin:/bin\n");
+  Context with_path = running("printenv PATH");
+  set(with_path, "PATH", "/bin:/usr/bin");
+  EXPECT_EQ(output_of(start(with_path)), "/forced:/bin:/usr/bin\n");
+}
+
+TEST_F(HadoopLaunch, OnlyTheDefaultRuntimeIsServed) {
+  machine_settings.hadoop.default_runtime = "docker";
+  boot();
+  const auto asking = [&](const std::string& runtime) {
+    Context context = running("echo ran");
+    set(context, "YARN_CONTAINER_RUNTIME_TYPE", runtime);
+    return context;
+  };
+  for (const char* runtime : {"docker", "runc", "Docker", "own-plugin"}) {
+    EXPECT_THAT(failure_of(asking(runtime)),
+                AllOf(HasSubstr(runtime), HasSubstr("YARN_CONTAINER_RUNTIME_TYPE")));
+  }
+  EXPECT_THAT(failure_of(running("true")), HasSubstr("yarn.nodemanager.runtime.linux.type"));
+  for (const char* runtime : {"", "default"}) EXPECT_EQ(output_of(start(asking(runtime))), "ran\n");
 }
 
 TEST_F(HadoopLaunch, AUsersNameStaysTextAndInsideTheUserCache) {
@@ -122,17 +159,20 @@ TEST_F(HadoopLaunch, AContextThatCannotRunIsRefusedWithItsCause) {
   EXPECT_THAT(failure_of({}), HasSubstr("no command"));
 }
 
-TEST_F(HadoopLaunch, FilesThatAContainerWritesInItsLogFolderAreCappedWhileItRuns) {
+TEST_F(HadoopLaunch, ItsStandardStreamsAreCappedWhileItRunsAndItsOtherFilesNever) {
   machine_settings.log_limit_bytes = 1 << 18;
   boot();
-  const uint64_t id = start(running("echo $LOG_DIRS > " + (folder.path / "where").string() +
-                                    "; seq 300000 | tee $LOG_DIRS/gc.log\n" + until_gate()));
+  const uint64_t id = start(
+      running("echo $LOG_DIRS > " + (folder.path / "where").string() +
+              "; cd $LOG_DIRS; mkdir below; seq 300000 | tee heap.hprof stdout.1 below/stdout; "
+              "cp heap.hprof Master.stderr\n" +
+              until_gate()));
   constexpr uint64_t kWrittenBytes = 1'988'895;
-  const Path other = Path(line_in("where")) / "gc.log";
+  const Path logs = line_in("where");
   EXPECT_TRUE(eventually([&] {
     struct stat status{};
-    return stat(other.c_str(), &status) == 0 && status.st_size == kWrittenBytes &&
-           status.st_blocks * 512 < 1 << 19;
+    return stat((logs / "Master.stderr").c_str(), &status) == 0 &&
+           status.st_size == kWrittenBytes && status.st_blocks * 512 < 1 << 19;
   }));
   open_gate();
   const std::string text = output_of(id);
@@ -140,6 +180,10 @@ TEST_F(HadoopLaunch, FilesThatAContainerWritesInItsLogFolderAreCappedWhileItRuns
   EXPECT_THAT(text.size(), AllOf(testing::Ge(1 << 18), testing::Lt(1 << 19)));
   EXPECT_EQ(text.find('\0'), std::string::npos);
   EXPECT_TRUE(text.ends_with("\n300000\n"));
+  for (const char* other : {"heap.hprof", "stdout.1", "below/stdout"}) {
+    const std::string bytes = read_small_file(logs / other);
+    EXPECT_TRUE(bytes.size() == kWrittenBytes && bytes.find('\0') == bytes.npos) << other;
+  }
 }
 
 TEST_F(HadoopLaunch, NoLinkInALogFolderIsReadOrCapped) {

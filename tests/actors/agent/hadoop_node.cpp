@@ -96,8 +96,7 @@ void HadoopNode::wait_until_running(uint64_t id) {
 }
 
 void HadoopNode::end_application(ApplicationId application) {
-  tell(Message::make<wire::ApplicationEnded>(
-      [&](auto ended) { to_wire(application, ended.initApplication()); }));
+  tell(application_ended_order(application));
 }
 
 std::vector<HadoopNode::Path> HadoopNode::kept(const std::string& prefix) const {

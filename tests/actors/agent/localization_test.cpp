@@ -230,7 +230,7 @@ TEST_F(Localization, NoEntryIsBelievedAfterTheMachineHasRestarted) {
   const Path entry = kept("data").at(0);
   chmod(entry.c_str(), 0600);
   std::filesystem::resize_file(entry, 0);  // As a power cut may leave it.
-  edit_records("UPDATE node SET boot = 'earlier'");
+  pretend_machine_restarted();
   boot();
   EXPECT_EQ(output_of(start(context)), "whole");
 }

@@ -76,6 +76,11 @@ Message forget_order(uint64_t id) {
   return Message::make<wire::Forget>([&](auto forget) { forget.setContainers({id}); });
 }
 
+Message application_ended_order(ApplicationId application) {
+  return Message::make<wire::ApplicationEnded>(
+      [&](auto ended) { to_wire(application, ended.initApplication()); });
+}
+
 Message shipment_order(const std::string& archive) {
   return Message::make<wire::Shipment>([&](wire::Shipment::Builder shipment) {
     to_wire(kTestApplication, shipment.initApplication());
@@ -98,6 +103,9 @@ void Heard::take(const Message& message) {
       return;
     }
     ++reports;
+    for (const auto id : message.as<wire::Report>().getIdleApplications()) {
+      asked_after.insert(from_wire(id));
+    }
     take_news(message.as<wire::Report>(), *this);
   } else if (message.type() == kType<wire::NeedShipment>) {
     ++shipments_sought;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,7 @@ Message launch_order(const Task& task);
 Message stop_order(uint64_t id, int32_t exit_status);
 Message promote_order(uint64_t id);
 Message forget_order(uint64_t id);
+Message application_ended_order(ApplicationId application);
 Message shipment_order(const std::string& archive);
 
 // What an agent has said.
@@ -44,6 +46,7 @@ struct Heard {
   bool under_pressure = false;
   uint64_t instance = 0;
   std::vector<ApplicationId> applications;
+  std::set<ApplicationId> asked_after;
   int registers = 0;
   int reports = 0;
   int welcomes_sought = 0;

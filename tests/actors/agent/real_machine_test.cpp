@@ -189,7 +189,7 @@ TEST_F(RealAgent, NeverStartsAgainWhatMayHaveRunBeforeAReboot) {
   launch("true", {.ships_files = true});
   ASSERT_TRUE(eventually([&] { return heard().status.contains(1); }));
   halt();
-  edit_records("UPDATE node SET boot = 'earlier'");
+  pretend_machine_restarted();
   boot();
   EXPECT_EQ(outcome().diagnostics, "Lost when its machine restarted.");
 }
@@ -244,14 +244,36 @@ TEST_F(RealAgent, FollowsNoLinkOutOfTheLogFolder) {
   EXPECT_TRUE(log(2).missing);
 }
 
-TEST_F(RealAgent, RemovesLogsAfterTheirRetentionButNotWhileTheProgramRuns) {
+TEST_F(RealAgent, KeepsLogsUntilTheirApplicationHasEndedEvenAcrossARestart) {
+  constexpr ApplicationId kOther{1700000000000, 2};
+  machine_settings.log_retention = Duration::zero();
+  boot();
+  launch("echo one", {.id = 1});
+  outcome(1);
+  halt();
+  boot();
+  ASSERT_TRUE(eventually([&] { return heard().asked_after.contains(kTestApplication); }));
+  // Logs that are younger, and expire, show that the sweeps have passed the others by.
+  launch("echo two", {.id = 3, .application = kOther});
+  outcome(3);
+  tell(application_ended_order(kOther));
+  ASSERT_TRUE(eventually([&] { return find("more-logs", to_string(kOther)).empty(); }));
+  EXPECT_EQ(log(1).text, "one\n");
+  tell(application_ended_order(kTestApplication));
+  EXPECT_TRUE(eventually([&] { return log(1).missing; }));
+}
+
+TEST_F(RealAgent, KeepsTheLogsOfAnEndedApplicationWhileItsProgramRuns) {
+  constexpr ApplicationId kOther{1700000000000, 2};
   machine_settings.log_retention = Duration::zero();
   boot();
   launch("echo one; echo > ready; sleep 100", {.id = 1});
   line_in("ready");
-  launch("echo two", {.id = 2});
-  outcome(2);
-  EXPECT_TRUE(eventually([&] { return log(2).missing; }));
+  tell(application_ended_order(kTestApplication));
+  launch("echo two", {.id = 3, .application = kOther});
+  outcome(3);
+  tell(application_ended_order(kOther));
+  ASSERT_TRUE(eventually([&] { return find("more-logs", to_string(kOther)).empty(); }));
   EXPECT_EQ(log(1).text, "one\n");
 }
 
@@ -308,8 +330,8 @@ TEST_F(RealAgent, RefusesAStateFolderThatIsInUseNewerOrDamaged) {
   boot();
   EXPECT_THAT(refusal(), HasSubstr("another agent is using"));
   halt();
-  edit_records("PRAGMA user_version = 2");
-  EXPECT_THAT(refusal(), HasSubstr("has format 2"));
+  edit_records("PRAGMA user_version = 3");
+  EXPECT_THAT(refusal(), HasSubstr("has format 3"));
   const fs::path records = folder.path / "state/heddle-agent/records.db";
   std::ofstream(records) << std::string(5000, 'x');
   EXPECT_THAT(refusal(), HasSubstr("if it is damaged, move it away"));

@@ -36,7 +36,7 @@ RealNode::~RealNode() {
   EXPECT_EQ(stop_containers_in({NodeFolders::runs_in(machine_settings.recovery_folder)}), 0);
 }
 
-void RealNode::boot() {
+void RealNode::boot(uint64_t cluster) {
   heard_ = {};
   machine_ = std::make_unique<RealMachine>(machine_settings);
   host_ = make_caf_host({.log_level = LogLevel::error});
@@ -48,7 +48,7 @@ void RealNode::boot() {
   start_agent(*host_, *machine_, settings);
   masters = std::make_unique<ContainerServer>(Endpoint{"127.0.0.1", 0});
   masters->serve(*host_, settings.name);
-  tell(welcome_order(7, 1, 1, std::chrono::milliseconds(100)));
+  tell(welcome_order(cluster, 1, 1, std::chrono::milliseconds(100)));
   ASSERT_TRUE(eventually([&] { return heard().registers > 0; }));
 }
 
@@ -64,6 +64,16 @@ void RealNode::edit_records(const char* sql) const {
   sqlite3_open((folder.path / "state/heddle-agent/records.db").c_str(), &database);
   EXPECT_EQ(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK);
   sqlite3_close(database);
+}
+
+void RealNode::pretend_machine_restarted() const {
+  // The first release's format has no checksum to keep right.
+  edit_records(
+      "ALTER TABLE node DROP commits; ALTER TABLE node DROP rows_sum; "
+      "ALTER TABLE node DROP checksum; ALTER TABLE containers DROP checksum; "
+      "ALTER TABLE forgotten DROP checksum; PRAGMA user_version = 1; "
+      "UPDATE node SET boot = 'earlier'");
+  std::filesystem::remove(folder.path / "state/heddle-agent/records.db-commits");
 }
 
 void RealNode::tell(Message message) {

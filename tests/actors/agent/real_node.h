@@ -26,11 +26,12 @@ class RealNode : public testing::Test {
   RealNode();
   ~RealNode() override;
 
-  void boot();
+  void boot(uint64_t cluster = 7);
   // The agent vanishes, as after kill -9; its containers run on.
   void halt();
   // While the agent is halted.
   void edit_records(const char* sql) const;
+  void pretend_machine_restarted() const;
   void tell(Message message);
   Heard heard();
   // False if it does not come true in half a minute.

@@ -35,7 +35,7 @@ class ContainerLogTest : public testing::Test, public LogSink {
     log_.take(reply.as<wire::Reply>().getLogs(), 0, *this);
   }
 
-  ContainerLog log_{1, 0};
+  ContainerLog log_{{}, {}};
   std::vector<std::string> seen_;
 };
 
@@ -56,7 +56,7 @@ TEST_F(ContainerLogTest, CountsTheTornLinesWithWhatTheCapDropped) {
 }
 
 TEST_F(ContainerLogTest, DoesNotHoldAnEndlessLine) {
-  arrive(0, std::string(ContainerLog::kMaxLineBytes, 'x'));
+  arrive(0, std::string(LogLines::kMaxLineBytes, 'x'));
   EXPECT_EQ(seen_.size(), 1);
 }
 

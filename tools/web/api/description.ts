@@ -106,10 +106,17 @@ const paths = {
       application,
       inPath("container"),
       query("stream", oneOf(["stdout", "stderr"]), "stdout by default."),
+      query("file", text(), "In place of a stream: a name that listLogs gives."),
       query("offset", range(-(2 ** 20), undefined, 0), "In bytes. Below 0, from the end."),
       asUser,
     ]),
   },
+  "/applications/{application}/containers/{container}/logs": get(
+    "listLogs",
+    "The files of a container's log folder, by name, up to 1,000 at a time",
+    shapes.logFiles,
+    [application, inPath("container"), query("after", text(), "Only later names."), asUser],
+  ),
   "/nodes": get("listNodes", "Nodes", shapes.nodes, [...nodeFilters, ...page]),
   "/nodes/{node}": get("getNode", "One node", shapes.node, [inPath("node")]),
   "/heatmap": get("getHeatMap", "One figure of every node that passes", shapes.heatMap, [

@@ -170,6 +170,11 @@ const container = object({
 });
 export const containers = object({ total, containers: list(container) });
 
+export const logFiles = object({
+  more: flag("Ask again, after the last name."),
+  files: list(object({ name: text("A path below the log folder."), bytes: integer() })),
+});
+
 export const node = named(
   "Node",
   object({
@@ -229,6 +234,7 @@ export type Application = ValueOf<typeof application>;
 export type Why = ValueOf<typeof why>;
 export type Container = ValueOf<typeof container>;
 export type Containers = ValueOf<typeof containers>;
+export type LogFiles = ValueOf<typeof logFiles>;
 export type Node = ValueOf<typeof node>;
 export type Nodes = ValueOf<typeof nodes>;
 export type Cell = ValueOf<typeof cell>;

@@ -1,15 +1,18 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { LogFiles } from "../api/shapes";
 import { changed, go, withParameters } from "../parts/address";
 import { useCluster } from "../parts/cluster";
-import { Segments, useOption } from "../parts/controls";
+import { Menu, type Options, Segments, useOption } from "../parts/controls";
 import { Dialog } from "../parts/dialog";
-import { call, Failure, poll } from "../parts/live";
+import { call, Failure, poll, useLive } from "../parts/live";
 import { UserSwitch } from "../parts/user";
 
 const STREAMS = [
   ["stdout", "Output"],
   ["stderr", "Errors"],
 ] as const;
+const FILE = "file:";
+const MOST_SEGMENTS = 5;
 const TAIL_BYTES = 256 * 1024;
 const PAUSE_MS = 1000;
 const SKIPPED = "\n[…]\n";
@@ -29,9 +32,10 @@ class Tail {
   ) {}
 
   async read() {
-    const response = await call(
-      withParameters(this.path, { stream: this.stream, offset: this.offset }),
-    );
+    const which: Record<string, string> = this.stream.startsWith(FILE)
+      ? { file: this.stream.slice(FILE.length) }
+      : { stream: this.stream };
+    const response = await call(withParameters(this.path, { ...which, offset: this.offset }));
     const bytes = await response.arrayBuffer();
     const start = Number(response.headers.get("Heddle-Log-Start"));
     const end = Number(response.headers.get("Heddle-Log-End"));
@@ -85,15 +89,26 @@ function LogText({ path, stream }: { path: string; stream: string }) {
   );
 }
 
+// The two streams, and the other files of the log folder.
+function optionsOf(listed: LogFiles | undefined): Options {
+  const others = (listed?.files ?? []).filter(
+    ({ name, bytes }) =>
+      !STREAMS.some(([stream]) => stream === name) && (bytes > 0 || !name.startsWith("prelaunch.")),
+  );
+  return [...STREAMS, ...others.map(({ name }) => [FILE + name, name] as const)];
+}
+
 export function LogDrawer({ application, container }: { application: string; container: string }) {
-  const stream = useOption("stream", STREAMS);
   const path = `/applications/${application}/containers/${encodeURIComponent(container)}/log`;
+  const options = optionsOf(useLive<LogFiles>(`${path}s`).data);
+  const stream = useOption("stream", options);
+  const Choice = options.length > MOST_SEGMENTS ? Menu : Segments;
   const close = () => go(changed({ log: "", stream: "" }));
   return (
     <Dialog label="Log" class="drawer" onClose={close}>
       <header>
         <h2>{container}</h2>
-        <Segments name="stream" label="Stream" options={STREAMS} />
+        <Choice name="stream" label="Stream" options={options} />
         <UserSwitch />
         <button onClick={close}>Close</button>
       </header>

@@ -20,6 +20,7 @@ namespace {
 
 constexpr int kStopPollMs = 50;
 constexpr int64_t kCommandLogBytes = int64_t{4} << 20;
+constexpr size_t kCommandErrorBytes = 4096;
 constexpr const char* kCommandTokensFile = "tokens";
 
 RunStatus run_supervised(const std::filesystem::path& program,
@@ -113,7 +114,7 @@ std::string HadoopCommand::run(const std::string& action,
   if (status.end != RunStatus::End::exited || status.wait_status != 0) {
     throw std::runtime_error(
         fmt::format("`{} fs {}` failed: {}", command, action,
-                    tail_of_log(open_subfolder(AT_FDCWD, logs).get(), kErrorLog.usual)));
+                    open_log_folder(logs).tail(kErrorLog.usual, kCommandErrorBytes)));
   }
   return read_small_file(logs / kOutputLog.usual);
 }

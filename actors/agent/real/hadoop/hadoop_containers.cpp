@@ -92,6 +92,7 @@ void HadoopContainers::localize(const ContainerRecord& record, const Berth& bert
   try {
     const auto bytes = launch.getHadoopContext().asChars();
     context = parse_launch_context({bytes.begin(), bytes.size()});
+    require_default_runtime(context, settings_.hadoop);
   } catch (const std::runtime_error& error) {
     return then(error.what());
   }

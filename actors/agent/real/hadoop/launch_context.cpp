@@ -101,6 +101,27 @@ LaunchContext parse_launch_context(std::string_view protobuf) {
   return context;
 }
 
+void require_default_runtime(const LaunchContext& context, const HadoopSettings& settings) {
+  constexpr const char* kVariable = "YARN_CONTAINER_RUNTIME_TYPE";
+  std::string runtime = settings.default_runtime;
+  std::string_view source = "the node's yarn.nodemanager.runtime.linux.type";
+  const auto take = [&](const Variables& variables, std::string_view from) {
+    for (const auto& [name, value] : variables) {
+      if (name == kVariable) std::tie(runtime, source) = std::pair(value, from);
+    }
+  };
+  const auto is_default = [&] { return runtime.empty() || runtime == "default"; };
+  take(context.environment, kVariable);
+  if (is_default()) take(settings.imposed, "the node's yarn.nodemanager.admin-env");
+  if (is_default()) return;
+  throw std::runtime_error(fmt::format(
+      "The container is to run in the runtime {}, as {} says, and Heddle's agents run programs "
+      "only "
+      "on the host. Unset that, or steer the application to stock NodeManagers with the tag "
+      "heddle-stock-nodes.",
+      in_quotes(runtime), source));
+}
+
 std::string describe_missing_service(std::string_view service) {
   return fmt::format(
       "The container needs the auxiliary service {}, and Heddle's agents have none. To steer the "

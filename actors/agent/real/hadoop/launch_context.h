@@ -38,6 +38,9 @@ struct LaunchContext {
 // Throws std::runtime_error, with a sentence, for one that cannot run on an agent.
 LaunchContext parse_launch_context(std::string_view protobuf);
 
+// Throws std::runtime_error, with a sentence, unless the container is to run on the host itself.
+void require_default_runtime(const LaunchContext& context, const HadoopSettings& settings);
+
 // The sentence for a container that needs this auxiliary service.
 std::string describe_missing_service(std::string_view service);
 

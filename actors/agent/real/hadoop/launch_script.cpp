@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 
 namespace heddle {
@@ -62,6 +63,50 @@ Variables in_order_of_references(std::map<std::string, std::string> unplaced) {
   return ordered;
 }
 
+using OwnVariables = std::map<std::string, std::string>;
+
+const std::string* value_in(const Variables& variables, const std::string& name) {
+  const auto found = std::ranges::find(variables, name, &Variables::value_type::first);
+  return found == variables.end() ? nullptr : &found->second;
+}
+
+// As on a NodeManager, `$NAME` in an administrator's value is the container's own variable, or else
+// the agent's. The shell gets the others, and those that the node sets for each container.
+std::string with_references_replaced(std::string_view value, const OwnVariables& own,
+                                     const Variables& defaults, const Variables& fixed) {
+  std::string replaced;
+  for (size_t mark = value.find('$'); mark != value.npos; mark = value.find('$')) {
+    replaced += value.substr(0, mark);
+    value.remove_prefix(mark + 1);
+    const std::string name(value.begin(), std::ranges::find_if_not(value, is_name_character));
+    value.remove_prefix(name.size());
+    const std::string* const inherited = value_in(defaults, name);
+    const char* const agents = inherited != nullptr ? inherited->c_str() : getenv(name.c_str());
+    if (value_in(fixed, name) == nullptr && own.contains(name)) {
+      replaced += own.at(name);
+    } else {
+      replaced += value_in(fixed, name) == nullptr && agents != nullptr ? agents : '$' + name;
+    }
+  }
+  return replaced.append(value);
+}
+
+OwnVariables with_administrators_variables(const LaunchContext& context, const Variables& defaults,
+                                           const Variables& fixed, const HadoopSettings& settings) {
+  OwnVariables given;
+  for (const auto& [name, value] : context.environment) given[name] = value;
+  OwnVariables all = given;
+  for (const auto& [name, value] : settings.imposed) {
+    all[name] +=
+        (given.contains(name) ? ":" : "") + with_references_replaced(value, given, defaults, fixed);
+  }
+  if (!settings.forced_path.empty()) {
+    std::string& path = all["PATH"];
+    path = settings.forced_path + ':' + (path.empty() ? "$PATH" : path);
+  }
+  return all;
+}
+
 }  // namespace
 
 bool is_variable_name(std::string_view name) {
@@ -80,8 +125,8 @@ std::string make_launch_script(const LaunchContext& context, const Variables& de
                                       {"{{", "$"},
                                       {"}}", ""}});
   };
-  std::map<std::string, std::string> own;
-  for (const auto& [name, value] : context.environment) own[name] = expanded(value);
+  OwnVariables own = with_administrators_variables(context, defaults, fixed, settings);
+  for (auto& [name, value] : own) value = expanded(value);
   for (const auto& [name, value] : fixed) own.erase(name);
 
   std::string script = "#!/bin/bash\nset -o pipefail -e\nexport JVM_PID=\"$$\"\n";
@@ -90,9 +135,8 @@ std::string make_launch_script(const LaunchContext& context, const Variables& de
       script += fmt::format("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
     }
   }
-  for (const Variables& read_once : {in_order_of_references(std::move(own)), settings.imposed}) {
-    for (const auto& [name, value] : read_once)
-      script += fmt::format("export {}=\"{}\"\n", name, value);
+  for (const auto& [name, value] : in_order_of_references(std::move(own))) {
+    script += fmt::format("export {}=\"{}\"\n", name, value);
   }
   return script + fmt::format("exec /bin/bash -c \"{}\"\n",
                               expanded(fmt::to_string(fmt::join(context.command, " "))));

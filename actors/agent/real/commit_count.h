@@ -1,0 +1,32 @@
+#pragma once
+
+#include <kj/io.h>
+
+#include <filesystem>
+#include <optional>
+
+namespace heddle {
+
+// How many commits an agent's records have had, in a file beside them. SQLite takes a damaged
+// write-ahead log for one that a crash cut short, and drops the commits from there on without a
+// word. The count is written after each commit and never synced, so it may lag but is never ahead.
+class CommitCount {
+ public:
+  struct Reading {
+    uint64_t instance = 0;  // Whose records.
+    uint64_t commits = 0;
+  };
+
+  explicit CommitCount(std::filesystem::path path) : path_(std::move(path)) {}
+
+  // Nothing if the file is absent or damaged, which proves nothing about the records.
+  std::optional<Reading> read() const;
+  void write(Reading reading);
+  void remove() const;
+
+ private:
+  const std::filesystem::path path_;
+  kj::AutoCloseFd file_;
+};
+
+}  // namespace heddle
