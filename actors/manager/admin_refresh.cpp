@@ -119,7 +119,7 @@ std::vector<std::string> Refresh::apply(Configuration loaded, const ManagerOptio
   }
   if (part_ == Part::proxy_users) {
     std::ranges::copy_if(loaded.warnings, std::back_inserter(next->warnings), [](const auto& each) {
-      return each.find("hadoop.proxyuser.") != std::string::npos;
+      return each.find(".proxyuser.") != std::string::npos;
     });
   }
   if (files().host_lists) {

@@ -46,8 +46,10 @@ void ProxyHosts::add_addresses(Configuration& configuration, bool anew) {
       if (done) addresses = lookup->addresses;
       rule.hosts.insert(rule.hosts.end(), addresses.begin(), addresses.end());
       if (done && lookup->name_failure.empty()) continue;
+      std::string key = fmt::format("yarn.resourcemanager.proxyuser.{}.hosts", user);
+      if (!configuration.site.text(key)) key = fmt::format("hadoop.proxyuser.{}.hosts", user);
       configuration.warnings.push_back(configuration.site.complaint(
-          fmt::format("hadoop.proxyuser.{}.hosts", user),
+          key,
           fmt::format(", but {} does not resolve ({}), so it {} until the next reload",
                       in_quotes(host), done ? lookup->name_failure : "no answer in time",
                       addresses.empty() ? "admits no one" : "keeps the addresses that it had")));

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hadoop_rpc import Connection, field
+from hadoop_rpc import Connection, call_frame, field
 from local_cluster import HEDDLE, is_alive, until_exists, wait_for
 
 from .loopback_site import Node, Site, _agent_settings, free_port
@@ -175,28 +175,58 @@ def test_a_script_that_hangs_is_killed_and_delays_no_other_call(site: Site, tmp_
     wait_for(lambda: not is_alive(int(pid.read_text())), "the end of the script's child")
 
 
-def test_a_member_outlasts_the_loss_of_its_name(site: Site, tmp_path: Path) -> None:
-    """The manager has a hosts file of its own, and no name server."""
+def start_manager_with_hosts(site: Site, hosts: str | None) -> Process:
+    """It has no name server, and `site.dir`/hosts for /etc/hosts. With None, lookups never end."""
     private = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
     if not shutil.which("unshare") or subprocess.run([*private, "true"], check=False).returncode:
         pytest.skip("this account cannot make a mount namespace")
-    (tmp_path / "nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files\n")
+    (site.dir / "nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files\n")
+    if hosts is None:
+        os.mkfifo(site.dir / "hosts")
+    else:
+        (site.dir / "hosts").write_text(hosts)
     binds = "".join(f"mount --bind $0/{f} /etc/{f} && " for f in ("hosts", "nsswitch.conf"))
+    command = [*private, "sh", "-c", f'{binds} exec "$1" manager', site.dir, HEDDLE]
+    manager = site._start("manager", command)
+    manager.wait_for_output("listening for")
+    return manager
 
-    def start_manager(hosts: str) -> Process:
-        (tmp_path / "hosts").write_text(hosts)
-        command = [*private, "sh", "-c", f'{binds} exec "$1" manager', tmp_path, HEDDLE]
-        manager = site._start("manager", command)
-        manager.wait_for_output("listening for")
-        return manager
 
+def test_names_that_never_resolve_hold_up_only_their_own_nodes(site: Site) -> None:
+    give_file(site, EXCLUDE, "127.0.0.9")
+    manager = start_manager_with_hosts(site, None)
+    address = str(site.settings[RM + "resource-tracker.address"])
+    with Connection(address, TRACKER).as_user("yarn") as tracker:
+        for n in range(1, 41):  # More than there are threads of any kind.
+            request = {1: {1: f"slow{n}", 2: 1}, 3: 2, 4: SIZE, 5: "3.4.2"}
+            tracker.send(call_frame(n, "registerNodeManager", request, TRACKER))
+        agent = site.start_heddle_agent()
+        assert site.heddle("run", "--", "echo", "served").stdout == "served\n"
+        site.heddle("reload")
+        assert [each["node"] for each in site.json("nodes")["nodes"]] == [agent.id]
+        manager.terminate()
+    assert manager.finish().returncode == 0
+
+
+def test_a_proxys_host_name_is_resolved_at_the_start_and_at_a_reload(site: Site) -> None:
+    site.configure({"hadoop.proxyuser.livy.users": "ana", "hadoop.proxyuser.livy.hosts": "edge"})
+    start_manager_with_hosts(site, "127.0.0.1 edge\n")
+    as_proxy = {"HADOOP_USER_NAME": "livy", "HADOOP_PROXY_USER": "ana"}
+    site.heddle("run", "--detach", "--", "true", env=as_proxy)
+    (site.dir / "hosts").write_text("127.0.0.8 edge\n")
+    site.heddle("reload")
+    refusal = site.heddle("run", "--detach", "--", "true", env=as_proxy, status=1).stderr
+    assert "hadoop.proxyuser.livy.hosts" in refusal
+
+
+def test_a_member_outlasts_the_loss_of_its_name(site: Site) -> None:
     give_file(site, INCLUDE, "127.0.0.7")
-    manager = start_manager("127.0.0.7 worker\n")
+    manager = start_manager_with_hosts(site, "127.0.0.7 worker\n")
     assert field(register_stock_node(site, "worker"), 3) == NORMAL
     site.heddle("run", "--detach", "--", "true")  # So the node's record is committed too.
     manager.terminate()
 
-    manager = start_manager("")
+    manager = start_manager_with_hosts(site, "")
     wait_for(lambda: "worker does not resolve" in lookup_failures(site), "the event")
     assert field(register_stock_node(site, "worker"), 3) == NORMAL
     assert field(register_stock_node(site, "stranger"), 3) == SHUT_DOWN
@@ -204,6 +234,6 @@ def test_a_member_outlasts_the_loss_of_its_name(site: Site, tmp_path: Path) -> N
 
     # It has moved, and the list with it. What was stored must not decide.
     give_file(site, INCLUDE, "127.0.0.8")
-    manager = start_manager("127.0.0.8 worker\n")
+    manager = start_manager_with_hosts(site, "127.0.0.8 worker\n")
     assert field(register_stock_node(site, "worker"), 3) == NORMAL
     assert "left the cluster" not in manager.stderr()
