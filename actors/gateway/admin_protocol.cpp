@@ -96,7 +96,7 @@ Message bare_request(void (AdminBuilder::*choose)(capnp::Void)) {
 // A refusal fails the promise, with the class that the method declares for it.
 kj::Promise<Message> ask_as_caller(ManagerCalls& calls, const Identity& who, kj::Timer& timer,
                                    const Message& request, std::string_view error = errors::kYarn) {
-  return identify(calls, who)
+  return calls.identify(timer, who)
       .then([&calls, &timer, request](const Caller& caller) {
         return calls.ask(timer, caller, request);
       })
@@ -183,6 +183,11 @@ Methods administration_methods(ManagerCalls& calls, UserGroups& groups) {
       errors::kYarn,
       "service authorization (hadoop.security.authorization) is off, so there are no service ACLs; "
       "heddle.trusted-networks limits who connects");
+  methods.merge(
+      absent_methods({"mapAttributesToNodes", "deregisterSubCluster", "getFederationSubClusters",
+                      "saveFederationQueuePolicy", "batchSaveFederationQueuePolicies",
+                      "listFederationQueuePolicies", "deleteFederationPoliciesByQueues",
+                      "deleteFederationApplication"}));
   return methods;
 }
 

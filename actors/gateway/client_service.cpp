@@ -40,8 +40,12 @@ std::optional<std::string> fault_in(wire::Request::Reader request) {
 class ClientService::Connection final : public wire::Manager::Server {
  public:
   Connection(ClientService& service, kj::Timer& timer, std::string peer,
-             std::optional<std::string> refusal)
-      : service_(service), timer_(timer), peer_(std::move(peer)), refusal_(std::move(refusal)) {}
+             std::optional<std::string> refusal, std::optional<LocalAccount> account)
+      : service_(service),
+        timer_(timer),
+        peer_(std::move(peer)),
+        refusal_(std::move(refusal)),
+        account_(std::move(account)) {}
 
   const std::shared_ptr<ByteClaim>& unread() const { return unread_; }
 
@@ -82,10 +86,15 @@ class ClientService::Connection final : public wire::Manager::Server {
       return reply_busy("the manager has too many requests in hand; try again");
     }
     const auto own = request.as<wire::Request>();
-    return service_.manager_.identify(own.getUser(), own.getProxyFor(), peer_)
-        .then([this, request](const Caller& caller) {
-          return service_.manager_.ask(timer_, caller, request);
-        })
+    ManagerCalls& manager = service_.manager_;
+    return manager
+        .identify(timer_, {peer_, own.getUser(), own.getProxyFor(),
+                           manager.tokens().proved_by(view(own.getToken())), account_})
+        .then([this, &manager,
+               request](const Caller& caller) { return manager.ask(timer_, caller, request); },
+              [](kj::Exception&& failure) -> kj::Promise<Message> {
+                return refusal_of(kj::mv(failure));
+              })
         .attach(kj::mv(in_flight));
   }
 
@@ -94,6 +103,7 @@ class ClientService::Connection final : public wire::Manager::Server {
   kj::Timer& timer_;
   const std::string peer_;
   const std::optional<std::string> refusal_;
+  const std::optional<LocalAccount> account_;
   kj::TimePoint last_call_ = timer_.now();
   const std::shared_ptr<ByteClaim> unread_ = std::make_shared<ByteClaim>(service_.unread_);
   int calls_ = 0;
@@ -103,15 +113,15 @@ ClientService::ClientService(ManagerCalls& calls, const ClientLimits& limits)
     : manager_(calls), limits_(limits) {}
 
 kj::Promise<void> ClientService::serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-                                       const std::string& peer,
-                                       std::optional<std::string> refusal) {
+                                       const std::string& peer, std::optional<std::string> refusal,
+                                       std::optional<LocalAccount> account) {
   ConnectionQuota::Seat seat;
   if (refusal) {
     seat = strangers_.admit(peer);
     if (!seat) return kj::READY_NOW;
   }
   const size_t max_frame_bytes = refusal ? kStrangerFrameBytes : kMaxFrameBytes;
-  auto server = kj::heap<Connection>(*this, timer, peer, std::move(refusal));
+  auto server = kj::heap<Connection>(*this, timer, peer, std::move(refusal), std::move(account));
   stream = metered(kj::mv(stream), timer, limits_.large_frame_within, arriving_, server->unread());
   auto idle = server->until_idle();
   capnp::Capability::Client manager = kj::mv(server);

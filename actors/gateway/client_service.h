@@ -27,7 +27,8 @@ class ClientService {
 
   // On any I/O thread. With a `refusal`, every call gets that.
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-                          const std::string& peer, std::optional<std::string> refusal);
+                          const std::string& peer, std::optional<std::string> refusal,
+                          std::optional<LocalAccount> account = {});
 
  private:
   class Connection;

@@ -6,6 +6,7 @@
 #include "actors/gateway/admin_protocol.h"
 #include "actors/gateway/client_service.h"
 #include "actors/gateway/hadoop_addresses.h"
+#include "actors/gateway/local_accounts.h"
 #include "actors/gateway/master_launcher.h"
 #include "actors/gateway/rpc/rpc_server.h"
 #include "actors/gateway/standby.h"
@@ -31,6 +32,8 @@ constexpr int kMaxMasterConnections = 50'000;
 constexpr int kMaxAdminConnections = 256;
 constexpr int kMaxWebConnections = 1024;
 constexpr int64_t kMaxIoThreads = 64;
+// Hadoop's clients sleep for 30 s after a refusal, so a stall is better waited out here.
+constexpr CallPace kHadoopPace{.answer_within = std::chrono::seconds(30)};
 
 size_t io_thread_count(const Properties& site) {
   constexpr std::string_view kKey = "heddle.manager.io-threads";
@@ -59,6 +62,7 @@ struct Gateway::Bound {
         tls(LinkTls::for_manager(site)),
         web_guard(site, trusted),
         groups(site),
+        accounts(site, groups),
         clients(kClientAddress.to_bind(site), kClientAddress.key, kMaxClientConnections),
         agents(kAgentAddress.to_bind(site), kAgentAddress.key, kMaxAgentConnections),
         web(kWebAddress.to_bind(site), kWebAddress.key, kMaxWebConnections),
@@ -67,7 +71,8 @@ struct Gateway::Bound {
         masters(kMasterAddress.to_bind(site), kMasterAddress.key, kMaxMasterConnections),
         tracker(kTrackerAddress.to_bind(site), kTrackerAddress.key, kMaxAgentConnections),
         hadoop_admin(kHadoopAdminAddress.to_bind(site), kHadoopAdminAddress.key,
-                     kMaxAdminConnections) {}
+                     kMaxAdminConnections),
+        token_service(client_token_service(site, hadoop_clients.endpoint().port)) {}
 
   // Accepts for a service that turns strangers away itself, in its protocol's words.
   template <class Service>
@@ -77,11 +82,45 @@ struct Gateway::Bound {
     });
   }
 
+  // `serve` gets the stream, the peer's address, and its account if it is on this machine.
+  template <class Serve>
+  kj::Promise<void> accept_accounts(Listener& listener, kj::AsyncIoContext& io, Serve serve) const {
+    return listener.accept(io, [this, serve](auto stream, const std::string& peer) {
+      auto found = accounts.of(*stream);
+      return found.then(
+          [serve, peer, stream = kj::mv(stream)](std::optional<LocalAccount> account) mutable {
+            return serve(kj::mv(stream), peer, account);
+          });
+    });
+  }
+
+  template <class Service>
+  kj::Promise<void> accept_users(Listener& listener, kj::AsyncIoContext& io,
+                                 Service& service) const {
+    return accept_accounts(listener, io,
+                           [this, &io, &service](auto stream, auto& peer, auto& account) {
+                             return service.serve(kj::mv(stream), io.provider->getTimer(), peer,
+                                                  trusted.refusal(peer), account);
+                           });
+  }
+
+  template <class Service>
+  kj::Promise<void> accept_nodes(Listener& listener, kj::AsyncIoContext& io,
+                                 Service& service) const {
+    return accept_accounts(
+        listener, io, [this, &io, &service](auto stream, auto& peer, auto& account) {
+          const auto refusal = trusted.refusal(peer);
+          return service.serve(kj::mv(stream), io.provider->getTimer(), peer,
+                               refusal ? refusal : accounts.refusal_as_node(account));
+        });
+  }
+
   const size_t io_threads;
   const TrustedNetworks trusted;
   const std::shared_ptr<LinkTls> tls;
   const WebGuard web_guard;
   UserGroups groups;
+  const LocalAccounts accounts;
   Listener clients;
   Listener agents;
   Listener web;
@@ -89,6 +128,7 @@ struct Gateway::Bound {
   Listener masters;
   Listener tracker;
   Listener hadoop_admin;
+  const std::string token_service;
 };
 
 // They outlast an election, so that no agent has to connect again at the worst moment.
@@ -97,7 +137,7 @@ class Gateway::AgentLinks {
   AgentLinks(Bound& bound, Host& host)
       : server_(host, bound.tls),
         threads_(bound.io_threads, [this, &bound](kj::AsyncIoContext& io) {
-          return bound.accept(bound.agents, io, server_);
+          return bound.accept_nodes(bound.agents, io, server_);
         }) {}
 
   void lead(FrontDoor& door) {
@@ -141,36 +181,43 @@ class Gateway::Serving {
   Serving(Bound& bound, Host& host, FrontDoor& door)
       : bound_(bound),
         reply_ports_(host),
-        calls_(door, reply_ports_, bound.groups),
+        calls_(door, reply_ports_, bound.groups, {}, bound.token_service),
+        hadoop_calls_(door, reply_ports_, bound.groups, kHadoopPace, bound.token_service),
         clients_(calls_),
         web_(calls_, reply_ports_, bound.web_guard),
-        hadoop_clients_(hadoop::client_protocols(calls_)),
-        masters_(hadoop::master_protocols(calls_), hadoop::master_passwords(calls_)),
-        tracker_(tracker_protocols(calls_)),
-        hadoop_admin_(hadoop::admin_protocols(calls_, bound.groups)),
+        hadoop_clients_(hadoop::client_protocols(hadoop_calls_),
+                        std::bind_front(&SubmitterTokens::password_for, &calls_.tokens()), {},
+                        hadoop::RpcPort::manager_for_users),
+        masters_(hadoop::master_protocols(hadoop_calls_), hadoop::master_passwords(calls_), {},
+                 hadoop::RpcPort::manager),
+        tracker_(tracker_protocols(hadoop_calls_), {}, {}, hadoop::RpcPort::manager),
+        hadoop_admin_(hadoop::admin_protocols(hadoop_calls_, bound.groups), {}, {},
+                      hadoop::RpcPort::manager),
         launcher_(host, door.environment()),
         readers_thread_(1, [this](kj::AsyncIoContext& io) { return accept_readers(io); }),
         threads_(bound.io_threads, [this](kj::AsyncIoContext& io) { return accept_all(io); }) {}
 
  private:
   kj::Promise<void> accept_all(kj::AsyncIoContext& io) {
-    return bound_.accept(bound_.clients, io, clients_)
+    return bound_.accept_users(bound_.clients, io, clients_)
         .exclusiveJoin(bound_.accept(bound_.masters, io, masters_))
-        .exclusiveJoin(bound_.accept(bound_.tracker, io, tracker_))
-        .exclusiveJoin(bound_.accept(bound_.hadoop_admin, io, hadoop_admin_));
+        .exclusiveJoin(bound_.accept_nodes(bound_.tracker, io, tracker_))
+        .exclusiveJoin(bound_.accept_users(bound_.hadoop_admin, io, hadoop_admin_));
   }
 
   // On a thread of their own, so that no heartbeat waits while a long list is written.
   kj::Promise<void> accept_readers(kj::AsyncIoContext& io) {
-    auto web = bound_.web.accept(io, [this, &io](auto stream, const std::string& peer) {
-      return web_.serve(kj::mv(stream), io, peer);
-    });
-    return web.exclusiveJoin(bound_.accept(bound_.hadoop_clients, io, hadoop_clients_));
+    auto web =
+        bound_.accept_accounts(bound_.web, io, [this, &io](auto stream, auto& peer, auto& account) {
+          return web_.serve(kj::mv(stream), io, peer, account);
+        });
+    return web.exclusiveJoin(bound_.accept_users(bound_.hadoop_clients, io, hadoop_clients_));
   }
 
   Bound& bound_;
   ReplyPorts reply_ports_;
   ManagerCalls calls_;
+  ManagerCalls hadoop_calls_;
   ClientService clients_;
   WebService web_;
   hadoop::RpcServer hadoop_clients_;

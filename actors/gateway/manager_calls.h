@@ -3,8 +3,11 @@
 #include <kj/timer.h>
 
 #include "actors/gateway/reply_ports.h"
+#include "actors/gateway/rpc/identity.h"
+#include "actors/gateway/submitter_tokens.h"
 #include "actors/gateway/user_groups.h"
 #include "actors/manager/front_door.h"
+#include "policies/ids.h"
 
 namespace heddle {
 
@@ -16,30 +19,51 @@ struct CallPace {
 // How any of the gateway's services puts a question to the manager's actors, from any I/O thread.
 class ManagerCalls {
  public:
-  ManagerCalls(FrontDoor& door, ReplyPorts& reply_ports, UserGroups& groups, CallPace pace = {})
-      : door_(door), reply_ports_(reply_ports), groups_(groups), pace_(pace) {}
+  // `token_service` is client_token_service()'s.
+  ManagerCalls(FrontDoor& door, ReplyPorts& reply_ports, UserGroups& groups, CallPace pace = {},
+               std::string token_service = {})
+      : door_(door),
+        reply_ports_(reply_ports),
+        groups_(groups),
+        pace_(pace),
+        tokens_(door.environment(), std::move(token_service)) {}
 
-  // `proxy_for` is empty unless `user` acts as another.
-  kj::Promise<Caller> identify(const std::string& user, const std::string& proxy_for,
-                               const std::string& peer);
+  // Fails with one of Hadoop's errors, unless the caller may be the users that it names.
+  kj::Promise<Caller> identify(kj::Timer& timer, Identity claim);
 
   // Repeats the request until it is answered. If it is not in time, the answer is a wire::Reply
-  // with a retriable refusal. Requests that need no caller take an empty one.
+  // with a retriable refusal. Requests that need no caller take an empty one. The answer lacks what
+  // view ACLs hide from the caller.
   kj::Promise<Message> ask(kj::Timer& timer, const Caller& caller, const Message& request);
+  // For the gateway's own use: with no caller, and nothing hidden.
+  kj::Promise<Message> ask_unfiltered(kj::Timer& timer, const Message& request,
+                                      std::optional<Duration> within = {});
   // The same for a message to a node's actor, which answers its sender.
   kj::Promise<Message> ask_node(kj::Timer& timer, std::string_view node, const Message& message);
 
   const Environment& environment() const { return door_.environment(); }
+  const SubmitterTokens& tokens() const { return tokens_; }
 
  private:
   using Send = std::function<void(const Address& reply_to)>;
 
-  kj::Promise<Message> await(kj::Timer& timer, Send send);
+  kj::Promise<void> require_running(kj::Timer& timer, ApplicationId application);
+  kj::Promise<Caller> with_groups(const Identity& believed, std::string if_refused = {});
+  kj::Promise<Message> await(kj::Timer& timer, Duration within, Send send);
 
   FrontDoor& door_;
   ReplyPorts& reply_ports_;
   UserGroups& groups_;
   const CallPace pace_;
+  const SubmitterTokens tokens_;
 };
+
+// Whose rights a call has.
+inline const User& acting_user(const Caller& caller) {
+  return caller.proxy_for ? *caller.proxy_for : caller.user;
+}
+
+// A failure of identify() as a wire::Reply. Any other is thrown again.
+Message refusal_of(kj::Exception&& failure);
 
 }  // namespace heddle

@@ -13,6 +13,7 @@
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/containers.pb.h"
 #include "messages/hadoop/tokens.h"
+#include "policies/java_text.h"
 
 namespace heddle {
 
@@ -30,7 +31,7 @@ namespace {
 constexpr size_t kLaunchesAtOnce = 64;
 constexpr size_t kMostLaunchesWaiting = 10'000;
 constexpr Duration kLaunchAnswerWithin = std::chrono::seconds(30);
-constexpr size_t kMostLaunchFailureBytes = 4096;
+constexpr size_t kMostLaunchFailureCharacters = 4096;
 
 hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start,
                                               const Environment& environment) {
@@ -111,7 +112,7 @@ Message launch_outcome(const MasterStart& start, const kj::Exception* failure) {
                             error->message.substr(0, error->message.find("\n\tat ")))
               : fmt::format("The manager could not launch it on the NodeManager {}: {}",
                             start.node.name(), cause_of(*failure));
-    outcome.setFailure(text.substr(0, kMostLaunchFailureBytes));
+    outcome.setFailure(std::string(first_characters(text, kMostLaunchFailureCharacters)));
     outcome.setRetriable(!error || may_pass(*error));
   });
 }

@@ -15,10 +15,13 @@ Standby::Standby(Host& host, UserGroups& groups, const WebGuard& guard)
       calls_(*this, reply_ports_, groups),
       clients_(calls_),
       web_(router_, guard),
-      hadoop_(hadoop_protocols()),
-      masters_({}, [this](std::string_view) -> std::optional<std::string> {
-        hadoop::refuse(hadoop::errors::kStandby, news().sentence);
-      }) {
+      hadoop_(hadoop_protocols(), {}, {}, hadoop::RpcPort::manager),
+      masters_(
+          {},
+          [this](std::string_view) -> std::optional<std::string> {
+            hadoop::refuse(hadoop::errors::kStandby, news().sentence);
+          },
+          {}, hadoop::RpcPort::manager) {
   set_news("it has just started", std::nullopt);
   add_routes();
 }

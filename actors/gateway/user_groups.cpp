@@ -1,46 +1,14 @@
 #include "actors/gateway/user_groups.h"
 
-#include <grp.h>
-#include <pwd.h>
-
 #include "actors/runtime/link/io_threads.h"
+#include "actors/runtime/link/name_service.h"
 #include "policies/config/properties.h"
 
 namespace heddle {
 namespace {
 
 constexpr size_t kMaxCachedUsers = 100'000;
-constexpr int kSweepsPerLife = 10;                   // Of the answers that are kept longest.
-constexpr size_t kMaxEntryBytes = size_t{16} << 20;  // A group's entry lists all its members.
-
-// Calls one of the get*_r functions with a buffer that is large enough.
-template <class Key, class Entry, class Find>
-bool find_entry(Find find, Key key, Entry& entry, std::vector<char>& buffer) {
-  Entry* found = nullptr;
-  while (find(key, &entry, buffer.data(), buffer.size(), &found) == ERANGE &&
-         buffer.size() < kMaxEntryBytes) {
-    buffer.resize(2 * buffer.size());
-  }
-  return found != nullptr;
-}
-
-std::vector<std::string> system_groups(const std::string& user) {
-  std::vector<char> buffer(4096);
-  passwd account{};
-  if (!find_entry(getpwnam_r, user.c_str(), account, buffer)) return {};
-
-  int count = 64;
-  std::vector<gid_t> ids(count);
-  while (getgrouplist(user.c_str(), account.pw_gid, ids.data(), &count) < 0) ids.resize(count);
-  ids.resize(count);  // The primary group is first.
-
-  std::vector<std::string> names;
-  for (const gid_t id : ids) {
-    group entry{};
-    if (find_entry(getgrgid_r, id, entry, buffer)) names.emplace_back(entry.gr_name);
-  }
-  return names;
-}
+constexpr int kSweepsPerLife = 10;  // Of the answers that are kept longest.
 
 }  // namespace
 
@@ -57,10 +25,20 @@ UserGroups::UserGroups(const Properties& site)
 kj::Promise<User> UserGroups::find(const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (auto user = known(name)) return std::move(*user);
+  return look_up(name);
+}
+
+kj::Promise<std::string> UserGroups::name_of(uid_t account) {
+  const std::lock_guard lock(mutex_);
+  if (auto user = known(account)) return std::move(user->name);
+  return look_up(account).then([](User user) { return std::move(user.name); });
+}
+
+kj::Promise<User> UserGroups::look_up(Key key) {
   // While the name service hangs, callers give up, and their lookups must not pile up.
   while (!lookups_.empty() && !lookups_.front().answer->isWaiting()) lookups_.pop_front();
   auto answer = kj::newPromiseAndCrossThreadFulfiller<User>();
-  lookups_.push_back({name, kj::mv(answer.fulfiller)});
+  lookups_.push_back({std::move(key), kj::mv(answer.fulfiller)});
   wanted_.notify_one();
   return kj::mv(answer.promise);
 }
@@ -70,10 +48,10 @@ void UserGroups::forget() {
   cache_.clear();
 }
 
-std::optional<User> UserGroups::known(const std::string& name) const {
-  const auto cached = cache_.find(name);
+std::optional<User> UserGroups::known(const Key& key) const {
+  const auto cached = cache_.find(key);
   if (cached == cache_.end() || cached->second.expires <= Clock::now()) return std::nullopt;
-  return User{name, cached->second.groups};
+  return cached->second.user;
 }
 
 size_t UserGroups::answers_kept() {
@@ -94,14 +72,17 @@ void UserGroups::look_up_until(const std::stop_token& stop) {
   while (wanted_.wait(lock, stop, [this] { return !lookups_.empty(); }) && !stop.stop_requested()) {
     Lookup lookup = std::move(lookups_.front());
     lookups_.pop_front();
-    std::optional<User> user = known(lookup.name);
+    std::optional<User> user = known(lookup.key);
     if (!user) {
       lock.unlock();
-      user = {lookup.name, system_groups(lookup.name)};
+      const uid_t* const account = std::get_if<uid_t>(&lookup.key);
+      const std::string name =
+          account != nullptr ? system_account_name(*account) : std::get<std::string>(lookup.key);
+      user = {name, system_groups(name)};
       lock.lock();
       make_room();
-      cache_[lookup.name] = {user->groups,
-                             Clock::now() + (user->groups.empty() ? keep_unknown_ : keep_found_)};
+      cache_[lookup.key] = {*user,
+                            Clock::now() + (user->groups.empty() ? keep_unknown_ : keep_found_)};
     }
     lookup.answer->fulfill(std::move(*user));
   }

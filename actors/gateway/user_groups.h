@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <thread>
+#include <variant>
 
 #include "policies/admission.h"
 
@@ -14,8 +15,8 @@ namespace heddle {
 
 class Properties;
 
-// Users' groups, as this machine's name service has them. That can take seconds when it is LDAP,
-// so it is asked on a thread of its own, and the answers are kept for a while.
+// Users' groups and accounts' names, as this machine's name service has them. That can take seconds
+// when it is LDAP, so it is asked on a thread of its own, and the answers are kept for a while.
 class UserGroups {
  public:
   // Throws InputError.
@@ -23,23 +24,27 @@ class UserGroups {
 
   // From any I/O thread. A user with no account has no groups.
   kj::Promise<User> find(const std::string& name);
+  kj::Promise<std::string> name_of(uid_t account);
   // Drops the kept answers.
   void forget();
   size_t answers_kept();
 
  private:
   using Clock = std::chrono::steady_clock;
+  using Key = std::variant<std::string, uid_t>;
 
   struct Cached {
-    std::vector<std::string> groups;
+    User user;
     Clock::time_point expires;
   };
   struct Lookup {
-    std::string name;
+    Key key;
     kj::Own<kj::CrossThreadPromiseFulfiller<User>> answer;
   };
 
-  std::optional<User> known(const std::string& name) const;
+  // These two need the lock.
+  std::optional<User> known(const Key& key) const;
+  kj::Promise<User> look_up(Key key);
   void make_room();
   void look_up_until(const std::stop_token& stop);
 
@@ -47,7 +52,7 @@ class UserGroups {
   const Duration keep_unknown_;
   std::mutex mutex_;
   std::condition_variable_any wanted_;
-  std::map<std::string, Cached> cache_;
+  std::map<Key, Cached> cache_;
   Clock::time_point next_sweep_;
   std::deque<Lookup> lookups_;
   std::jthread thread_;

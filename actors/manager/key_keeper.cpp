@@ -48,6 +48,10 @@ class KeyKeeper final : public Actor {
     bool changed = roll(keys.getMaster(), options.master_key_life);
     changed |= roll(keys.getContainer(), options.container_key_life);
     changed |= roll(keys.getNode(), options.node_key_life);
+    if (!keys.hasSubmitter()) {
+      make_key(secrets_, keys.initSubmitter());
+      changed = true;
+    }
     if (!changed) return;
     storing_ = Message::copy_of(keys.asReader());
     store_.send({.puts = {{std::string(store_keys::kTokenKeys), storing_}}});
@@ -96,6 +100,7 @@ Message first_keys(const SecretSource& secrets, Time now) {
       make_key(secrets, ring.initCurrent());
       ring.setCurrentSince(to_micros(now));
     }
+    make_key(secrets, keys.initSubmitter());
   });
 }
 

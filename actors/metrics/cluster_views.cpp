@@ -133,7 +133,24 @@ void ClusterViews::add_event(const Message& event) {
     const auto alike = std::ranges::find(events.begin(), middle, kind_of(event), kind_of);
     events.erase(alike == middle ? events.begin() : alike);
   }
-  events.push_back(event);
+  events.push_back(event.as<wire::Event>().hasAbout() ? with_audience(event.as<wire::Event>())
+                                                      : event);
+}
+
+// That of an unknown application names no user, and so is for administrators.
+Message ClusterViews::with_audience(wire::Event::Reader event) const {
+  const auto known = applications.find(from_wire(event.getAbout().getId()));
+  const auto application = known == applications.end() ? event.getAbout() : known->second.get();
+  return Message::make<wire::Event>([&](wire::Event::Builder out) {
+    out.setTime(event.getTime());
+    out.setKind(event.getKind());
+    out.setMessage(event.getMessage());
+    auto about = out.initAbout();
+    about.setId(application.getId());
+    about.setUser(application.getUser());
+    about.setQueue(application.getQueue());
+    about.setViewers(application.getViewers());
+  });
 }
 
 void ClusterViews::answer(wire::Request::Reader request, wire::Reply::Builder reply) const {

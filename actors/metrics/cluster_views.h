@@ -71,6 +71,7 @@ struct ClusterViews {
   std::map<std::string, uint64_t> event_counts;
 
  private:
+  Message with_audience(wire::Event::Reader event) const;
   void count(const View<wire::ApplicationSummary>& application, int64_t sign);
   void apply(uint64_t sequence, wire::ApplicationSummary::Reader application);
   void apply(uint64_t sequence, wire::NodeReport::Reader node);

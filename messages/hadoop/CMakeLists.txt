@@ -1,7 +1,7 @@
 find_package(OpenSSL REQUIRED)
 find_package(Protobuf REQUIRED)
 
-heddle_library(heddle_hadoop heddle_messages protobuf::libprotobuf OpenSSL::Crypto fmt::fmt)
+heddle_library(heddle_hadoop heddle_messages protobuf::libprotobuf OpenSSL::Crypto fmt::fmt absl::strings)
 
 file(GLOB protos CONFIGURE_DEPENDS *.proto)
 foreach(proto ${protos})

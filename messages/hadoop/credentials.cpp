@@ -1,5 +1,6 @@
 #include "messages/hadoop/credentials.h"
 
+#include <absl/strings/escaping.h>
 #include <google/protobuf/io/coded_stream.h>
 
 #include <bit>
@@ -56,16 +57,26 @@ void write_counted(std::string& out, const std::string& bytes) {
   out += bytes;
 }
 
+bool read_writable(CodedInputStream& in, pb::Token& token) {
+  return read_counted(in, token.mutable_identifier()) &&
+         read_counted(in, token.mutable_password()) && read_counted(in, token.mutable_kind()) &&
+         read_counted(in, token.mutable_service());
+}
+
+void write_writable(std::string& out, const pb::Token& token) {
+  for (const std::string* part :
+       {&token.identifier(), &token.password(), &token.kind(), &token.service()}) {
+    write_counted(out, *part);
+  }
+}
+
 bool read_writable(CodedInputStream& in, pb::Credentials& credentials) {
   int count = 0;
   if (!read_count(in, count)) return false;
   for (; count > 0; --count) {
     pb::Credential& entry = *credentials.add_tokens();
-    pb::Token& token = *entry.mutable_token();
-    for (std::string* part :
-         {entry.mutable_alias(), token.mutable_identifier(), token.mutable_password(),
-          token.mutable_kind(), token.mutable_service()}) {
-      if (!read_counted(in, part)) return false;
+    if (!read_counted(in, entry.mutable_alias()) || !read_writable(in, *entry.mutable_token())) {
+      return false;
     }
   }
   if (!read_count(in, count)) return false;
@@ -105,11 +116,8 @@ std::string write_credentials(const pb::Credentials& credentials) {
   std::string out = std::string(kCredentialsMagic) + kWritableVersion;
   write_count(out, credentials.tokens_size());
   for (const pb::Credential& entry : credentials.tokens()) {
-    const pb::Token& token = entry.token();
-    for (const std::string* part : {&entry.alias(), &token.identifier(), &token.password(),
-                                    &token.kind(), &token.service()}) {
-      write_counted(out, *part);
-    }
+    write_counted(out, entry.alias());
+    write_writable(out, entry.token());
   }
   write_count(out, credentials.secrets_size());
   for (const pb::Credential& entry : credentials.secrets()) {
@@ -117,6 +125,24 @@ std::string write_credentials(const pb::Credentials& credentials) {
     write_counted(out, entry.secret());
   }
   return out;
+}
+
+std::optional<pb::Token> token_from_text(std::string_view text) {
+  std::string bytes;
+  const absl::string_view base64(text.data(), text.size());
+  if (!absl::WebSafeBase64Unescape(base64, &bytes) && !absl::Base64Unescape(base64, &bytes)) {
+    return std::nullopt;
+  }
+  CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()),
+                      static_cast<int>(bytes.size()));
+  pb::Token token;
+  return read_writable(in, token) ? std::optional(token) : std::nullopt;
+}
+
+std::string token_text(const pb::Token& token) {
+  std::string bytes;
+  write_writable(bytes, token);
+  return absl::WebSafeBase64Escape(bytes);
 }
 
 }  // namespace heddle::hadoop

@@ -15,4 +15,8 @@ std::optional<pb::Credentials> read_credentials(std::string_view bytes);
 // In the older version, which every release of Hadoop reads.
 std::string write_credentials(const pb::Credentials& credentials);
 
+// One token, as Token.encodeToUrlString writes it. None if it is damaged.
+std::optional<pb::Token> token_from_text(std::string_view text);
+std::string token_text(const pb::Token& token);
+
 }  // namespace heddle::hadoop

@@ -45,6 +45,7 @@ std::string prepare_master_launch(std::string_view context, const MasterLaunchTe
     return entry.alias().empty() || entry.token().kind() == token.kind();
   });
   *credentials->add_tokens()->mutable_token() = token;
+  credentials->mutable_tokens()->SwapElements(0, credentials->tokens_size() - 1);  // It goes first.
   launch.set_credentials(write_credentials(*credentials));
 
   set_variable(launch, "APPLICATION_WEB_PROXY_BASE",

@@ -65,7 +65,7 @@ def test_a_hadoop_port_tells_a_stranger_of_the_trusted_networks(site: Site, port
         with pytest.raises(RemoteError, match=f"{OUTSIDE}.*heddle.trusted-networks"):
             stranger.call("getNewApplication")
     with Connection(f"{INSIDE}:{port}", source=INSIDE).as_user() as known:
-        with pytest.raises(RemoteError, match="RpcNoSuch"):
+        with pytest.raises(RemoteError, match="has no method|does not serve"):
             known.call("none")
 
 
@@ -124,7 +124,7 @@ def test_strangers_together_leave_room_for_the_trusted(site: Site) -> None:
         crowd = [f"10.77.5.{1 + number % 50}" for number in range(300)]
         assert_keeps(128, crowd, INSIDE, ADMIN_PORT, stack)
         with Connection(f"{INSIDE}:{ADMIN_PORT}", source=INSIDE).as_user() as known:
-            with pytest.raises(RemoteError, match="RpcNoSuch"):
+            with pytest.raises(RemoteError, match="has no method|does not serve"):
                 known.call("none")
 
 

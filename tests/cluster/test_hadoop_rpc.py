@@ -73,16 +73,16 @@ def test_a_browser_is_told_where_the_web_address_is(shared: Cluster) -> None:
 GREETING = PLAIN + context("ana")
 METHOD = {1: "getClusterMetrics", 2: "any", 3: 1}
 FATAL_INPUTS = {
-    "an older version": (b"hrpc\x04\x00\x00", "RPC$VersionMismatch", "version 9"),
-    "a large greeting": (PLAIN + struct.pack(">I", 16385), "RpcServerException", "limit of 16384"),
-    "a large frame": (GREETING + b"\xff" * 4, "RpcServerException", "limit of 16777216"),
-    "an empty frame": (GREETING + bytes(4), "RpcServerException", "not a protobuf call"),
-    "a length past the frame": (GREETING + b"\0\0\0\2\x7f\0", "RpcServerException", "not a proto"),
-    "no body": (GREETING + frame(header(1), METHOD), "RpcServerException", "not a protobuf call"),
-    "two bodies": (GREETING + frame(header(1), METHOD, {}, {}), "RpcServerException", "not a pro"),
-    "a call before the context": (PLAIN + call_frame(0, "x"), "RpcServerException", "out of turn"),
-    "a second context": (GREETING + context("boss"), "RpcServerException", "out of turn"),
-    "a context in place of SASL": (SASL + context("ana"), "RpcServerException", "out of turn"),
+    "an older version": (b"hrpc\x04\x00\x00", "YarnException", "version 9"),
+    "a large greeting": (PLAIN + struct.pack(">I", 16385), "YarnException", "limit of 16384"),
+    "a large frame": (GREETING + b"\xff" * 4, "YarnException", "limit of 16777216"),
+    "an empty frame": (GREETING + bytes(4), "YarnException", "not a protobuf call"),
+    "a length past the frame": (GREETING + b"\0\0\0\2\x7f\0", "YarnException", "not a proto"),
+    "no body": (GREETING + frame(header(1), METHOD), "YarnException", "not a protobuf call"),
+    "two bodies": (GREETING + frame(header(1), METHOD, {}, {}), "YarnException", "not a pro"),
+    "a call before the context": (PLAIN + call_frame(0, "x"), "YarnException", "out of turn"),
+    "a second context": (GREETING + context("boss"), "YarnException", "out of turn"),
+    "a context in place of SASL": (SASL + context("ana"), "YarnException", "out of turn"),
     "no user": (PLAIN + context(""), "AccessControlException", "HADOOP_USER_NAME"),
     "a user with a line break": (PLAIN + context("a\nb"), "AccessControlException", "control"),
     "a long user": (PLAIN + context("a" * 257), "AccessControlException", "256 bytes"),
@@ -103,11 +103,11 @@ def test_a_bad_call_fails_alone(shared: Cluster) -> None:
     nested = b"\x7b" * 101 + b"\x7c" * 101  # Groups, within one another.
     with client_port(shared).as_user() as client:
         for call, java_class in [
-            (call_frame(1, "getNewReservation"), "RpcNoSuchMethodException"),
-            (call_frame(2, "allocate", protocol=MASTER), "RpcNoSuchProtocolException"),
-            (call_frame(3, "getClusterMetrics", version=2), "RPC$VersionMismatch"),
-            (call_frame(4, "getApplications", b"\x0a\x7f"), "RpcServerException"),
-            (call_frame(5, "getApplications", nested), "RpcServerException"),
+            (call_frame(1, "getNothing"), "RpcNoSuchMethodException"),
+            (call_frame(2, "allocate", protocol=MASTER), "YarnException"),
+            (call_frame(3, "getClusterMetrics", version=2), "YarnException"),
+            (call_frame(4, "getApplications", b"\x0a\x7f"), "YarnException"),
+            (call_frame(5, "getApplications", nested), "YarnException"),
         ]:
             error = error_of(client.send(call).reply)
             assert (error.java_class, error.fatal) == (java_class, False)
@@ -155,7 +155,7 @@ def damage(connection: Connection, requests: dict[str, dict], draw: random.Rando
             try:
                 connection.call(method, bytes(data))
             except RemoteError as error:
-                assert not error.fatal and error.java_class != "RetriableException"
+                assert not error.fatal and error.java_class != "StandbyException"
 
 
 def test_a_name_is_believed_only_from_a_trusted_network(shared: Cluster) -> None:
@@ -205,8 +205,8 @@ def test_a_master_gets_the_submitted_credentials_and_its_token(shared, tmp_path,
         submit(client, {5: {2: b"HDTS" + bytes([version]) + body + bytes(9), 5: command}, 8: 1})
     wait_for(copy.exists, "the master's credentials")
     given = copy.read_bytes()
-    assert given.startswith(b"HDTS\0\2" + written[:18]) and given.endswith(written[18:])
-    assert given.count(b"YARN_AM_RM_TOKEN") == 1
+    assert given.startswith(b"HDTS\0\3") and written[:18] in given and given.endswith(written[18:])
+    assert given.count(b"YARN_AM_RM_TOKEN") == given.count(b"RM_DELEGATION_TOKEN") == 1
 
 
 def test_the_longest_user_name_fits_in_a_nodes_token(shared: Cluster) -> None:

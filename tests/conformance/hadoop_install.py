@@ -89,6 +89,11 @@ def classpath(minicluster: bool = False) -> str:
     return str(_resolved() / ("minicluster.jar" if minicluster else "hadoop.jar"))
 
 
+def listed_jars() -> list[Path]:
+    """What classpath() stands for."""
+    return [each for each in _listed_jars(_resolved()) if not each.name.endswith("-tests.jar")]
+
+
 def jar(artifact: str) -> Path:
     """For example jar("hadoop-mapreduce-examples")."""
     return next(each for each in _listed_jars(_resolved()) if each.parents[1].name == artifact)

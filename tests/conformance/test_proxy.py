@@ -132,8 +132,9 @@ def test_only_an_applications_own_page_may_read_its_data(web, masters):
         assert pages.visits[-1].path == "/data?a=1"
         for path in (f"/proxy/{app}/data", f"/proxy/{other}/data?heddle-page-key={key}"):
             assert "Access-Control-Allow-Origin" not in web.get(path, Origin="null").headers
-            assert web.send("OPTIONS", path).status == 403
-        assert web.send("OPTIONS", f"/proxy/{app}/data?heddle-page-key={key}").status == 204
+            assert web.send("OPTIONS", path, headers={"Origin": "null"}).status == 403
+        keyed = f"/proxy/{app}/data?heddle-page-key={key}"
+        assert web.send("OPTIONS", keyed, headers={"Origin": "null"}).status == 204
 
 
 def test_a_tracking_url_that_cannot_be_served_says_why(web, masters):

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import pwd
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -59,7 +61,7 @@ def test_the_client_submits_a_master_that_runs_with_its_files_and_secrets(client
     source.write_text("warp\n")
     token = base64.urlsafe_b64encode(b"\x02id\x08password\x04KIND\x00").decode().rstrip("=")
     new = client.cluster_new_application().data
-    assert new["maximum-resource-capability"]["memory"] == 8192
+    assert new["maximum-resource-capability"]["memory"] == 4096
     app = new["application-id"]
     resource = {
         "resource": source.as_uri(),
@@ -104,7 +106,9 @@ def test_the_client_submits_a_master_that_runs_with_its_files_and_secrets(client
 
 
 def test_the_client_reads_the_cluster_and_a_running_job(client, cluster):
-    app = cluster.submit("--queue", "etl", "-n", 3, "--", "sleep", 600)
+    app = cluster.submit(
+        "--queue", "etl", "-n", 3, "--", "sleep", 600, env={"HADOOP_USER_NAME": "ana"}
+    )
     containers = cluster.wait_until_running(app, 3)
     assert client.cluster_information().data["clusterInfo"]["haState"] == "ACTIVE"
 
@@ -270,17 +274,20 @@ def test_text_that_is_not_utf8_breaks_no_answer(web, cluster):
     assert web.app(app)["name"].encode().decode().startswith('café "\\ \ufffd \ufffd')
 
 
-def test_the_user_is_user_name_or_else_the_static_user_and_the_acls_hold(web):
+def test_the_user_is_user_name_or_else_the_local_account_and_the_acls_hold(web):
     body = web.submission(None)
     answer = web.send("POST", REST + "/apps", body)
     assert answer.headers["Location"] == f"{web.url}{REST}/apps/{body['application-id']}"
-    assert web.app(body["application-id"])["user"] == "dr.who"
+    assert web.app(body["application-id"])["user"] == pwd.getpwuid(os.geteuid()).pw_name
 
     app = web.submit(None, user="ana")
     assert web.kill(app, user="bo").refusal == (403, "ForbiddenException")
     assert web.kill(app, user="a%0Ab").status == 400
     for setting, value in [("queue", "etl"), ("priority", 2)]:
-        assert web.send("PUT", f"{REST}/apps/{app}/{setting}", {setting: value}).status == 403
+        assert (
+            web.send("PUT", f"{REST}/apps/{app}/{setting}?user.name=bo", {setting: value}).status
+            == 403
+        )
     assert web.send("PUT", f"{REST}/apps/{app}/state", {"state": "FINISHED"}).status == 400
     assert web.app(app)["state"] == "ACCEPTED"
     path = f"{REST}/apps/{app}/state?user.name=ops"

@@ -123,7 +123,7 @@ def test_attempts_and_containers_are_listed_described_and_failed(site: Site, app
 
 
 def test_a_job_of_heddle_run_looks_like_any_other(site: Site):
-    app = site.cluster.submit("-n", 2, "--", "sleep", 900)
+    app = site.cluster.submit("-n", 2, "--", "sleep", 900, env={"HADOOP_USER_NAME": "ana"})
     tasks = site.cluster.wait_until_running(app, 2)
     assert site.row(app, "application", "-list")[2] == "HEDDLE"
     assert site.row(attempt_of(app), "applicationattempt", "-list", app)[1] == "RUNNING"
@@ -171,3 +171,19 @@ def test_the_fair_schedulers_queues_have_its_fields(start_heddle, start_clients)
     facts = site.facts("queue", "-status", "root.etl")
     assert (facts["Queue Name"], facts["Weight"]) == ("root.etl", "3.00")
     assert facts["MaxResource"] == "<memory : 8192, vCores:8>"
+
+
+def test_logs_finds_the_masters_container_through_the_rest_api(site: Site, app: str):
+    # An agent lacks a NodeManager's routes for logs, so the client gets as far as their names.
+    said = site.yarn("logs", "-applicationId", app, "-am", 1, status=0)
+    assert "Unable to get AM container" not in said
+    assert site.cluster.running(app)[0]["id"] in said
+
+
+@pytest.mark.slow
+def test_top_shows_the_uptime_and_the_containers(site: Site, app: str):
+    top = site.clients.start_java(
+        "org.apache.hadoop.yarn.client.cli.TopCLI", "-cols", 200, "-rows", 20
+    )
+    top.wait_for_output(app)
+    assert " up 0d, 0:" in top.log_tail() and "1 allocated, 0 pending, 0 reserved" in top.log_tail()

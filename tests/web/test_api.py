@@ -137,8 +137,8 @@ def test_a_log_is_read_from_any_offset_by_those_who_may(busy, tmp_path):
     assert (rest.body, rest.headers["Heddle-Log-Start"]) == (written[1 << 20 :], str(1 << 20))
     assert busy.web.get(as_owner + "&stream=stderr&offset=-999").body == b"oops\n"
 
-    stranger = busy.web.get(log)
-    assert stranger.status == 403 and "dr.who may not read the logs" in stranger.json["error"]
+    stranger = busy.web.get(log + "?user.name=eve")
+    assert stranger.status == 403 and "eve may not read the logs" in stranger.json["error"]
     assert busy.web.send("GET", as_owner, source="127.0.1.1").status == 403
     assert busy.web.get(as_owner, Host="other.example").status == 403
     assert busy.web.get(re.sub(r"\d{6}/log", "999999/log", as_owner)).status == 404
@@ -151,7 +151,7 @@ def test_a_kill_passes_the_same_guards_as_yarns(busy):
     kill = f"{API}/applications/{app}/kill"
     as_owner = f"{kill}?user.name={OWNER}"
     for status, answer in [
-        (403, busy.web.send("POST", kill)),
+        (403, busy.web.send("POST", f"{kill}?user.name=eve")),
         (403, busy.web.send("POST", as_owner, source="127.0.1.1")),
         (403, busy.web.send("POST", as_owner, headers={"Origin": "http://other.example"})),
         (403, busy.web.send("POST", as_owner, headers={"Host": "other.example"})),

@@ -134,15 +134,16 @@ def test_the_chosen_theme_repaints_the_plots_and_lasts(viewer):
 
 
 def test_a_log_grows_live_once_the_viewer_may_read_it(viewer, busy, tmp_path):
-    page = viewer.open("/applications")
+    page = viewer.open("/applications?user.name=eve")
     expect(viewer.rows("Applications").first).to_be_visible()
+    assert "user.name" not in page.url + page.content()
     app = busy.talker(tmp_path / "feed")
     viewer.press("link", app.removeprefix("application_"))
-    viewer.press("link", "Log")
-    expect(page.get_by_role("alert")).to_contain_text("dr.who may not read the logs")
-    viewer.press("button", "Acting as dr.who")
+    expect(page.get_by_role("alert").first).to_contain_text("eve may not view")
+    viewer.press("button", "Acting as eve")
     expect(page.get_by_role("textbox")).to_be_focused()
     page.keyboard.type(OWNER + "\n")
+    viewer.press("link", "Log")
     log = page.get_by_label("Log text")
     expect(log).to_have_text("Nothing has been written here yet.")
     with (tmp_path / "feed").open("ab", buffering=0) as feed:
@@ -162,11 +163,11 @@ def test_a_log_grows_live_once_the_viewer_may_read_it(viewer, busy, tmp_path):
 
 def test_a_kill_asks_first_and_goes_by_the_acls(viewer, busy):
     app = busy.cluster.submit("--queue", "small", "--resources", "memory=2g", "--", *NAP)
-    page = viewer.open(f"/applications/{app}")
+    page = viewer.open(f"/applications/{app}?user.name=eve")
     viewer.press("button", "Kill…")
     expect(page.get_by_role("button", name="Cancel")).to_be_focused()
     viewer.press("button", "Kill it")
-    expect(page.get_by_role("alert")).to_contain_text("dr.who may not kill")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("eve may not kill")
     viewer.forgive("status of 403")
 
     viewer.open(f"/applications/{app}?user.name={OWNER}")

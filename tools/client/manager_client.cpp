@@ -1,7 +1,6 @@
 #include "tools/client/manager_client.h"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,7 +8,10 @@
 
 #include "actors/runtime/link/io_threads.h"
 #include "actors/runtime/link/manager_address.h"
+#include "actors/runtime/link/name_service.h"
 #include "actors/runtime/link/rpc_connection.h"
+#include "messages/hadoop/credentials.h"
+#include "messages/hadoop/submitter_token.h"
 #include "messages/refusals.h"
 
 namespace heddle {
@@ -29,9 +31,11 @@ std::string variable_or_empty(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::string calling_user() {
+std::string calling_user(const std::optional<hadoop::pb::Token>& token) {
   std::string name = variable_or_empty("HADOOP_USER_NAME");
-  return name.empty() ? account_name() : name;
+  if (!name.empty()) return name;
+  const auto submitter = token ? hadoop::read_submitter(token->identifier()) : std::nullopt;
+  return submitter ? submitter->user() : account_name();
 }
 
 std::string_view sentence_of(const Message& refusal) {
@@ -52,10 +56,7 @@ Message no_leader(const std::vector<Message>& refusals) {
 
 }  // namespace
 
-std::string account_name() {
-  const passwd* const account = getpwuid(geteuid());
-  return account != nullptr ? account->pw_name : std::to_string(geteuid());
-}
+std::string account_name() { return system_account_name(geteuid()); }
 
 class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
  public:
@@ -68,6 +69,7 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
     const Message request = Message::make<wire::Request>([&](wire::Request::Builder out) {
       out.setUser(user_);
       out.setProxyFor(proxy_for_);
+      if (token_) out.setToken(hadoop::token_text(*token_));
       fill(out);
     });
     io_.waitScope.poll();  // The timer stands still while we are away from the loop.
@@ -228,7 +230,8 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
 
   void taskFailed(kj::Exception&& failure) override { kj::throwFatalException(kj::mv(failure)); }
 
-  const std::string user_ = calling_user();
+  const std::optional<hadoop::pb::Token> token_ = hadoop::own_submitter_token();
+  const std::string user_ = calling_user(token_);
   const std::string proxy_for_ = variable_or_empty("HADOOP_PROXY_USER");
   kj::AsyncIoContext io_ = kj::setupAsyncIo();
   kj::Timer& timer_ = io_.provider->getTimer();

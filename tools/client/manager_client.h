@@ -22,8 +22,8 @@ class Unavailable : public InputError {
 };
 
 // The client link. It connects when first used, and again whenever it has to. It speaks as
-// $HADOOP_USER_NAME or else the account, for $HADOOP_PROXY_USER if that is set. A thread may have
-// one at a time.
+// $HADOOP_USER_NAME, else in a container as its submitter, else as the account; and for
+// $HADOOP_PROXY_USER if that is set. A thread may have one at a time.
 class ManagerClient {
  public:
   using Fill = std::function<void(wire::Request::Builder)>;

@@ -12,6 +12,14 @@ constexpr std::string_view kAfterClass = ": ";
 
 }  // namespace
 
+std::string_view error_for_manager_client(std::string_view java_class) {
+  if (java_class == errors::kRetriable) return errors::kStandby;
+  const bool is_beyond_retrying = java_class == errors::kRpcServer ||
+                                  java_class == errors::kNoSuchProtocol ||
+                                  java_class == errors::kVersionMismatch;
+  return is_beyond_retrying ? errors::kYarn : java_class;
+}
+
 kj::Exception remote_failure(std::string_view java_class, std::string_view message) {
   const std::string text = fmt::format("{}{}{}", java_class, kAfterClass, message);
   return {kj::Exception::Type::FAILED, kRemoteOrigin, 0, kj::heapString(text.data(), text.size())};

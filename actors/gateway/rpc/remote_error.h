@@ -48,6 +48,11 @@ inline constexpr std::string_view kVersionMismatch = "org.apache.hadoop.ipc.RPC$
 inline constexpr std::string_view kIo = "java.io.IOException";
 }  // namespace errors
 
+// The class to send in place of this one on a manager's port. With HA a client repeats a call only
+// once after kRetriable, and fails over for a quarter of an hour after any IOException that it does
+// not know. With HA or without, it goes on after kStandby and stops at kYarn.
+std::string_view error_for_manager_client(std::string_view java_class);
+
 struct RemoteError {
   std::string java_class;
   std::string message;

@@ -19,6 +19,7 @@ constexpr Duration kLastWordsWait = std::chrono::seconds(5);
 constexpr uint64_t kFramesBetweenYields = 64;
 constexpr size_t kMostClientIdBytes = 64;
 constexpr size_t kMostEntries = 400'000;
+constexpr const char* kSimpleMethod = "SIMPLE";
 
 constexpr std::string_view kAnswerToStrangers =
     "HTTP/1.1 404 Not Found\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
@@ -47,14 +48,6 @@ template <class Table>
 auto entry_for(const Table& table, const std::string& name) {
   const auto entry = table.find(name);
   return entry != table.end() ? entry : table.find(kAnyName);
-}
-
-std::string error_frame(pb::ReplyHeader header, const RemoteError& error, bool fatal) {
-  header.set_status(fatal ? pb::ReplyHeader::FATAL : pb::ReplyHeader::ERROR);
-  header.set_error_class(error.java_class);
-  header.set_error_message(error.message);
-  header.set_detail(detail_of(error.java_class, fatal));
-  return make_frame({header.SerializeAsString()});
 }
 
 // Adds those of lists and unknown fields, down to the stream's limit. False if it is malformed.
@@ -110,13 +103,12 @@ bool count_entries(google::protobuf::io::CodedInputStream& input,
 class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
  public:
   Connection(RpcServer& server, kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-             const std::string& peer, std::optional<std::string> distrust,
-             ConnectionQuota::Seat seat)
+             Identity caller, std::optional<std::string> distrust, ConnectionQuota::Seat seat)
       : server_(server),
         timer_(timer),
         distrust_(std::move(distrust)),
         strangers_seat_(std::move(seat)),
-        caller_{.peer = peer},
+        caller_(std::move(caller)),
         stream_(kj::mv(stream), server.budget_) {}
 
   kj::Promise<void> run() {
@@ -182,6 +174,11 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
     }
   }
 
+  bool has_use_for_token() const {
+    const bool is_bound_to_account = caller_.account && !caller_.account->privileged;
+    return server_.needs_token_ || (server_.passwords_ && is_bound_to_account && !distrust_);
+  }
+
   void negotiate(std::string_view body) {
     pb::SaslStep step;
     const auto expected =
@@ -192,12 +189,17 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
     pb::SaslStep answer;
     answer.set_state(pb::SaslStep::SUCCESS);
     stage_ = Stage::introducing;
+    if (challenge_ && !server_.needs_token_ && step.offers_size() > 0 &&
+        step.offers(0).method() == kSimpleMethod) {
+      challenge_.reset();
+      return;  // It holds no token for this port, and awaits no answer.
+    }
     if (challenge_) {
       auto proved = challenge_->check(step.token(), server_.passwords_);
       challenge_.reset();
       caller_.token = std::move(proved.identifier);
       answer.set_token(proved.confirmation);
-    } else if (server_.passwords_) {
+    } else if (has_use_for_token()) {
       // Otherwise success at once tells a client that holds some token to give its name instead.
       stage_ = Stage::challenged;
       answer.set_state(pb::SaslStep::NEGOTIATE);
@@ -207,6 +209,11 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
       offer.set_service("");
       offer.set_server(kSaslServerName);
       offer.set_challenge(challenge_.emplace().text());
+      if (!server_.needs_token_) {
+        pb::SaslOffer& simple = *answer.add_offers();
+        simple.set_method(kSimpleMethod);
+        simple.set_mechanism("");
+      }
     }
     tasks_.add(stream_.write(
         make_frame({reply_header(kSaslCall, pb::ReplyHeader::SUCCESS).SerializeAsString(),
@@ -223,7 +230,7 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
   }
 
   void believe(const pb::ConnectionUser& user) {
-    if (server_.passwords_) {
+    if (server_.needs_token_) {
       refuse(errors::kAccessControl,
              "this port serves only the holders of tokens, which the manager gives to masters");
     }
@@ -277,6 +284,16 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
                     return stream_.write(error_frame(header, error, false));
                   });
     tasks_.add(reply.then([this, header = kj::mv(header)] { end_call(); }));
+  }
+
+  std::string error_frame(pb::ReplyHeader header, const RemoteError& error, bool fatal) const {
+    header.set_status(fatal ? pb::ReplyHeader::FATAL : pb::ReplyHeader::ERROR);
+    header.set_error_class(std::string(server_.port_ == RpcPort::node
+                                           ? std::string_view(error.java_class)
+                                           : error_for_manager_client(error.java_class)));
+    header.set_error_message(error.message);
+    header.set_detail(detail_of(error.java_class, fatal));
+    return make_frame({header.SerializeAsString()});
   }
 
   kj::Promise<void> send_reply(const pb::ReplyHeader& header, const std::string& body) {
@@ -349,26 +366,29 @@ void Call::require_few_entries(const google::protobuf::Descriptor& type) const {
   }
 }
 
-RpcServer::RpcServer(Protocols protocols, TokenPasswords passwords, RpcLimits limits)
+RpcServer::RpcServer(Protocols protocols, TokenPasswords passwords, RpcLimits limits, RpcPort port)
     : protocols_(std::move(protocols)),
       passwords_(std::move(passwords)),
       limits_(limits),
+      port_(port),
       budget_{limits.arriving_bytes},
       unread_{limits.unread_bytes},
-      strangers_(passwords_ ? limits.unproved : limits.strangers) {
+      strangers_(needs_token_ ? limits.unproved : limits.strangers) {
   // Protobuf would print a line for each of a caller's strings that is not UTF-8.
   google::protobuf::SetLogHandler(nullptr);
 }
 
 kj::Promise<void> RpcServer::serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-                                   const std::string& peer, std::optional<std::string> distrust) {
+                                   const std::string& peer, std::optional<std::string> distrust,
+                                   std::optional<LocalAccount> account) {
   ConnectionQuota::Seat seat;
   if (distrust) {
     seat = strangers_.admit(peer);
     if (!seat) return kj::READY_NOW;
   }
-  auto connection = kj::heap<Connection>(*this, kj::mv(stream), timer, peer, std::move(distrust),
-                                         std::move(seat));
+  auto connection = kj::heap<Connection>(*this, kj::mv(stream), timer,
+                                         Identity{.peer = peer, .account = std::move(account)},
+                                         std::move(distrust), std::move(seat));
   auto running = connection->run();
   return running.attach(kj::mv(connection));
 }

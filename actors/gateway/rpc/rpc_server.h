@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "actors/gateway/rpc/frame_stream.h"
+#include "actors/gateway/rpc/identity.h"
 #include "actors/gateway/rpc/remote_error.h"
 #include "actors/runtime/link/connection_quota.h"
 #include "policies/time.h"
@@ -18,14 +19,6 @@ class Descriptor;
 }
 
 namespace heddle::hadoop {
-
-// Who is at the other end of a connection.
-struct Identity {
-  std::string peer;       // An IP address.
-  std::string user;       // As claimed, under simple authentication. Empty with a token.
-  std::string proxy_for;  // Whom `user` asks to act as. Nothing has yet checked that it may.
-  std::string token;      // The identifier of the token whose password it has proved.
-};
 
 // The identity and the timer outlive the handler's promise. The request lasts only until the
 // handler returns.
@@ -81,16 +74,26 @@ struct RpcLimits {
   ConnectionLimits unproved{.total = 4096, .per_address = 64};
 };
 
+enum class RpcPort : uint8_t {
+  node,
+  // Its clients may fail over, and so get errors of other classes: see error_for_manager_client().
+  manager,
+  // That too, and only a local account that wants to be another user needs a token.
+  manager_for_users,
+};
+
 // Hadoop's RPC, for the protocols of one port. A Listener limits the connections.
 class RpcServer {
  public:
-  // With `passwords` every caller needs a token. Without, it believes the user's name.
-  explicit RpcServer(Protocols protocols, TokenPasswords passwords = {}, RpcLimits limits = {});
+  // With `passwords` callers need a token. Without, handlers get the name that the caller gives.
+  explicit RpcServer(Protocols protocols, TokenPasswords passwords = {}, RpcLimits limits = {},
+                     RpcPort port = RpcPort::node);
 
   // From any I/O thread; it lasts as long as the connection. `distrust` is what to tell this peer
   // if it comes without a token: TrustedNetworks::refusal().
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-                          const std::string& peer, std::optional<std::string> distrust = {});
+                          const std::string& peer, std::optional<std::string> distrust = {},
+                          std::optional<LocalAccount> account = {});
 
  private:
   class Connection;
@@ -98,6 +101,8 @@ class RpcServer {
   const Protocols protocols_;
   const TokenPasswords passwords_;
   const RpcLimits limits_;
+  const RpcPort port_;
+  const bool needs_token_ = passwords_ && port_ != RpcPort::manager_for_users;
   FrameBudget budget_;
   ByteBudget unread_;
   ConnectionQuota strangers_;

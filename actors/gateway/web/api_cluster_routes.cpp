@@ -33,9 +33,8 @@ void write_counts(Writer& json, std::string_view key, capnp::EnumSchema states,
   json.end();
 }
 
-WebAnswer get_cluster(WebCalls& calls, const WebRequest& request) {
-  const auto write = [&calls, user = calls.guard().user_of(request)](Writer& json,
-                                                                     wire::Findings::Reader found) {
+WebAnswer describe_cluster(WebCalls& calls, const WebRequest& request, const std::string& user) {
+  const auto write = [&calls, user](Writer& json, wire::Findings::Reader found) {
     const auto cluster = found.getCluster();
     json.time("time_ms", to_micros(calls.host().now()));
     json.integer("started_ms", static_cast<int64_t>(calls.environment().timestamp));
@@ -52,6 +51,12 @@ WebAnswer get_cluster(WebCalls& calls, const WebRequest& request) {
   };
   return answer_from_views(
       calls, request, [](wire::Query::Builder query) { query.setCluster(); }, write);
+}
+
+WebAnswer get_cluster(WebCalls& calls, const WebRequest& request) {
+  return calls.identify(request, [&calls, &request](const Caller& caller) {
+    return describe_cluster(calls, request, acting_user(caller).name);
+  });
 }
 
 void write_history(Writer& json, wire::Findings::Reader found) {

@@ -23,8 +23,7 @@ ApplicationJson::ApplicationJson(WebCalls& calls, std::set<std::string> unwanted
       queues_(queues),
       unwanted_(std::move(unwanted)),
       proxy_origin_(hadoop::proxy_origin(settings_->configuration->site)),
-      aggregates_logs_(
-          settings_->configuration->site.flag("yarn.log-aggregation-enable").value_or(false)),
+      log_aggregation_(settings_->configuration->site),
       cluster_timestamp_(static_cast<int64_t>(calls.environment().timestamp)),
       now_micros_(to_micros(calls.host().now())) {}
 
@@ -50,7 +49,12 @@ void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader a
   write_master(json, application);
   write_held(json, application);
   write_totals(json, application.getUsage());
-  if (!aggregates_logs_) json.text("logAggregationStatus", "DISABLED");
+  if (!application.getHidden()) {
+    constexpr std::array kLogStatuses{"DISABLED", "NOT_START", "TIME_OUT"};
+    json.text(
+        "logAggregationStatus",
+        kLogStatuses.at(static_cast<size_t>(log_aggregation_.status_of(application, now_micros_))));
+  }
   json.flag("unmanagedApplication", application.getUnmanaged());
   if (application.hasLabel() && !unwanted_.contains("appNodeLabelExpression")) {
     json.text("appNodeLabelExpression", view(application.getLabel()));
@@ -86,7 +90,7 @@ void ApplicationJson::write_master(JsonWriter& json,
 void ApplicationJson::write_held(JsonWriter& json,
                                  wire::ApplicationSummary::Reader application) const {
   // Once it has ended, YARN says -1.
-  const bool live = hadoop::is_live(application);
+  const bool live = hadoop::is_live(application) && !application.getHidden();
   const Resources held = live ? dense(application.getUsage().getHeld()) : Resources();
   json.integer("allocatedMB", live ? held[kMemory] : -1);
   json.integer("allocatedVCores", live ? held[kVcores] : -1);
@@ -163,7 +167,7 @@ void write_lifetime(JsonWriter& json, wire::ApplicationSummary::Reader applicati
 std::string rest_tracking_url(std::string_view proxy_origin,
                               wire::ApplicationSummary::Reader application,
                               wire::AttemptReport::Reader attempt) {
-  if (!application.hasType()) return "";
+  if (!application.hasType() || application.getHidden()) return "";
   if (!application.getUnmanaged())
     return hadoop::proxy_url(proxy_origin, from_wire(application.getId()));
   const std::string own = attempt.getTrackingUrl();

@@ -3,6 +3,7 @@
 #include "actors/gateway/web/rest_values.h"
 #include "actors/gateway/web/web_calls.h"
 #include "actors/gateway/yarn/live_queues.h"
+#include "actors/gateway/yarn/vocabulary.h"
 
 namespace heddle {
 
@@ -28,7 +29,7 @@ class ApplicationJson {
   const hadoop::LiveQueues* const queues_;
   const std::set<std::string> unwanted_;
   const std::string proxy_origin_;
-  const bool aggregates_logs_;
+  const hadoop::LogAggregation log_aggregation_;
   const int64_t cluster_timestamp_;
   const int64_t now_micros_;
 };

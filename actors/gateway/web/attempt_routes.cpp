@@ -12,6 +12,7 @@ namespace {
 
 // A job of tasks has no attempts, and is shown with one, to which its containers belong.
 std::vector<Message> attempts_in(wire::ApplicationReport::Reader report) {
+  require_viewable(report);
   std::vector<Message> attempts;
   for (const auto attempt : report.getAttempts()) attempts.push_back(Message::copy_of(attempt));
   if (!attempts.empty()) return attempts;

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "actors/gateway/web/application_json.h"
 #include "actors/gateway/web/json_body.h"
 #include "actors/gateway/web/routes.h"
@@ -12,7 +10,6 @@
 namespace heddle {
 namespace {
 
-constexpr size_t kMostDiagnosticsBytes = 4096;
 constexpr std::array kTimeoutTypes = {"LIFETIME"};
 
 using Summary = wire::ApplicationSummary::Reader;
@@ -66,9 +63,6 @@ WebAnswer put_state(WebCalls& calls, const WebRequest& request) {
   const JsonBody body = JsonBody::parse(request.body);
   const std::string state = body["state"].required().text();
   const std::string reason = body["diagnostics"].text();
-  if (reason.size() > kMostDiagnosticsBytes) {
-    body["diagnostics"].refuse(fmt::format("at most {} bytes", kMostDiagnosticsBytes));
-  }
   if (state == "KILLED") {
     return change_setting(calls, request, show_state,
                           [&](ChangeBuilder out) { out.setKill(reason); });

@@ -54,7 +54,9 @@ WebReply no_route(const WebRequest& request, const std::string& other_methods) {
   if (other_methods.empty()) {
     return refusal_for(request, {404, "there is no such route; try /metrics or /ws/v1/cluster"});
   }
-  WebReply reply = refusal_for(request, {405, "this route takes " + other_methods});
+  WebReply reply = is_opening_call(request)
+                       ? WebReply()
+                       : refusal_for(request, {405, "this route takes " + other_methods});
   reply.headers.emplace_back("Allow", other_methods);
   return reply;
 }
@@ -79,10 +81,12 @@ kj::Promise<void> read_body(kj::AsyncInputStream& in, std::string& body) {
 
 class HttpServer::Connection final : private kj::HttpService {
  public:
-  Connection(HttpServer& owner, kj::AsyncIoContext& io, std::string peer)
+  Connection(HttpServer& owner, kj::AsyncIoContext& io, std::string peer,
+             std::optional<LocalAccount> account)
       : owner_(owner),
         io_(io),
         peer_(std::move(peer)),
+        account_(std::move(account)),
         server_(io.provider->getTimer(), header_names_, *this,
                 {.headerTimeout = kHeadersWithin, .pipelineTimeout = kIdleBetweenRequests}) {}
 
@@ -100,6 +104,7 @@ class HttpServer::Connection final : private kj::HttpService {
     auto request = kj::heap<WebRequest>(
         WebRequest{.io = io_,
                    .peer = peer_,
+                   .account = account_,
                    .method = kj::str(method).cStr(),
                    .path = std::string(target.substr(0, mark)),
                    .query = std::string(target.substr(std::min(mark + 1, target.size())))});
@@ -176,6 +181,7 @@ class HttpServer::Connection final : private kj::HttpService {
   HttpServer& owner_;
   kj::AsyncIoContext& io_;
   const std::string peer_;
+  const std::optional<LocalAccount> account_;
   const kj::HttpHeaderTable header_names_;
   kj::HttpServer server_;
   kj::AsyncIoStream* stream_ = nullptr;  // The server owns it.
@@ -185,13 +191,13 @@ HttpServer::HttpServer(const Router& router, const WebGuard& guard)
     : router_(router), guard_(guard), strangers_(kHttpStrangers), unread_{kUnreadResponseBytes} {}
 
 kj::Promise<void> HttpServer::serve(kj::Own<kj::AsyncIoStream> stream, kj::AsyncIoContext& io,
-                                    const std::string& peer) {
+                                    const std::string& peer, std::optional<LocalAccount> account) {
   ConnectionQuota::Seat seat;
   if (!guard_.trusts(peer)) {
     seat = strangers_.admit(peer);
     if (!seat) return kj::READY_NOW;
   }
-  auto connection = kj::heap<Connection>(*this, io, peer);
+  auto connection = kj::heap<Connection>(*this, io, peer, std::move(account));
   auto running = connection->run(kj::mv(stream));
   return running.attach(kj::mv(connection), kj::mv(seat));
 }

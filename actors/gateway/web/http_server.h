@@ -18,7 +18,7 @@ class HttpServer {
 
   // On any I/O thread. It lasts as long as the connection.
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::AsyncIoContext& io,
-                          const std::string& peer);
+                          const std::string& peer, std::optional<LocalAccount> account = {});
 
  private:
   class Connection;

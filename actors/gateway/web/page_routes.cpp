@@ -15,7 +15,8 @@ constexpr std::array kPagePaths = {
 void serve_file(Router& router, const char* path, const PageFile& file) {
   // An asset's name changes with its content.
   const bool lasting = std::string_view(path).starts_with("/assets/");
-  router.add("GET", path, [&file, lasting](const WebRequest&) {
+  router.add("GET", path, [&file, lasting](const WebRequest& request) {
+    if (auto redirect = redirect_to_shareable(request)) return *redirect;
     WebReply reply = web_reply(200, file.content_type, std::string(file.content));
     reply.headers.emplace_back("Content-Security-Policy", kOwnFilesOnly);
     reply.headers.emplace_back("Cache-Control",

@@ -39,10 +39,16 @@ class ApplicationProxy {
       throw WebRefusal{400, "the path must be escaped, and stay within the application's pages"};
     }
     if (rest.empty()) return to_own_path(request);
-    return calls_.ask_application(request,
-                                  [this, &request](wire::ApplicationReport::Reader report) {
-                                    return relay(request, report.getSummary());
-                                  });
+    const auto shareable = request.is_navigation() ? redirect_to_shareable(request) : std::nullopt;
+    if (shareable) return WebReply(*shareable);
+    // As in YARN, the master applies its own ACLs, to the viewer that it is told of.
+    return calls_.identify(request, [this, &request](const Caller& caller) {
+      return calls_.ask_application_unfiltered(
+          request, [this, &request,
+                    viewer = acting_user(caller).name](wire::ApplicationReport::Reader report) {
+            return relay(request, viewer, report.getSummary());
+          });
+    });
   }
 
   // A master's filter sends a viewer who came directly to /proxy/redirect/APP.
@@ -54,6 +60,7 @@ class ApplicationProxy {
 
   // A browser asks this before it lets a sandboxed script send a header of its own.
   WebAnswer preflight(const WebRequest& request) const {
+    if (is_opening_call(request)) return WebReply();
     const bool keyed =
         sandbox_.take_key(application_named(request.captures[0]), request.query).second;
     if (!keyed) throw WebRefusal{403, "only an application's own pages may read its data"};
@@ -63,7 +70,8 @@ class ApplicationProxy {
   }
 
  private:
-  WebAnswer relay(const WebRequest& request, wire::ApplicationSummary::Reader application) {
+  WebAnswer relay(const WebRequest& request, const std::string& viewer,
+                  wire::ApplicationSummary::Reader application) {
     const ApplicationId id = from_wire(application.getId());
     using Phase = wire::AttemptState;
     const Phase phase = application.getAttempt().getState();
@@ -79,7 +87,7 @@ class ApplicationProxy {
                            ended ? "has ended, and left no tracking URL"
                                  : "has registered no HTTP tracking URL")};
     }
-    const auto [query, keyed] = sandbox_.take_key(id, request.query);
+    const auto [query, keyed] = sandbox_.take_key(id, request.anonymous_query());
     std::string target = url->target(request.captures[1], query);
     if (ended) return redirect_to(url->origin() + target);
     if (url->https) {
@@ -93,10 +101,10 @@ class ApplicationProxy {
     const Properties& site = settings->configuration->site;
     const auto patience = site.duration("yarn.resourcemanager.proxy.connection.timeout",
                                         std::chrono::milliseconds(1));
-    return visit_master(request, sandbox_,
-                        {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host,
-                         patience.value_or(kUsualPatience), new_permit(),
-                         calls_.guard().user_of(request), places_of(application, site)});
+    return visit_master(
+        request, sandbox_,
+        {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host,
+         patience.value_or(kUsualPatience), new_permit(), viewer, places_of(application, site)});
   }
 
   // All of its copies count as one.

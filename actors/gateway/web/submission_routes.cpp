@@ -77,12 +77,10 @@ void read_local_resource(const JsonBody& value, pb::LocalResource& out) {
   if (value["pattern"]) out.set_pattern(value["pattern"].text());
 }
 
-// Its text is the Base64 of what a file of credentials holds of it, so it is read as such a file.
 pb::Token read_token(const JsonBody& value) {
-  const std::string one_token_with_no_alias("HDTS\0\1\0", 7);
-  const auto file = hadoop::read_credentials(one_token_with_no_alias + from_base64(value) + '\0');
-  if (!file) value.refuse("a token, as Token.encodeToUrlString writes it");
-  return file->tokens(0).token();
+  const auto token = hadoop::token_from_text(value.text());
+  if (!token) value.refuse("a token, as Token.encodeToUrlString writes it");
+  return *token;
 }
 
 std::string credentials_in(const JsonBody& value) {

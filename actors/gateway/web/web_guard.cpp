@@ -17,7 +17,7 @@ namespace heddle {
 namespace {
 
 constexpr std::string_view kHostNamesKey = "heddle.web.host-names";
-constexpr std::string_view kUserCookie = "hadoop.auth=u=";
+constexpr std::string_view kUserCookie = "hadoop.auth=";
 constexpr size_t kLongestWebUser = 256;
 
 // Those in keys such as yarn.resourcemanager.hostname.rm1 and yarn.nodemanager.webapp.address.
@@ -37,7 +37,10 @@ std::string user_in_cookie(std::string_view cookies) {
   const size_t start = cookies.find(kUserCookie);
   if (start == cookies.npos) return "";
   cookies.remove_prefix(start + kUserCookie.size());
-  return unescaped(cookies.substr(0, cookies.find(';')));
+  if (cookies.starts_with('"')) cookies.remove_prefix(1);  // Hadoop's clients add quotes.
+  if (!cookies.starts_with("u=")) return "";
+  cookies.remove_prefix(2);
+  return unescaped(cookies.substr(0, cookies.find_first_of(";\"&")));
 }
 
 // By HTTPS it has come through a load balancer.
@@ -103,23 +106,33 @@ bool WebGuard::answers_to(std::string_view host) const {
   });
 }
 
-std::string WebGuard::user_of(const WebRequest& request) const {
-  std::string user = request.parameter("user.name");
-  if (user.empty()) user = user_in_cookie(request.header("cookie"));
-  if (user.empty()) return static_user_;
-  if (user.size() > kLongestWebUser || std::ranges::any_of(user, absl::ascii_iscntrl)) {
-    throw WebRefusal{400, fmt::format("user.name has at most {} bytes, and no control characters",
-                                      kLongestWebUser)};
+Identity WebGuard::claim_of(const WebRequest& request, bool heed_cookie) const {
+  if (!trusts(request.peer)) return {.peer = request.peer, .user = static_user_};
+  Identity claim{.peer = request.peer,
+                 .user = request.parameter("user.name"),
+                 .proxy_for = request.parameter("doAs"),
+                 .account = request.account};
+  if (claim.proxy_for.empty()) claim.proxy_for = request.parameter("doas");
+  if (claim.user.empty() && heed_cookie) claim.user = user_in_cookie(request.header("cookie"));
+  if (claim.user.empty()) claim.user = request.account ? request.account->name : static_user_;
+  for (const std::string& name : {claim.user, claim.proxy_for}) {
+    if (name.size() <= kLongestWebUser && std::ranges::none_of(name, absl::ascii_iscntrl)) continue;
+    throw WebRefusal{
+        400,
+        fmt::format("user.name has at most {} bytes, and no control characters, and so has doAs",
+                    kLongestWebUser)};
   }
-  return user;
+  return claim;
 }
 
 void WebGuard::remember_user(const WebRequest& request, WebReply& reply) {
   const std::string user = request.parameter("user.name");
-  if (user.empty() || user.size() > kLongestWebUser || request.path.starts_with("/proxy/")) return;
+  if (user.empty() || user.size() > kLongestWebUser || reply.status == 403) return;
+  // What an application's scripts fetch must not change who its viewer is.
+  if (request.path.starts_with("/proxy/") && !request.is_navigation()) return;
   // It needs no signature, as it proves no more than the parameter does.
   const kj::String escaped = kj::encodeUriComponent(kj::arrayPtr(user.data(), user.size()));
-  reply.headers.emplace_back("Set-Cookie", fmt::format("{}{}; Path=/; HttpOnly; SameSite=Strict",
+  reply.headers.emplace_back("Set-Cookie", fmt::format("{}u={}; Path=/; HttpOnly; SameSite=Strict",
                                                        kUserCookie, escaped.cStr()));
 }
 

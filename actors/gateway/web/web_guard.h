@@ -26,8 +26,9 @@ class WebGuard {
   // server asks this of every request but a scraper's or a load balancer's.
   void require_own_host(const WebRequest& request) const;
 
-  // Who the request says that it is from. Only one that is fit to change is believed.
-  std::string user_of(const WebRequest& request) const;
+  // Who the request says that it is from, with no token. One from outside the trusted networks is
+  // the static user's, and one from this machine that names nobody is its account's.
+  Identity claim_of(const WebRequest& request, bool heed_cookie) const;
   // As YARN does, answers `user.name` with a cookie that stands for it from then on.
   static void remember_user(const WebRequest& request, WebReply& reply);
 

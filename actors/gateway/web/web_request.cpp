@@ -1,6 +1,7 @@
 #include "actors/gateway/web/web_request.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <kj/encoding.h>
 
@@ -55,12 +56,27 @@ std::vector<std::string> WebRequest::parameter_list(std::string_view name) const
   return items;
 }
 
+std::string WebRequest::anonymous_query() const {
+  std::vector<std::string> pairs = absl::StrSplit(query, '&');
+  std::erase_if(pairs, [](const std::string& pair) {
+    const std::string name = unescaped(pair.substr(0, pair.find('=')));
+    return name == "user.name" || name == "doAs" || name == "doas";
+  });
+  return absl::StrJoin(pairs, "&");
+}
+
 WebReply web_reply(unsigned status, const char* content_type, std::string body) {
   return {.status = status, .headers = {{"Content-Type", content_type}}, .body = std::move(body)};
 }
 
 WebReply redirect_to(std::string location) {
   return {.status = 302, .headers = {{"Location", std::move(location)}}};
+}
+
+std::optional<WebReply> redirect_to_shareable(const WebRequest& request) {
+  const std::string query = request.anonymous_query();
+  if (query == request.query) return std::nullopt;
+  return redirect_to(request.path + (query.empty() ? "" : "?") + query);
 }
 
 WebReply refusal_for(const WebRequest& request, const WebRefusal& refusal) {

@@ -9,12 +9,15 @@
 #include <string_view>
 #include <vector>
 
+#include "actors/gateway/rpc/identity.h"
+
 namespace heddle {
 
 // It outlives the promise that its handler returns.
 struct WebRequest {
   kj::AsyncIoContext& io;
   std::string peer;  // An IP address.
+  std::optional<LocalAccount> account;
   std::string method;
   // As sent, with their escapes.
   std::string path;
@@ -29,6 +32,12 @@ struct WebRequest {
   std::string parameter(std::string_view name) const;
   // The items of a parameter that may be repeated, and may hold several between commas.
   std::vector<std::string> parameter_list(std::string_view name) const;
+  // Whether a browser is opening it as a page. Java's clients accept text/html too.
+  bool is_navigation() const {
+    return header("accept").find("application/xhtml+xml") != std::string_view::npos;
+  }
+  // The query, less the parameters that say who asks.
+  std::string anonymous_query() const;
 };
 
 struct WebReply {
@@ -43,8 +52,16 @@ using WebAnswer = kj::Promise<WebReply>;
 inline constexpr const char* kPlainText = "text/plain; charset=utf-8";
 inline constexpr const char* kMetricsText = "text/plain; version=0.0.4; charset=utf-8";
 
+// Hadoop's clients open with OPTIONS. A browser's, which has an Origin, asks for another site.
+inline bool is_opening_call(const WebRequest& request) {
+  return request.method == "OPTIONS" && !request.headers.contains("origin");
+}
+
 WebReply web_reply(unsigned status, const char* content_type, std::string body);
 WebReply redirect_to(std::string location);
+// To the same address without the user's name, if it has one: whoever opened a copy of that would
+// act as its sender. The cookie keeps the name.
+std::optional<WebReply> redirect_to_shareable(const WebRequest& request);
 
 // A handler throws it, and the client gets the sentence.
 struct WebRefusal {

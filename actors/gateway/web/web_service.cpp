@@ -27,8 +27,8 @@ WebService::WebService(ManagerCalls& calls, ReplyPorts& reply_ports, const WebGu
 WebService::~WebService() = default;
 
 kj::Promise<void> WebService::serve(kj::Own<kj::AsyncIoStream> stream, kj::AsyncIoContext& io,
-                                    const std::string& peer) {
-  return server_.serve(kj::mv(stream), io, peer);
+                                    const std::string& peer, std::optional<LocalAccount> account) {
+  return server_.serve(kj::mv(stream), io, peer, std::move(account));
 }
 
 }  // namespace heddle

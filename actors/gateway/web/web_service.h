@@ -17,7 +17,7 @@ class WebService {
 
   // On any I/O thread. A long list takes milliseconds to write, so best on one of its own.
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::AsyncIoContext& io,
-                          const std::string& peer);
+                          const std::string& peer, std::optional<LocalAccount> account = {});
 
  private:
   struct Routes;

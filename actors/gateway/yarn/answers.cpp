@@ -1,7 +1,8 @@
 #include "actors/gateway/yarn/answers.h"
 
+#include <fmt/core.h>
+
 #include "actors/manager/environment.h"
-#include "policies/input_error.h"
 
 namespace heddle::hadoop {
 
@@ -33,20 +34,6 @@ Message unless_refused(const Message& answer) {
   return answer;
 }
 
-kj::Promise<Caller> identify(ManagerCalls& manager, const Identity& identity) {
-  return manager.identify(identity.user, identity.proxy_for, identity.peer)
-      .then([&manager](Caller caller) {
-        if (!caller.proxy_for) return caller;
-        try {
-          require_proxy(manager.environment().settings()->plan(), caller.user, *caller.proxy_for,
-                        caller.address);
-        } catch (const InputError& error) {
-          refuse(errors::kAuthorization, error.what());
-        }
-        return caller;
-      });
-}
-
 kj::Promise<Message> ClientCall::ask(const Message& request) const {
   return manager.ask(timer, caller, request).then([](const Message& answer) {
     return unless_refused(answer);
@@ -56,7 +43,7 @@ kj::Promise<Message> ClientCall::ask(const Message& request) const {
 Handler client_method(ManagerCalls& manager,
                       kj::Promise<std::string> (*answer)(const ClientCall&, const Call&)) {
   return [&manager, answer](const Call& call) {
-    return identify(manager, call.caller)
+    return manager.identify(call.timer, call.caller)
         .then([&manager, answer, call, request = std::string(call.request)](Caller caller) {
           // Handlers' continuations refer to it.
           auto client = kj::heap(ClientCall{manager, call.timer, std::move(caller)});
@@ -64,6 +51,19 @@ Handler client_method(ManagerCalls& manager,
           return reply.attach(kj::mv(client));
         });
   };
+}
+
+Methods absent_methods(std::initializer_list<const char*> names) {
+  Methods methods;
+  for (const char* name : names) {
+    methods[name] = [name](const Call&) -> kj::Promise<std::string> {
+      return remote_failure(
+          errors::kYarn,
+          fmt::format("Heddle has no method {}; docs/yarn-compatibility.md lists those that it has",
+                      name));
+    };
+  }
+  return methods;
 }
 
 Message applications_wanted() {

@@ -11,13 +11,6 @@ std::string_view error_class_of(wire::Refusal::Reader refusal);
 // Gives it back, unless it is a refusal.
 Message unless_refused(const Message& answer);
 
-// Fails if the caller may not act as the user that it names.
-kj::Promise<Caller> identify(ManagerCalls& manager, const Identity& identity);
-// Whose rights a call has.
-inline const User& acting_user(const Caller& caller) {
-  return caller.proxy_for ? *caller.proxy_for : caller.user;
-}
-
 // One call on the client protocol, from a caller who has been identified.
 struct ClientCall {
   ManagerCalls& manager;
@@ -30,6 +23,10 @@ struct ClientCall {
 // The handler of a method of the client protocol.
 Handler client_method(ManagerCalls& manager,
                       kj::Promise<std::string> (*answer)(const ClientCall&, const Call&));
+
+// Methods of Hadoop's that Heddle lacks. With HA, a client that is told that there is no such
+// method fails over for a quarter of an hour, so these get a YarnException.
+Methods absent_methods(std::initializer_list<const char*> names);
 
 Message applications_wanted();
 Message nodes_wanted();

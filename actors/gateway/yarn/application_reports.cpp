@@ -42,6 +42,25 @@ pb::FinalStatus final_status(wire::FinalStatus status) {
   return kStatuses.at(static_cast<size_t>(status));
 }
 
+// YARN's stand-ins for what its view ACL hides.
+void mark_as_hidden(ApplicationId id, pb::ApplicationReport& out) {
+  to_proto(id, *out.mutable_attempt()->mutable_application());
+  out.mutable_attempt()->set_number(-1);
+  out.set_rpc_port(-1);
+  for (std::string* text : {out.mutable_diagnostics(), out.mutable_host(),
+                            out.mutable_tracking_url(), out.mutable_original_tracking_url()}) {
+    *text = "N/A";
+  }
+  pb::Usage& usage = *out.mutable_usage();
+  usage.set_containers(-1);
+  usage.set_reserved_containers(-1);
+  for (pb::Resource* amount :
+       {usage.mutable_used(), usage.mutable_reserved(), usage.mutable_needed()}) {
+    amount->set_memory_mb(-1);
+    amount->set_vcores(-1);
+  }
+}
+
 }  // namespace
 
 pb::ApplicationState to_proto(wire::ApplicationState state) {
@@ -55,8 +74,7 @@ ApplicationReporter::ApplicationReporter(const ClientCall& client)
     : client_(client),
       settings_(client.manager.environment().settings()),
       proxy_origin_(proxy_origin(settings_->configuration->site)),
-      aggregates_logs_(
-          settings_->configuration->site.flag("yarn.log-aggregation-enable").value_or(false)),
+      log_aggregation_(settings_->configuration->site),
       now_micros_(absl::ToUnixMicros(absl::Now())) {}
 
 void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
@@ -81,9 +99,14 @@ void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
   out.set_label(or_else(summary.getLabel(), "<Not set>"));
   if (!summary.getUnmanaged())
     out.set_master_label(or_else(summary.getLabel(), "<DEFAULT_PARTITION>"));
-  if (!aggregates_logs_) out.set_log_aggregation(pb::ApplicationReport::DISABLED);
-  write_usage(summary, *out.mutable_usage());
   write_deadline(summary, *out.add_deadlines());
+  if (summary.getHidden()) return mark_as_hidden(id, out);
+  constexpr std::array kLogStatuses{pb::ApplicationReport::DISABLED,
+                                    pb::ApplicationReport::NOT_STARTED,
+                                    pb::ApplicationReport::TIMED_OUT};
+  out.set_log_aggregation(
+      kLogStatuses.at(static_cast<size_t>(log_aggregation_.status_of(summary, now_micros_))));
+  write_usage(summary, *out.mutable_usage());
 
   const auto attempt = summary.getAttempt();
   to_proto(id, last_attempt_of(summary), *out.mutable_attempt());

@@ -29,7 +29,7 @@ class ApplicationReporter {
   const ClientCall& client_;
   const std::shared_ptr<const ClusterSettings> settings_;
   const std::string proxy_origin_;
-  const bool aggregates_logs_;
+  const LogAggregation log_aggregation_;
   const int64_t now_micros_;
 };
 

@@ -17,8 +17,6 @@
 namespace heddle::hadoop {
 namespace {
 
-constexpr size_t kMostKillReasonBytes = 4096;
-
 // Gives a wire::Reply with the application's report.
 kj::Promise<Message> ask_status(const ClientCall& client, const pb::ApplicationId& id,
                                 bool with_containers = false) {
@@ -39,6 +37,13 @@ kj::Promise<Message> ask_change(const ClientCall& client, const pb::ApplicationI
 
 wire::ApplicationReport::Reader report_in(const Message& answer) {
   return answer.as<wire::Reply>().getApplication();
+}
+
+// For what a caller outside the view ACL is refused altogether.
+wire::ApplicationReport::Reader viewable_report_in(const Message& answer) {
+  const auto report = report_in(answer);
+  if (report.getSummary().getHidden()) refuse(errors::kYarn, view(report.getDiagnostics()));
+  return report;
 }
 
 constexpr auto kEmptyReply = [](const Message& /*answer*/) { return std::string(); };
@@ -76,7 +81,8 @@ kj::Promise<std::string> report_application(const ClientCall& client, const Call
         pb::ApplicationReport& out = *reply.add_reports();
         ApplicationReporter(client).write(report.getSummary(), out);
         // A summary's may be cut short.
-        if (report.hasDiagnostics()) out.set_diagnostics(report.getDiagnostics());
+        if (report.hasDiagnostics() && !report.getSummary().getHidden())
+          out.set_diagnostics(report.getDiagnostics());
         return reply.SerializeAsString();
       });
 }
@@ -106,6 +112,7 @@ bool passes_filter(const pb::ApplicationFilter& filter, wire::ApplicationSummary
   const auto& states = filter.states();
   return (states.empty() || std::ranges::count(states, to_proto(summary.getState())) > 0) &&
          (filter.scope() != pb::ApplicationFilter::OWN || user == asker.name) &&
+         (filter.scope() != pb::ApplicationFilter::VIEWABLE || !summary.getHidden()) &&
          (!filter.has_name() || filter.name() == view(summary.getName())) &&
          started >= filter.started_from() && finished >= filter.finished_from() &&
          (!filter.has_started_until() || started <= filter.started_until()) &&
@@ -140,7 +147,7 @@ kj::Promise<std::string> list_attempts(const ClientCall& client, const Call& cal
   return ask_status(client, call.parse<pb::AboutApplication>().id())
       .then([&client](const Message& answer) {
         pb::AttemptReports reply;
-        ApplicationReporter(client).write_attempts(report_in(answer), reply);
+        ApplicationReporter(client).write_attempts(viewable_report_in(answer), reply);
         return reply.SerializeAsString();
       });
 }
@@ -149,7 +156,7 @@ kj::Promise<std::string> report_attempt(const ClientCall& client, const Call& ca
   const pb::AttemptId id = call.parse<pb::AboutAttempt>().id();
   return ask_status(client, id.application()).then([&client, id](const Message& answer) {
     pb::AttemptReports all;
-    ApplicationReporter(client).write_attempts(report_in(answer), all);
+    ApplicationReporter(client).write_attempts(viewable_report_in(answer), all);
     pb::AttemptReports reply;
     for (const pb::AttemptReport& attempt : all.reports()) {
       if (attempt.id().number() == id.number()) *reply.add_reports() = attempt;
@@ -181,7 +188,7 @@ pb::ContainerReports containers_of(const ClientCall& client, const pb::AttemptId
 kj::Promise<std::string> list_containers(const ClientCall& client, const Call& call) {
   const pb::AttemptId id = call.parse<pb::AboutAttempt>().id();
   return ask_status(client, id.application(), true).then([&client, id](const Message& answer) {
-    return containers_of(client, id, report_in(answer)).SerializeAsString();
+    return containers_of(client, id, viewable_report_in(answer)).SerializeAsString();
   });
 }
 
@@ -189,7 +196,7 @@ kj::Promise<std::string> report_container(const ClientCall& client, const Call& 
   const pb::ContainerId id = call.parse<pb::AboutContainer>().id();
   return ask_status(client, id.attempt().application(), true)
       .then([&client, id](const Message& answer) {
-        const auto reply = containers_of(client, id.attempt(), report_in(answer), id.id());
+        const auto reply = containers_of(client, id.attempt(), viewable_report_in(answer), id.id());
         if (reply.reports().empty()) {
           refuse(errors::kContainerNotFound, fmt::format("{} is not running", name_of(id)));
         }
@@ -199,10 +206,6 @@ kj::Promise<std::string> report_container(const ClientCall& client, const Call& 
 
 kj::Promise<std::string> kill_application(const ClientCall& client, const Call& call) {
   const auto request = call.parse<pb::AboutApplication>();
-  if (request.text().size() > kMostKillReasonBytes) {
-    refuse(errors::kYarn,
-           fmt::format("the reason for a kill may have at most {} bytes", kMostKillReasonBytes));
-  }
   return ask_change(client, request.id(), [&](auto out) { out.setKill(as_text(request.text())); })
       .then([](const Message&) {
         pb::KillReply reply;
@@ -270,6 +273,11 @@ Protocols client_protocols(ManagerCalls& manager) {
       {"updateApplicationPriority", client_method(manager, change_priority)},
       {"updateApplicationTimeouts", client_method(manager, change_deadline)},
   };
+  methods.merge(
+      absent_methods({"signalToContainer", "getDelegationToken", "renewDelegationToken",
+                      "cancelDelegationToken", "getNewReservation", "submitReservation",
+                      "updateReservation", "deleteReservation", "listReservations",
+                      "getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes"}));
   methods.merge(cluster_methods(manager));
   methods.merge(queue_methods(manager));
   return {{"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB", std::move(methods)}};

@@ -144,6 +144,7 @@ Methods cluster_methods(ManagerCalls& manager) {
       {"getClusterNodeLabels", client_method(manager, list_labels)},
       {"getResourceTypeInfo", client_method(manager, list_resource_types)},
       {"getResourceProfiles", refuse_profiles},
+      {"getResourceProfile", refuse_profiles},
   };
 }
 

@@ -40,7 +40,11 @@ kj::Promise<Message> ask_application(ManagerCalls& manager, const Call& call,
     out.setAttempt(attempt.number());
     fill(out);
   });
-  return manager.ask(call.timer, {}, request).then([if_gone](const Message& answer) {
+  // A registration that came again after it took effect would be refused, so it is not given up.
+  const auto within = request.template as<wire::MasterCall>().isRegister()
+                          ? std::optional(RpcLimits{}.idle)
+                          : std::nullopt;
+  return manager.ask_unfiltered(call.timer, request, within).then([if_gone](const Message& answer) {
     if (answer.type() != kType<wire::Reply> || !answer.as<wire::Reply>().isRefusal()) return answer;
     const auto refusal = answer.as<wire::Reply>().getRefusal();
     const std::string_view error = error_class_of(refusal);

@@ -2,6 +2,7 @@
 
 #include "actors/gateway/rpc/records.h"
 #include "actors/gateway/yarn/cluster_methods.h"
+#include "messages/hadoop/submitter_token.h"
 
 namespace heddle::hadoop {
 namespace {
@@ -143,6 +144,11 @@ void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) 
   *node_said_.mutable_attempt() = master_.attempt();
   *node_said_.mutable_node() = out.node();
   node_said_.mutable_user()->assign(user_);
+  // So that an agent can give the token to a container whose master passes on no credentials.
+  if (!node_said_.has_submitter_password() && keys_.hasSubmitter()) {
+    node_said_.set_submitter_password(password_of(
+        submitter_identifier(master_.attempt().application(), user_), keys_.getSubmitter()));
+  }
   const KeyOfNode key(keys_.getNode().getCurrent(), node);
   sign_node_token(node_said_, key.get(), *out.mutable_token());
 }

@@ -85,6 +85,7 @@ class QueueReporter {
     out.set_reserved_vcores(reserved[kVcores]);
     out.set_containers(figures.getContainers());
     out.set_pending_containers(figures.getPendingContainers());
+    out.set_reserved_containers(figures.getReservedContainers());
   }
 
   // Percentages are given as configured, so that they show in a cluster with no nodes too.
@@ -200,7 +201,7 @@ std::string queue_reply(const ClientCall& client, const pb::QueueQuery& query,
   QueueReporter(queues, listed).write(*queue, query.with_children() ? levels : 0, out);
   const ApplicationReporter reporter(client);
   for (const auto summary : listed) {
-    if (query.with_applications() && is_live(summary) &&
+    if (query.with_applications() && is_live(summary) && !summary.getHidden() &&
         lies_within(view(summary.getQueue()), out.path())) {
       reporter.write(summary, *out.add_applications());
     }

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "actors/gateway/rpc/records.h"
 #include "actors/gateway/rpc/remote_error.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/credentials.h"
 #include "messages/yarn.capnp.h"
+#include "policies/java_text.h"
 #include "policies/setting_text.h"
 
 namespace heddle::hadoop {
@@ -29,30 +31,21 @@ void require_within(size_t amount, size_t most, std::string_view what) {
   }
 }
 
-// YARN cuts a long type short too.
-std::string application_type(const std::string& typed) {
-  size_t characters = 0;
-  const auto end = std::ranges::find_if(typed, [&](unsigned char byte) {
-    const bool continues_one = (byte & 0xC0) == 0x80;
-    return !continues_one && ++characters > kMostTypeCharacters;
-  });
-  return std::string(typed.begin(), end).substr(0, 4 * kMostTypeCharacters);
-}
-
 std::vector<std::string> application_tags(const pb::Submission& submission,
                                           const Properties& site) {
   constexpr std::string_view kCountKey = "yarn.resourcemanager.application.max-tags";
   constexpr std::string_view kLengthKey = "yarn.resourcemanager.application.max-tag.length";
-  require_within(submission.tags_size(), site.integer(kCountKey).value_or(10),
+  const std::set<std::string_view> distinct(submission.tags().begin(), submission.tags().end());
+  require_within(distinct.size(), site.integer(kCountKey).value_or(10),
                  fmt::format("tags ({})", kCountKey));
   std::vector<std::string> tags;
   for (const std::string& tag : submission.tags()) {
-    require_within(tag.size(), site.integer(kLengthKey).value_or(100),
+    require_within(java_length(tag), site.integer(kLengthKey).value_or(100),
                    fmt::format("characters in a tag ({})", kLengthKey));
     if (std::ranges::any_of(tag, [](unsigned char byte) { return byte < ' ' || byte > '~'; })) {
       refuse(errors::kYarn, fmt::format("the tag {} is not printable ASCII", in_quotes(tag)));
     }
-    tags.push_back(tag);
+    if (std::ranges::count(tags, tag) == 0) tags.push_back(tag);
   }
   return tags;
 }
@@ -155,7 +148,7 @@ Message translate_submission(const pb::Submission& submission, const Configurati
 
     auto master = out.initMaster();
     describe_launch(submission, master);
-    master.setType(application_type(submission.type()));
+    master.setType(std::string(first_characters(submission.type(), kMostTypeCharacters)));
     const auto tags = application_tags(submission, configuration.site);
     to_wire(tags, master.initTags(tags.size()));
     master.setUnmanaged(submission.unmanaged());

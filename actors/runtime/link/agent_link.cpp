@@ -31,7 +31,7 @@ class AgentLink::Follower {
     kj::Promise<void> all = kj::NEVER_DONE;
     for (size_t manager = 0; manager < settings_.managers.size(); ++manager) {
       auto dialer = kj::heap<ManagerDialer>(ports_.host(), io_, settings_.managers[manager],
-                                            settings_.tls.get());
+                                            settings_.tls.get(), settings_.accounts.get());
       auto dialing = dialer->run(
           [this, manager, &dialer = *dialer](kj::Own<kj::AsyncIoStream> stream) {
             return join(manager, dialer, kj::mv(stream));

@@ -9,6 +9,7 @@
 #include "actors/runtime/link/endpoint.h"
 #include "actors/runtime/link/link_limits.h"
 #include "actors/runtime/link/link_tls.h"
+#include "actors/runtime/link/manager_accounts.h"
 
 namespace heddle {
 
@@ -19,6 +20,7 @@ struct AgentLinkSettings {
   // sentence that names the cause. The link goes on trying, slowly, until it is destroyed.
   std::function<void(const std::string& reason)> on_refusal;
   std::shared_ptr<LinkTls> tls;  // Without it, only managers on loopback are joined.
+  std::shared_ptr<const ManagerAccounts> accounts;  // Whose those may be. Null: anyone's.
   LinkLimits limits;
   uint32_t version = kLinkVersion;
 };

@@ -6,6 +6,7 @@
 
 #include "actors/runtime/link/io_threads.h"
 #include "actors/runtime/link/listener.h"
+#include "actors/runtime/link/socket_owner.h"
 #include "actors/runtime/link/streams.h"
 
 namespace heddle {
@@ -77,9 +78,14 @@ kj::Promise<DialedStream> ManagerDialer::secure(DialedStream socket) {
             fail_after<DialedStream>(timer_, kHandshakeWithin, "the TLS handshake timed out"));
   }
   const std::string peer = peer_address_of(*socket);
-  if (is_loopback_address(peer)) return socket;
-  on_unsafe_(plain_link_refusal(peer));
-  return connection_failure(plain_link_refusal(peer));
+  if (!is_loopback_address(peer)) {
+    on_unsafe_(plain_link_refusal(peer));
+    return connection_failure(plain_link_refusal(peer));
+  }
+  if (accounts_ == nullptr) return socket;
+  const auto objection = accounts_->objection_to(owner_of_server(*socket).id);
+  if (objection) return connection_failure(*objection);
+  return socket;
 }
 
 // Jittered, so that a cluster's agents do not all return in the same instant.

@@ -8,6 +8,7 @@
 #include "actors/runtime/host.h"
 #include "actors/runtime/link/endpoint.h"
 #include "actors/runtime/link/link_tls.h"
+#include "actors/runtime/link/manager_accounts.h"
 
 namespace heddle {
 
@@ -18,9 +19,10 @@ class ManagerDialer {
   using Use = std::function<kj::Promise<void>(kj::Own<kj::AsyncIoStream>)>;
   using OnUnsafe = std::function<void(const std::string& reason)>;
 
-  // `tls` may be null.
-  ManagerDialer(Host& host, kj::AsyncIoProvider& io, Endpoint manager, LinkTls* tls)
-      : host_(host), io_(io), manager_(std::move(manager)), tls_(tls) {}
+  // `tls` and `accounts` may be null.
+  ManagerDialer(Host& host, kj::AsyncIoProvider& io, Endpoint manager, LinkTls* tls,
+                const ManagerAccounts* accounts)
+      : host_(host), io_(io), manager_(std::move(manager)), tls_(tls), accounts_(accounts) {}
 
   // For ever. `on_unsafe` is called in place of `use` for a plain connection off loopback.
   kj::Promise<void> run(Use use, OnUnsafe on_unsafe);
@@ -40,6 +42,7 @@ class ManagerDialer {
   kj::Timer& timer_ = io_.getTimer();
   const Endpoint manager_;
   LinkTls* const tls_;
+  const ManagerAccounts* const accounts_;
   Use use_;
   OnUnsafe on_unsafe_;
   kj::Own<kj::NetworkAddress> address_;

@@ -61,8 +61,8 @@ class Master extends Stage {
     });
     Path file = folder.resolve(own + ".tokens");
     await("its credentials", () -> Files.exists(file));
-    var given =
-        Credentials.readTokenStorageFile(file.toFile(), CONF).getAllTokens().iterator().next();
+    var given = Credentials.readTokenStorageFile(file.toFile(), CONF).getAllTokens().stream()
+        .filter(each -> each.getKind().toString().equals("YARN_AM_RM_TOKEN")).findAny().get();
     Master master = new Master(id,
         Token.newInstance(
             given.getIdentifier(), given.getKind().toString(), given.getPassword(), ""));
