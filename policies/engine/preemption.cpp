@@ -59,8 +59,9 @@ bool is_lawful(const Cluster& cluster, const Allocation& victim, const Reservati
   if (is_within_queue(*claim.grounds)) return &leaf == beneficiary.leaf;
   if (&leaf == beneficiary.leaf && victim.account->lane->kind != LaneKind::borrowed) return false;
   count_as_leaving(victim, -1);
-  const bool intact = leaves_floors_intact(cluster, victim, *claim.demand, &claim) ||
-                      (claim.below_floors && stands_above_floors(cluster, victim, *claim.demand));
+  const bool intact =
+      leaves_floors_intact(cluster, victim, *claim.demand, &claim) ||
+      (claim.below_floors && stands_above_floors(cluster, victim, *claim.demand, &claim));
   count_as_leaving(victim, 1);
   return intact;
 }

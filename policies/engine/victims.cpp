@@ -55,6 +55,23 @@ void sort_largest_first(std::vector<Allocation*>& containers) {
   });
 }
 
+// What later claims add to the user's holding. Its limit lets the last grant overshoot, so they do
+// not count against `claim`.
+Resources claimed_since(const Cluster& cluster, const TenantAccount& user,
+                        const Reservation& claim) {
+  Resources claimed;
+  for (auto later = cluster.reservations.upper_bound(claim.sequence);
+       later != cluster.reservations.end(); ++later) {
+    const Reservation& other = *later->second;
+    if (!other.grounds || other.demand->bid().account->parent != &user) continue;
+    claimed += other.demand->ask.size;
+    for (const Allocation* victim : other.victims) {
+      if (victim->account->parent == &user) claimed -= victim->size();
+    }
+  }
+  return max_each(claimed, {});
+}
+
 // What the parent's leaves are giving each other under later claims. Those were planned without
 // regard to its floor, so holding them against `claim` would undo the same plan round after round.
 Resources passed_within_since(const Cluster& cluster, const QueueAccount& parent,
@@ -68,6 +85,29 @@ Resources passed_within_since(const Cluster& cluster, const QueueAccount& parent
     }
   }
   return passed;
+}
+
+bool keeps_floors(const Cluster& cluster, const Allocation& container, const Resources& loss,
+                  const Demand& demand, const Reservation* claim) {
+  if (container.account->lane->kind == LaneKind::borrowed) return true;
+  const QueueAccount* leaf = &container.account->leaf();
+  for (const QueueAccount* queue = leaf; queue != nullptr && !is_under(demand.bid().account, queue);
+       queue = queue->parent_queue()) {
+    // Its own claims are no comfort, as they may come to nothing.
+    const Resources kept = queue->used - queue->leaving;
+    if (claim == nullptr) {
+      if (!keeps_floor(cluster, *queue, kept, loss)) return false;
+      continue;
+    }
+    // Victims chosen after this one may leave another type dominant. To judge by that type, which
+    // no round has, would undo the same plan round after round.
+    const size_t type = floor_type(cluster, *queue, queue->used);
+    const int64_t short_by = floor_of(cluster, *queue)[type] - (kept[type] - loss[type]);
+    if (short_by > 0 &&
+        (queue == leaf || passed_within_since(cluster, *queue, *claim)[type] < short_by))
+      return false;
+  }
+  return true;
 }
 
 Resources room_to_come(const Node& node) {
@@ -115,6 +155,11 @@ Lack::Lack(const Cluster& cluster, const Demand& demand, const Node& node)
 Lack Lack::of(const Cluster& cluster, const Reservation& claim) {
   count_as_claimed(*claim.demand, *claim.node, -1);
   Lack lack(cluster, *claim.demand, *claim.node);
+  const TenantAccount& user = claim.demand->bid().account->tenant();
+  if (lack.user_ != nullptr &&
+      !is_over_limit(cluster, user, user.prospective() - claimed_since(cluster, user, claim))) {
+    lack.user_ = nullptr;
+  }
   count_as_claimed(*claim.demand, *claim.node, 1);
   return lack;
 }
@@ -129,32 +174,14 @@ bool Lack::is_eased_by(const Allocation& container) const {
 
 bool leaves_floors_intact(const Cluster& cluster, const Allocation& container, const Demand& demand,
                           const Reservation* claim) {
-  if (container.account->lane->kind == LaneKind::borrowed) return true;
-  const QueueAccount* leaf = &container.account->leaf();
-  for (const QueueAccount* queue = leaf; queue != nullptr && !is_under(demand.bid().account, queue);
-       queue = queue->parent_queue()) {
-    // Its own claims are no comfort, as they may come to nothing.
-    const Resources kept = queue->used - queue->leaving;
-    if (keeps_floor(cluster, *queue, kept, container.size())) continue;
-    if (claim == nullptr || queue == leaf ||
-        !keeps_floor(cluster, *queue, kept + passed_within_since(cluster, *queue, *claim),
-                     container.size())) {
-      return false;
-    }
-  }
-  return true;
+  return keeps_floors(cluster, container, container.size(), demand, claim);
 }
 
-bool stands_above_floors(const Cluster& cluster, const Allocation& container,
-                         const Demand& demand) {
-  if (container.account->lane->kind == LaneKind::borrowed) return true;
+bool stands_above_floors(const Cluster& cluster, const Allocation& container, const Demand& demand,
+                         const Reservation* claim) {
   Resources least = container.size();
   for (int64_t& amount : least.amounts) amount = std::min<int64_t>(amount, 1);
-  for (const QueueAccount* queue = &container.account->leaf();
-       !is_under(demand.bid().account, queue); queue = queue->parent_queue()) {
-    if (!keeps_floor(cluster, *queue, queue->used - queue->leaving, least)) return false;
-  }
-  return true;
+  return keeps_floors(cluster, container, least, demand, claim);
 }
 
 VictimSearch::VictimSearch(const Cluster& cluster, std::vector<Allocation*> candidates,

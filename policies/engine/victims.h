@@ -41,7 +41,8 @@ class Lack {
 bool leaves_floors_intact(const Cluster& cluster, const Allocation& container, const Demand& demand,
                           const Reservation* claim = nullptr);
 // The weaker test, that those queues are above their floors as long as they have it.
-bool stands_above_floors(const Cluster& cluster, const Allocation& container, const Demand& demand);
+bool stands_above_floors(const Cluster& cluster, const Allocation& container, const Demand& demand,
+                         const Reservation* claim = nullptr);
 
 struct Proposal {
   Demand* demand = nullptr;

@@ -254,6 +254,15 @@ std::string PreemptionOutlook::why_no_victim(const Demand& demand, const QueueRu
   const std::string remedy =
       rules.is_owed(own, demand) ? std::string(kOnlyMoreNodes) : has_its_share(cluster_, demand);
   if (open.second == nullptr) {
+    const QueueAccount& root = *own.lane->root;
+    const size_t type = first_lacking(demand.need, root.maximum - root.used);
+    if (has_fair_shares(cluster_) && type != kMemory && type < kMaxResourceTypes &&
+        root.queue->ordering != Ordering::drf) {
+      return fmt::format(
+          "Preemption evens out only memory, not {}, unless the policy is drf "
+          "(<defaultQueueSchedulingPolicy>).",
+          cluster_.plan->types.name(type));
+    }
     return fmt::format("Preemption does not help: no other queue is above its {}, and {}.",
                        floor_name(cluster_), remedy);
   }

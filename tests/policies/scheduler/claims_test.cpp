@@ -50,6 +50,20 @@ TEST(Claims, OneThatLacksOnlyRoomUnderItsUsersLimitWaitsForItsVictim) {
   EXPECT_EQ(s.held(low), 8);
 }
 
+// The user may hold 4 GiB. Counting the large claim against the small one would put it over that.
+TEST(Claims, ALaterOneThatOvershootsTheUsersLimitDoesNotUndoAnEarlierOne) {
+  Scenario s(kParentAndSibling + "root.p.a.capacity=50; root.p.b.capacity=50");
+  s.add_nodes(1, gib(16));
+  s.run("p.a", 16, gib(1));
+  const auto b = s.submit("p.b");
+  s.ask(b, 1, gib(1));
+  s.ask(b, 1, gib(5));
+  s.ask(s.submit("p.b", "bo"), 1, gib(2));  // So that the leaf is due both at once.
+  s.wait(20s);
+  EXPECT_EQ(s.held(b), 2);
+  EXPECT_EQ(s.count(Preemption::Step::spared), 0);
+}
+
 // The last ask takes one victim, and the GiB that the two of the ask before it leave over.
 TEST(Claims, OneWhoseVictimsHaveGoneDoesNotWaitForLaterOnesThatShareTheirs) {
   Scenario s(kHalves + kDominant + kUnpacedPreemption);

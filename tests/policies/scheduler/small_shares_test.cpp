@@ -234,7 +234,7 @@ TEST_P(SmallShares, HoweverTheLeavesDivideItAParentThatIsOwedHalfGetsItAndThenPr
     expect_quiet_after_an_hour(s);
     EXPECT_EQ(gib_used(s, "a"), half);
     EXPECT_EQ(gib_used(s, "b"), half);
-    EXPECT_LE(s.count(Preemption::Step::taken), 2 * half / victim);
+    EXPECT_LE(s.count(Preemption::Step::taken), 2 * half / wanted);
   });
 }
 
@@ -243,10 +243,14 @@ TEST_P(SmallShares, WithContainersOfEverySizeTheParentGetsRoomAndPreemptionStops
     Dice dice(seed);
     const bool dominant = dice.chance(50);
     const std::string policy = "<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy>";
-    Scenario s = GetParam() == Dialect::fair && dominant
-                     ? Scenario(kFairPreemptionOn, kFairTimeout + policy + kTwoFairParents)
+    // Large containers can leave the nodes under the usual threshold of use.
+    const std::string always = "yarn.scheduler.fair.preemption.cluster-utilization-threshold=0";
+    Scenario s = GetParam() == Dialect::fair
+                     ? Scenario(kFairPreemptionOn + always,
+                                kFairTimeout + (dominant ? policy : "") + kTwoFairParents)
                      : with_two_parents(dominant ? kDominant : "");
-    s.add_nodes(dice.between(3, 6), gib(8, 8));
+    // Only the dominant calculator and policy share out vcores.
+    s.add_nodes(dice.between(3, 6), gib(8, dominant ? 8 : 24));
     const auto size = [&] { return gib(dice.between(1, 4), dice.between(1, 3)); };
     fill_with_leaves(s, dice, "a", dice.between(1, 24), size);
     fill_with_leaves(s, dice, "b", dice.between(1, 24), size);

@@ -35,6 +35,7 @@ const std::map<std::string, std::string> kLiftingValues{
     {"<allowPreemptionFrom>", "true"},
     {"<fairSharePreemptionThreshold>", "1"},
     {"<defaultFairSharePreemptionThreshold>", "1"},
+    {"<defaultQueueSchedulingPolicy>", "drf"},
     {"<defaultFairSharePreemptionTimeout>", "5"}};
 
 const std::string& lifting_value(const std::string& name) {

@@ -175,6 +175,14 @@ TEST(WhyPreemption, TheOtherQueueIsTooLittleAboveItsGuarantee) {
               HasSubstr("and leave the other queues their shares: root.a holds 10 GiB against"));
 }
 
+TEST(WhyPreemption, ThePolicyDoesNotShareOutWhatIsLacking) {
+  EXPECT_THAT(
+      why_b_waits(kFairOn,
+                  "<defaultFairSharePreemptionTimeout>1</defaultFairSharePreemptionTimeout>",
+                  gib(1, 5)),
+      EndsWith("not vcores, unless the policy is drf (<defaultQueueSchedulingPolicy>)."));
+}
+
 TEST(WhyPreemption, ItsPaceIsNone) {
   EXPECT_THAT(why_b_waits(kHalves + kPreemption + kPreemptionKey + "natural_termination_factor=0"),
               EndsWith("natural_termination_factor is 0."));
