@@ -84,7 +84,8 @@ int run_agent(const Arguments& arguments) {
   const AgentLink link(*host, {.managers = managers,
                                .node = settings.name,
                                .on_refusal = [&](const std::string& why) { foreground.fail(why); },
-                               .tls = tls});
+                               .tls = tls,
+                               .accounts = std::make_shared<ManagerAccounts>(site)});
   return foreground.wait();
 }
 

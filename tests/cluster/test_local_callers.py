@@ -328,6 +328,8 @@ def test_a_task_acts_as_its_submitter_across_a_restart_and_until_it_ends(agent: 
     assert "may not act as bo" in submitter(
         agent, "nobody", HADOOP_TOKEN=token, HADOOP_PROXY_USER="bo"
     )
+    through_proxy = {"HADOOP_USER_NAME": "daemon", "HADOOP_PROXY_USER": "ana"}
+    assert submitter(agent, "nobody", HADOOP_TOKEN=token, **through_proxy) == "ana"
     forged = token[:40] + ("B" if token[40] == "A" else "A") + token[41:]  # Within its password.
     assert "may not act as ana" in submitter(agent, "nobody", HADOOP_TOKEN=forged)
     by_header = {"account": "nobody", "headers": {"X-Hadoop-Delegation-Token": token}}

@@ -15,6 +15,12 @@
 #include "messages/refusals.h"
 
 namespace heddle {
+
+struct CallingNames {
+  std::string user;
+  std::string proxy_for;
+};
+
 namespace {
 
 constexpr Duration kReachWithin = std::chrono::seconds(5);
@@ -31,11 +37,16 @@ std::string variable_or_empty(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::string calling_user(const std::optional<hadoop::pb::Token>& token) {
-  std::string name = variable_or_empty("HADOOP_USER_NAME");
-  if (!name.empty()) return name;
+CallingNames calling_names(const std::optional<hadoop::pb::Token>& token) {
+  CallingNames names{variable_or_empty("HADOOP_USER_NAME"), variable_or_empty("HADOOP_PROXY_USER")};
   const auto submitter = token ? hadoop::read_submitter(token->identifier()) : std::nullopt;
-  return submitter ? submitter->user() : account_name();
+  // A task inherits both variables from the proxy that submitted it.
+  if (submitter &&
+      (names.proxy_for == submitter->user() || (names.user + names.proxy_for).empty())) {
+    return {.user = submitter->user()};
+  }
+  if (names.user.empty()) names.user = account_name();
+  return names;
 }
 
 std::string_view sentence_of(const Message& refusal) {
@@ -67,8 +78,8 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
 
   void start(const Fill& fill, OnReply on_reply) {
     const Message request = Message::make<wire::Request>([&](wire::Request::Builder out) {
-      out.setUser(user_);
-      out.setProxyFor(proxy_for_);
+      out.setUser(names_.user);
+      out.setProxyFor(names_.proxy_for);
       if (token_) out.setToken(hadoop::token_text(*token_));
       fill(out);
     });
@@ -231,8 +242,7 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
   void taskFailed(kj::Exception&& failure) override { kj::throwFatalException(kj::mv(failure)); }
 
   const std::optional<hadoop::pb::Token> token_ = hadoop::own_submitter_token();
-  const std::string user_ = calling_user(token_);
-  const std::string proxy_for_ = variable_or_empty("HADOOP_PROXY_USER");
+  const CallingNames names_ = calling_names(token_);
   kj::AsyncIoContext io_ = kj::setupAsyncIo();
   kj::Timer& timer_ = io_.provider->getTimer();
   std::vector<Candidate> managers_;

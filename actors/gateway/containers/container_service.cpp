@@ -7,6 +7,7 @@
 #include "actors/runtime/link/io_threads.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/containers.pb.h"
+#include "messages/hadoop/submitter_token.h"
 #include "messages/machine.capnp.h"
 
 namespace heddle::hadoop {
@@ -52,6 +53,16 @@ std::optional<RemoteError> check_grant(const pb::ContainerIdentifier& grant,
   return std::nullopt;
 }
 
+// The node knows no address of the manager's for its service, so only `heddle` finds this one.
+std::string with_submitters_token(const std::string& context, const pb::ContainerIdentifier& grant,
+                                  const KnownMaster& master) {
+  if (master.submitter_password.empty()) return context;
+  const std::string identifier =
+      submitter_identifier(grant.id().attempt().application(), master.user);
+  return context_with_unless_held(submitter_token(identifier, master.submitter_password, ""),
+                                  context);
+}
+
 Message start_request(const pb::ContainerIdentifier& grant, const std::string& context,
                       const KnownMaster& master) {
   const NamedResources resources = from_proto(grant.resource(), ResourceTypes());
@@ -60,7 +71,7 @@ Message start_request(const pb::ContainerIdentifier& grant, const std::string& c
     start.setNodeKey(master.key.as<wire::MasterKey>());
     auto launch = start.initLaunch();
     launch.setUser(as_text(grant.user()));
-    launch.setHadoopContext(as_data(context));
+    launch.setHadoopContext(as_data(with_submitters_token(context, grant, master)));
     auto assignment = launch.initContainers(1)[0];
     assignment.setContainer(grant.id().id());
     to_wire(master.application, assignment.initApplication());

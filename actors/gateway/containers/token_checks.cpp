@@ -61,7 +61,7 @@ KnownMaster TokenChecks::master_with(std::string_view node_identifier) const {
     refuse(errors::kInvalidToken,
            fmt::format("the NM token's key is unknown to the node {}, or has expired", node_));
   }
-  return {application, identifier.user(), std::move(key)};
+  return {application, identifier.user(), std::move(key), identifier.submitter_password()};
 }
 
 pb::ContainerIdentifier TokenChecks::grant_in(const pb::Token& container_token) const {

@@ -12,7 +12,8 @@ namespace heddle::hadoop {
 struct KnownMaster {
   ApplicationId application;
   std::string user;
-  Message key;  // The wire::MasterKey that signed its token.
+  Message key;                     // The wire::MasterKey that signed its token.
+  std::string submitter_password;  // Empty from a manager of the first release.
 };
 
 // Checks tokens by the keys that the agent last published. Any thread may call it. Each method

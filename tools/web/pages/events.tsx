@@ -16,6 +16,7 @@ const NODE_KINDS = [
   "node_dismissed",
   "node_drained",
   "node_size",
+  "node_lookup_failed",
   "drain",
   "label",
   "swap",

@@ -23,7 +23,7 @@ function UserDialog({ onClose }: { onClose: () => void }) {
     <Dialog label="Act as a user" onClose={onClose}>
       <form onSubmit={submit}>
         <h2>Act as a user</h2>
-        <p>Reading logs and killing go by this name and the access lists, from trusted networks.</p>
+        <p>What you may see and kill goes by this name and the access lists.</p>
         <input
           aria-label="User"
           required
