@@ -60,9 +60,11 @@ WaitReason why_unregistered(const ApplicationParts& parts) {
                     name, expiry)};
   }
   return {"master_unregistered",
-          fmt::format("Its master was launched as {} and has not registered. Its logs show how far "
-                      "it has come; a stock NodeManager may still be fetching its files. {}",
-                      name, expiry)};
+          fmt::format(
+              "Its master was launched as {} (which on a stock NodeManager begins with fetching "
+              "its files), and has not registered at yarn.resourcemanager.scheduler.address. "
+              "Its logs show how far it has come. {}",
+              name, expiry)};
 }
 
 }  // namespace heddle

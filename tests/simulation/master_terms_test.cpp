@@ -74,6 +74,15 @@ TEST_F(MasterTerms, AMasterIsHeldToTheLargestNodeAndATaskWaits) {
   EXPECT_EQ(status(submit("default", 1, 6144)).getTasksWaiting(), 1U);
 }
 
+TEST_F(MasterTerms, ARemovedQueueKeepsItsMaximumAllocation) {
+  start(std::string(kHalves) + "root.a.maximum-allocation-mb=2048");
+  submit_master("a");
+  register_master();
+  ASSERT_TRUE(reload("root.queues=b; root.b.capacity=100").isWarnings());
+  EXPECT_EQ(refusal_in(call(allocate_of(attempt, 0, {.rows = {{1, 3072}}}))),
+            wire::RefusalKind::INVALID_RESOURCES);
+}
+
 TEST_F(MasterTerms, NoAskIsRefusedForItsSizeWhileANodeIsLate) {
   start(kOneQueue);
   submit_master();

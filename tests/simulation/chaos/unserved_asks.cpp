@@ -44,6 +44,7 @@ std::optional<std::string> find_unserved_ask(SimulatedCluster& cluster, Applicat
   for (const auto reason : why.as<wire::Reply>().getReasons()) {
     const std::string_view code = view(reason.getCode());
     if (code.ends_with("_limit") || code == "queue_maximum" || code == "reserved") return {};
+    if (code == "node_avoided") return {};
     if (!room && (code == "cluster_full" || code == "preempting")) return {};
     excuses += fmt::format(" {}: {}", code, view(reason.getMessage()));
   }
