@@ -50,7 +50,7 @@ def test_the_distributed_shell_keeps_to_guaranteed_room_and_its_logs_are_shown(
     assert not containers_with(one_agent, app, execution_type="OPPORTUNISTIC")
     logs = one_agent.heddle("logs", app)
     assert logs.stdout.count("woven by container_") == 3
-    assert "ApplicationMaster" in logs.stdout + logs.stderr
+    assert "log4j" in logs.stdout + logs.stderr  # The master's, in AppMaster.stderr.
     one_agent.heddle("wait", idle)
 
 
@@ -58,9 +58,10 @@ def test_spark_runs_its_executors_in_idle_room(
     one_agent: Cluster, start_clients, tmp_path: Path
 ) -> None:
     answer = tmp_path / "answer"
-    idle = hold_idly(one_agent, 3, answer)
+    idle = hold_idly(one_agent, 3, tmp_path / "finish")
     start_clients(one_agent.conf).spark_submit("--deploy-mode", "cluster", PYTHON_JOB, answer)
     assert answer.read_text() == SUMS
     app = one_agent.newest_app()["id"]
     assert containers_with(one_agent, app, execution_type="OPPORTUNISTIC")
+    (tmp_path / "finish").touch()
     one_agent.heddle("wait", idle)
