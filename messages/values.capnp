@@ -76,6 +76,7 @@ struct LogCursor {
     data @0;
     end @1;    # No data.
     files @2;  # Those of the container's log folder, in order of name, from after `file`.
+               # For container 0, the names of the application's containers that have one.
   }
   container @0 :UInt64;
   stream @1 :LogStream;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "actors/runtime/wire_values.h"
+#include "policies/container_name.h"
 #include "policies/setting_text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"
@@ -11,18 +12,23 @@
 #include "tools/client/application_report.h"
 #include "tools/client/client_settings.h"
 #include "tools/client/container_log.h"
+#include "tools/client/container_search.h"
 #include "tools/client/job_watch.h"
 #include "tools/client/manager_client.h"
 
 namespace heddle {
 namespace {
 
+Json index_json(wire::ContainerReport::Reader container) {
+  return container.getTaskIndex() == kNoTaskIndex ? Json() : Json(container.getTaskIndex());
+}
+
 // Gathers the logs into one JSON document.
 class JsonLogSink final : public LogSink {
  public:
   void begin(ApplicationId application, wire::ContainerReport::Reader container) {
     logs_.push_back({{"container", name_of(application, container)},
-                     {"index", container.getTaskIndex()},
+                     {"index", index_json(container)},
                      {"stdout", ""},
                      {"stderr", ""},
                      {"files", Json::object()}});
@@ -106,19 +112,73 @@ class LogSnapshot {
 
 using LoggedContainers = std::vector<wire::ContainerReport::Reader>;
 
-// A master's containers are numbered as they came, and the manager keeps only the last that ended.
-bool tell_of_unlisted(const LoggedContainers& containers, std::optional<uint32_t> task,
-                      LogSink& sink) {
-  const uint32_t count = containers.empty() ? 0 : containers.back().getTaskIndex() + 1;
-  const bool is_listed = std::ranges::any_of(
-      containers, [&](const auto& container) { return container.getTaskIndex() == task; });
-  if (count <= containers.size() || is_listed) return false;
-  sink.notice(fmt::format(
-      "the manager no longer lists {} of the application's {} containers; their logs are in "
-      "yarn.nodemanager.log-dirs on their nodes",
-      count - containers.size(), count));
-  return true;
-}
+// The containers whose logs are asked for.
+class ChosenContainers {
+ public:
+  // Throws InputError.
+  ChosenContainers(ManagerClient& client, ApplicationId id, const Arguments& arguments)
+      : task(arguments.integer("--task", 0, UINT32_MAX)),
+        reply_(fetch_report(client, id, /*with_view=*/false)) {
+    if (summary().getHidden()) throw InputError(report().getDiagnostics().cStr());
+    const auto name = arguments.text("--container");
+    if (name) container = parse_container_name(id, *name).value_or(NamedContainer()).id.value;
+    if (summary().hasAttempt() && !task && (!container || listed().empty())) {
+      on_agents_ = search_agents(client, id);
+      reply_ = fetch_report(client, id, /*with_view=*/false);  // Some may have begun meanwhile.
+      for (const auto each : report().getContainers()) on_agents_.reports.erase(each.getId());
+    }
+    if (task && !summary().hasAttempt() && *task >= summary().getTasks()) {
+      throw InputError(fmt::format("{} has no task {}; its tasks are 0 to {}", to_string(id), *task,
+                                   summary().getTasks() - 1));
+    }
+    const bool may_come = task && (!summary().hasAttempt() || arguments.flag("--follow"));
+    if ((name || (task && !may_come)) && listed().empty() && unlisted().empty()) {
+      throw InputError(fmt::format(
+          "no container of {} is known as {}; `heddle logs --list {}` names those with logs",
+          to_string(id), name ? in_quotes(*name) : fmt::format("task {}", *task), to_string(id)));
+    }
+  }
+
+  wire::ApplicationSummary::Reader summary() const { return report().getSummary(); }
+  LoggedContainers listed() const { return chosen_among(containers_by_task(report())); }
+  // Those that only their agents know.
+  LoggedContainers unlisted() const {
+    LoggedContainers all;
+    for (const auto& [id, each] : on_agents_.reports)
+      all.push_back(each.as<wire::ContainerReport>());
+    return chosen_among(std::move(all));
+  }
+
+  // False, with a notice, if some may be missing. A master's containers are numbered as they came.
+  bool check_all_found(LogSink& sink) const {
+    if (on_agents_.silent_agents == 0 || container) return true;
+    const LoggedContainers known = listed();
+    const size_t count = known.empty() ? 0 : size_t{known.back().getTaskIndex()} + 1;
+    if (count <= known.size() + on_agents_.reports.size()) return true;
+    sink.notice(fmt::format(
+        "{} of the application's containers were not found, and {} of the agents could not be "
+        "asked; see `heddle nodes`",
+        count - known.size() - on_agents_.reports.size(), on_agents_.silent_agents));
+    return false;
+  }
+
+  const std::optional<uint32_t> task;
+  std::optional<uint64_t> container;
+
+ private:
+  wire::ApplicationReport::Reader report() const {
+    return reply_.as<wire::Reply>().getApplication();
+  }
+  LoggedContainers chosen_among(LoggedContainers all) const {
+    std::erase_if(all, [this](wire::ContainerReport::Reader each) {
+      return (task && each.getTaskIndex() != task) || (container && each.getId() != container);
+    });
+    return all;
+  }
+
+  Message reply_;
+  ContainersWithLogs on_agents_;
+};
 
 void list_files(ApplicationId id, const LoggedContainers& containers, LogSnapshot& snapshot,
                 bool as_json) {
@@ -126,12 +186,13 @@ void list_files(ApplicationId id, const LoggedContainers& containers, LogSnapsho
   Table table({"TASK", "CONTAINER", "BYTES", "FILE"});
   for (const auto container : containers) {
     for (const auto& [name, bytes] : snapshot.show(container)) {
-      const uint32_t task = container.getTaskIndex();
+      const Json index = index_json(container);
       files.push_back({{"container", name_of(id, container)},
-                       {"index", task},
+                       {"index", index},
                        {"name", name},
                        {"bytes", bytes}});
-      table.add({std::to_string(task), name_of(id, container), std::to_string(bytes), name});
+      table.add({index.is_null() ? "-" : index.dump(), name_of(id, container),
+                 std::to_string(bytes), name});
     }
   }
   as_json ? print_json({{"files", std::move(files)}}) : print(table.to_string());
@@ -151,7 +212,6 @@ bool print_logs(ApplicationId id, const LoggedContainers& containers, LogSnapsho
 
 int show_logs(const Arguments& arguments) {
   const ApplicationId id = application_argument(arguments);
-  const std::optional<uint32_t> task = arguments.integer("--task", 0, UINT32_MAX);
   const LogChoice choice{.file = arguments.text("--file"), .only_names = arguments.flag("--list")};
   const bool follow = arguments.flag("--follow");
   if (follow && (arguments.json() || choice.only_names)) {
@@ -160,41 +220,33 @@ int show_logs(const Arguments& arguments) {
   }
   const ClientSettings settings = client_settings(arguments);
   ManagerClient client(settings.manager);
-  const Message reply = fetch_report(client, id, /*with_view=*/false);
-  const auto report = reply.as<wire::Reply>().getApplication();
-  if (report.getSummary().getHidden()) throw InputError(report.getDiagnostics().cStr());
-  const uint32_t tasks = report.getSummary().getTasks();
-  const bool has_master = report.getSummary().hasAttempt();
-  if (task && !has_master && *task >= tasks) {
-    throw InputError(
-        fmt::format("{} has no task {}; its tasks are 0 to {}", to_string(id), *task, tasks - 1));
-  }
-
-  JobConsole console({.many_tasks = (tasks > 1 || (has_master && !choice.file)) && !task,
-                      .escape_controls = true});
-  LoggedContainers containers = containers_by_task(report);
-  bool is_whole = !has_master || !tell_of_unlisted(containers, task, console);
-  std::erase_if(containers, [&](auto each) { return task && each.getTaskIndex() != task; });
+  const ChosenContainers chosen(client, id, arguments);
+  const bool has_many =
+      chosen.summary().hasAttempt() ? !choice.file : chosen.summary().getTasks() > 1;
+  JobConsole console(
+      {.many_tasks = has_many && !chosen.task && !chosen.container, .escape_controls = true});
+  JsonLogSink document;
+  LogSnapshot snapshot(client, id, choice,
+                       arguments.json() ? static_cast<LogSink&>(document) : console);
+  LoggedContainers containers = chosen.unlisted();
+  if (!follow) std::ranges::copy(chosen.listed(), std::back_inserter(containers));
   bool found_file = true;
+  if (choice.only_names) {
+    list_files(id, containers, snapshot, arguments.json());
+  } else {
+    found_file = print_logs(id, containers, snapshot, arguments.json() ? &document : nullptr);
+  }
+  bool is_whole = chosen.check_all_found(console) && snapshot.is_whole();
   if (follow) {
     const WatchOutcome outcome = watch_job(client, console,
                                            {.application = id,
                                             .patience = settings.patience,
                                             .show_output = true,
                                             .logs = choice,
-                                            .only_task = task});
+                                            .only_task = chosen.task,
+                                            .only_container = chosen.container});
     is_whole &= !outcome.lost_output;
-    found_file = outcome.found_file;
-  } else {
-    JsonLogSink document;
-    LogSnapshot snapshot(client, id, choice,
-                         arguments.json() ? static_cast<LogSink&>(document) : console);
-    if (choice.only_names) {
-      list_files(id, containers, snapshot, arguments.json());
-    } else {
-      found_file = print_logs(id, containers, snapshot, arguments.json() ? &document : nullptr);
-    }
-    is_whole &= snapshot.is_whole();
+    found_file |= outcome.found_file;
   }
   console.flush();
   if (choice.file && !found_file && is_whole) {
@@ -210,6 +262,7 @@ const Registration kLogs(
      .options = {application_option(),
                  {"-f,--follow", "", "Go on printing until the application ends"},
                  {"--task", "INDEX", "Only this task's"},
+                 {"--container", "ID", "Only this container's"},
                  {"--file", "NAME", "Only this file of each log folder, as it is"},
                  {"--list", "", "Name the files, with their sizes"}},
      .prints_data = true,

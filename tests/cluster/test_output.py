@@ -139,19 +139,32 @@ def test_run_fails_if_a_log_is_removed_under_it(
     assert run.returncode == 1
 
 
+def wait_for_a_later_jobs_logs_to_expire(cluster: Cluster) -> None:
+    later = cluster.submit("--resources", "memory=3g", "--", "true")
+    cluster.heddle("wait", later)
+    wait_for(lambda: cluster.heddle("logs", later, status=None).returncode == 1, "an expiry")
+
+
 def test_a_tasks_log_lasts_as_long_as_its_job(start_cluster: StartCluster, tmp_path: Path) -> None:
     cluster = start_cluster(settings={"yarn.nodemanager.log.retain-seconds": 0})
     script = 'echo $HEDDLE_TASK_INDEX; [ $HEDDLE_TASK_INDEX = 0 ] || exec "$@"'
     wait = until_exists(tmp_path / "go")
     app = cluster.submit("-n", 2, "--resources", "memory=3g", "--", "sh", "-c", script, "-", *wait)
     wait_for(lambda: cluster.status(app)["task_counts"]["succeeded"], "the first task")
-    later = cluster.submit("--resources", "memory=3g", "--", "true")
-    cluster.heddle("wait", later)
-    wait_for(lambda: cluster.heddle("logs", later, status=None).returncode == 1, "an expiry")
+    wait_for_a_later_jobs_logs_to_expire(cluster)
     assert cluster.heddle("logs", app, "--task", 0).stdout == "0\n"
     (tmp_path / "go").touch()
     wait_for(lambda: not list(cluster.dir.glob("agent-*/logs/*/application_*")), "the others'")
     assert "log.retain-seconds" in cluster.heddle("logs", app, status=1).stderr
+
+
+def test_the_logs_of_an_ended_job_wait_for_a_slow_reader(start_cluster: StartCluster) -> None:
+    cluster = start_cluster(nodes=1, settings={"yarn.nodemanager.log.retain-seconds": 0})
+    run = cluster.start("run", "--", "sh", "-c", WRITE)
+    cluster.heddle("wait", cluster.newest_app()["id"])
+    wait_for_a_later_jobs_logs_to_expire(cluster)
+    assert run.communicate(timeout=PATIENCE_S)[0] == WRITTEN
+    assert run.returncode == 0
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 import pytest
 from conformance.web import Web
+from hadoop_rpc import NODE, Connection, decode, field
 from local_cluster import PATIENCE_S, Cluster, wait_for
+from test_hadoop_rpc import SMALL, master_port, unmanaged_token
 
 from .busy_cluster import API, OWNER, api
 
@@ -101,6 +103,38 @@ def test_following_shows_files_that_appear_later(plain, tmp_path):
     lines = follow.stdout.read().splitlines()
     assert [each for each in lines if not each.startswith("==>")] == ["own", "late"]
     assert follow.wait(PATIENCE_S) == 0
+
+
+def test_a_container_that_the_manager_has_forgotten_is_found_on_its_agent(tmp_path):
+    with Cluster(tmp_path, nodes=1) as cluster:
+        node = cluster.description()["agents"][0]["node"]
+        with master_port(cluster).with_token(unmanaged_token(cluster, OWNER)) as connection:
+            connection.call("registerApplicationMaster")
+            reply = connection.call("allocate", {1: {1: {1: 1}, 2: "*", 3: SMALL, 4: 1}, 4: 0})
+            start = {1: {5: "echo kept > <LOG_DIR>/stdout"}, 2: field(reply, 3, 6)}
+            with Connection(node, NODE).with_token(field(reply, 9, 2)) as agent:
+                agent.call("startContainers", {1: start})
+            app = cluster.newest_app()["id"]
+            wait_for(lambda: cluster.heddle("logs", app).stdout == "kept\n", "the output")
+            [container] = [each["id"] for each in cluster.status(app)["containers"]]
+
+            def hears_of_its_end() -> bool:
+                nonlocal reply
+                reply = connection.call("allocate", {4: field(reply, 2)})
+                return 4 in decode(reply)
+
+            wait_for(hears_of_its_end, "its end")
+            hears_of_its_end()  # Which acknowledges it.
+        cluster.heddle("run", "--", "true")  # Behind the order to forget, on the same link.
+        cluster.crash_manager()
+        wait_for(lambda: cluster.nodes()[0]["state"] == "RUNNING", "the agent")
+        assert cluster.status(app)["containers"] == []
+        assert cluster.heddle("logs", app).stdout == "kept\n"
+        [log] = cluster.json("logs", app, "--container", container)["logs"]
+        assert (log["container"], log["index"], log["stdout"]) == (container, None, "kept\n")
+        assert "no container" in cluster.heddle("logs", app, "--container", "x", status=1).stderr
+        path = f"{API}/applications/{app}/containers/{container}/log?user.name={OWNER}&node={node}"
+        assert Web(cluster.description()["web"]).get(path).body == b"kept\n"
 
 
 @pytest.mark.parametrize("limit", ["dir-size-limit-bytes", "total-size-limit-bytes"])

@@ -94,9 +94,9 @@ ContainerLog::Progress ContainerLog::take_streams(capnp::List<wire::LogChunk>::R
 ContainerLog::Progress ContainerLog::make_do_without_files(LogSink& sink) {
   if (!lacks_chosen_files_) {
     sink.notice(fmt::format(
-        "the agent of task {} is of an older release, and gives no log but standard output and "
+        "the agent of {} is of an older release, and gives no log but standard output and "
         "error; upgrade it",
-        streams_[0].source().task));
+        streams_[0].source().owner()));
   }
   lacks_chosen_files_ = lists_files_ = choice_.file || choice_.only_names;
   return {.more = !lists_files_};
@@ -143,13 +143,13 @@ ContainerLog::Progress ContainerLog::take_file(wire::LogChunk::Reader chunk, Log
   const auto data = chunk.getData();
   if (chunk.getMissing()) {
     file.is_left_out = lacks_chosen_files_ = true;
-    sink.notice(fmt::format("the node of task {} cannot read its file {}", source.task,
+    sink.notice(fmt::format("the node of {} cannot read its file {}", source.owner(),
                             in_quotes(unread_.front())));
   } else if (!source.file.empty() && file.lines.offset() == 0 && std::ranges::count(data, 0) > 0) {
     file.is_left_out = true;
     sink.notice(fmt::format(
-        "{} of task {} is not text; `heddle logs --task {} --file NAME` gives its {} bytes",
-        in_quotes(source.file), source.task, source.task, chunk.getEnd()));
+        "{} of {} is not text; `heddle logs --container {} --file NAME` gives its {} bytes",
+        in_quotes(source.file), source.owner(), source.container_name, chunk.getEnd()));
   } else {
     file.lines.take(chunk, sink);
   }

@@ -30,6 +30,10 @@ size_t terminal_columns() {
 
 }  // namespace
 
+std::string LogSource::owner() const {
+  return task == kNoTaskIndex ? container_name : fmt::format("task {}", task);
+}
+
 JobConsole::JobConsole(Style style)
     : style_(style),
       channels_{{{STDOUT_FILENO, isatty(STDOUT_FILENO) == 1},
@@ -94,7 +98,9 @@ JobConsole::Channel& JobConsole::channel_of(const LogSource& source) {
 
 std::string JobConsole::for_terminal(const LogSource& source, std::string_view text) const {
   if (text.ends_with('\n')) text.remove_suffix(1);
-  const std::string prefix = style_.many_tasks ? fmt::format("[{}] ", source.task) : "";
+  const std::string label =
+      source.task == kNoTaskIndex ? source.container_name : std::to_string(source.task);
+  const std::string prefix = style_.many_tasks ? fmt::format("[{}] ", label) : "";
   std::string shown;
   for (absl::string_view piece :
        absl::StrSplit(absl::string_view(text.data(), text.size()), '\n')) {

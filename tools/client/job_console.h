@@ -11,6 +11,9 @@
 
 namespace heddle {
 
+// Of a container that the manager no longer lists.
+inline constexpr uint32_t kNoTaskIndex = UINT32_MAX;
+
 // Whose bytes these are.
 struct LogSource {
   uint64_t container = 0;
@@ -18,6 +21,9 @@ struct LogSource {
   wire::LogStream stream{};  // Which of ours they go to.
   std::string file;          // In its log folder. Empty for its standard output and error.
   std::string container_name;
+
+  // "task 3", or the container's name.
+  std::string owner() const;
 };
 
 // Where the tasks' output goes. Text ends at a line break, unless the line is the log's last or is

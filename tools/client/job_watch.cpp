@@ -123,6 +123,7 @@ class JobWatch {
 
     for (const auto container : containers_by_task(report())) {
       if (settings_.only_task && container.getTaskIndex() != settings_.only_task) continue;
+      if (settings_.only_container && container.getId() != settings_.only_container) continue;
       // A live container's diagnostics are its notice of preemption.
       if (settings_.narrate && container.getState() != wire::ContainerState::COMPLETE &&
           container.getDiagnostics().size() > 0) {

@@ -13,6 +13,7 @@ struct WatchSettings {
   bool show_output = false;
   LogChoice logs;
   std::optional<uint32_t> only_task;
+  std::optional<uint64_t> only_container;
   // Progress on a terminal, each failed task's diagnostics, and how a failed job ended. Without it
   // the output is all that is wanted, and a refusal to show that ends the watch.
   bool narrate = false;

@@ -37,12 +37,12 @@ std::string_view LogLines::skip(Gap gap, std::string_view data, LogSink& sink) {
   const uint64_t bytes = unfinished_line_.size() + gap.until - offset_ + torn_bytes;
   sink.notice(
       gap.unwritten
-          ? fmt::format("the node of task {} could not write its log, as when the disk of "
+          ? fmt::format("the node of {} could not write its log, as when the disk of "
                         "yarn.nodemanager.log-dirs is full; {} bytes of its {} were lost here",
-                        source_.task, bytes, title_)
-          : fmt::format("task {} wrote more than its log keeps (heddle.agent.log.max-bytes); {} "
+                        source_.owner(), bytes, title_)
+          : fmt::format("{} wrote more than its log keeps (heddle.agent.log.max-bytes); {} "
                         "bytes of its {} were dropped here",
-                        source_.task, bytes, title_));
+                        source_.owner(), bytes, title_));
   has_lost_bytes_ = true;
   unfinished_line_.clear();
   offset_ = gap.until;

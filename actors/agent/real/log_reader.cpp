@@ -35,11 +35,20 @@ std::string file_of(wire::LogCursor::Reader cursor) {
   return {cursor.getFile().begin(), cursor.getFile().end()};
 }
 
+using LogEntries = std::map<std::string, LogFolder::Entry>;
+
+LogEntries containers_in(const std::vector<kj::AutoCloseFd>& application_folders) {
+  LogEntries entries;
+  for (const kj::AutoCloseFd& folder : application_folders) {
+    for (std::string& name : names_in(folder.get())) entries.try_emplace(std::move(name));
+  }
+  return entries;
+}
+
 // These two return how much of the answer's room they took.
 
-size_t write_listing(const LogFolder& folder, wire::LogCursor::Reader cursor, size_t room,
+size_t write_listing(const LogEntries& entries, wire::LogCursor::Reader cursor, size_t room,
                      wire::LogChunk::Builder chunk) {
-  const auto entries = folder.list();
   const auto first = entries.upper_bound(file_of(cursor));
   auto end = first;
   size_t count = 0;
@@ -54,7 +63,6 @@ size_t write_listing(const LogFolder& folder, wire::LogCursor::Reader cursor, si
     file.setEnd(entry++->second.end);
   }
   chunk.setMore(end != entries.end());
-  chunk.setMissing(!folder.exists());
   return bytes;
 }
 
@@ -129,9 +137,14 @@ Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& fold
       echo.setStream(cursor.getStream());
       echo.setOffset(cursor.getOffset());
       chunks[i].setKnowsFiles(true);
-      room -= cursor.getWant() == wire::LogCursor::Want::FILES
-                  ? write_listing(folder, cursor, room, chunks[i])
-                  : write_piece(folder, cursor, room, chunks[i]);
+      if (cursor.getWant() != wire::LogCursor::Want::FILES) {
+        room -= write_piece(folder, cursor, room, chunks[i]);
+      } else if (cursor.getContainer() == 0) {
+        room -= write_listing(containers_in(application_folders), cursor, room, chunks[i]);
+      } else {
+        room -= write_listing(folder.list(), cursor, room, chunks[i]);
+        chunks[i].setMissing(!folder.exists());
+      }
     }
   });
 }

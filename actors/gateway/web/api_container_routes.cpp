@@ -1,5 +1,3 @@
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include "actors/gateway/web/api_json.h"
@@ -9,6 +7,7 @@
 #include "actors/metrics/selection.h"
 #include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/container_name.h"
 #include "policies/setting_text.h"
 
 // An application's containers, and their logs.
@@ -103,16 +102,7 @@ WebAnswer get_containers(WebCalls& calls, const WebRequest& request) {
 }
 
 ContainerId container_named(ApplicationId application, const std::string& name) {
-  const std::vector<std::string> parts = absl::StrSplit(name, '_');
-  uint64_t epoch = 0;
-  uint32_t attempt = 0;
-  uint64_t sequence = 0;
-  if (parts.size() == 6 && parts[1].starts_with('e') &&
-      absl::SimpleAtoi(parts[1].substr(1), &epoch) && absl::SimpleAtoi(parts[4], &attempt) &&
-      absl::SimpleAtoi(parts[5], &sequence)) {
-    const ContainerId id{epoch << ContainerId::kSequenceBits | sequence};
-    if (container_name(application, id, attempt) == name) return id;
-  }
+  if (const auto container = parse_container_name(application, name)) return container->id;
   throw WebRefusal{400, fmt::format("{} is not the id of a container of {}", in_quotes(name),
                                     to_string(application))};
 }
@@ -127,6 +117,8 @@ WebAnswer ask_for_chunk(WebCalls& calls, const WebRequest& request, wire::LogCur
   const ApplicationId application = application_named(request.captures[0]);
   const auto read = Message::make<wire::Request>([&](wire::Request::Builder out) {
     to_wire(application, out.initLogs().initApplication());
+    if (const std::string node = request.parameter("node"); !node.empty())
+      out.getLogs().setNode(node);
     auto cursor = out.getLogs().initCursors(1)[0];
     cursor.setContainer(container_named(application, request.captures[1]).value);
     cursor.setStream(static_cast<wire::LogStream>(choice(request, "stream", kStreamNames)));

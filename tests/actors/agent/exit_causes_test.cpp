@@ -74,13 +74,22 @@ TEST_F(ExitCauses, TheCgroupShowsThatMemoryWasNotTheCause) {
               HasSubstr("Neither Heddle nor the kernel's OOM killer"));
 }
 
-TEST_F(ExitCauses, AContainerHasAWeightAndNoCapOnCpuUnlessStrictUseIsAskedFor) {
+TEST_F(ExitCauses, AContainerHasAWeightAndNoCapOnCpu) {
   const Path group = use_mock_cgroup();
   boot();
   launch("true", {.vcores = 4});
   EXPECT_EQ(outcome().exit_status, 0);
   EXPECT_EQ(read_small_file(group / "cpu.weight"), "400");
   EXPECT_EQ(read_small_file(group / "cpu.max"), "");
+}
+
+TEST_F(ExitCauses, StrictUseCapsItsCpuAtItsVcores) {
+  const Path group = use_mock_cgroup();
+  machine_settings.cgroups.limits_cpu = true;
+  boot();
+  launch("true", {.vcores = 4});
+  EXPECT_EQ(outcome().exit_status, 0);
+  EXPECT_EQ(read_small_file(group / "cpu.max"), "400000 100000");
 }
 
 TEST_F(ExitCauses, TheTailIsOfTheLatestLogThatMatchesAndBeginsAtACharacter) {

@@ -51,6 +51,8 @@ const nodeFilters = [
   resource,
 ];
 
+const onNode = query("node", text(), "Where it ran, if the manager no longer lists it.");
+
 const logAnswer = {
   description: "Up to 1 MiB of the log, as it was written.",
   headers: {
@@ -108,6 +110,7 @@ const paths = {
       query("stream", oneOf(["stdout", "stderr"]), "stdout by default."),
       query("file", text(), "In place of a stream: a name that listLogs gives."),
       query("offset", range(-(2 ** 20), undefined, 0), "In bytes. Below 0, from the end."),
+      onNode,
       asUser,
     ]),
   },
@@ -115,7 +118,7 @@ const paths = {
     "listLogs",
     "The files of a container's log folder, by name, up to 1,000 at a time",
     shapes.logFiles,
-    [application, inPath("container"), query("after", text(), "Only later names."), asUser],
+    [application, inPath("container"), query("after", text(), "Only later names."), onNode, asUser],
   ),
   "/nodes": get("listNodes", "Nodes", shapes.nodes, [...nodeFilters, ...page]),
   "/nodes/{node}": get("getNode", "One node", shapes.node, [inPath("node")]),

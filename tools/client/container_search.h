@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+
+#include "policies/ids.h"
+#include "tools/client/manager_client.h"
+
+namespace heddle {
+
+struct ContainersWithLogs {
+  // A wire::ContainerReport of each, with only its id, attempt and node, and kNoTaskIndex.
+  std::map<uint64_t, Message> reports;
+  size_t silent_agents = 0;  // Out of reach, or of a release that cannot say.
+};
+
+// Asks every agent which of the application's containers it has logs of, as the manager forgets
+// most of those that a master has run. Throws InputError.
+ContainersWithLogs search_agents(ManagerClient& client, ApplicationId application);
+
+}  // namespace heddle
