@@ -268,7 +268,7 @@ def test_logs_are_for_the_owner_the_administrators_and_the_viewers(agent: RootAg
     assert agent.outcome(app)["exit_status"] == 3
     for user in ("ana", "admin", "keeper", "friend"):
         assert "private" in agent.heddle(user, "logs", app).stderr
-    assert "may not read the logs" in agent.heddle("bo", "logs", app, status=1).stderr
+    assert "bo may not view" in agent.heddle("bo", "logs", app, status=1).stderr
     assert "private" not in agent.heddle("bo", "status", app, "--json").stdout
 
 

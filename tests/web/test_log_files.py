@@ -7,9 +7,11 @@ import pytest
 from conformance.web import Web
 from hadoop_rpc import NODE, Connection, decode, field
 from local_cluster import PATIENCE_S, Cluster, wait_for
+from playwright.sync_api import expect
 from test_hadoop_rpc import SMALL, master_port, unmanaged_token
 
 from .busy_cluster import API, OWNER, api
+from .viewer import viewing
 
 MONITOR = "yarn.nodemanager.container-log-monitor."
 ODD_NAME = "a b&c=<i>é.log"
@@ -85,6 +87,16 @@ def test_the_api_lists_and_reads_files_and_nothing_outside_the_folder(plain, end
         "gc",
     ):
         assert web.get(read + name).status == 404, name
+
+
+@pytest.mark.slow
+def test_the_pages_offer_each_file(plain, ended, browser):
+    app, container = ended
+    with viewing(browser, plain.description()["web"]) as viewer:
+        page = viewer.open(f"/applications/{app}?log={container}&user.name={OWNER}")
+        expect(page.get_by_label("Log text")).to_have_text("out")
+        page.get_by_role("combobox", name="Stream").select_option(label=ODD_NAME)
+        expect(page.get_by_label("Log text")).to_have_text("odd")
 
 
 def test_a_folder_of_more_files_than_one_answer_lists_is_given_whole(plain):

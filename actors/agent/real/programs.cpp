@@ -50,7 +50,11 @@ Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
       }) {}
 
 void Programs::adopt(bool machine_restarted) {
-  hadoop_.adopt(keeper_.records().containers, machine_restarted);
+  for (const auto& list : hadoop_.adopt(keeper_.records().containers, machine_restarted)) {
+    warn_(fmt::format(
+        "{} is damaged, so its container's resources may leave the cache. Check its disk.",
+        list.string()));
+  }
   std::set<std::string> unfinished;
   for (const auto& [id, record] : keeper_.records().containers) {
     if (record.finished()) continue;

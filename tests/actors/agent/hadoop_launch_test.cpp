@@ -216,6 +216,25 @@ TEST_F(HadoopLaunch, ItOutlivesItsAgentWithItsFolderAndItsResources) {
   EXPECT_TRUE(eventually([&] { return kept("data").empty(); }));
 }
 
+TEST_F(HadoopLaunch, ADamagedListOfItsResourcesLeadsNoCleaningAstray) {
+  boot();
+  const uint64_t id = start(running(until_gate() + "exit 5"));
+  const Owner other{.application = {1700000000000, 2}};
+  output_of(start(running("for each in $(echo $LOCAL_DIRS | tr , ' '); do touch $each/block; done"),
+                  other));
+  wait_until_running(id);
+  halt();
+  for (const Path& list : kept(container_name(kTestApplication, {id}))) {
+    if (list.parent_path().filename() == "nmPrivate") write(list, std::string(80, '\0'));
+  }
+  boot();
+  open_gate();
+  EXPECT_EQ(outcome(id).diagnostics, "Exited with status 5.");
+  end_application();
+  EXPECT_TRUE(eventually([&] { return kept(to_string(kTestApplication)).empty(); }));
+  EXPECT_EQ(kept("block").size(), 2);
+}
+
 TEST_F(HadoopLaunch, AnApplicationsFoldersLastUntilItAndItsContainersHaveEnded) {
   boot();
   output_of(start(running("echo spilled > ${LOCAL_DIRS%%,*}/block")));

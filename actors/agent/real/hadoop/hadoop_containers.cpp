@@ -22,6 +22,10 @@ std::filesystem::path resource_list_of(const ContainerRecord& record) {
   return std::filesystem::path(NodeFolders::kPrivate) / record.name();
 }
 
+std::string with_checksum_line(const std::string& lines) {
+  return fmt::format("{:08x}\n{}", crc32_of(lines), lines);
+}
+
 }  // namespace
 
 HadoopContainers::HadoopContainers(const MachineSettings& settings, const NodeFolders& folders,
@@ -35,13 +39,14 @@ HadoopContainers::HadoopContainers(const MachineSettings& settings, const NodeFo
       downloads_(settings, folders, cache_, figures, loop, remove_later,
                  std::bind_front(&HadoopContainers::take_download, this)) {}
 
-void HadoopContainers::adopt(const std::map<ContainerId, ContainerRecord>& records,
-                             bool machine_restarted) {
+std::vector<std::filesystem::path> HadoopContainers::adopt(
+    const std::map<ContainerId, ContainerRecord>& records, bool machine_restarted) {
   std::map<std::string, const ContainerRecord*> by_name;
   for (const auto& [id, record] : records) {
     if (!record.finished()) by_name[record.name()] = &record;
   }
   std::vector<Path> discarded;
+  std::vector<Path> damaged;
   for (const Path& root : folders_.work_roots()) {
     for (const auto& [id, folder] : application_folders_in(root)) {
       applications_[id].folder = folder;
@@ -52,27 +57,36 @@ void HadoopContainers::adopt(const std::map<ContainerId, ContainerRecord>& recor
       }
     }
     for (const std::string& name : names_in(root / NodeFolders::kPrivate)) {
-      if (by_name.contains(name)) {
-        adopt_one(*by_name.at(name), root / NodeFolders::kPrivate / name);
-      } else {
-        set_aside(root / NodeFolders::kPrivate / name, root, discarded);
+      const Path list = root / NodeFolders::kPrivate / name;
+      if (!by_name.contains(name)) {
+        set_aside(list, root, discarded);
+      } else if (!adopt_one(*by_name.at(name), list)) {
+        damaged.push_back(list);
       }
     }
   }
   remove_later_(std::move(discarded));
   cache_.recover(machine_restarted);
   cache_.trim();
+  return damaged;
 }
 
-// The list's first line is the application's folder, and the others are keys.
-void HadoopContainers::adopt_one(const ContainerRecord& record, const Path& resource_list) {
-  const std::vector<std::string> lines = split_list(read_small_file(resource_list), '\n');
-  if (lines.empty() || holds(record.id)) return;
-  applications_[record.application].folder = lines[0];
-  ++applications_[record.application].containers;
+// After its checksum, which the first release did not write, the list has the application's folder
+// and then keys. The folder is only compared with the one on disk, since it will be removed.
+bool HadoopContainers::adopt_one(const ContainerRecord& record, const Path& resource_list) {
+  const auto application = applications_.find(record.application);
+  if (application == applications_.end() || holds(record.id)) return true;
+  ++application->second.containers;
   Container& container = containers_[record.id];
+  std::string text = read_small_file(resource_list);
+  if (std::string rest = text.substr(text.find('\n') + 1); with_checksum_line(rest) == text) {
+    text = std::move(rest);
+  }
+  const std::vector<std::string> lines = split_list(text, '\n');
+  if (lines.empty() || lines[0] != application->second.folder) return false;
   container.resources.insert(lines.begin() + 1, lines.end());
   for (const CacheKey& key : container.resources) cache_.hold(key);
+  return true;
 }
 
 void HadoopContainers::list_resources(const ContainerRecord& record, const Path& root) const {
@@ -83,7 +97,7 @@ void HadoopContainers::list_resources(const ContainerRecord& record, const Path&
   const kj::AutoCloseFd file(
       open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
   if (file.get() < 0) throw_errno("cannot create", path);
-  write_all_at(file.get(), 0, lines, path);
+  write_all_at(file.get(), 0, with_checksum_line(lines), path);
 }
 
 void HadoopContainers::localize(const ContainerRecord& record, const Berth& berth,

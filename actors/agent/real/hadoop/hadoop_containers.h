@@ -16,7 +16,9 @@ class HadoopContainers {
                    MachineFigures& figures, EventLoop& loop, const RemoveLater& remove_later);
 
   // Takes over the last agent's folders, and clears away those of containers that have ended.
-  void adopt(const std::map<ContainerId, ContainerRecord>& records, bool machine_restarted);
+  // Returns the lists of resources that are damaged.
+  std::vector<std::filesystem::path> adopt(const std::map<ContainerId, ContainerRecord>& records,
+                                           bool machine_restarted);
 
   // Calls `then` once, perhaps before it returns, unless finish() comes first.
   void localize(const ContainerRecord& record, const Berth& berth, wire::Launch::Reader launch,
@@ -50,7 +52,7 @@ class HadoopContainers {
     bool ended = false;
   };
 
-  void adopt_one(const ContainerRecord& record, const Path& resource_list);
+  bool adopt_one(const ContainerRecord& record, const Path& resource_list);
   void take_download(ContainerId id, const CacheKey& key,
                      const std::optional<std::string>& failure);
   void list_resources(const ContainerRecord& record, const Path& root) const;
