@@ -9,7 +9,7 @@
     <name>yarn.resourcemanager.hostname</name>
     <value>127.0.0.1</value>
   </property>
-  <!-- The node's name, and where its agent listens. Without it, the host's name. -->
+  <!-- The node's name, and where its agent listens. Without it, the host's canonical name. -->
   <property>
     <name>yarn.nodemanager.hostname</name>
     <value>127.0.0.1</value>

@@ -167,11 +167,13 @@ class TreeChecker {
         label.empty() ? "capacities" : fmt::format("capacities for label {}", label);
     if (std::abs(sum.billionths - Fraction::kOne) <= kTolerance) {
       if (lenient || own.share > Fraction{}) return;
-      settings_.error(
-          key, fmt::format(", whose {} sum to 100, but {} itself has none", whose, parent.path));
+      settings_.error(key, fmt::format(", whose {} sum to 100, but {} itself has none; set {}",
+                                       whose, parent.path, key_of(parent, label, "capacity")));
     } else if (sum.billionths > kTolerance || (!lenient && own.share.billionths > kTolerance)) {
-      settings_.error(key, fmt::format(", whose {} sum to {:g}; the children of {} must sum to 100",
-                                       whose, sum.to_double() * 100, parent.path));
+      settings_.error(key, fmt::format(", whose {} sum to {:g}; the children of {} must sum to "
+                                       "100, so change {} or a sibling's",
+                                       whose, sum.to_double() * 100, parent.path,
+                                       key_of(tree_[parent.children.back()], label, "capacity")));
     }
   }
 

@@ -66,7 +66,8 @@ class CapacityQueueReader {
     const auto state = settings_.word(key, {"running", "stopped"});
     const bool parent_stopped = parent_ != nullptr && parent_->state != QueueState::running;
     if (state == "running" && parent_stopped && origin_ == QueueOrigin::declared) {
-      settings_.error(key, fmt::format(", but its parent {} is stopped", parent_->path));
+      settings_.error(key, fmt::format(", but its parent {} is stopped; change this or {}state",
+                                       parent_->path, queue_key_prefix(parent_->path)));
     }
     if (state == "stopped" || parent_stopped) queue_.state = QueueState::stopped;
   }
@@ -82,9 +83,10 @@ class CapacityQueueReader {
       queue_.accessible_labels = std::move(labels);
     }
     if (parent_ != nullptr && !reaches_labels_of(*parent_, queue_)) {
-      settings_.error(
-          key, fmt::format(", but its parent {} can use only these labels: [{}]", parent_->path,
-                           fmt::join(*parent_->accessible_labels, ", ")));
+      settings_.error(key, fmt::format(", but its parent {} can use only these labels: [{}]; "
+                                       "change this or {}accessible-node-labels",
+                                       parent_->path, fmt::join(*parent_->accessible_labels, ", "),
+                                       queue_key_prefix(parent_->path)));
     }
     const std::string default_key = keys_("default-node-label-expression");
     if (settings_.has(default_key)) {
@@ -116,6 +118,13 @@ class CapacityQueueReader {
     queue_.admission.administrators = read("acl_administer_queue");
   }
 
+  std::string cluster_maximum_key(size_t type) const {
+    std::string key =
+        fmt::format("yarn.resource-types.{}.maximum-allocation", plan_.types.name(type));
+    if (type > kVcores || settings_.has(key)) return key;
+    return fmt::format("yarn.scheduler.maximum-allocation-{}", type == kMemory ? "mb" : "vcores");
+  }
+
   void read_maximum_allocation() {
     std::optional<Resources>& maximum = queue_.admission.maximum_allocation;
     if (parent_ != nullptr) maximum = parent_->admission.maximum_allocation;
@@ -123,8 +132,10 @@ class CapacityQueueReader {
       if (!maximum) maximum = plan_.maximum_allocation;
       (*maximum)[type] = amount;
       if (amount <= (*plan_.maximum_allocation)[type]) return;
-      settings_.error(key, fmt::format(", above the cluster's maximum allocation, {}={}",
-                                       plan_.types.name(type), (*plan_.maximum_allocation)[type]));
+      settings_.error(
+          key, fmt::format(", above the cluster's maximum allocation, {}={}; lower it, or raise {}",
+                           plan_.types.name(type), (*plan_.maximum_allocation)[type],
+                           cluster_maximum_key(type)));
     };
     const std::string key = keys_("maximum-allocation");
     if (auto list = settings_.text(key)) {

@@ -133,10 +133,11 @@ void read_allocation_bounds(Settings& settings, bool has_queue_file, QueuePlan& 
         most.amount.value_or(built_in && has_queue_file ? default_maximum[type] : kMaxAmount);
     plan.limited_by_largest_node[type] = !most.amount && !has_queue_file;
     if (plan.minimum_allocation[type] > maximum[type]) {
-      settings.error(
-          least.amount ? least.key : most.key,
-          fmt::format(", which puts the minimum allocation of {}, {}, above the maximum, {}",
-                      plan.types.name(type), plan.minimum_allocation[type], maximum[type]));
+      settings.error(least.amount ? least.key : most.key,
+                     fmt::format(", which puts the minimum allocation of {}, {}, above the "
+                                 "maximum, {}; change it or {}",
+                                 plan.types.name(type), plan.minimum_allocation[type],
+                                 maximum[type], least.amount ? most.key : least.key));
     }
     int64_t step = plan.minimum_allocation[type];
     if (plan.dialect == Dialect::fair) {

@@ -161,6 +161,38 @@ void check_node_size(Settings& settings, const QueuePlan& plan) {
   }
 }
 
+// Values within their ranges, with which no container could ever run.
+void check_standstills(Settings& settings) {
+  const auto number = [&](std::string_view key) {
+    return parse_decimal(settings.properties().text(key).value_or(""));
+  };
+  constexpr std::string_view kFullKey =
+      "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage";
+  if (const auto mark = number(kFullKey); mark && *mark <= Fraction::whole(1)) {
+    warn_about(settings, kFullKey,
+               ", but it is a percentage, so every disk counts as full; 100 sets no mark");
+  }
+  for (const char* key :
+       {"yarn.scheduler.maximum-allocation-vcores", "yarn.scheduler.capacity.maximum-applications",
+        "yarn.scheduler.capacity.max-parallel-apps",
+        "yarn.scheduler.capacity.user.max-parallel-apps"}) {
+    if (number(key) == Fraction{}) warn_about(settings, key, ", which lets no application run");
+  }
+  constexpr std::string_view kExpiryKey = "yarn.nm.liveness-monitor.expiry-interval-ms";
+  constexpr std::string_view kBeatKey = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms";
+  try {
+    using namespace std::chrono_literals;
+    const Properties& site = settings.properties();
+    const Duration expiry = site.duration(kExpiryKey, 1ms).value_or(10min);
+    if (expiry <= 0ms || expiry > site.duration(kBeatKey, 1ms).value_or(1s)) return;
+    warn_about(settings, settings.has(kExpiryKey) ? kExpiryKey : kBeatKey,
+               fmt::format(", so nodes are lost between heartbeats; make {} longer than {}",
+                           kExpiryKey, kBeatKey));
+  } catch (const InputError& error) {
+    settings.findings().error(error.what());
+  }
+}
+
 void check_health_scripts(Settings& settings) {
   const std::string prefix = "yarn.nodemanager.health-checker.";
   std::vector<std::string> names = settings.properties().list(prefix + "scripts");
@@ -245,6 +277,7 @@ void warn_of_dead_entries(Settings& settings, const QueuePlan& plan) {
   check_separators(settings);
   check_proxy_rules(settings, plan.access);
   check_node_size(settings, plan);
+  check_standstills(settings);
   check_health_scripts(settings);
   check_imposed_variables(settings);
   check_minimum_version(settings);

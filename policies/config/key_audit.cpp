@@ -218,6 +218,11 @@ class KeyAudit {
 
   bool check_address(const std::string& key, std::string_view value) {
     const size_t colon = value.rfind(':');
+    // Some addresses are read again after a reload, which no daemon's start has vetted.
+    if (value.find_first_of(" \t\n,;/@") != std::string_view::npos) {
+      settings_.error(key, ", which is not one HOST:PORT");
+      return false;
+    }
     if (parse_integer(value)) {
       settings_.error(key, ", which is a port alone; write HOST:PORT");
       return false;

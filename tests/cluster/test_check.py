@@ -141,6 +141,18 @@ def test_each_managers_addresses_are_checked_and_must_differ(tmp_path: Path) -> 
     assert "webapp.address.b " in malformed
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "says"),
+    [
+        ("heddle.trusted-networks", "10.0.0.0/8", "add 127.0.0.0/8"),
+        ("heddle.manager.agent-address", "192.0.2.1:8036", "needs heddle.tls.dir"),
+        ("heddle.manager.agent-address", "127.0.0.1:0", "know the port"),
+    ],
+)
+def test_a_manager_that_no_agent_could_join_is_named(tmp_path: Path, key, value, says) -> None:
+    assert any(key in each and says in each for each in warnings_for(tmp_path, {key: value}))
+
+
 def test_the_executors_file_is_checked(tmp_path: Path) -> None:
     wrong = folder_of(tmp_path, {"container-executor.cfg": "min.user.id=many"})
     assert "container-executor.cfg:1" in wrong.json("check", status=1)["errors"][0]

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
+#include <nss.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -95,6 +96,26 @@ void read_as_manager(const Properties& site) {
   require_distinct_ports(site, listeners);
 }
 
+// A manager that starts, and that no agent could join.
+void warn_of_closed_link(const Properties& site, std::vector<std::string>& warnings) try {
+  const Endpoint link = kAgentAddress.to_reach(site);
+  if (link.port == 0) {
+    add_once(warnings, site.complaint(kAgentAddress.key, ", so no agent can know the port"));
+  }
+  if (site.text(LinkTls::kKey) || link.host == "0.0.0.0" || link.host == "::") return;
+  if (link.host == "localhost" || is_loopback_address(link.host)) {
+    if (!TrustedNetworks(site.list(TrustedNetworks::kKey)).refusal("127.0.0.1")) return;
+    add_once(warnings, site.complaint(TrustedNetworks::kKey,
+                                      ", but the manager listens on loopback; add 127.0.0.0/8"));
+  } else if (site.text(kAgentAddress.key)) {
+    add_once(warnings, site.complaint(kAgentAddress.key,
+                                      fmt::format(", but off loopback an agent's link needs {}",
+                                                  LinkTls::kKey)));
+  }
+} catch (const InputError&) {
+  return;  // read_as_manager() names it.
+}
+
 // The node's name and accounts are this machine's facts, and looking them up may use the network.
 Properties on_any_node(Properties site) {
   const std::string host = site.text(agent_key::kHostname).value_or("0.0.0.0");
@@ -173,8 +194,10 @@ void read_certificates(const Properties& site) {
 }  // namespace
 
 void check_daemon_settings(Configuration& configuration, const std::filesystem::path& folder) {
-  for (Properties& site : sites_of_managers(configuration.site))
+  for (Properties& site : sites_of_managers(configuration.site)) {
+    warn_of_closed_link(site, configuration.warnings);
     run_reader(configuration, std::move(site), read_as_manager);
+  }
   run_reader(configuration, on_any_node(configuration.site),
              [&](const Properties& site) { read_as_agent(site, folder); });
   try {
@@ -213,6 +236,9 @@ void check_against_this_machine(Configuration& configuration, const std::filesys
   if (cgroup.starts_with('/') && access((cgroup + "/cgroup.controllers").c_str(), F_OK) != 0)
     check.warn(agent_key::kCgroup, "that is not a cgroup of version 2");
   if (site.text(agent_key::kLocalUser)) {
+    // Only the local files, since asking a directory would open a connection.
+    for (const char* database : {"passwd", "group", "initgroups"})
+      __nss_configure_lookup(database, "files");
     check.reader(agent_key::kLocalUser, [&] {
       AccountSettings accounts{AccountSettings::Mode::local_user,
                                *site.text(agent_key::kLocalUser)};

@@ -216,6 +216,12 @@ TEST(PreemptionAndOverAllocation, FollowYarnsKeysAndQueuesMayOptOut) {
   EXPECT_FALSE(plan_from_text(kHalves)->over_allocation.enabled());
 }
 
+TEST(TopologyScripts, TakeTheirLimitOnArgumentsFromItsKey) {
+  const ConfigurationSource source = source_from_text(
+      "net.topology.script.file.name=/bin/echo; net.topology.script.number.args=3");
+  EXPECT_EQ(load_configuration(source).nodes.script().value().most_arguments, 3);
+}
+
 TEST(HostFiles, KeepNodesOutAndGiveRacks) {
   ConfigurationSource source = source_from_text(
       "yarn.resourcemanager.nodes.include-path=in; "

@@ -106,6 +106,10 @@ TEST(EntriesThatCanNeverMatch, AreNamed) {
       {gpu + "yarn.node-labels.am.default-node-label-expression=GPU", "no queue can use"},
       {gpu + "root.a.accessible-node-labels=ssd", "does not list gpu"},
       {"root.a.default-node-label-expression=gpu", "can hold nothing"},
+      {"yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage=0.9",
+       "every disk counts as full"},
+      {"yarn.nm.liveness-monitor.expiry-interval-ms=600", "lost between heartbeats"},
+      {".max-parallel-apps=0", "lets no application run"},
       {"root.a.maximum-allocation-mb=512", "below yarn.scheduler.minimum-allocation-mb"},
       {"yarn.resourcemanager.nodemanager.minimum.version=v3", "refuses no node"}};
   for (const auto& [setting, expected] : cases)
