@@ -1,0 +1,1 @@
+heddle_test(plan_keys_test heddle_config)
