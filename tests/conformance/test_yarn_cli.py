@@ -187,3 +187,12 @@ def test_top_shows_the_uptime_and_the_containers(site: Site, app: str):
     )
     top.wait_for_output(app)
     assert " up 0d, 0:" in top.log_tail() and "1 allocated, 0 pending, 0 reserved" in top.log_tail()
+
+
+def test_a_client_with_ha_stops_at_an_absent_method(site: Site):
+    address = address_in(site.cluster.conf, "yarn.resourcemanager.address")
+    keys = {"ha.enabled": "true", "ha.rm-ids": "a,b", "address.a": address, "address.b": address}
+    patient = {"connect.max-wait.ms": 900_000, "connect.retry-interval.ms": 30_000}
+    options = [f"-Dyarn.resourcemanager.{key}={value}" for key, value in (keys | patient).items()]
+    said = site.yarn("cluster", *options, "--list-node-attributes", status=1)
+    assert "YarnException: Heddle has no method getClusterNodeAttributes" in said
