@@ -270,6 +270,8 @@ def test_logs_are_for_the_owner_the_administrators_and_the_viewers(agent: RootAg
         assert "private" in agent.heddle(user, "logs", app).stderr
     assert "bo may not view" in agent.heddle("bo", "logs", app, status=1).stderr
     assert "private" not in agent.heddle("bo", "status", app, "--json").stdout
+    shown = agent.heddle("bo", "status", app).stdout
+    assert "bo may not view" in shown and "Preempted" not in shown
 
 
 @pytest.mark.parametrize(

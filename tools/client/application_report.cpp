@@ -84,6 +84,10 @@ Table facts_table(wire::ApplicationReport::Reader report) {
   if (has_ended(report)) facts.add({"Final status", state_name(summary.getFinalStatus())});
   facts.add({"Submitted", time_text(summary.getSubmittedAt())});
   facts.add({"Elapsed", elapsed_text(summary.getSubmittedAt(), summary.getFinishedAt())});
+  if (summary.getHidden()) {
+    facts.add({"Diagnostics", report.getDiagnostics()});  // They say who may see the rest.
+    return facts;
+  }
   if (summary.hasAttempt()) {
     facts.add({"Type", summary.getType()});
     facts.add({"Holds",
