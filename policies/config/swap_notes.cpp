@@ -58,6 +58,9 @@ constexpr SwapNote kSwapNotes[] = {
      "Heddle's agents with heddle.stock-nodes.application-types or the tag heddle-stock-nodes"},
     {"yarn.nodemanager.runtime.linux.allowed-runtimes", "default",
      "only stock NodeManagers run Docker or runC; tag such applications heddle-stock-nodes"},
+    {"yarn.nodemanager.runtime.linux.type", "default",
+     "with the LinuxContainerExecutor, Heddle's agents refuse each container that would get it; "
+     "leave the key out of their configuration"},
     {"yarn.nodemanager.resource-plugins", "",
      "only stock NodeManagers find and isolate devices; Heddle's agents count what "
      "yarn.nodemanager.resource-type.TYPE says"},

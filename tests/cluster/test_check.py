@@ -214,6 +214,7 @@ def warnings_for(tmp_path: Path, site: dict[str, object]) -> list[str]:
         ("log-aggregation-enable", "true", "false", "agents keep them on the node"),
         ("nodemanager.aux-services", "spark_shuffle", "", "heddle-stock-nodes"),
         ("nodemanager.runtime.linux.allowed-runtimes", "default,docker", "default", "Docker"),
+        ("nodemanager.runtime.linux.type", "docker", "default", "agents refuse"),
         ("resourcemanager.nodes.exclude-path", "absent", "", "needs it to start"),
     ],
 )
