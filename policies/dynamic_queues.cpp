@@ -12,10 +12,13 @@ size_t add_draining_leaf(const QueuePlan& plan, QueueTree& tree, std::string pat
   while (tree[parent].leaf && tree[parent].parent) parent = *tree[parent].parent;
   return tree.add({.path = std::move(path),
                    .parent = parent,
+                   .limits_unknown = true,
                    .state = QueueState::draining,
                    .partitions = {{"", {}}, {kAnyLabel, {}}},
                    .ordering = plan.dialect == Dialect::fair ? Ordering::fair : Ordering::fifo,
-                   .weight = {}});
+                   .weight = {},
+                   .master_share = Fraction{},
+                   .takes_opportunistic = false});
 }
 
 }  // namespace
@@ -51,8 +54,7 @@ std::vector<QueueSpec> queues_from_templates(const QueueSpec& ancestor, std::str
 size_t ensure_leaf(const QueuePlan& plan, QueueTree& tree, std::string_view path) {
   if (const auto found = tree.find(path)) {
     if (tree[*found].leaf) return *found;
-    // No configured name has brackets, so this one is free.
-    std::string stand_in = fmt::format("{}.[draining]", path);
+    std::string stand_in = stand_in_for(path);
     if (const auto made = tree.find(stand_in)) return *made;
     return add_draining_leaf(plan, tree, std::move(stand_in), *found);
   }

@@ -6,9 +6,16 @@
 
 namespace heddle {
 
+// A draining queue whose path now names one of the other kind, leaf or parent, has this added to
+// it. No configured name has brackets, so the path is free.
+inline constexpr std::string_view kStandInEnding = ".[draining]";
+inline std::string stand_in_for(std::string_view path) {
+  return std::string(path).append(kStandInEnding);
+}
+
 // The position of the leaf that holds applications already admitted to `path`, appending queues to
 // `tree` if need be: dynamic ones from the plan's templates where it allows them, and otherwise
-// (the queue was removed, or became a parent) a draining leaf with no guarantee.
+// (the queue was removed, or became a parent) a draining leaf whose limits are not known.
 size_t ensure_leaf(const QueuePlan& plan, QueueTree& tree, std::string_view path);
 
 // The deepest queue of the tree that `path` lies under; the root if there is none.

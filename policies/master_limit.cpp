@@ -3,15 +3,12 @@
 #include "policies/engine/measure.h"
 
 namespace heddle {
-namespace {
 
 std::optional<Fraction> master_share_in(const QueueSpec& leaf, std::string_view label) {
   const auto terms = leaf.partitions.find(label);
   const bool own = terms != leaf.partitions.end() && terms->second.master_share;
   return own ? terms->second.master_share : leaf.master_share;
 }
-
-}  // namespace
 
 std::optional<Resources> master_limit(const QueuePlan& plan, const QueueSpec& leaf,
                                       const MasterLimitBasis& basis) {

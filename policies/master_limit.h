@@ -18,6 +18,8 @@ struct MasterLimitBasis {
   Resources fair_share;  // FairScheduler only.
 };
 
+std::optional<Fraction> master_share_in(const QueueSpec& leaf, std::string_view label);
+
 std::optional<Resources> master_limit(const QueuePlan& plan, const QueueSpec& leaf,
                                       const MasterLimitBasis& basis);
 

@@ -1,6 +1,7 @@
 #include "policies/preview.h"
 
 #include "policies/engine/forecast.h"
+#include "policies/engine/queues.h"
 #include "policies/term_changes.h"
 
 namespace heddle {
@@ -9,13 +10,7 @@ namespace {
 using engine::Forecast;
 
 TermsInForce terms_in(const engine::Cluster& cluster) {
-  TermsInForce terms{*cluster.plan, cluster.tree};
-  for (const auto& partition : cluster.partitions) {
-    if (partition->label.empty() || partition->node_count > 0) {
-      terms.sizes.emplace(partition->label, partition->size);
-    }
-  }
-  return terms;
+  return {*cluster.plan, cluster.tree, engine::partition_sizes(cluster)};
 }
 
 void sort_victims_into(Preview& preview, const Forecast& with, const Forecast& without) {

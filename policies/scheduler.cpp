@@ -75,12 +75,16 @@ std::vector<Container> Scheduler::remove_node(NodeId node) {
 }
 
 void Scheduler::add_application(const ApplicationSpec& application) {
-  engine::add_application(current(*cluster_), application);
+  engine::Cluster& cluster = current(*cluster_);
+  if (engine::find_application(cluster, application.id) != nullptr) return;
+  engine::reopen_queue(cluster, application.queue);
+  engine::add_application(cluster, application);
 }
 
 void Scheduler::move_application(ApplicationId application, const std::string& queue) {
   engine::Cluster& cluster = current(*cluster_);
   if (auto* known = engine::find_application(cluster, application)) {
+    if (known->spec.queue != queue) engine::reopen_queue(cluster, queue);
     engine::move_application(cluster, *known, queue);
   }
 }
@@ -166,13 +170,7 @@ std::vector<Container> Scheduler::containers_on(NodeId node) const {
 }
 
 PartitionSizes Scheduler::partition_sizes() const {
-  PartitionSizes sizes;
-  for (const auto& partition : current(*cluster_).partitions) {
-    if (partition->label.empty() || partition->node_count > 0) {
-      sizes.emplace(partition->label, partition->size);
-    }
-  }
-  return sizes;
+  return engine::partition_sizes(current(*cluster_));
 }
 
 std::optional<Resources> Scheduler::largest_node() const {

@@ -19,7 +19,8 @@ class Scheduler {
   Scheduler(std::shared_ptr<const QueuePlan> plan, ContainerId first_container);
   ~Scheduler();
 
-  // Containers and asks stay. A queue that the plan lacks drains, and goes when it is empty.
+  // Containers and asks stay. A queue that the plan lacks drains under its old limits, and goes
+  // when it is empty.
   void set_plan(std::shared_ptr<const QueuePlan> plan);
   // Forgets a dynamic queue, as soon as it is empty.
   void expire_queue(std::string_view path);

@@ -151,6 +151,7 @@ struct PartitionFigures {
   Resources pending;
   int64_t containers = 0;
   int64_t pending_containers = 0;
+  int64_t reserved_containers = 0;
   Resources masters;  // Part of `used`.
   std::optional<Resources> master_limit;
 };

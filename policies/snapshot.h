@@ -18,6 +18,8 @@ struct SchedulerSnapshot {
   struct Node {
     NodeId id{};
     NodeSpec spec;
+    Time oldest_ended;
+    Duration longest_run{};
     Time unreservable_until;
   };
   struct Partition {
@@ -34,6 +36,8 @@ struct SchedulerSnapshot {
     bool beyond_preemption = false;
     Duration patience{};
     std::optional<Time> passed_up_nodes_since;
+    Time last_granted;
+    Time without_prospect_until;
     std::optional<Time> avoids_until;
   };
   struct Holding {
@@ -54,6 +58,9 @@ struct SchedulerSnapshot {
     size_t position = 0;
     Starvation starvation;
     Time unreservable_until;
+    Time stalled_at;
+    Resources lasting;
+    Time last_master_granted;
   };
   struct Application {
     ApplicationSpec spec;

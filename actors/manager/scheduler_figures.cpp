@@ -27,6 +27,7 @@ void write_partition(const PartitionFigures& figures, const ResourceTypes& types
   to_wire(types.named(figures.pending), out.initPending(types.size()));
   out.setContainers(figures.containers);
   out.setPendingContainers(figures.pending_containers);
+  out.setReservedContainers(figures.reserved_containers);
   to_wire(types.named(figures.masters), out.initMasters(types.size()));
   if (figures.master_limit) {
     to_wire(types.named(*figures.master_limit), out.initMasterLimit(types.size()));

@@ -103,7 +103,6 @@ struct QueueAccount : Account {
 
   // What waits for room under the ceiling.
   Reservation* saving_for = nullptr;
-  Time unreservable_until;
   WaitList parked;
   absl::btree_set<NodeId> nodes_refused;  // Where it stopped a promotion or a claim.
   bool relieved = false;
@@ -117,6 +116,7 @@ struct QueueAccount : Account {
   std::vector<TenantAccount*> limited_users;
   Resources active_use;
 
+  int64_t reserved_containers = 0;
   Resources pending;
   // The maximum, where it is less than the partition, less what it may hold on late nodes.
   Resources ceiling = kUnlimitedRoom;
@@ -125,8 +125,14 @@ struct QueueAccount : Account {
   Resources fair_share;
   FixedUserTerms user_terms;
 
+  Time unreservable_until;
+  Time stalled_at;    // When a reservation under the ceiling last lapsed.
+  Resources lasting;  // What tasks held then, if none of them has ended since.
+
+  Resources masters_cleared;  // Let through by the limits, and not yet placed.
+  int64_t pending_masters = 0;
+  Time last_master_granted;
   // A leaf's masters.
-  Resources masters_cleared;  // Let through by the limit, and not yet placed.
   absl::btree_map<std::pair<Seniority, AskId>, Demand*> masters_waiting;
   bool masters_changed = false;
   bool watches_siblings = false;

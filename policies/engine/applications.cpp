@@ -1,6 +1,7 @@
 #include "policies/engine/applications.h"
 
 #include "policies/engine/asks.h"
+#include "policies/engine/avoided_nodes.h"
 #include "policies/engine/late_nodes.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/nodes.h"
@@ -122,6 +123,8 @@ bool restore_container(Cluster& cluster, const Container& container) {
           .execution = container.execution,
           .master = container.master,
           .granted = container.granted});
+  node->lasting_until = Time::min();
+  if (application->leaf->limits_unknown) infer_maximum(cluster, *application, *node->partition);
   if (container.execution == ExecutionType::opportunistic) cluster.grown_nodes.add(*node);
   cluster.next_container = std::max(cluster.next_container, ContainerId{container.id.value + 1});
   return true;
@@ -131,6 +134,7 @@ void release_container(Cluster& cluster, Allocation& container) {
   Application& application = *container.application;
   forget_victim(cluster, container);
   erase(cluster, container);
+  if (application.waits_for_own_tasks) note_own_task_ended(cluster, application);
   forget_if_done(cluster, application);
 }
 

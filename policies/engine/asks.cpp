@@ -9,6 +9,7 @@
 #include "policies/engine/over_allocation.h"
 #include "policies/engine/parked_asks.h"
 #include "policies/engine/placement.h"
+#include "policies/engine/queues.h"
 #include "policies/engine/reservations.h"
 
 namespace heddle::engine {
@@ -46,7 +47,11 @@ void add_pending(Cluster& cluster, Demand& demand, int64_t change) {
     queue->pending += amount;
     queue->pending_containers += change;
   }
-  if (demand.ask.master) recount_master(cluster, demand, change);
+  if (demand.ask.master) {
+    recount_master(cluster, demand, change);
+  } else if (cluster.masters_crowd && change < 0) {
+    cluster.released_since_master_review = true;
+  }
 }
 
 void forget_wait(Demand& demand, Time since) {
@@ -170,6 +175,7 @@ Demand& change_terms(Cluster& cluster, Demand& before, const Ask& ask, int64_t c
   demand.sequence = before.sequence;
   demand.batches = before.batches;
   demand.passed_up_nodes_since = before.passed_up_nodes_since;
+  demand.last_granted = before.last_granted;
   set_count(cluster, before, 0);
   open_demand(cluster, std::move(owned), now);
   return demand;
@@ -261,6 +267,7 @@ void grant(Cluster& cluster, Bid& bid, Node& node) {
   cluster.decisions.grants.push_back(
       {id, demand.application->spec.id, demand.ask.id, node.id, execution, waited});
   ++demand.ask.grants_seen;
+  demand.last_granted = cluster.now;
   if (demand.avoidance) avoid_anew(cluster, demand);
   if (count_grant_on(demand.ask, node.spec)) {
     cancel_unusable_reservations(cluster, demand);
@@ -297,6 +304,7 @@ void enter_lanes(Cluster& cluster, Demand& demand) {
   }
   demand.application->leaf->waits.insert(demand.batches.front().since);
   add_pending(cluster, demand, demand.ask.count);
+  if (demand.application->leaf->limits_unknown) infer_maximum(cluster, demand);
   if (demand.ask.master && demand.application->phase == Application::Phase::running) {
     enqueue_master(cluster, demand);
   }

@@ -8,6 +8,7 @@ namespace {
 struct Recount {
   int64_t containers = 0;
   int64_t pending_containers = 0;
+  int64_t pending_masters = 0;
   Resources used;
   Resources pending;
   Resources reserved;
@@ -25,6 +26,7 @@ struct Recount {
   void add(const Recount& other) {
     containers += other.containers;
     pending_containers += other.pending_containers;
+    pending_masters += other.pending_masters;
     used += other.used;
     pending += other.pending;
     reserved += other.reserved;
@@ -37,6 +39,7 @@ struct Recount {
     const Resources& size = demand.ask.size;
     pending_containers += demand.ask.count;
     pending += size * demand.ask.count;
+    if (demand.ask.master) pending_masters += demand.ask.count;
     if (demand.master_cleared) masters_cleared += size * demand.ask.count;
     for (const Reservation* reservation : demand.reservations) {
       reserved += size;
@@ -146,6 +149,8 @@ class Auditor {
       const Recount counted = take_recount(account);
       check_account(account, counted);
       expect("pending", account.pending, counted.pending);
+      expect("admitted masters'", account.masters_cleared, counted.masters_cleared);
+      expect("pending masters", account.pending_masters, counted.pending_masters);
       if (queue.limits_users && account.lane->kind == LaneKind::guaranteed) check_users(account);
     });
   }
@@ -192,13 +197,25 @@ class Auditor {
 
   void check_partition(const Partition& partition) {
     Resources size;
+    Resources unreported;
+    Resources closed;
+    int64_t nodes_with_masters = 0;
     for (const Node* node : partition.nodes) {
       if (node == nullptr) continue;
       check_node(*node);
       size += node->spec.capacity;
+      nodes_with_masters += node->masters.is_zero() ? 0 : 1;
+      if (!node->spec.reported) {
+        unreported += max_each(node->unallocated(), {});
+      } else if (!node->spec.takes_work) {
+        closed += max_each(node->spec.capacity - node->masters, {});
+      }
     }
     holder_ = fmt::format("Partition \"{}\"", partition.label);
     expect("total", partition.size, size);
+    expect("unreported", partition.unreported, unreported);
+    expect("closed", partition.closed, closed);
+    expect("nodes with masters", partition.nodes_with_masters, nodes_with_masters);
   }
 
   const Cluster& cluster_;

@@ -45,7 +45,7 @@ void keep_off_until(Cluster& cluster, Demand& demand, std::optional<Time> until)
   if (const std::optional<Time> before = std::exchange(demand.avoidance->until, until)) {
     cluster.avoidance_ends.erase({*before, demand.sequence});
   }
-  if (until) cluster.avoidance_ends.emplace(*until, demand.sequence);
+  if (until && *until != Time::max()) cluster.avoidance_ends.emplace(*until, demand.sequence);
 }
 
 void restart_avoidance(Cluster& cluster, Demand& demand, Time now) {
@@ -58,6 +58,11 @@ void forget_avoidance(Cluster& cluster, Demand& demand) {
   cluster.avoiders.erase(demand.sequence);
   cluster.avoiders_to_judge.erase(demand.sequence);
   demand.avoidance.reset();
+}
+
+void note_own_task_ended(Cluster& cluster, Application& application) {
+  application.waits_for_own_tasks = false;
+  for (const auto& [id, demand] : application.demands) review_avoidance_soon(cluster, *demand);
 }
 
 void review_avoidances(Cluster& cluster) {
@@ -74,6 +79,7 @@ void review_avoidances(Cluster& cluster) {
       demand.avoidance->nodes = std::move(nodes);
       reconsider_nodes(cluster, demand);
     }
+    if (demand.avoidance->until == Time::max()) restart_avoidance(cluster, demand, cluster.now);
     cluster.avoiders_to_judge.erase(sequence);
   }
 }
@@ -82,7 +88,8 @@ void end_avoidances_due(Cluster& cluster) {
   while (!cluster.avoidance_ends.empty() && cluster.avoidance_ends.begin()->first <= cluster.now) {
     Demand& demand = *cluster.avoiders.at(cluster.avoidance_ends.begin()->second);
     if (runs_tasks_elsewhere(demand)) {
-      restart_avoidance(cluster, demand, cluster.now);
+      keep_off_until(cluster, demand, Time::max());
+      demand.application->waits_for_own_tasks = true;
     } else {
       keep_off_until(cluster, demand, std::nullopt);
       reconsider_nodes(cluster, demand);

@@ -26,6 +26,9 @@ void keep_off_until(Cluster& cluster, Demand& demand, std::optional<Time> until)
 void restart_avoidance(Cluster& cluster, Demand& demand, Time now);
 void forget_avoidance(Cluster& cluster, Demand& demand);
 
+// For an application that waits for its own tasks.
+void note_own_task_ended(Cluster& cluster, Application& application);
+
 // Works out which nodes each ask can do without, once for all changes so far.
 void review_avoidances(Cluster& cluster);
 void end_avoidances_due(Cluster& cluster);

@@ -112,8 +112,8 @@ struct Node {
   int64_t opportunistic_containers = 0;
   int64_t expected_memory_mb = 0;
   int64_t expected_milli_vcores = 0;
-  Time unreservable_until;
-  Resources free;  // Capacity, less guaranteed containers and reservations.
+  Time oldest_ended = Time::max();  // When it was granted, of those released since the last pass.
+  Resources free;                   // Capacity, less guaranteed containers and reservations.
 
   Resources reserved;
   Resources claimed;  // The part of `reserved` that preemption is clearing.
@@ -124,6 +124,12 @@ struct Node {
   int64_t headroom_slots = 0;
   Resources headroom_room;
   Resources unreported;
+  Resources closed;
+
+  Time unreservable_until;
+  Duration longest_run{};  // Of the containers that have ended here.
+  Resources lasting;
+  Time lasting_until = Time::min();  // When `lasting` must be counted again.
 
   Resources unallocated() const { return free + reserved; }
 };
@@ -152,9 +158,17 @@ struct Partition {
   ShapeSet reserved_shapes = 0;
   std::vector<Reservation*> reservations_without_node;
   std::optional<Time> last_lapse;
+  ShapeSet backlog = 0;  // What the last pass left waiting for room on a node.
+  // How many more asks the search for overdue ones may look at, until that is renewed.
+  int64_t looks_left = 0;
+  Time looks_renewed_at;
 
   SumsByKind sums;
   Resources unreported;  // What late nodes may hold that the ledger lacks.
+  Resources closed;      // The size of nodes that take no work, less their masters.
+  int64_t nodes_with_masters = 0;
+  std::optional<Time>
+      spared_until;  // When a master that keeps off the last clear node may have it.
 
   Lane& lane(LaneKind kind) { return lanes[static_cast<size_t>(kind)]; }
   const Lane& lane(LaneKind kind) const { return lanes[static_cast<size_t>(kind)]; }
@@ -193,6 +207,7 @@ struct Queue {
   int32_t priority = 0;
   double weight = 1;
   bool limits_users = false;
+  bool limits_unknown = false;
 
   bool changed = false;
   Accounts<QueueAccount> accounts;
@@ -224,7 +239,9 @@ struct Bid : Contender {
 // Where an ask stands with its avoided nodes.
 struct Avoidance {
   std::vector<NodeId> nodes;  // Those that it can do without, sorted.
-  std::optional<Time> until;  // Absent once it has waited so long that it takes any node.
+  // Absent once it has waited so long that it takes any node. Time::max() while it waits for its
+  // application's own tasks to end.
+  std::optional<Time> until;
 };
 
 // An ask that wants at least one container.
@@ -244,6 +261,8 @@ struct Demand {
   bool beyond_preemption = false;               // The last round could promise it nothing.
   Duration patience = std::chrono::minutes(5);  // Of its next reservation.
   std::optional<Time> passed_up_nodes_since;
+  Time last_granted;            // Or, for a master, when the limits let it through.
+  Time without_prospect_until;  // Lasting containers were in its way on every node.
 
   Bid& bid() { return bids.front(); }
   const Bid& bid() const { return bids.front(); }
@@ -256,6 +275,7 @@ struct Application {
   ApplicationSpec spec;
   Seniority seniority;
   Phase phase = Phase::waiting;
+  bool waits_for_own_tasks = false;  // An ask does, rather than use a node that it avoids.
   Queue* leaf = nullptr;
   Accounts<ApplicationAccount> accounts;
   std::vector<Allocation*> containers;
@@ -359,6 +379,7 @@ struct Cluster {
   absl::btree_set<uint64_t> avoiders_to_judge;
   bool avoidances_stale = false;  // All of them, as nodes have changed.
   bool released_since_master_review = false;
+  bool masters_crowd = false;  // A watching leaf's master waits for those of other leaves.
 
   // What time alone will change.
   absl::btree_set<std::pair<Time, Ticket>> parked_until;
@@ -367,6 +388,7 @@ struct Cluster {
   absl::btree_set<std::pair<Time, ContainerId>> victim_deadlines;
   Time next_fair_shares;
   Time next_master_review;
+  std::optional<Time> crowding_ends;
   PreemptionClock preemption;
 
   const QueueSpec& spec(const Queue& queue) const { return tree[queue.position]; }

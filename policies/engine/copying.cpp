@@ -11,6 +11,7 @@
 #include "policies/engine/reload.h"
 #include "policies/engine/reservations.h"
 #include "policies/engine/running_limits.h"
+#include "policies/engine/starvation.h"
 
 namespace heddle::engine {
 namespace {
@@ -22,7 +23,8 @@ Copy::Partition copy_of(const Partition& partition) {
   copy.nodes.reserve(static_cast<size_t>(partition.node_count));
   for (const Node* node : partition.nodes) {
     if (node == nullptr) continue;
-    copy.nodes.push_back({node->id, node->spec, node->unreservable_until});
+    copy.nodes.push_back(
+        {node->id, node->spec, node->oldest_ended, node->longest_run, node->unreservable_until});
     for (size_t kind = 0; kind < kLaneKinds; ++kind) {
       if (node->slot < partition.lanes[kind].cursor) ++copy.cursors[kind];
     }
@@ -43,7 +45,9 @@ Copy::Application copy_of(const Application& application) {
                           demand->master_cleared,
                           demand->beyond_preemption,
                           demand->patience,
-                          demand->passed_up_nodes_since});
+                          demand->passed_up_nodes_since,
+                          demand->last_granted,
+                          demand->without_prospect_until});
     Copy::Want& want = copy.wants.back();
     want.ask.grants_seen = 0;
     if (demand->avoidance) want.avoids_until = demand->avoidance->until;
@@ -82,7 +86,10 @@ void rebuild(Cluster& cluster, const Copy::Partition& copy) {
   Partition& partition = partition_named(cluster, copy.label);
   for (const Copy::Node& node : copy.nodes) {
     cluster.node_ids.emplace(node.spec.name, node.id);
-    find_node(cluster, set_node(cluster, node.spec))->unreservable_until = node.unreservable_until;
+    Node& rebuilt = *find_node(cluster, set_node(cluster, node.spec));
+    rebuilt.oldest_ended = node.oldest_ended;
+    rebuilt.longest_run = node.longest_run;
+    rebuilt.unreservable_until = node.unreservable_until;
   }
   partition.last_lapse = copy.last_lapse;
   for (size_t kind = 0; kind < kLaneKinds; ++kind)
@@ -97,7 +104,9 @@ void rebuild(Cluster& cluster, Application& application, const Copy::Want& copy)
   demand.beyond_preemption = copy.beyond_preemption;
   demand.patience = copy.patience;
   demand.passed_up_nodes_since = copy.passed_up_nodes_since;
+  demand.without_prospect_until = copy.without_prospect_until;
   if (copy.master_cleared) clear_master(cluster, demand);
+  demand.last_granted = copy.last_granted;
   if (demand.avoidance) keep_off_until(cluster, demand, copy.avoids_until);
 }
 
@@ -173,11 +182,17 @@ SchedulerSnapshot take_snapshot(const Cluster& cluster, Time now) {
     }
     queue->accounts.for_each([&](const QueueAccount& account) {
       const bool starved = account.below_minimum_since || account.below_fair_share_since;
-      if (!starved && account.unreservable_until <= cluster.now) return;
+      if (!starved && account.unreservable_until <= cluster.now && account.lasting.is_zero() &&
+          account.masters.is_zero())
+        return;
+      if (account.lane->kind != LaneKind::guaranteed) return;
       copy.queue_clocks.push_back({queue->position,
                                    {account.lane->partition->label, account.below_minimum_since,
                                     account.below_fair_share_since},
-                                   account.unreservable_until});
+                                   account.unreservable_until,
+                                   account.stalled_at,
+                                   account.lasting,
+                                   account.last_master_granted});
     });
   }
   for (const auto& partition : cluster.partitions) {
@@ -222,15 +237,20 @@ std::unique_ptr<Cluster> cluster_from(const SchedulerSnapshot& snapshot) {
   for (const Copy::Application* application : applications) rebuild(cluster, *application);
   cluster.next_sequence = snapshot.next_sequence;
   cluster.expired_queues = snapshot.expired_queues;
-  for (const auto& [position, starved, unreservable_until] : snapshot.queue_clocks) {
+  for (const Copy::QueueClocks& clocks : snapshot.queue_clocks) {
+    const Copy::Starvation& starved = clocks.starvation;
     QueueAccount& account =
-        account_of(*cluster.queues[position], guaranteed_lane(cluster, starved.label));
+        account_of(*cluster.queues[clocks.position], guaranteed_lane(cluster, starved.label));
     account.below_minimum_since = starved.below_minimum_since;
     account.below_fair_share_since = starved.below_fair_share_since;
-    account.unreservable_until = unreservable_until;
+    account.unreservable_until = clocks.unreservable_until;
+    account.stalled_at = clocks.stalled_at;
+    account.lasting = clocks.lasting;
+    account.last_master_granted = clocks.last_master_granted;
   }
   for (const Copy::Reservation& reservation : snapshot.reservations) rebuild(cluster, reservation);
   settle(cluster);
+  note_backlog(cluster);
   return owned;
 }
 

@@ -46,6 +46,7 @@ PartitionFigures figures_in(const Queue& queue, const Partition& partition) {
     figures.masters = account->masters;
     figures.master_limit = account->master_limit_reported;
     figures.reserved = account->reserved;
+    figures.reserved_containers = account->reserved_containers;
     figures.pending = account->pending;
     figures.containers = account->containers;
     figures.pending_containers = account->pending_containers;

@@ -1,9 +1,11 @@
 #include "policies/engine/ledger.h"
 
+#include "policies/engine/lasting_containers.h"
 #include "policies/engine/master_limits.h"
 #include "policies/engine/nodes.h"
 #include "policies/engine/ordering.h"
 #include "policies/engine/queue_limits.h"
+#include "policies/engine/room_for_tasks.h"
 #include "policies/engine/user_limits.h"
 
 namespace heddle::engine {
@@ -35,7 +37,7 @@ void post(Cluster& cluster, const Allocation& container, int64_t sign) {
   }
   if (container.master) {
     add_upward(*container.account, &Account::masters, amount);
-    node.masters += amount;
+    count_master(container, sign);
   }
   if (container.fate != Allocation::Fate::running) {
     add_upward(*container.account, &Account::leaving, amount);
@@ -98,6 +100,7 @@ Allocation& record(Cluster& cluster, const ContainerTerms& terms, const Allocati
 }
 
 void erase(Cluster& cluster, Allocation& container) {
+  note_end(container);
   discharge(cluster, container);
   unlist(container.node->containers, &Allocation::place_on_node, container);
   unlist(container.application->containers, &Allocation::place_in_application, container);
@@ -118,7 +121,9 @@ void discharge(Cluster& cluster, Allocation& container) {
   post(cluster, container, -1);
   cluster.grown_nodes.add(*container.node);
   if (!cluster.master_watchers.empty()) cluster.released_since_master_review = true;
-  if (container.master) review_masters_soon(cluster, container.account->leaf());
+  if (container.master) note_master_gone(cluster, container.account->leaf());
+  const std::optional<Time>& last_lapse = container.node->partition->last_lapse;
+  if (last_lapse && container.granted < *last_lapse) end_stalls(container);
 }
 
 void propagate(Cluster& cluster, ApplicationAccount& account, Direction direction) {

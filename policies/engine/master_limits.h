@@ -10,10 +10,13 @@ struct MasterRefusal {
   bool by_user_limit = false;
   Resources limit;
   Resources held;
+  // Set if it is all the masters under this queue that would leave tasks too little room.
+  const QueueAccount* crowded = nullptr;
+  std::optional<Time> until;  // When it joins them all the same, if no task waits then.
 };
 // What the leaf's masters may hold now. Absent if they are not limited.
 std::optional<Resources> master_limit_of(const Cluster& cluster, const QueueAccount& leaf);
-// The first master of a leaf is never refused.
+// The first master of a leaf is refused only for the sake of room for tasks.
 std::optional<MasterRefusal> master_refusal(const Cluster& cluster, const Demand& master);
 
 // A master's ask joins the line when its application may run, and leaves it when it ends.
@@ -27,8 +30,10 @@ void recount_master(Cluster& cluster, const Demand& master, int64_t change);
 inline void review_masters_soon(Cluster& cluster, QueueAccount& leaf) {
   if (!leaf.masters_waiting.empty()) cluster.master_reviews.add(leaf);
 }
-// Lets through as many of the leaf's waiting masters as its limits allow.
-void review_masters(Cluster& cluster, QueueAccount& leaf);
+// Follows the end of one of the leaf's masters, whose place may go to another leaf's.
+void note_master_gone(Cluster& cluster, QueueAccount& leaf);
+// Lets through as many waiting masters, of the leaves to be reviewed, as the limits allow.
+void review_masters(Cluster& cluster);
 
 // A leaf's limit also rises when other queues release room. Those leaves are reviewed together,
 // at a bounded rate.

@@ -6,6 +6,7 @@
 #include "policies/engine/ledger.h"
 #include "policies/engine/over_allocation.h"
 #include "policies/engine/reservations.h"
+#include "policies/engine/room_for_tasks.h"
 
 namespace heddle::engine {
 namespace {
@@ -71,6 +72,7 @@ void leave_cluster(Cluster& cluster, Node& node) {
   node.spec.takes_work = false;
   node.spec.reported = true;
   recount_late_node(cluster, node);
+  partition.closed -= std::exchange(node.closed, {});
   cluster.avoidances_stale = true;
   recount_headroom(cluster, node);
   partition.by_free_room.set(node.slot, 0);
@@ -95,6 +97,7 @@ void change_node(Cluster& cluster, Node& node, const NodeSpec& spec) {
     if (spec.takes_work != node.spec.takes_work) cluster.avoidances_stale = true;
     node.spec = spec;
     recount_late_node(cluster, node);
+    recount_closed_node(node);
     return;
   }
   for (Allocation* container : node.containers) discharge(cluster, *container);
@@ -191,7 +194,10 @@ void index_node(Cluster& cluster, Node& node) {
     // It opens to opportunistic containers by filling up, too.
     if (shapes != 0 && !cluster.parked.empty()) cluster.grown_nodes.add(node);
   }
-  if (!node.spec.reported) recount_late_node(cluster, node);
+  if (!node.spec.takes_work) {
+    recount_late_node(cluster, node);
+    recount_closed_node(node);
+  }
   cluster.headroom_nodes.add(node);
 }
 

@@ -112,12 +112,13 @@ bool promote_one(Cluster& cluster, Node& node, const Bid* rival) {
       refusing->nodes_refused.insert(node.id);
       continue;
     }
-    const Overtaker overtaker{account, need};
+    const Overtaker overtaker{account, need, container->granted};
     if (rival != nullptr && goes_before(cluster, *rival, overtaker)) continue;
     if (protect_overtaken(cluster, overtaker, node)) return true;
     discharge(cluster, *container);
     container->execution = ExecutionType::guaranteed;
     charge(cluster, *container);
+    node.lasting_until = Time::min();
     cluster.decisions.promotions.push_back(container->id);
     return true;
   }

@@ -2,6 +2,7 @@
 
 #include "policies/engine/asks.h"
 #include "policies/engine/avoided_nodes.h"
+#include "policies/engine/lasting_containers.h"
 #include "policies/engine/master_limits.h"
 #include "policies/engine/nodes.h"
 #include "policies/engine/ordering.h"
@@ -12,6 +13,7 @@
 #include "policies/engine/queue_limits.h"
 #include "policies/engine/queues.h"
 #include "policies/engine/reservations.h"
+#include "policies/engine/room_for_tasks.h"
 #include "policies/engine/running_limits.h"
 #include "policies/engine/starvation.h"
 #include "policies/engine/user_limits.h"
@@ -21,7 +23,7 @@ namespace {
 
 void review_limits(Cluster& cluster) {
   if (!cluster.avoiders.empty()) review_avoidances(cluster);
-  while (QueueAccount* leaf = cluster.master_reviews.pop()) review_masters(cluster, *leaf);
+  while (!cluster.master_reviews.empty()) review_masters(cluster);
   while (QueueAccount* leaf = cluster.user_reviews.pop()) review_users(cluster, *leaf);
 }
 
@@ -36,6 +38,7 @@ bool follow_up(Cluster& cluster) {
   while (cluster.has_budget()) {
     review_limits(cluster);
     if (Node* node = cluster.grown_nodes.pop()) {
+      measure_ended(cluster, *node);
       serve_reservations(cluster, *node);
       wake_for(cluster, *node);
       promote_in_turn(cluster, *node);
@@ -69,7 +72,8 @@ void try_to_serve(Cluster& cluster, Bid& bid) {
   if (overfills_partition(lane, need)) return park_under_maximum(cluster, bid, *lane.root);
   if (lane.kind == LaneKind::guaranteed && promote_one(cluster, *node, &bid)) return;
   if (lane.kind != LaneKind::opportunistic &&
-      protect_overtaken(cluster, {*bid.account, need, &bid}, *node)) {
+      protect_overtaken(cluster, {*bid.account, need, bid.demand->batches.front().since, &bid},
+                        *node)) {
     return;
   }
   lane.cursor = node->slot + 1;
@@ -81,8 +85,12 @@ bool serve_lane(Cluster& cluster, const Lane& lane) {
   bool acted = false;
   while (lane.root != nullptr && follow_up(cluster)) {
     Bid* bid = first_in_order(*lane.root, lane.nodes->anywhere());
-    if (bid == nullptr) break;
-    try_to_serve(cluster, *bid);
+    if (bid != nullptr) {
+      try_to_serve(cluster, *bid);
+    } else if (lane.kind != LaneKind::guaranteed ||
+               !review_last_clear_node(cluster, *lane.partition)) {
+      break;
+    }
     acted = true;
   }
   return acted;
@@ -134,6 +142,7 @@ std::optional<Time> next_pass_due(const Cluster& cluster) {
   consider_first(cluster.avoidance_ends);
   consider_first(cluster.victim_deadlines);
   if (cluster.fair_shares_stale) consider(cluster.next_fair_shares);
+  for (const auto& partition : cluster.partitions) consider(partition->spared_until);
   consider(master_watch_due(cluster));
   consider(preemption_round_due(cluster));
   return next;
@@ -161,6 +170,7 @@ Decisions run_pass(Cluster& cluster, Time now, size_t budget) {
   serve(cluster);
   // Only what free room could not serve is worth preempting for.
   if (cluster.has_budget() && preempt(cluster)) serve(cluster);
+  if (cluster.has_budget()) note_backlog(cluster);
   cluster.decisions.next_pass = next_pass_due(cluster);
   return std::exchange(cluster.decisions, {});
 }

@@ -3,9 +3,11 @@
 #include <span>
 
 #include "policies/engine/avoided_nodes.h"
+#include "policies/engine/lasting_containers.h"
 #include "policies/engine/locality.h"
 #include "policies/engine/nodes.h"
 #include "policies/engine/over_allocation.h"
+#include "policies/engine/room_for_tasks.h"
 
 namespace heddle::engine {
 namespace {
@@ -110,6 +112,13 @@ bool is_allowed_on(const Demand& demand, const Node& node) {
          !is_blacklisted(*demand.application, node) && is_within_confines(demand.ask, node.spec);
 }
 
+Node* node_for_master(const Cluster& cluster, const Bid& bid) {
+  constexpr size_t kMostCompared = 16;
+  const std::vector<Node*> nodes = nodes_with_room(cluster, bid, kMostCompared);
+  if (nodes.empty()) return nullptr;
+  return std::ranges::min(nodes, {}, [](const Node* node) { return cost_of_master_on(*node); });
+}
+
 // For an ask that has waited too long for the others. Avoided nodes still come last, and the most
 // shunned last of all.
 Node* least_avoided_node(const Cluster& cluster, const Bid& bid) {
@@ -130,8 +139,8 @@ Node* least_avoided_node(const Cluster& cluster, const Bid& bid) {
 Placement choose_node(Cluster& cluster, Bid& bid) {
   const Avoidance* avoidance = bid.demand->avoidance.get();
   if (avoidance != nullptr && !avoidance->until) return {least_avoided_node(cluster, bid)};
-  if (!names_places(bid.demand->ask)) return {any_node(cluster, bid)};
-  return choose_preferred_node(cluster, bid);
+  if (names_places(bid.demand->ask)) return choose_preferred_node(cluster, bid);
+  return {bid.demand->ask.master ? node_for_master(cluster, bid) : any_node(cluster, bid)};
 }
 
 Node* any_node(const Cluster& cluster, const Bid& bid) {
@@ -164,7 +173,8 @@ bool can_serve(const Cluster& cluster, const Bid& bid, const Node& node) {
   const bool has_room = bid.lane().kind == LaneKind::opportunistic
                             ? takes_opportunistically(cluster, node, demand.need)
                             : fits(demand.need, node.free);
-  return has_room && may_use(demand, node);
+  return has_room && may_use(demand, node) &&
+         !(demand.ask.master && is_left_to_tasks(cluster, demand, node));
 }
 
 bool could_take(const Demand& demand, const Node& node) {
@@ -183,6 +193,19 @@ bool could_take_elsewhere(const Demand& demand, std::span<const NodeId> sorted) 
                  return !std::ranges::binary_search(sorted, node.id) && could_take(demand, node);
                }) != nullptr;
   });
+}
+
+bool has_node_in_prospect(const Cluster& cluster, Demand& demand) {
+  constexpr Duration kSearchInterval = std::chrono::minutes(1);
+  if (cluster.now < demand.without_prospect_until) return false;
+  const Partition& partition = *demand.partition;
+  const Node* node = search_nodes(partition, partition.by_capacity, shapes_implied(demand.bid()), 0,
+                                  [&](Node& candidate) {
+                                    return may_use(demand, candidate) &&
+                                           fits(demand.need, room_in_prospect(cluster, candidate));
+                                  });
+  if (node == nullptr) demand.without_prospect_until = cluster.now + kSearchInterval;
+  return node != nullptr;
 }
 
 bool could_ever_place(const Demand& demand) {

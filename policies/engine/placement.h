@@ -31,6 +31,8 @@ bool can_serve(const Cluster& cluster, const Bid& bid, const Node& node);
 bool could_take(const Demand& demand, const Node& node);
 // Whether any could but those. The nodes' index must be up to date.
 bool could_take_elsewhere(const Demand& demand, std::span<const NodeId> sorted);
+// Whether some node could take it once all but its lasting containers have ended.
+bool has_node_in_prospect(const Cluster& cluster, Demand& demand);
 // Whether some node could take it if that node were empty.
 bool could_ever_place(const Demand& demand);
 

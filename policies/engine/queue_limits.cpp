@@ -1,6 +1,7 @@
 #include "policies/engine/queue_limits.h"
 
 #include "policies/engine/late_nodes.h"
+#include "policies/removed_queues.h"
 
 namespace heddle::engine {
 
@@ -21,6 +22,13 @@ void set_capacity(QueueAccount& queue, const Resources& minimum, const Resources
   }
   queue.bounded = queue.ceiling != kUnlimitedRoom;
   refresh_allowed(queue);
+}
+
+Resources guarantee_for_limits(const Cluster& cluster, const QueueAccount& leaf) {
+  const QueueSpec& spec = cluster.spec(*leaf.queue);
+  if (spec.state != QueueState::draining) return leaf.minimum;
+  const Partition& partition = *leaf.lane->partition;
+  return former_guarantee(cluster.plan->dialect, spec, partition.label, partition.size);
 }
 
 void refresh_allowed(QueueAccount& queue) {

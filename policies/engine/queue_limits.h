@@ -5,7 +5,11 @@
 // A queue's maximum.
 namespace heddle::engine {
 
+struct Cluster;
+
 void set_capacity(QueueAccount& queue, const Resources& minimum, const Resources& maximum);
+// What its users' and masters' limits are parts of: its guarantee, or the one that it had.
+Resources guarantee_for_limits(const Cluster& cluster, const QueueAccount& leaf);
 void refresh_allowed(QueueAccount& queue);
 
 // The lowest queue, from `leaf` up, that has no room for `need`. Null if all have.

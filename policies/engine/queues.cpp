@@ -113,6 +113,18 @@ void share_out(Cluster& cluster, Partition& partition, const std::vector<bool>& 
   }
 }
 
+void raise_maximum(Cluster& cluster, const QueueAccount& leaf, const Resources& amount) {
+  Partition& partition = *leaf.lane->partition;
+  const std::string label = cluster.plan->dialect == Dialect::fair ? "" : partition.label;
+  auto& maximum = cluster.tree[leaf.queue->position].partitions[label].maximum;
+  if (!maximum) maximum.emplace();
+  for (size_t type = 0; type < kMaxResourceTypes; ++type) {
+    int64_t& most = (*maximum)[type].amount;
+    if (amount[type] > most) partition.resized = true;
+    most = std::max(most, amount[type]);
+  }
+}
+
 }  // namespace
 
 void adopt_new_queues(Cluster& cluster) {
@@ -126,6 +138,7 @@ void adopt_new_queues(Cluster& cluster) {
     queue.priority = spec.priority;
     queue.weight = spec.weight.to_double();
     queue.limits_users = spec.leaf && spec.user_limit;
+    queue.limits_unknown = spec.limits_unknown;
     queue.turnstile.limit = spec.max_running_applications;
     cluster.changed_queues.add(queue);
     note_tree_changed(cluster);
@@ -158,6 +171,27 @@ void revive(Cluster& cluster, const Queue& leaf) {
   for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
     cluster.expired_queues.erase(cluster.spec(*queue).path);
   }
+}
+
+void infer_maximum(Cluster& cluster, Application& recovered, Partition& partition) {
+  const QueueAccount& leaf = account_of(*recovered.leaf, partition.lane(LaneKind::guaranteed));
+  raise_maximum(cluster, leaf, leaf.used);
+  for (const auto& [id, demand] : recovered.demands) infer_maximum(cluster, *demand);
+}
+
+void infer_maximum(Cluster& cluster, const Demand& demand) {
+  const QueueAccount& leaf = demand.bid().account->leaf();
+  raise_maximum(cluster, leaf, demand.ask.size + (demand.ask.master ? Resources{} : leaf.masters));
+}
+
+PartitionSizes partition_sizes(const Cluster& cluster) {
+  PartitionSizes sizes;
+  for (const auto& partition : cluster.partitions) {
+    if (partition->label.empty() || partition->node_count > 0) {
+      sizes.emplace(partition->label, partition->size);
+    }
+  }
+  return sizes;
 }
 
 void refresh_capacities(Cluster& cluster) {

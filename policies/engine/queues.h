@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policies/admission.h"
 #include "policies/engine/cluster.h"
 
 // The live tree of queues, and their capacities as nodes come and go.
@@ -14,6 +15,12 @@ void expire_queue(Cluster& cluster, std::string_view path);
 // It has a new application, so an expiry that waited for it to empty is void.
 void revive(Cluster& cluster, const Queue& leaf);
 
+// A leaf whose limits are not known may hold what its applications held when they were recovered,
+// or else just enough for one master and one task.
+void infer_maximum(Cluster& cluster, Application& recovered, Partition& partition);
+void infer_maximum(Cluster& cluster, const Demand& demand);
+
+PartitionSizes partition_sizes(const Cluster& cluster);
 // Recomputes what depends on the partitions' sizes and shapes, once for all changes so far.
 void refresh_capacities(Cluster& cluster);
 // In a large tree they follow the set of active queues at a bounded rate.

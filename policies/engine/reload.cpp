@@ -1,11 +1,13 @@
 #include "policies/engine/reload.h"
 
+#include "policies/dynamic_queues.h"
 #include "policies/engine/applications.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/nodes.h"
 #include "policies/engine/parked_asks.h"
 #include "policies/engine/queues.h"
 #include "policies/engine/reservations.h"
+#include "policies/removed_queues.h"
 
 namespace heddle::engine {
 namespace {
@@ -63,21 +65,36 @@ void dismantle(Cluster& cluster, const std::vector<Application*>& applications) 
   cluster.people.clear();
   for (const auto& partition : cluster.partitions) {
     partition->shapes = {};
+    partition->backlog = kEveryShape;
     partition->by_opportunistic_room = {};
     partition->shared = false;
     for (Lane& lane : partition->lanes) lane.root = nullptr;
   }
 }
 
-}  // namespace
+QueueTree next_tree(const Cluster& cluster, const QueuePlan& plan, std::string_view reopened) {
+  QueueTree tree = plan.tree;
+  if (!cluster.plan) return tree;
+  if (!reopened.empty()) ensure_leaf(plan, tree, reopened);
+  std::map<std::string, size_t> occupied;
+  for (const auto& queue : cluster.queues) {
+    if (queue->applications.empty()) continue;
+    occupied.emplace(queue->applications.begin()->second->spec.queue, queue->position);
+  }
+  keep_removed_queues({*cluster.plan, cluster.tree, partition_sizes(cluster)}, occupied, plan,
+                      tree);
+  return tree;
+}
 
-void apply_plan(Cluster& cluster, std::shared_ptr<const QueuePlan> plan) {
+void rebuild_under(Cluster& cluster, std::shared_ptr<const QueuePlan> plan,
+                   std::string_view reopened) {
+  QueueTree tree = next_tree(cluster, *plan, reopened);
   const std::vector<Application*> applications = by_seniority(cluster);
   const std::vector<Reservation*> claims =
       cluster.plan ? keep_claims(cluster, *plan) : std::vector<Reservation*>{};
   dismantle(cluster, applications);
 
-  const QueueTree before = std::exchange(cluster.tree, plan->tree);
+  const QueueTree before = std::exchange(cluster.tree, std::move(tree));
   cluster.plan = std::move(plan);
   partition_named(cluster, "");
   for (const std::string& label : cluster.plan->placement.shared_labels) {
@@ -100,6 +117,19 @@ void apply_plan(Cluster& cluster, std::shared_ptr<const QueuePlan> plan) {
   cluster.grown_nodes.clear();
   for (const auto& node : cluster.nodes) {
     if (node) cluster.grown_nodes.add(*node);
+  }
+}
+
+}  // namespace
+
+void apply_plan(Cluster& cluster, std::shared_ptr<const QueuePlan> plan) {
+  rebuild_under(cluster, std::move(plan), "");
+}
+
+void reopen_queue(Cluster& cluster, std::string_view path) {
+  if (cluster.tree.size() > cluster.plan->tree.size() &&
+      is_created_anew(*cluster.plan, cluster.tree, path)) {
+    rebuild_under(cluster, cluster.plan, path);
   }
 }
 

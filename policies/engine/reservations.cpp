@@ -1,6 +1,7 @@
 #include "policies/engine/reservations.h"
 
 #include "policies/engine/asks.h"
+#include "policies/engine/lasting_containers.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/nodes.h"
 #include "policies/engine/placement.h"
@@ -17,6 +18,12 @@ constexpr Duration kMostPatience = std::chrono::days(365);
 void schedule_review(Cluster& cluster, Reservation& reservation) {
   cluster.reservation_reviews.erase({reservation.review_at, reservation.sequence});
   reservation.review_at = reservation.progressed + reservation.patience;
+  if (Node* node = reservation.node) {
+    // It is looked at whenever another container there becomes lasting.
+    const bool has_prospect = fits(reservation.demand->need, room_in_prospect(cluster, *node));
+    reservation.review_at =
+        std::min(reservation.review_at, has_prospect ? node->lasting_until : cluster.now);
+  }
   cluster.reservation_reviews.emplace(reservation.review_at, reservation.sequence);
 }
 
@@ -90,6 +97,9 @@ void post_reserved(Cluster& cluster, const Reservation& reservation, Direction d
   ApplicationAccount& account = *demand.bid().account;
   const Resources amount = demand.ask.size * sign;
   add_upward(account, &Account::reserved, amount);
+  for (QueueAccount* queue = &account.leaf(); queue != nullptr; queue = queue->parent_queue()) {
+    queue->reserved_containers += sign;
+  }
   if (reservation.grounds) count_as_claimed(demand, *reservation.node, sign);
   refresh_bids(cluster, demand);
   propagate(cluster, account, direction);
@@ -231,8 +241,14 @@ void lapse(Cluster& cluster, Reservation& reservation) {
   Demand& demand = *reservation.demand;
   const Time until = cluster.now + reservation.patience;
   demand.partition->last_lapse = cluster.now;
-  if (reservation.node != nullptr) reservation.node->unreservable_until = until;
-  if (reservation.saving_in != nullptr) reservation.saving_in->unreservable_until = until;
+  if (Node* node = reservation.node) {
+    node->unreservable_until = until;
+    forget_ended(*node);
+  }
+  if (QueueAccount* queue = reservation.saving_in) {
+    queue->unreservable_until = until;
+    note_stall(cluster, *queue);
+  }
   demand.patience = std::clamp(2 * reservation.patience, demand.patience, kMostPatience);
   cancel(cluster, reservation);
 }
@@ -272,6 +288,7 @@ void assign_node(Cluster& cluster, Reservation& reservation, Node& node) {
   move_out(cluster, reservation);
   reservation.node = &node;
   settle_in(cluster, reservation);
+  schedule_review(cluster, reservation);
 }
 
 void cancel(Cluster& cluster, Reservation& reservation) {
@@ -312,7 +329,11 @@ void lapse_stalled_reservations(Cluster& cluster) {
   while (!reviews.empty() && reviews.begin()->first <= cluster.now) {
     Reservation& reservation = *cluster.reservations.at(reviews.begin()->second);
     note_progress(cluster, reservation);
-    if (cluster.now - reservation.progressed < reservation.patience) {
+    if (Node* node = reservation.node;
+        node != nullptr && !fits(reservation.demand->need, room_in_prospect(cluster, *node))) {
+      node->partition->last_lapse = cluster.now;
+      cancel(cluster, reservation);
+    } else if (cluster.now - reservation.progressed < reservation.patience) {
       schedule_review(cluster, reservation);
     } else {
       lapse(cluster, reservation);

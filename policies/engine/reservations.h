@@ -27,7 +27,7 @@ void serve_reservations(Cluster& cluster, Node& node);
 void serve_reservation(Cluster& cluster, QueueAccount& queue);
 
 // Gives up those that have come no nearer for too long, since what they wait for may be waiting
-// for the room that they keep.
+// for the room that they keep, and those in whose way a container has become lasting.
 void lapse_stalled_reservations(Cluster& cluster);
 
 // Takes it off all totals, and puts it back, around a change of plan.

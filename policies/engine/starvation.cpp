@@ -1,23 +1,33 @@
 #include "policies/engine/starvation.h"
 
+#include "policies/engine/lasting_containers.h"
 #include "policies/engine/ordering.h"
 #include "policies/engine/over_allocation.h"
 #include "policies/engine/parked_asks.h"
 #include "policies/engine/placement.h"
 #include "policies/engine/queue_limits.h"
 #include "policies/engine/reservations.h"
+#include "policies/engine/room_for_tasks.h"
 #include "policies/engine/user_limits.h"
 
 namespace heddle::engine {
 namespace {
 
+// How long an ask waits for room to come by itself, before it reserves idle room out of turn.
+constexpr Duration kOverdueAfter = std::chrono::seconds(30);
+// How long it goes without a grant, before it also goes ahead of newer asks that wait in its leaf.
+constexpr Duration kStarvedAfter = std::chrono::minutes(5);
+// An ask that is granted this soon has not waited for room.
+constexpr Duration kPromptGrant = std::chrono::seconds(5);
+// Overdue asks are in no index, so the search for them is rationed.
+constexpr int64_t kLooksPerSecond = 1024;
+
 // The room of a node or a queue, as an ask that is too large for it sees the grant to come.
 class Contest {
  public:
-  // `at_best` leaves masters' room out: they stay until their tasks have run, so waiting for them
-  // while keeping their tasks out would never end.
-  Contest(const Resources& now, const Resources& at_best, const Resources& taken)
-      : now_(now), at_best_(at_best), after_(kUnlimitedRoom) {
+  // `was_idle`: the overtaker's room was there to be had, and nobody ahead of it took it.
+  Contest(const Resources& now, const Resources& at_best, const Resources& taken, bool was_idle)
+      : now_(now), at_best_(at_best), after_(kUnlimitedRoom), was_idle_(was_idle) {
     for (size_t type = 0; type < kMaxResourceTypes; ++type) {
       if (taken[type] > 0) after_[type] = now[type] - taken[type];
     }
@@ -29,14 +39,70 @@ class Contest {
   ShapeSet shapes_set_back(const ShapeTable& shapes) const {
     return ~shapes.fitting(now_) & ~shapes.fitting(after_) & shapes.fitting(at_best_);
   }
+  bool was_idle() const { return was_idle_; }
 
  private:
   Resources now_;
   Resources at_best_;
   Resources after_;
+  bool was_idle_;
 };
 
-// Finds the first ask, in the order or parked, that goes before the overtaker and is set back.
+bool is_overdue(const Cluster& cluster, const Demand& demand) {
+  return cluster.now - demand.batches.front().since >= kOverdueAfter;
+}
+
+// Under a fair order, newcomers that hold nothing would go first for ever. Each of them is passed
+// at most once by the same ask.
+bool is_starved_by(const Cluster& cluster, const Bid& waiting, const Overtaker& overtaker) {
+  const Demand& demand = *waiting.demand;
+  const Time since = std::max(demand.batches.front().since, demand.last_granted);
+  if (cluster.now - since < kStarvedAfter || overtaker.since <= since ||
+      !demand.reservations.empty() || &waiting.account->leaf() != &overtaker.account.leaf()) {
+    return false;
+  }
+  return demand.application->leaf->ordering != Ordering::fifo ||
+         precedes(cluster, *waiting.account, overtaker.account);
+}
+
+// Room is reserved while less than half of the partition, and of each maximum above the ask, is.
+// An application that has a reservation already stops at a quarter, which leaves others their turn.
+bool may_reserve_more(const Demand& demand) {
+  const ApplicationAccount& account = *demand.bid().account;
+  const int64_t parts = account.reserved.is_zero() ? 2 : 4;
+  for (const QueueAccount* queue = &account.leaf(); queue != nullptr;
+       queue = queue->parent_queue()) {
+    if (!queue->bounded && queue->parent != nullptr) continue;
+    for (size_t type = 0; type < kMaxResourceTypes; ++type) {
+      const int64_t kept = queue->reserved[type] - queue->claimed[type];
+      if (demand.need[type] > 0 && kept * parts >= queue->maximum[type]) return false;
+    }
+  }
+  return true;
+}
+
+// Masters stay until their tasks have run, so waiting for one while keeping its tasks out would
+// never end. An overdue ask does wait for others' masters, if their tasks have other nodes.
+bool can_outwait_masters(const Cluster& cluster, const Demand& demand, const Node& node) {
+  if (fits(demand.need, node.spec.capacity - node.masters)) return true;
+  return is_overdue(cluster, demand) && node.partition->node_count > 1 &&
+         std::ranges::none_of(node.containers, [&](const Allocation* container) {
+           return container->master && container->application == demand.application &&
+                  !fits(demand.need, node.spec.capacity - container->size());
+         });
+}
+
+// Visits the bids that want one of the shapes, branch by branch, until `stops` says so.
+template <class Stops>
+bool visit_bids(const Account& account, ShapeSet shapes, Stops& stops) {
+  shapes &= account.allowed;
+  return account.contenders.find(shapes, [&](const Ranking::Entry& entry) {
+    if (account.level == Level::application) return stops(static_cast<Bid&>(*entry.contender));
+    return visit_bids(static_cast<const Account&>(*entry.contender), shapes, stops);
+  }) != nullptr;
+}
+
+// Finds the first ask, in the order or parked, that has the better right and is set back.
 template <class Suits>
 class FirstOvertaken {
  public:
@@ -45,27 +111,17 @@ class FirstOvertaken {
 
   void search_order(const QueueAccount& queue, ShapeSet shapes) {
     shapes &= contest_.shapes_set_back(queue.lane->partition->shapes);
-    while (Bid* bid = first_in_order(queue, shapes)) {
-      if (!goes_before(cluster_, *bid, overtaker_)) return;
-      if (stop_if_over_limit(cluster_, bid->account->tenant())) continue;
-      if (suits_(*bid)) {
-        first_ = bid;
-        return;
-      }
-      shapes &= ~bid->shape;
-    }
+    search_in_turn(queue, shapes);
+    if (first_ == nullptr && shapes != 0) search_overdue(queue, shapes);
   }
 
   void search_parked(WaitList& list) {
     for_each_parked(cluster_, list, [&](Bid& bid) {
       const Demand& demand = *bid.demand;
-      const TenantAccount& user = bid.account->tenant();
       if (&bid == &demand.bid() && demand.partition == overtaker_.account.lane->partition &&
           bid.parked_by != Obstacle::locality &&
           demand.ask.count > std::ssize(demand.reservations) && contest_.sets_back(demand.need) &&
-          (first_ == nullptr || precedes(cluster_, bid, *first_)) &&
-          goes_before(cluster_, bid, overtaker_) && suits_(bid) &&
-          !is_over_limit(cluster_, user, user.committed())) {
+          (first_ == nullptr || precedes(cluster_, bid, *first_)) && may_reserve(bid)) {
         first_ = &bid;
       }
     });
@@ -74,6 +130,45 @@ class FirstOvertaken {
   Bid* first() const { return first_; }
 
  private:
+  void search_in_turn(const QueueAccount& queue, ShapeSet shapes) {
+    while (Bid* bid = first_in_order(queue, shapes)) {
+      if (!goes_before(cluster_, *bid, overtaker_)) return;
+      if (stop_if_over_limit(cluster_, bid->account->tenant())) continue;
+      if (may_reserve_more(*bid->demand) && suits_(*bid)) {
+        first_ = bid;
+        return;
+      }
+      shapes &= ~bid->shape;
+    }
+  }
+
+  // It also finds those behind an ask of their size that cannot use the room.
+  void search_overdue(const QueueAccount& queue, ShapeSet shapes) {
+    Partition& partition = *queue.lane->partition;
+    if (cluster_.now - partition.looks_renewed_at >= std::chrono::seconds(1)) {
+      partition.looks_renewed_at = cluster_.now;
+      partition.looks_left = kLooksPerSecond;
+    }
+    if (partition.looks_left <= 0) return;
+    auto stops = [&](Bid& bid) {
+      if (is_overdue(cluster_, *bid.demand) && may_reserve(bid)) first_ = &bid;
+      return first_ != nullptr || --partition.looks_left <= 0;
+    };
+    // The queue's own maximum may be what refuses these shapes.
+    queue.contenders.find(shapes, [&](const Ranking::Entry& entry) {
+      return visit_bids(static_cast<const Account&>(*entry.contender), shapes, stops);
+    });
+  }
+
+  bool may_reserve(const Bid& bid) const {
+    const TenantAccount& user = bid.account->tenant();
+    const bool has_right = goes_before(cluster_, bid, overtaker_) ||
+                           (contest_.was_idle() && is_overdue(cluster_, *bid.demand)) ||
+                           is_starved_by(cluster_, bid, overtaker_);
+    return has_right && may_reserve_more(*bid.demand) && suits_(bid) &&
+           !is_over_limit(cluster_, user, user.committed());
+  }
+
   Cluster& cluster_;
   const Overtaker& overtaker_;
   const Contest& contest_;
@@ -88,33 +183,45 @@ bool protect_in_queue(Cluster& cluster, const Overtaker& overtaker, QueueAccount
       cluster.now < queue.unreservable_until) {
     return false;
   }
-  const Contest contest(queue.room(), queue.ceiling - queue.masters, overtaker.need);
+  const Contest contest(queue.room(), queue.ceiling - queue.masters - queue.lasting, overtaker.need,
+                        overtaker.bid != nullptr && cluster.now - overtaker.since <= kPromptGrant);
   FirstOvertaken search(cluster, overtaker, contest,
-                        [](const Bid& bid) { return could_ever_place(*bid.demand); });
+                        [&](const Bid& bid) { return has_node_in_prospect(cluster, *bid.demand); });
   search.search_order(queue, refused);
   search.search_parked(queue.parked);
   if (search.first() != nullptr) reserve_in_queue(cluster, *search.first()->demand, queue);
   return search.first() != nullptr;
 }
 
+ShapeSet shapes_without_room(const Partition& partition) {
+  const QueueAccount* root = partition.lane(LaneKind::guaranteed).root;
+  return root != nullptr ? root->contenders.wanted() & ~partition.by_free_room.anywhere() : 0;
+}
+
 bool protect_on_node(Cluster& cluster, const Overtaker& overtaker, Node& node) {
-  if (!node.reservations.empty() || cluster.now < node.unreservable_until) return false;
+  if (!node.reservations.empty()) return false;
   Partition& partition = *node.partition;
   Lane& lane = partition.lane(LaneKind::guaranteed);
-  const ShapeSet too_large = lane.root->contenders.wanted() & ~partition.by_free_room.anywhere();
-  if (too_large == 0 && cluster.parked.empty() && partition.reservations_without_node.empty()) {
+  const ShapeSet too_large = shapes_without_room(partition);
+  if ((too_large == 0 && cluster.parked.empty() && partition.reservations_without_node.empty()) ||
+      cluster.now < node.unreservable_until) {
     return false;
   }
-  const Contest contest(node.free, node.spec.capacity - node.masters, overtaker.need);
+  const Contest contest(
+      node.free, room_in_prospect(cluster, node), overtaker.need,
+      overtaker.bid != nullptr && (overtaker.bid->shape & partition.backlog) == 0);
+  const auto suits = [&](const Demand& demand) {
+    return may_use(demand, node) && can_outwait_masters(cluster, demand, node) &&
+           !(demand.ask.master && is_left_to_tasks(cluster, demand, node));
+  };
   for (Reservation* reservation : partition.reservations_without_node) {
-    if (contest.sets_back(reservation->demand->need) && may_use(*reservation->demand, node)) {
+    if (contest.sets_back(reservation->demand->need) && suits(*reservation->demand)) {
       assign_node(cluster, *reservation, node);
       return true;
     }
   }
   FirstOvertaken search(cluster, overtaker, contest, [&](const Bid& bid) {
-    return may_use(*bid.demand, node) &&
-           refusing_queue(bid.account->leaf(), bid.demand->need) == nullptr;
+    return suits(*bid.demand) && refusing_queue(bid.account->leaf(), bid.demand->need) == nullptr;
   });
   search.search_order(*lane.root, too_large);
   for (WaitList* list : {&lane.parked, &node.host->parked, &node.rack->parked}) {
@@ -150,6 +257,12 @@ bool protect_overtaken(Cluster& cluster, const Overtaker& overtaker, Node& node)
     if (queue->bounded && protect_in_queue(cluster, overtaker, *queue)) return true;
   }
   return protect_on_node(cluster, overtaker, node);
+}
+
+void note_backlog(Cluster& cluster) {
+  for (const auto& partition : cluster.partitions) {
+    partition->backlog = shapes_without_room(*partition);
+  }
 }
 
 }  // namespace heddle::engine

@@ -2,15 +2,16 @@
 
 #include "policies/engine/cluster.h"
 
-// Keeps small containers from starving a large one. Room is reserved only at the moment when a
-// later ask is about to take what an earlier one lacks, so a reservation never idles room that
-// nobody ahead is waiting for.
+// Keeps small containers from starving a large one. Room is reserved only at the moment when an ask
+// is about to take what another lacks that is earlier in the order, or has waited too long. It is
+// never reserved behind lasting containers, and reservations keep only a part of any room.
 namespace heddle::engine {
 
 // What is about to get guaranteed room.
 struct Overtaker {
   const ApplicationAccount& account;
   const Resources& need;
+  Time since;                // When it was asked for, or started opportunistically.
   const Bid* bid = nullptr;  // Null for a promotion.
 };
 
@@ -20,5 +21,7 @@ bool goes_before(const Cluster& cluster, const Bid& waiting, const Overtaker& ov
 // Reserves room, under a queue's maximum or on the node, for the first ask that would be set back.
 // True if anything changed, so that the choice must be made again.
 bool protect_overtaken(Cluster& cluster, const Overtaker& overtaker, Node& node);
+// Ends a pass that has served all that it could.
+void note_backlog(Cluster& cluster);
 
 }  // namespace heddle::engine

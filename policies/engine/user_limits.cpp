@@ -3,6 +3,7 @@
 #include "policies/engine/late_nodes.h"
 #include "policies/engine/master_limits.h"
 #include "policies/engine/ordering.h"
+#include "policies/engine/queue_limits.h"
 
 namespace heddle::engine {
 namespace {
@@ -75,8 +76,9 @@ class LeafTerms {
 FixedUserTerms fixed_terms_of(const Cluster& cluster, const QueueAccount& leaf) {
   const UserLimitTerms& terms = *cluster.spec(*leaf.queue).user_limit;
   const Resources& step = cluster.plan->minimum_allocation;
-  const Resources guarantee = leaf.lane->partition->measure.larger(leaf.minimum, step);
-  const bool by_factor = terms.factor && !leaf.minimum.is_zero();
+  const Resources minimum = guarantee_for_limits(cluster, leaf);
+  const Resources guarantee = leaf.lane->partition->measure.larger(minimum, step);
+  const bool by_factor = terms.factor && !minimum.is_zero();
   return {.guarantee = guarantee,
           .least = scaled(guarantee, terms.minimum_share),
           .most = by_factor ? scaled(guarantee, *terms.factor) : round_down(leaf.maximum, step),

@@ -113,13 +113,15 @@ TEST(Preview, APreemptionUnderNoticeHappensAnywayAndAChangeCanAvertIt) {
 TEST(Preview, InTheCopyAReservationKeepsItsPatienceThoughItsAsksHasGrown) {
   Scenario s(kHalves);
   s.add_nodes(2, gib(4));
+  s.add_nodes(6, gib(2));
   const ApplicationId small = s.run("a", 999, gib(1));
   s.run("b", 2, gib(4));
+  s.wait(10min);
   for (const NodeId node : {NodeId{0}, NodeId{1}}) {
     s.scheduler.release(s.scheduler.containers_on(node).at(0).id);
     s.wait(3min);
   }
-  ASSERT_EQ(s.held(small), 7);
+  ASSERT_EQ(s.held(small), 19);
 
   const auto copy = engine::cluster_from(s.scheduler.snapshot(s.now));
   ASSERT_EQ(copy->reservations.size(), 1);
@@ -127,7 +129,7 @@ TEST(Preview, InTheCopyAReservationKeepsItsPatienceThoughItsAsksHasGrown) {
   EXPECT_EQ(left.demand->patience, 10min);
   EXPECT_EQ(left.review_at, s.now + 2min);
   s.wait(2min);
-  EXPECT_EQ(s.held(small), 8);
+  EXPECT_EQ(s.held(small), 20);
 }
 
 TEST(Preview, TheCopyKnowsSinceWhenEachContainerHasWaited) {

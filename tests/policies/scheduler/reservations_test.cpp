@@ -113,29 +113,76 @@ TEST(Reservations, NoneIsMadeThatCouldOnlyBeMetOnceAMasterEnds) {
 TEST(Reservations, OneThatComesNoNearerLapsesAndIsMadeAgainWithMorePatience) {
   Scenario s(kHalves);
   s.add_nodes(1, gib(4));
+  const auto small = s.run("a", 999, gib(1));
+  const auto large = s.run("b", 1, gib(4));
+  s.wait(1h);
+  s.complete(small);
+  EXPECT_EQ(s.held(small), 3);
+  s.wait(5min);
+  EXPECT_EQ(s.held(small), 4);
+  EXPECT_FALSE(s.next_pass);
+  s.wait(5min);
+  s.complete(small, 3);
+  s.wait(9min);
+  s.complete(small);
+  EXPECT_EQ(s.held(large), 1);
+}
+
+TEST(Reservations, NoneStaysBehindAServiceUntilThatEnds) {
+  Scenario s(kHalves);
+  s.add_nodes(1, gib(4));
   const auto service = s.run("a", 1, gib(1));
   const auto large = s.run("b", 1, gib(4));
   const auto small = s.run("a", 999, gib(1));
   EXPECT_EQ(s.held(small), 0);
   s.wait(5min);
-  EXPECT_EQ(s.held(small), 3);
-  EXPECT_FALSE(s.next_pass);
-  s.wait(5min);
-  s.complete(small, 3);
-  s.wait(9min);
+  for (int minute = 0; minute < 60; ++minute) {
+    ASSERT_EQ(s.held(small), 3);
+    s.wait(1min);
+    s.complete(small, 3);
+  }
   s.finish(service);
-  EXPECT_EQ(s.held(large), 1);
+  EXPECT_EQ(completions_until_started(s, small, large), 3);
 }
 
-TEST(Reservations, ManyThatStallTogetherLapseTogether) {
-  Scenario s(kHalves);
-  s.add_nodes(3, gib(4));
-  s.run("a", 3, gib(1));
-  s.run("a", 3, gib(4));
+TEST(Reservations, NorBehindOneUnderTheQueuesMaximum) {
+  Scenario s(kHalves + "root.a.maximum-capacity=25");
+  s.add_nodes(4, gib(4));
+  const auto service = s.run("a", 1, gib(1));
+  const auto large = s.run("a", 1, gib(4));
   const auto small = s.run("a", 999, gib(1));
-  EXPECT_EQ(s.held(small), 0);
   s.wait(5min);
-  EXPECT_EQ(s.held(small), 9);
+  for (int minute = 0; minute < 60; ++minute) {
+    ASSERT_EQ(s.held(small), 3);
+    s.wait(1min);
+    s.complete(small, 3);
+  }
+  s.finish(service);
+  EXPECT_EQ(completions_until_started(s, small, large), 3);
+}
+
+TEST(Reservations, OneApplicationKeepsAQuarterAllKeepHalfAndThoseThatStallEndTogether) {
+  Scenario s(kHalves);
+  s.add_nodes(8, gib(4));
+  s.run("a", 8, gib(1));
+  s.run("a", 8, gib(4));
+  const auto small = s.run("a", 999, gib(1));
+  EXPECT_EQ(s.figures("a").partitions[0].reserved_containers, 2);
+  for (int job = 0; job < 8; ++job) s.run("b", 1, gib(4));
+  s.complete(small, 18);
+  EXPECT_EQ(s.held(small), 12);
+  s.wait(5min);
+  EXPECT_EQ(s.held(small), 24);
+}
+
+TEST(Reservations, AnAskThatCannotUseTheNodeDoesNotStarveALaterOneOfItsSize) {
+  Scenario s(kHalves);
+  s.add_nodes(2, gib(4));
+  const auto small = s.run("a", 999, gib(1));
+  s.run("b", 1, gib(4), "bo", {.hosts = {"elsewhere"}, .strict_locality = true});
+  const auto large = s.run("b", 1, gib(4));
+  s.wait(30s);
+  EXPECT_LE(completions_until_started(s, small, large), 7);
 }
 
 TEST(Reservations, OneThatHasItsRoomInTheQueueButNoNodeLapsesToo) {
