@@ -224,6 +224,14 @@ bool QueueRules::fractions_add_up(const Allocation& container, const Demand& dem
   return add_up;
 }
 
+// Above the ask's leaf, or else the root.
+const QueueAccount& QueueRules::first_at_its_due(const Demand& demand) const {
+  const QueueAccount* queue = demand.bid().account->leaf().parent_queue();
+  while (queue->parent != nullptr && is_below(cluster_, queue->prospective(), due_of(*queue)))
+    queue = queue->parent_queue();
+  return *queue;
+}
+
 bool QueueRules::may_take(const Allocation& container, const Demand& demand,
                           const Warrant& warrant) const {
   if (is_borrower(container)) return true;
@@ -235,14 +243,11 @@ bool QueueRules::may_take(const Allocation& container, const Demand& demand,
   if (warrant.reach == Reach::within_share)
     return leaves_floors_intact(cluster_, container, demand);
   // No queue that gains ends a whole container past its due.
-  const QueueAccount& branch = branch_against(demand, container);
-  for (const QueueAccount* queue = &leaf; queue != branch.parent; queue = queue->parent_queue()) {
-    if (!is_below(cluster_, queue->prospective(), due_of(*queue))) return false;
-  }
+  if (!is_under(container.account, &first_at_its_due(demand))) return false;
   if (warrant.reach == Reach::past_share)
     return keeps_dues(container, demand) && leaves_floors_intact(cluster_, container, demand);
-  return is_owed(branch, demand) && stands_above_floors(cluster_, container, demand) &&
-         fractions_add_up(container, demand);
+  return is_owed(branch_against(demand, container), demand) &&
+         stands_above_floors(cluster_, container, demand) && fractions_add_up(container, demand);
 }
 
 // A claim takes the place of the node's reservation, which may have the better right.
@@ -268,6 +273,13 @@ VictimSearch& QueueRules::search_at(Reach reach) {
       }
     }
   }
+  has_candidates_.assign(dues_.size(), false);
+  for (const Allocation* container : candidates) {
+    for (const Queue* queue = container->application->leaf;
+         queue != nullptr && !has_candidates_[queue->position]; queue = queue->parent) {
+      has_candidates_[queue->position] = true;
+    }
+  }
   search_reach_ = reach;
   search_.emplace(cluster_, std::move(candidates), round_.effort);
   const auto include = [&](Node* node) {
@@ -280,8 +292,14 @@ VictimSearch& QueueRules::search_at(Reach reach) {
 
 bool QueueRules::search_for(Demand& demand, const Warrant& warrant) {
   const Reach reach = warrant.reach;
+  VictimSearch& search = search_at(reach);
+  // Many small leaves under a parent that has its due would each search the whole cluster in vain.
+  if (reach != Reach::within_share && !partition_.shared &&
+      !has_candidates_[first_at_its_due(demand).queue->position]) {
+    return false;
+  }
   return round_.propose(
-      search_at(reach), demand, warrant.grounds,
+      search, demand, warrant.grounds,
       {.is_available = [&](const Allocation& container) { return is_available(container, reach); },
        .may_take = [&](const Allocation& victim) { return may_take(victim, demand, warrant); },
        .may_claim = [&](const Node& node) { return may_claim(node, reach); }});

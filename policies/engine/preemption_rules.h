@@ -57,6 +57,7 @@ class QueueRules {
   bool has_surplus(const Allocation& container, const Demand& demand, Grounds grounds) const;
   bool keeps_dues(const Allocation& container, const Demand& demand) const;
   bool fractions_add_up(const Allocation& container, const Demand& demand) const;
+  const QueueAccount& first_at_its_due(const Demand& demand) const;
   bool may_take(const Allocation& container, const Demand& demand, const Warrant& warrant) const;
   bool may_claim(const Node& node, Reach reach) const;
   bool search_for(Demand& demand, const Warrant& warrant);
@@ -81,6 +82,7 @@ class QueueRules {
   std::vector<double> allowances_;  // The share of the partition that may be under notice at once.
   std::vector<Resources> given_;
   std::vector<Fractions> fractions_;
+  std::vector<bool> has_candidates_;  // Of the search, at or below that queue.
 };
 
 }  // namespace heddle::engine
