@@ -8,11 +8,11 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string amounts(const Cluster& cluster, const Resources& resources) {
+std::string amounts(const Cluster& cluster, const Resources& resources, const Resources& beside) {
   const Resources need = cluster.need(resources);
   std::string text = amount(cluster, need, kMemory);
   for (size_t type = kVcores; type < cluster.plan->types.size(); ++type) {
-    if (need[type] != 0) text += ", " + amount(cluster, need, type);
+    if (need[type] != 0 || beside[type] != 0) text += ", " + amount(cluster, need, type);
   }
   return text;
 }

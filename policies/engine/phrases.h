@@ -19,8 +19,10 @@ inline size_t first_lacking(const Resources& need, const Resources& room) {
 
 // "1 node", "3 nodes"
 std::string counted(int64_t count, std::string_view noun);
-// "4 GiB, 2 vcores"; vcores are left out where the calculator ignores them.
-std::string amounts(const Cluster& cluster, const Resources& resources);
+// "4 GiB, 2 vcores"; vcores are left out where the calculator ignores them. So is a type of which
+// there is none, unless `beside` has it.
+std::string amounts(const Cluster& cluster, const Resources& resources,
+                    const Resources& beside = {});
 // "4 GiB", "2 vcores", "1 yarn.io/gpu"
 std::string amount(const Cluster& cluster, const Resources& resources, size_t type);
 // "0.25"

@@ -6,6 +6,7 @@
 #include "policies/engine/entitlements.h"
 #include "policies/engine/ledger.h"
 #include "policies/engine/placement.h"
+#include "policies/engine/room_for_tasks.h"
 #include "policies/engine/user_limits.h"
 
 namespace heddle::engine {
@@ -201,6 +202,7 @@ std::optional<Proposal> VictimSearch::propose(Demand& demand, Grounds grounds, c
   const auto consider = [&](Node& node) {
     if (!tried.insert(node.id).second || node.partition != demand.partition) return;
     if (!may_use(demand, node) || !fits(demand.need, node.spec.capacity)) return;
+    if (demand.ask.master && is_left_to_tasks(cluster_, demand, node)) return;
     auto victims = victims_on(demand, node, rules);
     if (!victims) return;
     const std::pair loss{is_avoided(demand, node), loss_of(cluster_, *victims)};

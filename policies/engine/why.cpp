@@ -131,9 +131,12 @@ class Explanation {
     const auto& line = master.bid().account->leaf().masters_waiting;
     const auto ahead =
         std::distance(line.begin(), line.find({application_.seniority, master.ask.id}));
-    give("master_limit",
-         fmt::format("{}; {}, with {} ahead.", describe_master_limit(cluster_, master, refusal),
-                     waiting_, counted(ahead, "application")));
+    std::string message =
+        fmt::format("{}; {}, with {} ahead.", describe_master_limit(cluster_, master, refusal),
+                    waiting_, counted(ahead, "application"));
+    if (refusal.crowded != nullptr)
+      message += ' ' + describe_end_of_crowding(cluster_, master, refusal, now_);
+    give("master_limit", std::move(message));
   }
 
   void explain_locality(const Demand& demand) {
@@ -173,6 +176,13 @@ class Explanation {
   void explain_room(Demand& demand, const NodeTally& tally, bool within_maximums) {
     const Lane& lane = demand.bid().lane();
     if (tally.with_room() == 0) {
+      if (const Node* node = tally.left_to_tasks(); node != nullptr && demand.ready) {
+        give("master_limit",
+             fmt::format("{} has room, but is the last node with no master, and is left to tasks "
+                         "that wait or that a new master has yet to ask for; {}. It needs those to "
+                         "start, an application to end, or more nodes.",
+                         node->spec.name, waiting_));
+      }
       if (const Node* node = tally.avoided()) {
         give("node_avoided",
              fmt::format("{} has room, but it keeps off nodes where it has failed while another "

@@ -6,6 +6,7 @@
 #include "policies/engine/phrases.h"
 #include "policies/engine/queue_limits.h"
 #include "policies/engine/user_limits.h"
+#include "policies/master_limit.h"
 #include "policies/partition_terms.h"
 
 namespace heddle::engine {
@@ -68,10 +69,10 @@ std::string user_percent_key(const Cluster& cluster, const QueueAccount& leaf) {
                      counted(leaf.active_users, "active user"));
 }
 
-std::optional<Fraction> labelled_master_share(const Cluster& cluster, const QueueAccount& leaf) {
+bool has_labelled_master_share(const Cluster& cluster, const QueueAccount& leaf) {
   const auto& partitions = cluster.spec(*leaf.queue).partitions;
   const auto terms = partitions.find(leaf.lane->partition->label);
-  return terms != partitions.end() ? terms->second.master_share : std::nullopt;
+  return terms != partitions.end() && terms->second.master_share;
 }
 
 std::string master_share_key(const Cluster& cluster, const QueueAccount& leaf) {
@@ -79,8 +80,8 @@ std::string master_share_key(const Cluster& cluster, const QueueAccount& leaf) {
   const QueueSpec& spec = cluster.spec(*leaf.queue);
   std::string key =
       queue_key(cluster, *leaf.queue,
-                labelled_master_share(cluster, leaf) ? labelled(*leaf.lane->partition, kEnding)
-                                                     : std::string(kEnding),
+                has_labelled_master_share(cluster, leaf) ? labelled(*leaf.lane->partition, kEnding)
+                                                         : std::string(kEnding),
                 "maxAMShare");
   // A queue that is made on demand has no elements of its own.
   if (cluster.plan->dialect == Dialect::fair && spec.dynamic) key = "<queueMaxAMShareDefault>";
@@ -88,7 +89,10 @@ std::string master_share_key(const Cluster& cluster, const QueueAccount& leaf) {
 }
 
 // The terms of policies/master_limit.h that went into the limit.
-std::string master_limit_terms(const Cluster& cluster, const TenantAccount& user, bool of_user) {
+std::string master_limit_terms(const Cluster& cluster, const Demand& master,
+                               const MasterRefusal& refusal) {
+  const TenantAccount& user = master.bid().account->tenant();
+  const bool of_user = refusal.by_user_limit;
   const QueueAccount& leaf = user.leaf();
   const std::string share = master_share_key(cluster, leaf);
   if (cluster.plan->dialect == Dialect::fair) {
@@ -98,7 +102,19 @@ std::string master_limit_terms(const Cluster& cluster, const TenantAccount& user
   }
   if (!of_user && leaf.lane->partition->label.empty())
     return share + " of the room that the queue can reach";
-  std::string terms = fmt::format("{} of its guarantee, {}", share, amounts(cluster, leaf.minimum));
+  const Resources guarantee = guarantee_for_limits(cluster, leaf);
+  for (size_t type = 0; type < kMaxResourceTypes; ++type) {
+    if (master.need[type] == 0 || guarantee[type] > 0 || refusal.limit[type] > 0) continue;
+    // No part of nothing would do.
+    const QueueAccount* source = &leaf;
+    while (source->depth > 1 && source->parent_queue()->minimum[type] == 0)
+      source = source->parent_queue();
+    return fmt::format(
+        "{} guarantees it no {}",
+        queue_key(cluster, *source->queue, labelled(*master.partition, "capacity"), ""),
+        cluster.plan->types.name(type));
+  }
+  std::string terms = fmt::format("{} of its guarantee, {}", share, amounts(cluster, guarantee));
   const std::optional<UserLimitTerms>& limit = cluster.spec(*leaf.queue).user_limit;
   if (!of_user || !limit || !limit->factor) return terms;
   terms += "; " + factor_key(cluster, *leaf.queue);
@@ -131,22 +147,47 @@ std::string describe_turnstile(const Cluster& cluster, const Application& applic
 }
 
 std::optional<Fraction> master_share_of(const Cluster& cluster, const QueueAccount& leaf) {
-  const std::optional<Fraction> own = labelled_master_share(cluster, leaf);
-  return own ? own : cluster.spec(*leaf.queue).master_share;
+  return master_share_in(cluster.spec(*leaf.queue), leaf.lane->partition->label);
 }
 
 std::string describe_master_limit(const Cluster& cluster, const Demand& master,
                                   const MasterRefusal& refusal) {
   const TenantAccount& user = master.bid().account->tenant();
-  const QueueAccount& leaf = user.leaf();
-  const Resources& running = refusal.by_user_limit ? user.masters : leaf.masters;
-  return fmt::format("{} lets {} hold {}{} ({}) and they hold {}{}", cluster.spec(*leaf.queue).path,
+  const QueueAccount& queue = refusal.crowded != nullptr ? *refusal.crowded : user.leaf();
+  const std::string& path = cluster.spec(*queue.queue).path;
+  const std::string limit =
+      amounts(cluster, refusal.limit, master.need) + under_label(*master.partition);
+  const Resources& running = refusal.by_user_limit ? user.masters : queue.masters;
+  const std::string held =
+      amounts(cluster, running) + with_more(amounts(cluster, refusal.held - running),
+                                            refusal.held != running,
+                                            "promised to masters that wait for room");
+  if (refusal.crowded != nullptr) {
+    return fmt::format("All masters in {} may hold {}, so that tasks have room, and they hold {}",
+                       queue.parent != nullptr ? path : "the cluster", limit, held);
+  }
+  return fmt::format("{} lets {} hold {} ({}) and they hold {}", path,
                      refusal.by_user_limit ? "the masters of user " + user.tenant->name : "masters",
-                     amounts(cluster, refusal.limit), under_label(*master.partition),
-                     master_limit_terms(cluster, user, refusal.by_user_limit),
-                     amounts(cluster, running),
-                     with_more(amounts(cluster, refusal.held - running), refusal.held != running,
-                               "promised to masters that wait for room"));
+                     limit, master_limit_terms(cluster, master, refusal), held);
+}
+
+std::string describe_end_of_crowding(const Cluster& cluster, const Demand& master,
+                                     const MasterRefusal& refusal, Time now) {
+  if (refusal.until) {
+    return fmt::format("It joins them in {} unless a task waits then.",
+                       time_left(*refusal.until, now));
+  }
+  const QueueAccount& leaf = master.bid().account->leaf();
+  const size_t type = first_lacking(master.need * master.ask.count, refusal.limit - refusal.held);
+  const QueueAccount& setter = setter_of_maximum(*refusal.crowded, type);
+  std::string text = "It needs an application to end, or ";
+  text += setter.maximum[type] < master.partition->size[type]
+              ? fmt::format("a higher maximum ({})", maximum_key(cluster, setter, type))
+              : "more nodes";
+  const std::optional<Fraction> share = master_share_of(cluster, leaf);
+  if (share && *share < Fraction::whole(1))
+    text += fmt::format(", or a share for masters nearer 1 ({})", master_share_key(cluster, leaf));
+  return text + '.';
 }
 
 std::string describe_user_limit(const Cluster& cluster, const TenantAccount& user,
@@ -158,7 +199,7 @@ std::string describe_user_limit(const Cluster& cluster, const TenantAccount& use
   std::vector<std::string> terms;
   if (limit.cause == UserLimit::Cause::factor) {
     terms.push_back(fmt::format("{} times its guarantee, {}", factor_key(cluster, *leaf.queue),
-                                amounts(cluster, leaf.minimum)));
+                                amounts(cluster, guarantee_for_limits(cluster, leaf))));
   } else if (limit.cause == UserLimit::Cause::other_users) {
     if (!is_light || cluster.spec(*leaf.queue).user_limit->minimum_share < Fraction::whole(1))
       terms.push_back(user_percent_key(cluster, leaf));

@@ -9,6 +9,9 @@ namespace heddle::engine {
 std::string describe_turnstile(const Cluster& cluster, const Application& application);
 std::string describe_master_limit(const Cluster& cluster, const Demand& master,
                                   const MasterRefusal& refusal);
+// A whole sentence on what would let in a master that waits for the sake of room for tasks.
+std::string describe_end_of_crowding(const Cluster& cluster, const Demand& master,
+                                     const MasterRefusal& refusal, Time now);
 // The user must be over its limit with that holding.
 std::string describe_user_limit(const Cluster& cluster, const TenantAccount& user,
                                 const Resources& holding);

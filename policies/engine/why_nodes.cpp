@@ -6,6 +6,7 @@
 #include "policies/engine/locality.h"
 #include "policies/engine/phrases.h"
 #include "policies/engine/placement.h"
+#include "policies/engine/room_for_tasks.h"
 
 namespace heddle::engine {
 namespace {
@@ -56,6 +57,10 @@ void NodeTally::add(const Node& node) {
   ++large_enough_;
   if (!fits(need, node.unallocated())) return count_lacks(node.unallocated(), too_full_);
   if (fits(need, node.free)) {
+    if (demand_.ask.master && is_left_to_tasks(cluster_, demand_, node)) {
+      left_to_tasks_ = &node;
+      return;
+    }
     ++with_room_;
     to_borrow_ += node.partition != demand_.partition ? 1 : 0;
     return;
@@ -85,6 +90,7 @@ std::string NodeTally::ruled_out() const {
     mention(too_small_[type], "as too small in " + types.name(type));
     mention(too_full_[type], "for too little free " + types.name(type));
   }
+  mention(left_to_tasks_ != nullptr ? 1 : 0, "as left to tasks");
   mention(reserved_, "as reserved");
   return fmt::format("Ruled out, of {}: {}.", counted(nodes_, "node"), fmt::join(parts, ", "));
 }

@@ -15,6 +15,8 @@ class NodeTally {
   int64_t to_borrow() const { return to_borrow_; }  // Of those with room.
   // One with room that it keeps off for now, if any.
   const Node* avoided() const { return closed(Bar::avoided).with_room; }
+  // One with room that a master must leave to tasks, if any.
+  const Node* left_to_tasks() const { return left_to_tasks_; }
 
   // The message for an ask that no node could take even when empty.
   std::string none_fits(std::string_view waiting) const;
@@ -44,6 +46,7 @@ class NodeTally {
   std::array<int64_t, kMaxResourceTypes> too_small_{};
   std::array<int64_t, kMaxResourceTypes> too_full_{};
   Resources largest_;  // Of those that it may use, by type.
+  const Node* left_to_tasks_ = nullptr;
   int64_t reserved_ = 0;
   const Reservation* kept_for_another_ = nullptr;
   int64_t large_enough_ = 0;

@@ -73,20 +73,36 @@ std::string share_key(const Cluster& cluster, const QueueAccount& queue, size_t 
   return queue_key(cluster, *queue.queue, labelled(*queue.lane->partition, "capacity"), "weight");
 }
 
+// The first type in which the queue's floor is less than `wanted`, or kMaxResourceTypes.
+size_t type_beyond_floor(const Cluster& cluster, const QueueAccount& queue,
+                         const Resources& wanted) {
+  Resources floor = floor_of(cluster, queue);
+  for (size_t type = kVcores; type < kMaxResourceTypes && has_fair_shares(cluster); ++type) {
+    if (floor[type] == 0) floor[type] = kUnlimited;
+  }
+  return first_lacking(wanted, floor);
+}
+
 // What the ask's side holds against its share, and what would raise that.
 std::string has_its_share(const Cluster& cluster, const Demand& demand) {
   const QueueAccount* queue = &demand.bid().account->leaf();
-  const Resources wanted = queue->used + demand.need;
-  const size_t type = floor_type(cluster, *queue, wanted);
+  const Resources held = cluster.need(max_each(queue->used, queue->prospective()));
+  const Resources wanted = held + demand.need;
+  // No weight leaves the siblings nothing at all.
+  Resources margin;
+  for (size_t type = 0; type < kMaxResourceTypes; ++type)
+    margin[type] = has_fair_shares(cluster) && wanted[type] > 0 ? 1 : 0;
   // Where even all of the parent's share would not do, it is the parent's that must grow.
   for (; queue->parent != nullptr; queue = queue->parent_queue()) {
-    const int64_t above = floor_of(cluster, *queue->parent_queue())[type];
-    if (above < wanted[type] || above == floor_of(cluster, *queue)[type]) continue;
+    const size_t type = type_beyond_floor(cluster, *queue, wanted + margin);
+    if (type == kMaxResourceTypes) break;
+    if (type_beyond_floor(cluster, *queue->parent_queue(), wanted + margin) != kMaxResourceTypes)
+      continue;
     return fmt::format("{}{} ({})", holding_of(cluster, *queue),
                        queue->used[type] < floor_of(cluster, *queue)[type]
                            ? ", too little for one more container"
                            : "",
-                       share_key(cluster, *queue, type, wanted[type]));
+                       share_key(cluster, *queue, type, wanted[type] + margin[type]));
   }
   return fmt::format("no larger {} for {} would do, so {}", floor_name(cluster),
                      cluster.spec(*demand.application->leaf).path, kOnlyMoreNodes);

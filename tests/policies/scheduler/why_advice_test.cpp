@@ -63,7 +63,7 @@ class Operator {
   // Returns what it did, in a word or a key.
   std::string follow(const WaitReason& reason) {
     static const std::regex waits(
-        "holds out|can make room|is making room|Preemption waits|keeps off");
+        "holds out|can make room|is making room|Preemption waits|keeps off|joins them in");
     static const std::regex names_node(R"(n(\d+):1 (?:is large enough|has room), but (.*))");
     static const std::regex names_key(R"(\((yarn\.(?:scheduler|resourcemanager)[\w.*-]*\w))");
     static const std::regex names_element(R"(\((<\w+>)(?: of ([\w.]+))?)");
@@ -233,6 +233,8 @@ TEST(WhyAdvice, WhoeverFollowsItIsNeverToldTheSameTwiceRunningAndInTheEndTheJobS
         std::string done_last;
         for (int steps = 0; newest_container(s, id) <= newest; ++steps) {
           const WaitReason reason = s.scheduler.why(id, s.now).front();
+          // It was served, and then lost the container to preemption.
+          if (reason.code == "nothing_pending") return;
           story += reason.code + ": " + reason.message + "\n";
           ASSERT_LT(steps, 20) << story;
           ++codes[reason.code];

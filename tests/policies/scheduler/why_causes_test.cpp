@@ -124,6 +124,29 @@ TEST(WhyMaster, ALimitOfTheWholeIsNotBlamedWhenTheClusterIsFull) {
               AllOf(StartsWith("cluster_full: "), Not(HasSubstr("am-resource-percent"))));
 }
 
+TEST(WhyMaster, RoomThatIsKeptForTasksIsNamedWithNoQueueFile) {
+  Scenario s("");
+  s.add_nodes(1, gib(4, 4));
+  const auto first = s.run("default", 1, gib(2), "ana", {.master = true});
+  const auto second = s.run("default", 1, gib(1), "bo", {.master = true});
+  EXPECT_EQ(s.why(second),
+            "master_limit: All masters in the cluster may hold 2 GiB, 2 vcores, so that tasks have "
+            "room, and they hold 2 GiB, 1 vcore; its master needs 1 GiB, 1 vcore, with 0 "
+            "applications ahead. It joins them in 60.0 s unless a task waits then.");
+  s.ask(first, 9, gib(1));
+  s.pass();
+  EXPECT_THAT(s.why(second), HasSubstr("It needs an application to end, or more nodes.\n"));
+}
+
+TEST(WhyMaster, TheLastNodeWithNoMasterIsLeftToTasks) {
+  Scenario s("");
+  s.add_nodes(2, gib(4, 4));
+  s.run("default", 1, gib(1, 1), "ana", {.master = true});
+  s.run("default", 3, gib(1), "ana", {.hosts = {"n0"}, .strict_locality = true});
+  EXPECT_THAT(s.why(s.run("default", 1, gib(1), "bo", {.master = true})),
+              StartsWith("master_limit: n1:1 has room, but is the last node with no master"));
+}
+
 // The cluster is 10 GiB, and root.a holds it all when root.b asks for one container.
 std::string why_b_waits(const std::string& settings, const std::string& allocations = "",
                         const Resources& held_size = gib(1)) {
