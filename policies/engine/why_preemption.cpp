@@ -57,9 +57,11 @@ std::string fair_threshold_key(const Cluster& cluster, const Queue& queue) {
                      decimal(cluster.spec(queue).preemption.fair_share_threshold));
 }
 
-// No weight wins what the siblings' minimum shares take.
+// No weight lifts a fair share past the maximum, or wins what the siblings' minimum shares take.
 std::string share_key(const Cluster& cluster, const QueueAccount& queue, size_t type,
                       int64_t wanted) {
+  if (has_fair_shares(cluster) && queue.fair_share[type] == queue.maximum[type])
+    return queue_key(cluster, *queue.queue, "", "maxResources");
   int64_t left = queue.parent_queue()->fair_share[type];
   const QueueAccount* largest = nullptr;
   for (const size_t position : cluster.spec(*queue.queue->parent).children) {
@@ -94,7 +96,7 @@ std::string has_its_share(const Cluster& cluster, const Demand& demand) {
     margin[type] = has_fair_shares(cluster) && wanted[type] > 0 ? 1 : 0;
   // Where even all of the parent's share would not do, it is the parent's that must grow.
   for (; queue->parent != nullptr; queue = queue->parent_queue()) {
-    const size_t type = type_beyond_floor(cluster, *queue, wanted + margin);
+    const size_t type = type_beyond_floor(cluster, *queue, wanted);
     if (type == kMaxResourceTypes) break;
     if (type_beyond_floor(cluster, *queue->parent_queue(), wanted + margin) != kMaxResourceTypes)
       continue;
