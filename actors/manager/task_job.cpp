@@ -31,6 +31,10 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   }
 
   void take_answer(wire::ApplicationAnswer::Reader answer, Speaker::Heard heard) override {
+    if (heard.answered) {
+      for (auto& [ask, nodes] : std::exchange(avoided_in_flight_, {}))
+        avoided_as_heard_[ask] = std::move(nodes);
+    }
     if (!heard.news) return;
     for (const auto grant : answer.getGrants()) ++grants_seen_[AskId{grant.getAsk()}];
     driver_.take_answer(answer);
@@ -152,18 +156,29 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   }
 
   // A node that fails the whole job is a worse place than one where a task has failed once.
-  void write_avoided_nodes(AskId ask, wire::Demand::Ask::Builder out) const {
+  void write_avoided_nodes(AskId ask, wire::Demand::Ask::Builder out) {
     std::vector<std::string> nodes = failing_nodes_.avoided();
     for (std::string& node : tasks_.avoided_nodes(ask)) {
       if (!std::ranges::binary_search(failing_nodes_.avoided(), node))
         nodes.push_back(std::move(node));
     }
-    if (!nodes.empty()) to_wire(nodes, out.initAvoidedNodes(nodes.size()));
+    if (nodes.empty()) return;
+    to_wire(nodes, out.initAvoidedNodes(nodes.size()));
+    avoided_in_flight_[ask] = std::move(nodes);
+  }
+
+  // A task returns to a node on which it failed only if the scheduler knew that, and so had no
+  // other. A grant that crossed the news goes back.
+  std::optional<uint32_t> task_for(AskId ask, std::string_view node) {
+    if (const auto task = tasks_.place_afresh(ask, node)) return task;
+    if (std::ranges::count(avoided_as_heard_[ask], node) != 0) return tasks_.place(ask);
+    if (tasks_.waiting(ask) != 0) grown_.insert(ask);
+    return std::nullopt;
   }
 
   bool take_grant(wire::Grant::Reader grant) override {
     const AskId ask{grant.getAsk()};
-    const auto task = tasks_.place(ask);
+    const auto task = task_for(ask, view(grant.getNode()));
     if (!task) return false;
     ContainerRun run = ContainerRun::of(grant, terms_.at(TaskTable::group_of(ask)));
     run.index = *task;
@@ -242,6 +257,8 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   std::vector<std::pair<Time, size_t>> unopened_;       // Groups, the soonest last.
   absl::btree_set<AskId> grown_;
   absl::btree_map<AskId, int64_t> grants_seen_;
+  std::map<AskId, std::vector<std::string>> avoided_in_flight_;
+  std::map<AskId, std::vector<std::string>> avoided_as_heard_;  // By the scheduler.
   std::string first_failure_;
 };
 

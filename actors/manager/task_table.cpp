@@ -79,6 +79,23 @@ std::optional<uint32_t> TaskTable::place(AskId ask) {
   return task;
 }
 
+std::optional<uint32_t> TaskTable::place_afresh(AskId ask, std::string_view node) {
+  const auto number = node_numbers_.find(node);
+  const auto counts = avoidance_.find(ask);
+  if (number == node_numbers_.end() || counts == avoidance_.end()) return place(ask);
+  int64_t failed_there = 0;
+  for (const bool earlier : {false, true}) {
+    const auto count = counts->second.find({earlier, number->second});
+    if (count != counts->second.end()) failed_there += count->second;
+  }
+  if (failed_there == waiting(ask)) return std::nullopt;
+  const uint32_t task = *std::ranges::find_if(waiting_.at(ask), [&](uint32_t each) {
+    return std::ranges::count(failed_on_.at(each), number->second) == 0;
+  });
+  place_task(task);
+  return task;
+}
+
 void TaskTable::place_task(uint32_t task) {
   tasks_.at(task).placed_before = true;
   const auto tasks = waiting_.find(ask_of(task));

@@ -33,6 +33,8 @@ class TaskTable {
   void open_group(size_t group);
   // The lowest task that waits under this ask, which is then placed.
   std::optional<uint32_t> place(AskId ask);
+  // The same, among those that have not failed on this node.
+  std::optional<uint32_t> place_afresh(AskId ask, std::string_view node);
   // For replaying stored containers, in order.
   void place_task(uint32_t task);
   // Call it before end(), for a task that has failed on that node.

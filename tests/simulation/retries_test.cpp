@@ -68,7 +68,8 @@ TEST_F(BadNodes, ARetryWaitsForLongTasksToLeaveAGoodNode) {
 
 TEST_F(BadNodes, ARetryAvoidsEveryNodeOnWhichItFailed) {
   start_with(4, 3, 2s);
-  EXPECT_EQ(outcome(run(16, 3)).getTasksSucceeded(), 16U);
+  // Many times, as a grant may cross the news of a failure.
+  for (int job = 0; job < 20; ++job) ASSERT_EQ(outcome(run(16, 3)).getTasksSucceeded(), 16U);
 }
 
 TEST_F(BadNodes, MoreOfThemThanThereAreVariantsAreStillAvoided) {
