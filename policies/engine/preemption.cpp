@@ -75,7 +75,12 @@ bool judge_afresh(Cluster& cluster, Reservation& claim) {
     if (victim.fate != Fate::warned) continue;
     if (is_needed_now(cluster, victim, claim) && is_lawful(cluster, victim, claim)) continue;
     std::erase(claim.victims, &victim);
-    spare(cluster, victim, beneficiary);
+    // It was taken for room under a limit, and a claim on its own node may count on its room there.
+    if (victim.node != claim.node) {
+      pass_on_victims(cluster, {&victim}, *victim.node, beneficiary);
+    } else {
+      spare(cluster, victim, beneficiary);
+    }
   }
   cluster.grown_nodes.add(*claim.node);
   if (!cluster.recovering && !Lack::of(cluster, claim).any()) {

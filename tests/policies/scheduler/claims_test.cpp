@@ -64,6 +64,25 @@ TEST(Claims, ALaterOneThatOvershootsTheUsersLimitDoesNotUndoAnEarlierOne) {
   EXPECT_EQ(s.count(Preemption::Step::spared), 0);
 }
 
+// The first ask lacks only room under the parent's maximum, and takes the newest container, on n0.
+// The second needs all of n0's vcores. Its own victim leaves enough under the maximum for both.
+TEST(Claims, AVictimThatItsOwnNoLongerNeedsGoesToOneOnItsNode) {
+  Scenario s(kParentAndSibling + kDominant +
+             "root.p.maximum-capacity=50;"
+             "root.p.b.user-limit-factor=-1;"
+             "root.p.a.capacity=0; root.p.b.capacity=100");
+  s.add_nodes(1, gib(8, 8));
+  s.add_nodes(1, gib(8, 24));
+  const Ask on_n0{.hosts = {"n0"}, .strict_locality = true};
+  s.run("p.a", 1, gib(7, 1), "ana", on_n0);
+  s.wait(1min);
+  s.run("p.a", 1, gib(1, 1), "ana", on_n0);
+  s.ask(s.submit("p.b"), 1, gib(1, 1), {.hosts = {"n1"}, .strict_locality = true});
+  const auto second = s.run("p.b", 1, gib(6, 8), "ana", on_n0);
+  s.wait(20s);
+  EXPECT_EQ(s.held(second), 1);
+}
+
 // The last ask takes one victim, and the GiB that the two of the ask before it leave over.
 TEST(Claims, OneWhoseVictimsHaveGoneDoesNotWaitForLaterOnesThatShareTheirs) {
   Scenario s(kHalves + kDominant + kUnpacedPreemption);
