@@ -22,6 +22,9 @@ constexpr std::string_view kInvalidContainer =
 constexpr std::string_view kInvalidService =
     "org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException";
 constexpr Duration kAgentAnswerWithin = std::chrono::seconds(50);  // Hadoop's clients wait longer.
+// A start that is given up may still take effect, and its repeat is then refused as a second one.
+// So it waits for as long as a container token usually lasts.
+constexpr Duration kStartWithin = std::chrono::minutes(10);
 constexpr int kMostContainersInCall = 4096;
 
 void check_count(int containers) {
@@ -179,7 +182,7 @@ kj::Promise<std::string> ContainerService::start(const Call& call) {
     // Spark gives up only after failed containers.
     item.error = check_services(start.context());
   }
-  return ask_agent(std::move(items), call.timer).then([](const Items& answered) {
+  return ask_agent(std::move(items), call.timer, kStartWithin).then([](const Items& answered) {
     pb::StartOutcomes reply;
     for (const Item& item : answered) {
       if (item.error) {
@@ -193,35 +196,37 @@ kj::Promise<std::string> ContainerService::start(const Call& call) {
 }
 
 kj::Promise<std::string> ContainerService::stop(const Call& call) {
-  return ask_agent(inspections(call, /*stop=*/true), call.timer).then([](const Items& answered) {
-    pb::StopOutcomes reply;
-    for (const Item& item : answered) {
-      const bool is_long_gone =
-          item.answer &&
-          item.answer.as<wire::ContainerAnswer>().getOutcome() == AgentOutcome::FORGOTTEN;
-      if (item.error && !is_long_gone) {
-        describe_failure(item.id, *item.error, *reply.add_failed());
-      } else {
-        *reply.add_succeeded() = item.id;
-      }
-    }
-    return reply.SerializeAsString();
-  });
+  return ask_agent(inspections(call, /*stop=*/true), call.timer, kAgentAnswerWithin)
+      .then([](const Items& answered) {
+        pb::StopOutcomes reply;
+        for (const Item& item : answered) {
+          const bool is_long_gone =
+              item.answer &&
+              item.answer.as<wire::ContainerAnswer>().getOutcome() == AgentOutcome::FORGOTTEN;
+          if (item.error && !is_long_gone) {
+            describe_failure(item.id, *item.error, *reply.add_failed());
+          } else {
+            *reply.add_succeeded() = item.id;
+          }
+        }
+        return reply.SerializeAsString();
+      });
 }
 
 kj::Promise<std::string> ContainerService::statuses(const Call& call) {
-  return ask_agent(inspections(call, /*stop=*/false), call.timer).then([](const Items& answered) {
-    pb::StatusOutcomes reply;
-    for (const Item& item : answered) {
-      if (item.error) {
-        describe_failure(item.id, *item.error, *reply.add_failed());
-      } else {
-        describe_status(item.id, item.answer.as<wire::ContainerAnswer>().getStatus(),
-                        *reply.add_succeeded());
-      }
-    }
-    return reply.SerializeAsString();
-  });
+  return ask_agent(inspections(call, /*stop=*/false), call.timer, kAgentAnswerWithin)
+      .then([](const Items& answered) {
+        pb::StatusOutcomes reply;
+        for (const Item& item : answered) {
+          if (item.error) {
+            describe_failure(item.id, *item.error, *reply.add_failed());
+          } else {
+            describe_status(item.id, item.answer.as<wire::ContainerAnswer>().getStatus(),
+                            *reply.add_succeeded());
+          }
+        }
+        return reply.SerializeAsString();
+      });
 }
 
 ContainerService::Items ContainerService::inspections(const Call& call, bool stop) const {
@@ -246,7 +251,8 @@ ContainerService::Items ContainerService::inspections(const Call& call, bool sto
 }
 
 // Nothing is sent twice, since the agent could not tell that from a master's second start.
-kj::Promise<ContainerService::Items> ContainerService::ask_agent(Items items, kj::Timer& timer) {
+kj::Promise<ContainerService::Items> ContainerService::ask_agent(Items items, kj::Timer& timer,
+                                                                 Duration patience) {
   const auto shared = std::make_shared<Items>(std::move(items));
   kj::Vector<kj::Promise<void>> answers;
   for (Item& item : *shared) {
@@ -260,7 +266,7 @@ kj::Promise<ContainerService::Items> ContainerService::ask_agent(Items items, kj
     }));
   }
   return kj::joinPromises(answers.releaseAsArray())
-      .exclusiveJoin(timer.afterDelay(to_kj(kAgentAnswerWithin)).then([] {
+      .exclusiveJoin(timer.afterDelay(to_kj(patience)).then([] {
         refuse(errors::kRetriable, "the node's agent found no answer in time");
       }))
       .then([shared] { return std::move(*shared); });

@@ -25,7 +25,7 @@ class ContainerService {
   kj::Promise<std::string> statuses(const Call& call);
 
   Items inspections(const Call& call, bool stop) const;
-  kj::Promise<Items> ask_agent(Items items, kj::Timer& timer);
+  kj::Promise<Items> ask_agent(Items items, kj::Timer& timer, Duration patience);
 
   const Address agent_;
   const TokenChecks tokens_;
