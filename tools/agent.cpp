@@ -21,7 +21,7 @@ namespace {
 
 // A fault in the queues is the manager's business, and must not keep an agent from its containers.
 // Security that is asked for and not given, such as Kerberos, is its business too.
-Properties load_node_properties(const ConfigurationSource& source) {
+Configuration load_node_configuration(const ConfigurationSource& source) {
   std::vector<std::string> errors = load_site(source).errors;
   Configuration whole = load_configuration(source);
   for (const std::string& error : whole.errors) {
@@ -31,7 +31,11 @@ Properties load_node_properties(const ConfigurationSource& source) {
     }
   }
   throw_if_any(errors);
-  return std::move(whole.site);
+  std::erase_if(whole.warnings, [](const std::string& warning) {
+    return warning.find("yarn.nodemanager.") == warning.npos &&
+           warning.find("heddle.agent.") == warning.npos;
+  });
+  return whole;
 }
 
 std::string addresses_of(const std::vector<Endpoint>& managers) {
@@ -50,7 +54,8 @@ void raise_descriptor_limit() {
 
 int run_agent(const Arguments& arguments) {
   const ConfigurationSource source = arguments.configuration_source();
-  const Properties site = load_node_properties(source);
+  const Configuration configuration = load_node_configuration(source);
+  const Properties& site = configuration.site;
   Foreground foreground;
   const CafHostSettings host_settings = foreground.host_settings(site);
   AgentSettings settings = read_agent_settings(site);
@@ -72,6 +77,7 @@ int run_agent(const Arguments& arguments) {
   ContainerServer masters(read_bind_address(site));
   const std::unique_ptr<Host> host = make_caf_host(host_settings);
   KJ_DEFER(machine.disconnect());
+  for (const std::string& warning : configuration.warnings) host->log(LogLevel::warning, warning);
   host->log(LogLevel::info,
             fmt::format("The node {} offers {} to the manager at {}.", settings.name,
                         describe(settings.capacity), addresses_of(managers)));
