@@ -13,6 +13,7 @@
 #include "tools/client/job_watch.h"
 #include "tools/client/kill_on_signal.h"
 #include "tools/client/shipment.h"
+#include "tools/client/suspension_guard.h"
 
 namespace heddle {
 namespace {
@@ -155,6 +156,8 @@ int run_job(const Arguments& arguments) {
       Message::make<wire::Job>([&](auto job) { describe_job(arguments, job); });
   const auto job = described.as<wire::Job>();
   const ClientSettings settings = client_settings(arguments);
+  std::optional<SuspensionGuard> suspension;
+  if (!detach) suspension.emplace(settings, job.getProgram().getFollower());
   ManagerClient client(settings.manager);
   const Message issued = client.call([](auto request) { request.setNewApplication(); });
   const ApplicationId id = from_wire(issued.as<wire::Reply>().getApplicationId());
@@ -164,6 +167,7 @@ int run_job(const Arguments& arguments) {
     arguments.json() ? print_json({{"id", to_string(id)}}) : print(to_string(id) + '\n');
     return kExitDone;
   }
+  if (suspension) suspension->guard(id);
   KillOnSignal kill_on_signal(settings, id);
   submit_job(client, settings, id, job);
   kill_on_signal.job_submitted();

@@ -15,14 +15,12 @@ int wait_for_job(const Arguments& arguments) {
   ManagerClient client(settings.manager);
   fetch_report(client, id, /*with_view=*/false);  // Patience begins once the job is known to exist.
   JobConsole console({});
-  const bool succeeded =
-      watch_job(client, console,
-                {.application = id, .patience = settings.patience, .narrate = true})
-          .succeeded;
+  const WatchOutcome outcome = watch_job(
+      client, console, {.application = id, .patience = settings.patience, .narrate = true});
   if (arguments.json()) {
     print_json(report_json(fetch_report(client, id, false).as<wire::Reply>().getApplication()));
   }
-  return succeeded ? kExitDone : kExitFailed;
+  return outcome.succeeded && !outcome.lost_output ? kExitDone : kExitFailed;
 }
 
 const Registration kWait({.name = "wait",

@@ -24,9 +24,11 @@ def log_end(cluster: Cluster, app: str) -> int:
     return max((each["bytes"] for each in files), default=0)
 
 
-def start_held_back(cluster: Cluster, script: str = WRITE) -> tuple[subprocess.Popen[str], str]:
+def start_held_back(
+    cluster: Cluster, script: str = WRITE, **popen: object
+) -> tuple[subprocess.Popen[str], str]:
     """Returns once the task waits for a reader that takes nothing."""
-    run = cluster.start("run", "--", "sh", "-c", script)
+    run = cluster.start("run", "--", "sh", "-c", script, **popen)
     app = cluster.newest_app()["id"]
     cluster.wait_until_running(app)
     ends = [0]
@@ -69,12 +71,21 @@ def test_a_restart_loses_nothing_that_waits_for_the_reader(
     assert run.returncode == 0
 
 
+def suspend(run: subprocess.Popen[str]) -> None:
+    """As a terminal does at Ctrl-Z."""
+    os.killpg(run.pid, signal.SIGTSTP)
+    assert os.WIFSTOPPED(os.waitpid(run.pid, os.WUNTRACED)[1])
+
+
 @pytest.mark.slow
+@pytest.mark.parametrize("suspended", [False, True])
 def test_a_reader_may_pause_for_longer_than_a_node_waits_for_a_silent_one(
-    start_cluster: StartCluster,
+    start_cluster: StartCluster, suspended: bool
 ) -> None:
     cluster = start_cluster(nodes=1, settings=SMALL_CAP)
-    run, app = start_held_back(cluster)
+    run, app = start_held_back(cluster, process_group=0)
+    if suspended:
+        suspend(run)
     # A second job, whose reader is killed, shows when that time has passed.
     other = cluster.start("run", "--", "sh", "-c", WRITE)
     wait_for(lambda: cluster.newest_app()["id"] != app, "the second job")
@@ -83,8 +94,22 @@ def test_a_reader_may_pause_for_longer_than_a_node_waits_for_a_silent_one(
     other.kill()
     cluster.heddle("wait", second)
     assert "were dropped" in cluster.heddle("logs", second, status=1).stderr
+    run.send_signal(signal.SIGCONT)
     assert run.communicate(timeout=PATIENCE_S)[0] == WRITTEN
     assert run.returncode == 0
+
+
+@pytest.mark.slow
+def test_a_task_runs_on_once_its_suspended_reader_is_killed(start_cluster: StartCluster) -> None:
+    cluster = start_cluster(nodes=1, settings=SMALL_CAP)
+    run, app = start_held_back(cluster, process_group=0)
+    [child] = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+    suspend(run)
+    descriptors = Path(f"/proc/{child}/fd")
+    wait_for(lambda: len(list(descriptors.iterdir())) > 3, "its child to call the manager")
+    run.kill()
+    cluster.heddle("wait", app)
+    assert not descriptors.exists() or not list(descriptors.iterdir())
 
 
 @pytest.mark.slow
@@ -125,6 +150,13 @@ def test_a_command_that_cannot_write_fails(cluster: Cluster, command: str) -> No
         process = cluster.start(*words, stdout=full)
     assert "No space left" in process.communicate(timeout=PATIENCE_S)[1]
     assert process.returncode == 1
+
+
+def test_output_for_a_closed_stream_fails_run_and_goes_nowhere_else(cluster: Cluster) -> None:
+    # Eight bytes, which an event counter in the stream's place would take.
+    run = cluster.start("run", "--", "echo", "1234567", preexec_fn=lambda: os.close(1))
+    assert "Bad file descriptor" in run.communicate(timeout=PATIENCE_S)[1]
+    assert run.returncode == 1
 
 
 def test_run_fails_if_a_log_is_removed_under_it(
@@ -187,7 +219,9 @@ def test_a_full_log_disk_keeps_earlier_output_fails_the_readers_and_closes_the_n
     )
     app = agent.cluster.newest_app()["id"]
     assert agent.heddle("root", "logs", app, status=1).stdout == done.stdout
-    assert "No space left on device" in agent.outcome(app)["diagnostics"]
+    assert agent.outcome(app)["exit_status"] == 0
+    for said in (done.stderr, agent.heddle("root", "wait", app, status=1).stderr):
+        assert "No space left on device" in said
     agent.wait_until("UNHEALTHY")
 
 

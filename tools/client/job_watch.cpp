@@ -4,6 +4,7 @@
 
 #include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/lost_output.h"
 #include "tools/client/application_report.h"
 #include "tools/client/log_follower.h"
 #include "tools/client/report_text.h"
@@ -23,6 +24,9 @@ std::string describe_exit(wire::ContainerReport::Reader container) {
   std::string sentence =
       fmt::format("task {} on {} ", container.getTaskIndex(), view(container.getNode()));
   switch (status) {
+    case 0:
+      sentence += "succeeded";
+      break;
     case exit_status::kPreempted:
       sentence += "was preempted";
       break;
@@ -37,6 +41,11 @@ std::string describe_exit(wire::ContainerReport::Reader container) {
   }
   const std::string_view diagnostics = view(container.getDiagnostics());
   return diagnostics.empty() ? sentence : fmt::format("{}: {}", sentence, diagnostics);
+}
+
+bool has_lost_output(wire::ContainerReport::Reader container) {
+  return container.getAttempt() == 0 &&
+         view(container.getDiagnostics()).find(kLostOutputWords) != std::string_view::npos;
 }
 
 class JobWatch {
@@ -66,7 +75,7 @@ class JobWatch {
                                   report().getTasksRunning()));
     }
     if (settings_.narrate && !succeeded) console_.notice(describe_ending());
-    const bool lost_output = logs_.lost_output() || !logs_.drained();
+    const bool lost_output = node_lost_output_ || logs_.lost_output() || !logs_.drained();
     if (settings_.narrate && succeeded && lost_output) {
       console_.notice(fmt::format("{} succeeded, but some of its output is missing",
                                   to_string(settings_.application)));
@@ -176,9 +185,11 @@ class JobWatch {
     const bool masters_own =
         container.getAttempt() != 0 && !container.getMaster() && status != exit_status::kPreempted;
     if (!settings_.narrate || container.getState() != wire::ContainerState::COMPLETE ||
-        status == 0 || status == exit_status::kKilledByManager || masters_own) {
+        (status == 0 && !has_lost_output(container)) || status == exit_status::kKilledByManager ||
+        masters_own) {
       return;
     }
+    node_lost_output_ |= has_lost_output(container);
     if (exits_told_.insert(container.getId()).second) console_.notice(describe_exit(container));
   }
 
@@ -219,6 +230,7 @@ class JobWatch {
   bool asking_status_ = false;
   bool asking_why_ = false;
   bool mentioned_outage_ = false;
+  bool node_lost_output_ = false;
   Clock::time_point status_due_;
   Clock::time_point why_due_;
   std::optional<Clock::time_point> ended_at_;

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "actors/runtime/exit_status.h"
+#include "messages/lost_output.h"
 
 namespace heddle {
 namespace {
@@ -116,11 +117,10 @@ ProgramEnd end_in(const RunStatus& status, const EndCircumstances& circumstances
 void explain_lost_output(const RunStatus& status, const EndCircumstances& circumstances,
                          ProgramEnd& end) {
   if (status.lost_log_bytes == 0) return;
-  end.diagnostics += fmt::format(
-      "{}{} bytes of its output were lost, as its node could not write them to "
-      "yarn.nodemanager.log-dirs: {}.",
-      end.diagnostics.empty() ? "" : " ", status.lost_log_bytes,
-      std::strerror(status.lost_log_cause));
+  end.diagnostics +=
+      fmt::format("{}{} {}, as its node could not write them to yarn.nodemanager.log-dirs: {}.",
+                  end.diagnostics.empty() ? "" : " ", status.lost_log_bytes, kLostOutputWords,
+                  std::strerror(status.lost_log_cause));
   // Its log looks whole, so only a failure tells its reader.
   if (status.log_hides_loss != 0 && circumstances.is_task && end.exit_status == 0) {
     end.exit_status = exit_status::kDisksFailed;
