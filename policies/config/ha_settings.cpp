@@ -86,7 +86,13 @@ class UnreadableSecret : public InputError {
 
 // Hadoop's "@FILE" keeps a secret out of a configuration that every client has.
 std::string inline_or_from_file(const std::string& credentials) {
-  if (!credentials.starts_with('@')) return credentials;
+  if (!credentials.starts_with('@')) {
+    if (credentials.find('}', credentials.find("${")) == std::string::npos) return credentials;
+    // Whoever reads the file would know the password.
+    throw UnreadableSecret(fmt::format(
+        "{} refers to a variable that is not set; set it for each manager, or use @FILE",
+        kZkCredentialsKey));
+  }
   const std::string path(trimmed(std::string_view(credentials).substr(1)));
   const std::ifstream file(path);
   if (!file) {

@@ -391,6 +391,7 @@ def test_a_reset_store_starts_empty(start_ha_site) -> None:
         ({"hadoop.zk.auth": ""}, "hadoop.zk.auth is unset, and HA needs a secret"),
         ({"hadoop.zk.auth": "digest:heddle:"}, "is not digest:NAME:PASSWORD"),
         ({"hadoop.zk.auth": "ip:127.0.0.1"}, "is not digest:NAME:PASSWORD"),
+        ({"hadoop.zk.auth": "digest:heddle:${env.UNSET_SECRET}"}, "a variable that is not set"),
         ({"heddle.ha.zk-root": "/rmstore/heddle"}, "overlaps YARN's /rmstore"),
         ({"yarn.resourcemanager.ha.id": ""}, "several of the managers"),
     ],
