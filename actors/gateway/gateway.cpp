@@ -181,8 +181,9 @@ class Gateway::Serving {
   Serving(Bound& bound, Host& host, FrontDoor& door)
       : bound_(bound),
         reply_ports_(host),
-        calls_(door, reply_ports_, bound.groups, {}, bound.token_service),
-        hadoop_calls_(door, reply_ports_, bound.groups, kHadoopPace, bound.token_service),
+        calls_(door, reply_ports_, bound.groups, {}, bound.token_service, log_reports_),
+        hadoop_calls_(door, reply_ports_, bound.groups, kHadoopPace, bound.token_service,
+                      log_reports_),
         clients_(calls_),
         web_(calls_, reply_ports_, bound.web_guard),
         hadoop_clients_(hadoop::client_protocols(hadoop_calls_),
@@ -216,6 +217,7 @@ class Gateway::Serving {
 
   Bound& bound_;
   ReplyPorts reply_ports_;
+  const std::shared_ptr<LogReports> log_reports_ = std::make_shared<LogReports>();
   ManagerCalls calls_;
   ManagerCalls hadoop_calls_;
   ClientService clients_;

@@ -2,6 +2,7 @@
 
 #include <kj/timer.h>
 
+#include "actors/gateway/log_aggregation.h"
 #include "actors/gateway/reply_ports.h"
 #include "actors/gateway/rpc/identity.h"
 #include "actors/gateway/submitter_tokens.h"
@@ -21,12 +22,14 @@ class ManagerCalls {
  public:
   // `token_service` is client_token_service()'s.
   ManagerCalls(FrontDoor& door, ReplyPorts& reply_ports, UserGroups& groups, CallPace pace = {},
-               std::string token_service = {})
+               std::string token_service = {},
+               std::shared_ptr<LogReports> log_reports = std::make_shared<LogReports>())
       : door_(door),
         reply_ports_(reply_ports),
         groups_(groups),
         pace_(pace),
-        tokens_(door.environment(), std::move(token_service)) {}
+        tokens_(door.environment(), std::move(token_service)),
+        log_reports_(std::move(log_reports)) {}
 
   // Fails with one of Hadoop's errors, unless the caller may be the users that it names.
   kj::Promise<Caller> identify(kj::Timer& timer, Identity claim);
@@ -43,6 +46,7 @@ class ManagerCalls {
 
   const Environment& environment() const { return door_.environment(); }
   const SubmitterTokens& tokens() const { return tokens_; }
+  LogReports& log_reports() const { return *log_reports_; }
 
  private:
   using Send = std::function<void(const Address& reply_to)>;
@@ -56,6 +60,7 @@ class ManagerCalls {
   UserGroups& groups_;
   const CallPace pace_;
   const SubmitterTokens tokens_;
+  const std::shared_ptr<LogReports> log_reports_;
 };
 
 // Whose rights a call has.

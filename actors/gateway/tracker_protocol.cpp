@@ -118,6 +118,27 @@ Message heartbeat_of(const pb::NodeHeartbeat& request, const ResourceTypes& type
   });
 }
 
+// Of a registration or a heartbeat. A node that lists a container owes a report about its logs.
+template <class Request, class Containers>
+void take_log_reports(const ManagerCalls& calls, const std::string& node, const Request& request,
+                      const Containers& containers) {
+  const Environment& environment = calls.environment();
+  if (request.log_reports().empty() && containers.empty()) return;
+  if (!aggregates_logs(environment.settings()->configuration->site)) return;
+  const auto take = [&](const pb::ApplicationId& named, LogStatus status) {
+    const ApplicationId id = hadoop::from_proto(named);
+    if (environment.issued(id)) calls.log_reports().take(id, node, status);
+  };
+  for (const auto& container : containers)
+    take(container.id().attempt().application(), LogStatus::not_started);
+  for (const pb::LogReport& report : request.log_reports()) {
+    for (const LogStatus status : {LogStatus::running, LogStatus::running_with_failure,
+                                   LogStatus::succeeded, LogStatus::failed}) {
+      if (report.status() == static_cast<int32_t>(status)) take(report.application(), status);
+    }
+  }
+}
+
 wire::StockAnswer::Reader answer_in(const Message& reply) {
   if (reply.type() == kType<wire::StockAnswer>) return reply.as<wire::StockAnswer>();
   hadoop::refuse(hadoop::errors::kRetriable,
@@ -179,9 +200,10 @@ hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
   hadoop::Methods methods;
   methods["registerNodeManager"] = [&](const hadoop::Call& call) {
     const auto request = call.parse<pb::NodeRegistration>();
+    const std::string node = checked_node_name(request.node());
+    take_log_reports(calls, node, request, request.containers());
     return calls
-        .ask_node(call.timer, checked_node_name(request.node()),
-                  registration_of(request, environment.settings()->plan().types))
+        .ask_node(call.timer, node, registration_of(request, environment.settings()->plan().types))
         .then(
             [&](const Message& reply) { return registered_bytes(answer_in(reply), environment); });
   };
@@ -189,9 +211,10 @@ hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
     google::protobuf::Arena arena;
     auto& request = *google::protobuf::Arena::CreateMessage<pb::NodeHeartbeat>(&arena);
     call.parse(request);
+    const std::string node = checked_node_name(request.status().node());
+    take_log_reports(calls, node, request, request.status().containers());
     return calls
-        .ask_node(call.timer, checked_node_name(request.status().node()),
-                  heartbeat_of(request, environment.settings()->plan().types))
+        .ask_node(call.timer, node, heartbeat_of(request, environment.settings()->plan().types))
         .then([&](const Message& reply) { return orders_bytes(answer_in(reply), environment); });
   };
   methods["unRegisterNodeManager"] = [&](const hadoop::Call& call) {

@@ -83,18 +83,17 @@ def test_a_page_leaves_the_users_name_out_of_its_address(shared: Cluster) -> Non
 
 
 def test_log_aggregation_has_a_status_and_reserved_containers_a_count(shared: Cluster) -> None:
-    def statuses(app: bytes) -> tuple[int, str]:
-        rest = web(shared, f"/ws/v1/cluster/apps/{name_of(app)}").json["app"]
+    def statuses(app: bytes | dict, name: str) -> tuple[int, str]:
+        rest = web(shared, f"/ws/v1/cluster/apps/{name}").json["app"]
         return field(report_of(client, app), 21), rest["logAggregationStatus"]
 
-    with (
-        port(shared).as_user() as client,
-        master_of(shared, client, app := submit_unmanaged(client)) as master,
-    ):
-        master.call("registerApplicationMaster")
-        assert statuses(app) == (2, "NOT_START")
-        master.call("finishApplicationMaster", {3: 1})
-        wait_for(lambda: statuses(app) == (6, "TIME_OUT"), "the status to time out")
+    with port(shared).as_user() as client:
+        app = submit_unmanaged(client)
+        assert statuses(app, name_of(app)) == (2, "NOT_START")
+        job = shared.submit("--", "true")
+        _, timestamp, number = job.split("_")
+        job_id = {1: int(number), 2: int(timestamp)}
+        wait_for(lambda: statuses(job_id, job) == (6, "TIME_OUT"), "the status to time out")
         assert field(client.call("getQueueInfo", {1: "default"}), 1, 10, 18) == 0
 
 

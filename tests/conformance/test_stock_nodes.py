@@ -9,7 +9,7 @@ from local_cluster import wait_for
 from .clients import Clients
 from .ha_site import HaSite
 from .loopback_site import Node, Site
-from .process import Process
+from .process import JAVA_PATIENCE_S, Process
 from .stock_jobs import (
     aggregated_logs,
     count_words,
@@ -83,9 +83,31 @@ def test_a_word_count_shuffles_between_stock_nodes_and_leaves_only_its_logs(mixe
     logs = aggregated_logs(mixed.site, mixed.clients, application, nodes)
     assert "MRAppMaster" in logs and "about to shuffle output of map" in logs
     assert {each["node"] for each in mixed.containers(application)} == set(nodes)
+    wait_for(
+        lambda: (
+            "Log Aggregation Status : SUCCEEDED"
+            in mixed.clients.yarn("application", "-status", application).stdout
+        ),
+        "the nodes' reports",
+        JAVA_PATIENCE_S,
+    )
     for node in mixed.stock:
         wait_for(lambda n=node: not list(n.dir.glob(f"work/**/{application}")), "the clean-up")
         assert listed_nodes(mixed.site)[node.id]["guaranteed_containers"] == 0
+
+
+def test_yarn_logs_reads_a_masters_log_while_it_runs_and_afterwards(mixed, tmp_path):
+    started = tmp_path / "started"
+    application = submit_shell_master(
+        mixed.site.web, f"echo $((6 * 7))nd; touch {started}; sleep 900"
+    )
+    wait_for(started.exists, "the master", JAVA_PATIENCE_S)
+    logs = ("logs", "-applicationId", application, "-am", 1, "-log_files", "stdout")
+    assert "42nd" in mixed.clients.yarn(*logs).stdout
+    mixed.site.heddle("kill", application)
+    nodes = [each["node"] for each in mixed.containers(application)]
+    aggregated_logs(mixed.site, mixed.clients, application, nodes)
+    assert "42nd" in mixed.clients.yarn(*logs).stdout
 
 
 def test_spark_keeps_its_containers_through_a_restart_of_the_manager(mixed, tmp_path):

@@ -23,7 +23,7 @@ ApplicationJson::ApplicationJson(WebCalls& calls, std::set<std::string> unwanted
       queues_(queues),
       unwanted_(std::move(unwanted)),
       proxy_origin_(hadoop::proxy_origin(settings_->configuration->site)),
-      log_aggregation_(settings_->configuration->site),
+      log_aggregation_(calls.environment(), calls.log_reports()),
       cluster_timestamp_(static_cast<int64_t>(calls.environment().timestamp)),
       now_micros_(to_micros(calls.host().now())) {}
 
@@ -50,10 +50,8 @@ void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader a
   write_held(json, application);
   write_totals(json, application.getUsage());
   if (!application.getHidden()) {
-    constexpr std::array kLogStatuses{"DISABLED", "NOT_START", "TIME_OUT"};
-    json.text(
-        "logAggregationStatus",
-        kLogStatuses.at(static_cast<size_t>(log_aggregation_.status_of(application, now_micros_))));
+    json.text("logAggregationStatus",
+              yarn_name(log_aggregation_.status_of(application, now_micros_)));
   }
   json.flag("unmanagedApplication", application.getUnmanaged());
   if (application.hasLabel() && !unwanted_.contains("appNodeLabelExpression")) {

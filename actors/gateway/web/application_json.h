@@ -29,7 +29,7 @@ class ApplicationJson {
   const hadoop::LiveQueues* const queues_;
   const std::set<std::string> unwanted_;
   const std::string proxy_origin_;
-  const hadoop::LogAggregation log_aggregation_;
+  const LogAggregation log_aggregation_;
   const int64_t cluster_timestamp_;
   const int64_t now_micros_;
 };

@@ -47,6 +47,7 @@ class WebCalls {
   WebAnswer ask_overview(const WebRequest& request, Then then);
 
   const Environment& environment() const { return manager_.environment(); }
+  const LogReports& log_reports() const { return manager_.log_reports(); }
   const WebGuard& guard() const { return guard_; }
   Host& host() const { return reply_ports_.host(); }
 

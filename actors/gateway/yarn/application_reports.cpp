@@ -74,7 +74,7 @@ ApplicationReporter::ApplicationReporter(const ClientCall& client)
     : client_(client),
       settings_(client.manager.environment().settings()),
       proxy_origin_(proxy_origin(settings_->configuration->site)),
-      log_aggregation_(settings_->configuration->site),
+      log_aggregation_(client.manager.environment(), client.manager.log_reports()),
       now_micros_(absl::ToUnixMicros(absl::Now())) {}
 
 void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
@@ -101,11 +101,7 @@ void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
     out.set_master_label(or_else(summary.getLabel(), "<DEFAULT_PARTITION>"));
   write_deadline(summary, *out.add_deadlines());
   if (summary.getHidden()) return mark_as_hidden(id, out);
-  constexpr std::array kLogStatuses{pb::ApplicationReport::DISABLED,
-                                    pb::ApplicationReport::NOT_STARTED,
-                                    pb::ApplicationReport::TIMED_OUT};
-  out.set_log_aggregation(
-      kLogStatuses.at(static_cast<size_t>(log_aggregation_.status_of(summary, now_micros_))));
+  out.set_log_aggregation(static_cast<int32_t>(log_aggregation_.status_of(summary, now_micros_)));
   write_usage(summary, *out.mutable_usage());
 
   const auto attempt = summary.getAttempt();

@@ -59,22 +59,6 @@ std::string proxy_url(std::string_view origin, ApplicationId application) {
   return fmt::format("{}/proxy/{}/", origin, to_string(application));
 }
 
-LogAggregation::LogAggregation(const Properties& site)
-    : enabled_(site.flag("yarn.log-aggregation-enable").value_or(false)),
-      timeout_(
-          site.duration("yarn.log-aggregation-status.time-out.ms", std::chrono::milliseconds(1))
-              .value_or(Duration::zero())) {
-  if (timeout_ <= Duration::zero()) timeout_ = std::chrono::minutes(10);
-}
-
-LogAggregation::Status LogAggregation::status_of(wire::ApplicationSummary::Reader summary,
-                                                 int64_t now_micros) const {
-  if (!enabled_) return Status::disabled;
-  const bool overdue = !is_live(summary) && summary.getStartedAt() != 0 &&
-                       Duration(now_micros - summary.getFinishedAt()) > timeout_;
-  return overdue ? Status::timed_out : Status::not_started;
-}
-
 std::string deadline_text(int64_t micros) {
   if (micros == 0) return "UNLIMITED";
   return absl::FormatTime(kDeadlineFormat, absl::FromUnixMicros(micros), absl::UTCTimeZone());

@@ -41,19 +41,6 @@ std::string proxy_origin(const Properties& site);
 // "http://HOST:PORT/proxy/APP/"
 std::string proxy_url(std::string_view origin, ApplicationId application);
 
-// Nodes' reports of it are not followed, so where it is on it is what YARN says without them.
-class LogAggregation {
- public:
-  enum class Status : uint8_t { disabled, not_started, timed_out };
-
-  explicit LogAggregation(const Properties& site);
-  Status status_of(wire::ApplicationSummary::Reader summary, int64_t now_micros) const;
-
- private:
-  bool enabled_;
-  Duration timeout_;
-};
-
 // "2030-01-31T09:30:00.000+0000", or "UNLIMITED" for 0.
 std::string deadline_text(int64_t micros);
 // It refuse()s a time that is malformed or past.

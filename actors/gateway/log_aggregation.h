@@ -1,0 +1,70 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "actors/manager/environment.h"
+#include "messages/client.capnp.h"
+
+namespace heddle {
+
+// Numbered as on Hadoop's wire.
+enum class LogStatus : uint8_t {
+  disabled = 1,
+  not_started,
+  running,
+  succeeded,
+  failed,
+  timed_out,
+  running_with_failure,
+};
+
+// "NOT_START"
+std::string_view yarn_name(LogStatus status);
+
+// What stock NodeManagers have said about aggregating each application's logs. As in YARN, it is
+// not stored. Any I/O thread may call it.
+class LogReports {
+ public:
+  // How many nodes have each status, indexed by its number.
+  using Counts = std::array<size_t, 8>;
+
+  // Past this many pairs of an application and a node, the oldest applications are forgotten.
+  explicit LogReports(size_t most_entries = 500'000) : most_entries_(most_entries) {}
+
+  // `not_started` says only that the application has run there.
+  void take(ApplicationId application, const std::string& node, LogStatus status);
+  // `expected` counts as `not_started` if it has said nothing.
+  Counts counts_of(ApplicationId application, const std::optional<std::string>& expected) const;
+
+ private:
+  struct Nodes {
+    absl::flat_hash_map<std::string, LogStatus> statuses;
+    Counts counts{};
+  };
+
+  const size_t most_entries_;
+  mutable std::mutex mutex_;
+  std::map<ApplicationId, Nodes> applications_;
+  size_t entries_ = 0;
+};
+
+bool aggregates_logs(const Properties& site);
+
+// Sums the nodes' reports up to an application's status, under the settings of one moment.
+class LogAggregation {
+ public:
+  LogAggregation(const Environment& environment, const LogReports& reports);
+  LogStatus status_of(wire::ApplicationSummary::Reader application, int64_t now_micros) const;
+
+ private:
+  const LogReports& reports_;
+  const int64_t manager_started_micros_;
+  bool enabled_;
+  Duration timeout_;
+};
+
+}  // namespace heddle
