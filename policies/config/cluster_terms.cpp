@@ -231,9 +231,9 @@ PreemptionTerms read_preemption_terms(Settings& settings, Dialect dialect) {
                   settings.decimal(monitor + "natural_termination_factor", 0, 1));
     assign_if_set(terms.within_queues, settings.flag(within + "enabled"));
     assign_if_set(terms.within_minimum_threshold,
-                  settings.decimal(within + "minimum-threshold", 0, 1));
+                  settings.decimal(within + "minimum-threshold", 0, kMaxWeight));
     assign_if_set(terms.within_most_per_round,
-                  settings.decimal(within + "max-allowable-limit", 0, 1));
+                  settings.decimal(within + "max-allowable-limit", 0, kMaxWeight));
     terms.within_priority_first =
         settings.word(within + "preemption-order-policy", {"userlimit_first", "priority_first"}) ==
         "priority_first";

@@ -50,6 +50,24 @@ void check_separators(Settings& settings) {
     warn_of_joined_entries(settings, key, " \t\n;");
 }
 
+// What a shell would expand, and Hadoop takes as it is written.
+void check_shell_habits(Settings& settings) {
+  const auto check = [&](std::string_view key, std::string_view marks, std::string_view remedy) {
+    for (const std::string& entry : settings.properties().list(key)) {
+      if (!has_any_of(entry, marks) || entry.find("${") != std::string::npos) continue;
+      return warn_about(settings, key,
+                        fmt::format(", in which {} is not expanded; {}", in_quotes(entry), remedy));
+    }
+  };
+  for (const char* key : {"yarn.nodemanager.local-dirs", "yarn.nodemanager.log-dirs",
+                          "yarn.nodemanager.recovery.dir", "heddle.manager.state-dir"}) {
+    check(key, "~$*", "write each path in full, or use ${env.NAME}");
+  }
+  check("yarn.nodemanager.env-whitelist", "$*=", "list each variable's name alone");
+  for (const char* key : {"heddle.manager.node-accounts", "heddle.agent.manager-accounts"})
+    check(key, "*", "list each account's name");
+}
+
 void check_proxy_rules(Settings& settings, const AccessRules& rules) {
   for (const auto& [user, rule] : rules.proxies) {
     std::string some_key;
@@ -161,6 +179,13 @@ void check_node_size(Settings& settings, const QueuePlan& plan) {
   }
 }
 
+void check_user_limit(Settings& settings, const QueueSpec& queue) {
+  const std::string key = queue_key_prefix(queue.path) + "user-limit-factor";
+  if (!queue.leaf || !queue.user_limit || !settings.has(key)) return;
+  if (queue.user_limit->factor == Fraction{})
+    warn_about(settings, key, ", which lets no application run there; -1 sets no limit");
+}
+
 // Values within their ranges, with which no container could ever run.
 void check_standstills(Settings& settings) {
   const auto number = [&](std::string_view key) {
@@ -175,8 +200,15 @@ void check_standstills(Settings& settings) {
   for (const char* key :
        {"yarn.scheduler.maximum-allocation-vcores", "yarn.scheduler.capacity.maximum-applications",
         "yarn.scheduler.capacity.max-parallel-apps",
-        "yarn.scheduler.capacity.user.max-parallel-apps"}) {
+        "yarn.scheduler.capacity.user.max-parallel-apps",
+        "yarn.scheduler.capacity.user-limit-factor"}) {
     if (number(key) == Fraction{}) warn_about(settings, key, ", which lets no application run");
+  }
+  constexpr std::string_view kMasterExpiryKey = "yarn.am.liveness-monitor.expiry-interval-ms";
+  if (const auto expiry = number(kMasterExpiryKey);
+      expiry > Fraction{} && expiry < Fraction::whole(1000)) {
+    warn_about(settings, kMasterExpiryKey,
+               ", but it is in milliseconds, so masters expire between their heartbeats");
   }
   constexpr std::string_view kExpiryKey = "yarn.nm.liveness-monitor.expiry-interval-ms";
   constexpr std::string_view kBeatKey = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms";
@@ -275,6 +307,7 @@ std::optional<AccessList> read_access_list(Settings& settings, std::string_view 
 
 void warn_of_dead_entries(Settings& settings, const QueuePlan& plan) {
   check_separators(settings);
+  check_shell_habits(settings);
   check_proxy_rules(settings, plan.access);
   check_node_size(settings, plan);
   check_standstills(settings);
@@ -303,6 +336,7 @@ void warn_of_dead_entries(Settings& settings, const QueuePlan& plan) {
   for (const QueueSpec& queue : plan.tree) {
     if (queue.parent) check_queue_labels(settings, plan, queue);
     check_largest_container(settings, plan, queue);
+    check_user_limit(settings, queue);
   }
 }
 

@@ -20,6 +20,7 @@ constexpr std::string_view kRackMappingKey = "net.topology.node.switch.mapping.i
 constexpr std::string_view kRackScriptKey = "net.topology.script.file.name";
 constexpr std::string_view kScriptArgumentsKey = "net.topology.script.number.args";
 constexpr std::string_view kScriptTimeoutKey = "heddle.topology.script-timeout-ms";
+constexpr size_t kMostEntriesNamed = 5;
 constexpr size_t kMostScriptArguments = 1000;  // Well within any limit on a command line.
 constexpr std::string_view kDrainTimeoutKey =
     "yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs";
@@ -56,6 +57,31 @@ std::string listed_form(std::string_view entry) {
 // With or without a port.
 bool names_an_address(std::string_view entry) {
   return address_written_in(entry) || address_written_in(entry.substr(0, entry.rfind(':')));
+}
+
+// Not a block, a pattern, a URL or a name in quotes.
+bool can_name_a_node(std::string_view entry) {
+  return names_an_address(entry) || std::ranges::all_of(entry, [](unsigned char letter) {
+           return std::isalnum(letter) != 0 ||
+                  std::string_view(".-_:").find(static_cast<char>(letter)) !=
+                      std::string_view::npos;
+         });
+}
+
+template <class Hosts>
+void warn_of_unmatchable(Settings& settings, std::string_view key, const Hosts& hosts) {
+  std::vector<std::string> entries;
+  for (const auto& [host, value] : hosts) {
+    if (!can_name_a_node(host)) entries.push_back(in_quotes(host));
+  }
+  if (entries.empty()) return;
+  if (const size_t all = entries.size(); all > kMostEntriesNamed) {
+    entries.resize(kMostEntriesNamed);
+    entries.push_back(fmt::format("and {} more", all - kMostEntriesNamed));
+  }
+  settings.warn(key, fmt::format(", which lists {}; that matches no node, so list each host's "
+                                 "name or address",
+                                 fmt::join(entries, ", ")));
 }
 
 std::string as_rack(std::string_view name) {
@@ -96,17 +122,8 @@ NodeRules NodeRules::read(Settings& settings, Folder& folder) {
   NodeRules rules;
   rules.included_ = rules.read_host_list(settings, folder, kIncludeKey);
   rules.excluded_ = rules.read_host_list(settings, folder, kExcludeKey);
-  for (const auto& [key, list] :
-       {std::pair(kIncludeKey, &rules.included_), {kExcludeKey, &rules.excluded_}}) {
-    const auto is_pattern = [](const auto& entry) {
-      return entry.first.find_first_of("*?/;") != std::string::npos;
-    };
-    const auto pattern = std::ranges::find_if(list->hosts, is_pattern);
-    if (pattern == list->hosts.end()) continue;
-    settings.warn(key, fmt::format(", which lists {}; that matches no node, so list each host's "
-                                   "name or address",
-                                   in_quotes(pattern->first)));
-  }
+  warn_of_unmatchable(settings, kIncludeKey, rules.included_.hosts);
+  warn_of_unmatchable(settings, kExcludeKey, rules.excluded_.hosts);
   rules.read_topology(settings, folder);
   rules.drain_seconds_ =
       settings.integer(kDrainTimeoutKey, INT32_MIN, INT32_MAX).value_or(rules.drain_seconds_);
@@ -172,6 +189,11 @@ void NodeRules::read_topology(Settings& settings, Folder& folder) {
     script_ = read_script(settings, folder, *script);
   } else if (table) {
     read_rack_table(settings, folder, *table);
+    warn_of_unmatchable(settings, kRackTableKey, racks_);
+  } else if (wants_table) {
+    settings.warn(
+        kRackMappingKey,
+        fmt::format(", but {} is unset, so every node is in /default-rack", kRackTableKey));
   }
   if (script && (table || wants_table)) {
     settings.warn(wants_table ? kRackScriptKey : kRackTableKey,

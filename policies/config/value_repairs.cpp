@@ -41,8 +41,8 @@ constexpr LenientRange kLenientRanges[] = {
     {"yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round", 0, 1},
     {"yarn.resourcemanager.monitor.capacity.preemption.max_ignored_over_capacity", 0, 1e6},
     {"yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor", 0, 1},
-    {"yarn.resourcemanager.monitor.capacity.preemption.*.minimum-threshold", 0, 1},
-    {"yarn.resourcemanager.monitor.capacity.preemption.*.max-allowable-limit", 0, 1},
+    {"yarn.resourcemanager.monitor.capacity.preemption.*.minimum-threshold", 0, 1e6},
+    {"yarn.resourcemanager.monitor.capacity.preemption.*.max-allowable-limit", 0, 1e6},
     {"yarn.log-aggregation-status.time-out.ms", 1, kUnbounded, ""},
     {"yarn.cluster.max-application-priority"},
     {"yarn.scheduler.capacity.maximum-applications"},
@@ -125,6 +125,15 @@ std::optional<std::string> repaired(std::string_view key, std::string_view value
   return within_range(key, value);
 }
 
+// Heads off the two likely misreadings.
+std::string meaning_of(std::string_view written, const std::string& value) {
+  if (value.empty()) return "the default";
+  if (written == "-1" && value == "0") return "0, not as no limit";
+  const bool looks_like_percentage =
+      (value == "1" || value == "0.95") && parse_integer(written) > 1;
+  return looks_like_percentage ? value + "; it is a fraction, so 80% is 0.8" : value;
+}
+
 }  // namespace
 
 Properties with_values_repaired(Properties properties, Findings& findings) {
@@ -133,7 +142,7 @@ Properties with_values_repaired(Properties properties, Findings& findings) {
     auto value = repaired(key, trimmed(property.value));
     if (!value) continue;
     findings.warn({}, properties.complaint(
-                          key, ", and counts as " + (value->empty() ? "the default" : *value)));
+                          key, ", and counts as " + meaning_of(trimmed(property.value), *value)));
     property.value = std::move(*value);
   }
   return properties;

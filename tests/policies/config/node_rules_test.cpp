@@ -43,11 +43,19 @@ TEST(NodeRulesByAddress, AnAddressHasItsOwnTimeout) {
 }
 
 TEST(NodeRulesByAddress, AnEntryThatCanMatchNoNodeIsNamed) {
-  for (const char* entry : {"192.0.2.0/24", "*.example"}) {
+  for (const char* entry : {"192.0.2.0/24", "*.example", "w[1-3]", "http://w1", "w1;w2"}) {
     EXPECT_THAT(
         with_host_files("yarn.resourcemanager.nodes.exclude-path=out", {{"out", entry}}).warnings,
         ElementsAre(HasSubstr(entry)));
+    EXPECT_THAT(with_host_files("net.topology.table.file.name=racks",
+                                {{"racks", std::string(entry) + " /r1\nw_2.example:45 /r2"}})
+                    .warnings,
+                ElementsAre(HasSubstr(entry)));
   }
+  EXPECT_THAT(with_host_files("yarn.resourcemanager.nodes.include-path=in",
+                              {{"in", "a* b* c* d* e* f* g* [::1]:45 ::2 h"}})
+                  .warnings,
+              ElementsAre(HasSubstr("\"d*\", \"e*\", and 2 more;")));
 }
 
 TEST(NodeRulesByAddress, ATableKnowsANodeByItsAddressBeforeItsName) {

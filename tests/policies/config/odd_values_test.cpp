@@ -66,6 +66,16 @@ TEST(NegativeLimits, CountAsZeroAndNotAsNoLimit) {
   EXPECT_EQ(queue_at(*fair, "root.a").max_running_applications, 0);
 }
 
+// A queue may hold more than its guarantee, of which both are multiples.
+TEST(ThresholdsOfPreemptionWithinAQueue, MayPassOne) {
+  const std::string within =
+      "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.";
+  const auto plan = plan_from_text(kQuietQueues + within + "minimum-threshold=1.5;" + within +
+                                   "max-allowable-limit=2");
+  EXPECT_EQ(plan->preemption.within_minimum_threshold, Fraction::percent(150));
+  EXPECT_EQ(plan->preemption.within_most_per_round, Fraction::whole(2));
+}
+
 TEST(Integers, MayBeHexadecimalAndNegative) {
   EXPECT_EQ(parse_integer(" -0x1F "), -31);
   EXPECT_EQ(parse_integer("0X10"), 16);
@@ -109,6 +119,15 @@ TEST(EntriesThatCanNeverMatch, AreNamed) {
       {"yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage=0.9",
        "every disk counts as full"},
       {"yarn.nm.liveness-monitor.expiry-interval-ms=600", "lost between heartbeats"},
+      {"yarn.am.liveness-monitor.expiry-interval-ms=600", "it is in milliseconds"},
+      {"yarn.nodemanager.local-dirs=/a,~/b", "\"~/b\" is not expanded"},
+      {"heddle.manager.state-dir=$HOME/state", "is not expanded"},
+      {"yarn.nodemanager.env-whitelist=PATH,LC_*", "\"LC_*\" is not expanded"},
+      {"heddle.manager.node-accounts=*", "list each account's name"},
+      {"net.topology.node.switch.mapping.impl=a.TableMapping", "table.file.name is unset"},
+      {"root.a.user-limit-factor=0", "lets no application run there"},
+      {"root.a.max-parallel-apps=-1", "counts as 0, not as no limit"},
+      {"yarn.nodemanager.overallocation.general-utilization-threshold=80", "it is a fraction"},
       {".max-parallel-apps=0", "lets no application run"},
       {"root.a.maximum-allocation-mb=512", "below yarn.scheduler.minimum-allocation-mb"},
       {"yarn.resourcemanager.nodemanager.minimum.version=v3", "refuses no node"}};
