@@ -2,6 +2,7 @@
 
 import base64
 import os
+import tempfile
 from pathlib import Path
 
 from callers import name_of, port, web
@@ -29,8 +30,8 @@ def all_said_of(cluster: Cluster, app: str) -> dict[str, bytes]:
     ):
         for form in ((), ("--json",)):
             done = cluster.heddle(*words, *form, status=None)
+            assert done.returncode != 2, done.stderr
             said[" ".join(words + form)] = (done.stdout + done.stderr).encode()
-    said["trace"] = cluster.heddle("trace", status=None).stdout.encode()
     for path in (
         *(f"/api/v1/applications/{app}{rest}" for rest in ("", "/containers", "/why")),
         *(f"/ws/v1/cluster/apps/{app}{rest}" for rest in ("", "/appattempts")),
@@ -40,6 +41,14 @@ def all_said_of(cluster: Cluster, app: str) -> dict[str, bytes]:
     with port(cluster).as_user() as client:
         said["getApplications"] = client.call("getApplications")
     return said
+
+
+def all_left_of(cluster: Cluster, app: str) -> dict[str, bytes]:
+    cluster.heddle("wait", app, status=1)
+    with tempfile.TemporaryDirectory() as folder:
+        wait_for(lambda: cluster.heddle("trace", folder, status=None).returncode == 0, "a trace")
+        trace = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+    return trace | all_said_of(cluster, app) | readable_files(cluster.dir)
 
 
 def readable_files(folder: Path) -> dict[str, bytes]:
@@ -84,8 +93,7 @@ def test_a_tasks_token_shows_nowhere(start_cluster, tmp_path_factory) -> None:
 
     cluster.crash_manager()
     go.touch()
-    cluster.heddle("wait", app, status=1)
-    assert places_of(secrets, all_said_of(cluster, app) | readable_files(cluster.dir)) == []
+    assert places_of(secrets, all_left_of(cluster, app)) == []
 
 
 def test_a_failed_masters_token_shows_nowhere(start_cluster, tmp_path_factory) -> None:
@@ -105,7 +113,4 @@ def test_a_failed_masters_token_shows_nowhere(start_cluster, tmp_path_factory) -
     )
 
     go.touch()
-    cluster.heddle("wait", name_of(app), status=1)
-    assert (
-        places_of(secrets, all_said_of(cluster, name_of(app)) | readable_files(cluster.dir)) == []
-    )
+    assert places_of(secrets, all_left_of(cluster, name_of(app))) == []
