@@ -1,6 +1,7 @@
 #include "actors/gateway/viewer.h"
 
 #include "actors/runtime/wire_values.h"
+#include "messages/application_states.h"
 #include "messages/yarn.capnp.h"
 
 namespace heddle {
@@ -149,9 +150,9 @@ void Viewer::write_hidden(wire::ApplicationReport::Reader report,
   const auto summary = report.getSummary();
   write_public_part(summary, out.initSummary());
   out.setDiagnostics(denial(user_.name, "view", from_wire(summary.getId()), access_to(summary)));
-  // `heddle wait` goes by these.
+  // `heddle wait` goes by these. Before the end, the count would show its progress.
   out.setVersion(report.getVersion());
-  out.setTasksRunning(report.getTasksRunning());
+  if (has_ended(summary)) out.setTasksRunning(report.getTasksRunning());
 }
 
 }  // namespace heddle

@@ -1,5 +1,6 @@
 """What an application's view ACL hides is hidden by every way of asking."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -132,6 +133,15 @@ def test_another_user_gets_yarns_stand_ins_and_is_told_why(scene: Scene) -> None
             "eve may not"
             in cluster.heddle(command, app, env={"HADOOP_USER_NAME": "eve"}, status=1).stderr
         )
+
+
+def test_another_user_cannot_count_a_jobs_running_tasks(start_cluster) -> None:
+    cluster = start_cluster(nodes=1, settings=SETTINGS, files=QUEUES)
+    app = cluster.submit("-n", 2, "--", "sleep", 900)
+    cluster.wait_until_running(app, 2)
+    seen = cluster.heddle("status", app, "--json", env={"HADOOP_USER_NAME": "eve"}).stdout
+    assert not json.loads(seen).get("task_counts", {}).get("running")
+    assert cluster.status(app)["task_counts"]["running"] == 2
 
 
 def test_nothing_is_hidden_while_acls_are_off(start_cluster) -> None:
