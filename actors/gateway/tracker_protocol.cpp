@@ -12,6 +12,7 @@
 #include "messages/client.capnp.h"
 #include "messages/hadoop/tracker.pb.h"
 #include "messages/tracker.capnp.h"
+#include "policies/java_text.h"
 
 namespace heddle {
 namespace {
@@ -19,7 +20,7 @@ namespace {
 namespace pb = hadoop::pb;
 
 // Of a health report or a container's diagnostics. A NodeManager's own default is 10,000.
-constexpr size_t kMostNodeTextBytes = size_t{16} << 10;
+constexpr size_t kMostNodeTextCharacters = size_t{64} << 10;
 constexpr size_t kMostHostBytes = 255;
 
 std::string checked_node_name(const pb::NodeId& id) {
@@ -60,7 +61,7 @@ void read_container(const Status& status, const ResourceTypes& types,
   out.setFinished(true);
   out.setExitStatus(status.exit_status());
   if (status.diagnostics().empty()) return;
-  out.setDiagnostics(status.diagnostics().substr(0, kMostNodeTextBytes));
+  out.setDiagnostics(std::string(last_characters(status.diagnostics(), kMostNodeTextCharacters)));
 }
 
 template <class Request, class Builder>
@@ -113,7 +114,8 @@ Message heartbeat_of(const pb::NodeHeartbeat& request, const ResourceTypes& type
     if (!status.has_health()) return;
     auto health = out.initHealth();
     health.setHealthy(status.health().healthy());
-    health.setReport(status.health().report().substr(0, kMostNodeTextBytes));
+    health.setReport(
+        std::string(first_characters(status.health().report(), kMostNodeTextCharacters)));
     health.setReportedAt(micros_of(status.health().reported_at()));
   });
 }
@@ -122,12 +124,10 @@ Message heartbeat_of(const pb::NodeHeartbeat& request, const ResourceTypes& type
 template <class Request, class Containers>
 void take_log_reports(const ManagerCalls& calls, const std::string& node, const Request& request,
                       const Containers& containers) {
-  const Environment& environment = calls.environment();
   if (request.log_reports().empty() && containers.empty()) return;
-  if (!aggregates_logs(environment.settings()->configuration->site)) return;
+  if (!aggregates_logs(calls.environment().settings()->configuration->site)) return;
   const auto take = [&](const pb::ApplicationId& named, LogStatus status) {
-    const ApplicationId id = hadoop::from_proto(named);
-    if (environment.issued(id)) calls.log_reports().take(id, node, status);
+    calls.log_reports().take(hadoop::from_proto(named), node, status);
   };
   for (const auto& container : containers)
     take(container.id().attempt().application(), LogStatus::not_started);

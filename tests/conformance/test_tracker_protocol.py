@@ -95,6 +95,12 @@ def test_a_health_report_and_use_are_shown_as_text(shared, node):
     assert last_line.startswith(node.name) and "failed" in last_line and last_line.isprintable()
 
 
+def test_a_long_health_report_is_measured_in_characters(node):
+    node.register()
+    report = "語" * 10_000
+    assert node.beat_until("UNHEALTHY", {4: {1: 0, 2: report}})["health_report"] == report
+
+
 def test_an_old_version_is_told_to_shut_down(node):
     answer = node.register({5: "3.3.6"})
     assert field(answer, 3) == SHUT_DOWN and b"minimum.version" in field(answer, 5)
