@@ -128,37 +128,23 @@ TEST(Reservations, OneThatComesNoNearerLapsesAndIsMadeAgainWithMorePatience) {
   EXPECT_EQ(s.held(large), 1);
 }
 
-TEST(Reservations, NoneStaysBehindAServiceUntilThatEnds) {
-  Scenario s(kHalves);
-  s.add_nodes(1, gib(4));
-  const auto service = s.run("a", 1, gib(1));
-  const auto large = s.run("b", 1, gib(4));
-  const auto small = s.run("a", 999, gib(1));
-  EXPECT_EQ(s.held(small), 0);
-  s.wait(5min);
-  for (int minute = 0; minute < 60; ++minute) {
-    ASSERT_EQ(s.held(small), 3);
-    s.wait(1min);
-    s.complete(small, 3);
+TEST(Reservations, NoneStaysBehindAServiceOnANodeOrUnderAMaximumUntilThatEnds) {
+  for (const int nodes : {1, 4}) {
+    Scenario s(kHalves + (nodes == 1 ? "" : "root.a.maximum-capacity=25"));
+    s.add_nodes(nodes, gib(4));
+    const auto service = s.run("a", 1, gib(1));
+    const auto large = s.run("a", 1, gib(4));
+    const auto small = s.run("a", 999, gib(1));
+    EXPECT_EQ(s.held(small), 0);
+    s.wait(5min);
+    for (int minute = 0; minute < 60; ++minute) {
+      ASSERT_EQ(s.held(small), 3);
+      s.wait(1min);
+      s.complete(small, 3);
+    }
+    s.finish(service);
+    EXPECT_EQ(completions_until_started(s, small, large), 3);
   }
-  s.finish(service);
-  EXPECT_EQ(completions_until_started(s, small, large), 3);
-}
-
-TEST(Reservations, NorBehindOneUnderTheQueuesMaximum) {
-  Scenario s(kHalves + "root.a.maximum-capacity=25");
-  s.add_nodes(4, gib(4));
-  const auto service = s.run("a", 1, gib(1));
-  const auto large = s.run("a", 1, gib(4));
-  const auto small = s.run("a", 999, gib(1));
-  s.wait(5min);
-  for (int minute = 0; minute < 60; ++minute) {
-    ASSERT_EQ(s.held(small), 3);
-    s.wait(1min);
-    s.complete(small, 3);
-  }
-  s.finish(service);
-  EXPECT_EQ(completions_until_started(s, small, large), 3);
 }
 
 TEST(Reservations, OneApplicationKeepsAQuarterAllKeepHalfAndThoseThatStallEndTogether) {
