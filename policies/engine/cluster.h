@@ -158,7 +158,6 @@ struct Partition {
   ShapeSet reserved_shapes = 0;
   std::vector<Reservation*> reservations_without_node;
   std::optional<Time> last_lapse;
-  ShapeSet backlog = 0;  // What the last pass left waiting for room on a node.
   // How many more asks the search for overdue ones may look at, until that is renewed.
   int64_t looks_left = 0;
   Time looks_renewed_at;

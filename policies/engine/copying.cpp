@@ -11,7 +11,6 @@
 #include "policies/engine/reload.h"
 #include "policies/engine/reservations.h"
 #include "policies/engine/running_limits.h"
-#include "policies/engine/starvation.h"
 
 namespace heddle::engine {
 namespace {
@@ -250,7 +249,6 @@ std::unique_ptr<Cluster> cluster_from(const SchedulerSnapshot& snapshot) {
   }
   for (const Copy::Reservation& reservation : snapshot.reservations) rebuild(cluster, reservation);
   settle(cluster);
-  note_backlog(cluster);
   return owned;
 }
 

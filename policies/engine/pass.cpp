@@ -170,7 +170,6 @@ Decisions run_pass(Cluster& cluster, Time now, size_t budget) {
   serve(cluster);
   // Only what free room could not serve is worth preempting for.
   if (cluster.has_budget() && preempt(cluster)) serve(cluster);
-  if (cluster.has_budget()) note_backlog(cluster);
   cluster.decisions.next_pass = next_pass_due(cluster);
   return std::exchange(cluster.decisions, {});
 }

@@ -65,7 +65,6 @@ void dismantle(Cluster& cluster, const std::vector<Application*>& applications) 
   cluster.people.clear();
   for (const auto& partition : cluster.partitions) {
     partition->shapes = {};
-    partition->backlog = kEveryShape;
     partition->by_opportunistic_room = {};
     partition->shared = false;
     for (Lane& lane : partition->lanes) lane.root = nullptr;

@@ -25,9 +25,8 @@ constexpr int64_t kLooksPerSecond = 1024;
 // The room of a node or a queue, as an ask that is too large for it sees the grant to come.
 class Contest {
  public:
-  // `was_idle`: the overtaker's room was there to be had, and nobody ahead of it took it.
-  Contest(const Resources& now, const Resources& at_best, const Resources& taken, bool was_idle)
-      : now_(now), at_best_(at_best), after_(kUnlimitedRoom), was_idle_(was_idle) {
+  Contest(const Resources& now, const Resources& at_best, const Resources& taken)
+      : now_(now), at_best_(at_best), after_(kUnlimitedRoom) {
     for (size_t type = 0; type < kMaxResourceTypes; ++type) {
       if (taken[type] > 0) after_[type] = now[type] - taken[type];
     }
@@ -39,17 +38,34 @@ class Contest {
   ShapeSet shapes_set_back(const ShapeTable& shapes) const {
     return ~shapes.fitting(now_) & ~shapes.fitting(after_) & shapes.fitting(at_best_);
   }
-  bool was_idle() const { return was_idle_; }
 
  private:
   Resources now_;
   Resources at_best_;
   Resources after_;
-  bool was_idle_;
 };
 
 bool is_overdue(const Cluster& cluster, const Demand& demand) {
   return cluster.now - demand.batches.front().since >= kOverdueAfter;
+}
+
+// Whether the room was there to be had: the overtaker has not waited, or only for a limit that does
+// not bind the other.
+bool takes_idle_room(const Cluster& cluster, const Overtaker& overtaker, const Bid& waiting) {
+  if (overtaker.bid == nullptr) return false;
+  if (cluster.now - overtaker.since <= kPromptGrant) return true;
+  const TenantAccount& user = overtaker.account.tenant();
+  const QueueAccount* full = refusing_queue(user.leaf(), overtaker.need * 2);
+  for (const QueueAccount* queue = &waiting.account->leaf(); queue != nullptr;
+       queue = queue->parent_queue()) {
+    if (queue == full) return false;
+  }
+  const Application& application = *overtaker.account.application;
+  const bool came_from_a_line = !application.leaf->turnstile.waiting.empty() ||
+                                !application.person->turnstile.waiting.empty();
+  return full != nullptr || (came_from_a_line && application.containers.empty()) ||
+         (&user != &waiting.account->tenant() &&
+          is_over_limit(cluster, user, user.committed() + overtaker.need));
 }
 
 // Under a fair order, newcomers that hold nothing would go first for ever. Each of them is passed
@@ -162,9 +178,10 @@ class FirstOvertaken {
 
   bool may_reserve(const Bid& bid) const {
     const TenantAccount& user = bid.account->tenant();
-    const bool has_right = goes_before(cluster_, bid, overtaker_) ||
-                           (contest_.was_idle() && is_overdue(cluster_, *bid.demand)) ||
-                           is_starved_by(cluster_, bid, overtaker_);
+    const bool has_right =
+        goes_before(cluster_, bid, overtaker_) ||
+        (is_overdue(cluster_, *bid.demand) && takes_idle_room(cluster_, overtaker_, bid)) ||
+        is_starved_by(cluster_, bid, overtaker_);
     return has_right && may_reserve_more(*bid.demand) && suits_(bid) &&
            !is_over_limit(cluster_, user, user.committed());
   }
@@ -183,8 +200,8 @@ bool protect_in_queue(Cluster& cluster, const Overtaker& overtaker, QueueAccount
       cluster.now < queue.unreservable_until) {
     return false;
   }
-  const Contest contest(queue.room(), queue.ceiling - queue.masters - queue.lasting, overtaker.need,
-                        overtaker.bid != nullptr && cluster.now - overtaker.since <= kPromptGrant);
+  const Contest contest(queue.room(), queue.ceiling - queue.masters - queue.lasting,
+                        overtaker.need);
   FirstOvertaken search(cluster, overtaker, contest,
                         [&](const Bid& bid) { return has_node_in_prospect(cluster, *bid.demand); });
   search.search_order(queue, refused);
@@ -193,23 +210,16 @@ bool protect_in_queue(Cluster& cluster, const Overtaker& overtaker, QueueAccount
   return search.first() != nullptr;
 }
 
-ShapeSet shapes_without_room(const Partition& partition) {
-  const QueueAccount* root = partition.lane(LaneKind::guaranteed).root;
-  return root != nullptr ? root->contenders.wanted() & ~partition.by_free_room.anywhere() : 0;
-}
-
 bool protect_on_node(Cluster& cluster, const Overtaker& overtaker, Node& node) {
   if (!node.reservations.empty()) return false;
   Partition& partition = *node.partition;
   Lane& lane = partition.lane(LaneKind::guaranteed);
-  const ShapeSet too_large = shapes_without_room(partition);
+  const ShapeSet too_large = lane.root->contenders.wanted() & ~partition.by_free_room.anywhere();
   if ((too_large == 0 && cluster.parked.empty() && partition.reservations_without_node.empty()) ||
       cluster.now < node.unreservable_until) {
     return false;
   }
-  const Contest contest(
-      node.free, room_in_prospect(cluster, node), overtaker.need,
-      overtaker.bid != nullptr && (overtaker.bid->shape & partition.backlog) == 0);
+  const Contest contest(node.free, room_in_prospect(cluster, node), overtaker.need);
   const auto suits = [&](const Demand& demand) {
     return may_use(demand, node) && can_outwait_masters(cluster, demand, node) &&
            !(demand.ask.master && is_left_to_tasks(cluster, demand, node));
@@ -257,12 +267,6 @@ bool protect_overtaken(Cluster& cluster, const Overtaker& overtaker, Node& node)
     if (queue->bounded && protect_in_queue(cluster, overtaker, *queue)) return true;
   }
   return protect_on_node(cluster, overtaker, node);
-}
-
-void note_backlog(Cluster& cluster) {
-  for (const auto& partition : cluster.partitions) {
-    partition->backlog = shapes_without_room(*partition);
-  }
 }
 
 }  // namespace heddle::engine

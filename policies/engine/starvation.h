@@ -21,7 +21,5 @@ bool goes_before(const Cluster& cluster, const Bid& waiting, const Overtaker& ov
 // Reserves room, under a queue's maximum or on the node, for the first ask that would be set back.
 // True if anything changed, so that the choice must be made again.
 bool protect_overtaken(Cluster& cluster, const Overtaker& overtaker, Node& node);
-// Ends a pass that has served all that it could.
-void note_backlog(Cluster& cluster);
 
 }  // namespace heddle::engine

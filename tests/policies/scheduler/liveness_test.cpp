@@ -186,6 +186,26 @@ TEST(Liveness, SoDoesOneThatNeedsMostOfItsQueuesMaximum) {
   });
 }
 
+// Queue b goes first, as it is far below its guarantee, and always has more to run.
+TEST(Liveness, SoDoesOneBesideABacklogThatOnlyItsOwnLimitHolds) {
+  for (const char* limit : {"user-limit-factor=0.5", "max-parallel-apps=16"}) {
+    for_each_seed(
+        [&](uint64_t seed) {
+          Dice dice(seed);
+          Scenario s(
+              fmt::format("root.queues=a,b; root.a.capacity=1; root.b.capacity=99;"
+                          "root.a.user-limit-factor=-1; root.b.{}",
+                          limit));
+          s.add_nodes(4, gib(8, 8));
+          Workload work(s);
+          const auto large = work.start({.queue = "a", .user = "bo", .length = 9h});
+          work.stream(dice, {.queue = "b"}, 30, 20min);
+          expect_large_ask_served(s, work, large, gib(8));
+        },
+        20);
+  }
+}
+
 TEST(Liveness, SoDoesOneUnderAFairOrderWhereNewcomersAlwaysWait) {
   for_each_seed([](uint64_t seed) {
     Dice dice(seed);
