@@ -11,19 +11,8 @@ namespace {
 
 // How long a master that has started is given to ask for its tasks.
 constexpr Duration kTimeToAsk = std::chrono::minutes(1);
-
-// Absent unless the operator has let the leaf's masters have more than half. Queues that are
-// created automatically may have all by default, which is nobody's choice.
-std::optional<double> chosen_master_share(const Cluster& cluster, const QueueAccount& leaf) {
-  const QueueSpec& spec = cluster.spec(*leaf.queue);
-  const Fraction all = Fraction::whole(1);
-  const Fraction share = master_share_in(spec, leaf.lane->partition->label).value_or(all);
-  const bool by_default =
-      !cluster.plan->has_queue_file ||
-      (spec.dynamic && share == all && cluster.plan->dialect == Dialect::capacity);
-  if (by_default || share <= Fraction::percent(50)) return std::nullopt;
-  return std::min(share, all).to_double();
-}
+// Finding the last clear node takes a look at all. With more, masters' preferences leave one.
+constexpr int64_t kMostNodesWatched = 64;
 
 // Enough for the largest task, but from a quarter to a half of `size`.
 Resources room_left_to_tasks(const Cluster& cluster, const Resources& size) {
@@ -34,6 +23,23 @@ Resources room_left_to_tasks(const Cluster& cluster, const Resources& size) {
   return min_each(max_each(largest, part_of(size, 0.25)), half);
 }
 
+// Whether every size that waits, and that a node could take, would still have room beside the
+// masters, wherever one more went. They would leave `left` in all. One that needs most of a node is
+// too easily shut out by the masters that follow.
+bool spares_waiting_asks(const Partition& partition, const Resources& need, const Resources& left) {
+  const ShapeTable& shapes = partition.shapes;
+  const ShapeSet waiting = shapes.in_use() & partition.by_capacity.anywhere();
+  if ((waiting & (kOddShape | ~shapes.fitting(left))) != 0) return false;
+  if (partition.node_count > kMostNodesWatched) return true;
+  ShapeSet spared = 0;
+  for (const Node* node : partition.nodes) {
+    if (node == nullptr || !node->spec.takes_work) continue;
+    const Resources room = node->spec.capacity - node->masters - need;
+    spared |= shapes.fitting(min_each(room, part_of(node->spec.capacity, 0.5)));
+  }
+  return (waiting & ~spared) == 0;
+}
+
 std::optional<MasterRefusal> refusal_in(const Cluster& cluster, const QueueAccount& queue,
                                         const Demand& master) {
   const Resources held = queue.masters + queue.masters_cleared;
@@ -41,17 +47,20 @@ std::optional<MasterRefusal> refusal_in(const Cluster& cluster, const QueueAccou
   const Partition& partition = *queue.lane->partition;
   const Resources size = min_each(queue.maximum, partition.size - partition.closed);
   const Resources need = master.need * master.ask.count;
-  const std::optional<double> share = chosen_master_share(cluster, master.bid().account->leaf());
+  const QueueAccount& leaf = master.bid().account->leaf();
+  const std::optional<double> share = chosen_master_share(cluster, leaf);
   const Resources all_but_one = size - min_each(master.ask.size, part_of(size, 0.25));
   Resources limit = size - room_left_to_tasks(cluster, size);
   if (share) limit = max_each(limit, min_each(part_of(size, *share), all_but_one));
   if (fits(need, limit - held)) return std::nullopt;
 
   // Masters that want no more tasks, or none at all, may be joined by others, one at a time.
+  // Nor may a backlog of tasks that can run shut a whole leaf out of its share.
   const bool may_take_all = share == 1.0 && queue.used == queue.masters;
-  const bool may_join = queue.pending_containers == queue.pending_masters &&
-                        queue.masters_cleared.is_zero() &&
-                        fits(need, (may_take_all ? size : all_but_one) - held);
+  const bool may_join =
+      queue.masters_cleared.is_zero() && fits(need, (may_take_all ? size : all_but_one) - held) &&
+      (queue.pending_containers == queue.pending_masters ||
+       (leaf.masters.is_zero() && spares_waiting_asks(partition, need, size - held - need)));
   const Time until = queue.last_master_granted + kTimeToAsk;
   if (may_join && cluster.now >= until) return std::nullopt;
   return MasterRefusal{.limit = limit,
@@ -60,8 +69,6 @@ std::optional<MasterRefusal> refusal_in(const Cluster& cluster, const QueueAccou
                        .until = may_join ? std::optional(until) : std::nullopt};
 }
 
-// Finding the last clear node takes a look at all. With more, masters' preferences leave one.
-constexpr int64_t kMostNodesWatched = 64;
 // The other nodes may be held for ever.
 constexpr Duration kMostWaitForOtherNodes = std::chrono::minutes(10);
 
@@ -71,24 +78,31 @@ bool is_silent(const Cluster& cluster, const Allocation& master) {
          cluster.now < master.granted + kTimeToAsk;
 }
 
-// Whether it may be waiting for much of a node of that size. Where every node has masters, only a
-// quarter of one is sure to be free of them. One that runs tasks will get their room back.
-bool is_needy(const Cluster& cluster, const Allocation& master, const Resources& size) {
+// How much of a node of that size it may be waiting for, or 0 if that is little. Where every node
+// has masters, only a quarter of one is sure to be free of them. One that runs tasks will get their
+// room back.
+double neediness(const Cluster& cluster, const Allocation& master, const Resources& size) {
+  if (is_silent(cluster, master)) return 1;
   const Application& application = *master.application;
   const Resources little = part_of(size, application.containers.size() == 1 ? 0.25 : 0.5);
-  return is_silent(cluster, master) ||
-         std::ranges::any_of(application.demands, [&](const auto& entry) {
-           const Demand& demand = *entry.second;
-           return demand.partition == master.node->partition && fits(demand.need, size) &&
-                  !fits(demand.need, little);
-         });
+  const Measure of_node(cluster.plan->calculator, size);
+  double most = 0;
+  for (const auto& [id, demand] : application.demands) {
+    if (demand->partition == master.node->partition && fits(demand->need, size) &&
+        !fits(demand->need, little)) {
+      most = std::max(most, of_node.dominant_share(demand->need));
+    }
+  }
+  return most;
 }
 
-bool has_needy_master(const Cluster& cluster, const Node& node, const Resources& size) {
-  return !node.masters.is_zero() &&
-         std::ranges::any_of(node.containers, [&](const Allocation* held) {
-           return held->master && is_needy(cluster, *held, size);
-         });
+double neediness(const Cluster& cluster, const Node& node, const Resources& size) {
+  double most = 0;
+  if (node.masters.is_zero()) return most;
+  for (const Allocation* held : node.containers) {
+    if (held->master) most = std::max(most, neediness(cluster, *held, size));
+  }
+  return most;
 }
 
 Time first_silence_ends(const Cluster& cluster, const Partition& partition) {
@@ -104,6 +118,17 @@ Time first_silence_ends(const Cluster& cluster, const Partition& partition) {
 }
 
 }  // namespace
+
+std::optional<double> chosen_master_share(const Cluster& cluster, const QueueAccount& leaf) {
+  const QueueSpec& spec = cluster.spec(*leaf.queue);
+  const Fraction all = Fraction::whole(1);
+  const Fraction share = master_share_in(spec, leaf.lane->partition->label).value_or(all);
+  const bool by_default =
+      !cluster.plan->has_queue_file ||
+      (spec.dynamic && share == all && cluster.plan->dialect == Dialect::capacity);
+  if (by_default || share <= Fraction::percent(50)) return std::nullopt;
+  return std::min(share, all).to_double();
+}
 
 std::optional<MasterRefusal> crowding_refusal(const Cluster& cluster, const Demand& master) {
   for (const QueueAccount* queue = &master.bid().account->leaf(); queue != nullptr;
@@ -137,15 +162,15 @@ bool is_left_to_tasks(const Cluster& cluster, const Demand& master, const Node& 
   const Resources size = cluster.need(node.spec.capacity);
   if (partition.node_count > kMostNodesWatched || is_confined(master.ask) ||
       cluster.now >= keeps_off_clear_node_until(master) ||
-      chosen_master_share(cluster, master.bid().account->leaf()) ||
-      has_needy_master(cluster, node, size)) {
+      chosen_master_share(cluster, master.bid().account->leaf())) {
     return false;
   }
+  const double here = neediness(cluster, node, size);
   bool is_needed = false;
   bool has_other_choice = false;
   for (const Node* other : partition.nodes) {
     if (other == nullptr || other == &node || !other->spec.takes_work) continue;
-    if (has_needy_master(cluster, *other, size)) {
+    if (neediness(cluster, *other, size) > here) {
       is_needed = true;
     } else if (size.fits_in(other->spec.capacity)) {
       return false;

@@ -6,6 +6,10 @@
 // capped queue, and then wait for ever for their tasks. These rules keep room for tasks.
 namespace heddle::engine {
 
+// Absent unless the operator has let the leaf's masters have more than half. Queues that are
+// created automatically may have all by default, which is nobody's choice.
+std::optional<double> chosen_master_share(const Cluster& cluster, const QueueAccount& leaf);
+
 // The lowest queue whose masters would leave too little with this one. Absent if there is none.
 std::optional<MasterRefusal> crowding_refusal(const Cluster& cluster, const Demand& master);
 
@@ -15,7 +19,8 @@ void count_master(const Allocation& master, int64_t sign);
 void recount_closed_node(Node& node);
 
 // Some masters wait for large tasks, or have yet to say what they need. While there are any, new
-// masters keep off the last node of its size that is clear of them, where those tasks can run.
+// masters keep off the last node of its size that is clear of them, where those tasks can run. If
+// none is clear, they keep off the one whose masters wait for the least.
 bool is_left_to_tasks(const Cluster& cluster, const Demand& master, const Node& node);
 // When it takes that node all the same.
 Time keeps_off_clear_node_until(const Demand& master);

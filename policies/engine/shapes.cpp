@@ -23,6 +23,14 @@ ShapeSet ShapeTable::acquire(const Resources& need, bool may_replace) {
   return shape;
 }
 
+ShapeSet ShapeTable::in_use() const {
+  ShapeSet shapes = 0;
+  for (size_t position = 0; position < kMaxShapes; ++position) {
+    if (shapes_[position].users > 0) shapes |= ShapeSet{1} << position;
+  }
+  return shapes;
+}
+
 // The odd shape's position if there is none.
 size_t ShapeTable::vacancy(bool may_replace) const {
   if (known_ != kEveryShape) return first_shape(~known_);

@@ -29,6 +29,8 @@ class ShapeTable {
   ShapeSet acquire(const Resources& need, bool may_replace);
   void release(ShapeSet shape) { --shapes_[first_shape(shape)].users; }
 
+  // The shapes that some ask waits for.
+  ShapeSet in_use() const;
   ShapeSet fitting(const Resources& room) const {
     return fitting_by([&](size_t type) { return room[type]; });
   }

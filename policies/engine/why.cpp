@@ -9,6 +9,7 @@
 #include "policies/engine/parked_asks.h"
 #include "policies/engine/phrases.h"
 #include "policies/engine/queue_limits.h"
+#include "policies/engine/room_for_tasks.h"
 #include "policies/engine/user_limits.h"
 #include "policies/engine/why_limits.h"
 #include "policies/engine/why_nodes.h"
@@ -112,9 +113,11 @@ class Explanation {
     const bool lacks_room = tally.with_room() == 0 || !maximums.empty();
     const auto refusal = demand.ready ? std::nullopt : master_refusal(cluster_, demand);
     // A limit of all that there is only repeats that there is no room.
+    const QueueAccount& leaf = demand.bid().account->leaf();
     const bool is_whole =
         refusal && !refusal->by_user_limit &&
-        master_share_of(cluster_, demand.bid().account->leaf()) >= Fraction::whole(1);
+        (refusal->crowded != nullptr ? chosen_master_share(cluster_, leaf) == 1.0
+                                     : master_share_of(cluster_, leaf) >= Fraction::whole(1));
     if (refusal && !(is_whole && lacks_room)) explain_master(demand, *refusal);
     explain_locality(demand);
     for (const BindingMaximum& maximum : maximums) explain_maximum(demand, maximum, tally);
@@ -178,10 +181,11 @@ class Explanation {
     if (tally.with_room() == 0) {
       if (const Node* node = tally.left_to_tasks(); node != nullptr && demand.ready) {
         give("master_limit",
-             fmt::format("{} has room, but is the last node with no master, and is left to tasks "
-                         "that wait or that a new master has yet to ask for; {}. It needs those to "
-                         "start, an application to end, or more nodes.",
-                         node->spec.name, waiting_));
+             fmt::format(
+                 "{} has room, but masters keep off it, as it is the last one for large tasks "
+                 "that wait or that a new master has yet to ask for; {}. It needs those to "
+                 "start, an application to end, or more nodes.",
+                 node->spec.name, waiting_));
       }
       if (const Node* node = tally.avoided()) {
         give("node_avoided",

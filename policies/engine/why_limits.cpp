@@ -173,20 +173,25 @@ std::string describe_master_limit(const Cluster& cluster, const Demand& master,
 
 std::string describe_end_of_crowding(const Cluster& cluster, const Demand& master,
                                      const MasterRefusal& refusal, Time now) {
-  if (refusal.until) {
-    return fmt::format("It joins them in {} unless a task waits then.",
-                       time_left(*refusal.until, now));
-  }
   const QueueAccount& leaf = master.bid().account->leaf();
   const size_t type = first_lacking(master.need * master.ask.count, refusal.limit - refusal.held);
   const QueueAccount& setter = setter_of_maximum(*refusal.crowded, type);
   std::string text = "It needs an application to end, or ";
+  if (refusal.until) {
+    text = fmt::format(
+        "One more joins them each minute while no task needs the room, the next in {}. To start "
+        "sooner it needs an application to end, or ",
+        time_left(*refusal.until, now));
+  }
   text += setter.maximum[type] < master.partition->size[type]
               ? fmt::format("a higher maximum ({})", maximum_key(cluster, setter, type))
               : "more nodes";
   const std::optional<Fraction> share = master_share_of(cluster, leaf);
-  if (share && *share < Fraction::whole(1))
+  if (!cluster.plan->has_queue_file) {
+    text += ", or a queue file with a share for masters near 1 (maximum-am-resource-percent)";
+  } else if (share && *share < Fraction::whole(1)) {
     text += fmt::format(", or a share for masters nearer 1 ({})", master_share_key(cluster, leaf));
+  }
   return text + '.';
 }
 

@@ -140,11 +140,13 @@ std::string NodeTally::how_to_fit() const {
 std::string NodeTally::none_fits(std::string_view waiting) const {
   if (nodes_ == 0) return fmt::format("The cluster has no nodes: start an agent; {}.", waiting);
   if (closed(Bar::kind).nodes == nodes_) {
-    return fmt::format("It needs {}, and the cluster has none; {}.",
-                       demand_.application->spec.node_kind == NodeKind::stock
-                           ? "a stock NodeManager"
-                           : "one of Heddle's agents, as `heddle run` does",
-                       waiting);
+    return fmt::format(
+        "It needs {}, and the cluster has none; {}.",
+        demand_.application->spec.node_kind == NodeKind::stock
+            ? "a stock NodeManager (for a type in heddle.stock-nodes.application-types, the tag "
+              "heddle-stock-nodes, or its master's runtime or auxiliary service)"
+            : "one of Heddle's agents, as `heddle run` does",
+        waiting);
   }
   // The later its bar, the nearer a node came to serving.
   std::string remedy;

@@ -290,7 +290,7 @@ TEST(Liveness, ABurstOfJobsWithMastersFinishes) {
         work.run(5h, [&] { return work.unfinished() == 0; });
         EXPECT_EQ(work.unfinished(), 0) << work.describe_started();
       },
-      kLivenessSeeds);
+      5 * kLivenessSeeds);
 }
 
 }  // namespace

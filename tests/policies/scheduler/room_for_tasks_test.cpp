@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include "tests/policies/scheduler/scenario.h"
 
 namespace heddle {
@@ -94,6 +96,31 @@ TEST(RoomForTasks, NoneJoinsThemWhileATaskWaits) {
   s.scheduler.set_ask(first, tasks, s.now);
   s.wait(1s);
   EXPECT_EQ(masters_in(s, "default"), 5);
+}
+
+// Four jobs of root.a, whose masters hold half of the node, have more tasks than can run.
+ApplicationId start_master_behind_backlog(Scenario& s, int task_gib) {
+  s.add_nodes(1, gib(8, 8));
+  std::vector<ApplicationId> jobs(4);
+  for (ApplicationId& job : jobs) job = start_master(s, "a");
+  for (const ApplicationId job : jobs) s.ask(job, 20, gib(task_gib));
+  s.wait(1h);
+  return start_master(s, "b");
+}
+
+TEST(RoomForTasks, ABacklogDoesNotKeepAnotherLeafFromPreemptingForItsFirstMaster) {
+  Scenario s("yarn.scheduler.fair.preemption=true",
+             "<defaultFairSharePreemptionTimeout>5</defaultFairSharePreemptionTimeout>");
+  const auto other = start_master_behind_backlog(s, 1);
+  s.wait(10s);
+  EXPECT_THAT(s.why(other), testing::HasSubstr("preempting: "));
+}
+
+TEST(RoomForTasks, UnlessThoseTasksWouldNoLongerFit) {
+  Scenario s("", kQueuePerUser);
+  const auto other = start_master_behind_backlog(s, 4);
+  s.wait(1h);
+  EXPECT_THAT(s.why(other), testing::StartsWith("master_limit: "));
 }
 
 TEST(RoomForTasks, WhereMastersMayHaveAllTheLastWaitsUntilNoTaskWantsItsRoom) {

@@ -63,7 +63,7 @@ class Operator {
   // Returns what it did, in a word or a key.
   std::string follow(const WaitReason& reason) {
     static const std::regex waits(
-        "holds out|can make room|is making room|Preemption waits|keeps off|joins them in");
+        "holds out|can make room|is making room|Preemption waits|keeps off|joins them each");
     static const std::regex names_node(R"(n(\d+):1 (?:is large enough|has room), but (.*))");
     static const std::regex names_key(R"(\((yarn\.(?:scheduler|resourcemanager)[\w.*-]*\w))");
     static const std::regex names_element(R"(\((<\w+>)(?: of ([\w.]+))?)");

@@ -132,10 +132,21 @@ TEST(WhyMaster, RoomThatIsKeptForTasksIsNamedWithNoQueueFile) {
   EXPECT_EQ(s.why(second),
             "master_limit: All masters in the cluster may hold 2 GiB, 2 vcores, so that tasks have "
             "room, and they hold 2 GiB, 1 vcore; its master needs 1 GiB, 1 vcore, with 0 "
-            "applications ahead. It joins them in 60.0 s unless a task waits then.");
+            "applications ahead. One more joins them each minute while no task needs the room, the "
+            "next in 60.0 s. To start sooner it needs an application to end, or more nodes, or a "
+            "queue file with a share for masters near 1 (maximum-am-resource-percent).");
   s.ask(first, 9, gib(1));
   s.pass();
-  EXPECT_THAT(s.why(second), HasSubstr("It needs an application to end, or more nodes.\n"));
+  EXPECT_THAT(s.why(second), HasSubstr("ahead. It needs an application to end, or more nodes, or"));
+}
+
+TEST(WhyMaster, RoomForTasksDecidesInAFullClusterThoughAnAutomaticQueuesShareIsAll) {
+  Scenario s("root.queues=a; root.a.capacity=1w; root.auto-queue-creation-v2.enabled=true");
+  s.add_nodes(1, gib(4));
+  const auto first = s.run("q", 1, gib(2), "ana", {.master = true});
+  s.ask(first, 9, gib(1));
+  EXPECT_THAT(s.why(s.run("q", 1, gib(1), "bo", {.master = true})),
+              StartsWith("master_limit: All masters in the cluster may hold 2 GiB"));
 }
 
 TEST(WhyMaster, TheLastNodeWithNoMasterIsLeftToTasks) {
@@ -144,7 +155,7 @@ TEST(WhyMaster, TheLastNodeWithNoMasterIsLeftToTasks) {
   s.run("default", 1, gib(1, 1), "ana", {.master = true});
   s.run("default", 3, gib(1), "ana", {.hosts = {"n0"}, .strict_locality = true});
   EXPECT_THAT(s.why(s.run("default", 1, gib(1), "bo", {.master = true})),
-              StartsWith("master_limit: n1:1 has room, but is the last node with no master"));
+              StartsWith("master_limit: n1:1 has room, but masters keep off it"));
 }
 
 // The cluster is 10 GiB, and root.a holds it all when root.b asks for one container.

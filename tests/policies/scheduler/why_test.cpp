@@ -20,8 +20,9 @@ TEST(Why, AKindOfNodeThatTheClusterLacks) {
   s.ask(needs_stock, 2, gib(1));
   s.pass();
   EXPECT_EQ(s.why(needs_stock),
-            "no_node_fits: It needs a stock NodeManager, and the cluster has none; 2 containers of "
-            "1 GiB wait.");
+            "no_node_fits: It needs a stock NodeManager (for a type in "
+            "heddle.stock-nodes.application-types, the tag heddle-stock-nodes, or its master's "
+            "runtime or auxiliary service), and the cluster has none; 2 containers of 1 GiB wait.");
   s.nodes[0].kind = NodeKind::stock;
   s.scheduler.set_node(s.nodes[0]);
   const auto needs_agent = s.submit("a", "ana", 0, NodeKind::agent);
