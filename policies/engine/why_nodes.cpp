@@ -55,6 +55,7 @@ void NodeTally::add(const Node& node) {
   largest_ = max_each(largest_, node.spec.capacity);
   if (!fits(need, node.spec.capacity)) return count_lacks(node.spec.capacity, too_small_);
   ++large_enough_;
+  fits_beside_masters_ |= fits(need, node.spec.capacity - node.masters);
   if (!fits(need, node.unallocated())) return count_lacks(node.unallocated(), too_full_);
   if (fits(need, node.free)) {
     if (demand_.ask.master && is_left_to_tasks(cluster_, demand_, node)) {
@@ -166,6 +167,11 @@ std::string NodeTally::none_fits(std::string_view waiting) const {
 
 std::string NodeTally::none_has_room() const {
   std::string text = ruled_out();
+  if (!fits_beside_masters_ && !demand_.ask.master) {
+    text +=
+        " Masters leave too little of each node that is large enough, so it is no help that tasks "
+        "end: ask for less, add a node, or end another application whose master is there.";
+  }
   if (kept_for_another_ != nullptr) {
     const Demand& other = *kept_for_another_->demand;
     return text + fmt::format(" The room on {} is kept for a container of {} of {}.",

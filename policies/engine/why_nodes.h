@@ -50,6 +50,7 @@ class NodeTally {
   int64_t reserved_ = 0;
   const Reservation* kept_for_another_ = nullptr;
   int64_t large_enough_ = 0;
+  bool fits_beside_masters_ = false;
   int64_t with_room_ = 0;
   int64_t to_borrow_ = 0;
 };

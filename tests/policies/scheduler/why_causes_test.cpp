@@ -158,6 +158,21 @@ TEST(WhyMaster, TheLastNodeWithNoMasterIsLeftToTasks) {
               StartsWith("master_limit: n1:1 has room, but masters keep off it"));
 }
 
+TEST(WhyMaster, MastersOnEveryNodeAreNamedWhereATaskCannotFitBesideThem) {
+  Scenario s("");
+  s.add_nodes(1, gib(4, 4));
+  const auto job = s.run("default", 1, gib(1), "ana", {.master = true});
+  s.run("default", 3, gib(1), "bo");
+  Ask tasks = s.ask(job, 1, gib(3));
+  s.pass();
+  EXPECT_THAT(s.why(job), Not(HasSubstr("Masters leave")));
+  tasks.count = 0;
+  s.scheduler.set_ask(job, tasks, s.now);
+  s.ask(job, 1, gib(4));
+  s.pass();
+  EXPECT_THAT(s.why(job), HasSubstr("Masters leave too little of each node"));
+}
+
 // The cluster is 10 GiB, and root.a holds it all when root.b asks for one container.
 std::string why_b_waits(const std::string& settings, const std::string& allocations = "",
                         const Resources& held_size = gib(1)) {
