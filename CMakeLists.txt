@@ -38,9 +38,20 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
   find_library(HEDDLE_ALLOCATOR jemalloc REQUIRED)
 endif()
 
-# A static library of the sources in the current folder.
+# The sources in and below the current folder, less those of folders with a CMakeLists.txt.
+function(heddle_sources result)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  foreach(list ${lists})
+    cmake_path(GET list PARENT_PATH folder)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# A static library of those sources.
 function(heddle_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  heddle_sources(sources)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
@@ -61,8 +72,8 @@ add_subdirectory(tools)
 add_subdirectory(deploy)
 
 # No decision waits on this code, and less optimization compiles it in far less time.
-set_property(TARGET heddle_agent heddle_agent_status heddle_client heddle_config heddle_container_protocol
-                    heddle_metrics heddle_web heddle_zookeeper
+set_property(TARGET heddle_agent heddle_agent_ports heddle_client heddle_config heddle_leadership
+                    heddle_metrics heddle_routes
              APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 set_property(TARGET heddle heddle_cli APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 

@@ -4,7 +4,7 @@
 install(TARGETS heddle heddle-supervisor DESTINATION bin)
 install(FILES systemd/heddle-containers.service DESTINATION lib/systemd/system)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME heddle.conf)
-install(FILES ../messages/client.capnp ../messages/values.capnp DESTINATION share/heddle/schema)
+install(FILES ../messages/public/client.capnp ../messages/public/values.capnp DESTINATION share/heddle/schema)
 install(PROGRAMS python/submit.py DESTINATION share/heddle/python)
 install(DIRECTORY example monitoring DESTINATION share/heddle)
 install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/heddle)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/client.capnp.h"
+#include "messages/public/client.capnp.h"
 
 namespace heddle {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "messages/client.capnp.h"
 #include "messages/message.h"
+#include "messages/public/client.capnp.h"
 
 namespace heddle {
 

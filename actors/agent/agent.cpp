@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "actors/agent/agent_tally.h"
-#include "actors/agent/fake_usage.h"
 #include "actors/agent/master_calls.h"
 #include "actors/agent/record_keeper.h"
 #include "actors/agent/reporter.h"
+#include "actors/agent/usage/agent_tally.h"
+#include "actors/agent/usage/fake_usage.h"
 #include "actors/runtime/alarm.h"
-#include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
-#include "messages/runtime.capnp.h"
+#include "messages/internal/runtime.capnp.h"
+#include "policies/model/exit_status.h"
 
 namespace heddle {
 namespace {

@@ -10,7 +10,4 @@ namespace heddle {
 // host's actors.
 void start_agent(Host& host, Machine& machine, AgentSettings settings);
 
-// The port to which the agent sends wire::BelievedKeys, whenever they change.
-inline Address believed_keys_address() { return Address(ActorKind::client, "keys"); }
-
 }  // namespace heddle

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "policies/resource_types.h"
-#include "policies/time.h"
+#include "policies/model/resource_types.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

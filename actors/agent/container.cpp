@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/runtime/wire_values.h"
-#include "messages/runtime.capnp.h"
+#include "messages/internal/runtime.capnp.h"
 
 namespace heddle {
 namespace {

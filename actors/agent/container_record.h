@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "actors/runtime/address.h"
-#include "messages/machine.capnp.h"
+#include "messages/internal/machine.capnp.h"
 #include "messages/message.h"
-#include "policies/ids.h"
-#include "policies/time.h"
+#include "policies/model/ids.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

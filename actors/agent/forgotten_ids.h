@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 

@@ -3,12 +3,12 @@
 #include <string_view>
 
 #include "actors/runtime/host.h"
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 
 // A node's disk and processes. Calls return at once and take effect in order; the answers are
-// messages (messages/machine.capnp). Any thread may call it.
+// messages (messages/internal/machine.capnp). Any thread may call it.
 class Machine {
  public:
   virtual ~Machine() = default;

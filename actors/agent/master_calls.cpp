@@ -1,8 +1,7 @@
 #include "actors/agent/master_calls.h"
 
-#include "actors/agent/agent.h"
-#include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/model/exit_status.h"
 
 namespace heddle {
 namespace {

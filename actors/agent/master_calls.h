@@ -43,4 +43,7 @@ class MasterCalls {
   std::map<ContainerId, Address> unanswered_starts_;
 };
 
+// The port to which the agent sends wire::BelievedKeys, whenever they change.
+inline Address believed_keys_address() { return Address(ActorKind::client, "keys"); }
+
 }  // namespace heddle

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/model/exit_status.h"
 
 namespace heddle {
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "actors/agent/container.h"
-#include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/model/exit_status.h"
 
 namespace heddle {
 

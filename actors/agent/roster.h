@@ -5,7 +5,7 @@
 #include "actors/agent/forgotten_ids.h"
 #include "actors/agent/machine.h"
 #include "actors/agent/shipment_cache.h"
-#include "actors/agent/usage_monitor.h"
+#include "actors/agent/usage/usage_monitor.h"
 
 namespace heddle {
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "messages/message.h"
-#include "policies/ids.h"
-#include "policies/time.h"
+#include "policies/model/ids.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

@@ -1,6 +1,6 @@
 #include "actors/agent/simulated_machine.h"
 
-#include "actors/runtime/exit_status.h"
+#include "policies/model/exit_status.h"
 
 namespace heddle {
 

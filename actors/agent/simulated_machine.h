@@ -5,7 +5,7 @@
 
 #include "actors/agent/machine.h"
 #include "actors/agent/record_keeper.h"
-#include "actors/runtime/simulation.h"
+#include "actors/runtime/simulated/simulation.h"
 
 namespace heddle {
 

@@ -1,2 +1,10 @@
-heddle_library(heddle_gateway heddle_link heddle_rpc heddle_metrics CapnProto::kj-http)
-heddle_subfolders()
+heddle_sources(sources)
+# The web address's routes are a target of their own, which is optimized less.
+set(routes ${sources})
+list(FILTER routes INCLUDE REGEX "^(api|pages|proxy|yarn_rest)/")
+list(REMOVE_ITEM sources ${routes})
+add_library(heddle_routes OBJECT ${routes})
+target_link_libraries(heddle_routes PUBLIC heddle_security heddle_metrics absl::time)
+
+add_library(heddle_gateway STATIC ${sources})
+target_link_libraries(heddle_gateway PUBLIC heddle_routes)

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "actors/manager/front_door.h"
+#include "actors/net/sockets/endpoint.h"
 #include "actors/runtime/host.h"
-#include "actors/runtime/link/endpoint.h"
 
 namespace heddle {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "actors/manager/environment.h"
-#include "messages/client.capnp.h"
+#include "messages/public/client.capnp.h"
 
 namespace heddle {
 

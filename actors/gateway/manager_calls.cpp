@@ -2,17 +2,17 @@
 
 #include <fmt/core.h>
 
-#include "actors/gateway/local_accounts.h"
-#include "actors/gateway/rpc/records.h"
-#include "actors/gateway/rpc/remote_error.h"
-#include "actors/gateway/viewer.h"
-#include "actors/runtime/link/io_threads.h"
+#include "actors/net/rpc/records.h"
+#include "actors/net/rpc/remote_error.h"
+#include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/wire_values.h"
+#include "actors/security/local_accounts.h"
+#include "actors/security/viewer.h"
 #include "messages/application_states.h"
-#include "messages/client.capnp.h"
 #include "messages/hadoop/submitter_token.h"
+#include "messages/public/client.capnp.h"
 #include "messages/refusals.h"
-#include "policies/input_error.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

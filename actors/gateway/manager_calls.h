@@ -3,12 +3,12 @@
 #include <kj/timer.h>
 
 #include "actors/gateway/log_aggregation.h"
-#include "actors/gateway/reply_ports.h"
-#include "actors/gateway/rpc/identity.h"
-#include "actors/gateway/submitter_tokens.h"
-#include "actors/gateway/user_groups.h"
 #include "actors/manager/front_door.h"
-#include "policies/ids.h"
+#include "actors/net/reply_ports.h"
+#include "actors/net/rpc/identity.h"
+#include "actors/security/submitter_tokens.h"
+#include "actors/security/user_groups.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 

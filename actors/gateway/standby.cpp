@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "actors/gateway/admin_protocol.h"
-#include "actors/gateway/web/cluster_info.h"
+#include "actors/gateway/yarn_rest/cluster_info.h"
+#include "actors/gateway/yarn_rpc/admin_protocol.h"
 #include "actors/metrics/exposition.h"
+#include "actors/net/http/web_refusal.h"
 #include "messages/hadoop/admin.pb.h"
 #include "messages/refusals.h"
 

@@ -2,11 +2,11 @@
 
 #include <mutex>
 
-#include "actors/gateway/client_service.h"
-#include "actors/gateway/rpc/rpc_server.h"
-#include "actors/gateway/web/http_server.h"
+#include "actors/gateway/client/client_service.h"
 #include "actors/manager/environment.h"
-#include "actors/runtime/link/endpoint.h"
+#include "actors/net/http/http_server.h"
+#include "actors/net/rpc/rpc_server.h"
+#include "actors/net/sockets/endpoint.h"
 
 namespace heddle {
 

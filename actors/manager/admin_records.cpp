@@ -1,6 +1,6 @@
 #include "actors/manager/admin_records.h"
 
-#include "actors/manager/store_keys.h"
+#include "actors/manager/store/store_keys.h"
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {

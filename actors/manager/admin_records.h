@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/manager/environment.h"
-#include "actors/manager/state_backend.h"
-#include "actors/manager/store_client.h"
+#include "actors/manager/store/state_backend.h"
+#include "actors/manager/store/store_client.h"
 
 namespace heddle {
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "actors/runtime/actor.h"
-#include "messages/manager.capnp.h"
+#include "messages/internal/manager.capnp.h"
 #include "messages/refusals.h"
-#include "policies/admission.h"
-#include "policies/ids.h"
-#include "policies/input_error.h"
+#include "policies/admission/admission.h"
+#include "policies/model/ids.h"
+#include "policies/model/input_error.h"
 
 // Reading a client's call, and the small messages that several actors answer with.
 namespace heddle {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/manager/wire_lists.h"
-#include "actors/runtime/exit_status.h"
+#include "policies/model/exit_status.h"
 
 namespace heddle {
 

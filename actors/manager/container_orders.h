@@ -3,9 +3,9 @@
 #include <span>
 #include <string>
 
-#include "messages/manager.capnp.h"
+#include "messages/internal/manager.capnp.h"
 #include "messages/message.h"
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 
 // Messages about containers that both applications and nodes write.
 namespace heddle {

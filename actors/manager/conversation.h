@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/runtime/courier.h"
-#include "messages/manager.capnp.h"
+#include "messages/internal/manager.capnp.h"
 
 // How an application or a node stays in step with the scheduler.
 //

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "policies/config/ha_settings.h"
-#include "policies/input_error.h"
+#include "policies/config/site/ha_settings.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "actors/runtime/worker.h"
 #include "policies/config/configuration.h"
-#include "policies/config/host_names.h"
-#include "policies/ids.h"
+#include "policies/config/site/host_names.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 

@@ -4,7 +4,7 @@
 
 #include "actors/runtime/address.h"
 #include "messages/message.h"
-#include "policies/admission.h"
+#include "policies/admission/admission.h"
 
 namespace heddle {
 

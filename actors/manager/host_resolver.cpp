@@ -8,7 +8,7 @@
 #include <condition_variable>
 #include <deque>
 
-#include "policies/input_error.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

@@ -2,22 +2,22 @@
 
 #include <fmt/core.h>
 
-#include "actors/manager/admin_actor.h"
+#include "actors/manager/admin/admin_actor.h"
+#include "actors/manager/admin/fault_desk.h"
+#include "actors/manager/admin/planner.h"
 #include "actors/manager/admin_records.h"
-#include "actors/manager/application_actor.h"
+#include "actors/manager/application/application_actor.h"
 #include "actors/manager/calls.h"
-#include "actors/manager/fault_desk.h"
-#include "actors/manager/node_actor.h"
-#include "actors/manager/planner.h"
-#include "actors/manager/root_queue.h"
-#include "actors/manager/store_actor.h"
-#include "actors/manager/store_format.h"
-#include "actors/manager/store_keys.h"
+#include "actors/manager/node/node_actor.h"
+#include "actors/manager/queue/root_queue.h"
+#include "actors/manager/store/store_actor.h"
+#include "actors/manager/store/store_format.h"
+#include "actors/manager/store/store_keys.h"
 #include "actors/manager/stored_cluster.h"
 #include "actors/manager/trace_recorder.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/metrics/metrics_actor.h"
-#include "policies/input_error.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {
@@ -71,7 +71,7 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
       OnCrash::end_process);
   host_.spawn(kMetrics,
               metrics_actor([&host](ActorKind kind) { return host.mailbox_depth(kind); }));
-  host_.spawn(kRootQueue, root_queue(environment_));
+  host_.spawn(kRootQueue, root_queue(environment_, application_actor(environment_)));
   if (parts.plan_worker) {
     host_.spawn(kPlanner, planner(environment_, parts.source, parts.plan_worker));
     host_.spawn(kTraceRecorder, trace_recorder(environment_));

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "actors/manager/configuration_files.h"
+#include "actors/manager/admin/configuration_files.h"
+#include "actors/manager/admin/key_keeper.h"
 #include "actors/manager/front_door.h"
-#include "actors/manager/key_keeper.h"
-#include "actors/manager/scheduler_actor.h"
-#include "actors/manager/state_backend.h"
+#include "actors/manager/scheduler/scheduler_actor.h"
+#include "actors/manager/store/state_backend.h"
 
 namespace heddle {
 

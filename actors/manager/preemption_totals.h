@@ -1,8 +1,8 @@
 #pragma once
 
-#include "messages/client.capnp.h"
-#include "policies/resource_types.h"
-#include "policies/time.h"
+#include "messages/public/client.capnp.h"
+#include "policies/model/resource_types.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

@@ -2,7 +2,7 @@
 
 #include "actors/manager/environment.h"
 #include "actors/runtime/courier.h"
-#include "messages/views.capnp.h"
+#include "messages/internal/views.capnp.h"
 
 namespace heddle {
 

@@ -1,8 +1,8 @@
 #include "actors/manager/stored_cluster.h"
 
-#include "actors/manager/store_keys.h"
-#include "actors/manager/task_table.h"
+#include "actors/manager/store/store_keys.h"
 #include "actors/manager/wire_lists.h"
+#include "policies/lifecycle/task_table.h"
 
 namespace heddle {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/manager/scheduler_actor.h"
-#include "actors/manager/state_backend.h"
+#include "actors/manager/scheduler/scheduler_actor.h"
+#include "actors/manager/store/state_backend.h"
 
 namespace heddle {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <stop_token>
 
-#include "policies/config/node_rules.h"
+#include "policies/config/site/node_rules.h"
 
 namespace heddle {
 

@@ -8,7 +8,7 @@
 #include "actors/manager/calls.h"
 #include "actors/manager/container_ids.h"
 #include "actors/manager/wire_lists.h"
-#include "messages/whatif.capnp.h"
+#include "messages/internal/whatif.capnp.h"
 
 namespace heddle {
 namespace {

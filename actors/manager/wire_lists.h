@@ -3,8 +3,8 @@
 #include <ranges>
 
 #include "actors/runtime/wire_values.h"
-#include "messages/records.capnp.h"
-#include "policies/scheduling.h"
+#include "messages/store/records.capnp.h"
+#include "policies/model/scheduling.h"
 
 namespace heddle {
 

@@ -8,10 +8,10 @@
 #include <string>
 
 #include "actors/metrics/node_sums.h"
+#include "messages/internal/metrics.capnp.h"
+#include "messages/internal/views.capnp.h"
 #include "messages/message.h"
-#include "messages/metrics.capnp.h"
-#include "messages/views.capnp.h"
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "actors/runtime/address.h"
-#include "policies/time.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

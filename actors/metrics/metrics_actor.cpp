@@ -5,10 +5,10 @@
 #include "actors/metrics/cluster_views.h"
 #include "actors/metrics/exposition.h"
 #include "actors/metrics/queries.h"
-#include "actors/runtime/fault_rules.h"
-#include "messages/metrics.capnp.h"
+#include "actors/runtime/faults/fault_rules.h"
+#include "messages/internal/metrics.capnp.h"
+#include "messages/internal/runtime.capnp.h"
 #include "messages/refusals.h"
-#include "messages/runtime.capnp.h"
 
 namespace heddle {
 namespace {

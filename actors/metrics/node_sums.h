@@ -1,7 +1,7 @@
 #pragma once
 
-#include "messages/client.capnp.h"
-#include "policies/resource_types.h"
+#include "messages/public/client.capnp.h"
+#include "policies/model/resource_types.h"
 
 namespace heddle {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "messages/message.h"
-#include "policies/resource_types.h"
+#include "policies/model/resource_types.h"
 
 namespace heddle {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/queries.capnp.h"
+#include "messages/internal/queries.capnp.h"
 
 // Filtering, sorting and paging, for any list.
 namespace heddle {

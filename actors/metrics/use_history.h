@@ -2,9 +2,9 @@
 
 #include <deque>
 
+#include "messages/internal/queries.capnp.h"
 #include "messages/message.h"
-#include "messages/queries.capnp.h"
-#include "policies/time.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

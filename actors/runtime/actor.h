@@ -7,8 +7,8 @@
 
 #include "actors/runtime/address.h"
 #include "messages/message.h"
-#include "messages/values.capnp.h"
-#include "policies/time.h"
+#include "messages/public/values.capnp.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

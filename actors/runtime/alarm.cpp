@@ -1,6 +1,6 @@
 #include "actors/runtime/alarm.h"
 
-#include "messages/runtime.capnp.h"
+#include "messages/internal/runtime.capnp.h"
 
 namespace heddle {
 

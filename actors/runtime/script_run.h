@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "policies/time.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

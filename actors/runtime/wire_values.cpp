@@ -1,5 +1,7 @@
 #include "actors/runtime/wire_values.h"
 
+#include <kj/encoding.h>
+
 namespace heddle {
 
 ApplicationId from_wire(wire::ApplicationId::Reader id) {
@@ -34,6 +36,11 @@ std::vector<std::string> from_wire(capnp::List<capnp::Text>::Reader texts) {
 
 void to_wire(const std::vector<std::string>& texts, capnp::List<capnp::Text>::Builder out) {
   for (unsigned i = 0; i < texts.size(); ++i) out.set(i, texts[i]);
+}
+
+std::string as_utf8_text(std::string bytes) {
+  std::erase(bytes, '\0');
+  return kj::decodeUtf32(kj::encodeUtf32(kj::arrayPtr(bytes.data(), bytes.size()))).cStr();
 }
 
 }  // namespace heddle

@@ -5,9 +5,9 @@
 
 #include "actors/runtime/address.h"
 #include "messages/message.h"
-#include "messages/values.capnp.h"
-#include "policies/ids.h"
-#include "policies/resource_types.h"
+#include "messages/public/values.capnp.h"
+#include "policies/model/ids.h"
+#include "policies/model/resource_types.h"
 
 // Policies and messages know nothing of each other; these carry values from one to the other.
 namespace heddle {
@@ -27,5 +27,8 @@ void to_wire(const NamedResources& resources, capnp::List<wire::Amount>::Builder
 
 std::vector<std::string> from_wire(capnp::List<capnp::Text>::Reader texts);
 void to_wire(const std::vector<std::string>& texts, capnp::List<capnp::Text>::Builder out);
+
+// For reports that quote file names and output, and go on into protobuf strings and JSON.
+std::string as_utf8_text(std::string bytes);
 
 }  // namespace heddle

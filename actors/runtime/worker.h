@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "actors/runtime/simulation.h"
+#include "actors/runtime/simulated/simulation.h"
 
 namespace heddle {
 

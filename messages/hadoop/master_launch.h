@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "messages/keys.capnp.h"
-#include "messages/values.capnp.h"
+#include "messages/link/keys.capnp.h"
+#include "messages/public/values.capnp.h"
 
 namespace heddle::hadoop {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "messages/hadoop/identifiers.pb.h"
-#include "messages/keys.capnp.h"
+#include "messages/link/keys.capnp.h"
 
 // The token with which a container acts as its application's submitter. Hadoop's clients take it
 // for a ResourceManager's delegation token, and use it for any address that its service holds.

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "messages/hadoop/identifiers.pb.h"
-#include "messages/keys.capnp.h"
+#include "messages/link/keys.capnp.h"
 #include "messages/message.h"
 
 // A token is an identifier, and a password that is the identifier's HMAC-SHA1 under the key that it

@@ -2,18 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "policies/config/capacity_file.h"
-#include "policies/config/cluster_terms.h"
+#include "policies/config/capacity/capacity_file.h"
 #include "policies/config/dead_entries.h"
-#include "policies/config/fair_file.h"
-#include "policies/config/ha_settings.h"
+#include "policies/config/fair/fair_file.h"
+#include "policies/config/files/property_file.h"
 #include "policies/config/key_audit.h"
-#include "policies/config/node_sizes.h"
-#include "policies/config/property_file.h"
-#include "policies/config/swap_notes.h"
-#include "policies/config/value_repairs.h"
-#include "policies/input_error.h"
-#include "policies/partition_terms.h"
+#include "policies/config/keys/value_repairs.h"
+#include "policies/config/site/cluster_terms.h"
+#include "policies/config/site/ha_settings.h"
+#include "policies/config/site/node_sizes.h"
+#include "policies/config/site/swap_notes.h"
+#include "policies/model/input_error.h"
+#include "policies/model/partition_terms.h"
 
 namespace heddle {
 namespace {

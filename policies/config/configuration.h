@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "policies/config/node_rules.h"
-#include "policies/config/properties.h"
-#include "policies/queue_plan.h"
+#include "policies/config/files/properties.h"
+#include "policies/config/site/node_rules.h"
+#include "policies/model/queue_plan.h"
 
 namespace heddle {
 

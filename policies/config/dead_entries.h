@@ -1,17 +1,10 @@
 #pragma once
 
-#include "policies/config/settings.h"
-#include "policies/queue_plan.h"
+#include "policies/config/files/settings.h"
+#include "policies/model/queue_plan.h"
 
 // Values and list entries that load, and yet can never match or work.
 namespace heddle {
-
-// What an ACL says that its writer cannot have meant, as the end of a complaint about it.
-std::optional<std::string> access_list_pitfall(std::string_view text);
-// The ACL at `key`, with a warning of any pitfall. Absent if it is unset.
-std::optional<AccessList> read_access_list(Settings& settings, std::string_view key);
-// Why no one account or group is likely to have this name, as the end of a complaint.
-std::optional<std::string> unmatchable_name(std::string_view name);
 
 // For the site's keys, once the plan is whole.
 void warn_of_dead_entries(Settings& settings, const QueuePlan& plan);

@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "policies/config/capacity_queue.h"
-#include "policies/config/hadoop_keys.h"
-#include "policies/config/known_keys.h"
-#include "policies/config/nearest_name.h"
-#include "policies/dynamic_queues.h"
-#include "policies/input_error.h"
-#include "policies/resource_text.h"
-#include "policies/setting_text.h"
+#include "policies/config/capacity/capacity_queue.h"
+#include "policies/config/files/nearest_name.h"
+#include "policies/config/keys/hadoop_keys.h"
+#include "policies/config/keys/known_keys.h"
+#include "policies/model/dynamic_queues.h"
+#include "policies/model/input_error.h"
+#include "policies/model/resource_text.h"
+#include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {

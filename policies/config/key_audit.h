@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policies/config/settings.h"
-#include "policies/queue_plan.h"
+#include "policies/config/files/settings.h"
+#include "policies/model/queue_plan.h"
 
 namespace heddle {
 

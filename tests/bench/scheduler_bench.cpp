@@ -5,7 +5,7 @@
 #include <functional>
 #include <random>
 
-#include "policies/scheduler.h"
+#include "policies/scheduler/scheduler.h"
 #include "tests/bench/bare_loop.h"
 #include "tests/policies/config/plan_text.h"
 

@@ -33,7 +33,9 @@ void tag_every_application(std::vector<StoredEntry>& entries) {{
   }}
 }}
 """
-INCLUDES = '#include "actors/manager/store_keys.h"\n#include "messages/records.capnp.h"\n'
+INCLUDES = (
+    '#include "actors/manager/store/store_keys.h"\n#include "messages/store/records.capnp.h"\n'
+)
 SAY = 'context_.log(LogLevel::info, kj::str("its greeting is [", {}.getGreeting(), "]").cStr());'
 
 # For each file, patterns and the text that goes after them.
@@ -42,11 +44,11 @@ INSERTIONS = {
         r"void Reporter::register_with\(.*?\{": SAY.format("welcome"),
         r"\(wire::Register::Builder out\) \{": 'out.setGreeting("from a new agent");',
     },
-    "actors/manager/agent_session.cpp": {
+    "actors/manager/node/agent_session.cpp": {
         r"void AgentSession::take_registration\(.*?\{": SAY.format("registration"),
         r"\(wire::Welcome::Builder welcome\) \{": 'welcome.setGreeting("from a new manager");',
     },
-    "actors/manager/store_migrations.cpp": {
+    "actors/manager/store/store_migrations.cpp": {
         r'store_migrations.h"\n': INCLUDES,
         r"namespace heddle \{": MIGRATION,
         r"kMigrations = \{[^}]*": ", tag_every_application",
@@ -70,9 +72,9 @@ def with_greeting(schema: str, struct: str) -> str:
 
 
 def generate_schemas() -> None:
-    (FOLDER / "messages").mkdir()
-    schemas = [shutil.copy(each, FOLDER / "messages") for each in CHECKOUT.glob("messages/*.capnp")]
-    agent = FOLDER / "messages/agent.capnp"
+    shutil.copytree(CHECKOUT / "messages", FOLDER / "messages")
+    schemas = list(FOLDER.glob("messages/*/*.capnp"))
+    agent = FOLDER / "messages/link/agent.capnp"
     agent.write_text(with_greeting(with_greeting(agent.read_text(), "Welcome"), "Register"))
     command = ["capnp", "compile", f"--src-prefix={FOLDER}", f"-oc++:{FOLDER}", *schemas]
     subprocess.run(command, check=True)

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "policies/config/configuration.h"
-#include "policies/dynamic_queues.h"
-#include "policies/master_limit.h"
-#include "policies/scheduler.h"
+#include "policies/model/dynamic_queues.h"
+#include "policies/scheduler/scheduler.h"
+#include "policies/shares/master_limit.h"
 
 namespace heddle {
 namespace {

@@ -28,7 +28,7 @@ add_link_options(${sanitizers} -fsanitize=fuzzer)
 
 set(CAPNPC_SRC_PREFIX ${root})
 set(CAPNPC_OUTPUT_DIR ${generated})
-file(GLOB schemas CONFIGURE_DEPENDS ${root}/messages/*.capnp)
+file(GLOB schemas CONFIGURE_DEPENDS ${root}/messages/*/*.capnp)
 capnp_generate_cpp(schema_sources schema_headers ${schemas})
 foreach(name client identifiers launch records rpc)
   set(proto ${root}/messages/hadoop/${name}.proto)
@@ -45,12 +45,12 @@ function(parsers name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-parsers(text policies/ids.cpp policies/resource_text.cpp policies/resource_types.cpp
-        policies/setting_text.cpp)
+parsers(text policies/model/ids.cpp policies/model/resource_text.cpp policies/model/resource_types.cpp
+        policies/model/setting_text.cpp)
 target_link_libraries(text PUBLIC absl::strings fmt::fmt)
 
-parsers(tables tools/simulate/csv_table.cpp tools/simulate/sls_files.cpp
-        tools/simulate/trace.cpp)
+parsers(tables tools/replay/csv_table.cpp tools/replay/sls_files.cpp
+        tools/replay/trace.cpp)
 target_link_libraries(tables PUBLIC text)
 
 add_library(records STATIC ${record_sources})
@@ -63,15 +63,15 @@ target_link_libraries(schemas PUBLIC CapnProto::capnp-rpc)
 
 parsers(signing messages/hadoop/credentials.cpp messages/hadoop/master_launch.cpp
         messages/hadoop/tokens.cpp messages/message.cpp
-        actors/agent/real/hadoop/launch_context.cpp actors/agent/real/hadoop/launch_script.cpp)
+        actors/agent/launch/launch_context.cpp actors/agent/launch/launch_script.cpp)
 target_link_libraries(signing PUBLIC records schemas text OpenSSL::Crypto)
 
-parsers(serving actors/gateway/rpc/frame_stream.cpp actors/gateway/rpc/frames.cpp
-        actors/gateway/rpc/records.cpp actors/gateway/rpc/remote_error.cpp
-        actors/gateway/rpc/rpc_server.cpp actors/gateway/rpc/token_sasl.cpp
-        actors/gateway/yarn/submission.cpp actors/runtime/link/byte_budget.cpp
-        actors/runtime/link/connection_quota.cpp actors/runtime/link/io_threads.cpp
-        actors/runtime/wire_values.cpp policies/config/findings.cpp policies/config/properties.cpp)
+parsers(serving actors/net/rpc/frame_stream.cpp actors/net/rpc/frames.cpp
+        actors/net/rpc/records.cpp actors/net/rpc/remote_error.cpp
+        actors/net/rpc/rpc_server.cpp actors/net/rpc/token_sasl.cpp
+        actors/gateway/submission.cpp actors/net/sockets/byte_budget.cpp
+        actors/net/sockets/connection_quota.cpp actors/net/sockets/io_threads.cpp
+        actors/runtime/wire_values.cpp policies/config/files/findings.cpp policies/config/files/properties.cpp)
 target_link_libraries(serving PUBLIC signing sasl2)
 
 function(fuzz_target name)

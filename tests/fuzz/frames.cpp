@@ -2,14 +2,14 @@
 // and the frames that our own client reads. The first byte chooses the Scene, and the second the
 // size of the pieces in which the rest arrives.
 
-#include "actors/gateway/rpc/frames.h"
+#include "actors/net/rpc/frames.h"
 
 #include <vector>
 
-#include "actors/gateway/rpc/records.h"
-#include "actors/gateway/rpc/rpc_server.h"
-#include "actors/gateway/rpc/token_sasl.h"
-#include "actors/gateway/yarn/submission.h"
+#include "actors/gateway/submission.h"
+#include "actors/net/rpc/records.h"
+#include "actors/net/rpc/rpc_server.h"
+#include "actors/net/rpc/token_sasl.h"
 #include "messages/hadoop/tokens.h"
 #include "tests/fuzz/key_ring.h"
 #include "tests/fuzz/property.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/keys.capnp.h"
+#include "messages/link/keys.capnp.h"
 #include "messages/message.h"
 
 namespace heddle::fuzz {

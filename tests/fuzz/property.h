@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "policies/input_error.h"
+#include "policies/model/input_error.h"
 
 namespace heddle::fuzz {
 

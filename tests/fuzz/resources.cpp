@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "policies/ids.h"
-#include "policies/resource_text.h"
-#include "policies/setting_text.h"
+#include "policies/model/ids.h"
+#include "policies/model/resource_text.h"
+#include "policies/model/setting_text.h"
 #include "tests/fuzz/property.h"
 
 namespace heddle::fuzz {

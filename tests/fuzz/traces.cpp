@@ -3,7 +3,7 @@
 #include <set>
 
 #include "tests/fuzz/property.h"
-#include "tools/simulate/trace.h"
+#include "tools/replay/trace.h"
 
 namespace heddle::fuzz {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <random>
 
-#include "policies/admission.h"
-#include "policies/capacity.h"
-#include "policies/dynamic_queues.h"
-#include "policies/input_error.h"
-#include "policies/scheduler.h"
+#include "policies/admission/admission.h"
+#include "policies/model/dynamic_queues.h"
+#include "policies/model/input_error.h"
+#include "policies/scheduler/scheduler.h"
+#include "policies/shares/capacity.h"
 
 namespace heddle {
 namespace {

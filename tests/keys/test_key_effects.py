@@ -161,7 +161,7 @@ def rows_of(name: str) -> list[list[str]]:
 
 def declared_keys() -> dict[str, str]:
     """Each pattern of the table of known keys, with its use."""
-    source = re.sub(r'"\s+"', "", (ROOT / "policies/config/known_keys.cpp").read_text())
+    source = re.sub(r'"\s+"', "", (ROOT / "policies/config/keys/known_keys.cpp").read_text())
     keys = {}
     for prefix, table in zip(
         ("", CAPACITY + "root*."), source.split("kKnownQueueKeys[]"), strict=True

@@ -12,8 +12,8 @@
 #include <thread>
 
 #include "actors/agent/agent.h"
-#include "actors/runtime/caf_host.h"
-#include "actors/runtime/link/agent_link.h"
+#include "actors/net/link/agent_link.h"
+#include "actors/runtime/caf/caf_host.h"
 #include "actors/runtime/wire_values.h"
 #include "tests/soak/paced_machine.h"
 #include "tools/client/manager_client.h"

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "policies/input_error.h"
-#include "policies/time.h"
+#include "policies/model/input_error.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

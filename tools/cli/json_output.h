@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "policies/resource_types.h"
+#include "policies/model/resource_types.h"
 
 namespace heddle {
 

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "policies/input_error.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

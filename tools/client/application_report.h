@@ -1,7 +1,7 @@
 #pragma once
 
-#include "messages/client.capnp.h"
-#include "policies/ids.h"
+#include "messages/public/client.capnp.h"
+#include "policies/model/ids.h"
 #include "tools/cli/json_output.h"
 #include "tools/client/manager_client.h"
 

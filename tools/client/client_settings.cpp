@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/runtime/link/manager_address.h"
+#include "actors/net/sockets/manager_address.h"
 #include "policies/config/configuration.h"
 
 namespace heddle {

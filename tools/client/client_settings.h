@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "actors/runtime/link/endpoint.h"
-#include "policies/ids.h"
+#include "actors/net/sockets/endpoint.h"
+#include "policies/model/ids.h"
 #include "tools/cli/subcommand.h"
 
 // What the client commands take from the command line and the configuration.

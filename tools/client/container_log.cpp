@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "policies/setting_text.h"
+#include "policies/model/setting_text.h"
 #include "tools/client/application_report.h"
 
 namespace heddle {

@@ -3,8 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "messages/client.capnp.h"
-#include "policies/ids.h"
+#include "messages/public/client.capnp.h"
+#include "policies/model/ids.h"
 #include "tools/client/log_lines.h"
 
 namespace heddle {

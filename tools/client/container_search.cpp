@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "actors/runtime/wire_values.h"
-#include "policies/container_name.h"
+#include "policies/model/container_name.h"
 #include "tools/client/job_console.h"
 
 namespace heddle {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 #include "tools/client/manager_client.h"
 
 namespace heddle {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "messages/values.capnp.h"
+#include "messages/public/values.capnp.h"
 #include "tools/client/output_queue.h"
 
 namespace heddle {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/lost_output.h"
+#include "policies/model/exit_status.h"
 #include "tools/client/application_report.h"
 #include "tools/client/log_follower.h"
 #include "tools/client/report_text.h"

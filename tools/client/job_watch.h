@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 #include "tools/client/container_log.h"
 #include "tools/client/job_console.h"
 #include "tools/client/manager_client.h"

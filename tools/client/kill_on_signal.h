@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 #include "tools/client/client_settings.h"
 
 namespace heddle {

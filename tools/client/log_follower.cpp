@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "actors/runtime/exit_status.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/model/exit_status.h"
 
 namespace heddle {
 namespace {

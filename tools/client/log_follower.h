@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 #include "tools/client/container_log.h"
 #include "tools/client/manager_client.h"
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <deque>
 
-#include "actors/runtime/link/io_threads.h"
-#include "actors/runtime/link/manager_address.h"
-#include "actors/runtime/link/name_service.h"
-#include "actors/runtime/link/rpc_connection.h"
+#include "actors/net/link/rpc_connection.h"
+#include "actors/net/sockets/io_threads.h"
+#include "actors/net/sockets/manager_address.h"
+#include "actors/net/sockets/name_service.h"
 #include "messages/hadoop/credentials.h"
 #include "messages/hadoop/submitter_token.h"
 #include "messages/refusals.h"

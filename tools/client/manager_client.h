@@ -4,11 +4,11 @@
 #include <memory>
 #include <vector>
 
-#include "actors/runtime/link/endpoint.h"
-#include "messages/client.capnp.h"
+#include "actors/net/sockets/endpoint.h"
 #include "messages/message.h"
-#include "policies/input_error.h"
-#include "policies/time.h"
+#include "messages/public/client.capnp.h"
+#include "policies/model/input_error.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 

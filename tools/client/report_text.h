@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "messages/client.capnp.h"
-#include "policies/time.h"
+#include "messages/public/client.capnp.h"
+#include "policies/model/time.h"
 #include "tools/cli/json_output.h"
 
 // How reports spell their values, for people and in JSON.

@@ -3,7 +3,7 @@
 #include <kj/io.h>
 #include <sys/types.h>
 
-#include "policies/ids.h"
+#include "policies/model/ids.h"
 #include "tools/client/client_settings.h"
 
 namespace heddle {

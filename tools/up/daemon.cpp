@@ -13,7 +13,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "policies/input_error.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

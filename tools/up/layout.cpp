@@ -10,8 +10,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "actors/gateway/hadoop_addresses.h"
-#include "policies/input_error.h"
+#include "actors/net/sockets/hadoop_addresses.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/runtime/link/endpoint.h"
+#include "actors/net/sockets/endpoint.h"
 
 namespace heddle {
 

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "actors/agent/real/agent_configuration.h"
-#include "policies/config/property_file.h"
-#include "policies/input_error.h"
+#include "actors/agent/configuration/agent_configuration.h"
+#include "policies/config/files/property_file.h"
+#include "policies/model/input_error.h"
 #include "tools/up/layout.h"
 
 namespace heddle {

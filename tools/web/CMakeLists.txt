@@ -21,4 +21,4 @@ add_custom_command(
   COMMENT "Bundling the web pages")
 
 add_library(heddle_page_files STATIC page_files.cpp)
-target_link_libraries(heddle_web PRIVATE heddle_page_files)
+target_link_libraries(heddle_gateway PRIVATE heddle_page_files)

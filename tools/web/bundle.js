@@ -1,5 +1,5 @@
 // Usage: node bundle.js OUTPUT.cpp, in a folder that has node_modules.
-// Bundles the pages, and writes them as the table that actors/gateway/web/page_files.h declares.
+// Bundles the pages, and writes them as the table that actors/gateway/pages/page_files.h declares.
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
@@ -56,7 +56,7 @@ const rows = files.map(
 );
 writeFileSync(
   process.argv[2],
-  `#include "actors/gateway/web/page_files.h"
+  `#include "actors/gateway/pages/page_files.h"
 
 std::span<const heddle::PageFile> heddle::page_files() {
   using namespace std::string_view_literals;

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "actors/runtime/exit_status.h"
+#include "policies/model/exit_status.h"
 #include "tests/actors/agent/simulated_node.h"
 
 namespace heddle {

@@ -7,8 +7,8 @@
 #include <csignal>
 #include <random>
 
-#include "actors/agent/real/folder_tree.h"
-#include "actors/agent/real/log_reader.h"
+#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/logs/log_reader.h"
 #include "tests/actors/agent/real_node.h"
 
 namespace heddle {

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
-#include "actors/gateway/rpc/records.h"
-#include "actors/gateway/rpc/remote_error.h"
-#include "actors/gateway/rpc/rpc_client.h"
-#include "actors/runtime/exit_status.h"
+#include "actors/net/rpc/records.h"
+#include "actors/net/rpc/remote_error.h"
+#include "actors/net/rpc/rpc_client.h"
 #include "messages/hadoop/containers.pb.h"
 #include "messages/hadoop/tokens.h"
+#include "policies/model/exit_status.h"
 #include "tests/actors/agent/hadoop_node.h"
 
 namespace heddle {

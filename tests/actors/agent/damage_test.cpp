@@ -2,10 +2,10 @@
 
 #include <fstream>
 
-#include "actors/agent/real/folder_tree.h"
-#include "actors/agent/real/record_store.h"
+#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/records/record_store.h"
 #include "actors/agent/supervisor/run_files.h"
-#include "actors/runtime/exit_status.h"
+#include "policies/model/exit_status.h"
 #include "tests/actors/agent/real_node.h"
 
 namespace heddle {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "actors/agent/supervisor/run_files.h"
-#include "actors/runtime/exit_status.h"
+#include "policies/model/exit_status.h"
 #include "tests/actors/agent/hadoop_node.h"
 
 namespace heddle {

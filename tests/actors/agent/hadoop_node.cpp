@@ -4,10 +4,10 @@
 
 #include <fstream>
 
-#include "actors/agent/real/hadoop/hadoop_folders.h"
-#include "actors/gateway/rpc/records.h"
-#include "actors/runtime/exit_status.h"
+#include "actors/agent/localization/hadoop_folders.h"
+#include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/model/exit_status.h"
 
 namespace heddle {
 namespace {

@@ -1,4 +1,4 @@
-#include "actors/agent/real/kernel_figures.h"
+#include "actors/agent/isolation/kernel_figures.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include "actors/runtime/exit_status.h"
+#include "policies/model/exit_status.h"
 #include "tests/actors/agent/archive_of.h"
 #include "tests/actors/agent/hadoop_node.h"
 

@@ -6,8 +6,8 @@
 #include <fstream>
 
 #include "actors/agent/supervisor/run_files.h"
-#include "actors/runtime/exit_status.h"
-#include "policies/input_error.h"
+#include "policies/model/exit_status.h"
+#include "policies/model/input_error.h"
 #include "tests/actors/agent/real_node.h"
 
 namespace heddle {

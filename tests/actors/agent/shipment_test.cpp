@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "actors/agent/real/archives.h"
-#include "actors/runtime/exit_status.h"
+#include "actors/agent/files/archives.h"
+#include "policies/model/exit_status.h"
 #include "tests/actors/agent/archive_of.h"
 #include "tests/actors/agent/real_node.h"
 

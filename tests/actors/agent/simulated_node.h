@@ -5,7 +5,7 @@
 #include "actors/agent/agent.h"
 #include "actors/agent/simulated_machine.h"
 #include "actors/runtime/wire_values.h"
-#include "messages/runtime.capnp.h"
+#include "messages/internal/runtime.capnp.h"
 #include "tests/actors/agent/orders.h"
 
 namespace heddle {

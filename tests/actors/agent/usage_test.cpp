@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "actors/agent/eviction.h"
-#include "actors/runtime/exit_status.h"
+#include "policies/model/exit_status.h"
+#include "policies/node/eviction.h"
 #include "tests/actors/agent/simulated_node.h"
 
 namespace heddle {

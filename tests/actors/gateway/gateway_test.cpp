@@ -7,17 +7,17 @@
 
 #include <future>
 
-#include "actors/gateway/client_service.h"
-#include "actors/gateway/hadoop_addresses.h"
-#include "actors/gateway/trusted_networks.h"
+#include "actors/gateway/client/client_service.h"
 #include "actors/manager/environment.h"
-#include "actors/runtime/caf_host.h"
-#include "actors/runtime/link/agent_link.h"
-#include "actors/runtime/link/io_threads.h"
-#include "actors/runtime/link/listener.h"
-#include "actors/runtime/link/manager_address.h"
-#include "actors/runtime/link/rpc_connection.h"
-#include "policies/config/properties.h"
+#include "actors/net/link/agent_link.h"
+#include "actors/net/link/rpc_connection.h"
+#include "actors/net/sockets/hadoop_addresses.h"
+#include "actors/net/sockets/io_threads.h"
+#include "actors/net/sockets/listener.h"
+#include "actors/net/sockets/manager_address.h"
+#include "actors/net/sockets/trusted_networks.h"
+#include "actors/runtime/caf/caf_host.h"
+#include "policies/config/files/properties.h"
 #include "tools/client/manager_client.h"
 
 namespace heddle {

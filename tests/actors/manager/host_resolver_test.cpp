@@ -5,9 +5,9 @@
 #include <fstream>
 #include <future>
 
-#include "actors/manager/proxy_hosts.h"
-#include "policies/admission.h"
-#include "policies/input_error.h"
+#include "actors/manager/admin/proxy_hosts.h"
+#include "policies/admission/admission.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

@@ -4,8 +4,8 @@
 #include <fstream>
 #include <random>
 
-#include "actors/manager/sqlite_backend.h"
-#include "actors/manager/store_format.h"
+#include "actors/manager/store/sqlite_backend.h"
+#include "actors/manager/store/store_format.h"
 
 namespace heddle {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <fstream>
 
-#include "actors/manager/sqlite_backend.h"
-#include "policies/input_error.h"
+#include "actors/manager/store/sqlite_backend.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "actors/runtime/simulation.h"
+#include "actors/runtime/simulated/simulation.h"
 #include "actors/runtime/wire_values.h"
-#include "messages/metrics.capnp.h"
-#include "messages/views.capnp.h"
+#include "messages/internal/metrics.capnp.h"
+#include "messages/internal/views.capnp.h"
 
 namespace heddle {
 namespace {

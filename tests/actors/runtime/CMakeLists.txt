@@ -1,2 +1,1 @@
 heddle_test(runtime_test heddle_runtime)
-heddle_subfolders()

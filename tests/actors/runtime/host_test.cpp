@@ -3,13 +3,13 @@
 #include <future>
 #include <semaphore>
 
-#include "actors/runtime/caf_host.h"
+#include "actors/runtime/caf/caf_host.h"
+#include "actors/runtime/caf/timer_thread.h"
 #include "actors/runtime/courier.h"
-#include "actors/runtime/fault_rules.h"
-#include "actors/runtime/simulation.h"
-#include "actors/runtime/timer_thread.h"
-#include "messages/runtime.capnp.h"
-#include "messages/values.capnp.h"
+#include "actors/runtime/faults/fault_rules.h"
+#include "actors/runtime/simulated/simulation.h"
+#include "messages/internal/runtime.capnp.h"
+#include "messages/public/values.capnp.h"
 
 namespace heddle {
 namespace {

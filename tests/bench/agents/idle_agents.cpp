@@ -10,11 +10,11 @@
 #include <list>
 
 #include "actors/agent/agent.h"
-#include "actors/runtime/caf_host.h"
-#include "actors/runtime/link/agent_link.h"
-#include "actors/runtime/link/certificate.h"
-#include "policies/config/properties.h"
-#include "policies/input_error.h"
+#include "actors/net/link/agent_link.h"
+#include "actors/net/tls/certificate.h"
+#include "actors/runtime/caf/caf_host.h"
+#include "policies/config/files/properties.h"
+#include "policies/model/input_error.h"
 #include "tests/soak/paced_machine.h"
 
 namespace heddle {

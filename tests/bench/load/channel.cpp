@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "actors/gateway/rpc/token_sasl.h"
+#include "actors/net/rpc/token_sasl.h"
 
 namespace heddle::load {
 namespace {

@@ -6,8 +6,8 @@
 #include <functional>
 #include <string>
 
-#include "actors/gateway/rpc/frame_stream.h"
-#include "actors/gateway/rpc/frames.h"
+#include "actors/net/rpc/frame_stream.h"
+#include "actors/net/rpc/frames.h"
 #include "messages/hadoop/records.pb.h"
 
 namespace heddle::load {

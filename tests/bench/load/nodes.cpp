@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/gateway/rpc/records.h"
+#include "actors/net/rpc/records.h"
 #include "messages/hadoop/release.h"
 #include "messages/hadoop/tokens.h"
 

@@ -1,7 +1,7 @@
-#include "policies/admission.h"
+#include "policies/admission/admission.h"
 
-#include "policies/resource_text.h"
-#include "policies/setting_text.h"
+#include "policies/model/resource_text.h"
+#include "policies/model/setting_text.h"
 #include "tests/policies/config/loading.h"
 
 namespace heddle {

@@ -1,9 +1,9 @@
-#include "policies/capacity.h"
+#include "policies/shares/capacity.h"
 
 #include <random>
 
-#include "policies/admission.h"
-#include "policies/dynamic_queues.h"
+#include "policies/admission/admission.h"
+#include "policies/model/dynamic_queues.h"
 #include "tests/policies/config/loading.h"
 
 namespace heddle {

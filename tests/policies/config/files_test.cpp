@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "policies/config/known_keys.h"
+#include "policies/config/keys/known_keys.h"
 #include "tests/policies/config/loading.h"
 
 namespace heddle {

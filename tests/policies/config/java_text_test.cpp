@@ -1,4 +1,4 @@
-#include "policies/java_text.h"
+#include "policies/model/java_text.h"
 
 #include <gtest/gtest.h>
 

@@ -2,8 +2,8 @@
 
 #include <ctime>
 
-#include "policies/admission.h"
-#include "policies/capacity.h"
+#include "policies/admission/admission.h"
+#include "policies/shares/capacity.h"
 #include "tests/policies/config/loading.h"
 
 namespace heddle {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "policies/input_error.h"
+#include "policies/model/input_error.h"
 #include "tests/policies/config/plan_text.h"
 
 namespace heddle {

@@ -1,4 +1,4 @@
-#include "policies/queue_mapping.h"
+#include "policies/admission/queue_mapping.h"
 #include "tests/policies/config/loading.h"
 
 namespace heddle {

@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "policies/config/configuration.h"
-#include "policies/setting_text.h"
+#include "policies/model/setting_text.h"
 
 // Plans for tests, made by the real loader with no file on disk. Link heddle_config.
 namespace heddle {

@@ -1,4 +1,4 @@
-#include "policies/master_limit.h"
+#include "policies/shares/master_limit.h"
 #include "tests/policies/scheduler/scenario.h"
 
 namespace heddle {

@@ -1,9 +1,9 @@
-#include "policies/preview.h"
+#include "policies/forecast/preview.h"
 
 #include <cstdlib>
 
-#include "policies/engine/audit.h"
-#include "policies/engine/copying.h"
+#include "policies/scheduler/ledger/audit.h"
+#include "policies/scheduler/ledger/copying.h"
 #include "tests/policies/scheduler/random_cluster.h"
 
 namespace heddle {

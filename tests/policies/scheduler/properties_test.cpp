@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "policies/engine/measure.h"
+#include "policies/shares/measure.h"
 #include "tests/policies/scheduler/random_cluster.h"
 
 namespace heddle {

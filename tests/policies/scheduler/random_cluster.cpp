@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "policies/engine/measure.h"
+#include "policies/shares/measure.h"
 
 namespace heddle {
 namespace {

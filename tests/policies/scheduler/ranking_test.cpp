@@ -1,4 +1,4 @@
-#include "policies/engine/ranking.h"
+#include "policies/scheduler/ordering/ranking.h"
 
 #include <map>
 

@@ -4,7 +4,7 @@
 
 #include <ostream>
 
-#include "policies/scheduler.h"
+#include "policies/scheduler/scheduler.h"
 #include "tests/policies/config/plan_text.h"
 
 namespace heddle {

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "messages/message.h"
-#include "policies/input_error.h"
+#include "policies/model/input_error.h"
 #include "tools/client/container_log.h"
 #include "tools/client/report_text.h"
 #include "tools/client/shipment.h"

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "actors/agent/agent_keys.h"
+#include "actors/agent/agent_settings.h"
+#include "actors/agent/isolation/kernel_figures.h"
+#include "actors/agent/machine_settings.h"
+#include "actors/net/sockets/endpoint.h"
+
+namespace heddle {
+
+class Properties;
+
+// What a node offers unless it is told: it leaves a fifth of the memory to the system.
+MachineSize default_node_size();
+
+// These throw InputError, naming the key.
+AgentSettings read_agent_settings(const Properties& site);
+MachineSettings read_machine_settings(const Properties& site, const AgentSettings& agent,
+                                      const std::filesystem::path& configuration_folder);
+// Its host is empty if the keys name none.
+Endpoint read_node_address(const Properties& site);
+// Where the container protocol listens.
+Endpoint read_bind_address(const Properties& site);
+
+struct AgentWebAddress {
+  Endpoint bound;    // Port 0 for any that is free.
+  std::string host;  // By which others reach it.
+};
+AgentWebAddress read_web_address(const Properties& site);
+
+}  // namespace heddle

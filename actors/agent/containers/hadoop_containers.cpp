@@ -1,0 +1,253 @@
+#include "actors/agent/containers/hadoop_containers.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "actors/agent/containers/run_spec.h"
+#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/files/new_tree.h"
+#include "actors/agent/launch/launch_script.h"
+#include "actors/net/sockets/endpoint.h"
+#include "policies/model/setting_text.h"
+
+namespace heddle {
+namespace {
+
+constexpr const char* kLaunchScriptFile = "launch_container.sh";
+constexpr const char* kContainerTokensFile = "container_tokens";
+
+std::filesystem::path resource_list_of(const ContainerRecord& record) {
+  return std::filesystem::path(NodeFolders::kPrivate) / record.name();
+}
+
+std::string with_checksum_line(const std::string& lines) {
+  return fmt::format("{:08x}\n{}", crc32_of(lines), lines);
+}
+
+}  // namespace
+
+HadoopContainers::HadoopContainers(const MachineSettings& settings, const NodeFolders& folders,
+                                   MachineFigures& figures, EventLoop& loop,
+                                   const RemoveLater& remove_later)
+    : settings_(settings),
+      folders_(folders),
+      figures_(figures),
+      remove_later_(remove_later),
+      cache_(folders, settings.hadoop.cache_bytes, figures, remove_later),
+      downloads_(settings, folders, cache_, figures, loop, remove_later,
+                 std::bind_front(&HadoopContainers::take_download, this)) {}
+
+std::vector<std::filesystem::path> HadoopContainers::adopt(
+    const std::map<ContainerId, ContainerRecord>& records, bool machine_restarted) {
+  std::map<std::string, const ContainerRecord*> by_name;
+  for (const auto& [id, record] : records) {
+    if (!record.finished()) by_name[record.name()] = &record;
+  }
+  std::vector<Path> discarded;
+  std::vector<Path> damaged;
+  for (const Path& root : folders_.work_roots()) {
+    for (const auto& [id, folder] : application_folders_in(root)) {
+      applications_[id].folder = folder;
+      for (const std::string& name : names_in(root / folder)) {
+        if (name.starts_with("container_") && !by_name.contains(name)) {
+          set_aside(root / folder / name, root, discarded);
+        }
+      }
+    }
+    for (const std::string& name : names_in(root / NodeFolders::kPrivate)) {
+      const Path list = root / NodeFolders::kPrivate / name;
+      if (!by_name.contains(name)) {
+        set_aside(list, root, discarded);
+      } else if (!adopt_one(*by_name.at(name), list)) {
+        damaged.push_back(list);
+      }
+    }
+  }
+  remove_later_(std::move(discarded));
+  cache_.recover(machine_restarted);
+  cache_.trim();
+  return damaged;
+}
+
+// After its checksum, which the first release did not write, the list has the application's folder
+// and then keys. The folder is only compared with the one on disk, since it will be removed.
+bool HadoopContainers::adopt_one(const ContainerRecord& record, const Path& resource_list) {
+  const auto application = applications_.find(record.application);
+  if (application == applications_.end() || holds(record.id)) return true;
+  ++application->second.containers;
+  Container& container = containers_[record.id];
+  std::string text = read_small_file(resource_list);
+  if (std::string rest = text.substr(text.find('\n') + 1); with_checksum_line(rest) == text) {
+    text = std::move(rest);
+  }
+  const std::vector<std::string> lines = split_list(text, '\n');
+  if (lines.empty() || lines[0] != application->second.folder) return false;
+  container.resources.insert(lines.begin() + 1, lines.end());
+  for (const CacheKey& key : container.resources) cache_.hold(key);
+  return true;
+}
+
+void HadoopContainers::list_resources(const ContainerRecord& record, const Path& root) const {
+  std::string lines = applications_.at(record.application).folder.string() + '\n';
+  for (const CacheKey& key : containers_.at(record.id).resources) lines += key.string() + '\n';
+  const Path path = root / resource_list_of(record);
+  make_folder_for(Account(), path.parent_path());
+  const kj::AutoCloseFd file(
+      open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
+  if (file.get() < 0) throw_errno("cannot create", path);
+  write_all_at(file.get(), 0, with_checksum_line(lines), path);
+}
+
+void HadoopContainers::localize(const ContainerRecord& record, const Berth& berth,
+                                wire::Launch::Reader launch, OnLocalized then) {
+  LaunchContext context;
+  try {
+    const auto bytes = launch.getHadoopContext().asChars();
+    context = parse_launch_context({bytes.begin(), bytes.size()});
+    require_default_runtime(context, settings_.hadoop);
+  } catch (const std::runtime_error& error) {
+    return then(error.what());
+  }
+  const std::string user(view(launch.getUser()));
+  Application& application = applications_[record.application];
+  application.folder = application_folder(user, record.application);
+  ++application.containers;
+  Container& container = containers_[record.id];
+  container = {.user = user, .context = std::move(context)};
+  for (const LocalResource& resource : container.context.resources) {
+    const CacheKey key = cache_key(resource, user, berth.account, record.application);
+    container.keys.push_back(key);
+    if (!container.resources.insert(key).second) continue;
+    cache_.hold(key);
+    if (cache_.find(key)) {
+      ++figures_.cache_hits;
+      continue;
+    }
+    container.awaited.insert(key);
+    downloads_.request(record, key, {resource, user, container.context.credentials, berth.account},
+                       berth.work_roots);
+  }
+  if (container.awaited.empty()) return then(std::nullopt);
+  container.then = std::move(then);
+}
+
+void HadoopContainers::take_download(ContainerId id, const CacheKey& key,
+                                     const std::optional<std::string>& failure) {
+  Container& container = containers_.at(id);
+  container.awaited.erase(key);
+  if (!failure && !container.awaited.empty()) return;
+  const OnLocalized then = std::exchange(container.then, {});
+  if (!failure) return then(std::nullopt);
+  const auto index = std::ranges::find(container.keys, key) - container.keys.begin();
+  then(fmt::format("Cannot localize {}: {}.", container.context.resources[index].url(), *failure));
+}
+
+RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Berth& berth) {
+  Container& container = containers_.at(record.id);
+  const LaunchContext context = std::move(container.context);
+  const Path& application = applications_.at(record.application).folder;
+  for (const Path& root : berth.work_roots) {
+    make_passage(root, application.parent_path());
+    make_folder_for(berth.account, root / application);
+  }
+  list_resources(record, berth.work_root);
+  std::vector<Path> targets;
+  for (const LocalResource& resource : context.resources) {
+    const auto entry = cache_.find(container.keys[targets.size()]);
+    if (!entry)
+      throw std::runtime_error(fmt::format("its copy of {} has been removed", resource.url()));
+    targets.push_back(*entry / resource.name());
+  }
+  container.keys = {};
+
+  // The application's other containers may have put anything in its folder.
+  const ActingAs user(berth.account);
+  const Path folder = berth.work_root / application / record.name();
+  NewTree work(folder, {"the container's folder", {INT64_MAX, INT64_MAX}});
+  work.add_folder("tmp");
+  for (size_t i = 0; i < targets.size(); ++i) work.add_link(context.resources[i].link, targets[i]);
+  Variables defaults = settings_.hadoop.inherited;
+  defaults.emplace_back("HADOOP_USER_NAME", container.user);
+  work.add_file(kContainerTokensFile, 0600, context.credentials);
+  work.add_file(kLaunchScriptFile, 0700,
+                make_launch_script(context, defaults, fixed_variables(record, berth, folder),
+                                   berth.logs, settings_.hadoop));
+
+  RunSpec spec = supervision_of(record, berth, settings_);
+  spec.folder = folder;
+  spec.writes_own_logs = true;
+  spec.arguments = {"/bin/bash", folder / kLaunchScriptFile};
+  return spec;
+}
+
+Variables HadoopContainers::fixed_variables(const ContainerRecord& record, const Berth& berth,
+                                            const Path& working_folder) const {
+  const std::string& user = containers_.at(record.id).user;
+  const auto in_each_root = [&](const Path& folder) {
+    std::vector<std::string> paths;
+    for (const Path& root : berth.work_roots) paths.push_back(root / folder);
+    return fmt::to_string(fmt::join(paths, ","));
+  };
+  const Endpoint node = parse_endpoint(settings_.node, 0).value_or(Endpoint());
+  Variables variables = identity_of(record, settings_);
+  variables.insert(variables.end(),
+                   {{"NM_HOST", node.host},
+                    {"NM_PORT", std::to_string(node.port)},
+                    {"NM_HTTP_PORT", "0"},
+                    {"LOCAL_DIRS", in_each_root(applications_.at(record.application).folder)},
+                    {"LOCAL_USER_DIRS", in_each_root(user_folder(user) / "")},
+                    {"LOG_DIRS", berth.logs},
+                    {"USER", user},
+                    {"LOGNAME", user},
+                    {"HOME", settings_.hadoop.home},
+                    {"PWD", working_folder},
+                    {"HADOOP_TOKEN_FILE_LOCATION", working_folder / kContainerTokensFile}});
+  return variables;
+}
+
+void HadoopContainers::finish(const ContainerRecord& record) {
+  const auto ended = containers_.extract(record.id);
+  if (!ended) return;
+  for (const CacheKey& key : ended.mapped().awaited) downloads_.withdraw(record.id, key);
+  for (const CacheKey& key : ended.mapped().resources) cache_.release(key);
+  Application& application = applications_.at(record.application);
+  discard_from_each_root(application.folder / record.name());
+  discard_from_each_root(resource_list_of(record));
+  --application.containers;
+  remove_if_done(record.application);
+  cache_.trim();
+}
+
+std::vector<ApplicationId> HadoopContainers::applications() const {
+  std::vector<ApplicationId> ids;
+  for (const auto& [id, application] : applications_) {
+    if (!application.ended) ids.push_back(id);
+  }
+  return ids;
+}
+
+void HadoopContainers::end_application(ApplicationId application) {
+  const auto found = applications_.find(application);
+  if (found == applications_.end()) return;
+  found->second.ended = true;
+  remove_if_done(application);
+}
+
+void HadoopContainers::remove_if_done(ApplicationId id) {
+  const Application& application = applications_.at(id);
+  if (!application.ended || application.containers > 0) return;
+  cache_.forget_below(files_beside(application.folder));
+  discard_from_each_root(files_beside(application.folder));
+  discard_from_each_root(application.folder);
+  applications_.erase(id);
+}
+
+void HadoopContainers::discard_from_each_root(const Path& path) const {
+  std::vector<Path> discarded;
+  for (const Path& root : folders_.work_roots()) set_aside(root / path, root, discarded);
+  remove_later_(std::move(discarded));
+}
+
+}  // namespace heddle

@@ -1,0 +1,349 @@
+#include "actors/agent/containers/programs.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "actors/agent/containers/exit_causes.h"
+#include "actors/agent/containers/run_spec.h"
+#include "actors/agent/files/archives.h"
+#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/kernel_figures.h"
+#include "actors/agent/logs/log_reader.h"
+#include "actors/runtime/wire_values.h"
+#include "policies/model/exit_status.h"
+#include "policies/model/java_text.h"
+
+namespace heddle {
+namespace {
+
+constexpr Duration kOrphanRoundInterval = std::chrono::milliseconds(50);
+constexpr int kMostOrphanRounds = 200;
+constexpr Duration kCpuRateSpan = std::chrono::milliseconds(900);
+
+}  // namespace
+
+Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
+                   const Cgroups& cgroups, RecordKeeper& keeper, HealthWatch& health,
+                   MachineFigures& figures, Threads threads, Warn warn)
+    : settings_(settings),
+      folders_(folders),
+      cgroups_(cgroups),
+      keeper_(keeper),
+      health_(health),
+      loop_(threads.loop),
+      chores_(threads.chores),
+      lookups_(threads.lookups),
+      warn_(std::move(warn)),
+      hadoop_(settings, folders, figures, loop_, [this](std::vector<std::filesystem::path> paths) {
+        remove_later(std::move(paths));
+      }) {}
+
+void Programs::adopt(bool machine_restarted) {
+  for (const auto& list : hadoop_.adopt(keeper_.records().containers, machine_restarted)) {
+    warn_(fmt::format(
+        "{} is damaged, so its container's resources may leave the cache. Check its disk.",
+        list.string()));
+  }
+  std::set<std::string> unfinished;
+  for (const auto& [id, record] : keeper_.records().containers) {
+    if (record.finished()) continue;
+    unfinished.insert(record.name());
+    adopt_one(record, machine_restarted);
+  }
+  for (const std::string& name : names_in(open_subfolder(AT_FDCWD, folders_.runs()).get())) {
+    if (unfinished.contains(name)) continue;
+    SupervisorHandle stray(folders_.runs() / name);
+    stray.order(StopOrder::kill);
+    if (!stray.is_alive()) stray.kill_orphans();
+    remove_tree(folders_.runs() / name);
+  }
+  std::vector<ContainerRecord> live;
+  live.reserve(runs_.size());
+  for (const auto& [id, run] : runs_) live.push_back(record_of(id));
+  remove_later(folders_.discard_work_except(live));
+  cgroups_.remove_all_except(names());
+}
+
+void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) {
+  SupervisorHandle supervisor(folders_.run(record));
+  const bool alive = supervisor.is_alive();
+  const RunStatus status = supervisor.status();
+  if (machine_restarted &&
+      (status.end == RunStatus::End::none || status.end == RunStatus::End::unreadable)) {
+    // The supervisor's file may not have reached the disk, so the program may well have run.
+    keeper_.started(record.id, wall_clock_now());
+    return finish(record.id, {wall_clock_now(), exit_status::kAborted,
+                              "Lost when its machine restarted.", true});
+  }
+  if (!alive && status.supervisor == 0 && status.end == RunStatus::End::none) {
+    if (record.running() || has_written_logs(record)) {
+      // It has run, so its status file has been emptied or removed.
+      keeper_.started(record.id, wall_clock_now());
+      return finish(record.id, end_in({.end = RunStatus::End::unreadable}, {wall_clock_now()}));
+    }
+    // It never started, and its Launch is in the record or will be repeated.
+    remove_tree(folders_.run(record));
+    hadoop_.finish(record);
+    if (record.verdict) finish(record.id, {.at = wall_clock_now(), .stopped = true});
+    return;
+  }
+  runs_[record.id].supervisor = std::move(supervisor);
+  keeper_.adopted(record.id);
+  follow(record.id);
+}
+
+bool Programs::has_written_logs(const ContainerRecord& record) const {
+  return !open_log_folder(folders_.find_logs(record)).list().empty();
+}
+
+void Programs::start(const ContainerRecord& record, Message launch, Message shipment) {
+  const ContainerId id = record.id;
+  runs_[id] = {.rate_since = std::chrono::steady_clock::now(), .cpu_then = Duration::zero()};
+  if (!settings_.accounts.switches()) return start_as(id, {}, launch, shipment);
+  lookups_.post([=, this] {
+    try {
+      const std::string user(view(launch.as<wire::Launch>().getUser()));
+      loop_.post([=, this, account = choose_account(settings_.accounts, user)] {
+        start_as(id, account, launch, shipment);
+      });
+    } catch (const std::runtime_error& error) {
+      loop_.post([=, this, cause = std::string(error.what())] {
+        fail_launch(id, "The node cannot run the container: " + cause + ".");
+      });
+    }
+  });
+}
+
+void Programs::start_as(ContainerId id, Account account, const Message& launch,
+                        const Message& shipment) {
+  const ContainerRecord& record = record_of(id);
+  if (record.verdict) return finish(id, {.at = wall_clock_now(), .stopped = true});
+  if (health_.usable().work.empty() || health_.usable().logs.empty()) {
+    return finish(id, {wall_clock_now(), exit_status::kDisksFailed,
+                       "The node has no good disk for the container. " + health_.report()});
+  }
+  runs_.at(id).account_note = account.note;
+  const Berth berth = NodeFolders::berth(record, std::move(account), health_.usable());
+  if (launch.as<wire::Launch>().hasHadoopContext()) {
+    return start_hadoop(record, berth, launch.as<wire::Launch>());
+  }
+  if (!shipment) return start_task(id, berth, launch);
+  chores_.post([=, this] {
+    try {
+      make_folder_for(berth.account, berth.shipped_files);
+      const ActingAs user(berth.account);
+      unpack_shipment(shipment.as<wire::Shipment>().getArchive(), berth.shipped_files);
+      loop_.post([=, this] { start_task(id, berth, launch); });
+    } catch (const std::runtime_error& error) {
+      loop_.post([=, this, cause = std::string(error.what())] {
+        fail_launch(id, "Cannot unpack the shipped files: " + cause + ".");
+      });
+    }
+  });
+}
+
+void Programs::start_hadoop(const ContainerRecord& record, const Berth& berth,
+                            wire::Launch::Reader launch) {
+  hadoop_.localize(record, berth, launch,
+                   [this, berth, id = record.id](const std::optional<std::string>& failure) {
+                     if (failure) return fail_launch(id, *failure);
+                     spawn(id, berth, [&](const ContainerRecord& ready) {
+                       return hadoop_.prepare(ready, berth);
+                     });
+                   });
+}
+
+void Programs::start_task(ContainerId id, const Berth& berth, const Message& launch) {
+  spawn(id, berth, [&](const ContainerRecord& record) {
+    RunSpec spec = make_run_spec(record, launch.as<wire::Launch>(), berth, settings_);
+    make_folder_for(berth.account, berth.scratch);
+    return spec;
+  });
+}
+
+void Programs::spawn(ContainerId id, const Berth& berth,
+                     const std::function<RunSpec(const ContainerRecord&)>& prepare) {
+  const ContainerRecord& record = record_of(id);
+  if (record.verdict) return finish(id, {.at = wall_clock_now(), .stopped = true});
+  try {
+    RunSpec spec = prepare(record);
+    NodeFolders::make_logs(berth, spec.writes_own_logs);
+    spec.cgroup = cgroups_.create(record);
+    runs_.at(id).supervisor =
+        SupervisorHandle::spawn(settings_.supervisor, folders_.run(record), std::move(spec));
+  } catch (const std::runtime_error& error) {
+    return fail_launch(id, fmt::format("The node cannot start the container: {}.", error.what()));
+  }
+  follow(id);
+}
+
+void Programs::follow(ContainerId id) {
+  const int descriptor = runs_.at(id).supervisor->descriptor();
+  if (descriptor >= 0) loop_.watch(descriptor, [this, id] { check(id); });
+  check(id);
+}
+
+void Programs::check(ContainerId id) {
+  Run& run = runs_.at(id);
+  const ContainerRecord& record = record_of(id);
+  const bool alive = run.supervisor->is_alive();
+  const RunStatus status = run.supervisor->status();
+  if (status.started_at_micros != 0) {
+    keeper_.started(id, time_from_micros(status.started_at_micros));
+    run.supervisor_pid = alive ? status.supervisor : 0;
+    if (run.promoted) lift_oom_score(run);
+  }
+  if (status.lost_log_bytes != 0) health_.suspect_disks();
+  if (run.supervisor->has_seen_damage() && !std::exchange(run.warned_of_damage, true)) {
+    const bool is_lost = status.end == RunStatus::End::unreadable;
+    warn_(fmt::format("{} is damaged{}. Check its disk.",
+                      (folders_.run(record) / kStatusFile.name).string(),
+                      is_lost ? "" : ", but one of its two copies is whole"));
+  }
+  if (alive) return;
+
+  loop_.unwatch(run.supervisor->descriptor());
+  if (may_have_left_processes(status)) {
+    keeper_.started(id, wall_clock_now());  // For all that is known.
+    const bool killed_cgroup = cgroups_.kill(record.name());
+    const bool killed_orphans = run.supervisor->kill_orphans();
+    if ((killed_cgroup || killed_orphans) && ++run.orphan_rounds < kMostOrphanRounds) {
+      return loop_.after(kOrphanRoundInterval, [this, id] { check(id); });
+    }
+  }
+  finish(id, explained_end(record, status));
+}
+
+ProgramEnd Programs::explained_end(const ContainerRecord& record, const RunStatus& status) const {
+  const bool failed = status.end == RunStatus::End::exited && status.wait_status != 0;
+  const EndCircumstances circumstances{
+      .now = wall_clock_now(),
+      .is_task = !hadoop_.holds(record.id),
+      .kernel_spared_it = failed && cgroups_.oom_kills(record) == 0};
+  ProgramEnd end = end_in(status, circumstances);
+  if (failed) cgroups_.explain(record, end);
+  explain_lost_output(status, circumstances, end);
+  if (failed && !circumstances.is_task) {
+    end.diagnostics +=
+        settings_.logs_are_private
+            ? " `heddle logs` shows its output."
+            : describe_error_logs(open_log_folder(folders_.find_logs(record)), settings_);
+  }
+  return end;
+}
+
+void Programs::stop(const ContainerRecord& record) {
+  const Run& run = runs_.at(record.id);
+  if (!run.supervisor) {
+    // A download may take any time, so it is not waited for as the unpacking of a shipment is.
+    if (hadoop_.holds(record.id)) finish(record.id, {.at = wall_clock_now(), .stopped = true});
+    return;
+  }
+  if (record.opportunistic) cgroups_.hasten_exit(record);
+  run.supervisor->order(record.verdict->at_once ? StopOrder::kill : StopOrder::terminate);
+}
+
+void Programs::promote(const ContainerRecord& record) {
+  Run& run = runs_.at(record.id);
+  run.promoted = true;
+  cgroups_.promote(record);
+  lift_oom_score(run);
+}
+
+void Programs::lift_oom_score(const Run& run) const {
+  if (run.supervisor_pid == 0) return;
+  const std::string usual = read_small_file(process_file(run.supervisor_pid, "oom_score_adj"));
+  for (const ProcessInfo& process : ProcessTable().descendants(run.supervisor_pid)) {
+    const std::string file = process_file(process.pid, "oom_score_adj");
+    if (read_small_file(file) == "1000\n") write_small_file(file, usual);
+  }
+}
+
+void Programs::fail_launch(ContainerId id, const std::string& cause) {
+  finish(id, {wall_clock_now(), exit_status::kLaunchFailed, cause});
+}
+
+void Programs::finish(ContainerId id, ProgramEnd end) {
+  const ContainerRecord& record = record_of(id);
+  if (const auto run = runs_.extract(id);
+      run && !run.mapped().account_note.empty() && end.exit_status != 0 && !end.stopped) {
+    end.diagnostics += (end.diagnostics.empty() ? "" : " ") + run.mapped().account_note;
+  }
+  if (end.exit_status == exit_status::kLaunchFailed) health_.suspect_disks();
+  remove_later(folders_.discard_work(record));
+  hadoop_.finish(record);
+  const std::string text = as_utf8_text(std::move(end.diagnostics));
+  end.diagnostics = last_characters(text, settings_.most_diagnostics_characters);
+  keeper_.ended(id, end);
+}
+
+void Programs::release(const ContainerRecord& record) const {
+  cgroups_.remove(record.name());
+  remove_tree(folders_.run(record));
+}
+
+void Programs::remove_later(std::vector<std::filesystem::path> paths) {
+  for (auto& path : paths) chores_.post([this, path = std::move(path)] { folders_.remove(path); });
+}
+
+Consumption Programs::consumption_of(const ContainerRecord& record, Run& run,
+                                     std::optional<ProcessTable>& table) const {
+  if (const auto counted = cgroups_.measure(record)) return *counted;
+  if (!table) table.emplace();
+  run.supervisor->note_processes(table->descendants(run.supervisor_pid));
+  Consumption used = measure_tree(*table, run.supervisor_pid);
+  if (used.memory_bytes > record.memory_mb << 20) {
+    // Processes that fork or exit during the walk shift their shares, so a kill needs two looks.
+    used.memory_bytes =
+        std::min(used.memory_bytes, measure_tree(ProcessTable(), run.supervisor_pid).memory_bytes);
+  }
+  return used;
+}
+
+Message Programs::measure() {
+  return Message::make<wire::MachineSample>([&](wire::MachineSample::Builder sample) {
+    const MemoryPressure pressure = memory_pressure_in(read_small_file("/proc/meminfo"),
+                                                       read_small_file("/proc/pressure/memory"));
+    sample.setUnderPressure(pressure.high);
+    sample.setShortfallMb(pressure.shortfall_mb);
+
+    std::optional<ProcessTable> table;
+    auto usages = sample.initContainers(std::ranges::count_if(
+        runs_, [](const auto& entry) { return entry.second.supervisor_pid != 0; }));
+    for (unsigned i = 0; auto& [id, run] : runs_) {
+      if (run.supervisor_pid == 0) continue;
+      const Consumption used = consumption_of(record_of(id), run, table);
+      const auto now = std::chrono::steady_clock::now();
+      if (!run.cpu_then || now - run.rate_since >= kCpuRateSpan) {
+        const Duration spent = used.cpu - run.cpu_then.value_or(used.cpu);
+        run.milli_vcores = std::max<int64_t>(0, spent * 1000 / (now - run.rate_since));
+        run.cpu_then = used.cpu;
+        run.rate_since = now;
+      }
+      auto usage = usages[i++];
+      usage.setContainer(id.value);
+      usage.setMemoryMb((used.memory_bytes + (1 << 20) - 1) >> 20);
+      usage.setMilliVcores(run.milli_vcores);
+    }
+  });
+}
+
+std::set<std::string> Programs::names() const {
+  std::set<std::string> names;
+  for (const auto& [id, run] : runs_) names.insert(record_of(id).name());
+  return names;
+}
+
+std::set<ApplicationId> Programs::applications() const {
+  std::set<ApplicationId> ids;
+  for (const auto& [id, run] : runs_) ids.insert(record_of(id).application);
+  return ids;
+}
+
+const ContainerRecord& Programs::record_of(ContainerId id) const {
+  return keeper_.records().containers.at(id);
+}
+
+}  // namespace heddle

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "actors/agent/containers/hadoop_containers.h"
+#include "actors/agent/event_loop.h"
+#include "actors/agent/health/health_watch.h"
+#include "actors/agent/isolation/cgroups.h"
+#include "actors/agent/isolation/supervisor_handle.h"
+#include "actors/agent/node_folders.h"
+
+namespace heddle {
+
+// The containers' real programs, each under a supervisor. It lives on the keeper's thread (`loop`),
+// and leaves unpacking and removing files to `chores`, and finding accounts to `lookups`.
+class Programs {
+ public:
+  struct Threads {
+    EventLoop& loop;
+    EventLoop& chores;
+    EventLoop& lookups;
+  };
+
+  using Warn = std::function<void(const std::string& sentence)>;
+
+  Programs(const MachineSettings& settings, const NodeFolders& folders, const Cgroups& cgroups,
+           RecordKeeper& keeper, HealthWatch& health, MachineFigures& figures, Threads threads,
+           Warn warn);
+
+  // Takes over from the last agent, and clears away what belongs to no container.
+  void adopt(bool machine_restarted);
+
+  void start(const ContainerRecord& record, Message launch, Message shipment);
+  void stop(const ContainerRecord& record);
+  void promote(const ContainerRecord& record);
+  // The outcome is saved, so the supervisor's copy can go.
+  void release(const ContainerRecord& record) const;
+
+  HadoopContainers& hadoop() { return hadoop_; }
+  const HadoopContainers& hadoop() const { return hadoop_; }
+
+  Message measure();  // A wire::MachineSample.
+  std::set<std::string> names() const;
+  std::set<ApplicationId> applications() const;
+
+ private:
+  struct Run {
+    std::optional<SupervisorHandle> supervisor;  // None while its files are made ready.
+    pid_t supervisor_pid = 0;                    // Known once the program has started.
+    bool promoted = false;
+    bool warned_of_damage = false;
+    std::string account_note;
+    int orphan_rounds = 0;
+    // CPU time is counted in coarse ticks, so a rate needs a span of some length.
+    std::chrono::steady_clock::time_point rate_since;
+    std::optional<Duration> cpu_then;
+    int64_t milli_vcores = 0;
+  };
+
+  const ContainerRecord& record_of(ContainerId id) const;
+  void adopt_one(const ContainerRecord& record, bool machine_restarted);
+  bool has_written_logs(const ContainerRecord& record) const;
+  void start_as(ContainerId id, Account account, const Message& launch, const Message& shipment);
+  void start_hadoop(const ContainerRecord& record, const Berth& berth, wire::Launch::Reader launch);
+  void start_task(ContainerId id, const Berth& berth, const Message& launch);
+  // `prepare` may throw std::runtime_error.
+  void spawn(ContainerId id, const Berth& berth,
+             const std::function<RunSpec(const ContainerRecord&)>& prepare);
+  void follow(ContainerId id);
+  void check(ContainerId id);
+  ProgramEnd explained_end(const ContainerRecord& record, const RunStatus& status) const;
+  void fail_launch(ContainerId id, const std::string& cause);
+  void finish(ContainerId id, ProgramEnd end);
+  void remove_later(std::vector<std::filesystem::path> paths);
+  void lift_oom_score(const Run& run) const;
+  Consumption consumption_of(const ContainerRecord& record, Run& run,
+                             std::optional<ProcessTable>& table) const;
+
+  const MachineSettings& settings_;
+  const NodeFolders& folders_;
+  const Cgroups& cgroups_;
+  RecordKeeper& keeper_;
+  HealthWatch& health_;
+  EventLoop& loop_;
+  EventLoop& chores_;
+  EventLoop& lookups_;
+  const Warn warn_;
+  std::map<ContainerId, Run> runs_;
+  HadoopContainers hadoop_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+
+#include "actors/agent/event_loop.h"
+#include "actors/agent/health/disk_check.h"
+#include "actors/agent/machine_figures.h"
+#include "actors/runtime/actor.h"
+
+namespace heddle {
+
+// Whether the node is fit for work: its disks, its records and its health scripts. It lives on
+// `loop`, and each check that may hang has a thread of its own.
+class HealthWatch {
+ public:
+  struct Listeners {
+    std::function<void(Message health)> tell_agent;  // A wire::AgentHealth.
+    std::function<void(LogLevel, const std::string&)> log;
+    std::function<void(const std::filesystem::path& work_root)> disk_failed;
+  };
+
+  HealthWatch(const HealthSettings& settings, const NodeFolders& folders, MachineFigures& figures,
+              EventLoop& loop, Listeners listeners);
+
+  // Before the loop starts. It returns once the disks have had their first check.
+  void start();
+  // After the loop has stopped.
+  void stop();
+
+  // False while a script that must run before the node joins has yet to end.
+  bool is_known() const;
+  const UsableFolders& usable() const { return usable_; }
+  const std::string& report() const { return report_; }
+  void tell_agent() const;
+
+  // Something has gone wrong that a disk might explain.
+  void suspect_disks();
+  void note_save(const std::optional<std::string>& failure);
+
+ private:
+  void keep_checking_disks();
+  void begin_disk_check();
+  void take_disks(DiskFindings findings);
+  void keep_running(size_t script, const std::stop_token& stop);
+  void keep_telling();
+  void conclude();
+
+  const HealthSettings& settings_;
+  const NodeFolders& folders_;
+  MachineFigures& figures_;
+  EventLoop& loop_;
+  const Listeners listeners_;
+
+  DiskFindings disks_ = unchecked_disks(folders_);
+  UsableFolders usable_ = disks_.usable();
+  uint64_t checks_begun_ = 0;
+  bool is_checking_ = false;
+  bool check_is_stuck_ = false;
+  bool has_suspicion_ = false;
+  std::optional<std::string> save_failure_;
+  std::vector<std::optional<std::string>> script_findings_;  // None before the first run.
+  std::string report_;
+  Time reported_at_{};
+
+  EventLoop disk_checks_;
+  std::vector<std::jthread> script_runners_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "actors/agent/machine_settings.h"
+#include "actors/agent/supervisor/run_files.h"
+
+namespace heddle {
+
+// What a container runs under, and what the agent takes on for the files that it handles for it.
+struct Account {
+  std::string name;
+  std::optional<UserIds> ids;  // None for the agent's own.
+  std::string note;            // A sentence on why it is not the submitter's, if that may surprise.
+};
+
+// It may wait for a directory service. Throws std::runtime_error, with the cause and the remedy.
+Account choose_account(const AccountSettings& settings, const std::string& submitter);
+
+// A sentence for the agent's log.
+std::string describe_accounts(const AccountSettings& settings);
+
+// While this lasts, the calling thread, and no other, has that account's rights to files and none
+// of root's. It must start no thread or process meanwhile.
+class ActingAs {
+ public:
+  // Throws std::system_error.
+  explicit ActingAs(const Account& account);
+  ActingAs(const ActingAs&) = delete;
+  ActingAs& operator=(const ActingAs&) = delete;
+  ~ActingAs() { restore(); }
+
+ private:
+  void restore() const;
+
+  std::optional<UserIds> before_;
+};
+
+// The agent follows a path only through folders that it owns, which users can pass through but not
+// list or change. A user's folder is always the last part. Both throw std::system_error.
+void make_passage(const std::filesystem::path& root, const std::filesystem::path& below);
+void make_folder_for(const Account& account, const std::filesystem::path& folder);
+
+}  // namespace heddle

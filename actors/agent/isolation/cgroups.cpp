@@ -1,0 +1,200 @@
+#include "actors/agent/isolation/cgroups.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/kernel_figures.h"
+#include "actors/agent/supervisor/run_files.h"
+#include "policies/model/exit_status.h"
+#include "policies/model/input_error.h"
+
+namespace heddle {
+namespace {
+
+constexpr int64_t kHighestCpuWeight = 10'000;
+constexpr int64_t kCpuPeriodMicros = 100'000;
+// A cgroup that hands controllers down may hold no process, so the subtree's own (the agent, or a
+// unit that only holds the subtree open) move into this child.
+constexpr std::string_view kAgentCgroup = "agent";
+
+// systemd marks the cgroup of a unit that has Delegate=yes.
+bool is_marked_delegated(const std::filesystem::path& group) {
+  return std::ranges::any_of(std::array{"user.delegate", "trusted.delegate"}, [&](auto* name) {
+    char value = 0;
+    return getxattr(group.c_str(), name, &value, 1) == 1 && value == '1';
+  });
+}
+
+// A mark is not enough: with other processes in it, the cgroup was given to a login session or to
+// a container runtime, not to this agent.
+std::optional<std::filesystem::path> delegated_cgroup() {
+  const auto own = own_cgroup();
+  if (!own) return std::nullopt;
+  if (own->filename() == kAgentCgroup && is_marked_delegated(own->parent_path())) {
+    return own->parent_path();
+  }
+  const bool alone = read_small_file(*own / "cgroup.procs") == fmt::format("{}\n", getpid());
+  return alone && is_marked_delegated(*own) ? own : std::nullopt;
+}
+
+void set_cgroup_file(const std::filesystem::path& file, const std::string& value) {
+  if (!write_small_file(file, value)) throw_errno("cannot write", file);
+}
+
+void make_cgroup(const std::filesystem::path& group) {
+  if (mkdir(group.c_str(), 0755) != 0 && errno != EEXIST) throw_errno("cannot create", group);
+}
+
+}  // namespace
+
+Cgroups::Cgroups(CgroupSettings settings) : settings_(std::move(settings)) {
+  std::string obstacle = "heddle.agent.cgroup is off";
+  try {
+    if (settings_.subtree == "auto") {
+      obstacle = "no cgroup v2 subtree was delegated to this agent";
+      if (const auto subtree = delegated_cgroup()) take(*subtree);
+    } else if (settings_.subtree != "off") {
+      take(std::filesystem::canonical(settings_.subtree));
+    }
+  } catch (const std::runtime_error& error) {
+    if (settings_.subtree != "auto") {
+      throw InputError(fmt::format(
+          "cannot use heddle.agent.cgroup: {}; name a delegated cgroup v2 folder, or auto or off",
+          error.what()));
+    }
+    obstacle = error.what();
+  }
+  description_ =
+      containers_.empty()
+          ? fmt::format("Isolation is by polling each container's process tree, as {}.", obstacle)
+          : fmt::format("Isolation is by cgroups, under {}.", containers_.string());
+}
+
+void Cgroups::take(const std::filesystem::path& subtree) {
+  // Only the root of the whole hierarchy lacks this file.
+  if (!std::filesystem::exists(subtree / "cgroup.type")) {
+    throw std::runtime_error(subtree.string() + " is not a subtree of cgroup v2");
+  }
+  std::string controllers = " " + read_small_file(subtree / "cgroup.controllers");
+  std::ranges::replace(controllers, '\n', ' ');
+  if (controllers.find(" cpu ") == std::string::npos ||
+      controllers.find(" memory ") == std::string::npos) {
+    throw std::runtime_error(subtree.string() + " lacks the cpu or the memory controller");
+  }
+  std::istringstream residents(read_small_file(subtree / "cgroup.procs"));
+  for (std::string pid; residents >> pid;) {
+    make_cgroup(subtree / kAgentCgroup);
+    set_cgroup_file(subtree / kAgentCgroup / "cgroup.procs", pid);
+  }
+  const auto containers = subtree / "containers";
+  set_cgroup_file(subtree / "cgroup.subtree_control", "+cpu +memory");
+  make_cgroup(containers);
+  set_cgroup_file(containers / "cgroup.subtree_control", "+cpu +memory");
+  // There is no memory.max over all containers. A guaranteed one that met it would spin in the
+  // kernel, keep the opportunistic victim from the CPU that it needs to exit, and be killed next.
+  set_cgroup_file(containers / "memory.low", std::to_string(settings_.node_memory_mb << 20));
+  containers_ = containers;
+}
+
+std::string Cgroups::create(const ContainerRecord& record) const {
+  if (containers_.empty()) return {};
+  const auto group = containers_ / record.name();
+  make_cgroup(group);
+  set_cgroup_file(group / "memory.oom.group", "1");
+  if (settings_.limits_memory) {
+    set_cgroup_file(group / "memory.max", std::to_string(record.memory_mb << 20));
+    write_small_file(group / "memory.swap.max", "0");  // Absent if the kernel does not count swap.
+  }
+  if (settings_.limits_cpu && record.vcores > 0) {
+    set_cgroup_file(group / "cpu.max",
+                    fmt::format("{} {}", record.vcores * kCpuPeriodMicros, kCpuPeriodMicros));
+  }
+  set_shares(record);
+  return group;
+}
+
+void Cgroups::promote(const ContainerRecord& record) const {
+  if (!containers_.empty()) set_shares(record);
+}
+
+void Cgroups::hasten_exit(const ContainerRecord& record) const {
+  if (containers_.empty()) return;
+  write_small_file(containers_ / record.name() / "cpu.weight", std::to_string(kHighestCpuWeight));
+}
+
+void Cgroups::set_shares(const ContainerRecord& record) const {
+  const auto group = containers_ / record.name();
+  const int64_t weight = std::clamp<int64_t>(record.vcores * 100, 100, kHighestCpuWeight);
+  write_small_file(group / "cpu.weight", std::to_string(record.opportunistic ? 1 : weight));
+  write_small_file(group / "memory.low",
+                   std::to_string(record.opportunistic ? 0 : record.memory_mb << 20));
+}
+
+std::optional<Consumption> Cgroups::measure(const ContainerRecord& record) const {
+  if (containers_.empty()) return std::nullopt;
+  const auto group = containers_ / record.name();
+  const std::string memory = read_small_file(group / "memory.stat");
+  if (memory.empty()) return std::nullopt;  // An agent without the subtree started it.
+  return Consumption{figure_in(memory, "anon ") + figure_in(memory, "shmem "),
+                     Duration(figure_in(read_small_file(group / "cpu.stat"), "usage_usec "))};
+}
+
+std::string Cgroups::memory_events(const ContainerRecord& record) const {
+  return containers_.empty() ? "" : read_small_file(containers_ / record.name() / "memory.events");
+}
+
+std::optional<int64_t> Cgroups::oom_kills(const ContainerRecord& record) const {
+  const std::string events = memory_events(record);
+  return events.empty() ? std::nullopt : std::optional(figure_in(events, "oom_kill "));
+}
+
+// Whatever the status: a parent that outlives the kernel's victim gives one of its own.
+void Cgroups::explain(const ContainerRecord& record, ProgramEnd& end) const {
+  if (oom_kills(record).value_or(0) == 0) return;
+  if (figure_in(memory_events(record), "oom ") > 0) {
+    end.exit_status = exit_status::kOverMemory;
+    end.diagnostics = fmt::format(
+        "Killed by the kernel for needing more memory than its limit of {} MiB. Ask for more "
+        "memory-mb.",
+        record.memory_mb);
+  } else if (record.opportunistic) {
+    end.exit_status = exit_status::kEvicted;
+    end.evicted = true;
+    end.diagnostics = fmt::format(
+        "Evicted by the kernel because the machine ran out of memory. This opportunistic "
+        "container had asked for {} MiB.",
+        record.memory_mb);
+  } else {
+    end.diagnostics =
+        "Killed by the kernel's OOM killer (SIGKILL) because the machine ran out of memory, though "
+        "this container was within its limit. Lower the node's "
+        "yarn.nodemanager.resource.memory-mb.";
+  }
+}
+
+bool Cgroups::kill(const std::string& container) const {
+  if (containers_.empty()) return false;
+  const auto group = containers_ / container;
+  return figure_in(read_small_file(group / "cgroup.events"), "populated ") != 0 &&
+         write_small_file(group / "cgroup.kill", "1");
+}
+
+void Cgroups::remove(const std::string& container) const {
+  if (!containers_.empty()) rmdir((containers_ / container).c_str());
+}
+
+void Cgroups::remove_all_except(const std::set<std::string>& containers) const {
+  if (containers_.empty()) return;
+  for (const std::string& name : names_in(open_subfolder(AT_FDCWD, containers_).get())) {
+    if (name.starts_with("container_") && !containers.contains(name)) remove(name);
+  }
+}
+
+}  // namespace heddle

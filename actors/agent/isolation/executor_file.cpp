@@ -1,0 +1,66 @@
+#include "actors/agent/isolation/executor_file.h"
+
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <kj/io.h>
+
+#include <cstring>
+
+#include "actors/agent/supervisor/run_files.h"
+#include "policies/config/files/nearest_name.h"
+#include "policies/model/input_error.h"
+#include "policies/model/setting_text.h"
+
+namespace heddle {
+namespace {
+
+// False if the value is wrong. Hadoop's template has keys with no value, which set nothing.
+bool take_executor_setting(const std::string& key, std::string_view value,
+                           AccountSettings& settings) {
+  if (value.empty()) return true;
+  if (key == "banned.users") settings.banned = split_list(value);
+  if (key == "allowed.system.users") settings.allowed_system = split_list(value);
+  if (key != "min.user.id") return true;
+  settings.least_uid = parse_integer(value).value_or(-1);
+  return settings.least_uid >= 0;
+}
+
+}  // namespace
+
+std::vector<std::string> read_executor_file(const std::filesystem::path& configuration_folder,
+                                            AccountSettings& settings) {
+  const std::filesystem::path path = configuration_folder / kExecutorFile;
+  const kj::AutoCloseFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (file.get() < 0 && errno == ENOENT) return {};
+  if (file.get() < 0) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  }
+  const std::string text = read_to_end(file.get());
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(fmt::format("{} holds a NUL byte; save it as UTF-8", path.string()));
+  }
+  const std::vector<std::string> lines = absl::StrSplit(
+      absl::StrReplaceAll(text, {{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}}), '\n');
+  std::vector<std::string> warnings;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    const std::string line(trimmed(lines[index].substr(0, lines[index].find('#'))));
+    if (line.empty() || line.starts_with('[')) continue;  // No section has keys of these names.
+    const size_t equals = line.find('=');
+    const std::string key = lower_case(trimmed(line.substr(0, equals)));
+    const auto meant = nearest_name(key, {"banned.users", "allowed.system.users", "min.user.id"});
+    if (meant && *meant != key) {
+      warnings.push_back(fmt::format("{}:{}: {} is unknown, and has no effect; did you mean {}?",
+                                     kExecutorFile, index + 1, in_quotes(key), *meant));
+    }
+    if (equals == std::string::npos ||
+        !take_executor_setting(key, trimmed(std::string_view(line).substr(equals + 1)), settings)) {
+      throw InputError(fmt::format("{}:{}: {} must be KEY=VALUE, with a number for min.user.id",
+                                   kExecutorFile, index + 1, in_quotes(line)));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace heddle

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "actors/agent/machine_settings.h"
+
+namespace heddle {
+
+inline constexpr std::string_view kExecutorFile = "container-executor.cfg";
+
+// Takes min.user.id, banned.users and allowed.system.users from YARN's file of that name, if the
+// folder has one. Throws InputError, naming the line. Returns warnings of misspelt keys.
+std::vector<std::string> read_executor_file(const std::filesystem::path& configuration_folder,
+                                            AccountSettings& settings);
+
+}  // namespace heddle

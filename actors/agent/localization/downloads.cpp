@@ -1,0 +1,108 @@
+#include "actors/agent/localization/downloads.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "actors/agent/localization/fetch.h"
+
+namespace heddle {
+
+Downloads::Downloads(const MachineSettings& settings, const NodeFolders& folders,
+                     ResourceCache& cache, MachineFigures& figures, EventLoop& loop,
+                     RemoveLater remove_later, OnEnd on_end)
+    : settings_(settings),
+      folders_(folders),
+      cache_(cache),
+      figures_(figures),
+      loop_(loop),
+      remove_later_(std::move(remove_later)),
+      on_end_(std::move(on_end)) {}
+
+void Downloads::request(const ContainerRecord& record, const CacheKey& key, Download download,
+                        const std::vector<std::filesystem::path>& work_roots) {
+  wanted_[key].waiters.emplace(record.id, Waiter{record.application, std::move(download),
+                                                 work_roots[next_root_++ % work_roots.size()]});
+  turns_[record.application].emplace_back(record.id, key);
+  start_next_of(record.application);
+}
+
+void Downloads::withdraw(ContainerId id, const CacheKey& key) {
+  const auto found = wanted_.find(key);
+  if (found == wanted_.end()) return;
+  found->second.waiters.erase(id);
+  if (!found->second.waiters.empty()) return;
+  if (found->second.running) running_.at(*found->second.running).thread.request_stop();
+  wanted_.erase(found);
+}
+
+void Downloads::start_next_of(ApplicationId application) {
+  auto& turns = turns_[application];
+  int64_t running = std::ranges::count_if(
+      running_, [&](const auto& entry) { return entry.second.application == application; });
+  for (; !turns.empty() && running < settings_.hadoop.downloads_per_application;
+       turns.pop_front()) {
+    const auto& [id, key] = turns.front();
+    const auto found = wanted_.find(key);
+    if (found == wanted_.end() || found->second.running || !found->second.waiters.contains(id))
+      continue;
+    start(key, found->second, found->second.waiters.at(id));
+    ++running;
+  }
+  if (turns.empty()) turns_.erase(application);
+}
+
+void Downloads::start(const CacheKey& key, Wanted& wanted, const Waiter& waiter) {
+  const Serial serial = next_serial_++;
+  wanted.running = serial;
+  ++figures_.downloads_in_progress;
+  Running& running = running_[serial];
+  running = {key, waiter.application, waiter.root, waiter.download};
+  running.download.folder = running.root / fmt::format("download-{}-{}", getpid(), serial);
+  const auto work = [this, serial, &download = running.download](const std::stop_token& stop) {
+    try {
+      const int64_t size_bytes = perform(download, settings_, folders_, stop);
+      loop_.post([=, this] { conclude(serial, size_bytes, std::nullopt); });
+    } catch (const std::exception& error) {
+      loop_.post([=, this, cause = std::string(error.what())] { conclude(serial, 0, cause); });
+    }
+  };
+  try {
+    running.thread = std::jthread(work);
+  } catch (const std::system_error&) {
+    loop_.post([=, this] { conclude(serial, 0, "the node cannot start a thread"); });
+  }
+}
+
+void Downloads::count(const Running& ended, int64_t size_bytes, bool failed) {
+  ++(failed ? figures_.downloads_failed : figures_.downloads_succeeded);
+  figures_.download_bytes += size_bytes;
+  figures_.download_micros +=
+      duration_cast<Duration>(std::chrono::steady_clock::now() - ended.began).count();
+}
+
+void Downloads::conclude(Serial serial, int64_t size_bytes, std::optional<std::string> failure) {
+  const auto ended = running_.extract(serial);
+  const Running& running = ended.mapped();
+  std::map<ContainerId, Waiter> waiters;
+  if (const auto found = wanted_.find(running.key);
+      found != wanted_.end() && found->second.running == serial) {
+    waiters = std::move(wanted_.extract(found).mapped().waiters);
+  }
+  try {
+    if (!failure && !waiters.empty()) {
+      cache_.add(running.key, running.root, running.download.result(), size_bytes);
+      cache_.trim();
+    }
+  } catch (const std::system_error& error) {
+    failure = error.what();
+  }
+  --figures_.downloads_in_progress;
+  if (!waiters.empty()) count(running, size_bytes, failure.has_value());
+  remove_later_({running.download.folder});
+  for (const auto& [id, waiter] : waiters) on_end_(id, running.key, failure);
+  start_next_of(running.application);
+}
+
+}  // namespace heddle

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <stop_token>
+
+#include "actors/agent/localization/download.h"
+
+namespace heddle {
+
+struct SourceStatus {
+  int64_t modified_at_ms = 0;
+  int64_t size_bytes = 0;
+  unsigned mode = 0;
+};
+
+// `hadoop fs` for one download, with its user and credentials. It runs under a supervisor, so a
+// stop or the next agent ends all of its processes. Calls block, and throw std::runtime_error.
+class HadoopCommand {
+ public:
+  HadoopCommand(const Download& download, const MachineSettings& settings,
+                const NodeFolders& folders, std::stop_token stop);
+
+  // Of paths on the resource's file system.
+  std::vector<SourceStatus> statuses(const std::vector<std::string>& paths);
+  // Where it has put a copy of the resource.
+  std::filesystem::path get();
+
+ private:
+  std::string argument_for(const std::string& path) const;
+  // Returns its standard output.
+  std::string run(const std::string& action, const std::vector<std::string>& arguments);
+
+  const Download& download_;
+  const MachineSettings& settings_;
+  const NodeFolders& folders_;
+  const std::stop_token stop_;
+  const std::filesystem::path folder_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "actors/agent/launch/launch_context.h"
+#include "actors/agent/localization/hadoop_folders.h"
+#include "actors/agent/machine_figures.h"
+#include "actors/agent/node_folders.h"
+
+namespace heddle {
+
+// Where below a work root a resource is kept: the cache of those who may share it, and a digest of
+// all that decides its content.
+using CacheKey = std::filesystem::path;
+CacheKey cache_key(const LocalResource& resource, std::string_view user, const Account& account,
+                   ApplicationId application);
+
+// The resources that are on this node's disks. An entry is a folder named KEY_BYTES, which comes
+// and goes by one rename, so the folders are all that a later agent needs.
+class ResourceCache {
+ public:
+  using Path = std::filesystem::path;
+
+  ResourceCache(const NodeFolders& folders, int64_t target_bytes, MachineFigures& figures,
+                RemoveLater remove_later)
+      : folders_(folders),
+        target_bytes_(target_bytes),
+        remove_later_(std::move(remove_later)),
+        size_bytes_(figures.cache_bytes) {}
+
+  // Entries are not synced to disk, so none is believed after the machine has restarted.
+  void recover(bool machine_restarted);
+
+  // From now until release(), the entry is never removed, whether or not it is here yet.
+  void hold(const CacheKey& key) { ++holders_[key]; }
+  void release(const CacheKey& key);
+
+  // The entry's folder, which holds the resource under its source's name.
+  std::optional<Path> find(const CacheKey& key);
+  // `result` is a folder below `root`. Throws std::system_error.
+  void add(const CacheKey& key, const Path& root, const Path& result, int64_t size_bytes);
+  // Forgets the entries in a folder, relative to the roots, that the caller is removing.
+  void forget_below(const Path& folder);
+  // Forgets the entries on a disk that has failed, so that they are fetched again.
+  void abandon(const Path& root);
+  // Removes entries that nobody holds, the longest unused first, down to the target size.
+  void trim();
+
+ private:
+  struct Entry {
+    Path root;
+    Path folder;
+    int64_t size_bytes = 0;
+    std::filesystem::file_time_type used_at;
+  };
+
+  void recover_from(const Path& root, const Path& cache, bool believed,
+                    std::vector<Path>& discarded);
+  void forget(const CacheKey& key);
+
+  const NodeFolders& folders_;
+  const int64_t target_bytes_;
+  const RemoveLater remove_later_;
+  std::map<CacheKey, Entry> entries_;
+  std::map<CacheKey, int> holders_;
+  MachineFigures::Count& size_bytes_;
+};
+
+}  // namespace heddle

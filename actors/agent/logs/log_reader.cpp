@@ -1,0 +1,179 @@
+#include "actors/agent/logs/log_reader.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/supervisor_handle.h"
+#include "actors/runtime/wire_values.h"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kLogAnswerBytes = size_t{1} << 20;
+constexpr size_t kMostFilesInChunk = 1000;
+constexpr size_t kBytesBesideFileName = 24;
+constexpr int64_t kLongestErrorTailBytes = 1 << 20;
+
+// A cursor does not say which attempt its container is of.
+kj::AutoCloseFd open_container_logs(int parent, ApplicationId application, ContainerId id) {
+  const std::string of_first_attempt = container_name(application, id);
+  kj::AutoCloseFd folder = open_subfolder(parent, of_first_attempt);
+  if (folder.get() >= 0) return folder;
+  const size_t attempt_end = of_first_attempt.rfind('_');
+  const std::string before =
+      of_first_attempt.substr(0, of_first_attempt.rfind('_', attempt_end - 1));
+  const std::string after = of_first_attempt.substr(attempt_end);
+  for (const std::string& name : names_in(parent)) {
+    if (name.starts_with(before) && name.ends_with(after)) return open_subfolder(parent, name);
+  }
+  return {};
+}
+
+std::string file_of(wire::LogCursor::Reader cursor) {
+  return {cursor.getFile().begin(), cursor.getFile().end()};
+}
+
+using LogEntries = std::map<std::string, LogFolder::Entry>;
+
+LogEntries containers_in(const std::vector<kj::AutoCloseFd>& application_folders) {
+  LogEntries entries;
+  for (const kj::AutoCloseFd& folder : application_folders) {
+    for (std::string& name : names_in(folder.get())) entries.try_emplace(std::move(name));
+  }
+  return entries;
+}
+
+// These two return how much of the answer's room they took.
+
+size_t write_listing(const LogEntries& entries, wire::LogCursor::Reader cursor, size_t room,
+                     wire::LogChunk::Builder chunk) {
+  const auto first = entries.upper_bound(file_of(cursor));
+  auto end = first;
+  size_t count = 0;
+  size_t bytes = 0;
+  for (; end != entries.end() && count < kMostFilesInChunk; ++end, ++count) {
+    if (bytes + end->first.size() + kBytesBesideFileName > room) break;
+    bytes += end->first.size() + kBytesBesideFileName;
+  }
+  auto entry = first;
+  for (auto file : chunk.initFiles(count)) {
+    file.setName(kj::arrayPtr(entry->first.data(), entry->first.size()).asBytes());
+    file.setEnd(entry++->second.end);
+  }
+  chunk.setMore(end != entries.end());
+  return bytes;
+}
+
+size_t write_piece(const LogFolder& folder, wire::LogCursor::Reader cursor, size_t room,
+                   wire::LogChunk::Builder chunk) {
+  const LogNames stream = cursor.getStream() == wire::LogStream::OUTPUT ? kOutputLog : kErrorLog;
+  const auto piece =
+      folder.read(cursor.hasFile() ? file_of(cursor) : folder.name_of(stream), cursor.getOffset(),
+                  cursor.getWant() == wire::LogCursor::Want::DATA ? room : 0);
+  chunk.setMissing(!piece);
+  if (!piece) return 0;
+  chunk.getCursor().setOffset(piece->offset);
+  chunk.setData(kj::arrayPtr(piece->data.data(), piece->data.size()).asBytes());
+  chunk.setMore(piece->more);
+  chunk.setEnd(piece->log_end);
+  chunk.setUnwritten(piece->unwritten);
+  return piece->data.size();
+}
+
+void serve_follower(wire::ReadLogs::Reader request, const NodeFolders& folders) {
+  const ApplicationId application = from_wire(request.getApplication());
+  bool is_followed = false;
+  for (const auto cursor : request.getCursors()) {
+    if (cursor.getFollower() == 0) continue;
+    is_followed = true;
+    tell_of_follower(folders.runs() / container_name(application, {cursor.getContainer()}),
+                     {cursor.getFollower(), cursor.getStream() == wire::LogStream::ERROR ? 1U : 0U,
+                      cursor.getOffset()});
+  }
+  if (is_followed) folders.prolong_logs(application, kFollowerPatience);
+}
+
+// Hadoop writes {a,b} where fnmatch has @(a|b).
+std::string fnmatch_pattern(std::string_view glob) {
+  std::string pattern;
+  int depth = 0;
+  for (const char character : glob) {
+    if (character == '{') {
+      ++depth;
+      pattern += "@(";
+    } else if (character == '}' && depth > 0) {
+      --depth;
+      pattern += ')';
+    } else {
+      pattern += character == ',' && depth > 0 ? '|' : character;
+    }
+  }
+  return pattern;
+}
+
+}  // namespace
+
+Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& folders) {
+  serve_follower(request, folders);
+  const ApplicationId application = from_wire(request.getApplication());
+  const std::vector<kj::AutoCloseFd> application_folders = folders.open_logs(application);
+  return Message::make<wire::Logs>([&](wire::Logs::Builder logs) {
+    logs.setCall(request.getCall());
+    auto chunks = logs.initChunks(request.getCursors().size());
+    size_t room = kLogAnswerBytes;
+    for (unsigned i = 0; i < chunks.size(); ++i) {
+      const auto cursor = request.getCursors()[i];
+      kj::AutoCloseFd found;
+      for (const auto& parent : application_folders) {
+        if (found.get() >= 0) break;
+        found = open_container_logs(parent.get(), application, {cursor.getContainer()});
+      }
+      const LogFolder folder(std::move(found));
+      // Not a copy of the cursor, whose file's name may be of any length.
+      auto echo = chunks[i].initCursor();
+      echo.setContainer(cursor.getContainer());
+      echo.setStream(cursor.getStream());
+      echo.setOffset(cursor.getOffset());
+      chunks[i].setKnowsFiles(true);
+      if (cursor.getWant() != wire::LogCursor::Want::FILES) {
+        room -= write_piece(folder, cursor, room, chunks[i]);
+      } else if (cursor.getContainer() == 0) {
+        room -= write_listing(containers_in(application_folders), cursor, room, chunks[i]);
+      } else {
+        room -= write_listing(folder.list(), cursor, room, chunks[i]);
+        chunks[i].setMissing(!folder.exists());
+      }
+    }
+  });
+}
+
+LogFolder open_log_folder(const std::filesystem::path& path) {
+  return LogFolder(
+      open_subfolder(open_subfolder(AT_FDCWD, path.parent_path()).get(), path.filename()));
+}
+
+std::string describe_error_logs(const LogFolder& folder, const MachineSettings& settings) {
+  const std::string pattern = fnmatch_pattern(settings.error_log_pattern);
+  std::vector<std::string> names{kErrorLog.beside_own};
+  LogFolder::Entry latest;
+  for (const auto& [name, entry] : folder.list()) {
+    if (name == names.front() || entry.end == 0 ||
+        (names.size() > 1 && entry.changed_at <= latest.changed_at) ||
+        fnmatch(pattern.c_str(), name.c_str(), FNM_EXTMATCH | FNM_PATHNAME) != 0) {
+      continue;
+    }
+    names = {kErrorLog.beside_own, name};
+    latest = entry;
+  }
+  const int64_t tail_bytes = std::min(settings.error_tail_bytes, kLongestErrorTailBytes);
+  std::string description;
+  for (const std::string& name : names) {
+    const std::string tail = folder.tail(name, tail_bytes);
+    if (!tail.empty()) description += fmt::format("\nThe end of {}:\n{}", name, tail);
+  }
+  return description;
+}
+
+}  // namespace heddle

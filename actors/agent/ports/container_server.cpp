@@ -1,0 +1,48 @@
+#include "actors/agent/ports/container_server.h"
+
+#include "actors/agent/configuration/agent_configuration.h"
+#include "actors/agent/ports/container_service.h"
+#include "actors/net/sockets/io_threads.h"
+#include "actors/net/sockets/listener.h"
+
+namespace heddle {
+namespace {
+
+constexpr int kMaxMasterConnections = 1024;
+constexpr ConnectionLimits kUnprovedMasters{.total = 512, .per_address = 64};
+
+}  // namespace
+
+struct ContainerServer::Parts {
+  explicit Parts(const Endpoint& address)
+      : listener(address, agent_key::kAddress, kMaxMasterConnections) {}
+
+  Listener listener;
+  std::optional<hadoop::ContainerService> service;
+  std::optional<hadoop::RpcServer> server;
+  std::optional<IoThreads> thread;  // Last, so that it ends first.
+};
+
+ContainerServer::ContainerServer(const Endpoint& address)
+    : parts_(std::make_unique<Parts>(address)) {}
+
+ContainerServer::~ContainerServer() = default;
+
+const Endpoint& ContainerServer::address() const { return parts_->listener.endpoint(); }
+
+void ContainerServer::serve(Host& host, const std::string& node) {
+  hadoop::ContainerService& service = parts_->service.emplace(host, node);
+  parts_->server.emplace(service.protocols(), service.passwords(),
+                         hadoop::RpcLimits{.unproved = kUnprovedMasters});
+  parts_->thread.emplace(1, [this](kj::AsyncIoContext& io) {
+    return parts_->listener.accept(io, [this, &io](auto stream, const std::string& peer) {
+      std::optional<std::string> distrust;
+      if (!is_loopback_address(peer)) distrust = "this port serves only the holders of tokens";
+      return parts_->server->serve(kj::mv(stream), io.provider->getTimer(), peer, distrust);
+    });
+  });
+}
+
+void ContainerServer::stop() { parts_->thread.reset(); }
+
+}  // namespace heddle

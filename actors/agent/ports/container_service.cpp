@@ -1,0 +1,275 @@
+#include "actors/agent/ports/container_service.h"
+
+#include <fmt/core.h>
+
+#include "actors/agent/launch/launch_context.h"
+#include "actors/net/rpc/records.h"
+#include "actors/net/sockets/io_threads.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/hadoop/containers.pb.h"
+#include "messages/hadoop/submitter_token.h"
+#include "messages/internal/machine.capnp.h"
+
+namespace heddle::hadoop {
+namespace {
+
+using AgentOutcome = wire::ContainerAnswer::Outcome;
+
+constexpr std::string_view kNodeNotReady =
+    "org.apache.hadoop.yarn.exceptions.NMNotYetReadyException";
+constexpr std::string_view kInvalidContainer =
+    "org.apache.hadoop.yarn.exceptions.InvalidContainerException";
+constexpr std::string_view kInvalidService =
+    "org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException";
+constexpr Duration kAgentAnswerWithin = std::chrono::seconds(50);  // Hadoop's clients wait longer.
+// A start that is given up may still take effect, and its repeat is then refused as a second one.
+// So it waits for as long as a container token usually lasts.
+constexpr Duration kStartWithin = std::chrono::minutes(10);
+constexpr int kMostContainersInCall = 4096;
+
+void check_count(int containers) {
+  if (containers > kMostContainersInCall) {
+    refuse(errors::kYarn,
+           fmt::format("a call may name at most {} containers", kMostContainersInCall));
+  }
+}
+
+RemoteError unauthorized(const pb::ContainerId& id, std::string_view cause) {
+  return {std::string(errors::kYarn),
+          fmt::format("Unauthorized request about {}: {}.", name_of(id), cause)};
+}
+
+std::optional<RemoteError> check_grant(const pb::ContainerIdentifier& grant,
+                                       const KnownMaster& master, Time now) {
+  if (from_proto(grant.id().attempt().application()) != master.application) {
+    return unauthorized(grant.id(),
+                        "the NM token is of another application, " + to_string(master.application));
+  }
+  if (grant.user() != master.user)
+    return unauthorized(grant.id(), "the NM token is another user's");
+  if (const int64_t late_ms = to_millis(to_micros(now)) - grant.expires_at(); late_ms > 0) {
+    return unauthorized(
+        grant.id(),
+        fmt::format("its token expired {} ms ago by this node's clock; ask for another container",
+                    late_ms));
+  }
+  return std::nullopt;
+}
+
+// The node knows no address of the manager's for its service, so only `heddle` finds this one.
+std::string with_submitters_token(const std::string& context, const pb::ContainerIdentifier& grant,
+                                  const KnownMaster& master) {
+  if (master.submitter_password.empty()) return context;
+  const std::string identifier =
+      submitter_identifier(grant.id().attempt().application(), master.user);
+  return context_with_unless_held(submitter_token(identifier, master.submitter_password, ""),
+                                  context);
+}
+
+Message start_request(const pb::ContainerIdentifier& grant, const std::string& context,
+                      const KnownMaster& master) {
+  const NamedResources resources = from_proto(grant.resource(), ResourceTypes());
+  return Message::make<wire::StartContainer>([&](wire::StartContainer::Builder start) {
+    start.setManagerId(grant.manager_id());
+    start.setNodeKey(master.key.as<wire::MasterKey>());
+    auto launch = start.initLaunch();
+    launch.setUser(as_text(grant.user()));
+    launch.setHadoopContext(as_data(with_submitters_token(context, grant, master)));
+    auto assignment = launch.initContainers(1)[0];
+    assignment.setContainer(grant.id().id());
+    to_wire(master.application, assignment.initApplication());
+    to_wire(resources, assignment.initResources(resources.size()));
+    assignment.setExecution(from_proto(grant.execution()));
+    assignment.setNodeGeneration(grant.node_generation());
+    assignment.setLabel(as_text(grant.label()));
+    assignment.setGrantedAt(grant.granted_at() * 1000);
+    assignment.setAttempt(grant.id().attempt().number());
+    assignment.setPriority(grant.priority().value());
+    assignment.setMaster(grant.role() == pb::ContainerIdentifier::MASTER);
+  });
+}
+
+std::optional<RemoteError> check_services(const std::string& context) {
+  pb::LaunchContext parsed;
+  if (!parsed.ParseFromString(context) || parsed.service_data().empty()) return std::nullopt;
+  return RemoteError{std::string(kInvalidService),
+                     describe_missing_service(parsed.service_data(0).key())};
+}
+
+std::optional<RemoteError> error_for(AgentOutcome outcome, const pb::ContainerId& id) {
+  const auto error = [&](std::string_view java_class, std::string_view fault) {
+    return RemoteError{std::string(java_class),
+                       fmt::format("Container {} {}.", name_of(id), fault)};
+  };
+  switch (outcome) {
+    case AgentOutcome::DONE:
+      return std::nullopt;
+    case AgentOutcome::NOT_READY:
+      refuse(kNodeNotReady, "the node has yet to register with its manager");
+    case AgentOutcome::OTHER_MANAGER:
+      return error(kInvalidContainer, "was granted by an earlier manager; ask for another");
+    case AgentOutcome::USED_BEFORE:
+      return unauthorized(id, "it has been started or stopped already, and cannot start again");
+    case AgentOutcome::APPLICATION_ENDED:
+      return error(errors::kYarn, "cannot start, since its application has ended");
+    case AgentOutcome::OTHER_APPLICATION:
+      return unauthorized(id, "it is another application's");
+    // Hadoop's clients look for the words of these two.
+    case AgentOutcome::FORGOTTEN:
+      return error(errors::kYarn, "was recently stopped on node manager");
+    default:
+      return error(errors::kYarn, "is not handled by this NodeManager");
+  }
+}
+
+void describe_failure(const pb::ContainerId& id, const RemoteError& error,
+                      pb::ContainerFailure& out) {
+  *out.mutable_id() = id;
+  out.mutable_error()->set_java_class(error.java_class);
+  out.mutable_error()->set_message(error.message);
+}
+
+void describe_status(const pb::ContainerId& id, wire::ContainerStatus::Reader status,
+                     pb::ContainerStatus& out) {
+  using Phase = wire::ContainerStatus::Phase;
+  const bool finished = status.getPhase() == Phase::FINISHED;
+  *out.mutable_id() = id;
+  out.set_state(finished ? pb::CONTAINER_COMPLETE : pb::CONTAINER_RUNNING);
+  out.set_phase(finished                              ? pb::ContainerStatus::DONE
+                : status.getPhase() == Phase::RUNNING ? pb::ContainerStatus::RUNNING
+                                                      : pb::ContainerStatus::SCHEDULED);
+  out.set_diagnostics(std::string(view(status.getDiagnostics())));
+  if (finished) out.set_exit_status(status.getExitStatus());
+  to_proto(status.getAssignment().getResources(), ResourceTypes(), *out.mutable_resource());
+  out.set_execution(to_proto(status.getAssignment().getExecution()));
+}
+
+}  // namespace
+
+struct ContainerService::Item {
+  pb::ContainerId id;
+  std::optional<RemoteError> error;  // It stands unless the agent finds another.
+  Message request;                   // Null if the agent need not be asked.
+  Message answer;
+};
+
+ContainerService::ContainerService(Host& host, const std::string& node)
+    : agent_(ActorKind::agent, node), tokens_(host, node), reply_ports_(host) {}
+
+Protocols ContainerService::protocols() {
+  return {{"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB",
+           {{"startContainers", [this](const Call& call) { return start(call); }},
+            {"stopContainers", [this](const Call& call) { return stop(call); }},
+            {"getContainerStatuses", [this](const Call& call) { return statuses(call); }}}}};
+}
+
+TokenPasswords ContainerService::passwords() const {
+  return [this](std::string_view identifier) { return tokens_.password_for(identifier); };
+}
+
+kj::Promise<std::string> ContainerService::start(const Call& call) {
+  const KnownMaster master = tokens_.master_with(call.caller.token);
+  const auto request = call.parse<pb::ContainerStarts>();
+  check_count(request.starts_size());
+  Items items;
+  for (const pb::ContainerStart& start : request.starts()) {
+    const pb::ContainerIdentifier grant = tokens_.grant_in(start.token());
+    Item& item =
+        items.emplace_back(Item{grant.id(), check_grant(grant, master, reply_ports_.host().now())});
+    if (item.error) continue;
+    item.request = start_request(grant, start.context(), master);
+    // It goes to the agent even so, to fail there: MapReduce shows only a failed call's cause, and
+    // Spark gives up only after failed containers.
+    item.error = check_services(start.context());
+  }
+  return ask_agent(std::move(items), call.timer, kStartWithin).then([](const Items& answered) {
+    pb::StartOutcomes reply;
+    for (const Item& item : answered) {
+      if (item.error) {
+        describe_failure(item.id, *item.error, *reply.add_failed());
+      } else {
+        *reply.add_succeeded() = item.id;
+      }
+    }
+    return reply.SerializeAsString();
+  });
+}
+
+kj::Promise<std::string> ContainerService::stop(const Call& call) {
+  return ask_agent(inspections(call, /*stop=*/true), call.timer, kAgentAnswerWithin)
+      .then([](const Items& answered) {
+        pb::StopOutcomes reply;
+        for (const Item& item : answered) {
+          const bool is_long_gone =
+              item.answer &&
+              item.answer.as<wire::ContainerAnswer>().getOutcome() == AgentOutcome::FORGOTTEN;
+          if (item.error && !is_long_gone) {
+            describe_failure(item.id, *item.error, *reply.add_failed());
+          } else {
+            *reply.add_succeeded() = item.id;
+          }
+        }
+        return reply.SerializeAsString();
+      });
+}
+
+kj::Promise<std::string> ContainerService::statuses(const Call& call) {
+  return ask_agent(inspections(call, /*stop=*/false), call.timer, kAgentAnswerWithin)
+      .then([](const Items& answered) {
+        pb::StatusOutcomes reply;
+        for (const Item& item : answered) {
+          if (item.error) {
+            describe_failure(item.id, *item.error, *reply.add_failed());
+          } else {
+            describe_status(item.id, item.answer.as<wire::ContainerAnswer>().getStatus(),
+                            *reply.add_succeeded());
+          }
+        }
+        return reply.SerializeAsString();
+      });
+}
+
+ContainerService::Items ContainerService::inspections(const Call& call, bool stop) const {
+  const KnownMaster master = tokens_.master_with(call.caller.token);
+  const auto request = call.parse<pb::ContainerIds>();
+  check_count(request.ids_size());
+  Items items;
+  for (const pb::ContainerId& id : request.ids()) {
+    Item& item = items.emplace_back(Item{id});
+    if (from_proto(id.attempt().application()) != master.application) {
+      item.error = error_for(AgentOutcome::OTHER_APPLICATION, id);
+      continue;
+    }
+    item.request =
+        Message::make<wire::InspectContainer>([&](wire::InspectContainer::Builder inspect) {
+          inspect.setContainer(id.id());
+          to_wire(master.application, inspect.initApplication());
+          inspect.setStop(stop);
+        });
+  }
+  return items;
+}
+
+// Nothing is sent twice, since the agent could not tell that from a master's second start.
+kj::Promise<ContainerService::Items> ContainerService::ask_agent(Items items, kj::Timer& timer,
+                                                                 Duration patience) {
+  const auto shared = std::make_shared<Items>(std::move(items));
+  kj::Vector<kj::Promise<void>> answers;
+  for (Item& item : *shared) {
+    if (!item.request) continue;
+    auto port = reply_ports_.open();
+    reply_ports_.host().post(port.address, agent_, std::exchange(item.request, {}));
+    answers.add(port.reply.then([shared, &item](Message answer) {
+      item.answer = std::move(answer);
+      const AgentOutcome outcome = item.answer.as<wire::ContainerAnswer>().getOutcome();
+      if (auto error = error_for(outcome, item.id)) item.error = std::move(error);
+    }));
+  }
+  return kj::joinPromises(answers.releaseAsArray())
+      .exclusiveJoin(timer.afterDelay(to_kj(patience)).then([] {
+        refuse(errors::kRetriable, "the node's agent found no answer in time");
+      }))
+      .then([shared] { return std::move(*shared); });
+}
+
+}  // namespace heddle::hadoop

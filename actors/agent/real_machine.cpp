@@ -1,0 +1,219 @@
+#include "actors/agent/real_machine.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "actors/agent/containers/exit_causes.h"
+#include "actors/agent/containers/programs.h"
+#include "actors/agent/logs/log_reader.h"
+#include "actors/agent/records/record_store.h"
+#include "actors/runtime/wire_values.h"
+#include "policies/model/input_error.h"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kMostIdleApplications = 16'384;  // The next sweep asks after the others.
+
+MachineSettings with_supervisor_checked(MachineSettings settings) {
+  if (access(settings.supervisor.c_str(), X_OK) != 0) {
+    throw InputError(fmt::format("cannot run {}; install it beside the heddle program",
+                                 settings.supervisor.string()));
+  }
+  return settings;
+}
+
+}  // namespace
+
+// Several threads, so that no large folder, reader of logs or directory service delays a kill.
+class RealMachine::Parts final : public Platform {
+ public:
+  explicit Parts(MachineSettings settings)
+      : settings_(with_supervisor_checked(std::move(settings))) {}
+  ~Parts() noexcept override { disconnect(); }
+
+  void connect(Host& host, std::string_view node) {
+    host_ = &host;
+    address_ = Address(ActorKind::worker, node);
+    keeper_.set_agent(Address(ActorKind::agent, node));
+    host.log(LogLevel::info, describe_accounts(settings_.accounts));
+    host.log(LogLevel::info, cgroups_.description());
+    for (const std::string& each : folders_.closed_passages()) host.log(LogLevel::warning, each);
+    programs_.adopt(store_.machine_restarted());
+    health_.start();
+    keeper_.flush();
+    loop_.post([this] { sweep_logs(); });
+    if (settings_.log_monitor.enabled) loop_.post([this] { monitor_logs(); });
+    loop_.start([this] { flush(); });
+    chores_.start();
+    log_reads_.start();
+    lookups_.start();
+  }
+
+  void disconnect() {
+    loop_.stop();
+    chores_.stop();
+    log_reads_.stop();
+    lookups_.stop();
+    health_.stop();
+  }
+
+  void request(Message message) {
+    loop_.post([this, message = std::move(message)] {
+      if (message.type() == kType<wire::RecallMachine>) {
+        if (!health_.is_known()) return;  // The agent asks again, and joins only once answered.
+        health_.tell_agent();
+      }
+      keeper_.handle(message);
+    });
+  }
+
+  const MachineFigures& figures() const { return figures_; }
+
+  void start(ContainerId id, const Message& launch, const Message& shipment) {
+    loop_.post([=, this] { keeper_.start(id, launch, shipment); });
+  }
+
+ private:
+  Time now() const override { return host_->now(); }
+
+  bool post(const Address& to, Message message) override {
+    return host_->post(address_, to, std::move(message));
+  }
+
+  std::optional<std::string> save(const NodeRecords& records,
+                                  const UnsavedChanges& changes) override {
+    std::optional<std::string> failure = store_.save(records, changes);
+    health_.note_save(failure);
+    if (failure) return failure;
+    for (const ContainerId id : changes.containers) {
+      const auto found = records.containers.find(id);
+      if (found != records.containers.end() && found->second.finished()) {
+        programs_.release(found->second);
+      }
+    }
+    return std::nullopt;
+  }
+
+  void start_program(const ContainerRecord& record, Message launch, Message shipment) override {
+    programs_.start(record, std::move(launch), std::move(shipment));
+  }
+  void stop_program(const ContainerRecord& record) override { programs_.stop(record); }
+  void promote_program(const ContainerRecord& record) override { programs_.promote(record); }
+  std::vector<ApplicationId> applications() const override {
+    return programs_.hadoop().applications();
+  }
+  void end_application(ApplicationId application) override {
+    programs_.hadoop().end_application(application);
+    chores_.post([this, application] { folders_.close_logs(application); });
+  }
+  void measure() override { post(keeper_.agent(), programs_.measure()); }
+
+  void read_logs(Message request) override {
+    log_reads_.post([this, request = std::move(request)] {
+      post(keeper_.agent(), answer_read_logs(request.as<wire::ReadLogs>(), folders_));
+    });
+  }
+
+  HealthWatch::Listeners health_listeners() {
+    return {[this](Message health) { post(keeper_.agent(), std::move(health)); },
+            [this](LogLevel level, const std::string& text) { host_->log(level, text); },
+            [this](const std::filesystem::path& root) { programs_.hadoop().abandon(root); }};
+  }
+
+  void flush() {
+    keeper_.flush();
+    if (repeat_is_scheduled_ || !keeper_.has_repeats()) return;
+    repeat_is_scheduled_ = true;
+    loop_.after(RecordKeeper::kRepeatInterval, [this] {
+      repeat_is_scheduled_ = false;
+      keeper_.repeat();
+    });
+  }
+
+  void sweep_logs() {
+    chores_.post(
+        [this, limit = wall_clock_now() - settings_.log_retention,
+         running = programs_.applications()] { ask_after(folders_.sweep_logs(limit, running)); });
+    loop_.after(std::clamp<Duration>(settings_.log_retention / 10, std::chrono::milliseconds(500),
+                                     std::chrono::minutes(10)),
+                [this] { sweep_logs(); });
+  }
+
+  // The manager tells only some nodes of an application's end, and only once.
+  void ask_after(const std::set<ApplicationId>& idle) {
+    if (idle.empty()) return;
+    post(keeper_.agent(), Message::make<wire::IdleApplications>([&](auto out) {
+           auto next = idle.begin();
+           for (auto id : out.initApplications(std::min(idle.size(), kMostIdleApplications))) {
+             to_wire(*next++, id);
+           }
+         }));
+  }
+
+  // The next round waits for this one, as a large folder takes long to measure.
+  void monitor_logs() {
+    std::vector<ContainerRecord> running;
+    for (const auto& [id, record] : keeper_.records().containers) {
+      if (record.running() && !record.verdict) running.push_back(record);
+    }
+    chores_.post([this, running = std::move(running)] {
+      for (const ContainerRecord& record : running) {
+        const uint64_t bytes = open_log_folder(folders_.find_logs(record)).size();
+        const auto verdict = judge_log_size(bytes, settings_.log_monitor);
+        if (!verdict) continue;
+        host_->log(LogLevel::warning, fmt::format("{}: {}", record.name(), verdict->diagnostics));
+        request(Message::make<wire::EndContainer>([&](wire::EndContainer::Builder end) {
+          end.setContainer(record.id.value);
+          to_wire(*verdict, end.initVerdict());
+        }));
+      }
+      loop_.post(
+          [this] { loop_.after(settings_.log_monitor.interval, [this] { monitor_logs(); }); });
+    });
+  }
+
+  const MachineSettings settings_;
+  const NodeFolders folders_{settings_};
+  RecordStore store_{folders_.state(), settings_.node};
+  RecordKeeper keeper_{*this, store_.load()};
+  const Cgroups cgroups_{settings_.cgroups};
+  EventLoop loop_;
+  EventLoop chores_;
+  EventLoop log_reads_;
+  EventLoop lookups_;
+  MachineFigures figures_;
+  HealthWatch health_{settings_.health, folders_, figures_, loop_, health_listeners()};
+  Programs programs_{settings_,
+                     folders_,
+                     cgroups_,
+                     keeper_,
+                     health_,
+                     figures_,
+                     {loop_, chores_, lookups_},
+                     [this](const std::string& text) { host_->log(LogLevel::warning, text); }};
+  Host* host_ = nullptr;
+  Address address_;
+  bool repeat_is_scheduled_ = false;
+};
+
+RealMachine::RealMachine(MachineSettings settings)
+    : parts_(std::make_unique<Parts>(std::move(settings))) {}
+
+RealMachine::~RealMachine() = default;
+
+void RealMachine::connect(Host& host, std::string_view node) { parts_->connect(host, node); }
+
+const MachineFigures& RealMachine::figures() const { return parts_->figures(); }
+
+void RealMachine::disconnect() { parts_->disconnect(); }
+
+void RealMachine::request(Message message) { parts_->request(std::move(message)); }
+
+void RealMachine::start(ContainerId id, Message launch, Message shipment) {
+  parts_->start(id, launch, shipment);
+}
+
+}  // namespace heddle

@@ -1,0 +1,170 @@
+#include <map>
+
+#include "actors/gateway/api/api_json.h"
+#include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/routes.h"
+#include "actors/gateway/vocabulary.h"
+#include "actors/metrics/use_history.h"
+#include "actors/runtime/wire_values.h"
+
+// /api/v1's cluster, history, queues and events.
+namespace heddle::api {
+namespace {
+
+constexpr int64_t kUsualHistorySeconds = 3600;
+constexpr std::array kEventOrders = {SortName{"time", wire::SortKey::NATURAL}};
+
+void write_use(Writer& json, wire::ClusterUse::Reader use) {
+  json.amounts("capacity", use.getCapacity()).amounts("guaranteed", use.getGuaranteed());
+  json.amounts("opportunistic", use.getOpportunistic());
+  json.measured(use.getMeasuredMemoryMb(), use.getMeasuredMilliVcores());
+  json.amounts("pending", use.getPending());
+  json.integer("pending_containers", use.getPendingContainers());
+  json.integer("scheduler_backlog", use.getSchedulerBacklog());
+  json.integer("preemptions", use.getPreemptions()).integer("evictions", use.getEvictions());
+}
+
+void write_counts(Writer& json, std::string_view key, capnp::EnumSchema states,
+                  capnp::List<int64_t>::Reader counts) {
+  json.object(key);
+  for (unsigned index = 0; const std::string& state : names_in_capitals(states)) {
+    json.integer(state, counts[index++]);
+  }
+  json.end();
+}
+
+WebAnswer describe_cluster(WebCalls& calls, const WebRequest& request, const std::string& user) {
+  const auto write = [&calls, user](Writer& json, wire::Findings::Reader found) {
+    const auto cluster = found.getCluster();
+    json.time("time_ms", to_micros(calls.host().now()));
+    json.integer("started_ms", static_cast<int64_t>(calls.environment().timestamp));
+    json.text("user", user).list("resource_types");
+    for (size_t type = 0; type < json.types().size(); ++type)
+      json.text("", json.types().name(type));
+    json.end().list("labels");
+    for (const auto label : cluster.getLabels()) json.text("", view(label));
+    json.end();
+    write_counts(json, "nodes", capnp::Schema::from<wire::NodeState>(), cluster.getNodes());
+    write_counts(json, "applications", capnp::Schema::from<wire::ApplicationState>(),
+                 cluster.getApplications());
+    write_use(json, cluster.getUse());
+  };
+  return answer_from_views(
+      calls, request, [](wire::Query::Builder query) { query.setCluster(); }, write);
+}
+
+WebAnswer get_cluster(WebCalls& calls, const WebRequest& request) {
+  return calls.identify(request, [&calls, &request](const Caller& caller) {
+    return describe_cluster(calls, request, acting_user(caller).name);
+  });
+}
+
+void write_history(Writer& json, wire::Findings::Reader found) {
+  const auto history = found.getHistory();
+  json.integer("step_s", history.getStepSeconds()).list("samples");
+  int64_t micros = history.getFirstAt();
+  for (const auto sample : history.getSamples()) {
+    json.object();
+    write_use(json.time("time_ms", micros), sample);
+    json.end();
+    micros += history.getStepSeconds() * 1'000'000;
+  }
+}
+
+WebAnswer get_history(WebCalls& calls, const WebRequest& request) {
+  const int64_t seconds =
+      whole_number(request, "seconds", 1, UseHistory::kSpan.count(), kUsualHistorySeconds);
+  return answer_from_views(
+      calls, request, [&](wire::Query::Builder query) { query.setHistory(seconds); },
+      write_history);
+}
+
+void write_partitions(Writer& json, wire::QueueReport::Reader queue) {
+  json.list("partitions");
+  for (const auto partition : queue.getPartitions()) {
+    json.object().text("label", view(partition.getLabel()));
+    json.amounts("min", partition.getMinimum()).amounts("max", partition.getMaximum());
+    json.amounts("fair_share", partition.getFairShare()).amounts("used", partition.getUsed());
+    json.amounts("opportunistic", partition.getOpportunistic());
+    json.amounts("reserved", partition.getReserved()).amounts("pending", partition.getPending());
+    json.integer("containers", partition.getContainers());
+    json.integer("pending_containers", partition.getPendingContainers()).end();
+  }
+  json.end();
+}
+
+struct QueueDetails {
+  std::vector<wire::UserUse::Reader> users;
+  std::vector<wire::PreemptionTotal::Reader> preemption;
+};
+
+void write_details(Writer& json, const QueueDetails& details) {
+  json.list("users");
+  for (const auto use : details.users) {
+    json.object().text("user", view(use.getUser()));
+    json.amounts("held", use.getHeld());
+    json.integer("running_applications", use.getActiveApplications());
+    json.integer("waiting_applications", use.getPendingApplications()).end();
+  }
+  json.end().list("preemption");
+  for (const auto total : details.preemption) {
+    json.object().text("reason", view(total.getReason()));
+    json.preempted("lost", total.getTotals()).preempted("gained", total.getGained()).end();
+  }
+  json.end();
+}
+
+void write_queues(Writer& json, wire::Findings::Reader found) {
+  const auto all = found.getQueues();
+  std::map<std::string_view, QueueDetails> details;
+  for (const auto use : all.getUsers()) details[view(use.getQueue())].users.push_back(use);
+  for (const auto total : all.getPreemption()) {
+    details[view(total.getQueue())].preemption.push_back(total);
+  }
+  json.list("queues");
+  for (const auto queue : all.getQueues()) {
+    json.object().text("path", view(queue.getPath())).flag("leaf", queue.getLeaf());
+    json.text("state", hadoop::yarn_name(queue.getState()));
+    json.integer("running_applications", queue.getRunningApplications());
+    json.integer("waiting_applications", queue.getWaitingApplications());
+    write_partitions(json.time("oldest_wait_since_ms", queue.getOldestWaitSince()), queue);
+    write_details(json, details[view(queue.getPath())]);
+    json.end();
+  }
+}
+
+WebAnswer get_queues(WebCalls& calls, const WebRequest& request) {
+  return answer_from_views(
+      calls, request, [](wire::Query::Builder query) { query.setQueues(); }, write_queues);
+}
+
+void write_events(Writer& json, wire::Findings::Reader found) {
+  json.integer("total", found.getTotal()).list("events");
+  for (const auto event : found.getEvents()) {
+    json.object();
+    json.time("time_ms", event.getTime()).text("kind", view(event.getKind()));
+    json.text("message", view(event.getMessage())).end();
+  }
+}
+
+WebAnswer get_events(WebCalls& calls, const WebRequest& request) {
+  const auto fill = [&](wire::Query::Builder query) {
+    auto selection = query.initEvents();
+    read_page(request, selection);
+    read_order(request, kEventOrders, calls.environment().settings()->plan().types, selection);
+    const std::vector<std::string> kinds = request.parameter_list("kind");
+    to_wire(kinds, selection.initKinds(kinds.size()));
+  };
+  return answer_from_views(calls, request, fill, write_events);
+}
+
+}  // namespace
+
+void add_cluster_routes(Router& router, WebCalls& calls) {
+  router.add("GET", "/api/v1/cluster", calls.with(get_cluster));
+  router.add("GET", "/api/v1/history", calls.with(get_history));
+  router.add("GET", "/api/v1/queues", calls.with(get_queues));
+  router.add("GET", "/api/v1/events", calls.with(get_events));
+}
+
+}  // namespace heddle::api

@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+
+#include "actors/gateway/api/api_json.h"
+#include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/routes.h"
+#include "actors/gateway/vocabulary.h"
+#include "actors/metrics/selection.h"
+#include "actors/runtime/wire_values.h"
+#include "policies/model/container_name.h"
+#include "policies/model/exit_status.h"
+#include "policies/model/setting_text.h"
+
+// An application's containers, and their logs.
+namespace heddle::api {
+namespace {
+
+using ContainerReader = wire::ContainerReport::Reader;
+
+constexpr std::array kContainerOrders = {SortName{"id", wire::SortKey::NATURAL},
+                                         SortName{"node", wire::SortKey::NAME},
+                                         SortName{"state", wire::SortKey::STATE}};
+constexpr std::array kFlagValues = {"false", "true"};
+constexpr std::array kStreamNames = {"stdout", "stderr"};
+constexpr int64_t kLongestTailBytes = 1 << 20;
+
+bool is_complete(ContainerReader container) {
+  return container.getState() == wire::ContainerState::COMPLETE;
+}
+
+bool is_victim(ContainerReader container) {
+  return container.hasPreemption() ||
+         (is_complete(container) && container.getExitStatus() == exit_status::kPreempted);
+}
+
+std::string name_of(ApplicationId application, ContainerReader container) {
+  return container_name(application, {container.getId()}, hadoop::attempt_of(container));
+}
+
+void write_container(Writer& json, ApplicationId application, ContainerReader container,
+                     std::string_view state) {
+  const bool guaranteed = container.getExecution() == wire::ExecutionType::GUARANTEED;
+  json.object().text("id", name_of(application, container));
+  json.integer("index", container.getTaskIndex());
+  container.getAttempt() == 0 ? json.null("attempt")
+                              : json.integer("attempt", container.getAttempt());
+  json.flag("master", container.getMaster()).text("node", view(container.getNode()));
+  json.text("state", state).text("execution_type", guaranteed ? "GUARANTEED" : "OPPORTUNISTIC");
+  is_complete(container) ? json.integer("exit_status", container.getExitStatus())
+                         : json.null("exit_status");
+  json.text("diagnostics", view(container.getDiagnostics()));
+  json.amounts("resources", container.getResources());
+  json.time("started_ms", container.getStartedAt()).time("finished_ms", container.getFinishedAt());
+  if (container.hasPreemption()) {
+    const auto cause = container.getPreemption();
+    json.object("preemption").text("reason", view(cause.getReason()));
+    json.text("beneficiary", to_string(from_wire(cause.getBeneficiary()))).end();
+  } else {
+    json.null("preemption");
+  }
+  json.end();
+}
+
+Selected<ContainerReader> select_containers(wire::ApplicationReport::Reader report,
+                                            wire::Selection::Reader selection, bool only_victims) {
+  const ApplicationId id = from_wire(report.getSummary().getId());
+  const bool searching = selection.getWords().size() > 0;
+  Selected<ContainerReader> selected;
+  for (const auto container : report.getContainers()) {
+    const auto state = static_cast<uint16_t>(container.getState());
+    const std::string_view node = view(container.getNode());
+    if (!has_state(selection, state) || (only_victims && !is_victim(container)) ||
+        (searching &&
+         !has_words(selection, {name_of(id, container), node, view(container.getDiagnostics())}))) {
+      continue;
+    }
+    selected.add(container, selection.getSort() == wire::SortKey::STATE ? SortValue{state}
+                                                                        : SortValue{0, node});
+  }
+  return selected;
+}
+
+WebAnswer get_containers(WebCalls& calls, const WebRequest& request) {
+  const auto states = capnp::Schema::from<wire::ContainerState>();
+  const bool only_victims = choice(request, "preempted", kFlagValues) == 1;
+  const auto wanted = Message::make<wire::Selection>([&](wire::Selection::Builder out) {
+    read_page(request, out);
+    read_states(request, states, out);
+    read_order(request, kContainerOrders, calls.environment().settings()->plan().types, out);
+  });
+  const auto reply = [=, &calls](wire::ApplicationReport::Reader report) {
+    const auto selected = select_containers(report, wanted.as<wire::Selection>(), only_victims);
+    const std::vector<std::string> state_names = names_in_capitals(states);
+    Writer json(calls);
+    json.integer("total", static_cast<int64_t>(selected.total())).list("containers");
+    for (const auto container : selected.page(wanted.as<wire::Selection>())) {
+      write_container(json, from_wire(report.getSummary().getId()), container,
+                      state_names.at(static_cast<size_t>(container.getState())));
+    }
+    return json.reply();
+  };
+  return calls.ask_application(request, reply, /*with_containers=*/true);
+}
+
+ContainerId container_named(ApplicationId application, const std::string& name) {
+  if (const auto container = parse_container_name(application, name)) return container->id;
+  throw WebRefusal{400, fmt::format("{} is not the id of a container of {}", in_quotes(name),
+                                    to_string(application))};
+}
+
+using ThenChunk = std::function<WebAnswer(wire::LogChunk::Reader)>;
+
+// `name` is a file's, or for a listing the one that it follows.
+WebAnswer ask_for_chunk(WebCalls& calls, const WebRequest& request, wire::LogCursor::Want want,
+                        const std::string& name, uint64_t offset, ThenChunk then) {
+  // The ACLs go by the user's name, which is believed only as it is for a change.
+  calls.guard().require_trusted(request);
+  const ApplicationId application = application_named(request.captures[0]);
+  const auto read = Message::make<wire::Request>([&](wire::Request::Builder out) {
+    to_wire(application, out.initLogs().initApplication());
+    if (const std::string node = request.parameter("node"); !node.empty())
+      out.getLogs().setNode(node);
+    auto cursor = out.getLogs().initCursors(1)[0];
+    cursor.setContainer(container_named(application, request.captures[1]).value);
+    cursor.setStream(static_cast<wire::LogStream>(choice(request, "stream", kStreamNames)));
+    cursor.setOffset(offset);
+    cursor.setWant(want);
+    if (!name.empty()) cursor.setFile(kj::arrayPtr(name.data(), name.size()).asBytes());
+  });
+  const bool needs_files = !name.empty() || want == wire::LogCursor::Want::FILES;
+  return calls.ask_as_user(
+      request, read, [needs_files, then = std::move(then)](const Message& reply) {
+        const auto chunks = reply.as<wire::Reply>().getLogs();
+        if (chunks.size() == 0 || chunks[0].getMissing()) {
+          throw WebRefusal{
+              404,
+              "its node has no such log of it: it has not started, has written none, or "
+              "the log has expired"};
+        }
+        if (needs_files && !chunks[0].getKnowsFiles()) {
+          throw WebRefusal{404,
+                           "its agent is of an older release, and gives only stdout and stderr"};
+        }
+        return then(chunks[0]);
+      });
+}
+
+WebAnswer read_log(WebCalls& calls, const WebRequest& request, uint64_t offset, ThenChunk then) {
+  return ask_for_chunk(calls, request, wire::LogCursor::Want::DATA, request.parameter("file"),
+                       offset, std::move(then));
+}
+
+WebAnswer get_log_files(WebCalls& calls, const WebRequest& request) {
+  const auto reply = [](wire::LogChunk::Reader chunk) {
+    JsonWriter json;
+    json.flag("more", chunk.getMore()).list("files");
+    for (const auto file : chunk.getFiles()) {
+      const auto name = file.getName().asChars();
+      json.object().text("name", {name.begin(), name.size()});
+      json.integer("bytes", static_cast<int64_t>(file.getEnd())).end();
+    }
+    return json.reply();
+  };
+  return ask_for_chunk(calls, request, wire::LogCursor::Want::FILES, request.parameter("after"), 0,
+                       reply);
+}
+
+WebReply log_reply(wire::LogChunk::Reader chunk) {
+  const auto data = chunk.getData().asChars();
+  const uint64_t start = chunk.getCursor().getOffset();
+  WebReply reply = web_reply(200, kPlainText, {data.begin(), data.size()});
+  reply.headers.emplace_back("Heddle-Log-Start", std::to_string(start));
+  reply.headers.emplace_back("Heddle-Log-End", std::to_string(chunk.getEnd()));
+  reply.headers.emplace_back("Cache-Control", "no-store");
+  reply.headers.emplace_back("Cross-Origin-Resource-Policy", "same-origin");
+  return reply;
+}
+
+WebAnswer get_log(WebCalls& calls, const WebRequest& request) {
+  const int64_t offset = whole_number(request, "offset", -kLongestTailBytes, INT64_MAX, 0);
+  if (offset >= 0) return read_log(calls, request, offset, log_reply);
+  return read_log(calls, request, INT64_MAX, [&calls, &request, offset](auto beyond_the_end) {
+    const auto end = static_cast<int64_t>(std::min<uint64_t>(beyond_the_end.getEnd(), INT64_MAX));
+    return read_log(calls, request, std::max<int64_t>(end + offset, 0), log_reply);
+  });
+}
+
+}  // namespace
+
+void add_container_routes(Router& router, WebCalls& calls) {
+  router.add("GET", "/api/v1/applications/*/containers", calls.with(get_containers));
+  router.add("GET", "/api/v1/applications/*/containers/*/log", calls.with(get_log));
+  router.add("GET", "/api/v1/applications/*/containers/*/logs", calls.with(get_log_files));
+}
+
+}  // namespace heddle::api

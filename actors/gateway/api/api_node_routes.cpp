@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "actors/gateway/api/api_json.h"
+#include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/routes.h"
+#include "actors/gateway/vocabulary.h"
+#include "actors/metrics/selection.h"
+#include "messages/node_states.h"
+#include "policies/model/setting_text.h"
+
+namespace heddle::api {
+namespace {
+
+using Key = wire::SortKey;
+
+constexpr std::array kNodeOrders = {SortName{"node", Key::NATURAL},
+                                    SortName{"state", Key::STATE},
+                                    SortName{"rack", Key::RACK},
+                                    SortName{"label", Key::LABEL},
+                                    SortName{"containers", Key::CONTAINERS},
+                                    SortName{"capacity", Key::CAPACITY},
+                                    SortName{"guaranteed", Key::GUARANTEED},
+                                    SortName{"opportunistic", Key::OPPORTUNISTIC},
+                                    SortName{"measured", Key::MEASURED}};
+constexpr std::array kFigureNames = {"guaranteed", "opportunistic", "measured"};
+constexpr std::array kFigures = {Key::GUARANTEED, Key::OPPORTUNISTIC, Key::MEASURED};
+
+void write_node_fields(Writer& json, wire::NodeReport::Reader node) {
+  json.text("node", view(node.getName())).text("state", hadoop::yarn_name(node.getState()));
+  json.text("kind", node.getStock() ? "stock" : "agent").text("version", view(node.getVersion()));
+  json.text("http_address", view(node.getHttpAddress()));
+  json.text("health_report", view(node.getHealthReport()));
+  json.text("rack", view(node.getRack())).text("label", view(node.getLabel()));
+  json.amounts("capacity", node.getCapacity()).amounts("guaranteed", node.getGuaranteed());
+  json.amounts("opportunistic", node.getOpportunistic());
+  json.measured(node.getMeasuredMemoryMb(), node.getMeasuredMilliVcores());
+  json.integer("guaranteed_containers", node.getGuaranteedContainers());
+  json.integer("opportunistic_containers", node.getOpportunisticContainers());
+}
+
+wire::Selection::Builder select_nodes(WebCalls& calls, const WebRequest& request,
+                                      wire::Query::Builder query) {
+  auto selection = query.initNodes();
+  read_page(request, selection);
+  read_states(request, capnp::Schema::from<wire::NodeState>(), selection);
+  read_order(request, kNodeOrders, calls.environment().settings()->plan().types, selection);
+  if (const std::string label = request.parameter("label"); !label.empty()) {
+    selection.setLabel(label);
+  }
+  return selection;
+}
+
+WebAnswer get_nodes(WebCalls& calls, const WebRequest& request) {
+  return answer_from_views(
+      calls, request, [&](wire::Query::Builder query) { select_nodes(calls, request, query); },
+      [](Writer& json, wire::Findings::Reader found) {
+        json.integer("total", found.getTotal()).list("nodes");
+        for (const auto node : found.getNodes()) {
+          json.object();
+          write_node_fields(json, node);
+          json.end();
+        }
+      });
+}
+
+WebAnswer get_node(WebCalls& calls, const WebRequest& request) {
+  const std::string& name = request.captures[0];
+  return answer_from_views(
+      calls, request, [&](wire::Query::Builder query) { query.setNode(name); },
+      [&name](Writer& json, wire::Findings::Reader found) {
+        if (found.getNodes().size() == 0) {
+          throw WebRefusal{404, fmt::format("the cluster has no node {}", in_quotes(name))};
+        }
+        write_node_fields(json, found.getNodes()[0]);
+      });
+}
+
+WebAnswer get_heat_map(WebCalls& calls, const WebRequest& request) {
+  const Key figure = kFigures.at(choice(request, "figure", kFigureNames));
+  const auto query = Message::make<wire::Query>([&](wire::Query::Builder out) {
+    auto selection = select_nodes(calls, request, out);
+    selection.setOffset(0);
+    selection.setLimit(UINT32_MAX);
+  });
+  return calls.ask_views(request, query, [figure, query](const Message& reply) {
+    const std::string_view type = view(query.as<wire::Query>().getNodes().getResource());
+    const auto states = names_in_capitals(capnp::Schema::from<wire::NodeState>());
+    JsonWriter json;
+    json.list("cells");
+    for (const auto node : reply.as<wire::Findings>().getNodes()) {
+      json.object().text("node", view(node.getName()));
+      json.text("state", states.at(static_cast<size_t>(node.getState())));
+      json.decimal("share", std::round(1000 * share_of(node, figure, type)) / 1000).end();
+    }
+    return json.reply();
+  });
+}
+
+// In the form of Prometheus's HTTP service discovery.
+WebAnswer get_discovery(WebCalls& calls, const WebRequest& request) {
+  const auto every_node = Message::make<wire::Query>(
+      [](wire::Query::Builder query) { query.initNodes().setLimit(UINT32_MAX); });
+  return calls.ask_views(request, every_node, [](const Message& reply) {
+    JsonWriter json = JsonWriter::of_list();
+    for (const auto node : reply.as<wire::Findings>().getNodes()) {
+      if (node.getStock() || has_left(node) || node.getHttpAddress().size() == 0) continue;
+      json.object().list("targets").text("", view(node.getHttpAddress())).end();
+      json.object("labels").text("__meta_heddle_node", view(node.getName()));
+      json.text("__meta_heddle_rack", view(node.getRack()));
+      json.text("__meta_heddle_label", view(node.getLabel())).end().end();
+    }
+    return json.reply();
+  });
+}
+
+}  // namespace
+
+void add_node_routes(Router& router, WebCalls& calls) {
+  router.add("GET", "/api/v1/nodes", calls.with(get_nodes));
+  router.add("GET", "/api/v1/nodes/*", calls.with(get_node));
+  router.add("GET", "/api/v1/heatmap", calls.with(get_heat_map));
+  router.add("GET", "/api/v1/discovery", calls.with(get_discovery));
+}
+
+}  // namespace heddle::api

@@ -1,0 +1,94 @@
+#include "actors/gateway/api/api_parameters.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "actors/runtime/wire_values.h"
+#include "policies/model/setting_text.h"
+
+namespace heddle::api {
+namespace {
+
+constexpr int64_t kUsualLimit = 100;
+constexpr int64_t kLargestLimit = 1000;
+constexpr size_t kMostSearchWords = 16;
+
+size_t position_among(const std::vector<std::string>& choices, const std::string& value,
+                      std::string_view parameter) {
+  const auto found = std::ranges::find(choices, value);
+  if (found != choices.end()) return found - choices.begin();
+  throw WebRefusal{400, fmt::format("{} is {}; give one of {}", parameter, in_quotes(value),
+                                    absl::StrJoin(choices, ", "))};
+}
+
+}  // namespace
+
+int64_t whole_number(const WebRequest& request, std::string_view name, int64_t least, int64_t most,
+                     int64_t otherwise) {
+  const std::string text = request.parameter(name);
+  if (text.empty()) return otherwise;
+  int64_t number = 0;
+  if (absl::SimpleAtoi(text, &number) && number >= least && number <= most) return number;
+  throw WebRefusal{
+      400, fmt::format("{} is {}; give a whole number from {}{}", name, in_quotes(text), least,
+                       most == INT64_MAX ? "" : fmt::format(" to {}", most))};
+}
+
+size_t choice(const WebRequest& request, std::string_view name,
+              std::span<const char* const> choices) {
+  const std::string value = request.parameter(name);
+  return value.empty() ? 0 : position_among({choices.begin(), choices.end()}, value, name);
+}
+
+void read_page(const WebRequest& request, wire::Selection::Builder out) {
+  const std::vector<std::string> words =
+      absl::StrSplit(absl::AsciiStrToLower(request.parameter("search")), ' ', absl::SkipEmpty());
+  if (words.size() > kMostSearchWords) {
+    throw WebRefusal{400, fmt::format("a search has at most {} words", kMostSearchWords)};
+  }
+  to_wire(words, out.initWords(words.size()));
+  out.setOffset(whole_number(request, "offset", 0, INT32_MAX, 0));
+  out.setLimit(whole_number(request, "limit", 0, kLargestLimit, kUsualLimit));
+}
+
+void read_states(const WebRequest& request, capnp::EnumSchema states,
+                 wire::Selection::Builder out) {
+  const std::vector<std::string> known = names_in_capitals(states);
+  std::set<uint16_t> wanted;
+  for (const std::string& state : request.parameter_list("state")) {
+    wanted.insert(position_among(known, absl::AsciiStrToUpper(state), "state"));
+  }
+  auto list = out.initStates(wanted.size());
+  for (unsigned index = 0; const uint16_t state : wanted) list.set(index++, state);
+}
+
+void read_order(const WebRequest& request, std::span<const SortName> names,
+                const ResourceTypes& types, wire::Selection::Builder out) {
+  std::string sort = request.parameter("sort");
+  out.setDescending(sort.starts_with('-'));
+  if (out.getDescending()) sort.erase(0, 1);
+  std::vector<std::string> known;
+  for (const SortName& each : names) known.emplace_back(each.name);
+  out.setSort(names[sort.empty() ? 0 : position_among(known, sort, "sort")].key);
+
+  known.clear();
+  for (size_t type = 0; type < types.size(); ++type) known.push_back(types.name(type));
+  const std::string resource = request.parameter("resource");
+  out.setResource(known[resource.empty() ? 0 : position_among(known, resource, "resource")]);
+}
+
+std::vector<std::string> names_in_capitals(capnp::EnumSchema states) {
+  std::vector<std::string> names;
+  for (const auto state : states.getEnumerants()) {
+    names.push_back(absl::AsciiStrToUpper(state.getProto().getName().cStr()));
+  }
+  return names;
+}
+
+}  // namespace heddle::api

@@ -1,1 +1,0 @@
-heddle_library(heddle_container_protocol heddle_agent heddle_gateway heddle_rpc)

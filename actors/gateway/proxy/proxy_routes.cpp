@@ -1,0 +1,132 @@
+#include <fmt/core.h>
+
+#include "actors/gateway/proxy/proxy_visit.h"
+#include "actors/gateway/routes.h"
+#include "actors/gateway/vocabulary.h"
+#include "actors/net/sockets/manager_address.h"
+#include "actors/runtime/wire_values.h"
+
+namespace heddle {
+namespace {
+
+// Well below the web address's connections, so that slow masters leave room for the rest.
+constexpr long kMaxVisits = 64;
+constexpr Duration kUsualPatience = std::chrono::seconds(60);
+
+std::string query_suffix(const std::string& query) { return query.empty() ? "" : "?" + query; }
+
+// Spark in client mode serves its pages from the machine that submitted it.
+PagePlaces places_of(wire::ApplicationSummary::Reader application, const Properties& site) {
+  PagePlaces places{.networks = site.list(PagePlaces::kNetworksKey)};
+  if (const auto node = parse_endpoint(view(application.getAttempt().getMasterNode()), 0)) {
+    places.hosts.push_back(node->host);
+  }
+  if (application.getSubmittedFrom().size() > 0) {
+    places.hosts.emplace_back(view(application.getSubmittedFrom()));
+  }
+  return places;
+}
+
+class ApplicationProxy {
+ public:
+  explicit ApplicationProxy(WebCalls& calls) : calls_(calls) {}
+
+  WebAnswer get(const WebRequest& request) {
+    // A master's pages act on a GET, as Spark's links that kill a job do.
+    calls_.guard().require_trusted(request);
+    const std::string& rest = request.captures[1];
+    if (!is_url_text(request.path) || !is_url_text(request.query) || leads_upward(rest)) {
+      throw WebRefusal{400, "the path must be escaped, and stay within the application's pages"};
+    }
+    if (rest.empty()) return to_own_path(request);
+    const auto shareable = request.is_navigation() ? redirect_to_shareable(request) : std::nullopt;
+    if (shareable) return WebReply(*shareable);
+    // As in YARN, the master applies its own ACLs, to the viewer that it is told of.
+    return calls_.identify(request, [this, &request](const Caller& caller) {
+      return calls_.ask_application_unfiltered(
+          request, [this, &request,
+                    viewer = acting_user(caller).name](wire::ApplicationReport::Reader report) {
+            return relay(request, viewer, report.getSummary());
+          });
+    });
+  }
+
+  // A master's filter sends a viewer who came directly to /proxy/redirect/APP.
+  static WebAnswer to_own_path(const WebRequest& request) {
+    const std::string& rest = request.captures[1];
+    return redirect_to("/proxy/" + to_string(application_named(request.captures[0])) +
+                       (rest.empty() ? "/" : rest) + query_suffix(request.query));
+  }
+
+  // A browser asks this before it lets a sandboxed script send a header of its own.
+  WebAnswer preflight(const WebRequest& request) const {
+    if (is_opening_call(request)) return WebReply();
+    const bool keyed =
+        sandbox_.take_key(application_named(request.captures[0]), request.query).second;
+    if (!keyed) throw WebRefusal{403, "only an application's own pages may read its data"};
+    WebReply reply{.status = 204, .headers = {{"Access-Control-Allow-Headers", "*"}}};
+    PageSandbox::confine(reply, true);
+    return reply;
+  }
+
+ private:
+  WebAnswer relay(const WebRequest& request, const std::string& viewer,
+                  wire::ApplicationSummary::Reader application) {
+    const ApplicationId id = from_wire(application.getId());
+    using Phase = wire::AttemptState;
+    const Phase phase = application.getAttempt().getState();
+    // Only a master that said goodbye has left a URL that outlives it.
+    const bool said_goodbye = phase == Phase::FINISHING || phase == Phase::FINISHED;
+    const bool ended = said_goodbye || !hadoop::is_live(application);
+    const auto url = TrackingUrl::parse(view(application.getAttempt().getTrackingUrl()));
+    if (!url || !(ended ? said_goodbye : phase == Phase::RUNNING)) {
+      const bool browsing = request.header("accept").find("text/html") != std::string_view::npos;
+      if (browsing) return redirect_to("/applications/" + to_string(id));
+      throw WebRefusal{
+          404, fmt::format("{0} {1}; its report is at /ws/v1/cluster/apps/{0}", to_string(id),
+                           ended ? "has ended, and left no tracking URL"
+                                 : "has registered no HTTP tracking URL")};
+    }
+    const auto [query, keyed] = sandbox_.take_key(id, request.anonymous_query());
+    std::string target = url->target(request.captures[1], query);
+    if (ended) return redirect_to(url->origin() + target);
+    if (url->https) {
+      throw WebRefusal{502, fmt::format("the proxy speaks only HTTP; the pages of {} are at {}",
+                                        to_string(id), url->origin())};
+    }
+    if (permit_.use_count() > kMaxVisits) {
+      throw WebRefusal{503, fmt::format("the proxy has {} pages in hand; try again", kMaxVisits)};
+    }
+    const auto settings = calls_.environment().settings();
+    const Properties& site = settings->configuration->site;
+    const auto patience = site.duration("yarn.resourcemanager.proxy.connection.timeout",
+                                        std::chrono::milliseconds(1));
+    return visit_master(
+        request, sandbox_,
+        {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host,
+         patience.value_or(kUsualPatience), new_permit(), viewer, places_of(application, site)});
+  }
+
+  // All of its copies count as one.
+  std::shared_ptr<void> new_permit() const {
+    return std::make_shared<std::shared_ptr<int>>(permit_);
+  }
+
+  WebCalls& calls_;
+  const PageSandbox sandbox_;
+  const std::shared_ptr<int> permit_ = std::make_shared<int>();
+};
+
+}  // namespace
+
+void add_proxy_routes(Router& router, WebCalls& calls) {
+  const auto proxy = std::make_shared<ApplicationProxy>(calls);
+  router.add("GET", "/proxy/redirect/*/**", ApplicationProxy::to_own_path);
+  router.add("GET", "/proxy/*/**", std::bind_front(&ApplicationProxy::get, proxy));
+  router.add("OPTIONS", "/proxy/*/**", std::bind_front(&ApplicationProxy::preflight, proxy));
+  router.add("GET", PageSandbox::kScriptPath, [](const WebRequest&) {
+    return web_reply(200, "text/javascript; charset=utf-8", PageSandbox::script());
+  });
+}
+
+}  // namespace heddle

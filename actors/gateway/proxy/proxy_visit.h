@@ -1,0 +1,25 @@
+#pragma once
+
+#include "actors/gateway/proxy/page_sandbox.h"
+#include "actors/gateway/proxy/proxy_connection.h"
+#include "actors/gateway/proxy/tracking_url.h"
+#include "policies/model/time.h"
+
+namespace heddle {
+
+struct VisitTerms {
+  ApplicationId application;
+  TrackingUrl url;
+  std::string target;  // The path and query to ask for.
+  bool keyed = false;  // The request held the application's page key.
+  std::string source_host;
+  Duration patience{};           // For the answer's start, and then again for its rest.
+  std::shared_ptr<void> permit;  // Held for as long as the visit costs anything.
+  std::string viewer;
+  PagePlaces places;
+};
+
+// Fetches one page from an application's master, and follows no redirect.
+WebAnswer visit_master(const WebRequest& request, const PageSandbox& sandbox, VisitTerms terms);
+
+}  // namespace heddle

@@ -1,0 +1,158 @@
+#include "actors/gateway/web_calls.h"
+
+#include <fmt/core.h>
+
+#include "actors/net/http/web_refusal.h"
+#include "actors/net/sockets/io_threads.h"
+#include "actors/runtime/wire_values.h"
+#include "actors/security/viewer.h"
+#include "messages/internal/metrics.capnp.h"
+
+namespace heddle {
+namespace {
+
+constexpr Duration kOverviewWithin = std::chrono::seconds(10);
+
+bool is_refusal(const Message& reply) {
+  return reply.type() == kType<wire::Reply> && reply.as<wire::Reply>().isRefusal();
+}
+
+unsigned status_of(wire::Refusal::Reader refusal) {
+  if (refusal.getRetriable()) return 503;
+  if (refusal.getKind() == wire::RefusalKind::NO_SUCH_APPLICATION) return 404;
+  return refusal.getKind() == wire::RefusalKind::FORBIDDEN ? 403 : 400;
+}
+
+WebReply refusal_in(const WebRequest& request, const Message& reply) {
+  const auto refusal = reply.as<wire::Reply>().getRefusal();
+  return refusal_for(request, {status_of(refusal), refusal.getMessage()});
+}
+
+WebAnswer unless_refused(const WebRequest& request, kj::Promise<Message> asked,
+                         WebCalls::Then then) {
+  return asked.then([&request, then = std::move(then)](const Message& reply) -> WebAnswer {
+    if (is_refusal(reply)) return refusal_in(request, reply);
+    return catch_refusal(request, [&] { return then(reply); });
+  });
+}
+
+Message status_wanted(const WebRequest& request, bool with_containers) {
+  const ApplicationId id = application_named(request.captures.at(0));
+  return Message::make<wire::Request>([&](wire::Request::Builder out) {
+    to_wire(id, out.initStatus().initApplication());
+    out.getStatus().setWithContainers(with_containers);
+  });
+}
+
+WebCalls::Then with_report(WebCalls::ThenReport then, bool for_viewers) {
+  return [then = std::move(then), for_viewers](const Message& reply) {
+    const auto report = reply.as<wire::Reply>().getApplication();
+    if (for_viewers) require_viewable(report);
+    return then(report).attach(Message(reply));
+  };
+}
+
+}  // namespace
+
+WebAnswer WebCalls::identify(const WebRequest& request, ThenCaller then) {
+  // A cookie that an account may never use would only lock its browser out.
+  const bool may_name_others =
+      !request.account || request.account->privileged ||
+      environment().settings()->plan().access.proxies.contains(request.account->name);
+  Identity claim = guard_.claim_of(request, may_name_others);
+  if (guard_.trusts(request.peer)) {
+    claim.token = manager_.tokens().proved_by(request.header("x-hadoop-delegation-token"));
+    if (!claim.token.empty()) claim.user.clear();
+  }
+  return manager_.identify(request.timer(), std::move(claim))
+      .then(
+          [&request, then = std::move(then)](const Caller& caller) {
+            return catch_refusal(request, [&] { return then(caller); });
+          },
+          [&request](kj::Exception&& failure) -> WebAnswer {
+            return refusal_in(request, refusal_of(kj::mv(failure)));
+          });
+}
+
+WebAnswer WebCalls::ask(const WebRequest& request, const Message& question, Then then) {
+  if (Viewer::concerns(environment(), question))
+    return ask_as_user(request, question, std::move(then));
+  return unless_refused(request, manager_.ask(request.timer(), {}, question), std::move(then));
+}
+
+WebAnswer WebCalls::ask_as_user(const WebRequest& request, const Message& question, Then then) {
+  return identify(
+      request, [this, &request, question, then = std::move(then)](const Caller& caller) {
+        return unless_refused(request, manager_.ask(request.timer(), caller, question), then);
+      });
+}
+
+WebAnswer WebCalls::ask(const WebRequest& request,
+                        void (wire::Request::Builder::*kind)(capnp::Void), Then then) {
+  const auto choose = [kind](wire::Request::Builder out) { (out.*kind)({}); };
+  return ask(request, Message::make<wire::Request>(choose), std::move(then));
+}
+
+WebAnswer WebCalls::ask_application(const WebRequest& request, ThenReport then,
+                                    bool with_containers) {
+  return ask(request, status_wanted(request, with_containers),
+             with_report(std::move(then), with_containers));
+}
+
+WebAnswer WebCalls::ask_application_unfiltered(const WebRequest& request, ThenReport then) {
+  return unless_refused(request,
+                        manager_.ask_unfiltered(request.timer(), status_wanted(request, false)),
+                        with_report(std::move(then), false));
+}
+
+WebAnswer WebCalls::ask_metrics(const WebRequest& request, const Message& question, Duration within,
+                                Then then) {
+  auto port = reply_ports_.open();
+  host().post(port.address, kMetrics, question);
+  auto silence = request.timer().afterDelay(to_kj(within)).then([] { return Message(); });
+  auto answer =
+      port.reply.then([](const Message& reply) { return is_refusal(reply) ? Message() : reply; });
+  return unless_refused(request, answer.exclusiveJoin(kj::mv(silence)), std::move(then));
+}
+
+WebAnswer WebCalls::ask_overview(const WebRequest& request, Then then) {
+  return ask_views(request, Message::make<wire::OverviewWanted>(), std::move(then));
+}
+
+WebAnswer WebCalls::ask_views(const WebRequest& request, const Message& question, Then then) {
+  if (!Viewer::concerns(environment(), question))
+    return ask_views_unfiltered(request, question, std::move(then));
+  return identify(
+      request, [this, &request, question, then = std::move(then)](const Caller& caller) {
+        const Viewer viewer(environment(), acting_user(caller));
+        return ask_views_unfiltered(
+            request, Viewer::without_paging(question.as<wire::Query>()),
+            [viewer, question, then](const Message& all) {
+              return then(viewer.page_seen(question.as<wire::Query>(), all.as<wire::Findings>()));
+            });
+      });
+}
+
+WebAnswer WebCalls::ask_views_unfiltered(const WebRequest& request, const Message& question,
+                                         Then then) {
+  return ask_metrics(request, question, kOverviewWithin,
+                     [then = std::move(then)](const Message& reply) {
+                       if (reply) return then(reply);
+                       throw WebRefusal{503,
+                                        "the manager's views are not ready; try again, or see "
+                                        "heddle_mailbox_depth in its metrics for what is behind"};
+                     });
+}
+
+void require_viewable(wire::ApplicationReport::Reader report) {
+  if (report.getSummary().getHidden()) throw WebRefusal{403, report.getDiagnostics()};
+}
+
+ApplicationId application_named(const std::string& text) {
+  if (const auto id = parse_application_id(text)) return *id;
+  throw WebRefusal{
+      400,
+      fmt::format("'{}' is not an application's id, such as application_1700000000000_0001", text)};
+}
+
+}  // namespace heddle

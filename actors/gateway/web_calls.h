@@ -1,0 +1,66 @@
+#pragma once
+
+#include "actors/gateway/manager_calls.h"
+#include "actors/manager/environment.h"
+#include "actors/net/http/web_guard.h"
+#include "messages/public/client.capnp.h"
+
+namespace heddle {
+
+// How a route puts a question to the manager's actors. A refusal becomes the HTTP answer, so `then`
+// sees none; it may throw one of its own.
+class WebCalls {
+ public:
+  using Then = std::function<WebAnswer(const Message& reply)>;
+  using ThenCaller = std::function<WebAnswer(const Caller&)>;
+  using ThenReport = std::function<WebAnswer(wire::ApplicationReport::Reader)>;
+
+  WebCalls(ManagerCalls& manager, ReplyPorts& reply_ports, const WebGuard& guard)
+      : manager_(manager), reply_ports_(reply_ports), guard_(guard) {}
+
+  // A route's handler, from a function that needs these calls.
+  std::function<WebAnswer(const WebRequest&)> with(WebAnswer (*answer)(WebCalls&,
+                                                                       const WebRequest&)) {
+    return [this, answer](const WebRequest& request) { return answer(*this, request); };
+  }
+
+  // Refuses the request, unless it may be from the user that it names.
+  WebAnswer identify(const WebRequest& request, ThenCaller then);
+
+  // As its user only where view ACLs bear on the answer.
+  WebAnswer ask(const WebRequest& request, const Message& question, Then then);
+  WebAnswer ask_as_user(const WebRequest& request, const Message& question, Then then);
+  // For `&wire::Request::Builder::setNodes` and its like.
+  WebAnswer ask(const WebRequest& request, void (wire::Request::Builder::*kind)(capnp::Void),
+                Then then);
+  // For the application that the route's first capture names. Only its viewers get containers.
+  WebAnswer ask_application(const WebRequest& request, ThenReport then,
+                            bool with_containers = false);
+  // The same, whoever asks.
+  WebAnswer ask_application_unfiltered(const WebRequest& request, ThenReport then);
+  // Asks the metrics actor once. If it refuses or is late, `then` gets an empty message.
+  WebAnswer ask_metrics(const WebRequest& request, const Message& question, Duration within,
+                        Then then);
+  // The same, but it answers 503 by itself.
+  WebAnswer ask_views(const WebRequest& request, const Message& question, Then then);
+  // `then` gets a wire::Overview.
+  WebAnswer ask_overview(const WebRequest& request, Then then);
+
+  const Environment& environment() const { return manager_.environment(); }
+  const LogReports& log_reports() const { return manager_.log_reports(); }
+  const WebGuard& guard() const { return guard_; }
+  Host& host() const { return reply_ports_.host(); }
+
+ private:
+  WebAnswer ask_views_unfiltered(const WebRequest& request, const Message& question, Then then);
+
+  ManagerCalls& manager_;
+  ReplyPorts& reply_ports_;
+  const WebGuard& guard_;
+};
+
+// These throw WebRefusal.
+ApplicationId application_named(const std::string& text);
+void require_viewable(wire::ApplicationReport::Reader report);
+
+}  // namespace heddle

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+
+#include "actors/net/http/web_request.h"
+#include "messages/public/client.capnp.h"
+
+namespace heddle {
+
+// Heddle's applications pass through the first three before anyone can see them.
+inline constexpr std::array kYarnApplicationStates = {
+    "NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"};
+
+// The parameters of /ws/v1/cluster/apps. One that is empty lets everything through.
+struct RestFilter {
+  // Throws WebRefusal.
+  explicit RestFilter(const WebRequest& request);
+
+  bool passes(wire::ApplicationSummary::Reader application) const;
+
+  std::set<std::string> states;
+  std::string final_status;
+  std::string user;
+  std::string queue;
+  std::string name;
+  // In lower case.
+  std::set<std::string> types;
+  std::set<std::string> tags;
+  std::pair<int64_t, int64_t> started_ms;
+  std::pair<int64_t, int64_t> finished_ms;
+  int64_t limit;
+};
+
+}  // namespace heddle

@@ -1,0 +1,175 @@
+#include "actors/gateway/yarn_rest/application_json.h"
+
+#include <fmt/core.h>
+
+#include "actors/gateway/vocabulary.h"
+#include "actors/runtime/wire_values.h"
+
+namespace heddle {
+namespace {
+
+std::string joined_tags(wire::ApplicationSummary::Reader application) {
+  std::string tags;
+  for (const auto tag : application.getTags())
+    tags.append(tags.empty() ? "" : ",").append(view(tag));
+  return tags;
+}
+
+}  // namespace
+
+ApplicationJson::ApplicationJson(WebCalls& calls, std::set<std::string> unwanted,
+                                 const hadoop::LiveQueues* queues)
+    : settings_(calls.environment().settings()),
+      queues_(queues),
+      unwanted_(std::move(unwanted)),
+      proxy_origin_(hadoop::proxy_origin(settings_->configuration->site)),
+      log_aggregation_(calls.environment(), calls.log_reports()),
+      cluster_timestamp_(static_cast<int64_t>(calls.environment().timestamp)),
+      now_micros_(to_micros(calls.host().now())) {}
+
+void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader application,
+                            capnp::Text::Reader diagnostics) const {
+  json.text("id", to_string(from_wire(application.getId())));
+  json.text("user", view(application.getUser())).text("name", view(application.getName()));
+  json.text("queue", view(application.getQueue()));
+  json.text("state", hadoop::yarn_name(application.getState()));
+  json.text("finalStatus", hadoop::yarn_name(application.getFinalStatus()));
+  json.decimal("progress", 100 * application.getProgress()).text("diagnostics", view(diagnostics));
+  json.integer("clusterId", cluster_timestamp_).integer("priority", application.getPriority());
+  json.text("applicationType", hadoop::type_of(application));
+  json.text("applicationTags", joined_tags(application));
+
+  const int64_t started_ms = millis_of(application.getSubmittedAt());
+  const int64_t finished_ms = millis_of(application.getFinishedAt());
+  json.integer("startedTime", started_ms).integer("finishedTime", finished_ms);
+  json.integer("launchTime", millis_of(application.getStartedAt()));
+  json.integer("elapsedTime",
+               (finished_ms > 0 ? finished_ms : millis_of(now_micros_)) - started_ms);
+
+  write_master(json, application);
+  write_held(json, application);
+  write_totals(json, application.getUsage());
+  if (!application.getHidden()) {
+    json.text("logAggregationStatus",
+              yarn_name(log_aggregation_.status_of(application, now_micros_)));
+  }
+  json.flag("unmanagedApplication", application.getUnmanaged());
+  if (application.hasLabel() && !unwanted_.contains("appNodeLabelExpression")) {
+    json.text("appNodeLabelExpression", view(application.getLabel()));
+  }
+  if (unwanted_.contains("timeouts")) return;
+  write_lifetime(json.object("timeouts").array("timeout").object(), application,
+                 time_from_micros(now_micros_));
+  json.end().end().end();
+}
+
+void ApplicationJson::write_master(JsonWriter& json,
+                                   wire::ApplicationSummary::Reader application) const {
+  const auto attempt = application.getAttempt();
+  const std::string url = rest_tracking_url(proxy_origin_, application, attempt);
+  if (url.empty() || application.getState() == wire::ApplicationState::ACCEPTED) {
+    json.text("trackingUI", "UNASSIGNED");
+  } else {
+    json.text("trackingUI", hadoop::is_live(application) ? "ApplicationMaster" : "History");
+    json.text("trackingUrl", url);
+  }
+  json.text("masterNodeId", view(attempt.getMasterNode()));
+  if (attempt.getHost().size() > 0 && attempt.getRpcPort() != -1) {
+    json.text("amRPCAddress", fmt::format("{}:{}", view(attempt.getHost()), attempt.getRpcPort()));
+  }
+  const std::string_view node_address = view(attempt.getMasterNodeHttpAddress());
+  if (node_address.empty()) return;
+  const std::string container = container_name(from_wire(application.getId()),
+                                               {attempt.getMasterContainer()}, attempt.getNumber());
+  json.text("amContainerLogs", logs_url(node_address, container, view(application.getUser())));
+  json.text("amHostHttpAddress", node_address);
+}
+
+void ApplicationJson::write_held(JsonWriter& json,
+                                 wire::ApplicationSummary::Reader application) const {
+  // Once it has ended, YARN says -1.
+  const bool live = hadoop::is_live(application) && !application.getHidden();
+  const Resources held = live ? dense(application.getUsage().getHeld()) : Resources();
+  json.integer("allocatedMB", live ? held[kMemory] : -1);
+  json.integer("allocatedVCores", live ? held[kVcores] : -1);
+  json.integer("runningContainers", live ? application.getUsage().getContainers() : -1);
+  if (queues_ == nullptr) return;
+  double of_queue = 0;
+  double of_cluster = 0;
+  const auto queue =
+      held.is_zero() ? std::nullopt : queues_->tree().find(view(application.getQueue()));
+  if (queue) {
+    const std::string_view label = view(application.getLabel());
+    const auto partition = queues_->partition(*queue, label);
+    of_queue = queues_->part_of(
+        held, dense(queues_->fair() ? partition.getFairShare() : partition.getMinimum()));
+    of_cluster = queues_->part_of(held, dense(queues_->partition(0, label).getMaximum()));
+  }
+  json.decimal("queueUsagePercentage", 100 * of_queue);
+  json.decimal("clusterUsagePercentage", 100 * of_cluster);
+}
+
+void ApplicationJson::write_totals(JsonWriter& json, wire::ApplicationUsage::Reader usage) const {
+  const Fraction seconds_since{usage.getMeasuredAt() == 0
+                                   ? 0
+                                   : 1000 *
+                                         std::max<int64_t>(now_micros_ - usage.getMeasuredAt(), 0)};
+  const Resources held = dense(usage.getHeld());
+  Resources seconds = dense(usage.getResourceSeconds());
+  for (size_t type = 0; type < kMaxResourceTypes; ++type)
+    seconds[type] += seconds_since.of(held[type]);
+  json.integer("memorySeconds", seconds[kMemory]).integer("vcoreSeconds", seconds[kVcores]);
+  write_by_type(json, "resourceSecondsMap", seconds);
+
+  const auto preempted = usage.getPreempted();
+  const Resources taken = dense(preempted.getResources());
+  const Resources lost = dense(preempted.getResourceSeconds());
+  json.integer("preemptedResourceMB", taken[kMemory]);
+  json.integer("preemptedResourceVCores", taken[kVcores]);
+  json.integer("numNonAMContainerPreempted", preempted.getOtherContainers());
+  json.integer("numAMContainerPreempted", preempted.getMasterContainers());
+  json.integer("preemptedMemorySeconds", lost[kMemory]);
+  json.integer("preemptedVcoreSeconds", lost[kVcores]);
+  write_by_type(json, "preemptedResourceSecondsMap", lost);
+}
+
+// YARN repeats the key "entry", and gives each amount as text.
+void ApplicationJson::write_by_type(JsonWriter& json, std::string_view key,
+                                    const Resources& amounts) const {
+  const ResourceTypes& types = settings_->plan().types;
+  json.object(key);
+  for (size_t type = 0; type < types.size() && !amounts.is_zero(); ++type) {
+    json.object("entry").text("key", types.name(type)).quoted("value", amounts[type]).end();
+  }
+  json.end();
+}
+
+// Unlike ResourceTypes::dense(), it allocates nothing and takes totals of any size.
+Resources ApplicationJson::dense(Amounts amounts) const {
+  Resources resources;
+  for (const auto amount : amounts) {
+    const auto type = settings_->plan().types.find(view(amount.getType()));
+    if (type) resources[*type] = amount.getAmount();
+  }
+  return resources;
+}
+
+void write_lifetime(JsonWriter& json, wire::ApplicationSummary::Reader application, Time now) {
+  const int64_t deadline = application.getDeadline();
+  const int64_t left_micros = hadoop::is_live(application) ? deadline - to_micros(now) : 0;
+  json.text("type", "LIFETIME").text("expiryTime", hadoop::deadline_text(deadline));
+  json.integer("remainingTimeInSeconds",
+               deadline == 0 ? -1 : std::max<int64_t>(left_micros, 0) / 1'000'000);
+}
+
+std::string rest_tracking_url(std::string_view proxy_origin,
+                              wire::ApplicationSummary::Reader application,
+                              wire::AttemptReport::Reader attempt) {
+  if (!application.hasType() || application.getHidden()) return "";
+  if (!application.getUnmanaged())
+    return hadoop::proxy_url(proxy_origin, from_wire(application.getId()));
+  const std::string own = attempt.getTrackingUrl();
+  return own.empty() || own.find("://") != own.npos ? own : "http://" + own;
+}
+
+}  // namespace heddle

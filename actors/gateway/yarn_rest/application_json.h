@@ -1,0 +1,45 @@
+#pragma once
+
+#include "actors/gateway/live_queues.h"
+#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/web_calls.h"
+#include "actors/gateway/yarn_rest/rest_values.h"
+
+namespace heddle {
+
+// Writes YARN's AppInfo, as of one moment.
+class ApplicationJson {
+ public:
+  // `unwanted` is the request's deSelects. With no `queues`, the percentages are left out.
+  ApplicationJson(WebCalls& calls, std::set<std::string> unwanted,
+                  const hadoop::LiveQueues* queues);
+
+  // Into an open object.
+  void write(JsonWriter& json, wire::ApplicationSummary::Reader application,
+             capnp::Text::Reader diagnostics) const;
+
+ private:
+  void write_master(JsonWriter& json, wire::ApplicationSummary::Reader application) const;
+  void write_held(JsonWriter& json, wire::ApplicationSummary::Reader application) const;
+  void write_totals(JsonWriter& json, wire::ApplicationUsage::Reader usage) const;
+  void write_by_type(JsonWriter& json, std::string_view key, const Resources& amounts) const;
+  Resources dense(Amounts amounts) const;
+
+  const std::shared_ptr<const ClusterSettings> settings_;
+  const hadoop::LiveQueues* const queues_;
+  const std::set<std::string> unwanted_;
+  const std::string proxy_origin_;
+  const LogAggregation log_aggregation_;
+  const int64_t cluster_timestamp_;
+  const int64_t now_micros_;
+};
+
+// YARN's AppTimeoutInfo, into an open object.
+void write_lifetime(JsonWriter& json, wire::ApplicationSummary::Reader application, Time now);
+
+// Where a client is sent for the attempt's pages; empty if nowhere.
+std::string rest_tracking_url(std::string_view proxy_origin,
+                              wire::ApplicationSummary::Reader application,
+                              wire::AttemptReport::Reader attempt);
+
+}  // namespace heddle

@@ -1,0 +1,177 @@
+#include <fmt/core.h>
+
+#include "actors/gateway/routes.h"
+#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_rest/application_json.h"
+#include "actors/runtime/wire_values.h"
+
+// Of these routes only the list of attempts has YARN's usual form. The others have no outer key,
+// give numbers as text, and give a list of one as the item alone.
+namespace heddle {
+namespace {
+
+// A job of tasks has no attempts, and is shown with one, to which its containers belong.
+std::vector<Message> attempts_in(wire::ApplicationReport::Reader report) {
+  require_viewable(report);
+  std::vector<Message> attempts;
+  for (const auto attempt : report.getAttempts()) attempts.push_back(Message::copy_of(attempt));
+  if (!attempts.empty()) return attempts;
+  using State = wire::AttemptState;
+  constexpr std::array kByApplicationState{State::SCHEDULED, State::RUNNING, State::FINISHED,
+                                           State::FAILED, State::KILLED};
+  const auto summary = report.getSummary();
+  return {Message::make<wire::AttemptReport>([&](wire::AttemptReport::Builder only) {
+    only.setNumber(1);
+    only.setState(kByApplicationState.at(static_cast<size_t>(summary.getState())));
+    only.setStartedAt(summary.getSubmittedAt());
+    only.setFinishedAt(summary.getFinishedAt());
+  })};
+}
+
+Message attempt_named(wire::ApplicationReport::Reader report, const std::string& name) {
+  const ApplicationId id = from_wire(report.getSummary().getId());
+  for (const Message& attempt : attempts_in(report)) {
+    if (attempt_name(id, attempt.as<wire::AttemptReport>().getNumber()) == name) return attempt;
+  }
+  throw WebRefusal{name.starts_with("appattempt_") ? 404U : 400U,
+                   fmt::format("{} has no attempt '{}'", to_string(id), name)};
+}
+
+std::string master_name(ApplicationId id, wire::AttemptReport::Reader attempt) {
+  if (attempt.getMasterContainer() == 0) return "";
+  return container_name(id, {attempt.getMasterContainer()}, attempt.getNumber());
+}
+
+std::string_view or_not_known(capnp::Text::Reader text) {
+  return text.size() > 0 ? view(text) : "N/A";
+}
+
+WebAnswer list_attempts(WebCalls& calls, const WebRequest& request) {
+  return calls.ask_application(request, [](wire::ApplicationReport::Reader report) {
+    const ApplicationId id = from_wire(report.getSummary().getId());
+    const std::string_view user = view(report.getSummary().getUser());
+    JsonWriter json;
+    json.object("appAttempts").array("appAttempt");
+    for (const Message& each : attempts_in(report)) {
+      const auto attempt = each.as<wire::AttemptReport>();
+      const std::string master = master_name(id, attempt);
+      const std::string_view node_address = view(attempt.getMasterNodeHttpAddress());
+      json.object().integer("id", attempt.getNumber());
+      json.text("appAttemptId", attempt_name(id, attempt.getNumber()));
+      json.text("appAttemptState", hadoop::yarn_name(attempt.getState()));
+      json.integer("startTime", millis_of(attempt.getStartedAt()));
+      json.integer("finishedTime", millis_of(attempt.getFinishedAt()));
+      json.text("containerId", master).text("nodeId", view(attempt.getMasterNode()));
+      json.text("nodeHttpAddress", node_address);
+      json.text("logsLink", node_address.empty() ? "" : logs_url(node_address, master, user)).end();
+    }
+    return json.reply();
+  });
+}
+
+WebAnswer one_attempt(WebCalls& calls, const WebRequest& request) {
+  return calls.ask_application(request, [&](wire::ApplicationReport::Reader report) {
+    const Message found = attempt_named(report, request.captures[1]);
+    const auto attempt = found.as<wire::AttemptReport>();
+    const std::string master = master_name(from_wire(report.getSummary().getId()), attempt);
+    const std::string url =
+        rest_tracking_url(hadoop::proxy_origin(calls.environment().settings()->configuration->site),
+                          report.getSummary(), attempt);
+    JsonWriter json;
+    json.text("appAttemptId", request.captures[1]).text("host", or_not_known(attempt.getHost()));
+    json.quoted("rpcPort", attempt.getRpcPort()).text("trackingUrl", url.empty() ? "N/A" : url);
+    json.text("originalTrackingUrl", or_not_known(attempt.getTrackingUrl()));
+    json.text("diagnosticsInfo", view(attempt.getDiagnostics()));
+    json.text("appAttemptState", hadoop::yarn_name(attempt.getState()));
+    if (!master.empty()) json.text("amContainerId", master);
+    json.quoted("startedTime", millis_of(attempt.getStartedAt()));
+    json.quoted("finishedTime", millis_of(attempt.getFinishedAt()));
+    return json.reply();
+  });
+}
+
+// By name. Those kept from earlier attempts are the last one's too.
+std::map<std::string, wire::ContainerReport::Reader> live_containers(
+    wire::ApplicationReport::Reader report, const std::string& attempt) {
+  const uint32_t number = attempt_named(report, attempt).as<wire::AttemptReport>().getNumber();
+  const bool last = number == hadoop::last_attempt_of(report.getSummary());
+  const ApplicationId id = from_wire(report.getSummary().getId());
+  std::map<std::string, wire::ContainerReport::Reader> live;
+  for (const auto container : report.getContainers()) {
+    const uint32_t own = hadoop::attempt_of(container);
+    if (container.getState() == wire::ContainerState::COMPLETE || !(last || own == number))
+      continue;
+    live.emplace(container_name(id, {container.getId()}, own), container);
+  }
+  return live;
+}
+
+void write_container(JsonWriter& json, const std::string& name,
+                     wire::ContainerReport::Reader container, capnp::Text::Reader user, Time now) {
+  const NamedResources size = from_wire(container.getResources());
+  const int64_t granted_ms = millis_of(container.getGrantedAt());
+  json.text("containerId", name).quoted("priority", container.getPriority());
+  json.quoted("allocatedMB", amount_of(size, kMemoryName));
+  json.quoted("allocatedVCores", amount_of(size, kVcoresName));
+  json.text("assignedNodeId", view(container.getNode())).text("nodeId", view(container.getNode()));
+  json.quoted("startedTime", granted_ms)
+      .quoted("elapsedTime", millis_of(to_micros(now)) - granted_ms);
+  // YARN calls a container running from its grant.
+  json.text("containerState", "RUNNING").quoted("finishedTime", 0).quoted("containerExitStatus", 0);
+  if (const std::string_view address = view(container.getNodeHttpAddress()); !address.empty()) {
+    json.text("nodeHttpAddress", fmt::format("http://{}", address));
+    json.text("logUrl", logs_url(address, name, view(user)));
+  }
+  json.text("exposedPorts", "").object("allocatedResources").array("entry");
+  for (const auto& [type, amount] : size)
+    json.object().text("key", type).quoted("value", amount).end();
+  json.end().end();
+}
+
+WebAnswer list_containers(WebCalls& calls, const WebRequest& request) {
+  return calls.ask_application(
+      request,
+      [&](wire::ApplicationReport::Reader report) {
+        const auto live = live_containers(report, request.captures[1]);
+        JsonWriter json;
+        if (live.size() > 1) json.array("container");
+        for (const auto& [name, container] : live) {
+          write_container(json.object(live.size() > 1 ? "" : "container"), name, container,
+                          report.getSummary().getUser(), calls.host().now());
+          json.end();
+        }
+        return json.reply();
+      },
+      /*with_containers=*/true);
+}
+
+WebAnswer one_container(WebCalls& calls, const WebRequest& request) {
+  return calls.ask_application(
+      request,
+      [&](wire::ApplicationReport::Reader report) {
+        const std::string& name = request.captures[2];
+        const auto live = live_containers(report, request.captures[1]);
+        if (!live.contains(name)) {
+          throw WebRefusal{
+              name.starts_with("container_") ? 404U : 400U,
+              fmt::format("{} has no running container '{}'", request.captures[1], name)};
+        }
+        JsonWriter json;
+        write_container(json, name, live.at(name), report.getSummary().getUser(),
+                        calls.host().now());
+        return json.reply();
+      },
+      /*with_containers=*/true);
+}
+
+}  // namespace
+
+void add_attempt_routes(Router& router, WebCalls& calls) {
+  const std::string attempts = "/ws/v1/cluster/apps/*/appattempts";
+  router.add("GET", attempts, calls.with(list_attempts));
+  router.add("GET", attempts + "/*", calls.with(one_attempt));
+  router.add("GET", attempts + "/*/containers", calls.with(list_containers));
+  router.add("GET", attempts + "/*/containers/*", calls.with(one_container));
+}
+
+}  // namespace heddle

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "actors/gateway/manager_calls.h"
+#include "actors/net/rpc/rpc_server.h"
+#include "messages/public/client.capnp.h"
+
+// The manager's answers to a Hadoop caller, with refusals as Hadoop's errors.
+namespace heddle::hadoop {
+
+std::string_view error_class_of(wire::Refusal::Reader refusal);
+// Gives it back, unless it is a refusal.
+Message unless_refused(const Message& answer);
+
+// One call on the client protocol, from a caller who has been identified.
+struct ClientCall {
+  ManagerCalls& manager;
+  kj::Timer& timer;
+  Caller caller;
+
+  kj::Promise<Message> ask(const Message& request) const;
+};
+
+// The handler of a method of the client protocol.
+Handler client_method(ManagerCalls& manager,
+                      kj::Promise<std::string> (*answer)(const ClientCall&, const Call&));
+
+// Methods of Hadoop's that Heddle lacks. With HA, a client that is told that there is no such
+// method fails over for a quarter of an hour, so these get a YarnException.
+Methods absent_methods(std::initializer_list<const char*> names);
+
+Message applications_wanted();
+Message nodes_wanted();
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,286 @@
+#include "actors/gateway/yarn_rpc/client_protocol.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "actors/gateway/submission.h"
+#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_rpc/application_reports.h"
+#include "actors/gateway/yarn_rpc/cluster_methods.h"
+#include "actors/gateway/yarn_rpc/queue_methods.h"
+#include "actors/net/rpc/records.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/internal/yarn.capnp.h"
+#include "policies/model/setting_text.h"
+
+namespace heddle::hadoop {
+namespace {
+
+// Gives a wire::Reply with the application's report.
+kj::Promise<Message> ask_status(const ClientCall& client, const pb::ApplicationId& id,
+                                bool with_containers = false) {
+  return client.ask(Message::make<wire::Request>([&](wire::Request::Builder request) {
+    to_wire(from_proto(id), request.initStatus().initApplication());
+    request.getStatus().setWithContainers(with_containers);
+  }));
+}
+
+// The same, after the change.
+kj::Promise<Message> ask_change(const ClientCall& client, const pb::ApplicationId& id,
+                                const std::function<void(wire::ApplicationChange::Builder)>& fill) {
+  return client.ask(Message::make<wire::ApplicationChange>([&](auto change) {
+    to_wire(from_proto(id), change.initApplication());
+    fill(change);
+  }));
+}
+
+wire::ApplicationReport::Reader report_in(const Message& answer) {
+  return answer.as<wire::Reply>().getApplication();
+}
+
+// For what a caller outside the view ACL is refused altogether.
+wire::ApplicationReport::Reader viewable_report_in(const Message& answer) {
+  const auto report = report_in(answer);
+  if (report.getSummary().getHidden()) refuse(errors::kYarn, view(report.getDiagnostics()));
+  return report;
+}
+
+constexpr auto kEmptyReply = [](const Message& /*answer*/) { return std::string(); };
+
+[[noreturn]] void refuse_attempt(const pb::AttemptId& id) {
+  refuse(errors::kAttemptNotFound, fmt::format("there is no attempt {}", name_of(id)));
+}
+
+kj::Promise<std::string> new_application(const ClientCall& client, const Call& /*call*/) {
+  const auto id_wanted = Message::make<wire::Request>([](auto out) { out.setNewApplication(); });
+  return client.ask(id_wanted).then([&client](const Message& id) {
+    return client.ask(Message::make<wire::LimitsWanted>())
+        .then([&client, id](const Message& limits) {
+          pb::NewApplication reply;
+          to_proto(from_wire(id.as<wire::Reply>().getApplicationId()), *reply.mutable_id());
+          to_proto(limits.as<wire::Limits>().getMaximumAllocation(),
+                   client.manager.environment().settings()->plan().types, *reply.mutable_maximum());
+          return reply.SerializeAsString();
+        });
+  });
+}
+
+kj::Promise<std::string> submit_application(const ClientCall& client, const Call& call) {
+  const auto settings = client.manager.environment().settings();
+  return client
+      .ask(translate_submission(call.parse<pb::Submit>().submission(), *settings->configuration))
+      .then(kEmptyReply);
+}
+
+kj::Promise<std::string> report_application(const ClientCall& client, const Call& call) {
+  return ask_status(client, call.parse<pb::AboutApplication>().id())
+      .then([&client](const Message& answer) {
+        const auto report = report_in(answer);
+        pb::ApplicationReports reply;
+        pb::ApplicationReport& out = *reply.add_reports();
+        ApplicationReporter(client).write(report.getSummary(), out);
+        // A summary's may be cut short.
+        if (report.hasDiagnostics() && !report.getSummary().getHidden())
+          out.set_diagnostics(report.getDiagnostics());
+        return reply.SerializeAsString();
+      });
+}
+
+// An empty list lets everything through.
+bool lets_through(const google::protobuf::RepeatedPtrField<std::string>& wanted,
+                  const std::function<bool(const std::string&)>& matches) {
+  return wanted.empty() || std::ranges::any_of(wanted, matches);
+}
+
+bool passes_filter(const pb::ApplicationFilter& filter, wire::ApplicationSummary::Reader summary,
+                   const User& asker) {
+  const std::string_view user = view(summary.getUser());
+  const int64_t started = to_millis(summary.getSubmittedAt());
+  const int64_t finished = to_millis(summary.getFinishedAt());
+  const auto is_user = [&](const std::string& name) { return name == user; };
+  const auto is_type = [&](const std::string& type) {
+    return lower_case(type) == lower_case(type_of(summary));
+  };
+  const auto is_tag = [&](const std::string& wanted) {
+    for (const auto tag : summary.getTags()) {
+      if (view(tag) == wanted) return true;
+    }
+    return false;
+  };
+  const auto is_queue = [&](const std::string& name) { return answers_to_queue(summary, name); };
+  const auto& states = filter.states();
+  return (states.empty() || std::ranges::count(states, to_proto(summary.getState())) > 0) &&
+         (filter.scope() != pb::ApplicationFilter::OWN || user == asker.name) &&
+         (filter.scope() != pb::ApplicationFilter::VIEWABLE || !summary.getHidden()) &&
+         (!filter.has_name() || filter.name() == view(summary.getName())) &&
+         started >= filter.started_from() && finished >= filter.finished_from() &&
+         (!filter.has_started_until() || started <= filter.started_until()) &&
+         (!filter.has_finished_until() || finished <= filter.finished_until()) &&
+         lets_through(filter.users(), is_user) && lets_through(filter.types(), is_type) &&
+         lets_through(filter.tags(), is_tag) && lets_through(filter.queues(), is_queue);
+}
+
+kj::Promise<std::string> list_applications(const ClientCall& client, const Call& call) {
+  constexpr int kMostFilterTerms = 1000;
+  auto filter = call.parse<pb::ApplicationFilter>();
+  if (filter.states_size() + filter.users_size() + filter.types_size() + filter.tags_size() +
+          filter.queues_size() >
+      kMostFilterTerms) {
+    refuse(errors::kYarn, fmt::format("a filter may name at most {} things", kMostFilterTerms));
+  }
+  return client.ask(applications_wanted())
+      .then([&client, filter = std::move(filter)](const Message& answer) {
+        const ApplicationReporter reporter(client);
+        pb::ApplicationReports reply;
+        for (const auto summary : answer.as<wire::Reply>().getApplications()) {
+          if (filter.has_limit() && reply.reports_size() >= filter.limit()) break;
+          if (passes_filter(filter, summary, acting_user(client.caller))) {
+            reporter.write(summary, *reply.add_reports());
+          }
+        }
+        return reply.SerializeAsString();
+      });
+}
+
+kj::Promise<std::string> list_attempts(const ClientCall& client, const Call& call) {
+  return ask_status(client, call.parse<pb::AboutApplication>().id())
+      .then([&client](const Message& answer) {
+        pb::AttemptReports reply;
+        ApplicationReporter(client).write_attempts(viewable_report_in(answer), reply);
+        return reply.SerializeAsString();
+      });
+}
+
+kj::Promise<std::string> report_attempt(const ClientCall& client, const Call& call) {
+  const pb::AttemptId id = call.parse<pb::AboutAttempt>().id();
+  return ask_status(client, id.application()).then([&client, id](const Message& answer) {
+    pb::AttemptReports all;
+    ApplicationReporter(client).write_attempts(viewable_report_in(answer), all);
+    pb::AttemptReports reply;
+    for (const pb::AttemptReport& attempt : all.reports()) {
+      if (attempt.id().number() == id.number()) *reply.add_reports() = attempt;
+    }
+    if (reply.reports().empty()) refuse_attempt(id);
+    return reply.SerializeAsString();
+  });
+}
+
+// The live containers of the attempt. Those kept from earlier attempts are the last one's too.
+pb::ContainerReports containers_of(const ClientCall& client, const pb::AttemptId& id,
+                                   wire::ApplicationReport::Reader report,
+                                   std::optional<uint64_t> only = {}) {
+  const auto number = static_cast<uint32_t>(id.number());
+  const uint32_t last = last_attempt_of(report.getSummary());
+  if (number < 1 || number > last) refuse_attempt(id);
+  const ApplicationReporter reporter(client);
+  pb::ContainerReports reports;
+  for (const auto container : report.getContainers()) {
+    if (container.getState() != wire::ContainerState::COMPLETE &&
+        (number == last || number == attempt_of(container)) &&
+        only.value_or(container.getId()) == container.getId()) {
+      reporter.write(report.getSummary(), container, *reports.add_reports());
+    }
+  }
+  return reports;
+}
+
+kj::Promise<std::string> list_containers(const ClientCall& client, const Call& call) {
+  const pb::AttemptId id = call.parse<pb::AboutAttempt>().id();
+  return ask_status(client, id.application(), true).then([&client, id](const Message& answer) {
+    return containers_of(client, id, viewable_report_in(answer)).SerializeAsString();
+  });
+}
+
+kj::Promise<std::string> report_container(const ClientCall& client, const Call& call) {
+  const pb::ContainerId id = call.parse<pb::AboutContainer>().id();
+  return ask_status(client, id.attempt().application(), true)
+      .then([&client, id](const Message& answer) {
+        const auto reply = containers_of(client, id.attempt(), viewable_report_in(answer), id.id());
+        if (reply.reports().empty()) {
+          refuse(errors::kContainerNotFound, fmt::format("{} is not running", name_of(id)));
+        }
+        return reply.SerializeAsString();
+      });
+}
+
+kj::Promise<std::string> kill_application(const ClientCall& client, const Call& call) {
+  const auto request = call.parse<pb::AboutApplication>();
+  return ask_change(client, request.id(), [&](auto out) { out.setKill(as_text(request.text())); })
+      .then([](const Message&) {
+        pb::KillReply reply;
+        reply.set_completed(true);
+        return reply.SerializeAsString();
+      });
+}
+
+kj::Promise<std::string> fail_attempt(const ClientCall& client, const Call& call) {
+  const pb::AttemptId id = call.parse<pb::AboutAttempt>().id();
+  return ask_change(client, id.application(), [&](auto out) { out.setFailAttempt(id.number()); })
+      .then(kEmptyReply);
+}
+
+kj::Promise<std::string> move_application(const ClientCall& client, const Call& call) {
+  const auto request = call.parse<pb::AboutApplication>();
+  return ask_change(client, request.id(), [&](auto out) { out.setMove(as_text(request.text())); })
+      .then(kEmptyReply);
+}
+
+kj::Promise<std::string> change_priority(const ClientCall& client, const Call& call) {
+  const auto request = call.parse<pb::PriorityChange>();
+  return ask_change(client, request.id(),
+                    [&](auto out) { out.setPriority(request.priority().value()); })
+      .then([](const Message& answer) {
+        pb::PriorityReply reply;
+        reply.mutable_priority()->set_value(report_in(answer).getSummary().getPriority());
+        return reply.SerializeAsString();
+      });
+}
+
+kj::Promise<std::string> change_deadline(const ClientCall& client, const Call& call) {
+  const auto request = call.parse<pb::DeadlineChange>();
+  if (request.deadlines_size() != 1) refuse(errors::kYarn, "give one timeout: the lifetime's");
+  const pb::Deadline& wanted = request.deadlines(0);
+  const int64_t micros = parse_deadline(wanted.time());
+  return ask_change(client, request.id(), [&](auto out) { out.setDeadline(micros); })
+      .then([wanted, micros](const Message& answer) {
+        // The CLI takes any other spelling to mean that the queue's maximum cut the lifetime short.
+        pb::DeadlineReply reply;
+        *reply.add_deadlines() = wanted;
+        const auto summary = report_in(answer).getSummary();
+        if (is_live(summary) && summary.getDeadline() != micros) {
+          reply.mutable_deadlines(0)->set_time(deadline_text(summary.getDeadline()));
+        }
+        return reply.SerializeAsString();
+      });
+}
+
+}  // namespace
+
+Protocols client_protocols(ManagerCalls& manager) {
+  Methods methods{
+      {"getNewApplication", client_method(manager, new_application)},
+      {"submitApplication", client_method(manager, submit_application)},
+      {"getApplicationReport", client_method(manager, report_application)},
+      {"getApplications", client_method(manager, list_applications)},
+      {"getApplicationAttemptReport", client_method(manager, report_attempt)},
+      {"getApplicationAttempts", client_method(manager, list_attempts)},
+      {"getContainerReport", client_method(manager, report_container)},
+      {"getContainers", client_method(manager, list_containers)},
+      {"forceKillApplication", client_method(manager, kill_application)},
+      {"failApplicationAttempt", client_method(manager, fail_attempt)},
+      {"moveApplicationAcrossQueues", client_method(manager, move_application)},
+      {"updateApplicationPriority", client_method(manager, change_priority)},
+      {"updateApplicationTimeouts", client_method(manager, change_deadline)},
+  };
+  methods.merge(
+      absent_methods({"signalToContainer", "getDelegationToken", "renewDelegationToken",
+                      "cancelDelegationToken", "getNewReservation", "submitReservation",
+                      "updateReservation", "deleteReservation", "listReservations",
+                      "getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes"}));
+  methods.merge(cluster_methods(manager));
+  methods.merge(queue_methods(manager));
+  return {{"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB", std::move(methods)}};
+}
+
+}  // namespace heddle::hadoop

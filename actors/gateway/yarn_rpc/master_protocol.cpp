@@ -1,0 +1,182 @@
+#include "actors/gateway/yarn_rpc/master_protocol.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "actors/gateway/yarn_rpc/answers.h"
+#include "actors/gateway/yarn_rpc/master_replies.h"
+#include "actors/net/rpc/records.h"
+#include "actors/runtime/wire_values.h"
+
+namespace heddle::hadoop {
+namespace {
+
+constexpr size_t kMostNameBytes = 255;
+
+// SASL has read it once already.
+pb::MasterIdentifier master_of(const Call& call) {
+  pb::MasterIdentifier master;
+  master.ParseFromString(call.caller.token);
+  return master;
+}
+
+capnp::Text::Reader bounded_name(const std::string& text, const char* what) {
+  if (text.size() > kMostNameBytes) {
+    refuse(errors::kYarn,
+           fmt::format("{} has {} bytes, and the limit is {}", what, text.size(), kMostNameBytes));
+  }
+  return as_text(text);
+}
+
+// `if_gone` is the error for an attempt that is over, which YARN names differently by method.
+template <class Fill>
+kj::Promise<Message> ask_application(ManagerCalls& manager, const Call& call,
+                                     const pb::AttemptId& attempt, std::string_view if_gone,
+                                     Fill fill) {
+  const auto request = Message::make<wire::MasterCall>([&](wire::MasterCall::Builder out) {
+    to_wire(from_proto(attempt.application()), out.initApplication());
+    out.setAttempt(attempt.number());
+    fill(out);
+  });
+  // A registration that came again after it took effect would be refused, so it is not given up.
+  const auto within = request.template as<wire::MasterCall>().isRegister()
+                          ? std::optional(RpcLimits{}.idle)
+                          : std::nullopt;
+  return manager.ask_unfiltered(call.timer, request, within).then([if_gone](const Message& answer) {
+    if (answer.type() != kType<wire::Reply> || !answer.as<wire::Reply>().isRefusal()) return answer;
+    const auto refusal = answer.as<wire::Reply>().getRefusal();
+    const std::string_view error = error_class_of(refusal);
+    const bool gone = error == errors::kApplicationNotFound || error == errors::kAttemptNotFound;
+    refuse(gone ? if_gone : error, view(refusal.getMessage()));
+  });
+}
+
+[[noreturn]] void refuse_constraints() {
+  refuse(errors::kYarn,
+         "Heddle has no placement constraints or scheduling requests; ask with resource requests");
+}
+
+kj::Promise<std::string> register_master(ManagerCalls& manager, const Call& call) {
+  const auto request = call.parse<pb::Registration>();
+  if (request.placement_constraints_size() > 0) refuse_constraints();
+  const pb::MasterIdentifier master = master_of(call);
+  const auto fill = [&](wire::MasterCall::Builder message) {
+    auto out = message.initRegister();
+    out.setHost(as_text(request.host()));
+    out.setRpcPort(request.rpc_port());
+    out.setTrackingUrl(as_text(request.tracking_url()));
+  };
+  return ask_application(manager, call, master.attempt(), errors::kInvalidMasterRequest, fill)
+      .then([&manager, master](const Message& answer) {
+        return MasterReplies(manager.environment(), master)
+            .registration(answer.as<wire::MasterTerms>());
+      });
+}
+
+kj::Promise<std::string> finish_master(ManagerCalls& manager, const Call& call) {
+  const auto request = call.parse<pb::Farewell>();
+  const auto fill = [&](wire::MasterCall::Builder message) {
+    // By pb::FinalStatus, whose last is for a service that was stopped.
+    constexpr std::array kStatuses{wire::FinalStatus::UNDEFINED, wire::FinalStatus::SUCCEEDED,
+                                   wire::FinalStatus::FAILED, wire::FinalStatus::KILLED,
+                                   wire::FinalStatus::SUCCEEDED};
+    auto out = message.initFinish();
+    out.setFinalStatus(kStatuses.at(request.final_status()));
+    out.setDiagnostics(as_text(request.diagnostics()));
+    out.setTrackingUrl(as_text(request.tracking_url()));
+  };
+  return ask_application(manager, call, master_of(call).attempt(), errors::kInvalidMasterRequest,
+                         fill)
+      .then([](const Message&) {
+        pb::FarewellReply reply;
+        reply.set_unregistered(true);
+        return reply.SerializeAsString();
+      });
+}
+
+void translate_row(const pb::AskRow& row, const ResourceTypes& types, wire::AskRow::Builder out) {
+  out.setPriority(row.priority().value());
+  out.setRequestId(row.request_id());
+  out.setPlace(bounded_name(row.place(), "a request's host or rack"));
+  const NamedResources size = from_proto(row.resource(), types);
+  to_wire(size, out.initResources(size.size()));
+  out.setCount(row.count());
+  out.setRelaxLocality(row.relax_locality());
+  if (row.has_label()) out.setLabel(bounded_name(row.label(), "a label"));
+  out.setExecution(from_proto(row.execution().type()));
+  out.setEnforceExecution(row.execution().enforced());
+}
+
+void translate_places(const google::protobuf::RepeatedPtrField<std::string>& places,
+                      capnp::List<capnp::Text>::Builder out) {
+  for (int index = 0; index < places.size(); ++index) {
+    out.set(index, bounded_name(places[index], "a name on the blacklist"));
+  }
+}
+
+void translate_allocate(const pb::Allocate& request, ApplicationId application,
+                        const ResourceTypes& types, wire::Allocate::Builder out) {
+  out.setResponseId(request.response_id());
+  out.setProgress(std::isnan(request.progress()) ? 0 : std::clamp(request.progress(), 0.F, 1.F));
+  if (request.has_tracking_url()) {
+    out.setTrackingUrl(as_text(request.tracking_url()));
+  }
+  auto rows = out.initRows(request.rows_size());
+  for (int index = 0; index < request.rows_size(); ++index) {
+    translate_row(request.rows(index), types, rows[index]);
+  }
+  auto releases = out.initReleases(request.releases_size());
+  for (int index = 0; index < request.releases_size(); ++index) {
+    const pb::ContainerId& container = request.releases(index);
+    if (from_proto(container.attempt().application()) != application) {
+      refuse(errors::kInvalidRelease,
+             fmt::format("{} is another application's", name_of(container)));
+    }
+    releases.set(index, container.id());
+  }
+  const pb::BlacklistChange& blacklist = request.blacklist();
+  if (std::ranges::count(blacklist.additions(), "*") > 0) {
+    refuse(errors::kInvalidBlacklist, "\"*\" cannot be blacklisted; name hosts or racks");
+  }
+  translate_places(blacklist.additions(), out.initBlacklistAdditions(blacklist.additions_size()));
+  translate_places(blacklist.removals(), out.initBlacklistRemovals(blacklist.removals_size()));
+}
+
+kj::Promise<std::string> allocate(ManagerCalls& manager, const Call& call) {
+  auto request = call.parse<pb::Allocate>();
+  if (request.scheduling_requests_size() > 0) refuse_constraints();
+  pb::MasterIdentifier master = master_of(call);
+  const auto fill = [&](wire::MasterCall::Builder message) {
+    translate_allocate(request, from_proto(master.attempt().application()),
+                       manager.environment().settings()->plan().types, message.initAllocate());
+  };
+  auto asked = ask_application(manager, call, master.attempt(), errors::kAttemptNotFound, fill);
+  return asked.then([&manager, master = std::move(master),
+                     updates = std::move(*request.mutable_updates())](const Message& answer) {
+    return MasterReplies(manager.environment(), master)
+        .allocation(answer.as<wire::Allocation>(), updates);
+  });
+}
+
+}  // namespace
+
+Protocols master_protocols(ManagerCalls& manager) {
+  const auto method = [&manager](auto* answer) -> Handler {
+    return [&manager, answer](const Call& call) { return answer(manager, call); };
+  };
+  return {{"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB",
+           {{"registerApplicationMaster", method(register_master)},
+            {"allocate", method(allocate)},
+            {"finishApplicationMaster", method(finish_master)}}}};
+}
+
+TokenPasswords master_passwords(const ManagerCalls& manager) {
+  return [&manager](std::string_view identifier) {
+    const auto keys = manager.environment().keys();
+    return master_password(identifier, keys->as<wire::TokenKeys>().getMaster());
+  };
+}
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "actors/gateway/manager_calls.h"
+#include "actors/net/rpc/rpc_server.h"
+
+namespace heddle::hadoop {
+
+// What yarn.resourcemanager.scheduler.address serves, and to whom.
+Protocols master_protocols(ManagerCalls& manager);
+TokenPasswords master_passwords(const ManagerCalls& manager);
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,176 @@
+#include "actors/gateway/yarn_rpc/master_replies.h"
+
+#include "actors/gateway/yarn_rpc/cluster_methods.h"
+#include "actors/net/rpc/records.h"
+#include "messages/hadoop/submitter_token.h"
+
+namespace heddle::hadoop {
+namespace {
+
+constexpr int32_t kFirstVersion = 0;
+constexpr int32_t kPromotedVersion = 1;
+
+pb::NodeReport::Change change_to(wire::NodeState state) {
+  if (state == wire::NodeState::RUNNING) return pb::NodeReport::USABLE;
+  return state == wire::NodeState::DECOMMISSIONING ? pb::NodeReport::DECOMMISSIONING
+                                                   : pb::NodeReport::UNUSABLE;
+}
+
+// Protobuf joins the lists of messages that follow one another. So each entry is written out by
+// itself, from one record whose memory is reused.
+template <class Items, class Write>
+void append_each(const Items& items, std::string& bytes, Write write) {
+  if (items.size() == 0) return;
+  thread_local pb::Allocation part;
+  for (const auto item : items) {
+    part.Clear();
+    write(item, part);
+    part.AppendToString(&bytes);
+  }
+}
+
+}  // namespace
+
+MasterReplies::MasterReplies(const Environment& environment, const pb::MasterIdentifier& master)
+    : master_(master),
+      application_(from_proto(master.attempt().application())),
+      manager_id_(environment.timestamp),
+      settings_(environment.settings()),
+      key_message_(environment.keys()) {}
+
+std::string MasterReplies::registration(wire::MasterTerms::Reader terms) {
+  user_ = view(terms.getUser());
+  pb::RegistrationReply reply;
+  reply.set_queue(terms.getQueue());
+  to_proto(terms.getMaximumAllocation(), types_, *reply.mutable_maximum());
+  to_proto(types_, *reply.mutable_resource_types());
+  reply.add_scheduled(pb::RegistrationReply::MEMORY);
+  if (settings_->plan().calculator == Calculator::dominant) {
+    reply.add_scheduled(pb::RegistrationReply::CPU);
+  }
+  const auto add_access = [&reply](pb::AccessList::Right right, capnp::Text::Reader list) {
+    pb::AccessList& access = *reply.add_access();
+    access.set_right(right);
+    access.set_list(list);
+  };
+  if (terms.hasViewers()) add_access(pb::AccessList::VIEW, terms.getViewers());
+  if (terms.hasModifiers()) add_access(pb::AccessList::MODIFY, terms.getModifiers());
+  for (const auto kept : terms.getInherited()) write(kept, kFirstVersion, *reply.add_inherited());
+  for (const std::string_view node : nodes_) write_node_token(node, *reply.add_node_tokens());
+  return reply.SerializeAsString();
+}
+
+std::string MasterReplies::allocation(
+    wire::Allocation::Reader allocation,
+    const google::protobuf::RepeatedPtrField<std::string>& updates) {
+  user_ = view(allocation.getUser());
+  log_aggregation_ = allocation.getLogAggregation();
+  pb::Allocation reply;
+  reply.set_response_id(allocation.getResponseId());
+  reply.set_nodes(static_cast<int32_t>(allocation.getNodes()));
+  reply.mutable_priority()->set_value(allocation.getPriority());
+  to_proto(allocation.getHeadroom(), types_, *reply.mutable_headroom());
+  for (const auto one : allocation.getInherited())
+    write(one, kFirstVersion, *reply.add_inherited());
+  for (const auto promoted : allocation.getPromoted()) {
+    pb::UpdatedContainer& updated = *reply.add_updated();
+    updated.set_kind(pb::UpdatedContainer::PROMOTED);
+    write(promoted, kPromotedVersion, *updated.mutable_container());
+  }
+  for (const auto doomed : allocation.getDoomed()) {
+    write_doomed(doomed, *reply.mutable_preemption()->mutable_contract());
+  }
+  for (const auto node : allocation.getNodeChanges()) {
+    pb::NodeReport& changed = *reply.add_node_changes();
+    to_proto(node, types_, changed);
+    changed.set_change(change_to(node.getState()));
+  }
+  for (const std::string& update : updates) {
+    pb::UpdateError& error = *reply.add_update_errors();
+    error.set_reason("Heddle changes no container on request; ask for a new one");
+    error.set_update(update);
+  }
+  const auto current = keys_.getMaster().getCurrent();
+  if (master_.key_id() != current.getId()) {
+    *reply.mutable_master_token() = master_token(master_.attempt(), current);
+  }
+  std::string bytes = reply.SerializeAsString();
+  append_each(allocation.getGranted(), bytes, [this](auto one, pb::Allocation& part) {
+    write(one, kFirstVersion, *part.add_granted());
+  });
+  append_each(nodes_, bytes, [this](std::string_view node, pb::Allocation& part) {
+    write_node_token(node, *part.add_node_tokens());
+  });
+  append_each(allocation.getCompleted(), bytes,
+              [this](auto one, pb::Allocation& part) { write_ended(one, *part.add_completed()); });
+  return bytes;
+}
+
+void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t version,
+                          pb::Container& out) {
+  nodes_.insert(view(granted.getNode()));
+  to_proto(application_, granted.getAttempt(), granted.getId(), *out.mutable_id());
+  to_proto(view(granted.getNode()), *out.mutable_node());
+  out.mutable_node_http_address()->assign(view(granted.getNodeHttpAddress()));
+  to_proto(granted.getResources(), types_, *out.mutable_resource());
+  out.mutable_priority()->set_value(granted.getPriority());
+  out.set_execution(to_proto(granted.getExecution()));
+  out.set_request_id(granted.getRequestId());
+  out.set_version(version);
+
+  pb::ContainerIdentifier& said = said_;
+  *said.mutable_id() = out.id();
+  *said.mutable_resource() = out.resource();
+  *said.mutable_priority() = out.priority();
+  said.set_execution(out.execution());
+  said.set_request_id(out.request_id());
+  said.set_version(version);
+  said.set_role(pb::ContainerIdentifier::TASK);
+  said.mutable_node()->assign(view(granted.getNode()));
+  said.set_node_generation(granted.getNodeGeneration());
+  said.set_user(std::string(user_));
+  said.set_label(granted.getLabel());
+  said.set_manager_id(static_cast<int64_t>(manager_id_));
+  said.set_granted_at(to_millis(granted.getGrantedAt()));
+  said.set_expires_at(to_millis(granted.getExpiresAt()));
+  if (log_aggregation_.size() > 0) said.set_log_aggregation(bytes_of(log_aggregation_));
+  const KeyOfNode key(keys_.getContainer().getCurrent(), said.node());
+  sign_container_token(said, key.get(), *out.mutable_token());
+}
+
+// YARN sends a node's token once. Sending it with every grant needs no memory of who has which.
+void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) {
+  to_proto(node, *out.mutable_node());
+  *node_said_.mutable_attempt() = master_.attempt();
+  *node_said_.mutable_node() = out.node();
+  node_said_.mutable_user()->assign(user_);
+  // So that an agent can give the token to a container whose master passes on no credentials.
+  if (!node_said_.has_submitter_password() && keys_.hasSubmitter()) {
+    node_said_.set_submitter_password(password_of(
+        submitter_identifier(master_.attempt().application(), user_), keys_.getSubmitter()));
+  }
+  const KeyOfNode key(keys_.getNode().getCurrent(), node);
+  sign_node_token(node_said_, key.get(), *out.mutable_token());
+}
+
+void MasterReplies::write_ended(wire::ContainerReport::Reader ended,
+                                pb::ContainerStatus& out) const {
+  to_proto(application_, ended.getAttempt(), ended.getId(), *out.mutable_id());
+  out.set_state(pb::CONTAINER_COMPLETE);
+  out.set_exit_status(ended.getExitStatus());
+  out.set_diagnostics(ended.getDiagnostics());
+  out.set_execution(to_proto(ended.getExecution()));
+  to_proto(ended.getResources(), types_, *out.mutable_resource());
+}
+
+void MasterReplies::write_doomed(wire::ContainerReport::Reader doomed,
+                                 pb::PreemptionContract& out) const {
+  to_proto(application_, doomed.getAttempt(), doomed.getId(), *out.add_containers()->mutable_id());
+  pb::AskRow& row = *out.add_resources()->mutable_row();
+  row.mutable_priority()->set_value(doomed.getPriority());
+  row.set_place("*");
+  row.set_count(1);
+  to_proto(doomed.getResources(), types_, *row.mutable_resource());
+}
+
+}  // namespace heddle::hadoop

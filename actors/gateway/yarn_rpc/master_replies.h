@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/btree_set.h>
+
+#include "actors/manager/environment.h"
+#include "messages/hadoop/master.pb.h"
+#include "messages/hadoop/tokens.h"
+#include "messages/internal/yarn.capnp.h"
+
+namespace heddle::hadoop {
+
+// Writes one reply to a master, with the tokens for the containers and nodes that it names.
+class MasterReplies {
+ public:
+  MasterReplies(const Environment& environment, const pb::MasterIdentifier& master);
+
+  std::string registration(wire::MasterTerms::Reader terms);
+  // Each of the requests in `updates` gets an error.
+  std::string allocation(wire::Allocation::Reader allocation,
+                         const google::protobuf::RepeatedPtrField<std::string>& updates);
+
+ private:
+  void write(wire::GrantedContainer::Reader granted, int32_t version, pb::Container& out);
+  void write_node_token(std::string_view node, pb::NodeToken& out);
+  void write_ended(wire::ContainerReport::Reader ended, pb::ContainerStatus& out) const;
+  void write_doomed(wire::ContainerReport::Reader doomed, pb::PreemptionContract& out) const;
+
+  const pb::MasterIdentifier& master_;
+  const ApplicationId application_;
+  const uint64_t manager_id_;
+  const std::shared_ptr<const ClusterSettings> settings_;
+  const ResourceTypes& types_ = settings_->plan().types;
+  const std::shared_ptr<const Message> key_message_;
+  const wire::TokenKeys::Reader keys_ = key_message_->as<wire::TokenKeys>();
+  std::string_view user_;
+  capnp::Data::Reader log_aggregation_;
+  pb::ContainerIdentifier said_;
+  pb::NodeIdentifier node_said_;
+  absl::btree_set<std::string_view> nodes_;  // Of the containers written so far.
+};
+
+}  // namespace heddle::hadoop

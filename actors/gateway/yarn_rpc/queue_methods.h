@@ -1,0 +1,10 @@
+#pragma once
+
+#include "actors/gateway/yarn_rpc/answers.h"
+
+namespace heddle::hadoop {
+
+// The client protocol's methods about queues.
+Methods queue_methods(ManagerCalls& manager);
+
+}  // namespace heddle::hadoop

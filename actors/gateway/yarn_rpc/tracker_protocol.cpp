@@ -1,0 +1,232 @@
+#include "actors/gateway/yarn_rpc/tracker_protocol.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "actors/manager/environment.h"
+#include "actors/manager/node/stock_version.h"
+#include "actors/net/rpc/records.h"
+#include "actors/net/sockets/endpoint.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/hadoop/tracker.pb.h"
+#include "messages/internal/tracker.capnp.h"
+#include "messages/public/client.capnp.h"
+#include "policies/model/java_text.h"
+
+namespace heddle {
+namespace {
+
+namespace pb = hadoop::pb;
+
+// Of a health report or a container's diagnostics. A NodeManager's own default is 10,000.
+constexpr size_t kMostNodeTextCharacters = size_t{64} << 10;
+constexpr size_t kMostHostBytes = 255;
+
+std::string checked_node_name(const pb::NodeId& id) {
+  std::string name = hadoop::name_of(id);
+  if (id.host().size() > kMostHostBytes || !parse_endpoint(name, 0)) {
+    hadoop::refuse(hadoop::errors::kYarn,
+                   "the node's name is not HOST:PORT, with a host of letters, digits, '.', '-' and "
+                   "'_'; correct yarn.nodemanager.hostname or yarn.nodemanager.address");
+  }
+  return name;
+}
+
+int64_t micros_of(int64_t millis) {
+  return std::clamp<int64_t>(millis, 0, INT64_MAX / 1000) * 1000;
+}
+
+NamedResources checked_amounts(const pb::Resource& resource, const ResourceTypes& types) {
+  NamedResources amounts = hadoop::from_proto(resource, types);
+  for (const auto& [type, amount] : amounts) {
+    if (amount >= 0 && amount <= kMaxAmount) continue;
+    hadoop::refuse(hadoop::errors::kYarn,
+                   fmt::format("{} is {}; give an amount from 0 to {}", type, amount, kMaxAmount));
+  }
+  return amounts;
+}
+
+// Of a pb::HeldContainer or a pb::ContainerStatus.
+template <class Status>
+void read_container(const Status& status, const ResourceTypes& types,
+                    wire::StockContainer::Builder out) {
+  auto id = out.initId();
+  to_wire(hadoop::from_proto(status.id().attempt().application()), id.initApplication());
+  id.setAttempt(status.id().attempt().number());
+  id.setNumber(status.id().id());
+  const NamedResources size = checked_amounts(status.resource(), types);
+  to_wire(size, out.initResources(size.size()));
+  if (status.state() != pb::CONTAINER_COMPLETE) return;
+  out.setFinished(true);
+  out.setExitStatus(status.exit_status());
+  if (status.diagnostics().empty()) return;
+  out.setDiagnostics(std::string(last_characters(status.diagnostics(), kMostNodeTextCharacters)));
+}
+
+template <class Request, class Builder>
+void read_labels(const Request& request, Builder out) {
+  if (!request.has_labels()) return;
+  auto labels = out.initLabels(request.labels().labels_size());
+  for (int i = 0; i < request.labels().labels_size(); ++i) {
+    labels.set(i, request.labels().labels(i).name());
+  }
+}
+
+Message registration_of(const pb::NodeRegistration& request, const ResourceTypes& types) {
+  return Message::make<wire::StockRegistration>([&](wire::StockRegistration::Builder out) {
+    out.setHttpAddress(fmt::format("{}:{}", request.node().host(), request.http_port()));
+    out.setVersion(request.version().substr(0, kMostHostBytes));
+    const NamedResources capacity = checked_amounts(request.capacity(), types);
+    to_wire(capacity, out.initCapacity(capacity.size()));
+    read_labels(request, out);
+    auto containers = out.initContainers(request.containers_size());
+    for (int i = 0; i < request.containers_size(); ++i) {
+      const pb::HeldContainer& held = request.containers(i);
+      read_container(held, types, containers[i]);
+      containers[i].setPriority(held.priority().value());
+      containers[i].setLabel(held.label());
+      containers[i].setCreatedAt(micros_of(held.created_at()));
+    }
+    auto applications = out.initApplications(request.applications_size());
+    for (int i = 0; i < request.applications_size(); ++i) {
+      to_wire(hadoop::from_proto(request.applications(i)), applications[i]);
+    }
+  });
+}
+
+Message heartbeat_of(const pb::NodeHeartbeat& request, const ResourceTypes& types) {
+  return Message::make<wire::StockHeartbeat>([&](wire::StockHeartbeat::Builder out) {
+    const pb::NodeStatus& status = request.status();
+    out.setResponseId(status.response_id());
+    out.setContainerKeyId(request.container_key().id());
+    out.setNodeKeyId(request.node_key().id());
+    read_labels(request, out);
+    auto containers = out.initContainers(status.containers_size());
+    for (int i = 0; i < status.containers_size(); ++i) {
+      read_container(status.containers(i), types, containers[i]);
+    }
+    auto usage = out.initUsage();
+    usage.setMemoryMb(std::max(status.containers_use().physical_memory_mb(), 0));
+    // A NodeManager that cannot measure it sends a negative number.
+    const float vcores = status.containers_use().vcores();
+    if (vcores > 0) usage.setMilliVcores(static_cast<int64_t>(std::min(vcores, 1e6F) * 1000));
+    if (!status.has_health()) return;
+    auto health = out.initHealth();
+    health.setHealthy(status.health().healthy());
+    health.setReport(
+        std::string(first_characters(status.health().report(), kMostNodeTextCharacters)));
+    health.setReportedAt(micros_of(status.health().reported_at()));
+  });
+}
+
+// Of a registration or a heartbeat. A node that lists a container owes a report about its logs.
+template <class Request, class Containers>
+void take_log_reports(const ManagerCalls& calls, const std::string& node, const Request& request,
+                      const Containers& containers) {
+  if (request.log_reports().empty() && containers.empty()) return;
+  if (!aggregates_logs(calls.environment().settings()->configuration->site)) return;
+  const auto take = [&](const pb::ApplicationId& named, LogStatus status) {
+    calls.log_reports().take(hadoop::from_proto(named), node, status);
+  };
+  for (const auto& container : containers)
+    take(container.id().attempt().application(), LogStatus::not_started);
+  for (const pb::LogReport& report : request.log_reports()) {
+    for (const LogStatus status : {LogStatus::running, LogStatus::running_with_failure,
+                                   LogStatus::succeeded, LogStatus::failed}) {
+      if (report.status() == static_cast<int32_t>(status)) take(report.application(), status);
+    }
+  }
+}
+
+wire::StockAnswer::Reader answer_in(const Message& reply) {
+  if (reply.type() == kType<wire::StockAnswer>) return reply.as<wire::StockAnswer>();
+  hadoop::refuse(hadoop::errors::kRetriable,
+                 view(reply.as<wire::Reply>().getRefusal().getMessage()));
+}
+
+void write_signing_key(wire::MasterKey::Reader key, pb::SigningKey& out) {
+  out.set_id(key.getId());
+  out.set_secret(hadoop::bytes_of(key.getSecret()));
+}
+
+// What a pb::NodeRegistered and a pb::NodeOrders have in common.
+template <class Response>
+Response response_to(wire::StockAnswer::Reader answer, const Environment& environment) {
+  using Action = wire::StockAnswer::Action;
+  Response out;
+  out.set_action(answer.getAction() == Action::NORMAL   ? pb::ACTION_NORMAL
+                 : answer.getAction() == Action::RESYNC ? pb::ACTION_RESYNC
+                                                        : pb::ACTION_SHUT_DOWN);
+  if (answer.hasDiagnostics()) out.set_diagnostics(answer.getDiagnostics());
+  if (answer.hasContainerKey()) {
+    write_signing_key(answer.getContainerKey(), *out.mutable_container_key());
+  }
+  if (answer.hasNodeKey()) write_signing_key(answer.getNodeKey(), *out.mutable_node_key());
+  if (answer.getLabelsAccepted()) out.set_labels_accepted(true);
+  if (answer.hasCapacity()) {
+    hadoop::to_proto(answer.getCapacity(), environment.settings()->plan().types,
+                     *out.mutable_capacity());
+  }
+  return out;
+}
+
+std::string registered_bytes(wire::StockAnswer::Reader answer, const Environment& environment) {
+  auto out = response_to<pb::NodeRegistered>(answer, environment);
+  out.set_manager_id(static_cast<int64_t>(environment.timestamp));
+  out.set_manager_version(std::string(kHadoopRelease));
+  return out.SerializeAsString();
+}
+
+std::string orders_bytes(wire::StockAnswer::Reader answer, const Environment& environment) {
+  auto out = response_to<pb::NodeOrders>(answer, environment);
+  out.set_response_id(answer.getResponseId());
+  out.set_next_heartbeat_ms(hadoop::to_millis(environment.options.heartbeat.count()));
+  const auto write = [](wire::StockContainerId::Reader id, pb::ContainerId* to) {
+    hadoop::to_proto(from_wire(id.getApplication()), id.getAttempt(), id.getNumber(), *to);
+  };
+  for (const auto id : answer.getStop()) write(id, out.add_stop());
+  for (const auto id : answer.getForget()) write(id, out.add_forget());
+  for (const auto id : answer.getEndedApplications()) {
+    hadoop::to_proto(from_wire(id), *out.add_ended_applications());
+  }
+  return out.SerializeAsString();
+}
+
+}  // namespace
+
+hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
+  const Environment& environment = calls.environment();
+  hadoop::Methods methods;
+  methods["registerNodeManager"] = [&](const hadoop::Call& call) {
+    const auto request = call.parse<pb::NodeRegistration>();
+    const std::string node = checked_node_name(request.node());
+    take_log_reports(calls, node, request, request.containers());
+    return calls
+        .ask_node(call.timer, node, registration_of(request, environment.settings()->plan().types))
+        .then(
+            [&](const Message& reply) { return registered_bytes(answer_in(reply), environment); });
+  };
+  methods["nodeHeartbeat"] = [&](const hadoop::Call& call) {
+    google::protobuf::Arena arena;
+    auto& request = *google::protobuf::Arena::CreateMessage<pb::NodeHeartbeat>(&arena);
+    call.parse(request);
+    const std::string node = checked_node_name(request.status().node());
+    take_log_reports(calls, node, request, request.status().containers());
+    return calls
+        .ask_node(call.timer, node, heartbeat_of(request, environment.settings()->plan().types))
+        .then([&](const Message& reply) { return orders_bytes(answer_in(reply), environment); });
+  };
+  methods["unRegisterNodeManager"] = [&](const hadoop::Call& call) {
+    return calls
+        .ask_node(call.timer, checked_node_name(call.parse<pb::NodeFarewell>().node()),
+                  Message::make<wire::StockFarewell>())
+        .then([](const Message& reply) {
+          answer_in(reply);
+          return std::string();
+        });
+  };
+  return {{"org.apache.hadoop.yarn.server.api.ResourceTrackerPB", std::move(methods)}};
+}
+
+}  // namespace heddle

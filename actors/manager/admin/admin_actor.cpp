@@ -1,0 +1,293 @@
+#include "actors/manager/admin/admin_actor.h"
+
+#include <fmt/format.h>
+
+#include <deque>
+
+#include "actors/manager/admin/admin_refresh.h"
+#include "actors/manager/calls.h"
+#include "actors/manager/host_resolver.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/internal/runtime.capnp.h"
+#include "policies/model/input_error.h"
+
+namespace heddle {
+namespace {
+
+constexpr Duration kWatchInterval = std::chrono::seconds(1);
+constexpr size_t kMostWaitingChanges = 64;
+
+Message reply_names(const std::vector<std::string>& names) {
+  return Message::make<wire::AdminNames>(
+      [&](wire::AdminNames::Builder out) { to_wire(names, out.initNames(names.size())); });
+}
+
+std::string_view reply_port_of(const Message& call) {
+  return view(call.as<wire::Call>().getReplyTo());
+}
+
+// For a call that reads no file.
+void edit_records(AdminChange& change, wire::Call::Reader call) {
+  if (!call.hasAdmin()) {
+    const auto request = call.getRequest();
+    if (request.isDrain()) return drain_host(change, request.getDrain());
+    return label_host(change, request.getLabelHost());
+  }
+  const auto request = call.getAdmin();
+  if (request.isAddLabels()) return add_labels(change, request.getAddLabels());
+  if (request.isRemoveLabels()) return remove_labels(change, from_wire(request.getRemoveLabels()));
+  if (request.isReplaceLabels()) return replace_labels(change, request.getReplaceLabels());
+  if (request.isResizeNodes()) return resize_nodes(change, request.getResizeNodes());
+  dismiss_leaving_nodes(change);
+}
+
+class AdminActor final : public Actor {
+ public:
+  AdminActor(Context& context, std::shared_ptr<Environment> environment,
+             std::shared_ptr<ConfigurationFiles> files, std::shared_ptr<Worker> worker)
+      : context_(context),
+        environment_(std::move(environment)),
+        files_(std::move(files)),
+        worker_(std::move(worker)) {}
+
+  void start() override { store_.send({.reads = AdminRecords::key_prefixes()}); }
+
+  void receive(const Address& /*from*/, const Message& message) override {
+    if (message.type() == kType<wire::Call>) {
+      take_call(message);
+    } else if (message.type() == kType<wire::StoreReply>) {
+      take_store_reply(message.as<wire::StoreReply>());
+    } else if (message.type() == kType<wire::Tick>) {
+      alarm_.rang();
+      store_.tick();
+    }
+    advance();
+  }
+
+ private:
+  // Shared with the worker. The flag, not its JobDone, says that it is over: that message may be
+  // lost, or be meant for this actor's last life.
+  struct FileRead {
+    std::optional<Configuration> result;  // Absent if no watched file had changed.
+    std::atomic<bool> done = false;
+  };
+  struct Task {
+    Message call;  // Null if the watch began it.
+    std::optional<Refresh> refresh;
+    std::shared_ptr<FileRead> read;
+    AdminChange change;
+    std::vector<std::string> warnings;
+  };
+
+  void take_call(const Message& message) {
+    const auto call = message.as<wire::Call>();
+    Message reply;
+    try {
+      reply = serve(message);
+    } catch (const InputError& error) {
+      reply = reply_refusal(error);
+    }
+    if (reply) context_.send(client_at(call.getReplyTo()), reply);
+  }
+
+  // Null if the reply comes later.
+  Message serve(const Message& message) {
+    const auto call = message.as<wire::Call>();
+    if (Message refusal = refuse_unless_administrator(*environment_, call)) return refusal;
+    const Message answer =
+        call.hasAdmin() ? answer_question(call.getAdmin(), *environment_->settings()) : Message();
+    return answer ? answer : enqueue(message);
+  }
+
+  // Null for a request that changes the settings.
+  Message answer_question(wire::AdminRequest::Reader request,
+                          const ClusterSettings& settings) const {
+    if (request.isCheckAccess()) return reply_done();
+    if (request.isGroupsOf()) {
+      const auto asked = request.getGroupsOf();
+      const User user{std::string(view(asked.getUser())), from_wire(asked.getSystemGroups())};
+      return reply_names(settings.plan().access.with_static_groups(user).groups);
+    }
+    if (!request.isLeavingNodes()) return {};
+    std::vector<std::string> nodes;
+    for (const auto& [name, deadline] : settings.drains) {
+      if (!is_node_name(name)) continue;
+      const HostAddresses addresses = addresses_of(name).value_or(HostAddresses{});
+      if (settings.configuration->nodes.refusal(host_of(name), name, addresses))
+        nodes.push_back(name);
+    }
+    return reply_names(nodes);
+  }
+
+  std::optional<HostAddresses> addresses_of(std::string_view node) const {
+    const auto& resolver = environment_->resolver;
+    return resolver ? resolver->posted_addresses(node) : HostAddresses{};
+  }
+
+  // The gateway repeats a call until it is answered, and a repeat must not be a second change.
+  Message enqueue(const Message& call) {
+    const auto is_repeat_of = [&](const Message& other) {
+      return other && reply_port_of(other) == reply_port_of(call) &&
+             std::ranges::equal(other.bytes(), call.bytes());
+    };
+    if (is_repeat_of(last_edit_)) return reply_done();
+    if ((task_ && is_repeat_of(task_->call)) || std::ranges::any_of(waiting_, is_repeat_of)) {
+      return {};
+    }
+    if (waiting_.size() == kMostWaitingChanges) return reply_busy("too many changes are waiting");
+    waiting_.push_back(call);
+    return {};
+  }
+
+  void advance() {
+    while (store_.idle()) {
+      if (!task_ && !begin_task()) return;
+      if (task_->read && !task_->read->done) return alarm_.set_for(context_.now() + kWatchInterval);
+      if (!decide(*task_)) {
+        task_.reset();
+        continue;
+      }
+      const StoreWork work = task_->change.records.changes_from(records_);
+      if (work.puts.empty() && work.erases.empty()) {
+        finish_task();
+      } else {
+        store_.send(work);
+      }
+    }
+  }
+
+  // False if there is nothing to do for now.
+  bool begin_task() {
+    const auto settings = environment_->settings();
+    if (!waiting_.empty()) {
+      task_ = Task{waiting_.front(), Refresh::asked_by(waiting_.front().as<wire::Call>())};
+      waiting_.pop_front();
+    } else if (settings->configuration->watched_files.empty()) {
+      return false;
+    } else if (context_.now() < next_watch_) {
+      alarm_.set_for(next_watch_);
+      return false;
+    } else {
+      next_watch_ = context_.now() + kWatchInterval;
+      task_ = Task{.refresh = Refresh::of_watched_files()};
+    }
+    if (!task_->refresh) return true;
+    task_->read = std::make_shared<FileRead>();
+    worker_->run(context_.self(),
+                 [files = files_, read = task_->read, settings,
+                  asked = static_cast<bool>(task_->call), wanted = task_->refresh->files()] {
+                   if (asked || files->changed())
+                     read->result = files->load(settings->plan().types, wanted);
+                   read->done = true;
+                   return Message::make<wire::JobDone>();
+                 });
+    return true;
+  }
+
+  // False if nothing is to change.
+  bool decide(Task& task) {
+    if (task.read && !task.read->result) return false;
+    const auto call = task.call ? task.call.as<wire::Call>() : wire::Call::Reader();
+    task.change = {.configuration = environment_->settings()->configuration,
+                   .records = records_,
+                   .user = asker_of(call),
+                   .now = context_.now()};
+    for (const Address& node : context_.all_of(ActorKind::node)) {
+      task.change.add_node(std::string(node.name()), addresses_of(node.name()));
+    }
+    try {
+      if (task.refresh) {
+        take_files(task);
+      } else {
+        edit_records(task.change, call);
+        task.change.event += origin_of(call);
+      }
+      return true;
+    } catch (const InputError& error) {
+      if (task.call) context_.send(client_at(call.getReplyTo()), reply_refusal(error.what()));
+      return false;
+    }
+  }
+
+  void take_files(Task& task) {
+    AdminChange& change = task.change;
+    const std::string cause =
+        task.call ? "asked by " + change.user + origin_of(task.call.as<wire::Call>())
+                  : "after a file changed";
+    try {
+      task.warnings =
+          task.refresh->apply(std::move(*task.read->result), environment_->options, change);
+    } catch (const InputError& error) {
+      record_event(context_, "reload_refused",
+                   fmt::format("refused a reload {}: {}", cause, error.what()));
+      throw Refresh::refusal_for(error);
+    }
+    change.event_kind = "reload";
+    change.event = fmt::format("reloaded {}, {}", task.refresh->subject(), cause);
+  }
+
+  void take_store_reply(wire::StoreReply::Reader reply) {
+    if (!store_.take(reply)) return;
+    if (task_) return finish_task();
+    for (const auto entry : reply.getEntries()) {
+      const auto value = entry.getValue().asChars();
+      records_.load({entry.getKey(), {value.begin(), value.size()}});
+    }
+    // They differ if this actor crashed between a commit and its publication.
+    const auto running = environment_->settings();
+    ClusterSettings stored = settings_of(running->configuration, records_);
+    if (stored.host_labels != running->host_labels || stored.drains != running->drains ||
+        stored.drains_asked_by != running->drains_asked_by ||
+        stored.node_sizes != running->node_sizes ||
+        stored.declared_labels != running->declared_labels) {
+      publish(std::move(stored), Message::make<wire::Reconfigured>());
+    }
+  }
+
+  void finish_task() {
+    Task task = *std::exchange(task_, std::nullopt);
+    records_ = std::move(task.change.records);
+    for (const std::string& warning : task.warnings) context_.log(LogLevel::warning, warning);
+    record_event(context_, task.change.event_kind, task.change.event);
+    const auto call = task.call ? task.call.as<wire::Call>() : wire::Call::Reader();
+    // The scheduler answers a refresh, once it runs on the new plan.
+    publish(settings_of(task.change.configuration, records_),
+            Message::make<wire::Reconfigured>([&](wire::Reconfigured::Builder notice) {
+              if (task.call && task.refresh) notice.setReplyTo(call.getReplyTo());
+              to_wire(task.warnings, notice.initWarnings(task.warnings.size()));
+            }));
+    last_edit_ = task.refresh ? Message() : task.call;
+    if (last_edit_) context_.send(client_at(call.getReplyTo()), reply_done());
+  }
+
+  void publish(ClusterSettings settings, const Message& notice) {
+    environment_->publish(std::move(settings));
+    context_.send(kRootQueue, notice);
+    for (const Address& node : context_.all_of(ActorKind::node)) context_.send(node, notice);
+    context_.send(kScheduler, notice);
+  }
+
+  Context& context_;
+  std::shared_ptr<Environment> environment_;
+  std::shared_ptr<ConfigurationFiles> files_;
+  std::shared_ptr<Worker> worker_;
+  Alarm alarm_{context_};
+  StoreClient store_{context_, alarm_};
+  AdminRecords records_;  // As committed.
+  std::deque<Message> waiting_;
+  std::optional<Task> task_;  // With the worker, or with the store.
+  Message last_edit_;
+  Time next_watch_{};
+};
+
+}  // namespace
+
+ActorFactory admin_actor(std::shared_ptr<Environment> environment,
+                         std::shared_ptr<ConfigurationFiles> files,
+                         std::shared_ptr<Worker> worker) {
+  return [=](Context& context) {
+    return std::make_unique<AdminActor>(context, environment, files, worker);
+  };
+}
+
+}  // namespace heddle

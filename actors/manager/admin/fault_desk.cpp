@@ -1,0 +1,218 @@
+#include "actors/manager/admin/fault_desk.h"
+
+#include <fmt/core.h>
+
+#include "actors/manager/admin/fault_terms.h"
+#include "actors/manager/calls.h"
+#include "actors/manager/publisher.h"
+#include "actors/manager/wire_lists.h"
+#include "messages/internal/runtime.capnp.h"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kMostFaults = 100;
+constexpr size_t kFaultKinds = static_cast<size_t>(kLastFaultKind) + 1;
+// A client that gets no reply repeats its request, which would end the next manager too.
+constexpr Duration kTimeToReply = std::chrono::milliseconds(500);
+
+class FaultDesk final : public Actor {
+ public:
+  FaultDesk(Context& context, EnvironmentPtr environment)
+      : context_(context), environment_(std::move(environment)) {}
+
+  void start() override { publish(); }
+
+  void receive(const Address& /*from*/, const Message& message) override {
+    if (message.type() == kType<wire::Tick>) {
+      alarm_.rang();
+      publisher_.tick();
+    }
+    follow_the_clock();
+    if (message.type() == kType<wire::Call>) take_call(message.as<wire::Call>());
+    if (message.type() == kType<wire::Published>) publisher_.take(message.as<wire::Published>());
+    if (message.type() == kType<wire::Republish>) changed_ = true;
+    publish();
+  }
+
+ private:
+  struct Entry {
+    Message fault;
+    Time until;
+    std::string reply_to;
+
+    wire::Fault::Reader terms() const { return fault.as<wire::Fault>(); }
+  };
+
+  void take_call(wire::Call::Reader call) {
+    Message reply;
+    try {
+      reply = serve(call);
+    } catch (const InputError& error) {
+      reply = reply_refusal(error);
+    }
+    context_.send(client_at(call.getReplyTo()), reply);
+  }
+
+  Message serve(wire::Call::Reader call) {
+    if (Message refusal = refuse_unless_administrator(*environment_, call)) return refusal;
+    if (!environment_->options.faults_enabled) {
+      throw InputError("faults are off; start the daemons with heddle.faults.enabled set to true");
+    }
+    if (call.getRequest().isAddFault()) return add(call);
+    return call.getRequest().isClearFaults() ? clear(call) : reply_with(entries_);
+  }
+
+  Message add(wire::Call::Reader call) {
+    // The gateway repeats a call until it is answered.
+    if (newest_.fault && newest_.reply_to == view(call.getReplyTo())) return reply_with({newest_});
+    if (entries_.size() >= kMostFaults) {
+      throw InputError(
+          fmt::format("{} faults are in force, which is the limit; `heddle fault clear` lifts them",
+                      kMostFaults));
+    }
+    const Message fault =
+        settle_fault(call.getRequest().getAddFault(), last_id_ + 1, asker_of(call));
+    const auto terms = fault.as<wire::Fault>();
+    require_victim(terms);
+    ++last_id_;
+    ++injected_.at(static_cast<size_t>(terms.getKind()));
+    changed_ = true;
+    record_event(context_, "fault",
+                 fmt::format("{} injected fault {}: {}{}", asker_of(call), last_id_,
+                             describe(terms), origin_of(call)));
+    newest_ = {fault, context_.now(), call.getReplyTo()};
+    if (lasts(terms.getKind())) {
+      newest_.until += Duration(terms.getDurationMicros());
+      entries_.push_back(newest_);
+      alarm_.set_for(newest_.until);
+    }
+    if (!ends_the_manager(terms)) {
+      deliver(fault);
+    } else if (!last_blow_) {
+      last_blow_ = {fault, context_.now() + kTimeToReply};
+      alarm_.set_for(last_blow_->until);
+    }
+    return reply_with({newest_});
+  }
+
+  // A lasting fault on a kind of actor may wait for the first of them.
+  void require_victim(wire::Fault::Reader fault) const {
+    const std::string_view target = view(fault.getTarget());
+    if (const auto links = links_toward(fault)) {
+      if (!matching(*links).empty()) return;
+      throw InputError(fmt::format(
+          "no agent is connected for {}; `heddle nodes` lists their names and states", target));
+    }
+    const auto actors = actors_struck_by(fault);
+    if (!actors || (lasts(fault.getKind()) && actors->name().empty())) return;
+    if (!matching(*actors).empty()) return;
+    throw InputError(fmt::format(
+        "no actor {} is running; `heddle queues`, `apps` and `nodes` list their names", target));
+  }
+
+  Message clear(wire::Call::Reader call) {
+    for (const Entry& entry : entries_) lift(entry.terms().getId(), entry.terms().getTarget());
+    // Agents may be under an earlier manager's faults too.
+    lift(0, "agent");
+    lift(0, "container");
+    changed_ = true;
+    record_event(context_, "fault_ended",
+                 fmt::format("{} cleared the faults, {} in all{}", asker_of(call), entries_.size(),
+                             origin_of(call)));
+    return reply_with(std::exchange(entries_, {}));
+  }
+
+  void lift(uint64_t id, capnp::Text::Reader target) {
+    deliver(Message::make<wire::Fault>([&](wire::Fault::Builder out) {
+      out.setId(id);
+      out.setKind(wire::FaultKind::STALL);
+      out.setTarget(target);
+    }));
+  }
+
+  // Each process lets its own faults expire, so this is only for the record.
+  void follow_the_clock() {
+    if (last_blow_ && last_blow_->until <= context_.now()) {
+      deliver(std::exchange(last_blow_, std::nullopt)->fault);
+    }
+    if (last_blow_) alarm_.set_for(last_blow_->until);
+    std::erase_if(entries_, [this](const Entry& entry) {
+      if (entry.until > context_.now()) {
+        alarm_.set_for(entry.until);
+        return false;
+      }
+      record_event(
+          context_, "fault_ended",
+          fmt::format("fault {} expired: {}", entry.terms().getId(), describe(entry.terms())));
+      changed_ = true;
+      return true;
+    });
+  }
+
+  // Actors in agents' processes are reached over the links, which have their agents' names.
+  static std::optional<Address> links_toward(wire::Fault::Reader fault) {
+    const auto target = Address::parse(view(fault.getTarget()));
+    if (target && target->kind() == ActorKind::container) return Address(ActorKind::link);
+    if (!target || target->kind() != ActorKind::agent) return std::nullopt;
+    return Address(ActorKind::link, target->name());
+  }
+
+  std::vector<Address> matching(const Address& target) const {
+    std::vector<Address> found = context_.all_of(target.kind());
+    std::erase_if(found, [&](const Address& each) { return !is_target(target, each); });
+    return found;
+  }
+
+  void deliver(const Message& fault) {
+    const auto links = links_toward(fault.as<wire::Fault>());
+    for (const Address& way : links ? matching(*links) : std::vector{kFaultPort}) {
+      context_.send(way, fault);
+    }
+  }
+
+  Message reply_with(const std::vector<Entry>& entries) const {
+    return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
+      auto list = reply.initFaults(entries.size());
+      for (unsigned i = 0; i < list.size(); ++i) {
+        list.setWithCaveats(i, entries[i].terms());
+        list[i].setDurationMicros(std::max(entries[i].until - context_.now(), Duration{}).count());
+      }
+    });
+  }
+
+  void publish() {
+    if (!changed_ || !publisher_.idle()) return;
+    changed_ = false;
+    publisher_.publish([this](wire::Publication::Builder publication) {
+      auto figures = publication.initFaults(kFaultKinds);
+      for (unsigned kind = 0; kind < kFaultKinds; ++kind) {
+        figures[kind].setKind(std::string(to_string(static_cast<wire::FaultKind>(kind))));
+        figures[kind].setInjected(injected_.at(kind));
+      }
+      for (const Entry& entry : entries_) {
+        auto own = figures[static_cast<unsigned>(entry.terms().getKind())];
+        own.setActive(own.getActive() + 1);
+      }
+    });
+  }
+
+  Context& context_;
+  EnvironmentPtr environment_;
+  Alarm alarm_{context_};
+  Publisher publisher_{context_, alarm_};
+  std::vector<Entry> entries_;
+  Entry newest_;
+  std::optional<Entry> last_blow_;  // It ends this process, at its `until`.
+  uint64_t last_id_ = 0;
+  std::array<uint64_t, kFaultKinds> injected_{};
+  bool changed_ = true;
+};
+
+}  // namespace
+
+ActorFactory fault_desk(EnvironmentPtr environment) {
+  return [=](Context& context) { return std::make_unique<FaultDesk>(context, environment); };
+}
+
+}  // namespace heddle

@@ -1,0 +1,112 @@
+#include "actors/manager/admin/key_keeper.h"
+
+#include <unistd.h>
+
+#include <system_error>
+
+#include "actors/manager/store/store_client.h"
+#include "actors/manager/store/store_keys.h"
+#include "messages/internal/runtime.capnp.h"
+#include "messages/link/keys.capnp.h"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kSecretBytes = 20;  // As long as the SHA-1 digests that it signs with.
+
+// Its id is random, so that a node never mistakes it for a key of another manager's.
+void make_key(const SecretSource& secrets, wire::MasterKey::Builder out) {
+  out.setId(static_cast<int32_t>(std::hash<std::string>{}(secrets()) % INT32_MAX) + 1);
+  const std::string secret = secrets();
+  out.setSecret(kj::arrayPtr(secret.data(), secret.size()).asBytes());
+}
+
+class KeyKeeper final : public Actor {
+ public:
+  KeyKeeper(Context& context, std::shared_ptr<Environment> environment, SecretSource secrets)
+      : context_(context), environment_(std::move(environment)), secrets_(std::move(secrets)) {}
+
+  void start() override { roll_if_due(); }
+
+  void receive(const Address& /*from*/, const Message& message) override {
+    if (message.type() == kType<wire::Tick>) {
+      alarm_.rang();
+      store_.tick();
+    } else if (message.type() == kType<wire::StoreReply> &&
+               store_.take(message.as<wire::StoreReply>())) {
+      environment_->publish_keys(std::exchange(storing_, {}));
+    }
+    if (store_.idle()) roll_if_due();
+  }
+
+ private:
+  void roll_if_due() {
+    const ManagerOptions& options = environment_->options;
+    capnp::MallocMessageBuilder builder;
+    builder.setRoot(environment_->keys()->as<wire::TokenKeys>());
+    auto keys = builder.getRoot<wire::TokenKeys>();
+    bool changed = roll(keys.getMaster(), options.master_key_life);
+    changed |= roll(keys.getContainer(), options.container_key_life);
+    changed |= roll(keys.getNode(), options.node_key_life);
+    if (!keys.hasSubmitter()) {
+      make_key(secrets_, keys.initSubmitter());
+      changed = true;
+    }
+    if (!changed) return;
+    storing_ = Message::copy_of(keys.asReader());
+    store_.send({.puts = {{std::string(store_keys::kTokenKeys), storing_}}});
+  }
+
+  // The next key is announced for long enough that every live node has it before it signs.
+  bool roll(wire::KeyRing::Builder ring, Duration life) {
+    const Duration notice = std::min(environment_->options.node_expiry * 3 / 2, life / 2);
+    const Time due = ring.hasNext() ? time_from_micros(ring.getNextSince()) + notice
+                                    : time_from_micros(ring.getCurrentSince()) + life - notice;
+    const Time now = context_.now();
+    if (now < due) {
+      alarm_.set_for(due);
+    } else if (ring.hasNext()) {
+      ring.adoptPrevious(ring.disownCurrent());
+      ring.adoptCurrent(ring.disownNext());
+      ring.setCurrentSince(to_micros(now));
+    } else {
+      make_key(secrets_, ring.initNext());
+      ring.setNextSince(to_micros(now));
+    }
+    return now >= due;
+  }
+
+  Context& context_;
+  std::shared_ptr<Environment> environment_;
+  SecretSource secrets_;
+  Alarm alarm_{context_};
+  StoreClient store_{context_, alarm_};
+  Message storing_;
+};
+
+}  // namespace
+
+std::string random_secret() {
+  std::string secret(kSecretBytes, '\0');
+  if (getentropy(secret.data(), secret.size()) != 0) {
+    throw std::system_error(errno, std::generic_category(), "getentropy");
+  }
+  return secret;
+}
+
+Message first_keys(const SecretSource& secrets, Time now) {
+  return Message::make<wire::TokenKeys>([&](wire::TokenKeys::Builder keys) {
+    for (auto ring : {keys.initMaster(), keys.initContainer(), keys.initNode()}) {
+      make_key(secrets, ring.initCurrent());
+      ring.setCurrentSince(to_micros(now));
+    }
+    make_key(secrets, keys.initSubmitter());
+  });
+}
+
+ActorFactory key_keeper(std::shared_ptr<Environment> environment, SecretSource secrets) {
+  return
+      [=](Context& context) { return std::make_unique<KeyKeeper>(context, environment, secrets); };
+}
+
+}  // namespace heddle

@@ -1,0 +1,306 @@
+#include "actors/manager/application/application_desk.h"
+
+#include <fmt/core.h>
+
+#include "actors/manager/application/master_orders.h"
+#include "actors/manager/calls.h"
+#include "actors/manager/queue/job_terms.h"
+#include "actors/manager/queue/queue_lineage.h"
+#include "actors/runtime/wire_values.h"
+#include "policies/admission/application_rights.h"
+#include "policies/model/java_text.h"
+#include "policies/model/setting_text.h"
+
+namespace heddle {
+namespace {
+
+// For a change, or for the scheduler.
+constexpr Duration kLongestWaitForNews = std::chrono::seconds(1);
+constexpr size_t kMostWaitingCalls = 1024;
+constexpr size_t kMostReasonCharactersInEvent = 1024;
+
+Message reply_reason(const char* code, const std::string& message) {
+  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
+    auto reason = reply.initReasons(1)[0];
+    reason.setCode(code);
+    reason.setMessage(message);
+  });
+}
+
+Address node_of_first(const ApplicationState& state, capnp::List<wire::LogCursor>::Reader cursors) {
+  const auto* const run = state.find_run({cursors.size() == 0 ? 0 : cursors[0].getContainer()});
+  if (run != nullptr) return run->node;
+  throw Refused(fmt::format("{} has no record of that container", to_string(state.id())),
+                wire::RefusalKind::NO_SUCH_APPLICATION);
+}
+
+}  // namespace
+
+void complete_summary(const ApplicationState& state, const Workload& workload, Time now,
+                      wire::ApplicationSummary::Builder out) {
+  state.write_figures(now, out);
+  workload.write_figures(out);
+  out.setDiagnostics(std::string(state.diagnostics()));
+  if (state.record().hasViewers()) out.setViewers(state.record().getViewers());
+}
+
+void ApplicationDesk::take_call(wire::Call::Reader call) {
+  try {
+    call.hasChange() ? change(call) : serve(call);
+  } catch (const InputError& error) {
+    context_.send(client_at(call.getReplyTo()), reply_refusal(error));
+  }
+}
+
+void ApplicationDesk::serve(wire::Call::Reader call) {
+  const auto request = call.getRequest();
+  const Address client = client_at(call.getReplyTo());
+  const Time deadline = context_.now() + kLongestWaitForNews;
+  switch (request.which()) {
+    case wire::Request::SUBMIT:
+      return take_submission(call.getReplyTo(), call.getUser());
+    case wire::Request::STATUS: {
+      const auto status = request.getStatus();
+      const bool with_view = status.getWithView() && !state_.ended();
+      if (with_view) ask_scheduler(false);
+      return wait({with_view ? Awaits::view : Awaits::change, client, status.getSinceVersion(),
+                   deadline, status.getWithContainers()});
+    }
+    case wire::Request::WHY:
+      require_right(call, "view", state_.record().getViewers());
+      if (!state_.ended()) ask_scheduler(true);
+      return wait({Awaits::reasons, client, 0, deadline});
+    case wire::Request::KILL:
+      require_right(call, "kill", state_.record().getModifiers());
+      kill(call, "");
+      return wait({Awaits::committed_end, client});
+    case wire::Request::LOGS:
+      require_right(call, "read the logs of", state_.record().getViewers());
+      return read_logs(call);
+    default:
+      return;
+  }
+}
+
+void ApplicationDesk::take_submission(capnp::Text::Reader reply_to, capnp::Text::Reader user) {
+  const Address client = client_at(reply_to);
+  if (user == state_.summary().getUser()) {
+    return wait({Awaits::first_commit, client});
+  }
+  context_.send(client, reply_refusal(fmt::format("{} is another user's", context_.self().name())));
+}
+
+void ApplicationDesk::require_right(wire::Call::Reader call, std::string_view deed,
+                                    capnp::Text::Reader list) const {
+  const auto summary = state_.summary();
+  const ApplicationAccess access{view(summary.getUser()), view(summary.getQueue()), view(list)};
+  if (has_right(environment_.settings()->plan(), environment_.account, user_of(call), access))
+    return;
+  throw Refused(denial(view(call.getUser()), deed, state_.id(), access),
+                wire::RefusalKind::FORBIDDEN);
+}
+
+void ApplicationDesk::change(wire::Call::Reader call) {
+  const auto change = call.getChange();
+  require_right(call, change.isKill() ? "kill" : "change", state_.record().getModifiers());
+  if (!change.isKill()) {
+    const char* const deed = change.isFailAttempt() ? "fail an attempt"
+                             : change.isMove()      ? "move it"
+                             : change.isPriority()  ? "change its priority"
+                                                    : "change its lifetime";
+    context_.log(LogLevel::info,
+                 fmt::format("{} asks to {}{}", asker_of(call), deed, origin_of(call)));
+  }
+  if (change.isKill()) {
+    kill(call, trimmed(view(change.getKill())));
+  } else if (change.isFailAttempt()) {
+    workload_.fail_attempt(change.getFailAttempt(), fmt::format("Failed by {}.", asker_of(call)));
+  } else if (change.isMove()) {
+    return ask_to_move(call);
+  } else if (!state_.ended()) {
+    change.isPriority() ? set_priority(call) : set_deadline(time_from_micros(change.getDeadline()));
+  }
+  wait({Awaits::committed_change, client_at(call.getReplyTo())});
+}
+
+void ApplicationDesk::kill(wire::Call::Reader call, std::string_view reason) {
+  if (state_.ended()) return;
+  const size_t most = environment_.options.most_diagnostics_characters;
+  const std::string because = reason.empty() ? "" : " " + bounded_diagnostics(reason, most);
+  state_.kill(fmt::format("Killed by {}.{}", asker_of(call), because), context_.now());
+  kill_event_ =
+      fmt::format("{} killed {}{}.{}", asker_of(call), context_.self().name(), origin_of(call),
+                  first_characters(because, kMostReasonCharactersInEvent));
+}
+
+void ApplicationDesk::ask_to_move(wire::Call::Reader call) {
+  if (state_.ended())
+    throw InputError(fmt::format("{} has ended, and cannot be moved", context_.self().name()));
+  context_.send(kRootQueue, Message::make<wire::Admit>([&](wire::Admit::Builder admit) {
+                  admit.setCall(call);
+                  admit.setOwner(state_.summary().getUser());
+                }));
+}
+
+void ApplicationDesk::take_move(wire::MoveAdmitted::Reader move) {
+  const Address client = client_at(move.getReplyTo());
+  const std::string from = state_.summary().getQueue();
+  if (!state_.ended() && view(move.getQueue()) != from) {
+    QueueLineage target;
+    target.follow(environment_, view(move.getQueue()));
+    try {
+      settle_label(target.plan(), target.leaf(), std::string(state_.summary().getLabel()));
+    } catch (const InputError& error) {
+      context_.send(client, reply_refusal(error.what()));
+      return;
+    }
+    state_.edit([&](wire::ApplicationRecord::Builder out) {
+      out.setFormerQueue(from);
+      out.getSummary().setQueue(move.getQueue());
+    });
+  }
+  wait({Awaits::committed_change, client});
+}
+
+void ApplicationDesk::set_priority(wire::Call::Reader call) {
+  QueueLineage queue;
+  queue.follow(environment_, view(state_.summary().getQueue()));
+  const int32_t priority = refusing_as(wire::RefusalKind::FORBIDDEN, [&] {
+    return choose_priority(queue.plan(), queue.leaf(), user_of(call),
+                           call.getChange().getPriority());
+  });
+  state_.edit(
+      [&](wire::ApplicationRecord::Builder out) { out.getSummary().setPriority(priority); });
+}
+
+void ApplicationDesk::set_deadline(Time deadline) {
+  if (deadline <= context_.now())
+    throw InputError("the new end of the lifetime has passed already");
+  QueueLineage queue;
+  queue.follow(environment_, view(state_.summary().getQueue()));
+  const Time submitted = time_from_micros(state_.summary().getSubmittedAt());
+  const Duration lifetime =
+      choose_lifetime(queue.leaf(), deadline - submitted).value_or(deadline - submitted);
+  state_.edit([&](wire::ApplicationRecord::Builder out) {
+    out.setDeadline(to_micros(submitted + lifetime));
+    out.getSummary().setDeadline(out.getDeadline());
+  });
+}
+
+void ApplicationDesk::wait(Waiter waiter) {
+  if (std::ranges::find(waiting_, waiter.client, &Waiter::client) != waiting_.end()) return;
+  if (waiting_.size() >= kMostWaitingCalls) {
+    context_.send(waiter.client, reply_busy("too many calls wait for this application"));
+    return;
+  }
+  waiting_.push_back(std::move(waiter));
+}
+
+void ApplicationDesk::ask_scheduler(bool why) {
+  // One question serves all who wait for its answer.
+  const Awaits kind = why ? Awaits::reasons : Awaits::view;
+  if (std::ranges::find(waiting_, kind, &Waiter::awaits) != waiting_.end()) return;
+  context_.send(kScheduler, Message::make<wire::Question>([&](wire::Question::Builder question) {
+                  to_wire(state_.id(), question.initApplication());
+                  question.setWhy(why);
+                }));
+}
+
+void ApplicationDesk::read_logs(wire::Call::Reader call) {
+  // The agent answers for each, and its answer must fit in a frame of its link.
+  constexpr size_t kMostCursors = 4096;
+  const auto request = call.getRequest().getLogs();
+  if (request.getCursors().size() > kMostCursors) {
+    context_.send(
+        client_at(call.getReplyTo()),
+        reply_refusal(fmt::format("a request for logs has at most {} cursors", kMostCursors)));
+    return;
+  }
+  const auto read = Message::make<wire::ReadLogs>([&](wire::ReadLogs::Builder out) {
+    out.setCall(call.getReplyTo());
+    out.setApplication(request.getApplication());
+    out.setCursors(request.getCursors());
+  });
+  const Address node = request.hasNode() ? Address(ActorKind::node, view(request.getNode()))
+                                         : node_of_first(state_, request.getCursors());
+  if (context_.send(node, read)) return;
+  context_.send(
+      client_at(call.getReplyTo()),
+      reply_refusal(fmt::format("the logs are on {}, which has left the cluster", node.name())));
+}
+
+void ApplicationDesk::take_standing(wire::Standing::Reader standing) {
+  if (!state_.committed_record()) return;
+  std::erase_if(waiting_, [&](const Waiter& waiter) {
+    if (waiter.awaits == Awaits::view) {
+      context_.send(waiter.client, report(waiter, standing));
+    } else if (waiter.awaits == Awaits::reasons && standing.hasReasons()) {
+      context_.send(waiter.client, Message::make<wire::Reply>([&](auto reply) {
+                      reply.setReasons(standing.getReasons());
+                    }));
+    } else {
+      return false;
+    }
+    return true;
+  });
+}
+
+void ApplicationDesk::refuse_all(const Message& refusal) {
+  for (const Waiter& waiter : std::exchange(waiting_, {})) context_.send(waiter.client, refusal);
+}
+
+void ApplicationDesk::answer_what_is_ready() {
+  if (!state_.committed_record()) return;
+  if (!kill_event_.empty() && state_.end_is_committed()) {
+    record_event(context_, "kill", std::exchange(kill_event_, {}));
+  }
+  std::erase_if(waiting_, [this](const Waiter& waiter) {
+    const Message reply = answer(waiter);
+    if (reply) context_.send(waiter.client, reply);
+    if (!reply && waiter.deadline != Time::max()) alarm_.set_for(waiter.deadline);
+    return static_cast<bool>(reply);
+  });
+}
+
+Message ApplicationDesk::answer(const Waiter& waiter) const {
+  const bool ended = state_.end_is_committed();
+  const bool overdue = context_.now() >= waiter.deadline;
+  switch (waiter.awaits) {
+    case Awaits::first_commit:
+      return reply_done();
+    case Awaits::committed_end:
+      return ended ? reply_done() : Message();
+    case Awaits::committed_change:
+      return state_.record_is_committed() ? report(waiter, {}) : Message();
+    case Awaits::change:
+      return overdue || waiter.since_version != state_.version() ? report(waiter, {}) : Message();
+    case Awaits::view:
+      return overdue || ended ? report(waiter, {}) : Message();
+    case Awaits::reasons:
+      if (state_.ended()) return reply_reason("ended", "It has ended, and waits for nothing.");
+      if (!overdue) return {};
+      return reply_reason("scheduler_busy",
+                          "The scheduler has not answered for a second; "
+                          "heddle_scheduler_backlog shows how far behind it is.");
+  }
+  return {};
+}
+
+Message ApplicationDesk::report(const Waiter& waiter,
+                                std::optional<wire::Standing::Reader> standing) const {
+  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
+    auto out = reply.initApplication();
+    out.setSummary(state_.committed_summary());
+    complete_summary(state_, workload_, context_.now(), out.getSummary());
+    const auto summary = out.getSummary().asReader();
+    out.setDiagnostics(summary.getDiagnostics());
+    out.setPreempted(summary.getUsage().getPreempted());
+    out.setVersion(state_.version());
+    out.setTasksRunning(static_cast<uint32_t>(state_.live_runs()));
+    workload_.write_report(out);
+    if (waiter.with_containers) state_.write_containers(waiter.since_version, out);
+    if (standing && standing->hasView()) out.setView(standing->getView());
+  });
+}
+
+}  // namespace heddle

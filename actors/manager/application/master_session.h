@@ -1,0 +1,89 @@
+#pragma once
+
+#include "actors/manager/application/ask_table.h"
+#include "actors/manager/application/container_driver.h"
+#include "actors/manager/queue/queue_lineage.h"
+
+namespace heddle {
+
+// The master protocol with one registered master: its asks and blacklist, and what waits to be told
+// to it. None of this is stored; after a restart the master registers again, and repeats its asks.
+class MasterSession {
+ public:
+  // `unacknowledged` holds the finished containers that no master has acknowledged. It outlives the
+  // session, which takes out those that this one does.
+  MasterSession(const ApplicationParts& parts, wire::MasterSpec::Reader spec,
+                ContainerDriver& driver, absl::btree_set<ContainerId>& unacknowledged,
+                const Address& registrant);
+
+  // False if the master is trying to register a second time.
+  bool take_registration(const Address& caller);
+  // False if it is refused, or is a repeat. Releases are left to the caller.
+  bool take_allocate(const Address& caller, wire::Allocate::Reader allocate);
+  // Returns the containers that it delivered.
+  std::vector<ContainerId> answer_if_ready();
+  void refuse_caller(const Message& refusal);
+
+  AskTable& asks() { return asks_; }
+  const AskTable& asks() const { return asks_; }
+  void take_answer(wire::ApplicationAnswer::Reader answer);
+  void tell_of_promotion(ContainerId id) { promoted_.push_back(id); }
+  // One of an earlier attempt's is told of once its node has said that it runs.
+  void tell_of_inheritance(ContainerId id) { to_inherit_.push_back(id); }
+  void follow_inheritance();
+
+  // In the cluster, as last heard.
+  int64_t applications() const { return applications_; }
+
+  bool has_demand() const { return has_urgent_demand() || wants_outlook_; }
+  void write_demand(wire::Demand::Builder out, bool snapshot);
+
+ private:
+  struct Waiter {
+    Address caller;
+    Time since;
+    bool needs_scheduler = false;
+  };
+
+  bool has_urgent_demand() const { return asks_.has_changes() || blacklist_changed_; }
+  const QueueLineage& queue();
+  RunTerms terms_of(wire::AskRow::Reader row);
+  void apply(wire::Allocate::Reader allocate);
+  void acknowledge_last_reply();
+  Message terms();
+  Message allocation(const std::vector<ContainerId>& granted);
+  void write_live(
+      const std::vector<ContainerId>& containers,
+      const std::function<capnp::List<wire::GrantedContainer>::Builder(unsigned)>& init) const;
+
+  const ApplicationParts parts_;
+  const wire::MasterSpec::Reader spec_;
+  ContainerDriver& driver_;
+  absl::btree_set<ContainerId>& unacknowledged_;
+  QueueLineage queue_;
+
+  Address registrant_;
+  std::optional<Waiter> waiter_;
+  Message terms_reply_;         // Null until the registration is answered.
+  bool terms_arrived_ = false;  // Not if the gateway had given up on the call by then.
+  Message last_reply_;
+  int32_t response_id_ = 0;
+
+  AskTable asks_;
+  std::set<std::string> blacklist_;
+  bool blacklist_changed_ = false;
+  std::vector<ContainerId> promoted_;
+  std::vector<ContainerId> to_inherit_;
+  std::vector<ContainerId> inherited_;
+
+  bool wants_outlook_ = true;
+  Time outlook_asked_{};
+  Resources headroom_;
+  int64_t nodes_ = 0;
+  int64_t applications_ = 1;
+  std::optional<Resources> largest_node_;
+  uint64_t node_changes_seen_ = 0;
+  std::map<std::string, Message> node_changes_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,67 @@
+#include "actors/manager/application/wait_explainer.h"
+
+#include <fmt/format.h>
+
+namespace heddle {
+namespace {
+
+// spark-submit prints the diagnostics once, a second after it has submitted.
+constexpr Duration kFirstPause = std::chrono::milliseconds(250);
+constexpr Duration kPauseWhileRead = std::chrono::seconds(1);
+constexpr Duration kLongestPause = std::chrono::minutes(1);
+constexpr size_t kMostReasonsShown = 3;
+
+}  // namespace
+
+void WaitExplainer::was_read() { next_look_ = std::min(next_look_, last_look_ + kPauseWhileRead); }
+
+Message WaitExplainer::take_standing(const Message& message) {
+  const auto standing = message.as<wire::Standing>();
+  if (!standing.hasReasons()) return message;
+  if (const auto own = workload_.own_wait_reason()) {
+    return Message::make<wire::Standing>([&](wire::Standing::Builder out) {
+      out.setView(standing.getView());
+      auto reason = out.initReasons(1)[0];
+      reason.setCode(own->code);
+      reason.setMessage(own->message);
+    });
+  }
+  if (!stage_) return message;
+  std::vector<std::string_view> sentences;
+  for (const auto reason : standing.getReasons()) {
+    if (sentences.size() < kMostReasonsShown) sentences.push_back(view(reason.getMessage()));
+  }
+  parts_.state.explain_wait(fmt::format("{}", fmt::join(sentences, "\n")));
+  return message;
+}
+
+void WaitExplainer::write_question(wire::Demand::Builder out) {
+  out.setWantsReasons(std::exchange(has_question_, false));
+}
+
+void WaitExplainer::advance() {
+  ApplicationState& state = parts_.state;
+  const bool waits = state.summary().getState() == wire::ApplicationState::ACCEPTED &&
+                     parts_.environment.options.explains_waits;
+  if (!waits) {
+    if (std::exchange(stage_, std::nullopt)) state.explain_wait("");
+    return;
+  }
+  const Time now = parts_.context.now();
+  const Stage stage{state.attempt().getNumber(), state.attempt().getState()};
+  if (std::exchange(stage_, stage) != stage) {
+    state.explain_wait("");
+    last_look_ = now;
+    next_look_ = now + (pause_ = kFirstPause);
+  }
+  if (next_look_ <= now) {
+    auto own = workload_.own_wait_reason();
+    has_question_ = !own;
+    if (own) state.explain_wait(std::move(own->message));
+    last_look_ = now;
+    next_look_ = now + (pause_ = std::min(pause_ * 2, kLongestPause));
+  }
+  parts_.alarm.set_for(next_look_);
+}
+
+}  // namespace heddle

@@ -1,0 +1,276 @@
+#include "actors/manager/leadership/log_store.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <thread>
+
+#include "actors/manager/leadership/log_batches.h"
+#include "actors/manager/store/store_checksums.h"
+#include "actors/manager/store/store_format.h"
+#include "messages/store/store.capnp.h"
+
+namespace heddle::zookeeper {
+namespace {
+
+// ZooKeeper drops a connection at a request of 1 MB.
+constexpr size_t kPieceBytes = size_t{512} << 10;
+constexpr size_t kErasesAtOnce = 500;
+constexpr uint64_t kReadsAtOnce = 256;
+// What a znode costs the servers, however little it holds.
+constexpr size_t kZnodeBytes = 1024;
+constexpr size_t kLeastLogBytes = size_t{1} << 20;
+constexpr uint64_t kMostPiecesPastSnapshot = 20'000;
+constexpr const char* kHeadName = "head";
+
+uint64_t piece_number(const std::string& name) {
+  uint64_t number = 0;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  return number;
+}
+
+}  // namespace
+
+std::string LogStore::Head::bytes() const {
+  const bool checked = format >= kFirstFormatWithChecksums;
+  const Message message = Message::make<wire::LogHead>([&](wire::LogHead::Builder out) {
+    out.setFormat(format);
+    out.setFirst(first);
+    out.setNext(next);
+    if (checked) out.setLogChecksum(log_checksum);
+  });
+  const std::string plain(message.bytes().begin(), message.bytes().end());
+  return checked ? with_checksum(kHeadName, plain) : plain;
+}
+
+std::string LogStore::name() const {
+  return fmt::format("the store {} in ZooKeeper", session_->settings().root);
+}
+
+std::string LogStore::piece_path(uint64_t number) const {
+  return fmt::format("{}/{}", log_path(), number);
+}
+
+LogStore::Head LogStore::parse_head(const Znode& znode) const {
+  const auto checked = without_checksum(kHeadName, znode.data);
+  const StoredEntry entry{kHeadName, checked ? std::string(*checked) : znode.data};
+  require_whole_record(name(), entry);
+  const Message message = entry.record<wire::LogHead>();
+  const auto in = message.as<wire::LogHead>();
+  const Head head{in.getFormat(), in.getFirst(), in.getNext(), in.getLogChecksum()};
+  if (!checked && head.bytes() != znode.data) {
+    throw damaged_store(name(), "its head does not match its checksum");
+  }
+  if (head.first > head.next) throw damaged_store(name(), "its head is out of order");
+  return head;
+}
+
+void LogStore::catch_up() {
+  while (true) {
+    const auto znode = session_->get(head_path());
+    if (!znode) {
+      if (session_->children(log_path()).empty()) return start_empty();
+      if (session_->get(head_path())) continue;  // A leader has just made both.
+      throw damaged_store(name(), "its head is missing");
+    }
+    const Head head = parse_head(*znode);
+    const bool goes_on = znode->created == head_created_ && head.first == head_.first;
+    std::string joined;
+    if (!read_pieces(goes_on ? head_.next : head.first, head.next, joined)) {
+      const auto again = session_->get(head_path());
+      if (again && parse_head(*again).first != head.first) continue;  // A snapshot replaced them.
+      throw damaged_store(name(), "a piece of its log is missing");
+    }
+    if (head.format >= kFirstFormatWithChecksums &&
+        checksum_of(joined, goes_on ? head_.log_checksum : 0) != head.log_checksum) {
+      throw damaged_store(name(), "its log does not match its checksum");
+    }
+    if (!goes_on) start_empty();
+    apply(joined);
+    head_ = head;
+    head_created_ = znode->created;
+    return;
+  }
+}
+
+void LogStore::start_empty() {
+  copy_ = make_memory_backend();
+  head_ = {.format = current_store_format()};
+  head_created_ = 0;
+  log_bytes_ = 0;
+}
+
+bool LogStore::read_pieces(uint64_t from, uint64_t to, std::string& joined) {
+  while (from < to) {
+    std::vector<std::string> paths;
+    while (from < to && paths.size() < kReadsAtOnce) paths.push_back(piece_path(from++));
+    for (const auto& piece : session_->get_all(paths)) {
+      if (!piece) return false;
+      joined += piece->data;
+    }
+  }
+  return true;
+}
+
+void LogStore::apply(std::string_view joined) {
+  if (!apply_batches(joined, *copy_)) throw damaged_store(name(), "its log cannot be read");
+  log_bytes_ += joined.size();
+}
+
+bool LogStore::raise_fence() {
+  session_->ensure(log_path());
+  session_->ensure(fence_path());
+  const auto fence = session_->get(fence_path());
+  if (!fence || session_->write({{{Write::Kind::set, fence_path(), "", fence->version}}}))
+    return false;
+  fence_version_ = fence->version + 1;
+  close_znodes();
+  return true;
+}
+
+void LogStore::close_znodes() {
+  const std::string& root = session_->settings().root;
+  for (const std::string& path : {root, fence_path(), log_path()}) session_->protect(path);
+  // Pieces keep the ACL that they were made with, so a new one needs new pieces.
+  const std::vector<std::string> pieces = session_->children(log_path());
+  const auto oldest = std::ranges::min_element(pieces, {}, piece_number);
+  if (oldest != pieces.end() &&
+      session_->acl_of(log_path() + "/" + *oldest) != session_->acl_of(log_path())) {
+    wants_snapshot_ = true;
+  }
+  // The parent is the site's own if it holds anything but stores, or if someone has closed it.
+  const std::string parent = root.substr(0, root.rfind('/'));
+  const auto is_store = [&](const std::string& child) {
+    return session_->exists(fmt::format("{}/{}/fence", parent, child));
+  };
+  if (session_->is_open_to_all(parent) &&
+      std::ranges::all_of(session_->children(parent), is_store)) {
+    session_->protect(parent);
+  }
+}
+
+// One server may answer a read long after it was cut off from the others, but not a transaction.
+bool LogStore::holds_fence() const {
+  return !session_->write({{{Write::Kind::check, fence_path(), {}, fence_version_}}});
+}
+
+bool LogStore::take_over() {
+  if (!raise_fence()) return false;
+  // A server answers a read that follows a write with all that came before that write.
+  catch_up();
+  if (head_created_ == 0 &&
+      session_->write({{{Write::Kind::create, head_path(), head_.bytes()}}})) {
+    return false;
+  }
+  session_->protect(head_path());
+  snapshot_bytes_ = 0;
+  scan([this](const StoredEntry& entry) {
+    snapshot_bytes_ += entry.key.size() + entry.value.size();
+  });
+  return true;
+}
+
+bool LogStore::take_over_unread() {
+  if (!raise_fence()) return false;
+  session_->ensure(head_path());
+  session_->protect(head_path());
+  for (const std::string& piece : session_->children(log_path())) {
+    head_.next = std::max(head_.next, piece_number(piece) + 1);
+  }
+  return true;
+}
+
+void LogStore::scan(const std::function<void(const StoredEntry&)>& visit) {
+  for (const StoredEntry& entry : copy_->read("")) visit(entry);
+}
+
+void LogStore::commit(std::span<const StoreChange> changes) {
+  // Before the commit, so that a failure here is never taken for that of one that was made.
+  const uint64_t pieces = head_.next - head_.first;
+  if (wants_snapshot_ || log_bytes_ + pieces * kZnodeBytes > 2 * snapshot_bytes_ + kLeastLogBytes ||
+      pieces > snapshot_bytes_ / kPieceBytes + kMostPiecesPastSnapshot) {
+    write_snapshot(contents_of(*this));
+  }
+  const std::string bytes = to_batches(changes);
+  append(bytes, head_);
+  log_bytes_ += bytes.size();
+  copy_->commit(changes);
+}
+
+void LogStore::replace(const StoreContents& contents) {
+  write_snapshot(contents);
+  copy_ = make_memory_backend();
+  copy_->commit(puts_of(contents.entries));
+}
+
+void LogStore::write_snapshot(const StoreContents& contents) {
+  const std::string bytes = to_batches(puts_of(contents.entries));
+  append(bytes, {contents.format, head_.next, head_.next});
+  log_bytes_ = snapshot_bytes_ = bytes.size();
+  wants_snapshot_ = false;
+  erase_unused_pieces();
+}
+
+void LogStore::append(std::string_view bytes, Head head) {
+  head.log_checksum = checksum_of(bytes, head.log_checksum);
+  for (; bytes.size() > kPieceBytes; bytes.remove_prefix(kPieceBytes)) {
+    write_piece(head.next++, bytes.substr(0, kPieceBytes), "");
+  }
+  const uint64_t last = head.next++;
+  write_piece(last, bytes, head.bytes());
+  head_ = head;
+}
+
+// With `head_bytes` it also moves the head. It is safe to repeat when its answer is lost.
+void LogStore::write_piece(uint64_t number, std::string_view data, const std::string& head_bytes) {
+  std::vector<Write> writes{{Write::Kind::check, fence_path(), {}, fence_version_},
+                            {Write::Kind::create, piece_path(number), data}};
+  if (!head_bytes.empty()) writes.push_back({Write::Kind::set, head_path(), head_bytes});
+  with_connection([&] {
+    auto conflict = session_->write(writes);
+    if (conflict == 1) {  // An earlier try made it, or a commit that was cut short.
+      std::vector<Write> anew = writes;
+      anew.insert(anew.begin() + 1, {Write::Kind::erase, piece_path(number)});
+      conflict = session_->write(anew);
+    }
+    if (!conflict) return;
+    session_->give_up();
+    throw Deposed("another manager has taken over " + name());
+  });
+}
+
+void LogStore::erase_unused_pieces() {
+  with_connection([this] {
+    std::vector<Write> unused;
+    for (const std::string& piece : session_->children(log_path())) {
+      const uint64_t number = piece_number(piece);
+      if (number >= head_.first && number < head_.next) continue;
+      unused.push_back({Write::Kind::erase, log_path() + "/" + piece});
+    }
+    while (!unused.empty()) {
+      const size_t keep = unused.size() - std::min(unused.size(), kErasesAtOnce);
+      unused.push_back({Write::Kind::check, fence_path(), {}, fence_version_});
+      if (session_->write(std::span(unused).subspan(keep))) return;
+      unused.resize(keep);
+    }
+  });
+}
+
+void LogStore::with_connection(const std::function<void()>& calls) {
+  bool in_doubt = false;
+  while (session_->wait_until_connected()) {
+    try {
+      return calls();
+    } catch (const OutOfReach&) {
+      in_doubt = true;
+      // The client's own thread has yet to say that the connection is gone.
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    } catch (const InputError&) {
+      if (!in_doubt) throw;
+      session_->give_up();  // An earlier try may have gone through, so only a new reading can tell.
+    }
+  }
+  throw Deposed("its session with ZooKeeper has ended");
+}
+
+}  // namespace heddle::zookeeper

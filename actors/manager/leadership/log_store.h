@@ -1,0 +1,73 @@
+#pragma once
+
+#include "actors/manager/leadership/session.h"
+#include "actors/manager/store/durable_store.h"
+
+namespace heddle::zookeeper {
+
+// The store as a log of commits in ZooKeeper, with a copy in memory that answers reads. A commit of
+// any size is atomic, as only moving the log's head makes it count. Every write checks the version
+// of the fence, which each new leader raises. Calls come from one thread at a time.
+class LogStore final : public DurableStore {
+ public:
+  explicit LogStore(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+
+  // Reads what others have committed since the last call. Throws OutOfReach, or InputError if the
+  // log is damaged.
+  void catch_up();
+  // Fences whoever wrote before, and reads all that they wrote. False if another did so meanwhile.
+  bool take_over();
+  // The same without reading, for a log that only replace() can mend.
+  bool take_over_unread();
+
+  // Asks a majority of the servers. Unlike the other calls, it may overlap a commit.
+  bool holds_fence() const;
+
+  bool is_new() const override { return head_.next == 0; }
+  std::string name() const override;
+  uint32_t format() const override { return head_.format; }
+  // These two wait out a lost connection, and throw Deposed if the session does not outlast it.
+  void commit(std::span<const StoreChange> changes) override;
+  void replace(const StoreContents& contents) override;
+  std::vector<StoredEntry> read(std::string_view prefix) override { return copy_->read(prefix); }
+  void scan(const std::function<void(const StoredEntry&)>& visit) override;
+
+ private:
+  struct Head {
+    uint32_t format = 0;
+    uint64_t first = 0;
+    uint64_t next = 0;
+    uint32_t log_checksum = 0;
+
+    std::string bytes() const;
+  };
+
+  std::string fence_path() const { return session_->settings().root + "/fence"; }
+  std::string head_path() const { return session_->settings().root + "/head"; }
+  std::string log_path() const { return session_->settings().root + "/log"; }
+  std::string piece_path(uint64_t number) const;
+
+  Head parse_head(const Znode& znode) const;
+  bool read_pieces(uint64_t from, uint64_t to, std::string& joined);
+  void apply(std::string_view joined);
+  bool raise_fence();
+  void close_znodes();
+  void start_empty();
+
+  void append(std::string_view bytes, Head head);
+  void write_piece(uint64_t number, std::string_view data, const std::string& head_bytes);
+  void write_snapshot(const StoreContents& contents);
+  void erase_unused_pieces();
+  void with_connection(const std::function<void()>& calls);
+
+  const std::shared_ptr<Session> session_;
+  std::unique_ptr<StateBackend> copy_ = make_memory_backend();
+  Head head_;
+  int64_t head_created_ = 0;  // 0 while there is no head.
+  int32_t fence_version_ = 0;
+  size_t log_bytes_ = 0;       // From `first` on.
+  size_t snapshot_bytes_ = 0;  // As of the last snapshot, or of taking over.
+  bool wants_snapshot_ = false;
+};
+
+}  // namespace heddle::zookeeper

@@ -1,0 +1,159 @@
+#include "actors/manager/leadership/manager_process.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "actors/manager/leadership/election.h"
+#include "actors/manager/store/sqlite_backend.h"
+#include "actors/manager/store/store_checksums.h"
+#include "actors/manager/store/store_format.h"
+#include "actors/manager/store/store_restore.h"
+#include "actors/manager/store/store_upgrade.h"
+#include "actors/net/sockets/name_service.h"
+
+namespace heddle {
+
+namespace {
+
+// An election's news is only a flag, so looking at it costs nothing.
+constexpr Duration kBetweenLooksAtElection = std::chrono::milliseconds(20);
+
+std::shared_ptr<const Configuration> load_whole(ConfigurationFiles& files) {
+  auto configuration = std::make_shared<const Configuration>(files.load({}, {}));
+  throw_if_any(configuration->errors);
+  throw_if_any(configuration->nodes.missing_lists());
+  ManagerOptions::from(configuration->site);
+  return configuration;
+}
+
+bool is_newer(const std::filesystem::path& file, DurableStore& store) {
+  try {
+    return is_ahead_of(read_store_copy(file), contents_of(store));
+  } catch (const std::exception&) {
+    return false;  // A damaged leftover must not cost the cluster its leader.
+  }
+}
+
+}  // namespace
+
+ManagerProcess::ManagerProcess(ConfigurationSource source)
+    : source_(std::move(source)),
+      files_(files_on_disk(source_, resolver_)),
+      first_(load_whole(*files_)) {}
+
+int ManagerProcess::run(Premises& premises) {
+  if (manager_ids(site_).empty()) return run_alone(premises);
+  while (true) {
+    if (const auto status = stand_by_then_lead(premises)) return *status;
+  }
+}
+
+int ManagerProcess::run_alone(Premises& premises) {
+  const std::shared_ptr store = open_sqlite_backend(state_folder(site_));
+  const auto host = make_caf_host(premises.host_settings());
+  const auto manager = start_actors(*host, store, [] { return true; });
+  KJ_DEFER(premises.stop_serving());
+  premises.serve(*host, *manager);
+  premises.log_addresses(*host);
+  return premises.wait();
+}
+
+// No status: it was deposed, and may stand by again. Nothing of a leadership outlives this call.
+std::optional<int> ManagerProcess::stand_by_then_lead(Premises& premises) {
+  zookeeper::Election election(ZooKeeperSettings::from(site_), *site_.text(kManagerIdKey));
+  CafHostSettings hosting = premises.host_settings();
+  hosting.on_failure = [&election, fail = hosting.on_failure] {
+    if (!election.deposed()) fail();
+  };
+  const auto host = make_caf_host(hosting);
+  std::unique_ptr<Manager> manager;
+  KJ_DEFER(election.end_lease(); premises.stop_serving(); election.resign());
+  premises.stand_by(*host);
+  premises.log_addresses(*host);
+  if (const auto status = wait_for_election(premises, election, *host)) return status;
+
+  host->log(LogLevel::info, fmt::format("{} is elected", *site_.text(kManagerIdKey)));
+  std::optional<std::string> reason;
+  try {
+    const std::shared_ptr store = with_checksums(election.store());
+    carry_over_sqlite(*store, *host);
+    read_files_again(*host);
+    manager = start_actors(*host, store, [lease = election.lease()] { return lease->holds(); });
+    premises.serve(*host, *manager);
+  } catch (const Deposed& error) {
+    reason = error.what();
+  }
+  while (!reason) {
+    if (const auto status = premises.wait_for(kBetweenLooksAtElection)) return status;
+    reason = election.reason_to_step_down();
+  }
+  host->log(LogLevel::warning, "steps down, as " + *reason);
+  return std::nullopt;
+}
+
+std::optional<int> ManagerProcess::wait_for_election(Premises& premises,
+                                                     zookeeper::Election& election, Host& host) {
+  zookeeper::Election::Standing told;
+  while (true) {
+    const auto& standing = election.stand_by();
+    if (standing.leads) return std::nullopt;
+    if (standing != told) {
+      told = standing;
+      host.log(LogLevel::info, "stands by, as " + told.reason);
+      premises.set_standby_news(told.reason, told.leader_id);
+    }
+    if (const auto status = premises.wait_for(kBetweenLooksAtElection)) return status;
+  }
+}
+
+// Agents stop every container when they meet a new store, so turning HA on must not make one.
+void ManagerProcess::carry_over_sqlite(DurableStore& store, Host& host) const {
+  const std::filesystem::path folder = state_folder(site_);
+  const std::string file = store_file_in(folder);
+  if (!std::filesystem::exists(file)) return;
+  if (!store.is_new()) {
+    if (is_newer(file, store)) {
+      throw InputError(
+          fmt::format("{0} is newer than {1}. If HA has been off, stop every manager and run "
+                      "'heddle store restore {0}'. In any case, then remove that file",
+                      file, store.name()));
+    }
+    return host.log(LogLevel::warning, fmt::format("{} is not used, as HA is on", file));
+  }
+  move_sqlite_store(folder, store);
+  host.log(LogLevel::info, fmt::format("moved {} into {}", file, store.name()));
+}
+
+// The queues may have been edited while it stood by. A cluster needs a leader more than that.
+void ManagerProcess::read_files_again(Host& host) {
+  try {
+    latest_ = load_whole(*files_);
+  } catch (const InputError& error) {
+    host.log(LogLevel::error,
+             fmt::format("leads with the configuration that it read before: {}", error.what()));
+  }
+}
+
+std::unique_ptr<Manager> ManagerProcess::start_actors(Host& host,
+                                                      const std::shared_ptr<DurableStore>& store,
+                                                      std::function<bool()> still_leads) {
+  for (const std::string& warning : latest_->warnings) host.log(LogLevel::warning, warning);
+  if (const auto copy = make_store_ready(*store, state_folder(site_))) {
+    host.log(LogLevel::info, fmt::format("migrated {} to format {}, having saved {}", store->name(),
+                                         store->format(), copy->string()));
+  }
+  return std::make_unique<Manager>(host,
+                                   ManagerParts{.options = ManagerOptions::from(latest_->site),
+                                                .configuration = latest_,
+                                                .files = files_,
+                                                .backend = store,
+                                                .store_worker = make_thread_worker(host),
+                                                .file_worker = make_thread_worker(host),
+                                                .account = system_account_name(geteuid()),
+                                                .plan_worker = make_thread_worker(host),
+                                                .source = source_,
+                                                .still_leads = std::move(still_leads),
+                                                .resolver = resolver_});
+}
+
+}  // namespace heddle

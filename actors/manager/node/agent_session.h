@@ -1,0 +1,49 @@
+#pragma once
+
+#include "actors/manager/node/node_session.h"
+#include "actors/runtime/courier.h"
+
+namespace heddle {
+
+// The talk with one of Heddle's agents. Any doubt (a new link, a gap in the reports, silence) is
+// settled by asking the agent to register again.
+class AgentSession final : public NodeSession {
+ public:
+  AgentSession(Context& context, Alarm& alarm, const NodeSettings& settings);
+
+  bool receive(const Address& from, const Message& message) override;
+  void send(const Message& order) override { context_.send(link_, order); }
+  void doubt() override;
+  void follow_settings() override;
+  void tick() override;
+
+  bool in_step() const override { return in_step_; }
+  std::optional<Time> silent_since() const override;
+  NodeHealth health() const override;
+
+ private:
+  void take_registration(wire::Register::Reader registration);
+  void take_report(wire::Report::Reader report);
+  template <class Reader>
+  void take_containers(Reader report);
+  void take_health(wire::AgentHealth::Reader health);
+  // True if it was.
+  bool dismiss_if_kept_out();
+  void send_keys();
+
+  Context& context_;
+  Alarm& alarm_;
+  const NodeSettings& settings_;
+  const Environment& environment_ = settings_.environment();
+  Address link_;
+  Courier welcome_;
+  uint64_t nonce_ = 0;
+  uint64_t sequence_ = 0;
+  bool in_step_ = false;
+  bool over_allocated_ = false;
+  Time last_heard_;
+  NodeHealth own_health_;
+  std::shared_ptr<const Message> keys_sent_;
+};
+
+}  // namespace heddle

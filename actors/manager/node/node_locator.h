@@ -1,0 +1,42 @@
+#pragma once
+
+#include "actors/manager/node/node_settings.h"
+
+namespace heddle {
+
+struct HostLookup;
+
+// Keeps a node's addresses and its script's rack up to date: at its actor's start, at each reload
+// of the host lists, and once a minute while the files use addresses. A failure keeps what was
+// known.
+class NodeLocator {
+ public:
+  NodeLocator(Context& context, Alarm& alarm, NodeSettings& settings, NodeMembership& membership)
+      : context_(context), alarm_(alarm), settings_(settings), membership_(membership) {}
+
+  // Call once the record is loaded, on every tick, and when the settings have changed. True if an
+  // answer has come.
+  bool advance();
+  // Whether a node that is not a member may be heard yet.
+  bool lets_it_call() const;
+  // Its actor ends.
+  void withdraw();
+
+ private:
+  void begin_lookup(const std::optional<TopologyScript>& script = {});
+  void take_answer(const HostLookup& answer);
+  void report(std::string& last_failure, const std::string& failure, const std::string& sentence);
+
+  Context& context_;
+  Alarm& alarm_;
+  NodeSettings& settings_;
+  NodeMembership& membership_;
+  std::shared_ptr<const HostLookup> lookup_;
+  uint64_t revision_ = 0;  // Of the rules that the last lookup was for.
+  Time begun_at_{};        // Of the last lookup of its name, which the script's follows.
+  bool script_is_due_ = false;
+  std::string name_failure_;
+  std::string script_failure_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,141 @@
+#include "actors/manager/node/node_reporter.h"
+
+#include "actors/manager/wire_lists.h"
+
+namespace heddle {
+
+Speaker::Heard NodeReporter::take_answer(wire::NodeAnswer::Reader answer) {
+  const Speaker::Heard heard = speaker_.hear(answer.getStamp());
+  if (heard.news) {
+    for (const auto grant : answer.getGrants()) containers_.granted(grant);
+    for (const uint64_t id : answer.getPromotions()) containers_.promoted({id});
+  }
+  if (heard.answered) {
+    containers_.news_answered();
+    acknowledged_ = told_;
+  }
+  return heard;
+}
+
+void NodeReporter::tick() {
+  speaker_.tick();
+  publisher_.tick();
+}
+
+bool NodeReporter::closed_to_grants() const {
+  return speaker_.can_speak() && !speaker_.owes_snapshot() &&
+         acknowledged_.state == wire::NodeState::DECOMMISSIONING;
+}
+
+void NodeReporter::report(const NodeSession& session) {
+  // The update that first says so must list its containers, as it replaces the stored ones.
+  if (session.in_step() && !std::exchange(reported_, true)) owe_snapshot();
+  const NodeHealth health = session.health();
+  if (membership_.known() && membership_.stored() && speaker_.can_speak()) update_scheduler(health);
+  if (publisher_.idle()) publish(health);
+}
+
+// MapReduce reruns all that an unhealthy node ran, so mere silence does not count here.
+wire::NodeState NodeReporter::state_for_masters(const NodeHealth& health) const {
+  using State = wire::NodeState;
+  if (membership_.member()) {
+    if (settings_.drain_deadline()) return State::DECOMMISSIONING;
+    return health.verdict == NodeHealth::Verdict::sick ? State::UNHEALTHY : State::RUNNING;
+  }
+  if (settings_.drain_deadline() || settings_.dismissal() != nullptr) return State::DECOMMISSIONED;
+  return membership_.shut_down() ? State::SHUTDOWN : State::LOST;
+}
+
+// Whoever reads RUNNING or DECOMMISSIONING here can count on the scheduler's knowing it.
+wire::NodeState NodeReporter::state_for_lists(const NodeHealth& health) const {
+  using State = wire::NodeState;
+  if (!membership_.member()) return state_for_masters(health);
+  if (acknowledged_.state == State::DECOMMISSIONING) return State::DECOMMISSIONING;
+  if (!acknowledged_.reported || !acknowledged_.member) return State::NEW;
+  return health.verdict == NodeHealth::Verdict::ready ? State::RUNNING : State::UNHEALTHY;
+}
+
+void NodeReporter::update_scheduler(const NodeHealth& health) {
+  const NodeIdentity& identity = membership_.identity();
+  const bool under_pressure = usage_ && usage_.as<wire::NodeUsage>().getUnderPressure();
+  Terms terms{
+      .member = membership_.member(),
+      .reported = reported_,
+      .takes_work = health.verdict == NodeHealth::Verdict::ready && !settings_.drain_deadline(),
+      .takes_opportunistic = !identity.stock && !under_pressure,
+      .state = state_for_masters(health),
+      .capacity = settings_.capacity(),
+      .rack = settings_.rack(),
+      .label = settings_.label()};
+  const bool snapshot = speaker_.owes_snapshot();
+  if (!snapshot && terms == told_ && !containers_.has_news()) return;
+  speaker_.speak<wire::NodeUpdate>([&](wire::NodeUpdate::Builder update) {
+    update.setGeneration(membership_.generation());
+    update.setMember(terms.member);
+    update.setReported(terms.reported);
+    update.setState(terms.state);
+    containers_.write_news(update, snapshot);
+    if (!snapshot && terms == told_) return;
+    update.setTakesWork(terms.takes_work);
+    update.setTakesOpportunistic(terms.takes_opportunistic);
+    update.setCapacity(dense_wire(terms.capacity));
+    update.setRack(terms.rack);
+    update.setLabel(terms.label);
+    update.setStock(identity.stock);
+    update.setHttpAddress(identity.http_address);
+  });
+  if (terms != told_) compared_at_ = {};
+  told_ = std::move(terms);
+}
+
+void NodeReporter::publish(const NodeHealth& health) {
+  if (!membership_.known()) {
+    if (std::exchange(gone_, true) && published_) return;
+    published_ = Message::make<wire::NodeReport>();
+    return publisher_.publish([](auto publication) { publication.setNodeGone(); });
+  }
+  gone_ = false;
+  const wire::NodeState state = state_for_lists(health);
+  const Time rested = compared_at_ + publisher_.rest();
+  if (published_ && state == published_state_ && context_.now() < rested) {
+    return alarm_.set_for(rested);
+  }
+  published_state_ = state;
+  compared_at_ = context_.now();
+  const Message report =
+      Message::make<wire::NodeReport>([&](auto out) { write_report(health, out); });
+  if (published_ && std::ranges::equal(report.bytes(), published_.bytes())) return;
+  published_ = report;
+  publisher_.publish([&](auto publication) { publication.setNode(report.as<wire::NodeReport>()); });
+}
+
+void NodeReporter::write_report(const NodeHealth& health, wire::NodeReport::Builder out) const {
+  const ResourceTypes& types = settings_.types();
+  const auto& guaranteed = containers_.load(ExecutionType::guaranteed);
+  const auto& opportunistic = containers_.load(ExecutionType::opportunistic);
+  out.setName(std::string(context_.self().name()));
+  out.setState(state_for_lists(health));
+  out.setRack(settings_.rack());
+  out.setLabel(settings_.label());
+  to_wire(types.named(settings_.capacity()), out.initCapacity(types.size()));
+  to_wire(types.named(guaranteed.resources), out.initGuaranteed(types.size()));
+  to_wire(types.named(opportunistic.resources), out.initOpportunistic(types.size()));
+  out.setGuaranteedContainers(guaranteed.containers);
+  out.setOpportunisticContainers(opportunistic.containers);
+  out.setStock(membership_.identity().stock);
+  out.setHttpAddress(membership_.identity().http_address);
+  out.setVersion(membership_.identity().version);
+  if (!membership_.member()) {
+    if (settings_.drain_deadline()) out.setHealthReport("Drained" + settings_.drain_credit() + ".");
+    if (const std::string* const reason = settings_.dismissal()) out.setHealthReport(*reason);
+    return out.setHealthReportedAt(to_micros(membership_.left_at().value_or(Time{})));
+  }
+  const bool only_drains = settings_.drain_deadline() && health.report.empty();
+  out.setHealthReport(only_drains ? "Draining" + settings_.drain_credit() + "." : health.report);
+  out.setHealthReportedAt(to_micros(health.reported_at));
+  if (!usage_) return;
+  out.setMeasuredMemoryMb(usage_.as<wire::NodeUsage>().getMemoryMb());
+  out.setMeasuredMilliVcores(usage_.as<wire::NodeUsage>().getMilliVcores());
+}
+
+}  // namespace heddle

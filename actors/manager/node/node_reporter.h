@@ -1,0 +1,76 @@
+#pragma once
+
+#include "actors/manager/conversation.h"
+#include "actors/manager/node/node_containers.h"
+#include "actors/manager/node/node_session.h"
+#include "actors/manager/publisher.h"
+
+namespace heddle {
+
+// Tells the scheduler, and the lists, how a node stands. It speaks of changes only.
+class NodeReporter {
+ public:
+  NodeReporter(Context& context, Alarm& alarm, const NodeSettings& settings,
+               const NodeMembership& membership, NodeContainers& containers)
+      : context_(context),
+        alarm_(alarm),
+        settings_(settings),
+        membership_(membership),
+        containers_(containers),
+        speaker_(context, alarm, kScheduler),
+        publisher_(context, alarm) {}
+
+  void take_usage(Message usage) { usage_ = std::move(usage); }
+  void owe_snapshot() { speaker_.begin_generation(); }
+  Speaker::Heard take_answer(wire::NodeAnswer::Reader answer);
+  void take(wire::Published::Reader published) { publisher_.take(published); }
+  void republish() { published_ = {}; }
+  void tick();
+
+  // Sends whatever has changed, to whichever is ready for it.
+  void report(const NodeSession& session);
+
+  // The scheduler knows that the node drains, so every grant that it will get has come.
+  bool closed_to_grants() const;
+  // The lists no longer have the node.
+  bool withdrawn() const { return gone_ && publisher_.idle(); }
+
+ private:
+  // All that a NodeUpdate says of the node itself.
+  struct Terms {
+    bool member = false;
+    bool reported = false;
+    bool takes_work = false;
+    bool takes_opportunistic = false;
+    wire::NodeState state = wire::NodeState::NEW;
+    Resources capacity;
+    std::string rack;
+    std::string label;
+
+    bool operator==(const Terms&) const = default;
+  };
+
+  wire::NodeState state_for_masters(const NodeHealth& health) const;
+  wire::NodeState state_for_lists(const NodeHealth& health) const;
+  void update_scheduler(const NodeHealth& health);
+  void publish(const NodeHealth& health);
+  void write_report(const NodeHealth& health, wire::NodeReport::Builder out) const;
+
+  Context& context_;
+  Alarm& alarm_;
+  const NodeSettings& settings_;
+  const NodeMembership& membership_;
+  NodeContainers& containers_;
+  Speaker speaker_;
+  Publisher publisher_;
+  bool reported_ = false;  // Its containers are known.
+  Message usage_;
+  Terms told_;
+  Terms acknowledged_;
+  Message published_;
+  wire::NodeState published_state_ = wire::NodeState::NEW;
+  Time compared_at_{};  // Reset by a change that is more than one of figures.
+  bool gone_ = false;   // The metrics actor has been told that there is no such node.
+};
+
+}  // namespace heddle

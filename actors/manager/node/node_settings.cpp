@@ -1,0 +1,64 @@
+#include "actors/manager/node/node_settings.h"
+
+#include <algorithm>
+
+#include "actors/manager/admin_records.h"
+
+namespace heddle {
+
+NodeSettings::NodeSettings(const Environment& environment, std::string_view node,
+                           const NodeMembership& membership)
+    : environment_(environment), node_(node), membership_(membership) {
+  follow();
+}
+
+bool NodeSettings::follow() {
+  const uint64_t version = environment_.settings_version();
+  if (std::exchange(version_, version) == version) return false;
+  auto newest = environment_.settings();
+  if (newest == cluster_) return false;
+  cluster_ = std::move(newest);
+  derive();
+  return true;
+}
+
+void NodeSettings::derive() {
+  const std::string_view host = host_of(node_);
+  const auto& [addresses, script_rack] = membership_.location();
+  rack_ = rules().rack(host, addresses, script_rack);
+  refusal_ = rules().refusal(host, node_, addresses);
+  capacity_ = types().dense_of_declared(resized(membership_.identity().capacity));
+  label_ = membership_.identity().label;
+  // An administrator may name its host, or the node itself, whose label then wins.
+  for (const std::string& name : names_of_node(host, node_, addresses)) {
+    if (const auto given = cluster_->host_labels.find(name); given != cluster_->host_labels.end()) {
+      label_ = given->second;
+    }
+  }
+  const auto drain = drain_in_force(*cluster_, node_, addresses);
+  drain_deadline_ = drain ? std::optional(drain->deadline) : std::nullopt;
+  drain_credit_ = drain && !drain->asked_by.empty() ? ", as " + drain->asked_by + " asked" : "";
+}
+
+NamedResources NodeSettings::resized(NamedResources declared) const {
+  const auto size = cluster_->node_sizes.find(node_);
+  if (size == cluster_->node_sizes.end()) return declared;
+  for (const NamedAmount& given : size->second) {
+    const auto own = std::ranges::find(declared, given.type, &NamedAmount::type);
+    if (own == declared.end()) {
+      declared.push_back(given);
+    } else {
+      own->amount = given.amount;
+    }
+  }
+  return declared;
+}
+
+const std::string* NodeSettings::dismissal() const {
+  if (!refusal_) return nullptr;
+  const bool in_doubt =
+      !is_located() && rules().refusal_depends_on_addresses(host_of(node_), node_);
+  return membership_.member() && (drain_deadline_ || in_doubt) ? nullptr : &*refusal_;
+}
+
+}  // namespace heddle

@@ -1,0 +1,41 @@
+#include "actors/manager/node/swap_actor.h"
+
+#include "actors/manager/calls.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/internal/tracker.capnp.h"
+
+namespace heddle {
+namespace {
+
+class SwapActor final : public Actor {
+ public:
+  SwapActor(Context& context, Duration patience) : context_(context), patience_(patience) {}
+
+  void receive(const Address& node, const Message& message) override {
+    if (message.type() != kType<wire::ForeignUse>) return;
+    const auto use = message.as<wire::ForeignUse>();
+    for (const auto id : use.getRunning()) last_running_[from_wire(id)] = context_.now();
+    for (const auto id : use.getIdle()) {
+      const auto last = last_running_.find(from_wire(id));
+      if (context_.now() < (last == last_running_.end() ? started_ : last->second) + patience_) {
+        continue;
+      }
+      if (last != last_running_.end()) last_running_.erase(last);
+      context_.send(node, application_ended(from_wire(id)));
+    }
+  }
+
+ private:
+  Context& context_;
+  const Duration patience_;
+  const Time started_ = context_.now();
+  std::map<ApplicationId, Time> last_running_;
+};
+
+}  // namespace
+
+ActorFactory swap_actor(Duration patience) {
+  return [=](Context& context) { return std::make_unique<SwapActor>(context, patience); };
+}
+
+}  // namespace heddle

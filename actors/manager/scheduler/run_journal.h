@@ -1,0 +1,70 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "actors/runtime/courier.h"
+#include "messages/internal/whatif.capnp.h"
+#include "policies/model/scheduling.h"
+
+namespace heddle {
+
+// The scheduler's part in `heddle trace`: it notes what becomes of containers, at the cost of an
+// append, and hands that to the recorder in batches. With no recorder it does nothing.
+class RunJournal {
+ public:
+  RunJournal(Context& context, Alarm& alarm);
+
+  void application_entered(ApplicationId id, std::string user, std::string queue);
+  void application_finished(ApplicationId id) { owners_.erase(id); }
+  void begun(const Container& container, Duration waited);
+  void used(ContainerId container, int64_t memory_mb, int64_t milli_vcores);
+  // It was preempted, or lost with its node.
+  void cut_short(ContainerId container);
+  void ended(ContainerId container);
+
+  void take(wire::JournalTaken::Reader receipt);
+  void tick();
+
+ private:
+  struct Owner {
+    ApplicationId id;
+    std::string user;
+    std::string queue;
+  };
+  struct Begun {
+    ContainerId container;
+    std::shared_ptr<const Owner> owner;
+    Resources size;
+    std::string label;
+    Time asked;
+    Time granted;
+  };
+  struct Used {
+    ContainerId container;
+    int64_t memory_mb = 0;
+    int64_t milli_vcores = 0;
+  };
+  struct Batch {
+    size_t entries = 0;
+    bool after_gap = false;
+    Time due{};
+    std::vector<Begun> begun;
+    std::vector<Used> used;
+    std::vector<ContainerId> cut_short;
+    std::vector<std::pair<ContainerId, Time>> ended;
+  };
+
+  // False if there is no recorder.
+  bool make_room();
+  void write(wire::RunJournal::Builder out) const;
+
+  Context& context_;
+  Alarm& alarm_;
+  const bool recorded_;
+  Courier courier_;
+  uint64_t sequence_ = 0;
+  absl::flat_hash_map<ApplicationId, std::shared_ptr<const Owner>> owners_;
+  Batch batch_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,432 @@
+#include "actors/manager/scheduler/scheduler_actor.h"
+
+#include <fmt/core.h>
+
+#include "actors/manager/application/attempts.h"
+#include "actors/manager/calls.h"
+#include "actors/manager/scheduler/run_journal.h"
+#include "actors/manager/scheduler/scheduler_figures.h"
+#include "actors/manager/scheduler/scheduler_outlook.h"
+#include "actors/manager/scheduler/snapshot_desk.h"
+#include "actors/manager/wire_lists.h"
+#include "messages/internal/runtime.capnp.h"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kGrantsPerPass = 2048;
+constexpr Duration kPauseOfHeldPass = std::chrono::milliseconds(50);
+
+std::vector<int64_t> counts_from_wire(capnp::List<int64_t>::Reader counts) {
+  std::vector<int64_t> all;
+  for (const int64_t count : counts) all.push_back(count);
+  return all;
+}
+
+Ask ask_from_wire(wire::Demand::Ask::Reader ask) {
+  return {.id = AskId{ask.getId()},
+          .size = from_wire(ask.getSize()),
+          .label = ask.getLabel(),
+          .count = ask.getCount(),
+          .grants_seen = ask.getGrantsSeen(),
+          .priority = ask.getPriority(),
+          .master = ask.getMaster(),
+          .needs_guarantee = ask.getNeedsGuarantee(),
+          .hosts = from_wire(ask.getHosts()),
+          .racks = from_wire(ask.getRacks()),
+          .strict_locality = ask.getStrictLocality(),
+          .host_counts = counts_from_wire(ask.getHostCounts()),
+          .rack_counts = counts_from_wire(ask.getRackCounts()),
+          .unrounded = {ask.getUnrounded().getMemoryMb(), ask.getUnrounded().getVcores()},
+          .avoided_nodes = from_wire(ask.getAvoidedNodes())};
+}
+
+class SchedulerActor final : public Actor {
+ public:
+  SchedulerActor(Context& context, EnvironmentPtr environment, SchedulerRecovery recovery,
+                 PassObserver observer)
+      : context_(context),
+        environment_(std::move(environment)),
+        observer_(std::move(observer)),
+        plan_(environment_->settings()->configuration->plan),
+        scheduler_(plan_, ContainerId::first_of_epoch(environment_->epoch)),
+        figures_(context, alarm_, recovery.preemption_records,
+                 environment_->options.audit_interval),
+        recovered_masters_(std::move(recovery.masters)),
+        late_(std::move(recovery.nodes), environment_->options, context.now()) {
+    for (const ApplicationSpec& application : recovery.applications) {
+      scheduler_.add_application(application);
+      mail_.application(application.id).queue = application.queue;
+      journal_.application_entered(application.id, application.user, application.queue);
+    }
+    scheduler_.set_recovering(recovering_);
+  }
+
+  void start() override { want_pass(); }
+
+  void receive(const Address& from, const Message& message) override {
+    // First, as whatever sets the alarm again must see that this ring is spent.
+    if (message.type() == kType<wire::Tick>) alarm_.rang();
+    figures_.receive(message);
+    switch (message.type()) {
+      case kType<wire::DemandBatch>:
+        take_demands(from, message.as<wire::DemandBatch>());
+        return want_pass();
+      case kType<wire::NodeUpdate>:
+        take_update(from, message.as<wire::NodeUpdate>());
+        return want_pass();
+      case kType<wire::Receipt>:
+        return mail_.take_receipt(from, message.as<wire::Receipt>().getStamp());
+      case kType<wire::Question>:
+        return take_question(from, message.as<wire::Question>());
+      case kType<wire::SnapshotWanted>:
+        do_what_is_due();
+        return snapshots_.serve(from, scheduler_, mail_);
+      case kType<wire::JournalTaken>:
+        return journal_.take(message.as<wire::JournalTaken>());
+      case kType<wire::QueueClosed>:
+        scheduler_.expire_queue(view(message.as<wire::QueueClosed>().getPath()));
+        return want_pass();
+      case kType<wire::Reconfigured>:
+        return take_reconfigured(message.as<wire::Reconfigured>());
+      case kType<wire::ClusterShapeWanted>:
+        shape_.delivered();  // Any that is in flight went to the root queue's last life.
+        shape_changed_ = true;
+        return send_shape();
+      case kType<wire::Taken>:
+        if (message.as<wire::Taken>().getSequence() == shape_sequence_) shape_.delivered();
+        return send_shape();
+      case kType<wire::Tick>:
+        return do_what_is_due();
+      default:
+        return figures_.flush(scheduler_, plan_->types);
+    }
+  }
+
+ private:
+  // The pass goes to the back of the mailbox, so it serves all that has queued by then.
+  void want_pass() {
+    next_pass_ = std::min(next_pass_.value_or(Time::max()), context_.now());
+    alarm_.set_for(*next_pass_);
+  }
+
+  void do_what_is_due() {
+    if (recovering_) {
+      for (const std::string& sentence : late_.give_up(context_.now()))
+        context_.log(LogLevel::warning, sentence);
+      end_recovery_if_due();
+    }
+    if (next_pass_ && *next_pass_ <= context_.now()) pass();
+    if (next_pass_) alarm_.set_for(*next_pass_);
+    if (recovering_) alarm_.set_for(late_.next_deadline());
+    mail_.tick();
+    shape_.tick();
+    journal_.tick();
+    figures_.flush(scheduler_, plan_->types);
+  }
+
+  void end_recovery_if_due() {
+    if (!recovering_ || late_.is_waiting()) return;
+    recovering_ = false;
+    scheduler_.set_recovering(false);
+    shape_changed_ = true;
+    want_pass();
+  }
+
+  void follow_settings() {
+    auto plan = environment_->settings()->configuration->plan;
+    if (plan == plan_) return;
+    plan_ = std::move(plan);
+    scheduler_.set_plan(plan_);
+  }
+
+  void take_reconfigured(wire::Reconfigured::Reader notice) {
+    want_pass();
+    do_what_is_due();
+    if (!notice.hasReplyTo()) return;
+    context_.send(client_at(notice.getReplyTo()), Message::make<wire::Reply>([&](auto reply) {
+                    reply.setWarnings(notice.getWarnings());
+                  }));
+  }
+
+  void take_demands(const Address& queue, wire::DemandBatch::Reader batch) {
+    follow_settings();
+    for (const auto demand : batch.getDemands()) take_demand(queue.name(), demand);
+    context_.send(queue, acknowledgement(batch.getSequence()));
+  }
+
+  void take_demand(std::string_view queue, wire::Demand::Reader demand) {
+    const ApplicationId id = from_wire(demand.getApplication());
+    auto& peer = mail_.answer(id);
+    const Hearer::Heard heard = peer.hearer.hear(demand.getStamp());
+    if (demand.getWantsOutlook()) peer.node_changes_seen = demand.getNodeChangesSeen();
+    if (heard == Hearer::Heard::outdated || heard == Hearer::Heard::repeated) return;
+    if (heard == Hearer::Heard::snapshot) begin_generation(id, peer);
+    if (demand.getFinished()) {
+      peer.finished = true;
+      journal_.application_finished(id);
+      return scheduler_.finish_application(id);
+    }
+    if (heard == Hearer::Heard::snapshot) {
+      peer.queue = queue;
+      peer.node_kind = from_wire(demand.getNodeKind());
+      scheduler_.add_application({id, peer.queue, demand.getUser(), demand.getPriority(),
+                                  time_from_micros(demand.getSubmittedAt()), peer.node_kind});
+      journal_.application_entered(id, demand.getUser(), peer.queue);
+      scheduler_.reset_asks(id);
+      scheduler_.move_application(id, peer.queue);
+      scheduler_.set_priority(id, demand.getPriority());
+    }
+    if (heard == Hearer::Heard::snapshot || demand.hasBlacklist()) {
+      scheduler_.set_blacklist(id, from_wire(demand.getBlacklist()));
+    }
+    for (const uint32_t ask : demand.getRetiredAsks()) scheduler_.retire_ask(id, AskId{ask});
+    for (const auto ask : demand.getAsks()) {
+      Ask terms = ask_from_wire(ask);
+      if (terms.master && avoids_too_many(terms, peer.node_kind)) terms.avoided_nodes.clear();
+      scheduler_.set_ask(id, terms, time_from_micros(ask.getAskedAt()));
+    }
+    if (demand.getWantsReasons()) wanting_reasons_.insert(id);
+    if (demand.hasMasters()) peer.masters.clear();
+    for (const uint64_t master : demand.getMasters()) peer.masters.push_back(master);
+  }
+
+  bool avoids_too_many(const Ask& master, std::optional<NodeKind> kind) const {
+    const auto& most = environment_->options.most_nodes_avoided_by_masters;
+    return most && std::ssize(master.avoided_nodes) * Fraction::kOne >=
+                       most->billionths * outlook_.members(kind);
+  }
+
+  void begin_generation(ApplicationId id, SchedulerMail::ApplicationPeer& peer) {
+    peer.ledger = scheduler_.containers_of(id);
+    peer.found.clear();
+    for (const Container& container : *peer.ledger) {
+      const auto notice = notices_.find(container.id);
+      if (notice != notices_.end()) peer.preemptions.push_back(notice->second);
+    }
+  }
+
+  void take_update(const Address& from, wire::NodeUpdate::Reader update) {
+    follow_settings();
+    auto& peer = mail_.answer(from);
+    const Hearer::Heard heard = peer.hearer.hear(update.getStamp());
+    if (heard == Hearer::Heard::outdated || heard == Hearer::Heard::repeated) return;
+    if (peer.id && (!update.getMember() || update.getGeneration() != peer.generation)) {
+      remove_node(peer);
+    }
+    std::vector<Container> stand_ins;
+    if (update.getReported() || !update.getMember()) stand_ins = late_.remove(from.name());
+    end_recovery_if_due();
+    if (!update.getMember()) return outlook_.node_changed(peer, update.getState());
+    if (update.hasCapacity()) set_node(peer, update);
+    for (Container stored : late_.announce(from.name())) {
+      stored.node = *peer.id;
+      scheduler_.restore(stored);
+    }
+    restore_all(*peer.id, update.getRunning(), stand_ins);
+    // A node is believed about its own containers only.
+    for (const uint64_t container : update.getReleased()) {
+      if (scheduler_.is_elsewhere({container}, *peer.id)) continue;
+      scheduler_.release({container});
+      journal_.ended({container});
+      notices_.erase(ContainerId{container});
+    }
+    for (const auto usage : update.getUsage()) {
+      if (scheduler_.is_elsewhere({usage.getContainer()}, *peer.id)) continue;
+      scheduler_.observe({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
+      journal_.used({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
+    }
+    // What stands in for a late node's report is no grant: the node may never have had it.
+    if (heard == Hearer::Heard::snapshot && !late_.contains(from.name()))
+      peer.grants = scheduler_.containers_on(*peer.id);
+  }
+
+  void set_node(SchedulerMail::NodePeer& peer, wire::NodeUpdate::Reader update) {
+    const std::string_view name = peer.address.name();
+    if (peer.id) outlook_.count_member(peer.kind, -1);
+    peer.kind = update.getStock() ? NodeKind::stock : NodeKind::agent;
+    outlook_.count_member(peer.kind, 1);
+    peer.generation = update.getGeneration();
+    peer.rack = update.getRack();
+    peer.http_address = update.getHttpAddress();
+    outlook_.node_changed(peer, update.getState());
+    mail_.set_node_id(peer,
+                      scheduler_.set_node({.name = std::string(name),
+                                           .host = std::string(host_of(name)),
+                                           .rack = update.getRack(),
+                                           .label = update.getLabel(),
+                                           .capacity = from_wire(update.getCapacity()),
+                                           .takes_work = update.getTakesWork(),
+                                           .takes_opportunistic = update.getTakesOpportunistic(),
+                                           .reported = !late_.contains(name),
+                                           .kind = peer.kind}));
+    shape_changed_ = true;
+  }
+
+  void remove_node(SchedulerMail::NodePeer& peer) {
+    for (const Container& container : scheduler_.remove_node(*peer.id)) {
+      mail_.answer(container.application).lost.push_back(container.id);
+      journal_.cut_short(container.id);
+      journal_.ended(container.id);
+      notices_.erase(container.id);
+    }
+    peer.id.reset();
+    outlook_.count_member(peer.kind, -1);
+    shape_changed_ = true;
+  }
+
+  // The node's report replaces the stored containers that have stood in for it.
+  void restore_all(NodeId node, capnp::List<wire::Assignment>::Reader running,
+                   const std::vector<Container>& stand_ins) {
+    std::map<ContainerId, ExecutionType> unconfirmed;
+    for (const Container& stored : stand_ins) unconfirmed.emplace(stored.id, stored.execution);
+    for (const auto assignment : running) {
+      const ContainerId id{assignment.getContainer()};
+      const auto stored = unconfirmed.extract(id);
+      if (stored && stored.mapped() != from_wire(assignment.getExecution())) scheduler_.release(id);
+      if (stored || !scheduler_.find(id)) restore(node, assignment);
+    }
+    for (const auto& [id, execution] : unconfirmed) {
+      scheduler_.release(id);
+      notices_.erase(id);
+    }
+  }
+
+  void restore(NodeId node, wire::Assignment::Reader assignment) {
+    const ContainerId id{assignment.getContainer()};
+    const Container container{
+        .id = id,
+        .application = from_wire(assignment.getApplication()),
+        .ask = AskId{assignment.getAsk()},
+        .node = node,
+        .size = plan_->types.dense_of_declared(from_wire(assignment.getResources())),
+        .label = assignment.getLabel(),
+        .priority = assignment.getPriority(),
+        .execution = from_wire(assignment.getExecution()),
+        .master = assignment.getMaster() || recovered_masters_.contains(id),
+        .granted = time_from_micros(assignment.getGrantedAt())};
+    if (!scheduler_.restore(container)) return;
+    journal_.begun(container, {});
+    // A task is in its application's records already.
+    if (assignment.getAttempt() != 0) {
+      mail_.answer(container.application).found.push_back(container);
+    }
+  }
+
+  void pass() {
+    follow_settings();
+    if (!late_.all_announced() || !environment_->still_leads()) {
+      next_pass_ = context_.now() + kPauseOfHeldPass;
+      return mail_.flush();
+    }
+    const Time began = context_.now();
+    const Decisions decisions = scheduler_.pass(began, kGrantsPerPass);
+    figures_.count_pass(context_.now() - began);
+    next_pass_ = decisions.next_pass;
+    for (const Grant& grant : decisions.grants) {
+      const Container container = scheduler_.find(grant.id).value();
+      mail_.answer(grant.node).grants.push_back(container);
+      mail_.answer(grant.application).grants.push_back(container);
+      figures_.count_grant(grant.waited);
+      journal_.begun(container, grant.waited);
+    }
+    for (const ContainerId id : decisions.promotions) {
+      const Container container = scheduler_.find(id).value();
+      mail_.answer(container.node).promotions.push_back(id);
+      mail_.answer(container.application).promotions.push_back(id);
+    }
+    for (const Preemption& preemption : decisions.preemptions) announce(preemption);
+    if (observer_) observer_(scheduler_, decisions);
+    send_shape();
+    mail_.flush();
+    for (const ApplicationId id : std::exchange(wanting_reasons_, {})) {
+      if (!outlook_.has_spare_time()) break;
+      context_.send(address_of(id), outlook_.standing(id, true, plan_->types));
+    }
+  }
+
+  void announce(const Preemption& preemption) {
+    const auto victim = scheduler_.find(preemption.victim);
+    if (!victim) return;
+    const NamedResources size = plan_->types.named(victim->size);
+    auto& peer = mail_.answer(victim->application);
+    const auto sentence = [&](std::string_view verb) {
+      return fmt::format(
+          "{} ({}{}) on {} {}: {}",
+          container_name(victim->application, victim->id, attempt_of(victim->id, peer.masters)),
+          victim->master ? "a master, " : "", describe(size),
+          mail_.node(victim->node).address.name(), verb, preemption.explanation);
+    };
+    if (preemption.step == Preemption::Step::observed) {
+      return record_event(context_, "preemption_observed", sentence("would be preempted"),
+                          victim->application);
+    }
+    peer.preemptions.push_back(preemption);
+    notices_[victim->id] = preemption;
+    if (preemption.step == Preemption::Step::spared) notices_.erase(victim->id);
+    if (preemption.step != Preemption::Step::taken || peer.queue.empty()) return;
+    journal_.cut_short(victim->id);
+    record_event(context_, "preemption", sentence("is preempted"), victim->application);
+    figures_.count_preemption(peer.queue, mail_.queue_of(preemption.beneficiary), preemption.reason,
+                              size, context_.now() - victim->granted, victim->master);
+  }
+
+  void send_shape() {
+    if (!shape_changed_ || !shape_.idle()) return;
+    shape_changed_ = false;
+    const PartitionSizes sizes = scheduler_.partition_sizes();
+    const auto largest = recovering_ ? std::nullopt : scheduler_.largest_node();
+    outlook_.set_largest_node(largest);
+    shape_.send(Message::make<wire::ClusterShape>([&](wire::ClusterShape::Builder shape) {
+      shape.setSequence(++shape_sequence_);
+      fill_list(shape.initPartitions(sizes.size()), sizes, [](const auto& partition, auto out) {
+        out.setLabel(partition.first);
+        out.setSize(dense_wire(partition.second));
+      });
+      if (largest) shape.setLargestNode(dense_wire(*largest));
+      shape.setOnlyAgents(largest && outlook_.members(NodeKind::stock) == 0);
+    }));
+  }
+
+  void take_question(const Address& from, wire::Question::Reader question) {
+    if (!outlook_.has_time()) return;
+    // The answer speaks of decisions made, so the demand that came before it is arbitrated first.
+    do_what_is_due();
+    context_.send(from, outlook_.standing(from_wire(question.getApplication()), question.getWhy(),
+                                          plan_->types));
+  }
+
+  Context& context_;
+  EnvironmentPtr environment_;
+  PassObserver observer_;
+  std::shared_ptr<const QueuePlan> plan_;
+  Scheduler scheduler_;
+  Alarm alarm_{context_};
+  SchedulerOutlook outlook_{context_, scheduler_};
+  SchedulerMail mail_{context_, alarm_, std::bind_front(&SchedulerOutlook::write, &outlook_)};
+  SchedulerFigures figures_;
+  SnapshotDesk snapshots_{context_, *environment_};
+  RunJournal journal_{context_, alarm_};
+  std::optional<Time> next_pass_;
+  std::set<ApplicationId> wanting_reasons_;
+  // Until they are released: an application that restarts must hear of them again.
+  absl::flat_hash_map<ContainerId, Preemption> notices_;
+  const std::set<ContainerId> recovered_masters_;
+  LateNodes late_;
+  bool recovering_ = late_.is_waiting();
+  Courier shape_{context_, alarm_, kRootQueue};
+  uint64_t shape_sequence_ = 0;
+  bool shape_changed_ = true;
+};
+
+}  // namespace
+
+ActorFactory scheduler_actor(EnvironmentPtr environment, SchedulerRecovery recovery,
+                             PassObserver observer) {
+  // Built once only: a crash of the scheduler ends the process.
+  return [=, recovery = std::move(recovery)](Context& context) mutable {
+    return std::make_unique<SchedulerActor>(context, environment, std::move(recovery), observer);
+  };
+}
+
+}  // namespace heddle

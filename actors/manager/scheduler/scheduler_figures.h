@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "actors/manager/preemption_totals.h"
+#include "actors/manager/publisher.h"
+#include "actors/manager/scheduler/ledger_audit.h"
+#include "actors/manager/store/store_client.h"
+#include "policies/scheduler/scheduler.h"
+
+namespace heddle {
+
+// What the scheduler actor tells the metrics actor, the audit's results among it, and the queues'
+// preemption totals, which it also stores.
+class SchedulerFigures {
+ public:
+  // `stored` holds PreemptionRecords.
+  SchedulerFigures(Context& context, Alarm& alarm, const std::vector<Message>& stored,
+                   Duration audit_interval);
+
+  void count_pass(Duration took);
+  void count_grant(Duration waited) { grant_waits_.observe(waited); }
+  // `gainer` is empty if the beneficiary is in no queue.
+  void count_preemption(const std::string& loser, const std::string& gainer,
+                        const std::string& reason, const NamedResources& size, Duration ran,
+                        bool master);
+
+  // Takes the messages that are meant for it, and ignores the rest.
+  void receive(const Message& message);
+  // Sends what has changed, if the last of its kind has been acknowledged.
+  void flush(Scheduler& scheduler, const ResourceTypes& types);
+
+ private:
+  class DurationHistogram {
+   public:
+    explicit DurationHistogram(std::vector<double> bounds_seconds)
+        : bounds_(std::move(bounds_seconds)), counts_(bounds_.size() + 1) {}
+    void observe(Duration span);
+    void write(wire::Histogram::Builder out) const;
+
+   private:
+    std::vector<double> bounds_;
+    std::vector<uint64_t> counts_;
+    double sum_ = 0;
+  };
+  using QueueAndReason = std::pair<std::string, std::string>;
+  struct Tally {
+    std::optional<PreemptionTotals> lost;
+    std::optional<PreemptionTotals> gained;
+  };
+
+  void publish(Scheduler& scheduler, const ResourceTypes& types);
+  void forget_totals(const std::string& queue);
+  void store_totals();
+  template <class Builder>
+  void write_total(const QueueAndReason& key, Builder out) const;
+
+  Context& context_;
+  Alarm& alarm_;
+  Publisher publisher_;
+  StoreClient store_;
+  LedgerAudit audit_;
+  DurationHistogram passes_{{1e-5, 1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1}};
+  DurationHistogram grant_waits_{{1e-3, 0.01, 0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14400}};
+  std::map<QueueAndReason, Tally> totals_;
+  std::set<QueueAndReason> unpublished_;
+  std::set<QueueAndReason> unstored_;
+  bool changed_ = true;
+  bool everything_ = true;
+  bool large_tree_ = false;
+  Time rest_until_{};
+};
+
+}  // namespace heddle

@@ -1,0 +1,85 @@
+#include "actors/manager/scheduler/scheduler_outlook.h"
+
+#include "actors/manager/wire_lists.h"
+
+namespace heddle {
+namespace {
+
+// Questions may take one part in this many of the scheduler's time, beyond a short burst.
+constexpr int kQuestionShare = 20;
+constexpr Duration kQuestionBurst = std::chrono::seconds(1);
+constexpr size_t kNodeChangesKept = 1000;
+
+}  // namespace
+
+void SchedulerOutlook::node_changed(SchedulerMail::NodePeer& node, wire::NodeState state) {
+  if (state == wire::NodeState::NEW) return;
+  // Else every master would hear of every node after a restart.
+  const wire::NodeState before = std::exchange(node.state, state);
+  if (before == state || (before == wire::NodeState::NEW && state == wire::NodeState::RUNNING))
+    return;
+  node_changes_.push_back(Message::make<wire::NodeReport>([&](wire::NodeReport::Builder out) {
+    out.setName(std::string(node.address.name()));
+    out.setState(state);
+    out.setRack(node.rack);
+    out.setHttpAddress(node.http_address);
+  }));
+  ++next_node_change_;
+  if (node_changes_.size() > kNodeChangesKept) node_changes_.pop_front();
+}
+
+int64_t SchedulerOutlook::members(std::optional<NodeKind> kind) const {
+  int64_t nodes = 0;
+  for (const auto& [of_kind, count] : members_)
+    nodes += kind.value_or(of_kind) == of_kind ? count : 0;
+  return nodes;
+}
+
+bool SchedulerOutlook::has_time() const { return paid_until_ <= context_.now() + kQuestionBurst; }
+
+void SchedulerOutlook::pay_for_time_since(Time began) {
+  paid_until_ = std::max(paid_until_, began) + (context_.now() - began) * kQuestionShare;
+}
+
+void SchedulerOutlook::write(ApplicationId id, const SchedulerMail::ApplicationPeer& peer,
+                             wire::Outlook::Builder out) {
+  // Masters measure their blacklists against this, so it counts only nodes that they can use.
+  out.setNodes(members(peer.node_kind));
+  const uint64_t node_changes_seen = peer.node_changes_seen.value_or(0);
+  if (largest_node_) out.setLargestNode(dense_wire(*largest_node_));
+  const size_t unseen = node_changes_seen == 0
+                            ? 0
+                            : std::min(next_node_change_ - node_changes_seen, node_changes_.size());
+  fill_bodies<wire::NodeReport>(
+      out.initNodeChanges(unseen),
+      std::ranges::subrange(node_changes_.end() - static_cast<ptrdiff_t>(unseen),
+                            node_changes_.end()));
+  out.setNodeChangesSeen(next_node_change_);
+  if (!has_time()) return;
+  const Time began = context_.now();
+  if (const auto seen = scheduler_.view(id)) out.setHeadroom(dense_wire(seen->headroom));
+  pay_for_time_since(began);
+}
+
+Message SchedulerOutlook::standing(ApplicationId id, bool why, const ResourceTypes& types) {
+  const Time began = context_.now();
+  Message answer = Message::make<wire::Standing>([&](wire::Standing::Builder out) {
+    const auto seen = scheduler_.view(id);
+    if (!seen) return;
+    auto view = out.initView();
+    view.setNodes(seen->nodes);
+    to_wire(types.named(seen->capacity), view.initCapacity(types.size()));
+    to_wire(types.named(seen->user_limit), view.initUserLimit(types.size()));
+    to_wire(types.named(seen->headroom), view.initHeadroom(types.size()));
+    if (!why) return;
+    const std::vector<WaitReason> reasons = scheduler_.why(id, began);
+    fill_list(out.initReasons(reasons.size()), reasons, [](const WaitReason& reason, auto entry) {
+      entry.setCode(reason.code);
+      entry.setMessage(reason.message);
+    });
+  });
+  pay_for_time_since(began);
+  return answer;
+}
+
+}  // namespace heddle

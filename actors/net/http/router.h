@@ -1,0 +1,32 @@
+#pragma once
+
+#include "actors/net/http/web_request.h"
+
+namespace heddle {
+
+class Router {
+ public:
+  using Handler = std::function<WebAnswer(const WebRequest&)>;
+
+  // In a pattern, "*" captures one part of the path, unescaped, and a last "**" captures all the
+  // rest as it was sent, from its slash. A slash at the end of a path is otherwise ignored. The
+  // first match wins, and a route for GET also serves HEAD.
+  void add(std::string method, const std::string& pattern, Handler handler);
+
+  struct Match {
+    const Handler* handler = nullptr;
+    std::string other_methods;  // If there is none: those that the path has, as in an Allow header.
+  };
+  // Sets the request's captures.
+  Match match(WebRequest& request) const;
+
+ private:
+  struct Route {
+    std::string method;
+    std::vector<std::string> parts;
+    Handler handler;
+  };
+  std::vector<Route> routes_;
+};
+
+}  // namespace heddle

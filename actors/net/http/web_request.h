@@ -1,0 +1,77 @@
+#pragma once
+
+#include <kj/async-io.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/net/rpc/identity.h"
+
+namespace heddle {
+
+// It outlives the promise that its handler returns.
+struct WebRequest {
+  kj::AsyncIoContext& io;
+  std::string peer;  // An IP address.
+  std::optional<LocalAccount> account;
+  std::string method;
+  // As sent, with their escapes.
+  std::string path;
+  std::string query;
+  std::map<std::string, std::string, std::less<>> headers;  // By name, in lower case.
+  std::string body;
+  std::vector<std::string> captures;  // What the route's wildcards matched.
+
+  kj::Timer& timer() const { return io.provider->getTimer(); }
+  // Each is empty if there is none.
+  std::string_view header(std::string_view lower_case_name) const;
+  std::string parameter(std::string_view name) const;
+  // The items of a parameter that may be repeated, and may hold several between commas.
+  std::vector<std::string> parameter_list(std::string_view name) const;
+  // Whether a browser is opening it as a page. Java's clients accept text/html too.
+  bool is_navigation() const {
+    return header("accept").find("application/xhtml+xml") != std::string_view::npos;
+  }
+  // The query, less the parameters that say who asks.
+  std::string anonymous_query() const;
+};
+
+struct WebReply {
+  unsigned status = 200;
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::string body;
+  // If set, it writes what follows `body`, and the length is not announced.
+  std::function<kj::Promise<void>(kj::AsyncOutputStream&)> write_rest;
+};
+using WebAnswer = kj::Promise<WebReply>;
+
+inline constexpr const char* kPlainText = "text/plain; charset=utf-8";
+inline constexpr const char* kMetricsText = "text/plain; version=0.0.4; charset=utf-8";
+
+// Hadoop's clients open with OPTIONS. A browser's, which has an Origin, asks for another site.
+inline bool is_opening_call(const WebRequest& request) {
+  return request.method == "OPTIONS" && !request.headers.contains("origin");
+}
+
+WebReply web_reply(unsigned status, const char* content_type, std::string body);
+WebReply redirect_to(std::string location);
+// To the same address without the user's name, if it has one: whoever opened a copy of that would
+// act as its sender. The cookie keeps the name.
+std::optional<WebReply> redirect_to_shareable(const WebRequest& request);
+
+// A handler throws it, and the client gets the sentence.
+struct WebRefusal {
+  unsigned status = 400;
+  std::string sentence;
+  std::string_view java_class;  // For YARN's clients. Empty: the status's usual one.
+};
+inline constexpr std::string_view kIllegalArgument = "java.lang.IllegalArgumentException";
+
+// Undoes percent escapes.
+std::string unescaped(std::string_view text);
+
+}  // namespace heddle

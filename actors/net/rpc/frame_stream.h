@@ -1,0 +1,49 @@
+#pragma once
+
+#include <kj/async-io.h>
+
+#include <string>
+#include <string_view>
+
+#include "actors/net/sockets/byte_budget.h"
+#include "policies/model/time.h"
+
+namespace heddle::hadoop {
+
+using FrameBudget = ByteBudget;
+
+// Frames over a stream. Its buffer grows with what has arrived, never with what a length claims.
+class FrameStream {
+ public:
+  FrameStream(kj::Own<kj::AsyncIoStream> stream, FrameBudget& budget);
+  KJ_DISALLOW_COPY(FrameStream);
+
+  // One read at a time, whose bytes last until the next. It fails if the stream ends, and with a
+  // remote_failure() past a limit.
+  kj::Promise<std::string_view> read_bytes(size_t count);
+  kj::Promise<std::string_view> read_frame(size_t most_bytes);
+  // The same, and a frame that counts against the budget must be whole in time.
+  kj::Promise<std::string_view> read_frame(size_t most_bytes, kj::Timer& timer, Duration within);
+  // Ends the last read's bytes now, and returns their share of the budget.
+  void release_frame();
+
+  // Any number at a time, which go out in order.
+  kj::Promise<void> write(std::string bytes);
+  // Ends our side, and discards what the peer still sends: closing on unread bytes would reset the
+  // connection, and the peer might lose our last words.
+  kj::Promise<void> hang_up();
+
+ private:
+  kj::Promise<std::string_view> fill(size_t count);
+  void resize_buffer(size_t size);
+  kj::Promise<void> discard(size_t most_bytes);
+
+  kj::Own<kj::AsyncIoStream> stream_;
+  ByteClaim claim_;  // For the buffer.
+  std::string buffer_;
+  size_t begin_ = 0;  // Of what has arrived, and is not yet handed out.
+  size_t end_ = 0;
+  kj::ForkedPromise<void> written_;
+};
+
+}  // namespace heddle::hadoop

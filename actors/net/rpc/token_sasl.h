@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+struct sasl_conn;
+
+// The holder of a token proves it by DIGEST-MD5, with the identifier as the user's name. A step
+// that fails refuse()s. Nothing that follows is signed or encrypted.
+namespace heddle::hadoop {
+
+inline constexpr const char* kSaslMethod = "TOKEN";
+inline constexpr const char* kSaslMechanism = "DIGEST-MD5";
+inline constexpr const char* kSaslServerName = "default";
+
+// The password of the token with this identifier, or none if it is not believed. It may refuse().
+using TokenPasswords = std::function<std::optional<std::string>(std::string_view identifier)>;
+
+struct SaslDisposal {
+  void operator()(sasl_conn* connection) const;
+};
+using SaslConnection = std::unique_ptr<sasl_conn, SaslDisposal>;
+
+class TokenChallenge {
+ public:
+  struct Proved {
+    std::string identifier;
+    std::string confirmation;  // Shows the client that we too know the password.
+  };
+
+  TokenChallenge();
+
+  const std::string& text() const { return text_; }
+  Proved check(std::string_view response, const TokenPasswords& passwords);
+
+ private:
+  SaslConnection connection_;
+  std::string text_;
+};
+
+class TokenProof {
+ public:
+  TokenProof(std::string_view identifier, std::string_view password);
+
+  std::string respond(std::string_view challenge);
+  void check(std::string_view confirmation);
+
+ private:
+  const std::string name_;
+  const std::string password_;
+  SaslConnection connection_;
+};
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,77 @@
+#include "actors/net/sockets/manager_address.h"
+
+#include <fmt/core.h>
+#include <kj/io.h>
+#include <netdb.h>
+
+#include "policies/config/site/ha_settings.h"
+#include "policies/model/input_error.h"
+
+namespace heddle {
+namespace {
+
+std::optional<std::string> configured_host(const Properties& site, std::string_view key) {
+  const auto text = site.text(key);
+  if (!text) return std::nullopt;
+  for (const std::string& spelling : {*text, "[" + *text + "]"}) {
+    const auto endpoint = parse_endpoint(spelling, 0);
+    if (endpoint && endpoint->port == 0) return endpoint->host;
+  }
+  throw InputError(fmt::format("{} is '{}'; give a host name or an IP address alone", key, *text));
+}
+
+bool is_this_machine(const std::string& host) {
+  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return false;
+  KJ_DEFER(freeaddrinfo(found));
+  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
+    const kj::AutoCloseFd probe(socket(each->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    if (bind(probe, each->ai_addr, each->ai_addrlen) == 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string id_of_local_manager(const Properties& site) {
+  std::vector<std::string> ids = manager_ids(site);
+  std::erase_if(ids, [&](const std::string& id) {
+    return !is_this_machine(kClientAddress.to_reach(as_manager(site, id)).host);
+  });
+  if (ids.size() == 1) return ids.front();
+  throw InputError(fmt::format(
+      "{} of the managers in yarn.resourcemanager.ha.rm-ids have a host that is this machine; say "
+      "which this is with {}",
+      ids.empty() ? "none" : "several", kManagerIdKey));
+}
+
+Endpoint ManagerAddress::to_reach(const Properties& site) const {
+  const auto text = site.text(key);
+  if (!text) {
+    return {configured_host(site, "yarn.resourcemanager.hostname").value_or("127.0.0.1"),
+            default_port};
+  }
+  const auto endpoint = parse_endpoint(*text, default_port);
+  if (!endpoint) {
+    throw InputError(
+        fmt::format("{} is '{}'; give HOST:PORT, such as 127.0.0.1:{}", key, *text, default_port));
+  }
+  return *endpoint;
+}
+
+std::vector<Endpoint> ManagerAddress::to_reach_each(const Properties& site) const {
+  std::vector<Endpoint> endpoints;
+  for (const std::string& id : manager_ids(site))
+    endpoints.push_back(to_reach(as_manager(site, id)));
+  if (endpoints.empty()) endpoints.push_back(to_reach(site));
+  return endpoints;
+}
+
+Endpoint ManagerAddress::to_bind(const Properties& site) const {
+  Endpoint endpoint = to_reach(site);
+  if (auto host = configured_host(site, "yarn.resourcemanager.bind-host")) endpoint.host = *host;
+  return endpoint;
+}
+
+}  // namespace heddle

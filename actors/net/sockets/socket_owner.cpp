@@ -1,0 +1,123 @@
+#include "actors/net/sockets/socket_owner.h"
+
+#include <kj/io.h>
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+namespace heddle {
+namespace {
+
+// IPv4 in its own form, even if the socket's is IPv6. All is in network order.
+struct SocketEnd {
+  uint8_t family = AF_INET;
+  std::array<uint32_t, 4> address{};
+  uint16_t port = 0;
+  uint32_t interface = 0;  // Of a link-local address.
+};
+
+SocketEnd end_of(kj::AsyncIoStream& socket, void (kj::AsyncIoStream::*name)(sockaddr*, kj::uint*)) {
+  union {
+    sockaddr any;
+    sockaddr_in v4;
+    sockaddr_in6 v6{};
+  } named;
+  kj::uint length = sizeof(named);
+  (socket.*name)(&named.any, &length);
+  if (named.any.sa_family == AF_INET)
+    return {AF_INET, {named.v4.sin_addr.s_addr}, named.v4.sin_port};
+  SocketEnd end{AF_INET6, {}, named.v6.sin6_port, named.v6.sin6_scope_id};
+  std::memcpy(end.address.data(), &named.v6.sin6_addr, sizeof(end.address));
+  if (IN6_IS_ADDR_V4MAPPED(&named.v6.sin6_addr)) return {AF_INET, {end.address[3]}, end.port};
+  return end;
+}
+
+// The kernel answers within the call that asks, so this never waits. If there is no answer, errno
+// says why.
+template <class Answer, class Question>
+std::optional<Answer> ask_kernel(int protocol, uint16_t type, const Question& question,
+                                 uint32_t bytes = sizeof(Question)) {
+  const struct {
+    nlmsghdr header;
+    Question question;
+  } request{{.nlmsg_len = static_cast<uint32_t>(NLMSG_LENGTH(bytes)),
+             .nlmsg_type = type,
+             .nlmsg_flags = NLM_F_REQUEST},
+            question};
+  struct {
+    nlmsghdr header;
+    union {
+      Answer answer;
+      int negated_error;
+    };
+  } reply{};
+  const kj::AutoCloseFd kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, protocol));
+  // Once connected, it takes messages from the kernel alone.
+  const sockaddr_nl kernels{.nl_family = AF_NETLINK};
+  if (connect(kernel, reinterpret_cast<const sockaddr*>(&kernels), sizeof(kernels)) != 0 ||
+      send(kernel, &request, request.header.nlmsg_len, 0) < 0 ||
+      recv(kernel, &reply, sizeof(reply), MSG_DONTWAIT) < 0) {
+    return std::nullopt;
+  }
+  if (reply.header.nlmsg_type != NLMSG_ERROR) return reply.answer;
+  errno = -reply.negated_error;
+  return std::nullopt;
+}
+
+// Failing one that joins these ends, the kernel gives whichever listens at `own`.
+std::optional<inet_diag_msg> find_socket(const SocketEnd& own, const SocketEnd& other) {
+  inet_diag_req_v2 wanted{.sdiag_family = own.family, .sdiag_protocol = IPPROTO_TCP};
+  wanted.id.idiag_sport = own.port;
+  wanted.id.idiag_dport = other.port;
+  std::memcpy(wanted.id.idiag_src, own.address.data(), sizeof(own.address));
+  std::memcpy(wanted.id.idiag_dst, other.address.data(), sizeof(other.address));
+  wanted.id.idiag_if = own.interface;
+  wanted.id.idiag_cookie[0] = wanted.id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
+  return ask_kernel<inet_diag_msg>(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, wanted);
+}
+
+// If the kernel will not say, it counts as local, which gives it no rights.
+bool is_own_address(const SocketEnd& end) {
+  const uint8_t bytes = end.family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr);
+  const struct {
+    rtmsg route;
+    rtattr destination;
+    std::array<uint32_t, 4> address;
+  } wanted{{.rtm_family = end.family, .rtm_dst_len = static_cast<uint8_t>(8 * bytes)},
+           {.rta_len = static_cast<uint16_t>(RTA_LENGTH(bytes)), .rta_type = RTA_DST},
+           end.address};
+  const auto route = ask_kernel<rtmsg>(NETLINK_ROUTE, RTM_GETROUTE, wanted,
+                                       sizeof(rtmsg) + wanted.destination.rta_len);
+  return route ? route->rtm_type == RTN_LOCAL : errno != ENETUNREACH && errno != EHOSTUNREACH;
+}
+
+SocketOwner owner_of_peer(kj::AsyncIoStream& socket, bool peer_listens) {
+  const SocketEnd peer = end_of(socket, &kj::AsyncIoStream::getpeername);
+  if (!is_own_address(peer)) return {};
+  const SocketEnd own = end_of(socket, &kj::AsyncIoStream::getsockname);
+  auto found = find_socket(peer, own);
+  // One that no process holds has no inode, and is reported as root's: it is closed, or is yet to
+  // be accepted.
+  if (peer_listens && found && found->idiag_inode == 0) {
+    found = find_socket(peer, {});
+  } else if (found && found->idiag_state == TCP_LISTEN) {
+    found.reset();
+  }
+  // This throws after a reset, since when another socket may have taken the peer's port.
+  end_of(socket, &kj::AsyncIoStream::getpeername);
+  if (!found || found->idiag_inode == 0) return {.is_local = true};
+  return {.is_local = true, .id = found->idiag_uid};
+}
+
+}  // namespace
+
+SocketOwner owner_of_client(kj::AsyncIoStream& accepted) { return owner_of_peer(accepted, false); }
+SocketOwner owner_of_server(kj::AsyncIoStream& dialed) { return owner_of_peer(dialed, true); }
+
+}  // namespace heddle

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <kj/async-io.h>
+
+#include <memory>
+
+#include "actors/net/sockets/byte_budget.h"
+#include "policies/model/time.h"
+
+namespace heddle {
+
+// Passes everything to another stream, for a subclass to change a part.
+class ForwardingStream : public kj::AsyncIoStream {
+ public:
+  explicit ForwardingStream(kj::Own<kj::AsyncIoStream> inner) : inner_(kj::mv(inner)) {}
+
+  kj::Promise<size_t> tryRead(void* buffer, size_t least, size_t most) override;
+  kj::Promise<void> write(const void* buffer, size_t size) override;
+  kj::Promise<void> write(kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>> pieces) override;
+  kj::Promise<void> whenWriteDisconnected() override;
+  void shutdownWrite() override;
+  void getsockopt(int level, int option, void* value, kj::uint* length) override;
+
+ private:
+  kj::Own<kj::AsyncIoStream> inner_;
+};
+
+// The stream as it was before its first byte was read.
+kj::Own<kj::AsyncIoStream> with_first_byte(kj::byte first, kj::Own<kj::AsyncIoStream> rest);
+
+// For Cap'n Proto, which takes a frame in one read and sends it in one write. A large frame that
+// arrives counts against the budget, and fails the stream if it has no room or takes too long, as
+// does a large one that goes unread. What is written comes off `unread`, if that is given.
+kj::Own<kj::AsyncIoStream> metered(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
+                                   Duration large_frame_within, ByteBudget& arriving,
+                                   std::shared_ptr<ByteClaim> unread = nullptr);
+
+// Has the kernel probe a quiet connection, and fail one whose other machine stays silent.
+void keep_alive(kj::AsyncIoStream& socket, std::chrono::seconds probe_after,
+                std::chrono::seconds fail_after);
+
+}  // namespace heddle

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <kj/async-io.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "policies/model/time.h"
+
+namespace heddle {
+
+class Properties;
+enum class LinkRole : uint8_t;
+
+// One daemon's side of the link's mutual TLS. It trusts the cluster's authority and no other. Any
+// thread may use it. Its promises and streams fail with sentences that name the remedy.
+class LinkTls {
+ public:
+  static constexpr std::string_view kKey = "heddle.tls.dir";
+
+  // Null if the key is unset. They throw InputError for files that no peer would accept.
+  static std::shared_ptr<LinkTls> for_manager(const Properties& site);
+  static std::shared_ptr<LinkTls> for_node(const Properties& site, std::string_view node);
+  ~LinkTls();
+
+  struct Accepted {
+    kj::Own<kj::AsyncIoStream> stream;
+    std::string host;  // The one whose nodes the peer speaks for.
+  };
+  kj::Promise<Accepted> accept(kj::Own<kj::AsyncIoStream> socket);
+  // It fails unless the peer is the manager at `host`.
+  kj::Promise<kj::Own<kj::AsyncIoStream>> connect(kj::Own<kj::AsyncIoStream> socket,
+                                                  const std::string& host);
+
+  // If its certificate, or the authority's, has under 30 days left.
+  std::optional<std::string> expiry_warning(Time now) const;
+
+ private:
+  struct Parts;
+  // Any host's certificate will do if `host` is empty.
+  static std::shared_ptr<LinkTls> load(const Properties& site, LinkRole role,
+                                       const std::string& host);
+  explicit LinkTls(std::unique_ptr<Parts> parts);
+
+  const std::unique_ptr<Parts> parts_;
+};
+
+// Why a plain link is refused, for the peer at this IP address.
+std::string plain_link_refusal(const std::string& peer);
+
+}  // namespace heddle

@@ -1,0 +1,1 @@
+heddle_library(heddle_security heddle_net heddle_manager)

@@ -1,0 +1,158 @@
+#include "actors/security/viewer.h"
+
+#include "actors/runtime/wire_values.h"
+#include "messages/application_states.h"
+#include "messages/internal/yarn.capnp.h"
+
+namespace heddle {
+namespace {
+
+ApplicationAccess access_to(wire::ApplicationSummary::Reader application) {
+  return {view(application.getUser()), view(application.getQueue()),
+          view(application.getViewers())};
+}
+
+void write_public_part(wire::ApplicationSummary::Reader whole,
+                       wire::ApplicationSummary::Builder out) {
+  out.setHidden(true);
+  out.setId(whole.getId());
+  out.setName(whole.getName());
+  out.setUser(whole.getUser());
+  out.setQueue(whole.getQueue());
+  out.setState(whole.getState());
+  out.setFinalStatus(whole.getFinalStatus());
+  out.setPriority(whole.getPriority());
+  out.setSubmittedAt(whole.getSubmittedAt());
+  out.setStartedAt(whole.getStartedAt());
+  out.setFinishedAt(whole.getFinishedAt());
+  out.setDeadline(whole.getDeadline());
+  out.setTasks(whole.getTasks());
+  out.setUnmanaged(whole.getUnmanaged());
+  out.setTags(whole.getTags());
+  if (whole.hasType()) out.setType(whole.getType());
+  if (whole.hasLabel()) out.setLabel(whole.getLabel());
+}
+
+wire::Selection::Reader selection_in(wire::Query::Reader query) {
+  return query.isEvents() ? query.getEvents() : query.getApplications();
+}
+
+template <class Item>
+std::span<const Item> page_of(const std::vector<Item>& items, wire::Selection::Reader selection) {
+  const size_t first = std::min<size_t>(selection.getOffset(), items.size());
+  return std::span(items).subspan(first,
+                                  std::min<size_t>(selection.getLimit(), items.size() - first));
+}
+
+}  // namespace
+
+Viewer::Viewer(const Environment& environment, User user)
+    : settings_(environment.settings()),
+      manager_account_(environment.account),
+      user_(std::move(user)) {}
+
+bool Viewer::concerns(const Environment& environment, const Message& request) {
+  bool of_applications = request.type() == kType<wire::ApplicationChange>;
+  if (request.type() == kType<wire::Request>) {
+    const auto asked = request.as<wire::Request>();
+    of_applications =
+        asked.isStatus() || asked.isWhy() || asked.isApplications() || asked.isEvents();
+  } else if (request.type() == kType<wire::Query>) {
+    of_applications =
+        request.as<wire::Query>().isApplications() || request.as<wire::Query>().isEvents();
+  }
+  if (!of_applications) return false;
+  const auto settings = environment.settings();
+  return settings && settings->plan().access.enabled;
+}
+
+Message Viewer::seen(const Message& reply) const {
+  const auto whole = reply.as<wire::Reply>();
+  if (whole.isApplication() && !may_view(whole.getApplication().getSummary())) {
+    return Message::make<wire::Reply>([&](wire::Reply::Builder out) {
+      write_hidden(whole.getApplication(), out.initApplication());
+    });
+  }
+  if (whole.isApplications()) {
+    const auto shown = listed(whole.getApplications());
+    return Message::make<wire::Reply>(
+        [&](wire::Reply::Builder out) { write(shown, out.initApplications(shown.size())); });
+  }
+  if (whole.isEvents()) {
+    const auto shown = listed(whole.getEvents());
+    return Message::make<wire::Reply>(
+        [&](wire::Reply::Builder out) { write(shown, out.initEvents(shown.size())); });
+  }
+  return reply;
+}
+
+Message Viewer::without_paging(wire::Query::Reader query) {
+  return Message::make<wire::Query>([&](wire::Query::Builder out) {
+    query.isEvents() ? out.setEvents(query.getEvents())
+                     : out.setApplications(query.getApplications());
+    auto selection = out.isEvents() ? out.getEvents() : out.getApplications();
+    selection.setOffset(0);
+    selection.setLimit(UINT32_MAX);
+  });
+}
+
+Message Viewer::page_seen(wire::Query::Reader query, wire::Findings::Reader all) const {
+  return Message::make<wire::Findings>([&](wire::Findings::Builder out) {
+    const auto write_page = [&](const auto& shown, auto init) {
+      const auto page = page_of(shown, selection_in(query));
+      out.setTotal(shown.size());
+      this->write(page, (out.*init)(page.size()));
+    };
+    all.isEvents()
+        ? write_page(listed(all.getEvents()), &wire::Findings::Builder::initEvents)
+        : write_page(listed(all.getApplications()), &wire::Findings::Builder::initApplications);
+  });
+}
+
+bool Viewer::may_view(wire::ApplicationSummary::Reader application) const {
+  return has_right(settings_->plan(), manager_account_, user_, access_to(application));
+}
+
+std::vector<wire::ApplicationSummary::Reader> Viewer::listed(Summaries::Reader all) const {
+  const Properties& site = settings_->configuration->site;
+  const bool only_viewable =
+      site.flag("yarn.webapp.filter-entity-list-by-user")
+          .value_or(site.flag("yarn.resourcemanager.display.per-user-apps").value_or(false));
+  std::vector<wire::ApplicationSummary::Reader> shown;
+  for (const auto application : all) {
+    if (!only_viewable || may_view(application)) shown.push_back(application);
+  }
+  return shown;
+}
+
+std::vector<wire::Event::Reader> Viewer::listed(Events::Reader all) const {
+  std::vector<wire::Event::Reader> shown;
+  for (const auto event : all) {
+    if (!event.hasAbout() || may_view(event.getAbout())) shown.push_back(event);
+  }
+  return shown;
+}
+
+void Viewer::write(std::span<const wire::ApplicationSummary::Reader> applications,
+                   Summaries::Builder out) const {
+  for (unsigned i = 0; i < out.size(); ++i) {
+    may_view(applications[i]) ? out.setWithCaveats(i, applications[i])
+                              : write_public_part(applications[i], out[i]);
+  }
+}
+
+void Viewer::write(std::span<const wire::Event::Reader> events, Events::Builder out) {
+  for (unsigned i = 0; i < out.size(); ++i) out.setWithCaveats(i, events[i]);
+}
+
+void Viewer::write_hidden(wire::ApplicationReport::Reader report,
+                          wire::ApplicationReport::Builder out) const {
+  const auto summary = report.getSummary();
+  write_public_part(summary, out.initSummary());
+  out.setDiagnostics(denial(user_.name, "view", from_wire(summary.getId()), access_to(summary)));
+  // `heddle wait` goes by these. Before the end, the count would show its progress.
+  out.setVersion(report.getVersion());
+  if (has_ended(summary)) out.setTasksRunning(report.getTasksRunning());
+}
+
+}  // namespace heddle

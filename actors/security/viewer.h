@@ -1,0 +1,43 @@
+#pragma once
+
+#include "actors/manager/environment.h"
+#include "messages/internal/queries.capnp.h"
+#include "messages/public/client.capnp.h"
+#include "policies/admission/application_rights.h"
+
+namespace heddle {
+
+// Takes out of the manager's answers what applications' view ACLs hide from one user. As in YARN,
+// everyone sees an application's id, name, user, queue, type, tags, priority, times and state.
+class Viewer {
+ public:
+  Viewer(const Environment& environment, User user);
+
+  // Whether anything in its answer may be hidden from anyone.
+  static bool concerns(const Environment& environment, const Message& request);
+
+  // For a wire::Reply.
+  Message seen(const Message& reply) const;
+  // A page is cut after what is hidden has gone, so the metrics actor is asked for all.
+  static Message without_paging(wire::Query::Reader query);
+  Message page_seen(wire::Query::Reader query, wire::Findings::Reader all) const;
+
+ private:
+  using Summaries = capnp::List<wire::ApplicationSummary>;
+  using Events = capnp::List<wire::Event>;
+
+  bool may_view(wire::ApplicationSummary::Reader application) const;
+  std::vector<wire::ApplicationSummary::Reader> listed(Summaries::Reader all) const;
+  std::vector<wire::Event::Reader> listed(Events::Reader all) const;
+  void write(std::span<const wire::ApplicationSummary::Reader> applications,
+             Summaries::Builder out) const;
+  static void write(std::span<const wire::Event::Reader> events, Events::Builder out);
+  void write_hidden(wire::ApplicationReport::Reader report,
+                    wire::ApplicationReport::Builder out) const;
+
+  const std::shared_ptr<const ClusterSettings> settings_;
+  const std::string& manager_account_;
+  const User user_;
+};
+
+}  // namespace heddle

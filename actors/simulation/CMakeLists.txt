@@ -1,0 +1,1 @@
+heddle_library(heddle_simulation heddle_manager heddle_agent)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+
+#include "actors/simulation/simulated_cluster.h"
+
+namespace heddle {
+
+// Injects faults drawn from the simulation's seed, spread over `span`. Most are the requests that
+// `heddle fault` makes. The rest come from outside: kills and pauses of any process, broken
+// connections, and failovers. It must last as long as the simulation runs.
+class Chaos {
+ public:
+  // Short, so that a run loses nodes too.
+  static constexpr Duration kNodeExpiry = std::chrono::seconds(20);
+  // All is well again this long after the last fault.
+  static constexpr Duration kLongestFault = std::chrono::seconds(40);
+
+  // The first nine are wire::FaultKind's.
+  static constexpr std::array kBlows{
+      "crash",         "stall",         "drop",        "delay",       "repeat",
+      "cut",           "usage",         "fail",        "kill",        "manager restart",
+      "agent restart", "manager pause", "agent pause", "broken link", "failover"};
+  using Counts = std::array<int64_t, kBlows.size()>;
+
+  Chaos(Simulation& simulation, SimulatedCluster& cluster, Duration span);
+
+  void stop() { left_ = armed_ = 0; }
+  // When the faults so far will all be over.
+  Time calm_at() const { return calm_at_; }
+  int64_t injected() const;
+  const Counts& counts() const { return counts_; }
+
+ private:
+  uint64_t below(uint64_t bound) const { return simulation_.random() % bound; }
+  Duration up_to(Duration most) const;
+  // The same, for something that ends by then.
+  Duration lasting(Duration most);
+  void schedule();
+  void watch(const Message& message);
+  void strike();
+  void strike_from_outside(size_t blow);
+  void fail_over();
+  void send_fault(wire::FaultKind kind);
+  std::string any_actor(ActorKind kind) const;
+  std::string target_for(wire::FaultKind kind) const;
+  void choose_messages(wire::Fault::Builder fault) const;
+
+  Simulation& simulation_;
+  SimulatedCluster& cluster_;
+  int64_t left_;
+  int64_t armed_ = 0;  // Blows that wait for something to be under way.
+  Duration longest_gap_;
+  std::vector<size_t> blows_;  // To draw from.
+  Time calm_at_{};
+  Counts counts_{};
+};
+
+}  // namespace heddle

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <map>
+
+#include "actors/agent/container_record.h"
+#include "actors/manager/store/state_backend.h"
+#include "messages/public/client.capnp.h"
+#include "policies/model/scheduling.h"
+
+namespace heddle {
+
+inline bool decides_nothing(const Decisions& decisions) {
+  return decisions.grants.empty() && decisions.promotions.empty() && decisions.preemptions.empty();
+}
+
+// Keeps a history of what happens around the managers, and asks them nothing: what clients are
+// told, what reaches the store, what crosses the links, and what runs on the machines. It checks
+// the promises that can be broken in an instant; agreement.h has those that hold in the end.
+class Witness {
+ public:
+  void saw_request(const Message& request);
+  void saw_reply(const Message& request, const Message& reply);
+  void saw_commit(std::span<const StoreChange> changes);
+  // `epoch` is that of the manager at the link's other end.
+  void saw_on_link(size_t node, uint64_t epoch, const Message& message);
+  void saw_pass(uint64_t epoch, const Decisions& decisions);
+  void saw_program(std::string_view node, const ContainerRecord& record);
+
+  // A sentence for each broken promise.
+  const std::vector<std::string>& violations() const { return violations_; }
+  // Those that clients were told are accepted, and that the store does not have as settled.
+  std::vector<ApplicationId> unsettled() const;
+  // Whether the store has it, and not as ended.
+  bool is_live(ApplicationId id) const;
+
+ private:
+  struct Task {
+    ContainerId last_run;
+    uint64_t node_generation = 0;
+    bool may_run = true;
+    bool succeeded = false;
+    bool success_stored = false;
+  };
+  struct Job {
+    std::vector<Task> tasks;                             // None if it has a master.
+    std::map<uint32_t, std::vector<uint64_t>> failures;  // By task: the nodes' generations.
+    uint32_t retries = 0;
+    bool acknowledged = false;
+    bool stored = false;
+    bool ended = false;
+    bool settled = false;
+  };
+  // Orders that reached an agent, by whether it had met a later manager than their sender.
+  struct Orders {
+    absl::flat_hash_set<ContainerId> rightful;
+    absl::flat_hash_set<ContainerId> deposed;
+
+    bool only_deposed(ContainerId id) const {
+      return deposed.contains(id) && !rightful.contains(id);
+    }
+  };
+
+  void report(std::string violation);
+  void stored(std::string_view key, std::span<const unsigned char> value);
+  void stored_application(wire::ApplicationSummary::Reader summary, bool settled);
+  void stored_node(std::string_view name, uint64_t generation, bool lost);
+  void task_started(const ContainerRecord& record, Task& task);
+  void task_ended(std::string_view node, const ContainerRecord& record, Job& job);
+
+  std::vector<std::string> violations_;
+  std::map<ApplicationId, Job> jobs_;
+  absl::flat_hash_set<ContainerId> placed_;
+  absl::flat_hash_set<ContainerId> started_;
+  uint64_t stored_epoch_ = 0;
+  absl::flat_hash_map<std::string, std::vector<uint64_t>> generations_;  // Since its last loss.
+  absl::flat_hash_set<uint64_t> lost_generations_;
+  absl::flat_hash_set<std::string> drained_hosts_;  // With a timeout, which stops containers.
+  absl::flat_hash_map<uint64_t, uint64_t> epochs_by_nonce_;
+  absl::flat_hash_map<size_t, uint64_t> epochs_met_;  // By node.
+  Orders launches_;
+  Orders stops_;
+};
+
+}  // namespace heddle

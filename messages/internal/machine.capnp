@@ -1,0 +1,128 @@
+@0xe4b1c7a95d02f368;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("heddle::wire");
+using Values = import "../public/values.capnp";
+using Agent = import "../link/agent.capnp";
+using Keys = import "../link/keys.capnp";
+
+# What an agent's actors, their machine and the container protocol say to each other, inside one
+# process.
+
+struct Verdict {
+  # How a container is reported if stopping it is what ends it.
+  exitStatus @0 :Int32;
+  diagnostics @1 :Text;
+  evicted @2 :Bool;
+  atOnce @3 :Bool;  # No SIGTERM first.
+}
+
+struct ContainerRecord {
+  # Kept on disk, so fields are only ever added. The machine repeats it until it is acknowledged.
+  status @0 :Agent.ContainerStatus;
+  gpus @1 :List(UInt32);
+  verdict @2 :Verdict;  # Null unless it is being stopped.
+  version @3 :UInt64;   # Grows with each change.
+  # A Hadoop container's, until its program starts: a master does not repeat a start.
+  launch @4 :Agent.Launch;
+  nodeKey @5 :Keys.MasterKey;  # That of the token with which its master started it. May be null.
+}
+
+struct ManagerMet {
+  # To the machine, which records it and sends it back. Another cluster clears the forgotten ids.
+  clusterId @0 :UInt64;
+  epoch @1 :UInt64;
+}
+
+# To the machine, beside Promote, Forget, ReadLogs and ApplicationEnded.
+
+struct RecallMachine {}  # -> MachineState
+
+struct AdmitContainer {
+  record @0 :ContainerRecord;  # With a verdict, it is recorded as ended.
+}
+
+struct GiveGpus {
+  container @0 :UInt64;
+  gpus @1 :List(UInt32);
+}
+
+struct DescribeContainer {
+  # -> ContainerRecord, which says `finished` if there is none.
+  container @0 :UInt64;
+  application @1 :Values.ApplicationId;
+  attempt @2 :UInt32;
+}
+
+struct AcknowledgeRecord {
+  container @0 :UInt64;
+  version @1 :UInt64;
+}
+
+struct EndContainer {
+  container @0 :UInt64;
+  verdict @1 :Verdict;
+}
+
+struct MeasureMachine {}  # -> MachineSample
+
+# From the machine, beside Logs.
+
+struct MachineState {
+  instance @0 :UInt64;
+  manager @1 :ManagerMet;  # Null before the first.
+  containers @2 :List(ContainerRecord);
+  forgotten @3 :List(UInt64);
+  applications @4 :List(Values.ApplicationId);  # Those that it keeps files for.
+}
+
+struct MachineSample {
+  containers @0 :List(Agent.ContainerUsage);  # Right now, not peaks.
+  underPressure @1 :Bool;
+  shortfallMb @2 :Int64;  # What the machine as a whole must get back to be safe.
+}
+
+struct IdleApplications {
+  # For the next Report.
+  applications @0 :List(Values.ApplicationId);
+}
+
+# From the container protocol, which has checked the tokens. Each gets a ContainerAnswer.
+
+struct StartContainer {
+  launch @0 :Agent.Launch;  # Of one container.
+  managerId @1 :UInt64;
+  nodeKey @2 :Keys.MasterKey;
+}
+
+struct InspectContainer {
+  container @0 :UInt64;
+  application @1 :Values.ApplicationId;  # The caller's.
+  stop @2 :Bool;
+}
+
+# To the container protocol.
+
+struct ContainerAnswer {
+  enum Outcome {
+    done @0;
+    notReady @1;
+    otherManager @2;
+    usedBefore @3;  # It has been started or stopped already.
+    applicationEnded @4;
+    unknown @5;
+    forgotten @6;
+    otherApplication @7;
+  }
+  outcome @0 :Outcome;
+  status @1 :Agent.ContainerStatus;  # If an InspectContainer is done.
+}
+
+struct BelievedKeys {
+  struct Kept {
+    application @0 :Values.ApplicationId;
+    key @1 :Keys.MasterKey;
+  }
+  current @0 :Agent.NodeKeys;
+  kept @1 :List(Kept);  # Node keys that an application's master may go on using, however old.
+}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "policies/config/files/settings.h"
+#include "policies/model/queue_plan.h"
+
+// The parts of a plan that do not belong to a queue. Each needs the plan's dialect.
+namespace heddle {
+
+// The earlier types keep their positions.
+ResourceTypes read_resource_types(Settings& settings, const ResourceTypes& earlier);
+// With no queue file, requests are not rounded up and the largest node is the maximum.
+void read_allocation_bounds(Settings& settings, bool has_queue_file, QueuePlan& plan);
+int32_t read_max_priority(Settings& settings);
+AccessRules read_access_rules(Settings& settings);
+PlacementTerms read_placement_terms(Settings& settings, Dialect dialect);
+PreemptionTerms read_preemption_terms(Settings& settings, Dialect dialect);
+OverAllocationTerms read_over_allocation_terms(Settings& settings);
+
+// Whether the queue at `path` takes opportunistic containers, by Heddle's own key.
+bool read_takes_opportunistic(Settings& settings, std::string_view path, bool inherited);
+
+}  // namespace heddle

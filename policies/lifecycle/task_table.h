@@ -1,0 +1,88 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "policies/model/scheduling.h"
+
+namespace heddle {
+
+// Work that has been evicted this often asks for a guaranteed container.
+inline constexpr uint8_t kEvictionsBeforeGuarantee = 2;
+
+// Which of a job's tasks wait, run and are done, and whether one that ends runs again.
+//
+// Each group of like tasks has two asks: its own, and one that insists on a guarantee. A task that
+// has failed waits under a variant of those, which avoids the nodes where it did. Up to 32 nodes
+// have a variant each, and further ones share those, so the number of asks stays small.
+class TaskTable {
+ public:
+  TaskTable() = default;
+  TaskTable(const std::vector<uint32_t>& group_sizes, uint32_t retries);
+
+  static size_t group_of(AskId ask) { return static_cast<size_t>(ask) % kVariantStep / 2; }
+  static bool insists_on_guarantee(AskId ask) { return static_cast<size_t>(ask) % 2 == 1; }
+  // Whether a task that ends so has failed, rather than been stopped by the cluster.
+  static bool is_failure(int32_t exit_status);
+
+  // The group's tasks that have never been placed begin to wait.
+  void open_group(size_t group);
+  // The lowest task that waits under this ask, which is then placed.
+  std::optional<uint32_t> place(AskId ask);
+  // The same, among those that have not failed on this node.
+  std::optional<uint32_t> place_afresh(AskId ask, std::string_view node);
+  // For replaying stored containers, in order.
+  void place_task(uint32_t task);
+  // Call it before end(), for a task that has failed on that node.
+  void avoid(uint32_t task, std::string_view node);
+  void end(uint32_t task, int32_t exit_status, bool started = true);
+
+  int64_t waiting(AskId ask) const;
+  std::vector<AskId> waiting_asks() const;
+  // Where its tasks failed last, and then where they failed before that.
+  std::vector<std::string> avoided_nodes(AskId ask) const;
+  // The asks whose tasks have grown in number since the last call.
+  absl::btree_set<AskId> take_grown_asks() { return std::exchange(grown_, {}); }
+
+  uint32_t size() const { return static_cast<uint32_t>(tasks_.size()); }
+  uint32_t succeeded() const { return succeeded_; }
+  uint32_t failed() const { return failed_; }
+  bool done() const { return succeeded_ + failed_ == size(); }
+
+ private:
+  static constexpr uint32_t kVariants = 32;
+  static constexpr uint32_t kVariantStep = uint32_t{1} << 26;
+
+  // How many of an ask's tasks avoid each node, by (not their last failure, the node's number).
+  using Avoidance = absl::btree_map<std::pair<bool, uint32_t>, uint32_t>;
+
+  struct Task {
+    uint32_t group = 0;
+    uint8_t failures = 0;
+    uint8_t evictions = 0;
+    uint8_t losses = 0;
+    bool placed_before = false;
+  };
+
+  AskId ask_of(uint32_t task) const;
+  void wait(uint32_t task);
+  void count_avoidance(uint32_t task, int32_t sign);
+
+  std::vector<Task> tasks_;
+  std::vector<uint32_t> group_starts_;
+  uint32_t retries_ = 0;
+  absl::btree_map<AskId, absl::btree_set<uint32_t>> waiting_;
+  absl::btree_set<AskId> grown_;
+  std::map<std::string, uint32_t, std::less<>> node_numbers_;
+  std::vector<std::string> node_names_;
+  absl::btree_map<uint32_t, std::vector<uint32_t>> failed_on_;  // By task; the latest last.
+  absl::btree_map<AskId, Avoidance> avoidance_;
+  uint32_t succeeded_ = 0;
+  uint32_t failed_ = 0;
+};
+
+}  // namespace heddle

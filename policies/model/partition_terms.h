@@ -1,0 +1,18 @@
+#pragma once
+
+#include "policies/model/queue_plan.h"
+
+namespace heddle {
+
+// Among a queue's partitions, the terms for every label that has none of its own.
+inline const std::string kAnyLabel = "*";
+
+// Null if the queue can hold nothing in that partition. The FairScheduler's terms know no labels.
+inline const PartitionTerms* find_partition_terms(Dialect dialect, const QueueSpec& queue,
+                                                  std::string_view label) {
+  auto found = queue.partitions.find(dialect == Dialect::fair || !queue.parent ? "" : label);
+  if (found == queue.partitions.end()) found = queue.partitions.find(kAnyLabel);
+  return found == queue.partitions.end() ? nullptr : &found->second;
+}
+
+}  // namespace heddle

@@ -1,0 +1,266 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policies/model/access_rules.h"
+#include "policies/model/fraction.h"
+#include "policies/model/resource_types.h"
+#include "policies/model/time.h"
+
+namespace heddle {
+
+inline constexpr size_t kMaxQueues = 100'000;
+inline constexpr size_t kMaxQueueDepth = 64;
+inline constexpr size_t kMaxQueueNameBytes = 255;
+inline constexpr int64_t kMaxWeight = 1'000'000;
+
+// Whose file the plan came from. It selects small policies, never another engine.
+enum class Dialect { capacity, fair };
+
+// memory_only is YARN's default calculator: vcores are neither compared nor fitted.
+enum class Calculator { memory_only, dominant };
+
+// How a queue orders its children, or a leaf its applications.
+enum class Ordering { fifo, fair, drf, utilization, priority_utilization };
+
+enum class QueueState { running, stopped, draining };
+
+enum class NodeChoice { spread, pack };
+
+// One resource type's entry in a configured minimum or maximum.
+struct Portion {
+  enum class Unit { absolute, of_parent, of_cluster, weight };
+
+  Unit unit = Unit::absolute;
+  int64_t amount = 0;  // For absolute.
+  Fraction share;      // For the others.
+
+  bool operator==(const Portion&) const = default;
+};
+using PortionVector = std::array<Portion, kMaxResourceTypes>;
+
+// A queue's terms in one partition: the nodes of one label, or those of none.
+struct PartitionTerms {
+  PortionVector minimum;
+  std::optional<PortionVector> maximum;  // Absent: the parent's.
+  std::optional<Fraction> master_share;  // Absent: the queue's.
+
+  bool operator==(const PartitionTerms&) const = default;
+};
+
+struct UserLimitTerms {
+  Fraction minimum_share = Fraction::whole(1);
+  std::optional<Fraction> factor;  // Absent: up to the queue's maximum.
+  std::map<std::string, Fraction, std::less<>> weights;
+
+  bool operator==(const UserLimitTerms&) const = default;
+};
+
+struct QueuePreemptionTerms {
+  bool preemptable = true;
+  bool preemptable_within = true;
+  // FairScheduler: how long the queue starves before it may preempt. Absent: for ever.
+  std::optional<Duration> minimum_share_timeout;
+  std::optional<Duration> fair_share_timeout;
+  Fraction fair_share_threshold = Fraction::percent(50);
+
+  bool operator==(const QueuePreemptionTerms&) const = default;
+};
+
+// These users may ask for priorities up to `highest`.
+struct PriorityGrant {
+  AccessList who;
+  int32_t highest = 0;
+  std::optional<int32_t> by_default;
+
+  bool operator==(const PriorityGrant&) const = default;
+};
+
+struct QueueAdmissionTerms {
+  // The queue's own lists; an ancestor's let a user in too.
+  AccessList submitters;
+  AccessList administrators;
+  std::optional<int64_t> max_applications;      // Absent: a share of the cluster's.
+  std::optional<Resources> maximum_allocation;  // Absent: the plan's.
+  int32_t default_priority = 0;
+  std::vector<PriorityGrant> priority_grants;  // Empty: anyone may have any priority.
+  std::optional<Duration> default_lifetime;
+  std::optional<Duration> maximum_lifetime;
+
+  bool operator==(const QueueAdmissionTerms&) const = default;
+};
+
+struct QueueTemplates;
+
+// Inherited and default values are already filled in.
+struct QueueSpec {
+  std::string path;              // "root.etl"
+  std::optional<size_t> parent;  // Positions in the tree.
+  std::vector<size_t> children;
+  bool leaf = true;
+  bool dynamic = false;
+  // It drains, and was removed before the manager started, so that its limits are not known.
+  bool limits_unknown = false;
+  QueueState state = QueueState::running;
+
+  std::map<std::string, PartitionTerms, std::less<>> partitions;  // By label; "" is the default.
+  std::optional<std::vector<std::string>> accessible_labels;      // Absent: all.
+  std::string default_label;
+
+  Ordering ordering = Ordering::fifo;
+  int32_t priority = 0;
+  Fraction weight = Fraction::whole(1);      // FairScheduler.
+  std::optional<UserLimitTerms> user_limit;  // Absent: users are not limited.
+  std::optional<Fraction> master_share;      // Absent: masters are not limited.
+  std::optional<int64_t> max_running_applications;
+
+  QueuePreemptionTerms preemption;
+  bool takes_opportunistic = true;
+
+  QueueAdmissionTerms admission;
+  std::shared_ptr<const QueueTemplates> templates;  // Null: no queue is created under this one.
+  std::optional<Duration> idle_expiry;              // Of a dynamic queue.
+  // For `why`: what set the terms that the queue's own key or element did not. By a key's ending or
+  // an element's name; "" has the prefix of a template's unset keys.
+  std::map<std::string, std::string, std::less<>> origins;
+
+  std::string_view name() const { return std::string_view(path).substr(path.rfind('.') + 1); }
+  bool operator==(const QueueSpec&) const = default;
+};
+
+// What the queues created under one parent are like. A path and a parent are filled in on creation.
+struct QueueTemplates {
+  // By name; "*" stands for any other. With no parents, only leaves are created.
+  std::map<std::string, QueueSpec, std::less<>> leaves;
+  std::map<std::string, QueueSpec, std::less<>> parents;
+  // A parent made from these that has no templates of its own takes these again, to any depth.
+  bool repeats = false;
+  // Children are guaranteed their whole minimum in order of creation, and nothing once the
+  // parent's is used up. Otherwise they share it.
+  bool first_come = false;
+  size_t max_children = kMaxQueues;
+  std::string max_children_key;  // For the refusal.
+};
+
+// Parents come before their children; the root is first.
+class QueueTree {
+ public:
+  size_t size() const { return queues_.size(); }
+  const QueueSpec& operator[](size_t position) const { return queues_[position]; }
+  QueueSpec& operator[](size_t position) { return queues_[position]; }
+  auto begin() const { return queues_.begin(); }
+  auto end() const { return queues_.end(); }
+  std::optional<size_t> find(std::string_view path) const;
+  // The paths that end in this name, in order.
+  std::vector<std::string> paths_named(std::string_view name) const;
+
+  // Appends the queue and lists it among its parent's children. No other position changes.
+  size_t add(QueueSpec queue);
+  // The queue must have no children. Later positions move down by one.
+  void remove(size_t position);
+
+ private:
+  std::vector<QueueSpec> queues_;
+  std::map<std::string, size_t, std::less<>> positions_;
+  std::set<std::pair<std::string, std::string>> names_and_paths_;
+};
+
+struct PreemptionTerms {
+  bool enabled = false;
+  bool observe_only = false;
+  Duration interval = std::chrono::seconds(3);
+  Duration grace = std::chrono::seconds(15);
+  // CapacityScheduler.
+  Fraction most_per_round = Fraction::percent(10);
+  Fraction ignored_over_capacity = Fraction::percent(10);
+  Fraction termination_factor = Fraction::percent(20);
+  bool within_queues = false;
+  Fraction within_minimum_threshold = Fraction::percent(50);
+  Fraction within_most_per_round = Fraction::percent(20);
+  bool within_priority_first = false;
+  // FairScheduler.
+  Fraction cluster_utilization_threshold = Fraction::percent(80);
+};
+
+struct OverAllocationTerms {
+  // Either at 0 turns over-allocation off.
+  Fraction memory_threshold;
+  Fraction cpu_threshold;
+  // The most that a node's opportunistic containers may hold, as a multiple of its size.
+  Fraction most_per_node = Fraction::whole(4);
+
+  bool enabled() const { return memory_threshold > Fraction{} && cpu_threshold > Fraction{}; }
+};
+
+struct PlacementTerms {
+  NodeChoice node_choice = NodeChoice::spread;
+  // How long an ask waits for a preferred host before a rack will do, and then for the rack.
+  Duration host_delay = std::chrono::seconds(1);
+  Duration rack_delay = std::chrono::seconds(1);
+  // Labels whose idle nodes also serve asks that name no label.
+  std::vector<std::string> shared_labels;
+};
+
+// A queue mapping of the CapacityScheduler's, or a placement rule of the FairScheduler's.
+struct MappingRule {
+  enum class Match { all, user, group, application };
+  enum class Action { place, set_default, reject };
+  enum class Fallback { skip, place_default, reject };
+
+  Match match = Match::all;
+  std::string matched_name;
+  Action action = Action::place;
+  // A path whose parts may be %user, %primary_group, %secondary_group, %application, %specified
+  // or %default.
+  std::string target;
+  bool create = true;
+  bool create_parent = true;
+  Fallback fallback = Fallback::skip;  // When the target cannot take the application.
+
+  bool operator==(const MappingRule&) const = default;
+};
+
+struct AdmissionTerms {
+  std::vector<MappingRule> mappings;
+  bool mappings_override = false;           // They apply even to a submission that names its queue.
+  std::optional<int64_t> max_applications;  // Absent: no queue has a cap.
+  std::optional<int64_t> max_applications_per_queue;
+  int32_t max_priority = 0;
+
+  bool operator==(const AdmissionTerms&) const = default;
+};
+
+// What either scheduler's files compile to. Immutable once built, so actors may share it.
+struct QueuePlan {
+  Dialect dialect = Dialect::capacity;
+  Calculator calculator = Calculator::dominant;
+  ResourceTypes types;
+  QueueTree tree;
+  bool has_queue_file = true;  // Otherwise no queue's key is read.
+  // The CapacityScheduler's legacy mode rounds a share once, not at every level of the tree.
+  bool legacy_capacities = true;
+
+  Resources minimum_allocation;
+  Resources allocation_step;
+  std::optional<Resources> maximum_allocation;  // Absent: the largest node.
+  // Types that `maximum_allocation` leaves to the largest node.
+  std::bitset<kMaxResourceTypes> limited_by_largest_node;
+
+  std::optional<int64_t> default_user_max_running_applications;
+  std::map<std::string, int64_t, std::less<>> user_max_running_applications;
+
+  AdmissionTerms admission;
+  AccessRules access;
+  PlacementTerms placement;
+  PreemptionTerms preemption;
+  OverAllocationTerms over_allocation;
+};
+
+}  // namespace heddle

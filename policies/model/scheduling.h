@@ -1,0 +1,175 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policies/model/ids.h"
+#include "policies/model/queue_plan.h"
+
+// The values that go into the Scheduler and come out of it.
+namespace heddle {
+
+// A node's position in the scheduler's tables. It is never given to a node of another name.
+enum class NodeId : uint32_t {};
+// Chosen by the application.
+enum class AskId : uint32_t {};
+
+enum class ExecutionType { guaranteed, opportunistic };
+
+// Heddle's own agent, or a stock NodeManager.
+enum class NodeKind { agent, stock };
+
+struct NodeSpec {
+  std::string name;  // host:port
+  std::string host;
+  std::string rack = "/default-rack";
+  std::string label;
+  Resources capacity;
+  // False: it counts toward the cluster's size and keeps its containers, but takes no more.
+  bool takes_work = true;
+  // It evicts opportunistic containers by itself, and its machine is not short of memory.
+  bool takes_opportunistic = false;
+  // False: it is known from before a restart, and has yet to report. It takes no work, and what the
+  // ledger does not have of its size may be held by any recovered attempt.
+  bool reported = true;
+  NodeKind kind = NodeKind::agent;
+};
+
+struct ApplicationSpec {
+  ApplicationId id;
+  std::string queue;  // A full path.
+  std::string user;
+  int32_t priority = 0;  // Higher goes first.
+  Time submitted;
+  std::optional<NodeKind> node_kind;  // It runs on no other.
+  // Its master was started before a restart, so it counts as running, and may hold containers on
+  // nodes that have yet to report.
+  bool recovered_attempt = false;
+};
+
+// A size as it was asked for, before it was rounded up. 0: it was not rounded, or nobody knows.
+struct UnroundedSize {
+  int64_t memory_mb = 0;
+  int64_t vcores = 0;
+};
+
+struct Ask {
+  AskId id{};
+  Resources size;  // Normalized. Like the label, it changes only once the id is retired or reset.
+  std::string label;
+  // Wanted now, by a sender that had seen `grants_seen` grants for this ask. Later grants are
+  // subtracted, so an ask that crosses a grant is not served twice.
+  int64_t count = 0;
+  int64_t grants_seen = 0;
+  int32_t priority = 0;  // Within the application, lower goes first, as in YARN.
+  bool master = false;
+  bool needs_guarantee = false;
+  std::vector<std::string> hosts;  // Preferred.
+  std::vector<std::string> racks;
+  bool strict_locality = false;
+  // Beside `hosts` and `racks`: how many containers are wanted on each. Empty: any number.
+  std::vector<int64_t> host_counts;
+  std::vector<int64_t> rack_counts;
+  UnroundedSize unrounded;
+  // Names of nodes that it uses only if no other could take it, or after a long wait. The most
+  // shunned comes first.
+  std::vector<std::string> avoided_nodes;
+};
+
+// The containers of an ask that have waited since one moment.
+struct AskBatch {
+  Time since;
+  int64_t count = 0;
+};
+
+struct Container {
+  ContainerId id;
+  ApplicationId application;
+  AskId ask{};
+  NodeId node{};
+  Resources size;
+  std::string label;  // What the ask named; a shared partition's node may have another.
+  int32_t priority = 0;
+  ExecutionType execution = ExecutionType::guaranteed;
+  bool master = false;
+  Time granted;
+  UnroundedSize unrounded;
+};
+
+struct Grant {
+  ContainerId id;
+  ApplicationId application;
+  AskId ask{};
+  NodeId node{};
+  ExecutionType execution = ExecutionType::guaranteed;
+  Duration waited{};  // Since it was asked for.
+};
+
+struct Preemption {
+  // A victim is warned, and then spared or taken. Observe-only mode stops at `observed`.
+  enum class Step { observed, warned, spared, taken };
+
+  Step step = Step::warned;
+  ContainerId victim;
+  ApplicationId beneficiary;
+  std::string reason;       // A metric's label, such as "queue_guarantee".
+  std::string explanation;  // A sentence: who benefits, and the shares at that moment.
+  Time deadline;
+};
+
+struct Decisions {
+  std::vector<Grant> grants;
+  std::vector<ContainerId> promotions;  // Opportunistic until now, guaranteed from now.
+  std::vector<Preemption> preemptions;  // A taken container holds its room until it is released.
+  // When to pass again if nothing happens before; `now` if the pass ran out of budget.
+  std::optional<Time> next_pass;
+};
+
+struct WaitReason {
+  std::string code;
+  std::string message;
+};
+
+// The cluster as one application can use it: the nodes of its labels, less its blacklist.
+struct ApplicationView {
+  int64_t nodes = 0;
+  Resources capacity;
+  Resources user_limit;
+  Resources headroom;
+};
+
+struct PartitionFigures {
+  std::string label;
+  Resources minimum;
+  Resources maximum;
+  Resources fair_share;  // FairScheduler only.
+  Resources used;        // By guaranteed containers.
+  Resources borrowed;    // Under a shared label, by asks that named none. Not part of `used`.
+  Resources opportunistic;
+  Resources reserved;
+  Resources pending;
+  int64_t containers = 0;
+  int64_t pending_containers = 0;
+  int64_t reserved_containers = 0;
+  Resources masters;  // Part of `used`.
+  std::optional<Resources> master_limit;
+};
+
+// A parent's figures include its descendants'.
+struct QueueFigures {
+  std::string path;
+  bool leaf = true;
+  QueueState state = QueueState::running;
+  int64_t running_applications = 0;
+  int64_t waiting_applications = 0;
+  std::optional<Time> oldest_wait_since;
+  std::vector<PartitionFigures> partitions;  // The default partition first.
+};
+
+struct QueueChanges {
+  std::vector<QueueFigures> changed;
+  std::vector<std::string> removed;
+};
+
+}  // namespace heddle

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "policies/scheduler/ledger/cluster.h"
+
+namespace heddle::engine {
+
+// Why each node cannot take an ask. A node counts under its first reason, or each type it lacks.
+class NodeTally {
+ public:
+  NodeTally(const Cluster& cluster, const Demand& demand);
+
+  // Of the nodes that it may use.
+  int64_t large_enough() const { return large_enough_; }
+  int64_t with_room() const { return with_room_; }
+  int64_t to_borrow() const { return to_borrow_; }  // Of those with room.
+  // One with room that it keeps off for now, if any.
+  const Node* avoided() const { return closed(Bar::avoided).with_room; }
+  // One with room that a master must leave to tasks, if any.
+  const Node* left_to_tasks() const { return left_to_tasks_; }
+
+  // The message for an ask that no node could take even when empty.
+  std::string none_fits(std::string_view waiting) const;
+  // Sentences for one that lacks room: the nodes ruled out, and any room that is closed to it.
+  std::string none_has_room() const;
+
+ private:
+  enum class Bar { kind, label, late, not_taking_work, blacklist, locality, avoided };
+  static constexpr size_t kBars = 7;
+  struct Closed {
+    int64_t nodes = 0;
+    const Node* large_enough = nullptr;
+    const Node* with_room = nullptr;
+  };
+
+  const Closed& closed(Bar bar) const { return closed_[static_cast<size_t>(bar)]; }
+  std::optional<Bar> bar_to(const Node& node) const;
+  void add(const Node& node);
+  std::string ruled_out() const;
+  std::string how_to_open(Bar bar, const Node& node) const;
+  std::string how_to_fit() const;
+
+  const Cluster& cluster_;
+  const Demand& demand_;
+  int64_t nodes_ = 0;
+  std::array<Closed, kBars> closed_{};
+  std::array<int64_t, kMaxResourceTypes> too_small_{};
+  std::array<int64_t, kMaxResourceTypes> too_full_{};
+  Resources largest_;  // Of those that it may use, by type.
+  const Node* left_to_tasks_ = nullptr;
+  int64_t reserved_ = 0;
+  const Reservation* kept_for_another_ = nullptr;
+  int64_t large_enough_ = 0;
+  bool fits_beside_masters_ = false;
+  int64_t with_room_ = 0;
+  int64_t to_borrow_ = 0;
+};
+
+}  // namespace heddle::engine

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "policies/scheduler/ledger/cluster.h"
+
+namespace heddle::engine {
+
+// Recounts every total from the containers, asks and reservations. A sentence for each that
+// differs.
+std::vector<std::string> audit(const Cluster& cluster);
+
+}  // namespace heddle::engine

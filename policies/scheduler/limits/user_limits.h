@@ -1,0 +1,39 @@
+#pragma once
+
+#include "policies/scheduler/ledger/cluster.h"
+
+// How much of a leaf one user may hold. As in YARN, a user is refused only once it holds more than
+// the limit, so the size of an ask plays no part, and small asks cannot starve a large one here.
+namespace heddle::engine {
+
+struct UserLimit {
+  // Which term of the formula decides.
+  enum class Cause { factor, queue_maximum, other_users };
+
+  Resources amount;
+  Cause cause = Cause::factor;
+};
+
+// The limit that grants obey. The leaf must limit its users. A user with no ask counts as if it
+// had one. The limit depends on what the user itself is `holding`.
+UserLimit user_limit(const Cluster& cluster, const TenantAccount& user, const Resources& holding);
+// The most that the limit can grow to.
+Resources user_ceiling(const Cluster& cluster, const TenantAccount& user);
+// What is left to the user when all who hold or want anything in the leaf take their part.
+Resources user_share(const Cluster& cluster, const TenantAccount& user, Fraction total_weight);
+
+// What the user may hold on late nodes is added to `holding`.
+bool is_over_limit(const Cluster& cluster, const TenantAccount& user, const Resources& holding);
+// How many containers of that size, up to `most`, a user within its limit is granted in a row.
+int64_t grants_within_user_limit(const Cluster& cluster, const TenantAccount& user,
+                                 const Resources& size, int64_t most);
+// Takes the user out of the order if it is over its limit, and says whether it did.
+bool stop_if_over_limit(Cluster& cluster, TenantAccount& user);
+// Brings the leaf's sums up to date with the user's totals.
+void recount_user(Cluster& cluster, TenantAccount& user);
+// Follows a change in the leaf's guarantee or the partition's size.
+void remeasure_users(Cluster& cluster, QueueAccount& leaf);
+// Lets the leaf's users that are no longer over their limits back into the order.
+void review_users(Cluster& cluster, QueueAccount& leaf);
+
+}  // namespace heddle::engine

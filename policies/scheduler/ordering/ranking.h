@@ -1,0 +1,101 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <bit>
+#include <cstdint>
+#include <span>
+
+#include "policies/scheduler/asks/shapes.h"
+
+namespace heddle::engine {
+
+// Lower goes first. No two siblings have the same `sequence`.
+struct Rank {
+  int64_t tier = 0;
+  double use = 0;  // Never negative, so that its bits sort as it does.
+  int64_t tie_break = 0;
+  uint64_t sequence = 0;
+
+  bool operator==(const Rank&) const = default;
+  // Uses are often equal, and unpredictably so: each field borrows from the next, with no branch.
+  bool operator<(const Rank& other) const {
+    if (tier != other.tier) return tier < other.tier;
+    const bool wins_tie = tie_break < other.tie_break + int64_t{sequence < other.sequence};
+    return std::bit_cast<int64_t>(use) < std::bit_cast<int64_t>(other.use) + int64_t{wins_tie};
+  }
+};
+
+// Something that takes turns with its siblings: a queue, a user, an application or an ask.
+class Contender {
+ public:
+  // What it would take now. With none, it is in no ranking.
+  ShapeSet wanted() const { return wanted_; }
+
+ private:
+  friend class Ranking;
+
+  Rank rank_;
+  ShapeSet wanted_ = 0;
+};
+
+// Contenders in order, in short sorted runs. Most rankings are one run, and none reads a contender
+// to move another. A search passes over a whole run that wants none of its shapes.
+class Ranking {
+ public:
+  struct Entry {
+    Rank rank;
+    ShapeSet wanted = 0;
+    Contender* contender = nullptr;
+  };
+
+  // Adds, moves or removes the contender.
+  void set(Contender& contender, const Rank& rank, ShapeSet wanted);
+
+  ShapeSet wanted() const { return wanted_; }
+  // The first few, or all.
+  std::span<const Entry> head() const { return runs_.front().entries; }
+  [[gnu::always_inline]] void prefetch_head() const {
+    for (const Entry& entry : head()) __builtin_prefetch(&entry.contender);
+  }
+
+  // The first that wants one of the shapes and that `accept` takes. Null if there is none.
+  template <class Accept>
+  const Entry* find(ShapeSet shapes, Accept accept) const {
+    if ((wanted_ & shapes) == 0) return nullptr;
+    for (const Run& run : runs_) {
+      if ((run.wanted & shapes) == 0) continue;
+      for (const Entry& entry : run.entries) {
+        if ((entry.wanted & shapes) != 0 && accept(entry)) return &entry;
+      }
+    }
+    return nullptr;
+  }
+  const Entry* first(ShapeSet shapes) const {
+    return find(shapes, [](const Entry&) { return true; });
+  }
+
+ private:
+  static constexpr size_t kLongestRun = 64;
+
+  struct Run {
+    ShapeSet wanted = 0;
+    absl::InlinedVector<Entry, 1> entries;
+  };
+
+  Run& run_for(const Rank& rank);
+  // Out of line, which keeps the common case short: a move within a run.
+  [[gnu::noinline]] void insert(Entry entry);
+  [[gnu::noinline]] void erase(Run& run, const Entry& entry);
+  void split(Run& run);
+  // Moves the entries of the next run into this one, if they are few enough.
+  bool absorb_next(Run& run);
+  // Follows a change in what the run's entries want.
+  [[gnu::noinline]] void recount(Run& run);
+
+  ShapeSet wanted_ = 0;
+  // Never empty, and only a sole run has no entry.
+  absl::InlinedVector<Run, 1> runs_ = absl::InlinedVector<Run, 1>(1);
+};
+
+}  // namespace heddle::engine

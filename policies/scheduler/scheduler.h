@@ -1,0 +1,86 @@
+#pragma once
+
+#include <memory>
+
+#include "policies/admission/admission.h"
+#include "policies/model/scheduling.h"
+
+namespace heddle {
+
+namespace engine {
+struct Cluster;
+}
+struct SchedulerSnapshot;
+
+// The one engine. Events go in through the verbs below, which only take note; pass() decides.
+// A verb that names an unknown application or container does nothing, as messages may be late.
+class Scheduler {
+ public:
+  Scheduler(std::shared_ptr<const QueuePlan> plan, ContainerId first_container);
+  ~Scheduler();
+
+  // Containers and asks stay. A queue that the plan lacks drains under its old limits, and goes
+  // when it is empty.
+  void set_plan(std::shared_ptr<const QueuePlan> plan);
+  // Forgets a dynamic queue, as soon as it is empty.
+  void expire_queue(std::string_view path);
+  // While nodes are still to report after a restart, nothing is preempted or reserved.
+  void set_recovering(bool recovering);
+
+  // Adds the node, or changes anything about it; its containers stay.
+  NodeId set_node(const NodeSpec& node);
+  // Releases its containers, and returns them.
+  std::vector<Container> remove_node(NodeId node);
+
+  // Creates its queue if that is dynamic. Does nothing if the application is known.
+  void add_application(const ApplicationSpec& application);
+  // Takes all that it holds and wants to the queue, which is created if it is dynamic. It is never
+  // refused: the queue's limits bind later grants.
+  void move_application(ApplicationId application, const std::string& queue);
+  void set_priority(ApplicationId application, int32_t priority);
+  // An ask keeps its waits and its reservations when its hosts, racks or strictness change.
+  void set_ask(ApplicationId application, const Ask& ask, Time now);
+  // Forgets the ask and its tally of grants, so that the id is as new. Its containers stay.
+  void retire_ask(ApplicationId application, AskId ask);
+  // Hosts, and racks, whose names begin with a slash.
+  void set_blacklist(ApplicationId application, const std::vector<std::string>& places);
+  // For a new generation: every ask's count, and its tally of grants, go back to 0. Any id may come
+  // back with other terms.
+  void reset_asks(ApplicationId application);
+  // Withdraws its asks. It is forgotten once its last container is released.
+  void finish_application(ApplicationId application);
+
+  // Enters a container that a node reports, whatever the limits say. False if its application is
+  // unknown; true, with no change, if the ledger has it already.
+  bool restore(const Container& container);
+  void release(ContainerId container);
+  // The container's recent peak. Until the first call, it counts at its full size.
+  void observe(ContainerId container, int64_t memory_mb, int64_t milli_vcores);
+
+  // Makes at most `budget` grants, so that the caller can read its mail between passes.
+  Decisions pass(Time now, size_t budget);
+
+  std::optional<Container> find(ContainerId container) const;
+  // Whether the ledger has it on another node. Unlike find(), it hurries no release.
+  bool is_elsewhere(ContainerId container, NodeId node) const;
+  std::vector<Container> containers_of(ApplicationId application) const;
+  std::vector<Container> containers_on(NodeId node) const;
+  PartitionSizes partition_sizes() const;
+  // The largest amount of each type on any node. Absent if there is no node.
+  std::optional<Resources> largest_node() const;
+
+  std::optional<ApplicationView> view(ApplicationId application);
+  // Never empty.
+  std::vector<WaitReason> why(ApplicationId application, Time now);
+  // The queues that changed since the last call, or all of them.
+  QueueChanges take_queue_changes(bool all);
+  // Recounts everything from the containers, and returns a sentence for each total that differs.
+  std::vector<std::string> audit() const;
+  // A copy of its state, for a forecast. It reads everything.
+  SchedulerSnapshot snapshot(Time now) const;
+
+ private:
+  std::unique_ptr<engine::Cluster> cluster_;
+};
+
+}  // namespace heddle

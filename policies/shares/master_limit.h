@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "policies/model/queue_plan.h"
+
+// How much of a leaf its applications' masters may hold. Absent: they are not limited.
+namespace heddle {
+
+struct MasterLimitBasis {
+  std::string_view label;
+  Resources partition_size;
+  Resources minimum;  // The leaf's effective capacities in that partition.
+  Resources maximum;
+  // Its maximum, less what other queues occupy of it. On an idle cluster, the maximum itself.
+  Resources reachable;
+  Resources fair_share;  // FairScheduler only.
+};
+
+std::optional<Fraction> master_share_in(const QueueSpec& leaf, std::string_view label);
+
+std::optional<Resources> master_limit(const QueuePlan& plan, const QueueSpec& leaf,
+                                      const MasterLimitBasis& basis);
+
+// One user's part of it, while `active_users` users have asks in the leaf.
+std::optional<Resources> user_master_limit(const QueuePlan& plan, const QueueSpec& leaf,
+                                           const MasterLimitBasis& basis, int64_t active_users,
+                                           Fraction user_weight);
+
+}  // namespace heddle

@@ -1,0 +1,1 @@
+heddle_test(net_test heddle_net)

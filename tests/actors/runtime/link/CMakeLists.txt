@@ -1,1 +1,0 @@
-heddle_test(link_test heddle_link)

@@ -1,0 +1,2 @@
+heddle_test(simulation_test heddle_replay)
+heddle_subfolders()

@@ -1,0 +1,1 @@
+heddle_test(lifecycle_test heddle_policies)

@@ -1,2 +1,0 @@
-heddle_test(simulation_test heddle_simulate)
-heddle_subfolders()

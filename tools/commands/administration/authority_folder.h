@@ -1,0 +1,42 @@
+#pragma once
+
+#include <kj/io.h>
+
+#include "actors/net/tls/certificate.h"
+
+namespace heddle {
+
+struct FiledCertificate {
+  CertificateHolder holder;
+  std::filesystem::path folder;
+  Time expires_at;
+  std::string_view state;  // "made", "renewed", "kept" or "expired"
+};
+
+// An authority's key and certificate, and under hosts/ a folder for each machine. No key in it is
+// ever replaced, and a run that is cut short can be repeated. What fails throws InputError.
+class AuthorityFolder {
+ public:
+  // It keeps other processes waiting until it is destroyed.
+  AuthorityFolder(const std::filesystem::path& path, bool may_create);
+
+  FiledCertificate authority() const;
+  // Managers first, and then by host.
+  std::vector<CertificateHolder> holders() const;
+  FiledCertificate look_up(const CertificateHolder& holder) const;
+  // Makes what the holder lacks, and with `renew` a new certificate in any case.
+  FiledCertificate provide(const CertificateHolder& holder, std::chrono::days validity,
+                           bool renew) const;
+
+ private:
+  std::filesystem::path folder_of(const CertificateHolder& holder) const;
+  void create_authority() const;
+
+  const std::filesystem::path path_;
+  kj::AutoCloseFd lock_;
+  bool created_ = false;
+  std::vector<Certificate> authorities_;  // The first signs. Hosts trust them all.
+  std::optional<PrivateKey> key_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "actors/gateway/gateway.h"
+#include "actors/manager/leadership/manager_process.h"
+#include "actors/net/sockets/manager_address.h"
+#include "policies/config/site/ha_settings.h"
+#include "tools/cli/subcommand.h"
+#include "tools/commands/daemons/foreground.h"
+
+namespace heddle {
+
+namespace {
+
+ConfigurationSource source_for_this_manager(const Arguments& arguments) {
+  ConfigurationSource source = arguments.configuration_source();
+  const Configuration read = load_site(source);
+  if (read.errors.empty() && !manager_ids(read.site).empty() && !read.site.text(kManagerIdKey)) {
+    source.overrides.emplace_back(kManagerIdKey, id_of_local_manager(read.site));
+  }
+  return source;
+}
+
+class ManagerPremises final : public ManagerProcess::Premises {
+ public:
+  ManagerPremises(Foreground& foreground, const Properties& site)
+      : foreground_(foreground), site_(site) {}
+
+  CafHostSettings host_settings() override {
+    CafHostSettings hosting = hosting_;
+    hosting.threads =
+        static_cast<size_t>(site_.integer("heddle.manager.threads")
+                                .value_or(std::clamp(std::thread::hardware_concurrency(), 2U, 8U)));
+    return hosting;
+  }
+
+  void log_addresses(Host& host) const override {
+    host.log(
+        LogLevel::info,
+        fmt::format(
+            "listening for clients on {}, agents on {} and HTTP on {}; for Hadoop's clients on {}",
+            gateway_.client_address().to_string(), gateway_.agent_address().to_string(),
+            gateway_.web_address().to_string(), gateway_.hadoop_client_address().to_string()));
+  }
+
+  void stand_by(Host& host) override { gateway_.stand_by(host); }
+  void set_standby_news(const std::string& reason, const std::string& leader_id) override {
+    gateway_.set_standby_news(reason, web_address_of(leader_id));
+  }
+  void serve(Host& host, Manager& manager) override { gateway_.serve(host, manager); }
+  void stop_serving() override { gateway_.stop(); }
+  int wait() override { return foreground_.wait(); }
+  std::optional<int> wait_for(Duration limit) override { return foreground_.wait_for(limit); }
+
+ private:
+  std::optional<Endpoint> web_address_of(const std::string& id) const {
+    if (id == site_.text(kManagerIdKey) || std::ranges::count(manager_ids(site_), id) == 0) {
+      return std::nullopt;
+    }
+    return kWebAddress.to_reach(as_manager(site_, id));
+  }
+
+  Foreground& foreground_;
+  const Properties& site_;
+  const CafHostSettings hosting_ = foreground_.host_settings(site_);
+  Gateway gateway_{site_};
+};
+
+int run_manager(const Arguments& arguments) {
+  Foreground foreground;
+  ManagerProcess process(source_for_this_manager(arguments));
+  // Ports before the store, so that a manager that cannot listen leaves nothing behind.
+  ManagerPremises premises(foreground, process.site());
+  return process.run(premises);
+}
+
+const Registration kManager({.name = "manager",
+                             .summary = "Run the cluster's manager, in the foreground",
+                             .run = run_manager});
+
+}  // namespace
+
+}  // namespace heddle

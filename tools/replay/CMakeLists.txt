@@ -1,0 +1,1 @@
+heddle_library(heddle_replay heddle_simulation heddle_cli)

@@ -1,1 +1,0 @@
-heddle_library(heddle_simulate heddle_manager heddle_agent heddle_cli)
