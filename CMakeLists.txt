@@ -9,7 +9,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 # Assertions stay on: a wrong ledger is worse than a restart.
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# -g1 is enough to read a crash's stack. With relative paths, other checkouts can use ccache's copy.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+add_compile_options(-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
 # For tests/sanitize. Linked statically, or UBSan ignores where it is told to write its reports.
 set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -w -fsanitize=address,undefined -fno-sanitize-recover=all")
 set(CMAKE_EXE_LINKER_FLAGS_SANITIZE "-static-libasan -static-libubsan")

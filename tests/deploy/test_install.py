@@ -139,3 +139,15 @@ def test_built_from_a_git_url_it_runs_jobs_with_the_checkout_gone(tmp_path: Path
     for cluster in cluster_of(prefix, tmp_path):
         assert cluster.heddle("run", "--queue", "batch", "--", "pwd").stdout == f"{os.getcwd()}\n"
         assert "<title>" in local_cluster.http_get(cluster.description()["web"])
+
+
+def test_the_debug_symbols_are_packaged_apart(package: Path, tmp_path: Path) -> None:
+    (symbols,) = package.parent.glob("heddle-dbgsym_*.ddeb")
+    for each in (package, symbols):
+        run("dpkg-deb", "--extract", each, tmp_path)
+    program = tmp_path / "usr/bin/heddle"
+    assert ".debug_line" not in run("readelf", "--sections", program)
+    build_id = run("readelf", "--notes", program).partition("Build ID: ")[2].split()[0]
+    file = tmp_path / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    address = next(line for line in run("nm", file).splitlines() if line.endswith(" T main"))
+    assert "tools/main.cpp:" in run("addr2line", "-e", file, address.split()[0])
