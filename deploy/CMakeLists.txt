@@ -7,7 +7,7 @@ install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME heddle.con
 install(FILES ../messages/public/client.capnp ../messages/public/values.capnp DESTINATION share/heddle/schema)
 install(PROGRAMS python/submit.py DESTINATION share/heddle/python)
 install(DIRECTORY example monitoring DESTINATION share/heddle)
-install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/heddle)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md DESTINATION share/doc/heddle)
 install(DIRECTORY ../docs DESTINATION share/doc/heddle)
 
 install(CODE "set(deploy [[${CMAKE_CURRENT_SOURCE_DIR}]])

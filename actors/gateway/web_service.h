@@ -9,7 +9,8 @@
 
 namespace heddle {
 
-// The web address: /metrics, YARN's REST API and the applications' own pages. See docs/rest-api.md.
+// The web address: /metrics, YARN's REST API and the applications' own pages. See
+// docs/reference/rest-api.md.
 class WebService {
  public:
   WebService(ManagerCalls& calls, ReplyPorts& reply_ports, const WebGuard& guard);

@@ -1,8 +1,8 @@
 <?xml version="1.0"?>
 <!--
   As installed, this is a cluster of one machine that listens only on loopback.
-  `heddle check` validates this folder. share/doc/heddle/docs has deployment.md, for several
-  machines, and configuration.md, for every key.
+  `heddle check` validates this folder. share/doc/heddle/docs has guides/deployment.md, for several
+  machines, and reference/configuration.md, for every key.
 -->
 <configuration>
   <property>

@@ -1,4 +1,4 @@
-# docs/monitoring.md says what to do about each. alerts_test.yml tests them.
+# docs/guides/monitoring.md says what to do about each. alerts_test.yml tests them.
 groups:
   - name: heddle
     rules:

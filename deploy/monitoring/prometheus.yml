@@ -1,4 +1,4 @@
-# Scrapes one Heddle cluster. docs/monitoring.md says how to add it to a server of your own.
+# Scrapes one Heddle cluster. docs/guides/monitoring.md says how to add it to a server of your own.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

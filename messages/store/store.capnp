@@ -3,7 +3,7 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("heddle::wire");
 
-# How the store is laid out; see docs/architecture.md. Fields are only ever added.
+# How the store is laid out; see docs/internals/recovery.md. Fields are only ever added.
 
 # Rewritten by each commit, so that a record that is lost, added or out of date is noticed.
 struct StoreSeal {

@@ -1,4 +1,7 @@
-"""Measures Heddle beside YARN. tests/bench/run starts it; docs/performance.md has the method."""
+"""Measures Heddle beside YARN. tests/bench/run starts it.
+
+docs/reference/performance.md has the method.
+"""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""The promises of docs/reliability.md, checked on a history that job_history.py recorded."""
+"""The promises of docs/reference/reliability.md, checked on a history from job_history.py."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

@@ -67,7 +67,7 @@ def test_an_agents_metrics_follow_its_containers_in_a_fixed_set_of_series(
 
     scrape = http_get(f"http://{address}/metrics")
     subprocess.run(["promtool", "check", "metrics"], input=scrape, text=True, check=True)
-    manual = (Path(__file__).parents[2] / "docs/metrics.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/metrics.md").read_text()
     assert [name for name in busy if f"`{name.partition('{')[0]}`" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""Each kind of fault does to a live cluster what docs/faults.md says, and then ends."""
+"""Each kind of fault does to a live cluster what docs/reference/faults.md says, and then ends."""
 
 import time
 from collections.abc import Iterator

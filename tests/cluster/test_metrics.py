@@ -61,7 +61,9 @@ def test_a_scrape_is_clean_and_every_metric_is_documented(cluster: Cluster) -> N
     declared = re.findall(r"heddle_\w+", (root / "actors/metrics/metric_families.h").read_text())
     assert set(re.findall(r"# TYPE (\w+)", text)) <= set(declared)
     of_the_manager = r"^\| `(heddle_(?!agent_)\w+)"
-    documented = re.findall(of_the_manager, (root / "docs/metrics.md").read_text(), re.MULTILINE)
+    documented = re.findall(
+        of_the_manager, (root / "docs/reference/metrics.md").read_text(), re.MULTILINE
+    )
     assert sorted(documented) == sorted(declared)
 
 

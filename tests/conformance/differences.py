@@ -1,4 +1,4 @@
-"""The disagreements that are intended. docs/yarn-compatibility.md gives each rule's reason.
+"""The disagreements that are intended. docs/reference/yarn-compatibility.md gives their reasons.
 
 A rule excuses one figure, after checking that the case is of its kind and that Heddle's value is
 the intended one. A figure that no rule excuses fails the test.

@@ -15,7 +15,7 @@ from .fair_cases import fair_case
 from .sides import ask_heddle, ask_yarn
 from .workloads import saturated_case
 
-MANUAL = Path(__file__).parents[2] / "docs" / "yarn-compatibility.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/yarn-compatibility.md"
 COVERED = """percent; weight; absolute; vector; legacy off; maximum; vector maximum; units; labels;
     dominant calculator; omitted type; maximum-applications; global-queue-max-application;
     maximum-am-resource-percent; minimum-user-limit-percent; user-limit-factor; max-parallel-apps;

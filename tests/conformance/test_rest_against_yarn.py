@@ -21,7 +21,7 @@ FILES = {
 }
 
 # Patterns for "SCHEDULER METHOD PATH FIELD:TYPE", each of which must match something.
-# docs/rest-api.md has the same list.
+# docs/reference/rest-api.md has the same list.
 REFUSED_CHANGES = r"PUT /apps/APP/(queue \(unknown\)|timeout \(malformed\)) "
 ONLY_YARN = [
     r"\.clusterInfo\.\w+BuiltOn:",

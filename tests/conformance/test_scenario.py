@@ -9,14 +9,15 @@ from .web import fields
 
 pytestmark = pytest.mark.slow
 
-# By note: what YARN gives, and what Heddle is meant to. docs/yarn-compatibility.md says why.
+# By note: what YARN gives, and what Heddle is meant to.
+# docs/reference/yarn-compatibility.md says why.
 DIFFERENCES = {
     "granted within the asking call": ("0", "1"),
     "an opportunistic ask on an idle cluster": ("OPPORTUNISTIC", "GUARANTEED"),
     "a malformed deadline": ("DateTimeParseException", "YarnException"),
 }
 
-# Fields that docs/rest-api.md lists as left out, and as added.
+# Fields that docs/reference/rest-api.md lists as left out, and as added.
 LEFT_OUT = [
     r"\.clusterInfo\.\w+BuiltOn:",
     r"\.clusterMetrics\.(containersReserved|containerAssignedPerSecond|rmEventQueueSize):",

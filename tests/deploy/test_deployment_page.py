@@ -1,4 +1,4 @@
-"""docs/deployment.md's own commands, on three Debian roots in namespaces of their own.
+"""docs/guides/deployment.md's own commands, on three Debian roots in namespaces of their own.
 
 Only systemctl and scp are stand-ins.
 """
@@ -17,7 +17,7 @@ from .debian_guest import run
 
 pytestmark = pytest.mark.slow
 
-PAGE = Path(__file__).parents[2] / "docs/deployment.md"
+PAGE = Path(__file__).parents[2] / "docs/guides/deployment.md"
 ADDRESSES = {"manager": "10.0.0.1", "node1": "10.0.0.11", "node2": "10.0.0.12"}
 PLACES = {
     "# On every machine": ["manager", "node1", "node2"],

@@ -75,7 +75,7 @@ def test_every_alert_passes_a_unit_test_and_has_a_remedy() -> None:
     run("promtool", "test", "rules", MONITORING / "alerts_test.yml")
     alerts = set(re.findall(r"- alert: (\w+)", (MONITORING / "alerts.yml").read_text()))
     firing = re.findall(r"- alertname: (\w+)", (MONITORING / "alerts_test.yml").read_text())
-    remedies = re.findall(r"\| `(Heddle\w+)` \|", (ROOT / "docs/monitoring.md").read_text())
+    remedies = re.findall(r"\| `(Heddle\w+)` \|", (ROOT / "docs/guides/monitoring.md").read_text())
     assert alerts == set(firing) == set(remedies)
 
 
@@ -121,7 +121,7 @@ def test_every_series_that_an_alert_reads_exists(prometheus: Prometheus) -> None
 def test_the_documented_queries_run_and_a_parent_counts_its_leaves_first_victims(
     prometheus: Prometheus,
 ) -> None:
-    page = (ROOT / "docs/metrics.md").read_text()
+    page = (ROOT / "docs/reference/metrics.md").read_text()
     for query in re.findall(r"\? \| `(.*)` \|", page):
         prometheus.series(query)
     (of_a_parent,) = re.findall(r"`(sum\(increase\(heddle_preempted.*)`", page)

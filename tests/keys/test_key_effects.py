@@ -195,7 +195,7 @@ def test_every_declared_key_has_a_demonstration() -> None:
 
 def documented_names(page: str, last_heading: str | None = None) -> list[tuple[str, str]]:
     """What the first column of each table of keys or elements holds, with that column's heading."""
-    text = (ROOT / "docs" / page).read_text()
+    text = (ROOT / "docs/reference" / page).read_text()
     names, heading = [], ""
     for line in text.partition(last_heading or "\0")[0].splitlines():
         first = line.split("|")[1].strip() if line.startswith("|") else ""
@@ -208,7 +208,7 @@ def test_every_documented_key_has_a_demonstration() -> None:
     shown, missing = demonstrated(), []
     for heading, name in documented_names(
         "configuration.md", "## A swap from YARN"
-    ) + documented_names("agent.md"):
+    ) + documented_names("agent-configuration.md"):
         if heading == "Element":
             pattern = f"<{name}>"
         elif heading == "Key":

@@ -59,7 +59,8 @@ Methods absent_methods(std::initializer_list<const char*> names) {
     methods[name] = [name](const Call&) -> kj::Promise<std::string> {
       return remote_failure(
           errors::kYarn,
-          fmt::format("Heddle has no method {}; docs/yarn-compatibility.md lists those that it has",
+          fmt::format("Heddle has no method {}; docs/reference/yarn-compatibility.md lists "
+                      "those that it has",
                       name));
     };
   }

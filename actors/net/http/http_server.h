@@ -9,8 +9,9 @@
 
 namespace heddle {
 
-// Serves a router's routes, within the limits and behind the checks that docs/security.md states
-// for every HTTP address. A Listener limits the connections of trusted peers.
+// Serves a router's routes, within the limits and behind the checks that docs/reference/ states for
+// every HTTP address, in limits.md and security.md. A Listener limits the connections of trusted
+// peers.
 class HttpServer {
  public:
   // It keeps both references.

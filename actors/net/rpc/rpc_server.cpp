@@ -261,8 +261,8 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
     const auto method = entry_for(protocol->second, call.method());
     if (method == protocol->second.end()) {
       refuse(errors::kNoSuchMethod,
-             fmt::format("Heddle has no method {:.200} in {}; docs/yarn-compatibility.md lists "
-                         "those that it has",
+             fmt::format("Heddle has no method {:.200} in {}; "
+                         "docs/reference/yarn-compatibility.md lists those that it has",
                          call.method(), protocol->first));
     }
     return method->second;

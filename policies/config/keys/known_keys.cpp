@@ -32,7 +32,7 @@ constexpr std::string_view kAlwaysRecovers =
     "the store is in ZooKeeper with HA, and otherwise in heddle.manager.state-dir";
 constexpr std::string_view kNoVirtualMemory = "virtual memory is not limited";
 
-// docs/configuration.md lists these too, and a test keeps it whole.
+// docs/reference/configuration.md lists these too, and a test keeps it whole.
 constexpr KnownKey kKnownKeys[] = {
     {"yarn.resourcemanager.scheduler.class"},
     {"yarn.resourcemanager.nodes.include-path"},

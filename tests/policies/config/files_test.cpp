@@ -180,7 +180,7 @@ TEST(Keys, ThatAreUnsafeToIgnoreOrMalformedAreAllRefusedAtOnce) {
 }
 
 TEST(Keys, AreAllInTheManual) {
-  std::ifstream file(HEDDLE_SOURCE_DIR "/docs/configuration.md");
+  std::ifstream file(HEDDLE_SOURCE_DIR "/docs/reference/configuration.md");
   const std::string manual{std::istreambuf_iterator<char>(file), {}};
   for (const auto table : {known_keys(), known_queue_keys()}) {
     for (const KnownKey& known : table) {
