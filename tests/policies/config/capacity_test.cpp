@@ -322,7 +322,8 @@ TEST(RemovedQueues, BecomeDrainingLeavesWithNoGuarantee) {
                 HasSubstr("no longer"));
     const auto capacities = compute_capacities(*plan, tree, "", amounts(1000, 10));
     EXPECT_EQ(capacities[leaf].minimum, amounts(0, 0));
-    EXPECT_EQ(capacities[leaf].maximum, amounts(1000, 10));
+    // Its old maximum is not known, so it starts from the smallest container.
+    EXPECT_EQ(capacities[leaf].maximum, amounts(1000, 1));
     EXPECT_EQ(capacities[2].minimum, amounts(1000, 10));
   }
 }
