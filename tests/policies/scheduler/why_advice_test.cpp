@@ -54,11 +54,7 @@ bool must_be_written(std::string_view name) {
 class Operator {
  public:
   Operator(RandomCluster& cluster, ApplicationId id)
-      : cluster_(cluster),
-        s_(cluster.s),
-        id_(id),
-        job_(cluster.jobs.at(id)),
-        configuration_(cluster.configuration) {}
+      : s_(cluster.s), id_(id), job_(cluster.jobs.at(id)), configuration_(cluster.configuration) {}
 
   // Returns what it did, in a word or a key.
   std::string follow(const WaitReason& reason) {
@@ -174,7 +170,6 @@ class Operator {
     return element + path;
   }
 
-  RandomCluster& cluster_;
   Scenario& s_;
   ApplicationId id_;
   RandomCluster::Job& job_;
