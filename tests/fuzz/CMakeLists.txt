@@ -46,11 +46,11 @@ function(parsers name)
 endfunction()
 
 parsers(text policies/model/ids.cpp policies/model/resource_text.cpp policies/model/resource_types.cpp
-        policies/model/setting_text.cpp)
+        policies/model/setting_text.cpp policies/model/java_text.cpp)
 target_link_libraries(text PUBLIC absl::strings fmt::fmt)
 
 parsers(tables tools/replay/csv_table.cpp tools/replay/sls_files.cpp
-        tools/replay/trace.cpp)
+        tools/replay/trace.cpp actors/simulation/workload.cpp)
 target_link_libraries(tables PUBLIC text)
 
 add_library(records STATIC ${record_sources})
