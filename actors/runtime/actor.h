@@ -34,33 +34,38 @@ class Context {
   virtual ~Context() = default;
 
   virtual const Address& self() const = 0;
-  // Differs for every start of an actor in this process, and only grows.
+  // A number for this start of the actor. Every start of any actor in the process gets a higher
+  // one.
   virtual uint32_t incarnation() const = 0;
 
-  // In order for each pair of actors. False if nothing has that address.
+  // Messages between one pair of actors arrive in order. False if nothing has that address.
   virtual bool send(const Address& to, Message message) = 0;
-  // To itself. It cannot be cancelled, but dies with this incarnation; no fault drops it.
+  // Sets a timer that delivers the message to this actor. It cannot be cancelled, but a crash
+  // discards it. Injected faults never drop timers.
   virtual void send_after(Duration delay, Message message) = 0;
 
-  // False, with no effect, if the address is taken. The address takes messages at once.
+  // Starts an actor, which can be sent messages at once. False, with no effect, if the address is
+  // taken.
   virtual bool spawn(const Address& address, ActorFactory factory) = 0;
   virtual bool exists(const Address& address) const = 0;
-  // In order of name. It scans the process, so it is for restarts and reloads only.
+  // Sorted by name. This scans every actor in the process, so keep it off hot paths.
   virtual std::vector<Address> all_of(ActorKind kind) const = 0;
   // Ends this actor when the handler returns. Whatever is in its mailbox is lost.
   virtual void stop() = 0;
-  // The same, but nothing is lost: if mail or a timer comes first, it goes on until it asks again.
+  // Like stop(), but loses no mail: the actor ends only once its mailbox is empty. Handling another
+  // message or timer cancels the request.
   virtual void stop_if_idle() = 0;
   // Ends the process in good order, with exit status 1.
   virtual void fail_process(std::string_view reason) = 0;
 
-  // Never goes back.
+  // Monotonic, even if the wall clock is set back.
   virtual Time now() const = 0;
   virtual uint64_t random() = 0;
   virtual void log(LogLevel level, std::string_view text) = 0;
 
-  // For the faults that only the actor can carry out: the wire::Fault of this kind that strikes it
-  // now, or null. It is also sent each of these as it begins.
+  // For injected faults that the actor must act out itself, such as a failing commit: returns the
+  // wire::Fault of this kind that applies now, or null. The actor also receives each such fault as
+  // a message when it begins.
   virtual Message injected(wire::FaultKind /*kind*/) { return {}; }
 };
 

@@ -6,8 +6,9 @@
 
 namespace heddle {
 
-// An actor's wake-up call. Timers cannot be cancelled, so it starts one only if none is due sooner.
-// On wire::Tick the actor calls rang(), does whatever is due, and sets it for whatever is not.
+// Wakes an actor at its deadlines. Timers cannot be cancelled, so set_for() starts one only if none
+// is due sooner, and later deadlines are not remembered. On wire::Tick the actor calls rang(), does
+// what is due, and calls set_for() again for what is not.
 class Alarm {
  public:
   explicit Alarm(Context& context) : context_(context) {}

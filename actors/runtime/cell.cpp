@@ -69,7 +69,8 @@ void Cell::take_fault(const Address& from, const Message& message) {
   }
 }
 
-// An agent's process is reached through its agent. No agent may strike the manager.
+// Applies a fault that the manager sent over the link to this whole agent process. Only the agent
+// actor accepts one, so that an agent cannot inject faults into the manager.
 void Cell::take_fault_from_link(const Message& message) {
   if (address_.kind() != ActorKind::agent) return;
   const auto fault = message.as<wire::Fault>();
@@ -107,7 +108,7 @@ bool Cell::stalled() {
   return stopping_ || down_until_ || (!faults_.empty() && faults_.stalls());
 }
 
-// Starts the actor if need be, and gives it what was held. True if it can take more.
+// Builds the actor if it is not running, and delivers the held mail. True if it is ready for more.
 bool Cell::resume() {
   if (stalled()) return false;
   if (!actor_) {
@@ -219,7 +220,7 @@ bool CellHost::post(const Address& from, const Address& to, Message message) {
     const auto found = entries_.find(to);
     if (found == entries_.end()) return false;
     entry = found->second;
-    // Under the lock, so that remove() settles every count.
+    // Counted under the lock, so that remove() cannot miss a message and leave the depth too high.
     if (entry.cell) count_mail(*entry.cell, 1);
   }
   if (entry.cell) {

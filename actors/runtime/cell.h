@@ -118,7 +118,7 @@ class CellHost : public Host {
   void spread(const Message& fault);
 
   mutable std::shared_mutex mutex_;
-  FaultRules standing_faults_;  // For actors that start while these last.
+  FaultRules standing_faults_;  // Replayed to actors that start while a fault lasts.
   absl::flat_hash_map<Address, Entry> entries_;
   bool closed_ = false;
   std::array<std::atomic<int64_t>, kActorKindCount> depths_{};

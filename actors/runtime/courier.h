@@ -4,15 +4,15 @@
 
 namespace heddle {
 
-// When to try again: after a second, then twice as long each time, up to a bound.
+// A retry timer with exponential backoff: 1 s, doubling up to 8 s.
 class Backoff {
  public:
   Backoff(Context& context, Alarm& alarm) : context_(context), alarm_(alarm) {}
 
-  // Starts from the shortest wait, unless a try is due sooner than that.
+  // Resets the wait to the shortest. A retry that is already due sooner keeps its time.
   void start();
   void stop() { deadline_.reset(); }
-  // Call on every tick. If it is time, the next wait has begun.
+  // Call on every tick. True if it is time to retry, in which case the next wait has begun.
   bool due();
 
  private:
@@ -22,8 +22,8 @@ class Backoff {
   Duration wait_{};
 };
 
-// Keeps one message in flight, and repeats it until the owner says that it arrived. Whatever
-// changes meanwhile waits with the owner, merged, which is what bounds the receiver's mailbox.
+// At-least-once delivery: keeps one message in flight, and resends it until the owner calls
+// delivered(). The owner merges later changes until then, which bounds the receiver's mailbox.
 class Courier {
  public:
   Courier(Context& context, Alarm& alarm, Address to)

@@ -7,7 +7,8 @@
 
 namespace heddle {
 
-// Runs on the sender's thread, so it only hands the message on.
+// An address that is served by a callback instead of an actor. The callback runs on the sender's
+// thread, so it should only pass the message on.
 using Port = std::function<void(const Address& from, const Message& message)>;
 
 // One process's actors, as seen from outside them: by start-up code, sockets and worker threads.
@@ -23,7 +24,8 @@ class Host {
   virtual bool post(const Address& from, const Address& to, Message message) = 0;
   virtual std::vector<Address> all_of(ActorKind kind) const = 0;
 
-  // Replaces any port at that address. One that is being closed may still get a last call.
+  // Replaces any port at that address. A port may still be called after it is replaced or closed,
+  // by a post() that was already under way.
   virtual void open_port(const Address& address, Port port) = 0;
   virtual void close_port(const Address& address) = 0;
 

@@ -17,9 +17,10 @@ namespace {
 
 constexpr const char* kScriptShell = "/bin/sh";
 constexpr int kLongestScriptPollMs = 50;
-constexpr int kMostReadsAfterExit = 256;  // The largest pipe, in case a child goes on writing.
+// Enough for the largest pipe, yet bounded in case the script left a child that keeps writing.
+constexpr int kMostReadsAfterExit = 256;
 
-// In a group of its own, so that all of it can be killed.
+// The script gets its own process group, so that its children can be killed with it.
 pid_t spawn_script(std::vector<std::string> command, int output) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -45,7 +46,8 @@ pid_t spawn_script(std::vector<std::string> command, int output) {
       posix_spawnp(&pid, arguments[0], &files, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (error == ENOEXEC && command[0] != kScriptShell) {  // It has no "#!" line, which Java allows.
+  if (error == ENOEXEC && command[0] != kScriptShell) {
+    // A script with no "#!" line runs under the shell, as it does when Java starts it.
     command.insert(command.begin(), kScriptShell);
     return spawn_script(std::move(command), output);
   }
@@ -60,7 +62,7 @@ std::optional<int> run_script(std::vector<std::string> command, Duration timeout
                               const std::function<void(std::string_view)>& take_output) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());
-  // The writer stays open here, so the reader is ready only when there is something to read.
+  // Keeping the write end open prevents end-of-file, which would make poll() return at once.
   const kj::AutoCloseFd reader(ends[0]);
   const kj::AutoCloseFd writer(ends[1]);
   fcntl(reader.get(), F_SETFL, O_NONBLOCK);
@@ -77,7 +79,7 @@ std::optional<int> run_script(std::vector<std::string> command, Duration timeout
        poll_ms = std::min(poll_ms + 1, kLongestScriptPollMs)) {
     if (stop.stop_requested() || std::chrono::steady_clock::now() > deadline) {
       kill(-pid, SIGKILL);
-      // One that is stuck on a disk cannot die yet, and the caller must not wait for it.
+      // Reap it in the background: a process that is stuck in disk I/O may not die for a long time.
       std::thread([pid] { waitpid(pid, nullptr, 0); }).detach();
       return std::nullopt;
     }

@@ -9,10 +9,10 @@
 #include "policies/model/ids.h"
 #include "policies/model/resource_types.h"
 
-// Policies and messages know nothing of each other; these carry values from one to the other.
+// Conversions between policy types and wire types, as neither layer may include the other.
 namespace heddle {
 
-// Its name, for as long as the address lasts.
+// The address's name without a copy, so it is valid only while the address lives.
 inline capnp::Text::Reader text_of(const Address& address) {
   const std::string_view name = address.name();
   return name.empty() ? capnp::Text::Reader() : capnp::Text::Reader(name.data(), name.size());
@@ -22,13 +22,14 @@ ApplicationId from_wire(wire::ApplicationId::Reader id);
 void to_wire(ApplicationId id, wire::ApplicationId::Builder out);
 
 NamedResources from_wire(capnp::List<wire::Amount>::Reader amounts);
-// `out` has the list's size: to_wire(used, report.initUsed(used.size())).
+// `out` must already have the right size: to_wire(used, report.initUsed(used.size())).
 void to_wire(const NamedResources& resources, capnp::List<wire::Amount>::Builder out);
 
 std::vector<std::string> from_wire(capnp::List<capnp::Text>::Reader texts);
 void to_wire(const std::vector<std::string>& texts, capnp::List<capnp::Text>::Builder out);
 
-// For reports that quote file names and output, and go on into protobuf strings and JSON.
+// Drops NULs and replaces invalid UTF-8. Reports quote file names and program output, and end up in
+// protobuf strings and JSON, which must be valid text.
 std::string as_utf8_text(std::string bytes);
 
 }  // namespace heddle

@@ -22,7 +22,7 @@ namespace {
 // How many messages an actor handles before it gives its thread to the next.
 constexpr size_t kMessagesPerTurn = 64;
 
-// A timer must not keep the memory of an actor that has ended.
+// Holds its cell weakly, so that a pending timer does not keep an ended actor's memory.
 struct Timer {
   std::weak_ptr<Cell> cell;
   uint32_t incarnation;
@@ -52,7 +52,7 @@ class CafCell final : public Cell, public std::enable_shared_from_this<CafCell> 
         if (cell->stopped()) self->quit();
       }};
     };
-    // Given no argument, CAF 0.17 dereferences a null pointer to its tuple of them.
+    // The dummy argument works around CAF 0.17, which dereferences a null pointer if there is none.
     cell->handle_ = system.spawn(body, 0);
   }
 
@@ -91,7 +91,7 @@ std::string without_controls(std::string_view text) {
     const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
     const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
     if (control || reorders) code = ' ';
-    if (code >= 0xd800 && code < 0xe000) code = 0xfffd;  // KJ lets half a pair through.
+    if (code >= 0xd800 && code < 0xe000) code = 0xfffd;  // KJ lets lone surrogates through.
   }
   return kj::decodeUtf32(codes).cStr();
 }

@@ -40,7 +40,7 @@ class TimerThread {
   static constexpr std::chrono::milliseconds kLongDelay{250};
   static constexpr size_t kLeastBetweenSweeps = 256;
 
-  // Once the count has doubled, so that each item pays for a constant part of it.
+  // Drops the pointless items. Runs only once the count has doubled, so its amortized cost is O(1).
   void sweep() {
     for (auto batch = due_.begin(); batch != due_.end();) {
       count_ -= std::erase_if(batch->second, std::cref(is_pointless_));

@@ -107,7 +107,7 @@ Message FaultRules::strike(wire::FaultKind kind, Context& dice) const {
 std::vector<Duration> FaultRules::delays_of(const Address& from, const Message& message,
                                             Context& dice) const {
   Duration delay{};
-  // These are no one's messages, but the bounds of a connection.
+  // LinkUp and LinkDown are local connection events, not traffic, so faults leave them alone.
   if (message.type() == kType<wire::LinkUp> || message.type() == kType<wire::LinkDown>) {
     return {delay};
   }

@@ -11,17 +11,18 @@ namespace heddle {
 // Every process has this port. It passes a wire::Fault to the actors that are its target, and to
 // those that start while it lasts.
 inline const Address kFaultPort(ActorKind::worker, "faults");
-// The manager's actor that takes administrators' faults. None strikes it, so that a fault can
-// always be cleared.
+// The manager's actor that handles `heddle fault`. It is immune to faults, so that they can always
+// be cleared.
 inline const Address kFaultDesk(ActorKind::admin, "faults");
 
-// Why a commit fails, under a fault.
+// The error that commits report while a fault fails the store.
 inline constexpr std::string_view kInjectedStoreFailure =
     "an injected fault fails the store's writes; `heddle fault clear` lifts it";
 
 // A target with no name means every actor of its kind.
 bool is_target(const Address& target, const Address& actor);
-// As a target. A link is cut at its node's actor, through which all its traffic goes.
+// The fault's target as an actor's address. A link maps to its node's actor, which carries all of
+// the link's traffic and so is where a cut takes effect.
 std::optional<Address> actors_struck_by(wire::Fault::Reader fault);
 bool is_carried_out_by_its_actor(wire::FaultKind kind);
 
@@ -34,18 +35,20 @@ std::string describe(wire::Fault::Reader fault);
 // The lasting faults that one actor is under. Call expire() before asking about them.
 class FaultRules {
  public:
-  // Adds the wire::Fault, or lifts what it names.
+  // Adds the wire::Fault. One with no duration instead lifts the fault with its id, or all for id
+  // 0.
   void take(const Message& fault, Time now);
   void expire(Time now);
   bool empty() const { return rules_.empty(); }
 
   bool stalls() const;
   bool cuts(wire::LinkDirection direction) const;
-  // The newest of this kind that strikes, by its probability; else null.
+  // Rolls each fault of this kind against its probability, newest first. Returns the first that
+  // hits, or null.
   Message strike(wire::FaultKind kind, Context& dice) const;
-  // How late each copy of a message is handled. None if it is lost.
+  // The delay of each copy of the message to deliver: none if it is dropped, two if it is repeated.
   std::vector<Duration> delays_of(const Address& from, const Message& message, Context& dice) const;
-  // Those that have this actor as a target, each with the time that it has left.
+  // The faults that target this actor, each with its duration cut to the time that it has left.
   std::vector<Message> remaining_for(const Address& actor, Time now) const;
 
  private:

@@ -25,12 +25,13 @@ class Simulation {
 
   // For the simulated sides of disks, machines and links. Equal times run in order of the calls.
   void after(Duration delay, std::function<void()> event);
-  // The same for one of a process's threads: it waits while that is paused, and dies with it.
+  // Like after(), for an event on one of a process's threads: it is held while the process is
+  // paused, and dropped if the process dies.
   void after(Duration delay, Host& process, std::function<void()> event);
 
   // Runs one event. False if none is left.
   bool step();
-  // True as soon as `done` is; false if the events run out, or `limit` passes, first.
+  // Runs events until `done` holds. False if the events run out, or `limit` passes, first.
   bool run_until(const std::function<bool()>& done, Duration limit);
   void run_for(Duration span);
 
