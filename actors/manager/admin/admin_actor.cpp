@@ -26,7 +26,7 @@ std::string_view reply_port_of(const Message& call) {
   return view(call.as<wire::Call>().getReplyTo());
 }
 
-// For a call that reads no file.
+// Applies a request that needs no configuration file to the draft.
 void edit_records(AdminChange& change, wire::Call::Reader call) {
   if (!call.hasAdmin()) {
     const auto request = call.getRequest();
@@ -65,14 +65,14 @@ class AdminActor final : public Actor {
   }
 
  private:
-  // Shared with the worker. The flag, not its JobDone, says that it is over: that message may be
-  // lost, or be meant for this actor's last life.
+  // Shared with the worker. Completion is read from `done` rather than from the JobDone message,
+  // which may be lost, or be left over from before this actor crashed.
   struct FileRead {
     std::optional<Configuration> result;  // Absent if no watched file had changed.
     std::atomic<bool> done = false;
   };
   struct Task {
-    Message call;  // Null if the watch began it.
+    Message call;  // Null if the file watcher started the task.
     std::optional<Refresh> refresh;
     std::shared_ptr<FileRead> read;
     AdminChange change;
@@ -99,7 +99,7 @@ class AdminActor final : public Actor {
     return answer ? answer : enqueue(message);
   }
 
-  // Null for a request that changes the settings.
+  // Answers a read-only request. Null for one that changes the settings.
   Message answer_question(wire::AdminRequest::Reader request,
                           const ClusterSettings& settings) const {
     if (request.isCheckAccess()) return reply_done();
@@ -184,7 +184,7 @@ class AdminActor final : public Actor {
     return true;
   }
 
-  // False if nothing is to change.
+  // Builds the task's draft. False if no watched file has changed, or the request was refused.
   bool decide(Task& task) {
     if (task.read && !task.read->result) return false;
     const auto call = task.call ? task.call.as<wire::Call>() : wire::Call::Reader();
@@ -233,7 +233,8 @@ class AdminActor final : public Actor {
       const auto value = entry.getValue().asChars();
       records_.load({entry.getKey(), {value.begin(), value.size()}});
     }
-    // They differ if this actor crashed between a commit and its publication.
+    // The store is ahead of the running settings if this actor crashed after a commit but before
+    // publishing it.
     const auto running = environment_->settings();
     ClusterSettings stored = settings_of(running->configuration, records_);
     if (stored.host_labels != running->host_labels || stored.drains != running->drains ||
@@ -250,7 +251,7 @@ class AdminActor final : public Actor {
     for (const std::string& warning : task.warnings) context_.log(LogLevel::warning, warning);
     record_event(context_, task.change.event_kind, task.change.event);
     const auto call = task.call ? task.call.as<wire::Call>() : wire::Call::Reader();
-    // The scheduler answers a refresh, once it runs on the new plan.
+    // The scheduler replies to a refresh, so that success means that the new plan is in force.
     publish(settings_of(task.change.configuration, records_),
             Message::make<wire::Reconfigured>([&](wire::Reconfigured::Builder notice) {
               if (task.call && task.refresh) notice.setReplyTo(call.getReplyTo());
@@ -275,7 +276,7 @@ class AdminActor final : public Actor {
   StoreClient store_{context_, alarm_};
   AdminRecords records_;  // As committed.
   std::deque<Message> waiting_;
-  std::optional<Task> task_;  // With the worker, or with the store.
+  std::optional<Task> task_;  // In progress: reading files, or being committed.
   Message last_edit_;
   Time next_watch_{};
 };

@@ -8,15 +8,16 @@
 
 namespace heddle {
 
-// A draft of the cluster's settings. The functions below edit it, or throw InputError, and then
-// the whole draft is dropped. The admin actor commits it, and only then puts it in force.
+// A draft of the cluster's settings, which the functions below edit. If one throws InputError, the
+// whole draft is dropped. The admin actor commits a draft before it puts it in force.
 struct AdminChange {
   std::shared_ptr<const Configuration> configuration;
   AdminRecords records;
-  // Those that the manager knows, by name, with their addresses unless those are being looked up.
+  // Every known node, by name, with its addresses. Those are nullopt until they have been looked
+  // up.
   std::map<std::string, std::optional<HostAddresses>, std::less<>> nodes;
   std::multimap<std::string, std::string>
-      nodes_by_alias;  // By each of names_of(), made comparable.
+      nodes_by_alias;  // Keyed by comparable_host() of each alias.
   std::string user;    // Who asks.
   Time now;
 
@@ -26,10 +27,10 @@ struct AdminChange {
   void add_node(const std::string& node, std::optional<HostAddresses> addresses);
   HostAddresses addresses_of(const std::string& node) const;
   std::vector<std::string> names_of(const std::string& node) const;
-  // Those that have this name, or are on this host, by name or by address.
+  // The nodes that have this name, or are on this host, which may be given by name or by address.
   std::vector<std::string> nodes_called(std::string_view node_or_host) const;
   bool knows(std::string_view node_or_host) const { return !nodes_called(node_or_host).empty(); }
-  // The event reads: the user, `deed`, and the first few names.
+  // Sets the event that will record the change: the user, `deed`, and the first few names.
   void report(const char* kind, std::string_view deed, const std::vector<std::string>& names);
 };
 
@@ -45,12 +46,14 @@ void replace_labels(AdminChange& change, wire::AdminRequest::ReplaceLabels::Read
 // admin_nodes.cpp
 void drain_host(AdminChange& change, wire::Drain::Reader request);
 void resize_nodes(AdminChange& change, capnp::List<wire::AdminRequest::Size>::Reader sizes);
-// Before `next` takes the place of the running lists: nodes that it lets back in stop draining.
+// Cancels the graceful drains of nodes that `next` lets back in. Call before `next` replaces the
+// running host lists.
 void readmit_nodes(AdminChange& change, const NodeRules& next);
-// Likewise: nodes that it keeps out begin to drain. A timeout below 0 is never.
+// Starts draining the nodes that `next` excludes. Call before `next` replaces the running host
+// lists. A negative timeout means no deadline.
 void drain_unlisted_nodes(AdminChange& change, const NodeRules& next,
                           std::optional<int64_t> timeout_seconds);
-// Ends the wait of each draining node that the lists keep out.
+// Moves the deadline to now for each draining node that the host lists exclude.
 void dismiss_leaving_nodes(AdminChange& change);
 
 }  // namespace heddle

@@ -21,7 +21,7 @@ const QueueSpec* queue_that_names(const QueuePlan& plan, const std::string& labe
   return nullptr;
 }
 
-// Those that administrators have declared, or given to a host.
+// The labels that administrators have declared, or given to a host.
 std::set<std::string> administered_labels(const AdminRecords& records) {
   std::set<std::string> labels;
   for (const auto& [label, exclusive] : records.declared_labels) labels.insert(label);
@@ -30,11 +30,12 @@ std::set<std::string> administered_labels(const AdminRecords& records) {
   return labels;
 }
 
-// A host's label replaces those of its nodes. An empty one clears it.
+// Labels a host or a node. A host's label replaces those of its nodes; an empty label clears it.
 void set_label(AdminChange& change, const std::string& target, const std::string& label) {
   auto& labels = change.records.host_labels;
   labels.erase(target);
-  // It also replaces one that was given by address rather than by name, or the other way round.
+  // Erase the labels stored under the target's other names and addresses. A node cleared on a
+  // labelled host keeps an empty entry, so that it does not inherit the host's label.
   bool opts_out_of_hosts = is_node_name(target) && labels.contains(host_of(target));
   for (const std::string& node : change.nodes_called(target)) {
     for (const std::string& name : change.names_of(node)) {
@@ -114,7 +115,8 @@ void remove_labels(AdminChange& change, const std::vector<std::string>& labels) 
 
 void replace_labels(AdminChange& change, wire::AdminRequest::ReplaceLabels::Reader request) {
   std::set<std::string> known = administered_labels(change.records);
-  std::map<std::string, std::string> labels;  // A host sorts before its nodes, so theirs win.
+  // A host sorts before its nodes, so a node's own label is applied last and wins.
+  std::map<std::string, std::string> labels;
   for (const auto labelling : request.getLabellings()) {
     const std::string target(view(labelling.getTarget()));
     require_name(target, "host or node", ".-_:[]");

@@ -14,7 +14,7 @@ std::optional<std::string> keeps_out(const NodeRules& rules, const AdminChange& 
   return rules.refusal(host_of(node), node, change.addresses_of(node));
 }
 
-// By whichever name or address each was begun.
+// Cancels the drains of the host and its nodes, whichever name or address they were started under.
 void cancel_drains(AdminChange& change, const std::string& host) {
   auto& drains = change.records.drains;
   drains.erase(host);
@@ -94,12 +94,13 @@ void drain_unlisted_nodes(AdminChange& change, const NodeRules& next,
                           std::optional<int64_t> timeout_seconds) {
   auto& drains = change.records.drains;
   for (const auto& [node, addresses] : change.nodes) {
-    // Such a drain is in force only while the lists keep the node out, so one too many is harmless.
+    // Drain a node whose addresses are not known yet, to be safe: a drain by node name has no
+    // effect unless the host lists do exclude the node.
     const bool in_doubt = !addresses && next.refusal_depends_on_addresses(host_of(node), node);
     const bool has_left =
         keeps_out(change.configuration->nodes, change, node) && !drains.contains(node);
     if (!in_doubt && (has_left || !keeps_out(next, change, node))) continue;
-    // As in YARN, a second refresh may change the timeout, but does not start it again.
+    // As in YARN, a second refresh may change the timeout, but it still counts from the first.
     Drain& drain =
         drains.try_emplace(node, Drain{change.now, Time::max(), change.user}).first->second;
     if (drain.deadline <= change.now) continue;

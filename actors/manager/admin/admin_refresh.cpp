@@ -46,7 +46,7 @@ std::optional<Refresh> Refresh::asked_by(wire::Call::Reader call) {
   return Refresh(Part::nodes_gracefully, graceful.getTimeoutSeconds());
 }
 
-// Host lists can end containers, so a watched file's change never applies them.
+// New host lists can kill containers, so they are read only on request, never by the file watcher.
 OptionalFiles Refresh::files() const {
   const bool all = part_ == Part::everything;
   return {.queues = all || part_ == Part::watched_files || part_ == Part::queues,

@@ -6,8 +6,8 @@
 
 namespace heddle {
 
-// A request to read the files again. `heddle reload` takes all of them. Each of YARN's refreshes
-// takes one part, and is not held up by a fault in the files of another.
+// A request to reread the configuration files. `heddle reload` applies all of them. Each of YARN's
+// refresh commands applies one part, and is not blocked by errors in another part's files.
 class Refresh {
  public:
   // None if the call reads no file.
@@ -16,12 +16,12 @@ class Refresh {
   static Refresh of_watched_files() { return Refresh(Part::watched_files); }
 
   OptionalFiles files() const;
-  // Puts its part of `loaded` into the draft, and returns the warnings. Throws InputError.
+  // Copies the refreshed part of `loaded` into the draft, and returns warnings. Throws InputError.
   std::vector<std::string> apply(Configuration loaded, const ManagerOptions& running,
                                  AdminChange& change) const;
   // What the caller is told when apply() throws.
   static InputError refusal_for(const InputError& error);
-  // "the queues"
+  // What is refreshed, for the event's text: "the queues".
   std::string_view subject() const;
 
  private:

@@ -15,10 +15,10 @@ class FilesOnDisk final : public ConfigurationFiles {
   Configuration load(const ResourceTypes& types, OptionalFiles reads) override {
     source_.reads = reads;
     if (!reads.queues) return read(types);
-    // Stamped first, so that a write during the load counts as a change.
+    // Take the modification times first, so that a write during the load counts as a change.
     const Stamps before = stamps();
     Configuration configuration = read(types);
-    // A broken file may hide its includes, so only a good load shortens the list.
+    // A broken file may hide its includes, so files leave the watch list only after a good load.
     if (configuration.plan) loaded_.clear();
     for (const auto& file : configuration.watched_files) loaded_[file] = {};
     loaded_ = stamps();
@@ -29,10 +29,11 @@ class FilesOnDisk final : public ConfigurationFiles {
   }
 
   bool changed() override {
-    // Seen twice alike, so that a file is not read while an editor writes it.
+    // Wait for two polls with the same times, so that a file is not read while an editor writes it.
     const Stamps now = stamps();
     const bool at_rest = std::exchange(last_seen_, now) == now;
-    // A file that has gone is being replaced. Reading nothing would drop every ACL and limit.
+    // Assume that a missing file is being replaced. Loading without it would drop every ACL and
+    // limit.
     const auto has_gone = [this](const auto& entry) {
       return entry.second == kMissing && loaded_.at(entry.first) != kMissing;
     };
@@ -45,7 +46,8 @@ class FilesOnDisk final : public ConfigurationFiles {
 
   Configuration read(const ResourceTypes& types) {
     Configuration configuration = reload_configuration(source_, types);
-    // A refresh of only the queues, the host lists or the sizes waits for no name server.
+    // Don't resolve known proxy hosts again for a refresh of only the queues, the host lists or the
+    // sizes, which should not wait for DNS.
     const auto [queues, host_lists, node_sizes] = source_.reads;
     proxy_hosts_.add_addresses(configuration, queues == host_lists && queues == node_sizes);
     return configuration;

@@ -12,10 +12,10 @@ class HostResolver;
 class ConfigurationFiles {
  public:
   virtual ~ConfigurationFiles() = default;
-  // `types` keep their positions.
+  // Resource types already in `types` keep their indexes, so that running amounts stay valid.
   virtual Configuration load(const ResourceTypes& types, OptionalFiles reads) = 0;
-  // Whether a file that the last load() of the queues said to watch has changed since, and is now
-  // at rest.
+  // Whether a watched file has changed since the last load() of the queues, and has stopped
+  // changing.
   virtual bool changed() = 0;
 };
 

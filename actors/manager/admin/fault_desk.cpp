@@ -13,7 +13,8 @@ namespace {
 
 constexpr size_t kMostFaults = 100;
 constexpr size_t kFaultKinds = static_cast<size_t>(kLastFaultKind) + 1;
-// A client that gets no reply repeats its request, which would end the next manager too.
+// A fault that kills the manager waits this long, for the reply to get out. Otherwise the client
+// would retry its request, and kill the next manager too.
 constexpr Duration kTimeToReply = std::chrono::milliseconds(500);
 
 class FaultDesk final : public Actor {
@@ -64,7 +65,7 @@ class FaultDesk final : public Actor {
   }
 
   Message add(wire::Call::Reader call) {
-    // The gateway repeats a call until it is answered.
+    // The gateway retries a call until it is answered, and a retry must not inject a second fault.
     if (newest_.fault && newest_.reply_to == view(call.getReplyTo())) return reply_with({newest_});
     if (entries_.size() >= kMostFaults) {
       throw InputError(
@@ -96,7 +97,8 @@ class FaultDesk final : public Actor {
     return reply_with({newest_});
   }
 
-  // A lasting fault on a kind of actor may wait for the first of them.
+  // Throws if the target matches nothing. A lasting fault on a whole kind of actor is exempt, since
+  // it also applies to actors that start later.
   void require_victim(wire::Fault::Reader fault) const {
     const std::string_view target = view(fault.getTarget());
     if (const auto links = links_toward(fault)) {
@@ -131,7 +133,8 @@ class FaultDesk final : public Actor {
     }));
   }
 
-  // Each process lets its own faults expire, so this is only for the record.
+  // Delivers a delayed fatal fault once it is due, and drops expired faults from the list. Nothing
+  // needs lifting, since each process expires its own faults.
   void follow_the_clock() {
     if (last_blow_ && last_blow_->until <= context_.now()) {
       deliver(std::exchange(last_blow_, std::nullopt)->fault);
@@ -150,7 +153,8 @@ class FaultDesk final : public Actor {
     });
   }
 
-  // Actors in agents' processes are reached over the links, which have their agents' names.
+  // The links that lead to a fault's target, if that is in an agent's process. A link has its
+  // agent's name.
   static std::optional<Address> links_toward(wire::Fault::Reader fault) {
     const auto target = Address::parse(view(fault.getTarget()));
     if (target && target->kind() == ActorKind::container) return Address(ActorKind::link);
@@ -203,7 +207,7 @@ class FaultDesk final : public Actor {
   Publisher publisher_{context_, alarm_};
   std::vector<Entry> entries_;
   Entry newest_;
-  std::optional<Entry> last_blow_;  // It ends this process, at its `until`.
+  std::optional<Entry> last_blow_;  // A fault that will end this process, delayed to its `until`.
   uint64_t last_id_ = 0;
   std::array<uint64_t, kFaultKinds> injected_{};
   bool changed_ = true;

@@ -5,8 +5,8 @@
 
 namespace heddle {
 
-// The actor at kFaultDesk. It sends administrators' faults on their way, and lists, counts and
-// logs them until each expires.
+// The actor at kFaultDesk, behind `heddle fault`. It delivers injected faults to their targets, and
+// lists, counts and logs them until they expire.
 ActorFactory fault_desk(EnvironmentPtr environment);
 
 }  // namespace heddle

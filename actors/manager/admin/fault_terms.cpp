@@ -29,7 +29,7 @@ bool chooses_messages(wire::FaultKind kind) {
          kind == wire::FaultKind::REPEAT;
 }
 
-// "manager" is a process, and no actor's address.
+// "manager" names the whole process and is not an address, so it is matched as text.
 void check_target(wire::FaultKind kind, std::string_view text) {
   const auto target = text.size() > kLongestTarget ? std::nullopt : Address::parse(text);
   const auto is = [&](ActorKind wanted) { return target && target->kind() == wanted; };

@@ -9,19 +9,19 @@
 #include "messages/message.h"
 #include "messages/public/values.capnp.h"
 
-// Which faults make sense.
+// Validation of the faults that administrators ask for.
 namespace heddle {
 
 inline constexpr wire::FaultKind kLastFaultKind = wire::FaultKind::KILL;
 
-// The wire::Fault to send for one that `user` asks for. Throws InputError.
+// Validates a requested fault, and returns the wire::Fault to deliver. Throws InputError.
 Message settle_fault(wire::Fault::Reader asked, uint64_t id, const std::string& user);
 
-// False if it is over as soon as it has struck.
+// False for the instantaneous kinds, crash and kill.
 bool lasts(wire::FaultKind kind);
 bool ends_the_manager(wire::Fault::Reader fault);
 
-// The types of message that a fault can choose, by name.
+// The message types that `--type` can name.
 using MessageTypes = std::map<std::string, capnp::StructSchema, std::less<>>;
 const MessageTypes& message_types();
 

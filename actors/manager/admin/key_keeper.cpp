@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kSecretBytes = 20;  // As long as the SHA-1 digests that it signs with.
 
-// Its id is random, so that a node never mistakes it for a key of another manager's.
+// The key's id is random, so that a node does not mistake it for a key from another manager.
 void make_key(const SecretSource& secrets, wire::MasterKey::Builder out) {
   out.setId(static_cast<int32_t>(std::hash<std::string>{}(secrets()) % INT32_MAX) + 1);
   const std::string secret = secrets();
@@ -57,7 +57,8 @@ class KeyKeeper final : public Actor {
     store_.send({.puts = {{std::string(store_keys::kTokenKeys), storing_}}});
   }
 
-  // The next key is announced for long enough that every live node has it before it signs.
+  // Advances the ring if that is due, and returns whether it did. A new key is published as `next`
+  // well before it signs anything, so that every live node has it in time.
   bool roll(wire::KeyRing::Builder ring, Duration life) {
     const Duration notice = std::min(environment_->options.node_expiry * 3 / 2, life / 2);
     const Time due = ring.hasNext() ? time_from_micros(ring.getNextSince()) + notice

@@ -7,15 +7,17 @@
 
 namespace heddle {
 
-// A reload that is only imagined, in three steps. Each may take long, and may throw InputError.
+// A dry run of a reload, for `heddle plan`. Call the three steps in order. Each may be slow, and
+// may throw InputError.
 class PlannedReload {
  public:
-  // Null, or else a wire::Reply that names the files that it still needs.
+  // Loads the proposed files. Returns null, or a wire::Reply that asks the client for more files.
   Message read_files(wire::PlanRequest::Reader request, ConfigurationSource source,
                      std::shared_ptr<const ClusterSettings> running);
-  // Takes the administrators' and the nodes' records. Refuses what a real reload would.
+  // Applies the files on top of the stored admin and node records. Refuses what a real reload
+  // would.
   void settle(wire::StoreReply::Reader stored, const ManagerOptions& options);
-  // A wire::Reply.
+  // Forecasts what the reload would do, as a wire::Reply.
   Message preview(const SchedulerSnapshot& snapshot) const;
 
  private:

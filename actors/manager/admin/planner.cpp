@@ -12,7 +12,8 @@
 namespace heddle {
 namespace {
 
-// The gateway repeats a call more often than this, for as long as its client waits.
+// The gateway retries more often than this while its client waits, so such a silence means that the
+// client has gone.
 constexpr Duration kPlanAbandonedAfter = std::chrono::seconds(15);
 constexpr Duration kPlanWorkerWatch = std::chrono::milliseconds(500);
 
@@ -39,7 +40,7 @@ class Planner final : public Actor {
   }
 
  private:
-  // Shared with the worker, and the actor's again once `busy` is cleared.
+  // Shared with the worker. The actor must not touch the other fields while `busy` is set.
   struct Work {
     PlannedReload reload;
     Message reply;

@@ -6,8 +6,9 @@ namespace heddle {
 
 inline const Address kPlanner(ActorKind::admin, "planner");
 
-// Answers `heddle plan`, one at a time. It writes nothing, and all that takes time is done by
-// `worker`, which nothing else should share. `source` is the manager's own.
+// Answers `heddle plan`, one request at a time, and changes nothing. The slow steps run on
+// `worker`, which should not be shared. `source` is where the manager's own configuration comes
+// from.
 ActorFactory planner(EnvironmentPtr environment, ConfigurationSource source,
                      std::shared_ptr<Worker> worker);
 

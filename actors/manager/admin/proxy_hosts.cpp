@@ -7,7 +7,7 @@
 namespace heddle {
 namespace {
 
-// Less than a client waits for a reload.
+// Shorter than a client's timeout for a reload.
 constexpr auto kLongestWaitForProxyHosts = std::chrono::seconds(3);
 
 }  // namespace

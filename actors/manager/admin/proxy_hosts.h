@@ -5,14 +5,14 @@
 
 namespace heddle {
 
-// Gives the names in hadoop.proxyuser.NAME.hosts their addresses. Calls come from one thread at a
-// time, which is no actor's.
+// Resolves the host names in hadoop.proxyuser.NAME.hosts. Calls block, so make them from one thread
+// at a time, and never from an actor.
 class ProxyHosts {
  public:
   explicit ProxyHosts(std::shared_ptr<HostResolver> resolver) : resolver_(std::move(resolver)) {}
 
-  // Without `anew`, only names that are new to it are looked up. It waits a few seconds at most. A
-  // name with no answer by then keeps the addresses that it had, and gets a warning.
+  // Looks up every name if `anew`, and otherwise only those not seen before. Waits a few seconds at
+  // most; a name with no answer by then keeps its old addresses, and gets a warning.
   void add_addresses(Configuration& configuration, bool anew);
 
  private:
