@@ -15,13 +15,13 @@
 namespace heddle {
 namespace {
 
-// A settled application's actor stays after a call, as the client usually has more. A busy manager
-// settles hundreds a second, so only one that is dear to load again stays long.
+// A settled application's actor lingers after a call, as the client usually makes more. A busy
+// manager settles hundreds a second, so the time grows with the containers to reload.
 constexpr Duration kLeastLinger = std::chrono::milliseconds(100);
 constexpr Duration kLingerPerRun = std::chrono::milliseconds(5);
 constexpr Duration kMostLinger = std::chrono::seconds(3);
 constexpr Duration kWaitForAdmission = std::chrono::seconds(3);
-// What does not fit is repeated by its sender.
+// The most messages held while the store is read. The rest are dropped, and their senders retry.
 constexpr size_t kMostEarlyMessages = 256;
 
 // Figures that change with every container go to the lists no more often than this.
@@ -104,7 +104,8 @@ class Application {
       tell_scheduler();
       publish_figures();
     }
-    // A settled application publishes nothing after a crash, so its end must have been heard.
+    // Settle only once the metrics actor has acknowledged the end, since a settled application does
+    // not publish again after a crash.
     if (withdrawn_ && workload_->idle() && publisher_.idle() && !farewell_ && !state_.settled()) {
       state_.edit([](wire::ApplicationRecord::Builder out) {
         out.setSettled(true);
@@ -159,7 +160,7 @@ class Application {
     const auto record = state_.committed_record().as<wire::ApplicationRecord>();
     if (before.bytes().data() == state_.committed_record().bytes().data() || record.getSettled())
       return;
-    // Before any client hears of it, so that its next list has the change.
+    // Publish before replying to any client, so that the client's next list shows the change.
     publish();
     if (!before) {
       return context_.log(LogLevel::info,
@@ -182,7 +183,7 @@ class Application {
     leave(view(before.getQueue()));
   }
 
-  // The queue may have missed it, if this actor crashed just after the move.
+  // Repeats the MovedOut notice, which the old queue may lack if this actor crashed after the move.
   void leave_former_queue() {
     if (state_.record().hasFormerQueue()) leave(view(state_.record().getFormerQueue()));
   }
@@ -214,7 +215,8 @@ class Application {
     if (heard.answered && withdrawing_) withdrawn_ = true;
   }
 
-  // After a restart, or once a queue is removed or has expired, nobody else would start it.
+  // Starts the queue's actor if it is missing, as that of a dynamic or removed queue is after a
+  // restart or once it has expired.
   void ensure_queue() {
     if (!context_.exists(queue_))
       context_.spawn(queue_, leaf_queue(environment_, application_actor(environment_)));
@@ -260,7 +262,7 @@ class Application {
   Time published_at_{};
   Address former_queue_;
   std::optional<Courier> farewell_;
-  bool withdrawing_ = false;  // It has told the scheduler that it has ended.
+  bool withdrawing_ = false;  // The scheduler is being told that the application has ended.
   bool withdrawn_ = false;
   Time last_call_{};
 };
@@ -319,7 +321,8 @@ class ApplicationActor final : public Actor {
       application_->receive(from, message);
   }
 
-  // It waits a moment before it stops, because whoever started it may not have written yet.
+  // Handles held messages when the store has no such application. The actor waits a while before it
+  // stops, because the queue that spawned it may not have sent Admitted yet.
   void take_early_when_absent() {
     for (const auto& [from, message] : early_) {
       if (message.type() != kType<wire::Admitted>) continue;
@@ -344,7 +347,8 @@ class ApplicationActor final : public Actor {
     } else if (message.type() != kType<wire::Call>) {
       return;
     } else if (message.as<wire::Call>().getRequest().isSubmit()) {
-      // A submission comes here first, so that a repeated one is never judged a second time.
+      // A submission comes here before admission, so that a retry of an accepted one is not
+      // admitted again. This one is new, so pass it on.
       context_.send(kRootQueue, message);
     } else {
       context_.send(client_at(message.as<wire::Call>().getReplyTo()),

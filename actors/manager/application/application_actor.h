@@ -4,8 +4,9 @@
 
 namespace heddle {
 
-// One application, and for `heddle run` its master too. It always starts by reading the store, so
-// a submission, a crash, a manager's restart and a look at a finished application are one case.
+// The actor for one application; for `heddle run` it is also the master. It always starts by
+// reading the store, so that submission, recovery from a crash or a restart, and queries about a
+// finished application share one code path.
 ActorFactory application_actor(EnvironmentPtr environment);
 
 }  // namespace heddle

@@ -14,7 +14,7 @@
 namespace heddle {
 namespace {
 
-// For a change, or for the scheduler.
+// The longest that a call waits for the application to change, or for the scheduler to answer.
 constexpr Duration kLongestWaitForNews = std::chrono::seconds(1);
 constexpr size_t kMostWaitingCalls = 1024;
 constexpr size_t kMostReasonCharactersInEvent = 1024;
@@ -207,7 +207,7 @@ void ApplicationDesk::ask_scheduler(bool why) {
 }
 
 void ApplicationDesk::read_logs(wire::Call::Reader call) {
-  // The agent answers for each, and its answer must fit in a frame of its link.
+  // The agent returns a chunk for each cursor, and the whole answer must fit in one frame.
   constexpr size_t kMostCursors = 4096;
   const auto request = call.getRequest().getLogs();
   if (request.getCursors().size() > kMostCursors) {

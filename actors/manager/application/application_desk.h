@@ -18,10 +18,11 @@ class ApplicationDesk {
   void take_submission(capnp::Text::Reader reply_to, capnp::Text::Reader user);
   void take_move(wire::MoveAdmitted::Reader move);
   void take_standing(wire::Standing::Reader standing);
-  // Tells those who submitted it that the application does not exist.
+  // Sends the refusal to every waiting caller. For a submission that could not be stored.
   void refuse_all(const Message& refusal);
   void answer_what_is_ready();
-  // Whether it will log the application's end itself, with who asked for it.
+  // True if a client's kill is yet to be logged. That event names the client, and takes the place
+  // of the usual log line for the end.
   bool has_kill_to_record() const { return !kill_event_.empty(); }
 
   bool idle() const { return waiting_.empty(); }
@@ -59,7 +60,7 @@ class ApplicationDesk {
   ApplicationState& state_;
   Workload& workload_;
   std::vector<Waiter> waiting_;
-  std::string kill_event_;  // Until the kill is committed.
+  std::string kill_event_;  // The kill's event text, held until the kill is committed.
 };
 
 // Brings a copy of the committed summary up to date with what is not stored.

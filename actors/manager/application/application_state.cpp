@@ -9,7 +9,8 @@
 namespace heddle {
 namespace {
 
-// A settled application never changes, so its version holds each time it is loaded. Others are odd.
+// A settled application never changes, so it keeps one version base across loads. The base is even,
+// and so cannot collide with a live application's.
 constexpr uint32_t kSettledVersionBase = 2;
 
 std::optional<Time> time_unless_zero(int64_t micros) {
@@ -153,7 +154,8 @@ void ApplicationState::add_run(ContainerId id, ContainerRun run) {
   touch(id, *(runs_[id] = std::make_unique<ContainerRun>(std::move(run))));
 }
 
-// These are not worth a commit: after a restart the node or the scheduler says them again.
+// This and the next three cause no commit: after a restart, the node or the scheduler reports the
+// same facts again.
 
 void ApplicationState::report_run(ContainerId id, const Address& node,
                                   std::optional<Time> started) {
@@ -186,7 +188,8 @@ void ApplicationState::finish_run(ContainerId id, const StopReason& outcome, Tim
   run.diagnostics = outcome.diagnostics;
   if (run.exit_status != exit_status::kPreempted) run.preemption = {};
   touch(id, run);
-  // The preemption figures are counted anew from the stored victims.
+  // Preempted containers are always stored, because a restart recounts the preemption totals from
+  // them.
   if (run.launched_by_manager() || run.exit_status == exit_status::kPreempted) store_run(id);
   count_outcome(run);
 }

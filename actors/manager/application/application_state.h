@@ -30,7 +30,7 @@ struct RunTerms {
 
 // One container, as its application knows it.
 struct ContainerRun {
-  uint32_t index = 0;    // A task's own. A master's containers are numbered as they come.
+  uint32_t index = 0;  // The task's index. A master's containers are numbered in order of arrival.
   uint32_t attempt = 0;  // 0 for a task.
   AskId ask{};
   std::shared_ptr<const RunTerms> terms;
@@ -39,16 +39,17 @@ struct ContainerRun {
   std::string node_http_address;
   ExecutionType execution = ExecutionType::guaranteed;
   Time granted{};
-  bool reported = false;  // This start of the actor has heard of its launch or its end.
+  bool reported = false;  // Its launch or its end has been heard of since this actor last started.
   std::optional<Time> started;
   std::optional<Time> finished;
   int32_t exit_status = 0;
   std::string diagnostics;
-  Message preemption;  // A wire::PreemptionCause, of a victim or of one that has notice.
+  Message preemption;  // A wire::PreemptionCause, if it was preempted or has notice of that.
   uint32_t version = 0;
 
   static ContainerRun of(wire::Grant::Reader grant, std::shared_ptr<const RunTerms> terms);
-  // The manager stores these before it launches them. A master launches the others by itself.
+  // True for tasks and masters, which the manager stores and then launches. A master launches its
+  // other containers itself.
   bool launched_by_manager() const { return attempt == 0 || terms->master; }
   void write(ContainerId id, wire::ContainerReport::Builder out) const;
 };
@@ -60,8 +61,8 @@ struct ContainerRun {
 //        \----------\-----> KILLED             and then, once nothing is left of it, settled
 class ApplicationState {
  public:
-  // `version_base` is odd, and differs for each start of the actor, which outdates clients'
-  // versions.
+  // `version_base` must be odd, and differ for each start of the actor, so that the versions that
+  // clients hold from an earlier start never match.
   ApplicationState(wire::ApplicationRecord::Reader admitted, uint32_t version_base);
   ApplicationState(capnp::List<wire::StoreEntry>::Reader stored, uint32_t version_base);
 
@@ -86,7 +87,7 @@ class ApplicationState {
            Time now);
   void kill(const std::string& diagnostics, Time now);
 
-  // In order, which costs a sort.
+  // Sorted by id on each call, so avoid it on hot paths.
   std::vector<std::pair<ContainerId, const ContainerRun&>> runs() const;
   size_t run_count() const { return runs_.size(); }
   bool has_runs() const { return !runs_.empty(); }
@@ -98,7 +99,8 @@ class ApplicationState {
   const ContainerRun* live_run(ContainerId id) const;
   size_t live_runs() const { return static_cast<size_t>(usage_.containers()); }
   void add_run(ContainerId id, ContainerRun run);
-  // `node` is the run's own. Taking its copy of the address saves keeping one for each container.
+  // Notes that the container's node has reported it. `node` must equal the run's node; keeping the
+  // sender's copy lets all containers on a node share one string.
   void report_run(ContainerId id, const Address& node, std::optional<Time> started);
   void locate_run(ContainerId id, std::string_view node_http_address);
   void promote_run(ContainerId id);
@@ -107,21 +109,22 @@ class ApplicationState {
     runs_.at(id)->preemption = std::move(cause);
   }
   void finish_run(ContainerId id, const StopReason& outcome, Time when);
-  // Puts it in the next commit, even if it is of a kind that is not stored.
+  // Includes the container in the next commit, even if it is of a kind that is not normally stored.
   void store_run(ContainerId id) { changed_runs_.insert(id); }
-  // From memory. It has finished, and is committed.
+  // Forgets a container, to save memory. It must have finished, with no commit pending.
   void drop_run(ContainerId id);
-  // All but its label.
+  // Writes every field but the label, which the caller adds.
   void write_assignment(ContainerId id, wire::Assignment::Builder out) const;
   void write_preempted(uint32_t attempt, wire::Preempted::Builder out) const;
 
   bool has_changes() const { return record_changed_ || !changed_runs_.empty(); }
   StoreWork begin_commit(Time now);
-  // Returns the containers that were in it.
+  // Call when the store has acknowledged the commit. Returns the containers that it included.
   std::vector<ContainerId> end_commit();
   bool is_committed(ContainerId id) const;
   bool record_is_committed() const { return !record_changed_ && !committing_record_; }
-  // Null until the first commit. Clients are told of no state that could still be lost.
+  // The record as last committed; null before the first commit. Clients are shown this one, so that
+  // they never see a state that a crash could undo.
   const Message& committed_record() const { return committed_record_; }
   wire::ApplicationSummary::Reader committed_summary() const;
   bool end_is_committed() const { return end_is_committed_; }
@@ -130,14 +133,14 @@ class ApplicationState {
   void explain_wait(std::string explanation);
 
   uint64_t version() const { return uint64_t{version_base_} << 32 | version_; }
-  // Something that reports show has changed.
+  // Bumps the version, so that clients waiting for a change get a new report.
   void touch() { ++version_; }
-  // Adds what has been measured to a copy of the summary.
+  // Adds the usage and preemption figures to a copy of the summary.
   void write_figures(Time now, wire::ApplicationSummary::Builder out) const;
   void write_containers(uint64_t since_version, wire::ApplicationReport::Builder out) const;
 
  private:
-  // Every message has these read many times.
+  // Cached readers into the record, which is read many times for every message handled.
   struct Opened {
     explicit Opened(const Message& message)
         : record(message.as<wire::ApplicationRecord>()),
@@ -172,7 +175,7 @@ class ApplicationState {
 
   uint32_t version_base_;
   uint32_t version_ = 0;
-  // Kept only once a client has asked for changes.
+  // An index for reporting only what changed, built when a client first asks for that.
   mutable std::optional<absl::btree_map<uint32_t, ContainerId>> runs_by_version_;
 };
 

@@ -60,7 +60,7 @@ void AskTable::set_total(Entry entry, wire::AskRow::Reader row, RunTerms terms, 
     unwanted.push_back(wanted.undelivered.back());
     wanted.undelivered.pop_back();
   }
-  // An ask's size and label never change.
+  // An ask's size and label are immutable, so new terms need a new ask.
   if (other_terms) retire(wanted);
   if (wanted.count == 0) wanted.since = now;
   wanted.count = static_cast<int64_t>(total - wanted.undelivered.size());
@@ -95,7 +95,8 @@ void AskTable::retire(Wanted& wanted) {
   wanted.grants_seen = 0;
 }
 
-// A retirement that is not among the changes can wait for the next demand.
+// Retires an ask that has nothing outstanding. That alone triggers no message to the scheduler; it
+// goes with the next demand.
 void AskTable::tidy(Entry entry) {
   Wanted& wanted = entry->second;
   if (wanted.count != 0 || !wanted.undelivered.empty()) return;
@@ -167,7 +168,7 @@ void AskTable::write_ask(AskId id, Entry entry, const ResourceTypes& types,
   std::array<std::vector<int64_t>, 2> counts;
   for (const auto& [name, place] : wanted.places) {
     const bool rack = name.starts_with('/');
-    // A master that insists on hosts closes their racks, and leaves the hosts' own rows open.
+    // Skip racks with relaxLocality off: that is how a master says "only these hosts".
     if (rack && !place.allowed) continue;
     names[rack ? 1 : 0].push_back(name);
     counts[rack ? 1 : 0].push_back(place.count);

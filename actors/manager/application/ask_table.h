@@ -8,31 +8,31 @@
 
 namespace heddle {
 
-// What a master wants. It speaks in rows, of which one kind of container has a total and one for
-// each preferred host and rack; the scheduler hears one ask for each kind.
+// A master's outstanding requests. YARN's protocol sends rows: for each kind of container, a total
+// and one row per preferred host and rack. The scheduler gets one ask per kind.
 //
-// A row cannot count the grants that its master has yet to be told of, so those are subtracted.
+// A master's counts do not allow for grants that it has not received yet, so those are subtracted.
 class AskTable {
  public:
   static constexpr size_t kMostRows = 200'000;
 
-  // Otherwise only the rows that ask for opportunistic containers may get one.
+  // Unless `survives_eviction`, only rows that ask for opportunistic containers may get them.
   explicit AskTable(bool survives_eviction) : survives_eviction_(survives_eviction) {}
 
-  // The terms that a row's containers would be granted on. Throws if it cannot be served.
+  // Validates a row, and returns the terms of its containers. Throws if the row cannot be served.
   using Settle = std::function<RunTerms(wire::AskRow::Reader)>;
 
   // Changes nothing if it throws. Returns the undelivered containers that are no longer wanted.
   std::vector<ContainerId> apply(capnp::List<wire::AskRow>::Reader rows, const Settle& settle,
                                  Time now);
 
-  // Null if no such container is wanted.
+  // Counts a grant against its ask, and returns its terms. Null if the master no longer wants it.
   std::shared_ptr<const RunTerms> take_grant(wire::Grant::Reader grant);
-  // If the container was still to be delivered, another is wanted in its place.
+  // For a container that has ended: if the master never received it, asks for a replacement.
   void take_back(ContainerId id, AskId ask);
-  // After two evictions at one priority, its asks wait for a guarantee, as a task's would.
+  // After two evictions at one priority, its asks take only guaranteed containers, as a task's do.
   void count_eviction(int32_t priority);
-  // In order of their ids.
+  // Returns the grants that the master has not received, sorted, and marks them as delivered.
   std::vector<ContainerId> deliver();
 
   bool has_changes() const { return !changed_.empty(); }

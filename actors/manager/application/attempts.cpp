@@ -5,14 +5,14 @@
 namespace heddle {
 namespace {
 
-// An application that forgives its failures can have any number of attempts.
+// With a failure validity interval there is no bound on attempts, so older ones are cut down.
 constexpr size_t kAttemptsInDetail = 100;
 
 wire::AttemptReport::Reader report_in(const Message& record) {
   return record.as<wire::AttemptRecord>().getReport();
 }
 
-// What counting failures and naming containers need.
+// Cuts an old attempt's record down to what is needed to count failures and name containers.
 Message outline_of(const Message& record) {
   return Message::make<wire::AttemptRecord>([&](wire::AttemptRecord::Builder out) {
     out.setCountsAsFailure(record.as<wire::AttemptRecord>().getCountsAsFailure());

@@ -26,17 +26,17 @@ class Attempts {
   }
   void enter(wire::AttemptState phase);
   void end(wire::AttemptState phase, const std::string& diagnostics, Time now);
-  // Once the last has ended.
+  // Call only once the current attempt has ended.
   void begin_next(bool last_counts_as_failure, Time now);
-  // Of the attempts before the last.
+  // Counts earlier attempts only, not the current one.
   uint32_t failures_since(Time since) const;
-  // Where the masters of those that count as failures ran, the latest first.
+  // The nodes on which the masters of failed attempts ran, the latest first.
   std::vector<std::string> nodes_of_failures() const;
 
   // Each attempt's master container, 0 where it had none.
   std::vector<uint64_t> masters() const;
   void add_to_commit(StoreWork& work);
-  // The latest of those that are committed.
+  // Writes the most recent attempts, as committed.
   void write(wire::ApplicationReport::Builder out) const;
 
  private:
@@ -45,7 +45,8 @@ class Attempts {
   size_t stored_;
 };
 
-// Container ids only grow, and an attempt's first is its master's.
+// Which attempt a container belongs to, given each attempt's master container. Ids only grow, and
+// an attempt's first container is its master.
 uint32_t attempt_of(ContainerId id, std::span<const uint64_t> masters);
 
 }  // namespace heddle

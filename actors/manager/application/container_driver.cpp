@@ -67,14 +67,14 @@ void ContainerDriver::take_answer(wire::ApplicationAnswer::Reader answer) {
 }
 
 void ContainerDriver::reconcile(capnp::List<wire::Grant>::Reader ledger) {
-  // The notices that still stand come with the ledger.
+  // Clear the preemption notices: the snapshot repeats those that still stand.
   for (const ContainerId id : std::exchange(warned_, {})) state_.annotate_run(id, "");
   absl::btree_set<ContainerId> held;
   for (const auto grant : ledger) {
     held.insert({grant.getContainer()});
     take_found(grant);
   }
-  // The news of its loss may be what was missed; its node knows.
+  // A live container that the ledger lacks may have been lost in a missed message. Ask its node.
   for (const auto& [id, run] : state_.runs()) {
     if (!run.finished && !held.contains(id) && unconfirmed_.insert(id).second) backoff_.start();
   }
@@ -180,7 +180,8 @@ void ContainerDriver::take_status_of_live(ContainerId id, const ContainerRun& ru
         fmt::format("{} on {}: {}", container_name(state_.id(), id, std::max(run.attempt, 1U)),
                     run.node.name(), view(status.getDiagnostics())));
   }
-  // A stock node knows only that the manager stopped it, and its actor may have lost the reason.
+  // Prefer our own reason for the stop. A stock node reports only "killed by the manager", and the
+  // node's actor may have lost the reason in a crash.
   const auto doom = doomed_.find(id);
   const bool knows_why =
       doom != doomed_.end() && status.getExitStatus() == exit_status::kKilledByManager;
@@ -208,7 +209,7 @@ bool ContainerDriver::may_forget(ContainerId id) const {
 }
 
 void ContainerDriver::forget(const std::vector<ContainerId>& containers) {
-  // In order of their first containers: comparing names would cost more than the messages do.
+  // Group by node in order of first appearance, as sorting by name would cost more than the sends.
   std::vector<std::pair<const Address*, std::vector<ContainerId>>> by_node;
   absl::flat_hash_map<Address, size_t> positions;
   for (const ContainerId id : containers) {
@@ -269,7 +270,7 @@ void ContainerDriver::press(ContainerId id) {
 void ContainerDriver::order(const std::vector<ContainerId>& containers) {
   std::map<Address, std::vector<ContainerId>> launches;
   for (const ContainerId id : containers) {
-    // One container's loss can end others.
+    // An earlier iteration may have lost a container, and that can end others in this list.
     if (!unconfirmed_.contains(id)) continue;
     const ContainerRun* const run = state_.live_run(id);
     if (run == nullptr) {

@@ -10,18 +10,19 @@ class ContainerDriver {
  public:
   class Owner {
    public:
-    // These two add the container to the state, or return false to have it stopped.
+    // take_grant() and adopt() add the container to the state, or return false to have it stopped.
     virtual bool take_grant(wire::Grant::Reader grant) = 0;
-    // For one that the ledger or a node has, and the state lacks. It may have finished.
+    // For a container that the ledger or a node has, but the state lacks. It may have finished.
     virtual bool adopt(ContainerId /*id*/, ContainerRun /*found*/, bool /*finished*/) {
       return false;
     }
 
     virtual void container_promoted(ContainerId /*id*/) {}
     virtual void container_finished(ContainerId id) = 0;
-    // Its stored outcome is one that its node still keeps.
+    // After a restart: the node still holds the exit status of a container stored as finished.
     virtual void outcome_recovered(ContainerId /*id*/) {}
-    // While true, its node keeps its exit status; the owner then calls forget().
+    // While true, the node must keep the container's exit status. The owner calls forget()
+    // afterwards.
     virtual bool holds_outcome(ContainerId /*id*/) const { return false; }
     // The wire::Launch for containers on one node.
     virtual Message launch_of(const std::vector<ContainerId>& containers) const = 0;
@@ -32,11 +33,11 @@ class ContainerDriver {
 
   ContainerDriver(const ApplicationParts& parts, Owner& owner);
 
-  // Takes the messages that are meant for it, and ignores the rest.
+  // Handles the nodes' news and ticks, and ignores other messages.
   void receive(const Address& from, const Message& message);
   void take_answer(wire::ApplicationAnswer::Reader answer);
   void committed(const std::vector<ContainerId>& containers);
-  // Tries again now, on every node or on one.
+  // Resends the unconfirmed launches and stops now, to every node or to one.
   void pursue(const std::optional<Address>& node = std::nullopt);
 
   void stop(ContainerId id, const StopReason& reason);
@@ -47,7 +48,7 @@ class ContainerDriver {
   void forget(const std::vector<ContainerId>& containers);
 
   bool is_stopping(ContainerId id) const { return doomed_.contains(id); }
-  // Those that have notice of preemption.
+  // The containers that have notice of preemption.
   const absl::btree_set<ContainerId>& warned() const { return warned_; }
   bool idle() const { return state_.live_runs() == 0 && surplus_.empty(); }
 
@@ -81,7 +82,8 @@ class ContainerDriver {
   Owner& owner_;
   Backoff backoff_;
   bool stopping_all_ = false;
-  absl::btree_set<ContainerId> unconfirmed_;  // Not known to be as they should.
+  // Launches and stops to repeat until the node confirms them.
+  absl::btree_set<ContainerId> unconfirmed_;
   absl::btree_set<ContainerId> warned_;
   absl::btree_map<ContainerId, StopReason> doomed_;
   absl::btree_map<ContainerId, Placement> surplus_;  // Grants that nobody wants.

@@ -15,18 +15,18 @@ class MasterContainers {
   MasterContainers(const ApplicationParts& parts, ContainerDriver& driver);
 
   void add(ContainerId id, ContainerRun run);
-  // Its master knows of it from now, and must launch it in time.
+  // The master has been told of the container, and must launch it within `launch_within`.
   void delivered(ContainerId id, Duration launch_within);
-  // A release of one that is not known yet, as after a restart, waits for it.
+  // If the container is not known yet, as after a restart, the release is applied when it turns up.
   void release(ContainerId id);
-  // False if its master never knew of it.
+  // Notes a container's end. False if it was never delivered to the master.
   bool finished(ContainerId id);
-  // `held` are finished containers that must stay. The cluster's `applications` share one bound on
-  // the others.
+  // Expires unlaunched containers, and drops old finished ones from memory, except those in `held`.
+  // The bound on finished containers is shared among the cluster's `applications`.
   void advance(const absl::btree_set<ContainerId>& held, int64_t applications);
 
   void tell_nodes_of_end();
-  // So that the ended application's report, and its logs, have something to show.
+  // Stores the last finished containers, so that the ended application still has a report and logs.
   void store_the_last();
 
  private:
@@ -37,7 +37,7 @@ class MasterContainers {
   std::deque<ContainerId> finished_;
   absl::btree_set<ContainerId> undelivered_;
   absl::btree_set<ContainerId> early_releases_;
-  absl::flat_hash_set<Address> nodes_;  // Of the finished ones.
+  absl::flat_hash_set<Address> nodes_;  // Nodes to tell when the application ends.
 };
 
 }  // namespace heddle

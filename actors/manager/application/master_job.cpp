@@ -19,7 +19,8 @@ namespace {
 using AttemptPhase = wire::AttemptState;
 
 constexpr Duration kLongestWaitForNode = std::chrono::seconds(30);
-// Its master may never have heard of a container that a crash made this actor forget.
+// The launch deadline for a container recovered after a crash. It is short, because the master may
+// never have heard of the container.
 constexpr Duration kLaunchOfAdopted = std::chrono::minutes(1);
 
 // As in YARN, a master that the cluster took away does not use up an attempt.
@@ -87,7 +88,8 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
     if (session_) {
       session_->write_demand(out, snapshot);
     } else if (snapshot && attempts_.phase() == AttemptPhase::SCHEDULED) {
-      // Each attempt begins a generation.
+      // Only a snapshot carries the master's ask, which is enough as each attempt begins a
+      // generation.
       auto ask = out.initAsks(1)[0];
       write_master_ask(parts_, job_.as<wire::Job>(), ask);
       if (parts_.environment.options.masters_avoid_failed_nodes) {
@@ -148,7 +150,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
 
   void take_call(const Address& caller, wire::MasterCall::Reader call) {
     if (call.isFinish() && state_.ended()) {
-      // A killed master says goodbye too, and must not change how its application ended.
+      // A killed master may still unregister. Acknowledge that, but keep the outcome as it is.
       leaving_.insert(caller);
     } else if (call.getAttempt() != attempts_.number() || !has_master()) {
       context_.send(caller, attempt_has_ended(call.getAttempt()));
@@ -184,7 +186,8 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
 
   void take_registration(const Address& caller, wire::MasterRegistration::Reader registration) {
     if (session_ && session_->take_registration(caller)) return;
-    // As in YARN, such a master may start over, and takes up what it held.
+    // As in YARN, only an unmanaged master that keeps its containers may register again. It then
+    // inherits them.
     if (session_ && (!spec().getUnmanaged() || !spec().getKeepsContainers())) {
       throw Refused(
           fmt::format("Application Master is already registered : {}", to_string(state_.id())),
@@ -242,7 +245,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
     }
   }
 
-  // With its application's diagnostics.
+  // Ends the attempt and its session. The attempt gets the application's diagnostics.
   void end_attempt_as(AttemptPhase phase) {
     attempts_.end(phase, state_.record().getDiagnostics(), context_.now());
     end_session();
@@ -259,7 +262,8 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
           [this](wire::ApplicationRecord::Builder out) { write_launch(context_.now(), out); });
     }
     const Duration expiry = parts_.environment.options.master_expiry;
-    // A master that died with its node is not at fault, so the node's expiry must come first.
+    // Wait a little past the expiry, so that a dead node is declared lost first. A master that died
+    // with its node then does not use up an attempt.
     const Time deadline = last_heard_ + expiry + std::min(expiry / 10, kLongestWaitForNode);
     if (context_.now() < deadline) return parts_.alarm.set_for(deadline);
     if (finishing) return end_attempt_as(AttemptPhase::FINISHED);
@@ -293,7 +297,8 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
     give_up_outcomes();
   }
 
-  // The next master gets no token for these, so it could neither launch nor use them.
+  // Stops the containers that the failed master never launched. The next master gets no token for
+  // them, so it could not use them.
   void stop_the_unlaunched() {
     for (const auto& [id, run] : state_.runs()) {
       if (!run.reported && !run.launched_by_manager()) driver_.stop_unless_launched(id);
@@ -335,16 +340,18 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
     return true;
   }
 
-  // What a master launched is not stored, so after a restart only the nodes and the ledger know it.
+  // Recovers a container that a master launched. Those are not stored, so after a restart only the
+  // nodes and the ledger know of them.
   bool adopt(ContainerId id, ContainerRun found, bool finished) override {
     const bool from_before = id.epoch() < parts_.environment.epoch || !knows_ledger_ || finished;
     if (!recovered_ || id >= first_grant_ || !from_before || state_.settled()) return false;
     if (found.terms->master || found.ask == kMasterAsk) return false;
     found.attempt = attempt_of(id, attempts_.masters());
     const bool inherited = found.attempt < attempts_.number();
-    // An outcome counts whoever it was for, as it may be a preemption.
+    // Refuse an earlier attempt's running container unless containers are kept. Accept a finished
+    // one regardless, as it may count toward the preemption totals.
     if (inherited && !spec().getKeepsContainers() && !finished) return false;
-    // A node may repeat an end that has been told to the master, and dropped since.
+    // Adopt only once: a node may repeat an end that was told to the master and since dropped here.
     if (!adopted_.insert(id).second) return false;
     if (!finished) found.started = found.granted;
     containers_.add(id, std::move(found));
@@ -409,7 +416,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   float progress_ = 0;
   bool knows_ledger_ = false;
   ContainerId master_told_;
-  ContainerId first_grant_{UINT64_MAX};  // That this start of the actor has seen.
+  ContainerId first_grant_{UINT64_MAX};  // The lowest id granted since this actor started.
 };
 
 }  // namespace

@@ -107,7 +107,7 @@ std::string bounded_diagnostics(std::string_view text, size_t most_characters) {
 }
 
 std::string bounded_url(capnp::Text::Reader url) {
-  // Part of an address would lead somewhere else.
+  // Drop an overlong URL, since a truncated one would lead somewhere else.
   return java_length(view(url)) > kMostUrlCharacters ? std::string() : std::string(url);
 }
 

@@ -11,12 +11,13 @@
 namespace heddle {
 namespace {
 
-// A little under the second at which masters commonly call.
+// How old a master's outlook (headroom and node changes) may get before the scheduler is asked
+// again. A little under the usual heartbeat of 1 s, so that each heartbeat refreshes it.
 constexpr Duration kOutlookAge = std::chrono::milliseconds(900);
-// With many applications, masters whose asks do not change hear of the cluster less often.
+// The age grows with the number of applications, to bound the load from masters with no new asks.
 constexpr Duration kOutlookAgeForEach = std::chrono::milliseconds(1);
 constexpr Duration kOldestOutlook = std::chrono::seconds(10);
-// The scheduler answers every demand, so this passes only while it is stuck.
+// How long an allocate call waits for the scheduler. Only a stalled scheduler takes that long.
 constexpr Duration kLongestWaitForScheduler = std::chrono::seconds(1);
 constexpr size_t kMostBlacklisted = 100'000;
 constexpr size_t kMostCompletionsInReply = 10'000;
@@ -218,7 +219,8 @@ Message MasterSession::allocation(const std::vector<ContainerId>& granted) {
   const auto write_report = [&state](ContainerId id, wire::ContainerReport::Builder out) {
     const ContainerRun& run = state.run(id);
     run.write(id, out);
-    // A master that never asked for idle room, as Spark's does not, would blame itself for this.
+    // Report an eviction as a preemption, unless the master asked for an opportunistic container.
+    // Others, such as Spark's, would count it as their own failure.
     if (run.exit_status == exit_status::kEvicted && !run.terms->asked_as_opportunistic) {
       out.setExitStatus(exit_status::kPreempted);
     }

@@ -11,16 +11,16 @@ namespace heddle {
 class MasterSession {
  public:
   // `unacknowledged` holds the finished containers that no master has acknowledged. It outlives the
-  // session, which takes out those that this one does.
+  // session, which erases entries as its master acknowledges them.
   MasterSession(const ApplicationParts& parts, wire::MasterSpec::Reader spec,
                 ContainerDriver& driver, absl::btree_set<ContainerId>& unacknowledged,
                 const Address& registrant);
 
-  // False if the master is trying to register a second time.
+  // Handles a retry of the registration. False if it is not a retry, but a second registration.
   bool take_registration(const Address& caller);
-  // False if it is refused, or is a repeat. Releases are left to the caller.
+  // False if the call is refused, or is a retry. The caller handles the call's releases.
   bool take_allocate(const Address& caller, wire::Allocate::Reader allocate);
-  // Returns the containers that it delivered.
+  // Answers the master's pending call if it can. Returns the containers granted in that answer.
   std::vector<ContainerId> answer_if_ready();
   void refuse_caller(const Message& refusal);
 
@@ -28,11 +28,11 @@ class MasterSession {
   const AskTable& asks() const { return asks_; }
   void take_answer(wire::ApplicationAnswer::Reader answer);
   void tell_of_promotion(ContainerId id) { promoted_.push_back(id); }
-  // One of an earlier attempt's is told of once its node has said that it runs.
+  // Queues an earlier attempt's container to be reported to the master, once its node confirms it.
   void tell_of_inheritance(ContainerId id) { to_inherit_.push_back(id); }
   void follow_inheritance();
 
-  // In the cluster, as last heard.
+  // How many applications the cluster has, as the scheduler last said.
   int64_t applications() const { return applications_; }
 
   bool has_demand() const { return has_urgent_demand() || wants_outlook_; }
@@ -65,7 +65,7 @@ class MasterSession {
   Address registrant_;
   std::optional<Waiter> waiter_;
   Message terms_reply_;         // Null until the registration is answered.
-  bool terms_arrived_ = false;  // Not if the gateway had given up on the call by then.
+  bool terms_arrived_ = false;  // False if the gateway had given up on the call before the reply.
   Message last_reply_;
   int32_t response_id_ = 0;
 

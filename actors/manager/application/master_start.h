@@ -4,7 +4,8 @@
 
 namespace heddle {
 
-// Why the current attempt has no session, once its master has a container or is unmanaged.
+// Explains why the attempt's master has not registered. Call only once the master has a container,
+// or if it is unmanaged.
 WaitReason why_unregistered(const ApplicationParts& parts);
 
 }  // namespace heddle

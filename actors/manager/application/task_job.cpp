@@ -113,7 +113,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
         terms_.at(TaskTable::group_of(ask))->size);
   }
 
-  // Returns how many tasks each has.
+  // Loads the job's task groups, and returns the number of tasks in each.
   std::vector<uint32_t> read_groups() {
     std::vector<uint32_t> counts;
     for (const auto group : job().getGroups()) {
@@ -150,12 +150,14 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
     out.setRacks(group.getRacks());
     out.setStrictLocality(group.getStrictLocality());
     write_avoided_nodes(ask, out);
-    // Until a task has run, the wait is the group's whole life, whatever has restarted meanwhile.
+    // Until a task has run, date the ask from the group's opening, so that a restart does not reset
+    // the measured wait.
     const Time now = context_.now();
     out.setAskedAt(to_micros(state_.has_runs() ? now : std::min(opening_of(group), now)));
   }
 
-  // A node that fails the whole job is a worse place than one where a task has failed once.
+  // Lists the nodes to avoid, worst first: those that fail the whole job, then those on which one
+  // of these tasks has failed.
   void write_avoided_nodes(AskId ask, wire::Demand::Ask::Builder out) {
     std::vector<std::string> nodes = failing_nodes_.avoided();
     for (std::string& node : tasks_.avoided_nodes(ask)) {
@@ -167,8 +169,8 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
     avoided_in_flight_[ask] = std::move(nodes);
   }
 
-  // A task returns to a node on which it failed only if the scheduler knew that, and so had no
-  // other. A grant that crossed the news goes back.
+  // Picks the task for a grant. A task returns to a node on which it failed only if the scheduler
+  // knew to avoid that node, and so had no other. A grant made before it knew is given back.
   std::optional<uint32_t> task_for(AskId ask, std::string_view node) {
     if (const auto task = tasks_.place_afresh(ask, node)) return task;
     if (std::ranges::count(avoided_as_heard_[ask], node) != 0) return tasks_.place(ask);
@@ -203,7 +205,7 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
     if (run.exit_status == 0) failing_nodes_.succeeded(run.node.name());
     if (TaskTable::is_failure(run.exit_status)) {
       tasks_.avoid(run.index, run.node.name());
-      // Passing its own limits says nothing of the node.
+      // A task that exceeds its own limits is no evidence against the node.
       if (run.exit_status != exit_status::kOverMemory &&
           run.exit_status != exit_status::kExcessLogs)
         failing_nodes_.failed(run.node.name(), run.finished.value_or(context_.now()));
@@ -258,7 +260,8 @@ class TaskJob final : public Workload, private ContainerDriver::Owner {
   absl::btree_set<AskId> grown_;
   absl::btree_map<AskId, int64_t> grants_seen_;
   std::map<AskId, std::vector<std::string>> avoided_in_flight_;
-  std::map<AskId, std::vector<std::string>> avoided_as_heard_;  // By the scheduler.
+  // What the scheduler has acknowledged.
+  std::map<AskId, std::vector<std::string>> avoided_as_heard_;
   std::string first_failure_;
 };
 

@@ -5,7 +5,7 @@
 namespace heddle {
 namespace {
 
-// spark-submit prints the diagnostics once, a second after it has submitted.
+// Short, because spark-submit prints the diagnostics only once, a second after it submits.
 constexpr Duration kFirstPause = std::chrono::milliseconds(250);
 constexpr Duration kPauseWhileRead = std::chrono::seconds(1);
 constexpr Duration kLongestPause = std::chrono::minutes(1);

@@ -4,19 +4,21 @@
 
 namespace heddle {
 
-// Keeps an ACCEPTED application's diagnostics saying what it waits for, as they are all that
-// spark-submit and `yarn application -status` show. It asks the scheduler ever more seldom, unless
-// somebody reads them.
+// Keeps the reason for an ACCEPTED application's wait in its diagnostics, which are all that
+// spark-submit and `yarn application -status` show. It polls the scheduler with backoff, and more
+// often while a client is reading.
 class WaitExplainer {
  public:
   WaitExplainer(const ApplicationParts& parts, const Workload& workload)
       : parts_(parts), workload_(workload) {}
 
   void was_read();
-  // Takes a wire::Standing, and returns it with what only the application knows.
+  // Takes the scheduler's wire::Standing, and returns it with the reasons replaced if the
+  // application knows a better one.
   Message take_standing(const Message& standing);
   void advance();
-  // The question goes with the application's demand, whose path bounds the scheduler's backlog.
+  // The question travels in the application's demand, which is batched, so that many waiting
+  // applications cannot flood the scheduler.
   bool has_question() const { return has_question_; }
   void write_question(wire::Demand::Builder out);
 

@@ -20,7 +20,7 @@ class Workload {
  public:
   virtual ~Workload() = default;
 
-  // Whatever the application does not handle itself, and its ticks.
+  // Receives the messages that the application does not handle itself, and every tick.
   virtual void receive(const Address& from, const Message& message) = 0;
   virtual void take_answer(wire::ApplicationAnswer::Reader answer, Speaker::Heard heard) = 0;
   // Throws InputError if it has no such attempt.
@@ -28,22 +28,22 @@ class Workload {
   // Does whatever the last message has made due.
   virtual void advance() = 0;
 
-  // The application has ended, and its containers run on for now. They stay in the ledger, where
-  // they can be preempted.
+  // True if the application has ended but its master is still exiting. Its containers stay in the
+  // ledger meanwhile, where they can be preempted.
   virtual bool lingers() const { return false; }
   virtual bool has_demand() const = 0;
   virtual void write_demand(wire::Demand::Builder out, bool snapshot) = 0;
 
-  // What is its own goes in the same commit as the record.
+  // Adds the workload's own records to the commit of the application's record.
   virtual void add_to_commit(StoreWork& work) = 0;
   virtual void committed(const std::vector<ContainerId>& containers) = 0;
-  // It has nothing on any node, and owes nobody an answer.
+  // True if the workload has no container on any node, and no call to answer.
   virtual bool idle() const = 0;
   virtual void settle() = 0;
 
-  // What holds it back, where the scheduler cannot know.
+  // Why the application waits, if the cause is one that the scheduler cannot see.
   virtual std::optional<WaitReason> own_wait_reason() const { return std::nullopt; }
-  // Its progress and what it waits for, to a copy of the summary.
+  // Adds the progress and the pending resources to a copy of the summary.
   virtual void write_figures(wire::ApplicationSummary::Builder out) const = 0;
   virtual void write_report(wire::ApplicationReport::Builder out) const = 0;
 };
