@@ -64,7 +64,8 @@ const Election::Standing& Election::stand_by() {
 }
 
 Election::Standing Election::contend() {
-  // Before the lock, so that a manager that cannot use the store never keeps another from it.
+  // Check the store before taking the lock, so that a manager that cannot use the store does not
+  // block one that can.
   store_->catch_up();
   require_known_format(store_->name(), store_->format());
   if (yarn_leads()) return {.reason = yarn_leads_at(settings_.yarn_election)};
@@ -107,18 +108,20 @@ std::optional<std::string> Election::reason_to_step_down() {
     if (yarn_leads()) return yarn_leads_at(settings_.yarn_election);
     return renew_lease();
   } catch (const OutOfReach&) {
-    return std::nullopt;  // The session's timeout decides.
+    return std::nullopt;  // Keep leading until the session times out.
   }
 }
 
-// Returns why it cannot.
+// Returns the reason if the lease cannot be renewed.
 std::optional<std::string> Election::renew_lease() {
-  // From before the question, as the answer may lie unread for any time.
+  // Count the lease from before the request, as this process may be paused before it reads the
+  // reply.
   const auto asked_at = Lease::now();
   const auto lock = session_->get(lock_path(settings_), Watch::yes);
   if (!lock || lock->owner != session_->id()) return "its lock in ZooKeeper is gone";
   if (!store_->holds_fence()) return "another manager has taken over " + store_->name();
-  // Half, as the server that expires sessions hears of their activity late.
+  // Only half the timeout, for a margin: the server that expires sessions hears of their activity
+  // late.
   lease_->extend_to(asked_at + session_->timeout() / 2);
   return std::nullopt;
 }

@@ -11,8 +11,9 @@ inline std::string lock_path(const ZooKeeperSettings& settings) {
   return settings.root + "/leader";
 }
 
-// One manager's try at leading, from standing by until it is deposed. The leader is whoever holds
-// an ephemeral znode; what keeps two from both writing is the store's fence. One thread drives it.
+// One manager's run for leadership, from standby until it is deposed. The leader is whoever holds
+// an ephemeral znode, but it is the store's fence that keeps two managers from both writing. Drive
+// it from one thread.
 class Election {
  public:
   struct Standing {
@@ -23,23 +24,25 @@ class Election {
     bool operator==(const Standing&) const = default;
   };
 
-  // Make it only once the manager's ports are bound: that proves that a lock under this id and from
-  // this machine is a dead process's, which need not be waited out.
+  // Construct only once the manager's ports are bound. That proves that a lock with this id and
+  // machine belongs to a dead process, so it can be removed without waiting for it to expire.
   Election(ZooKeeperSettings settings, std::string id);
 
-  // Call either often; each asks ZooKeeper only when there is news, or at least once a second.
-  // Throws InputError for what waiting will not mend: a store or a ZooKeeper that refuses.
+  // Tries to become the leader. Poll this, and later reason_to_step_down(), as often as you like:
+  // they ask ZooKeeper only after an event, or when up to a second has passed. Throws InputError
+  // for what a retry will not fix: an unusable store, or a refusal by ZooKeeper.
   const Standing& stand_by();
-  // Once it leads: why it must stop, if it must. It renews the lease.
+  // For the leader: renews the lease, or returns why this manager must stop leading.
   std::optional<std::string> reason_to_step_down();
 
-  // The leader's.
+  // Use these only once this manager leads.
   std::shared_ptr<LogStore> store() const { return store_; }
   std::shared_ptr<const Lease> lease() const { return lease_; }
   void end_lease() { lease_->revoke(); }
-  // From any thread.
+  // Any thread may call this.
   bool deposed() const { return session_ && session_->lost(); }
-  // Ends any commit that waits for ZooKeeper. The lock goes with the last holder of the store.
+  // Aborts any commit that waits for ZooKeeper. The lock is released when the session closes, which
+  // is when the last pointer to the store goes.
   void resign() {
     if (session_) session_->give_up();
   }

@@ -9,7 +9,8 @@ namespace heddle::zookeeper {
 // The time within which no other manager can be elected. Any thread may ask.
 class Lease {
  public:
-  // Since the machine started. It goes on while the process is stopped or the machine is suspended.
+  // The time since boot. This clock keeps running while the process is stopped or the machine is
+  // suspended, so a lease cannot outlast a pause.
   static std::chrono::nanoseconds now() {
     timespec time{};
     clock_gettime(CLOCK_BOOTTIME, &time);

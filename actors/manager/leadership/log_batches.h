@@ -2,14 +2,14 @@
 
 #include "actors/manager/store/state_backend.h"
 
-// The bytes of the log: wire::LogBatches, each after its length and checksum.
+// Encodes changes for the log: wire::LogBatches, each preceded by its length and checksum.
 namespace heddle::zookeeper {
 
 std::string to_batches(std::span<const StoreChange> changes);
-// False if the bytes are damaged; those before the damage have then been applied.
+// False if the bytes are damaged, in which case the batches before the damage have been applied.
 bool apply_batches(std::string_view bytes, StateBackend& backend);
 
-// They point into the entries.
+// The changes point into `entries`, which must outlive them.
 std::vector<StoreChange> puts_of(const std::vector<StoredEntry>& entries);
 
 }  // namespace heddle::zookeeper

@@ -13,7 +13,7 @@
 namespace heddle::zookeeper {
 namespace {
 
-// ZooKeeper drops a connection at a request of 1 MB.
+// Well under the 1 MB request size at which ZooKeeper drops the connection.
 constexpr size_t kPieceBytes = size_t{512} << 10;
 constexpr size_t kErasesAtOnce = 500;
 constexpr uint64_t kReadsAtOnce = 256;
@@ -131,14 +131,15 @@ bool LogStore::raise_fence() {
 void LogStore::close_znodes() {
   const std::string& root = session_->settings().root;
   for (const std::string& path : {root, fence_path(), log_path()}) session_->protect(path);
-  // Pieces keep the ACL that they were made with, so a new one needs new pieces.
+  // A piece keeps the ACL that it was created with, so after the ACL changes, rewrite the log.
   const std::vector<std::string> pieces = session_->children(log_path());
   const auto oldest = std::ranges::min_element(pieces, {}, piece_number);
   if (oldest != pieces.end() &&
       session_->acl_of(log_path() + "/" + *oldest) != session_->acl_of(log_path())) {
     wants_snapshot_ = true;
   }
-  // The parent is the site's own if it holds anything but stores, or if someone has closed it.
+  // Protect the parent znode too, unless the site manages it: that is, unless it holds anything
+  // other than Heddle's stores, or already has an ACL.
   const std::string parent = root.substr(0, root.rfind('/'));
   const auto is_store = [&](const std::string& child) {
     return session_->exists(fmt::format("{}/{}/fence", parent, child));
@@ -149,14 +150,15 @@ void LogStore::close_znodes() {
   }
 }
 
-// One server may answer a read long after it was cut off from the others, but not a transaction.
+// Uses a transaction, which needs a quorum. A read could get a stale answer from a partitioned
+// server.
 bool LogStore::holds_fence() const {
   return !session_->write({{{Write::Kind::check, fence_path(), {}, fence_version_}}});
 }
 
 bool LogStore::take_over() {
   if (!raise_fence()) return false;
-  // A server answers a read that follows a write with all that came before that write.
+  // This read cannot be stale: it follows our write to the fence, so it sees all earlier writes.
   catch_up();
   if (head_created_ == 0 &&
       session_->write({{{Write::Kind::create, head_path(), head_.bytes()}}})) {
@@ -185,7 +187,8 @@ void LogStore::scan(const std::function<void(const StoredEntry&)>& visit) {
 }
 
 void LogStore::commit(std::span<const StoreChange> changes) {
-  // Before the commit, so that a failure here is never taken for that of one that was made.
+  // Compact before the commit and not after, so that a failed compaction cannot make a successful
+  // commit look failed.
   const uint64_t pieces = head_.next - head_.first;
   if (wants_snapshot_ || log_bytes_ + pieces * kZnodeBytes > 2 * snapshot_bytes_ + kLeastLogBytes ||
       pieces > snapshot_bytes_ / kPieceBytes + kMostPiecesPastSnapshot) {
@@ -221,14 +224,15 @@ void LogStore::append(std::string_view bytes, Head head) {
   head_ = head;
 }
 
-// With `head_bytes` it also moves the head. It is safe to repeat when its answer is lost.
+// Writes one piece, and with `head_bytes` moves the head in the same transaction. Safe to retry
+// after a lost reply.
 void LogStore::write_piece(uint64_t number, std::string_view data, const std::string& head_bytes) {
   std::vector<Write> writes{{Write::Kind::check, fence_path(), {}, fence_version_},
                             {Write::Kind::create, piece_path(number), data}};
   if (!head_bytes.empty()) writes.push_back({Write::Kind::set, head_path(), head_bytes});
   with_connection([&] {
     auto conflict = session_->write(writes);
-    if (conflict == 1) {  // An earlier try made it, or a commit that was cut short.
+    if (conflict == 1) {  // The piece exists already, from an earlier try or an interrupted commit.
       std::vector<Write> anew = writes;
       anew.insert(anew.begin() + 1, {Write::Kind::erase, piece_path(number)});
       conflict = session_->write(anew);
@@ -263,11 +267,12 @@ void LogStore::with_connection(const std::function<void()>& calls) {
       return calls();
     } catch (const OutOfReach&) {
       in_doubt = true;
-      // The client's own thread has yet to say that the connection is gone.
+      // Give the client library's thread time to notice the lost connection, so as not to spin.
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     } catch (const InputError&) {
       if (!in_doubt) throw;
-      session_->give_up();  // An earlier try may have gone through, so only a new reading can tell.
+      // An earlier try may have succeeded, so step down: only rereading the log can tell.
+      session_->give_up();
     }
   }
   throw Deposed("its session with ZooKeeper has ended");

@@ -15,12 +15,15 @@ class LogStore final : public DurableStore {
   // Reads what others have committed since the last call. Throws OutOfReach, or InputError if the
   // log is damaged.
   void catch_up();
-  // Fences whoever wrote before, and reads all that they wrote. False if another did so meanwhile.
+  // Fences off the previous writer, and reads all that it wrote. False if another manager raced
+  // this one to it.
   bool take_over();
-  // The same without reading, for a log that only replace() can mend.
+  // Like take_over(), but reads nothing. For a log that may be damaged, and is about to be
+  // replaced.
   bool take_over_unread();
 
-  // Asks a majority of the servers. Unlike the other calls, it may overlap a commit.
+  // Whether this is still the only writer, by a quorum's answer. Unlike the other calls, it may run
+  // during a commit.
   bool holds_fence() const;
 
   bool is_new() const override { return head_.next == 0; }
@@ -65,7 +68,7 @@ class LogStore final : public DurableStore {
   Head head_;
   int64_t head_created_ = 0;  // 0 while there is no head.
   int32_t fence_version_ = 0;
-  size_t log_bytes_ = 0;       // From `first` on.
+  size_t log_bytes_ = 0;       // The log's size, from piece `head_.first` on.
   size_t snapshot_bytes_ = 0;  // As of the last snapshot, or of taking over.
   bool wants_snapshot_ = false;
 };

@@ -15,7 +15,7 @@ namespace heddle {
 
 namespace {
 
-// An election's news is only a flag, so looking at it costs nothing.
+// Polling the election usually only reads a flag, so it can be frequent.
 constexpr Duration kBetweenLooksAtElection = std::chrono::milliseconds(20);
 
 std::shared_ptr<const Configuration> load_whole(ConfigurationFiles& files) {
@@ -58,7 +58,8 @@ int ManagerProcess::run_alone(Premises& premises) {
   return premises.wait();
 }
 
-// No status: it was deposed, and may stand by again. Nothing of a leadership outlives this call.
+// Returns the exit status, or nullopt if the manager was deposed and should stand by again. All the
+// state of one leadership is destroyed on return.
 std::optional<int> ManagerProcess::stand_by_then_lead(Premises& premises) {
   zookeeper::Election election(ZooKeeperSettings::from(site_), *site_.text(kManagerIdKey));
   CafHostSettings hosting = premises.host_settings();
@@ -106,7 +107,8 @@ std::optional<int> ManagerProcess::wait_for_election(Premises& premises,
   }
 }
 
-// Agents stop every container when they meet a new store, so turning HA on must not make one.
+// Moves an existing SQLite store into ZooKeeper when HA is first turned on. Starting empty instead
+// would look like a new cluster to the agents, which would stop every container.
 void ManagerProcess::carry_over_sqlite(DurableStore& store, Host& host) const {
   const std::filesystem::path folder = state_folder(site_);
   const std::string file = store_file_in(folder);
@@ -124,7 +126,8 @@ void ManagerProcess::carry_over_sqlite(DurableStore& store, Host& host) const {
   host.log(LogLevel::info, fmt::format("moved {} into {}", file, store.name()));
 }
 
-// The queues may have been edited while it stood by. A cluster needs a leader more than that.
+// Rereads the files, which may have been edited during standby. If they are broken, keeps the old
+// configuration, as that is better than a cluster with no leader.
 void ManagerProcess::read_files_again(Host& host) {
   try {
     latest_ = load_whole(*files_);

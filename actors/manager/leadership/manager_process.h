@@ -15,7 +15,7 @@ class Election;
 // the actors, and ends them again when it is deposed.
 class ManagerProcess {
  public:
-  // The ports and the signals of the process.
+  // What the enclosing process provides: its listening ports, and its signals.
   class Premises {
    public:
     virtual CafHostSettings host_settings() = 0;
@@ -24,7 +24,8 @@ class ManagerProcess {
     virtual void serve(Host& host, Manager& manager) = 0;
     virtual void stop_serving() = 0;
     virtual void log_addresses(Host& host) const = 0;
-    // The exit status, once it is time to stop. The second gives none if `limit` passes first.
+    // Both block until the process should stop, and return the exit status. wait_for() returns
+    // nullopt if `limit` passes first.
     virtual int wait() = 0;
     virtual std::optional<int> wait_for(Duration limit) = 0;
 
@@ -35,7 +36,7 @@ class ManagerProcess {
   // Reads the configuration. Throws InputError.
   explicit ManagerProcess(ConfigurationSource source);
 
-  // As they were at the start.
+  // The site's properties as read at start-up; reloads do not change them.
   const Properties& site() const { return site_; }
   // Returns the exit status.
   int run(Premises& premises);

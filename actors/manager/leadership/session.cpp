@@ -42,20 +42,21 @@ struct Session::Client {
     client.note_overdue();
     if (state == ZOO_CONNECTED_STATE && client.hand_over_credentials(handle)) {
       client.id = zoo_client_id(handle)->client_id;
-      // The server may have granted a shorter or a longer one than was asked for.
+      // The server may have granted a different timeout from the one asked for.
       client.timeout = std::chrono::milliseconds(zoo_recv_timeout(handle));
       client.away_since.reset();
       client.last_answered = Clock::now();
     } else if (!client.away_since) {
-      // Silence is noticed late, and the server has been counting since it began.
+      // Count from the last answer, as the server's expiry does. The disconnect is noticed later.
       client.away_since = client.last_answered;
     }
     if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) client.lost = true;
     client.changed.notify_all();
   }
 
-  // The library repeats them on each later connection, but turns them away between two tries at
-  // connecting. So they wait for a connection, which does not count until it has taken them all.
+  // Gives the credentials to the library, which resends them on every reconnect but rejects them
+  // while disconnected. So this runs on connecting, and the session counts as connected only once
+  // all are accepted.
   bool hand_over_credentials(zhandle_t* connected) {
     for (; !credentials.empty(); credentials.pop_back()) {
       const std::string& secret = credentials.back();
@@ -74,7 +75,8 @@ struct Session::Client {
       last_answered = Clock::now();
       return;
     }
-    // The last three are the client's own, for a socket that has failed or a session that is over.
+    // Transient errors. The last three come from the client library, for a failed socket or an
+    // ended session.
     for (const int passing :
          {ZCONNECTIONLOSS, ZOPERATIONTIMEOUT, ZINVALIDSTATE, ZSESSIONEXPIRED, ZSESSIONMOVED,
           ZCLOSING, ZTHROTTLEDOP, ZRUNTIMEINCONSISTENCY, ZSYSTEMERROR, ZMARSHALLINGERROR}) {
@@ -106,7 +108,7 @@ Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settin
   Client& client = *client_;
   client.credentials = digest_secrets(settings.credentials);
 
-  // The library would print a line for each try at each server.
+  // Silence the library, which would print a line for each try at each server.
   zoo_set_debug_level(ZOO_LOG_LEVEL_ERROR);
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(settings.session_timeout);
   client.handle =
@@ -118,7 +120,8 @@ Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settin
         "name must resolve",
         settings.servers));
   }
-  // Otherwise every call waits for a name server, and silence goes unnoticed while that is away.
+  // Resolve the servers' names only on connecting. Otherwise every call waits for DNS, and a DNS
+  // outage hides the loss of the connection.
   zoo_set_servers_resolution_delay(client.handle, -1);
 }
 
@@ -236,7 +239,8 @@ bool Session::exists(const std::string& path) {
 }
 
 void Session::ensure(const std::string& path) {
-  // The parents may be others', which need not let us create what is there already.
+  // Check first: another owner's parent may answer a create with "no permission" instead of
+  // "exists".
   if (exists(path)) return;
   if (const size_t slash = path.rfind('/'); slash > 0) ensure(path.substr(0, slash));
   write({{{Write::Kind::create, path}}});

@@ -44,41 +44,42 @@ class Session {
   // It connects in the background. Throws InputError without a good secret, and OutOfReach if
   // no server's name resolves.
   explicit Session(const ZooKeeperSettings& settings);
-  // Its ephemeral znodes go at once, if a server can be told.
+  // Closes the session, which deletes its ephemeral znodes at once if a server can be reached.
   ~Session();
 
   const ZooKeeperSettings& settings() const;
-  // As the servers granted it.
+  // The session timeout that the servers granted, which may differ from the one asked for.
   Duration timeout() const;
   int64_t id() const;
   bool connected() const;
-  // For good: it has expired, has been out of reach for its timeout, or was given up.
+  // Whether the session is over for good: expired, unreachable for its timeout, or given up.
   bool lost() const;
   void give_up();
-  // False if it is lost instead.
+  // False if the session is lost first.
   bool wait_until_connected() const;
   // Whether a watch has fired, or the connection has come or gone, since the last call.
   bool take_news();
 
-  // None for a znode that does not exist. The reads overlap.
+  // Reads the znodes concurrently. A missing one gives nullopt.
   std::vector<std::optional<Znode>> get_all(std::span<const std::string> paths,
                                             Watch watch = Watch::no);
   std::optional<Znode> get(const std::string& path, Watch watch = Watch::no);
-  // Empty for one that does not exist.
+  // Empty if the znode does not exist.
   std::vector<std::string> children(const std::string& path, Watch watch = Watch::no);
 
-  // All or none. Returns the position of one whose znode was there, was missing, or had another
-  // version, if that is why none was made.
+  // One atomic transaction. Returns nullopt on success, or the index of the write that failed
+  // because its znode existed, was missing, or had another version.
   std::optional<size_t> write(std::span<const Write> writes);
-  // With any parents that are missing.
+  // Creates the znode, and any parents, if they are missing.
   void ensure(const std::string& path);
   bool exists(const std::string& path);
 
-  // Closes it to all but the holders of this session's secret, as are the znodes that it creates.
+  // Restricts the znode to holders of this session's secret, like those that the session creates.
   void protect(const std::string& path);
-  // "SCHEME:ID:BITS" for each entry. Empty if it is missing, or closed to this session.
+  // "SCHEME:ID:BITS" for each entry. Empty if the znode is missing, or this session may not read
+  // it.
   std::vector<std::string> acl_of(const std::string& path);
-  // Whether anyone at all has every right to it.
+  // Whether the znode's ACL gives every permission to world:anyone.
   bool is_open_to_all(const std::string& path);
 
  private:

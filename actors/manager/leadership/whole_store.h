@@ -3,13 +3,13 @@
 #include "actors/manager/store/durable_store.h"
 #include "policies/config/site/ha_settings.h"
 
-// The store in ZooKeeper, from outside a manager. Both throw InputError.
+// Access to the store in ZooKeeper for `heddle store`, outside a manager. Both throw InputError.
 namespace heddle::zookeeper {
 
 StoreContents read_whole_store(const ZooKeeperSettings& settings);
 
-// Whatever state it is in. Refuses while a manager leads. `contents` is asked for once no manager
-// can.
+// Overwrites the store, even if it is damaged. Refuses while a manager leads. Calls `contents` only
+// after taking the leader's lock, when no manager can write.
 void replace_whole_store(const ZooKeeperSettings& settings,
                          const std::function<StoreContents()>& contents);
 
