@@ -63,10 +63,10 @@ bool AgentSession::receive(const Address& /*from*/, const Message& message) {
 }
 
 void AgentSession::doubt() {
-  // Without heartbeats, a link that was up proves that the agent was too.
+  // With heartbeats off, as in a simulation, count the agent as heard from until now.
   if (in_step_ && environment_.options.heartbeat == Duration::zero()) last_heard_ = context_.now();
   in_step_ = false;
-  nonce_ = context_.random() | 1;  // 0 is an agent's "I have restarted".
+  nonce_ = context_.random() | 1;  // Never 0, which an agent sends to say that it has restarted.
   over_allocated_ = settings_.cluster().plan().over_allocation.enabled();
   welcome_.send(Message::make<wire::Welcome>([&](wire::Welcome::Builder welcome) {
     welcome.setClusterId(environment_.cluster_id);
@@ -113,7 +113,8 @@ void AgentSession::take_report(wire::Report::Reader report) {
   if (report.hasHealth()) take_health(report.getHealth());
   take_containers(report);
   for (const auto idle : report.getIdleApplications()) {
-    // An application answers this question only if it has ended, as one without an actor has.
+    // An empty ContainerNews asks "have you ended?", and is answered only with a yes. An
+    // application that has no actor has ended too.
     const ApplicationId id = from_wire(idle);
     if (!context_.send(address_of(id), Message::make<wire::ContainerNews>())) {
       send(application_ended(id));
@@ -133,7 +134,7 @@ void AgentSession::take_containers(Reader report) {
   if (report.hasUsage()) out.usage = Message::copy_of(report.getUsage());
   for (const auto status : report.getContainers()) {
     out.statuses.push_back(Message::copy_of(status));
-    // A master's containers share files that outlive them; tasks do not.
+    // Only an application with a master keeps files on the node after its containers end.
     const auto assignment = status.getAssignment();
     if (assignment.getAttempt() != 0) {
       out.applications.push_back(from_wire(assignment.getApplication()));
@@ -169,7 +170,7 @@ void AgentSession::tick() {
   const Time silent_at = last_heard_ + duration_cast<Duration>(heartbeat * kMissedHeartbeats);
   if (context_.now() < silent_at) return alarm_.set_for(silent_at);
   context_.log(LogLevel::warning, "missed three heartbeats, and takes no work until it reports");
-  // If this process was paused, that time was not the node's silence.
+  // If this tick is late because the manager was paused, don't count that toward the node's expiry.
   last_heard_ += context_.now() - silent_at;
   doubt();
 }
@@ -180,7 +181,8 @@ std::optional<Time> AgentSession::silent_since() const {
 
 NodeHealth AgentSession::health() const {
   if (in_step_) return own_health_;
-  // Masters are not to hear that a sick node is well, only because it has fallen silent.
+  // A sick node stays sick while it is silent; otherwise masters would be told that it had
+  // recovered.
   const bool sick = own_health_.verdict == NodeHealth::Verdict::sick;
   return {sick ? NodeHealth::Verdict::sick : NodeHealth::Verdict::unavailable,
           "Its agent is silent, or its link is down.", last_heard_};

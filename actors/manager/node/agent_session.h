@@ -5,8 +5,8 @@
 
 namespace heddle {
 
-// The talk with one of Heddle's agents. Any doubt (a new link, a gap in the reports, silence) is
-// settled by asking the agent to register again.
+// The session with one of Heddle's agents. After any doubt about its state (a new link, a gap in
+// the reports, silence), the agent is asked to register again.
 class AgentSession final : public NodeSession {
  public:
   AgentSession(Context& context, Alarm& alarm, const NodeSettings& settings);
@@ -27,7 +27,7 @@ class AgentSession final : public NodeSession {
   template <class Reader>
   void take_containers(Reader report);
   void take_health(wire::AgentHealth::Reader health);
-  // True if it was.
+  // Dismisses the agent if the host lists exclude it, and returns whether they do.
   bool dismiss_if_kept_out();
   void send_keys();
 

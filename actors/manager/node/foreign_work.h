@@ -15,11 +15,11 @@ class ForeignWork {
   void follow_settings();
   void start_over() { applications_.clear(); }
   void keeps_files_for(ApplicationId id) { applications_.insert(id); }
-  // Each registration and heartbeat lists all that run. True if that has changed.
+  // Takes the full list of YARN's containers from a registration or heartbeat. True if it changed.
   bool take_running(std::vector<StockId> running);
-  // No node runs it any longer.
+  // The application has ended on every node, so this one may delete its files.
   void ended(ApplicationId id);
-  // Adds to them. True if that has left the node with less.
+  // Adds stops and ended applications to `orders`. True if any application was ended.
   bool take_orders(StockOrders& orders);
 
   bool empty() const { return applications_.empty(); }

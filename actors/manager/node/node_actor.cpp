@@ -33,7 +33,8 @@ class NodeActor final : public Actor {
     if (changed) follow_settings(true);
     if (from.kind() != ActorKind::link && !StockSession::is_for_it(message)) {
       from_manager(from, message);
-      // The commonest message of all changes nothing that is reported, unless it ends a drain.
+      // Forget is the commonest message, and changes nothing that is reported unless it ends a
+      // drain, so it can skip advance().
       changed = changed || message.type() != kType<wire::Forget> || settings_.drain_deadline();
       if (!changed && session_) relay_.send_forgettable();
     } else if (session_) {
@@ -64,8 +65,8 @@ class NodeActor final : public Actor {
     }
   }
 
-  // An agent may take a NodeManager's place at the same address, or the other way round, once the
-  // holder has fallen silent.
+  // Passes a node's message to its session. An agent may replace a NodeManager at the same address,
+  // or the reverse, but only once the previous one has fallen silent.
   bool from_node(const Address& from, const Message& message) {
     const bool stock = from.kind() != ActorKind::link;
     if (stock == stock_session_) return session_->receive(from, message);
@@ -138,7 +139,8 @@ class NodeActor final : public Actor {
     if (!membership_.loaded() || !(membership_.member() || locator_.lets_it_call())) return;
     open_session(membership_.identity().stock);
     const auto call = std::exchange(first_call_, std::nullopt);
-    // A new session with an agent has just asked it to start over.
+    // Replay the message that came before the session, unless it is an agent's: a new AgentSession
+    // has just asked the agent to register again.
     if (call && (stock_session_ || call->first.kind() != ActorKind::link)) {
       from_node(call->first, call->second);
     }
@@ -152,7 +154,8 @@ class NodeActor final : public Actor {
 
   void end_application(ApplicationId id) {
     applications_.remove(id);
-    if (!session_) return;  // The node lists it when it registers.
+    // The node will list the application when it registers, and it is asked about then.
+    if (!session_) return;
     session_->send(application_ended(id));
   }
 
@@ -207,7 +210,7 @@ class NodeActor final : public Actor {
 
   // Does whatever the last message has made due.
   void advance() {
-    // A stock node's session answers some orders by itself, and news may lead to orders.
+    // Loop, because news can cause orders, and a stock session answers some orders with more news.
     while (const auto news = session_->take_news()) take_news(*news);
     for (const ApplicationId id : applications_.ask_if_due()) end_application(id);
     relay_.send_forgettable();
@@ -234,7 +237,7 @@ class NodeActor final : public Actor {
     const auto deadline = settings_.drain_deadline();
     const std::string* const dismissal = settings_.dismissal();
     if (!membership_.member()) {
-      // It has stayed connected, and its drain is cancelled.
+      // A drained node is still connected and its drain was cancelled: have it register to rejoin.
       if (!deadline && dismissal == nullptr && session_->in_step()) session_->doubt();
     } else if (dismissal != nullptr) {
       leave("node_dismissed", std::string(*dismissal));
@@ -243,7 +246,7 @@ class NodeActor final : public Actor {
     }
   }
 
-  // True once that is done.
+  // Advances the drain. True once the node may leave the cluster.
   bool drain(Time deadline) {
     const bool known = session_->in_step() && reporter_.closed_to_grants();
     if (context_.now() < deadline) {
@@ -260,7 +263,7 @@ class NodeActor final : public Actor {
     return known && !containers_.any_launched();
   }
 
-  // False once there is no more reason for this actor to exist.
+  // Expires a silent node, and later erases its record. False once this actor should stop.
   bool watch_silence() {
     const auto silent_since = session_->silent_since();
     if (!silent_since) return true;
@@ -288,13 +291,14 @@ class NodeActor final : public Actor {
   NodeLocator locator_{context_, alarm_, settings_, membership_};
   NodeContainers containers_;
   NodeApplications applications_{context_, alarm_, containers_};
-  std::unique_ptr<NodeSession> session_;  // Null until the node may be heard.
+  // Null until the record is loaded and any lookup needed to admit the node is done.
+  std::unique_ptr<NodeSession> session_;
   bool stock_session_ = false;
   NodeRelay relay_{context_, alarm_, settings_, membership_, containers_, session_};
   NodeReporter reporter_{context_, alarm_, settings_, membership_, containers_};
   std::optional<std::pair<Address, Message>> first_call_;
   bool greeted_ = false;
-  bool sick_ = false;  // As the events last had it.
+  bool sick_ = false;  // As last recorded in an event.
 };
 
 }  // namespace

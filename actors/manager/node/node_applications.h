@@ -7,8 +7,8 @@
 
 namespace heddle {
 
-// The applications that a node keeps files for. Each says when it has ended, but that may be lost,
-// so the node also asks those that run nothing there.
+// The applications that a node keeps files for. Each announces its end, but that message may be
+// lost, so those with no container running on the node are also polled.
 class NodeApplications {
  public:
   NodeApplications(Context& context, Alarm& alarm, const NodeContainers& containers)
@@ -17,10 +17,11 @@ class NodeApplications {
   bool empty() const { return kept_.empty(); }
   void add(ApplicationId id) { kept_.insert(id); }
   void remove(ApplicationId id) { kept_.erase(id); }
-  // The node's full list is about to be reported, and will be asked about at once.
+  // Call before the node reports its full list, which is then polled at once.
   void start_over();
 
-  // Asks, if it is time. Returns those that have no actor, and so have ended.
+  // Polls the idle applications, if that is due. Returns those that have no actor, and so have
+  // ended.
   std::vector<ApplicationId> ask_if_due();
 
  private:

@@ -9,7 +9,7 @@
 
 namespace heddle {
 
-// Of a wire::ContainerStatus.
+// `status` is a wire::ContainerStatus.
 bool has_finished(const Message& status);
 
 // A node actor's list of its containers: what the scheduler granted, merged with what the node
@@ -23,10 +23,10 @@ class NodeContainers {
   };
 
   bool contains(ContainerId id) const { return entries_.contains(id); }
-  // Whether the node reported it before any grant came.
+  // Whether the node reported the container before its grant arrived.
   bool was_found(ContainerId id) const { return entries_.at(id).found; }
   bool empty() const { return entries_.empty(); }
-  // Whether any is more than a grant.
+  // Whether the node has reported any container, as opposed to their only being granted.
   bool any_launched() const;
   // Null for one that the node has not reported.
   Message status_of(ContainerId id) const;
@@ -38,7 +38,7 @@ class NodeContainers {
   void promoted(ContainerId id);
   void reported(const Message& status, const ResourceTypes& types);
   void observed(const Message& usage);
-  // The node's full list is about to be reported.
+  // Drops the live containers' statuses. Call before the node reports its full list.
   void forget_reports();
 
   bool has_news() const { return !unreleased_.empty() || !unobserved_.empty(); }

@@ -30,7 +30,7 @@ bool NodeLocator::advance() {
   const bool answered = lookup_ && lookup_->done;
   if (answered) take_answer(*std::exchange(lookup_, nullptr));
   if (lookup_) {
-    // Nearly every answer comes within a few milliseconds.
+    // Poll quickly at first, since nearly every answer comes within a few milliseconds.
     const Duration waited = context_.now() - begun_at_;
     alarm_.set_for(context_.now() +
                    std::clamp(waited / 2, kShortestWaitForLookup, kLongestWaitForLookup));
@@ -70,7 +70,7 @@ void NodeLocator::take_answer(const HostLookup& answer) {
            fmt::format("{} stays in {} for now, as {}", answer.host, settings_.rack(),
                        answer.script_answer.failure));
   } else if (settings_.rules().script() && (script_is_due_ || has_moved)) {
-    // In a lookup of its own, so that the host lists never wait for the script.
+    // The script runs in a second lookup, so that a slow script never delays the host lists' check.
     begin_lookup(settings_.rules().script());
   }
 }
@@ -88,7 +88,8 @@ bool NodeLocator::lets_it_call() const {
   if (!settings_.is_located() && rules.refusal_depends_on_addresses(host_of(node), node)) {
     return false;
   }
-  // A rack, a label or a drain can follow, but is better known before the node takes work.
+  // The rack, label or drain may depend on the addresses. They can be corrected later, so wait only
+  // briefly, to have them right before the node takes work.
   const ClusterSettings& cluster = settings_.cluster();
   return context_.now() >= begun_at_ + kLongestWaitToJoin ||
          (!rules.uses_addresses() && cluster.host_labels.empty() && cluster.drains.empty());

@@ -6,9 +6,9 @@ namespace heddle {
 
 struct HostLookup;
 
-// Keeps a node's addresses and its script's rack up to date: at its actor's start, at each reload
-// of the host lists, and once a minute while the files use addresses. A failure keeps what was
-// known.
+// Keeps a node's addresses, and its rack from the topology script, up to date. It looks them up
+// when the actor starts, at each reload of the host lists, and once a minute if the files use
+// addresses. A failed lookup keeps the last result.
 class NodeLocator {
  public:
   NodeLocator(Context& context, Alarm& alarm, NodeSettings& settings, NodeMembership& membership)
@@ -17,9 +17,9 @@ class NodeLocator {
   // Call once the record is loaded, on every tick, and when the settings have changed. True if an
   // answer has come.
   bool advance();
-  // Whether a node that is not a member may be heard yet.
+  // Whether the lookup has got far enough to handle a non-member's registration.
   bool lets_it_call() const;
-  // Its actor ends.
+  // Removes the node's posted addresses. Call when its actor stops.
   void withdraw();
 
  private:
@@ -33,7 +33,7 @@ class NodeLocator {
   NodeMembership& membership_;
   std::shared_ptr<const HostLookup> lookup_;
   uint64_t revision_ = 0;  // Of the rules that the last lookup was for.
-  Time begun_at_{};        // Of the last lookup of its name, which the script's follows.
+  Time begun_at_{};        // When the last name lookup began. A script's lookup does not reset it.
   bool script_is_due_ = false;
   std::string name_failure_;
   std::string script_failure_;

@@ -10,7 +10,7 @@ namespace heddle {
 
 // What a node says of itself when it registers.
 struct NodeIdentity {
-  uint64_t instance = 0;  // Another means that all which ran there is gone.
+  uint64_t instance = 0;  // A new value means that all the node's containers are gone.
   NamedResources capacity;
   std::string label;
   bool stock = false;
@@ -51,7 +51,7 @@ class NodeMembership {
   const NodeLocation& location() const { return location_; }
 
   void join(NodeIdentity identity);
-  // It is connected, but may not join for now.
+  // Records a node that is connected but may not join yet, because it is drained.
   void stand_by(NodeIdentity identity);
   void relabel(std::string label);
   void locate(NodeLocation location);
@@ -81,7 +81,8 @@ class NodeMembership {
   bool known_ = false;
   Record record_;
   NodeLocation location_;
-  // A departure is what its tasks run again for, so a return never takes its place in the store.
+  // A departure must reach the store before a rejoin replaces it, since applications rerun the
+  // node's tasks on the strength of it. A write is put off until then.
   bool writing_departure_ = false;
   bool write_owed_ = false;
 };

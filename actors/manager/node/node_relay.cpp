@@ -27,7 +27,8 @@ Message news_of(std::span<const Message> statuses) {
 
 }  // namespace
 
-// Whether an order can go to the node. If not, the application hears why, now or when it can.
+// Whether an order can go to the node now. If not, the application is told that the container is
+// lost, or gets a NodeReady later.
 bool NodeRelay::can_relay(const Address& application, uint64_t container, uint64_t generation) {
   if (membership_.stored() && (!membership_.member() || generation != membership_.generation())) {
     context_.send(application, Message::make<wire::ContainerNews>([&](auto news) {
@@ -54,15 +55,16 @@ void NodeRelay::take_launch(const Address& application, const Message& message) 
     if (containers_.contains(id)) {
       allowed.push_back(assignment);
     } else if (id.epoch() < settings_.environment().epoch) {
-      // The node never got it, so the rebuilt ledger has no room for it.
+      // Granted in an earlier epoch but never launched, so the rebuilt ledger has no room for it.
       session_->send(stop_message(
           assignment, {exit_status::kAborted, "The manager restarted before it was launched."}));
     } else {
-      kept_waiting_.insert(application);  // It overtook this node's copy of the grant.
+      // The launch arrived before this node's copy of the grant.
+      kept_waiting_.insert(application);
     }
   }
   if (allowed.empty()) return;
-  // A master's launch has one container, so it always goes whole.
+  // A master's launch has one container, so only a launch of tasks is ever split below.
   if (allowed.size() == launch.getContainers().size()) return session_->send(message);
   session_->send(Message::make<wire::Launch>([&](wire::Launch::Builder part) {
     part.setUser(launch.getUser());
@@ -119,8 +121,9 @@ void NodeRelay::take_statuses(const std::vector<Message>& statuses) {
     by_application[from_wire(assignment.getApplication())].push_back(status);
   }
   for (const auto& [application, own] : by_application) tell(application, own);
-  // Each report repeats these, until one has them finished. A loss that is not committed stops
-  // nothing: this manager may be deposed, or crash, and the next would not know of it.
+  // Repeat the stops at each report until the strays finish, but only once the node's loss is
+  // committed. Otherwise this manager might crash or be deposed, and the next would not know why
+  // they were stopped.
   if (membership_.stored()) {
     for (const auto& [id, stop] : strays_) session_->send(stop);
   }
@@ -129,7 +132,7 @@ void NodeRelay::take_statuses(const std::vector<Message>& statuses) {
 
 void NodeRelay::tell(ApplicationId application, std::span<const Message> statuses) {
   if (context_.send(address_of(application), news_of(statuses))) return;
-  // Every application that is not settled has an actor, from before any node can connect.
+  // No actor means that the application is settled: all others get one before any node connects.
   for (const Message& status : statuses) {
     const auto assignment = status.as<wire::ContainerStatus>().getAssignment();
     if (has_finished(status)) {
@@ -144,8 +147,9 @@ void NodeRelay::disown(wire::Assignment::Reader assignment, const StopReason& re
   strays_[{assignment.getContainer()}] = stop_message(assignment, reason);
 }
 
-// One that this manager did not grant may be in no record. If its application has ended, only this
-// node's news can get it stopped, and that may be lost, or reach an actor that is stopping.
+// Whether the container's application may have no record of it, as this manager did not grant it.
+// If that application has ended, only this node's news gets the container stopped. The news may be
+// lost, or reach an actor that is stopping, so it is repeated.
 bool NodeRelay::may_be_unknown(const Message& status) const {
   const ContainerId id{status.as<wire::ContainerStatus>().getAssignment().getContainer()};
   return id.epoch() < settings_.environment().epoch || containers_.was_found(id);

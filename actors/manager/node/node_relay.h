@@ -30,11 +30,12 @@ class NodeRelay {
   void read_logs(const Message& message);
 
   void take_statuses(const std::vector<Message>& statuses);
-  // The node's full list is about to be reported.
+  // Call before the node reports its full list, which shows which strays remain.
   void forget_strays() { strays_.clear(); }
   void stop_all(const StopReason& reason);
 
-  // After an answer from the scheduler, which may be what an order waited for.
+  // Tells the applications whose orders were put off to resend them. Call after an answer from the
+  // scheduler, which may have brought the grants that they lacked.
   void wake_applications();
   void promote();
   void send_forgettable();
@@ -52,7 +53,7 @@ class NodeRelay {
   const NodeSettings& settings_;
   const NodeMembership& membership_;
   NodeContainers& containers_;
-  const std::unique_ptr<NodeSession>& session_;  // Null until the record is loaded.
+  const std::unique_ptr<NodeSession>& session_;  // Null until the node's actor opens one.
   Backoff promotions_;
   std::optional<Time> next_reminder_;
   std::map<ContainerId, Message> strays_;  // A Stop for each live container that has no owner.

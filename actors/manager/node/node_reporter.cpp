@@ -28,14 +28,15 @@ bool NodeReporter::closed_to_grants() const {
 }
 
 void NodeReporter::report(const NodeSession& session) {
-  // The update that first says so must list its containers, as it replaces the stored ones.
+  // The first update after the node reports must be a snapshot, since the scheduler replaces the
+  // stored containers with its list.
   if (session.in_step() && !std::exchange(reported_, true)) owe_snapshot();
   const NodeHealth health = session.health();
   if (membership_.known() && membership_.stored() && speaker_.can_speak()) update_scheduler(health);
   if (publisher_.idle()) publish(health);
 }
 
-// MapReduce reruns all that an unhealthy node ran, so mere silence does not count here.
+// A silent node is not UNHEALTHY to masters, because MapReduce reruns all that such a node ran.
 wire::NodeState NodeReporter::state_for_masters(const NodeHealth& health) const {
   using State = wire::NodeState;
   if (membership_.member()) {
@@ -46,7 +47,8 @@ wire::NodeState NodeReporter::state_for_masters(const NodeHealth& health) const 
   return membership_.shut_down() ? State::SHUTDOWN : State::LOST;
 }
 
-// Whoever reads RUNNING or DECOMMISSIONING here can count on the scheduler's knowing it.
+// Lists show RUNNING or DECOMMISSIONING only once the scheduler has acknowledged it, so that a
+// client that sees the state can rely on its effect.
 wire::NodeState NodeReporter::state_for_lists(const NodeHealth& health) const {
   using State = wire::NodeState;
   if (!membership_.member()) return state_for_masters(health);

@@ -7,7 +7,7 @@
 
 namespace heddle {
 
-// Tells the scheduler, and the lists, how a node stands. It speaks of changes only.
+// Reports changes in a node's state to the scheduler and to the metrics actor.
 class NodeReporter {
  public:
   NodeReporter(Context& context, Alarm& alarm, const NodeSettings& settings,
@@ -27,12 +27,12 @@ class NodeReporter {
   void republish() { published_ = {}; }
   void tick();
 
-  // Sends whatever has changed, to whichever is ready for it.
+  // Sends what has changed to each of the two, unless an earlier message to it is unacknowledged.
   void report(const NodeSession& session);
 
-  // The scheduler knows that the node drains, so every grant that it will get has come.
+  // Whether the scheduler has acknowledged the drain, so that no more grants can arrive.
   bool closed_to_grants() const;
-  // The lists no longer have the node.
+  // Whether the metrics actor has acknowledged the node's removal.
   bool withdrawn() const { return gone_ && publisher_.idle(); }
 
  private:
@@ -63,14 +63,15 @@ class NodeReporter {
   NodeContainers& containers_;
   Speaker speaker_;
   Publisher publisher_;
-  bool reported_ = false;  // Its containers are known.
+  bool reported_ = false;  // The node has reported its containers since this actor started.
   Message usage_;
   Terms told_;
   Terms acknowledged_;
   Message published_;
   wire::NodeState published_state_ = wire::NodeState::NEW;
-  Time compared_at_{};  // Reset by a change that is more than one of figures.
-  bool gone_ = false;   // The metrics actor has been told that there is no such node.
+  // When the report was last rebuilt. Cleared to publish a change of terms at once.
+  Time compared_at_{};
+  bool gone_ = false;  // The metrics actor has been told that there is no such node.
 };
 
 }  // namespace heddle

@@ -29,7 +29,7 @@ void NodeSettings::derive() {
   refusal_ = rules().refusal(host, node_, addresses);
   capacity_ = types().dense_of_declared(resized(membership_.identity().capacity));
   label_ = membership_.identity().label;
-  // An administrator may name its host, or the node itself, whose label then wins.
+  // A label may be set on the host or on the node. The node's own name comes last, and so wins.
   for (const std::string& name : names_of_node(host, node_, addresses)) {
     if (const auto given = cluster_->host_labels.find(name); given != cluster_->host_labels.end()) {
       label_ = given->second;

@@ -11,11 +11,11 @@ class NodeSettings {
   NodeSettings(const Environment& environment, std::string_view node,
                const NodeMembership& membership);
 
-  // Takes up the newest settings. True if they are not those that it had.
+  // Picks up the cluster's newest settings. True if they have changed.
   bool follow();
   // Call when the node's own record has changed.
   void derive();
-  // Its host has been looked up for the present rules.
+  // Call once the node's host has been looked up under the current host lists.
   void located() { located_revision_ = rules().revision(); }
   bool is_located() const {
     return located_revision_ == rules().revision() || !environment_.resolver;
@@ -28,15 +28,15 @@ class NodeSettings {
 
   const std::string& rack() const { return rack_; }
   const std::string& label() const { return label_; }
-  // `declared`, with what an administrator has put in its place.
+  // The declared capacity, with any amounts that an administrator has overridden.
   NamedResources resized(NamedResources declared) const;
   const Resources& capacity() const { return capacity_; }
-  // When its containers are stopped, if it drains.
+  // If the node is draining, when its containers will be stopped.
   std::optional<Time> drain_deadline() const { return drain_deadline_; }
   // ", as ana asked", if it is known who asked for its drain.
   const std::string& drain_credit() const { return drain_credit_; }
-  // Why the host lists keep it out, or null. They spare a member while it drains, and while
-  // an address that could let it in is looked up.
+  // Why the host lists exclude the node, or null. A member is spared while it drains, and while an
+  // address that could admit it is being looked up.
   const std::string* dismissal() const;
 
  private:

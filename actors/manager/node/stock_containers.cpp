@@ -30,8 +30,8 @@ int64_t StockContainers::creation_of(wire::StockContainer::Reader container) con
   return container.getCreatedAt() == 0 ? to_micros(context_.now()) : container.getCreatedAt();
 }
 
-// The generation is the one before a registration takes effect, so what a lost node brings back is
-// of an old one.
+// A registration's containers are written before it takes effect. So those that a lost node brings
+// back carry an outdated generation, and are stopped.
 void StockContainers::write_assignment(wire::StockContainer::Reader container,
                                        wire::Assignment::Builder out) const {
   const StockId id = from_wire(container.getId());
@@ -71,7 +71,8 @@ bool StockContainers::listed(wire::StockContainer::Reader container) {
   if (entry.phase == Phase::finished) {
     if (!container.getFinished()) intruders_.push_back(from_wire(container.getId()));
   } else if (container.getFinished()) {
-    // A NodeManager has one exit status for all that a manager stops, whatever the reason.
+    // A NodeManager reports one exit status for every stop that a manager orders, so use our
+    // reason.
     const bool stopped = entry.stop && container.getExitStatus() == exit_status::kKilledByManager;
     finish(entry, stopped ? *entry.stop
                           : StopReason{container.getExitStatus(), container.getDiagnostics()});
@@ -174,8 +175,8 @@ void StockContainers::take_outcome(wire::LaunchOutcome::Reader outcome) {
     launching.next_try = context_.now();
     return;
   }
-  // The heartbeats have the last word, as a node also refuses a launch that it has already taken.
-  // The next one may have been on its way by now.
+  // Let the heartbeats decide, since a node also refuses a retry of a launch that it accepted. Skip
+  // one round, as that heartbeat may have been sent before the launch.
   launching.next_try.reset();
   found->second.expected_until = round_ + 1;
   launching.failure = outcome.getFailure();

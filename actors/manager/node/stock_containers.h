@@ -29,9 +29,9 @@ struct StockOrders {
   std::vector<ApplicationId> ended_applications;
 };
 
-// Heddle's containers on a stock node. It does for them what an agent does by itself: it reports
-// changes only, repeats an end until that is forgotten, ends a container for the reason that it was
-// stopped for, and lets none run that was stopped before its launch.
+// Heddle's containers on a stock node. This class gives a NodeManager the behaviour of an agent: it
+// reports only changes, repeats an exit status until told to forget it, reports a stopped container
+// with the reason for the stop, and kills one that starts after it was stopped.
 class StockContainers {
  public:
   StockContainers(Context& context, const NodeSettings& settings, const NodeMembership& membership)
@@ -39,10 +39,10 @@ class StockContainers {
 
   // A round is one registration or heartbeat, which lists every live container.
   void begin_round() { ++round_; }
-  // True if it had not been listed before.
+  // Notes a container in the node's list. True if the node had not listed it before.
   bool listed(wire::StockContainer::Reader container);
   void end_round();
-  // Reports them all again.
+  // Queues every container's status again, for a registration.
   void restate();
 
   void launch(const Message& message);
@@ -60,15 +60,15 @@ class StockContainers {
   struct Launching {
     Message launch;
     int tries = 0;
-    std::optional<Time> next_try;  // Null once the launcher has given its last word.
+    std::optional<Time> next_try;  // Null once the launcher has given a final result.
     std::string failure;
   };
-  // Most have neither a launch nor a stop, so those are kept apart.
+  // Most entries have no launch or stop in progress, so those are pointers, to save memory.
   struct Entry {
     Phase phase = Phase::launching;
     bool listed = false;
     Message status;
-    uint64_t expected_until = 0;  // The last round that may lack it, or that had it.
+    uint64_t expected_until = 0;  // Missing from a later round than this, the container is gone.
     std::unique_ptr<StopReason> stop;
     std::unique_ptr<Launching> launching;
   };
@@ -85,11 +85,12 @@ class StockContainers {
   const NodeMembership& membership_;
   uint64_t round_ = 0;
   absl::flat_hash_map<ContainerId, Entry> entries_;
-  // Those that ended unlisted, with when no token can start them any longer.
+  // Containers that ended before the node ever listed them, or vanished from its list. Each is
+  // killed if it appears, until the time at which its launch token must have expired.
   absl::btree_map<ContainerId, Time> barred_;
   Time next_repeat_{};
   std::vector<Message> statuses_;
-  std::vector<StockId> intruders_;  // Live in this round, although they have ended.
+  std::vector<StockId> intruders_;  // Reported as ended, yet listed as live: to be stopped.
   std::vector<StockId> forgettable_;
 };
 

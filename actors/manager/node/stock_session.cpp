@@ -11,7 +11,7 @@ namespace {
 
 using StockAction = wire::StockAnswer::Action;
 
-// Use moves with every heartbeat, and each change that is taken costs a publication.
+// Usage changes with every heartbeat and each change costs a publication, so it is only sampled.
 constexpr Duration kBetweenUsages = std::chrono::seconds(5);
 
 int32_t response_id_after(int32_t id) {
@@ -29,15 +29,15 @@ hadoop::KeyOfNode own_key(wire::MasterKey::Reader clusters, const Context& node)
   return {clusters, node.self().name()};
 }
 
-// A NodeManager believes the last two keys that it was told. So it gets the one that signs now,
-// and then the next one before that signs.
+// The key to send to a NodeManager that holds key `held`, if any. It accepts the last two keys that
+// it was sent, so it gets the current one, and then the next before that starts signing.
 std::optional<wire::MasterKey::Reader> key_to_tell(wire::KeyRing::Reader ring, int32_t held) {
   if (ring.hasNext() && held == hadoop::KeyOfNode::id_for(ring.getNext())) return std::nullopt;
   if (held != hadoop::KeyOfNode::id_for(ring.getCurrent())) return ring.getCurrent();
   return ring.hasNext() ? std::optional(ring.getNext()) : std::nullopt;
 }
 
-// Of a registration or a heartbeat. Null if it gives none, or more than a node can have.
+// The label in a registration or heartbeat. Null if that has no list of labels, or more than one.
 template <class Reader>
 std::optional<std::string> provided_label(Reader call) {
   if (!call.hasLabels() || call.getLabels().size() > 1) return std::nullopt;
@@ -88,8 +88,8 @@ bool StockSession::receive(const Address& from, const Message& message) {
   return std::exchange(changed_, false) || has_news() || stage != stage_;
 }
 
-// A NodeManager has no name for its state. One that has restarted without recovery shows it by
-// registering unasked, with nothing.
+// A NodeManager sends no instance id, so infer one: if it registers unasked, with no containers or
+// applications, it has restarted without recovery and is a new instance.
 uint64_t StockSession::instance_of(wire::StockRegistration::Reader registration) {
   const bool asked = stage_ == Stage::resyncing || stage_ == Stage::registered;
   const bool bare =
@@ -144,8 +144,8 @@ Message StockSession::answer_heartbeat(wire::StockHeartbeat::Reader heartbeat) {
     return last_answer_ = next_answer(heartbeat);
   }
   if (in_step() && response_id_after(heartbeat.getResponseId()) == response_id_) {
-    // The answer was lost. This may be a newer heartbeat under the old number, and its ends may not
-    // be listed again.
+    // Our last answer was lost. The retry may carry newer content under the old id, so take its
+    // finished containers, which the node may not list again.
     heard();
     for (const auto container : heartbeat.getContainers()) {
       const ApplicationId application = from_wire(container.getId().getApplication());
@@ -172,7 +172,8 @@ void StockSession::take_containers(capnp::List<wire::StockContainer>::Reader con
     if (environment_.issued(application)) {
       if (containers_.listed(container)) news().applications.push_back(application);
     } else if (!container.getFinished()) {
-      // A finished one is never acknowledged, so that YARN would still hear of it.
+      // Finished foreign containers are never acknowledged, so that YARN still gets them on a
+      // rollback.
       foreign.push_back(from_wire(container.getId()));
     }
   }
@@ -186,7 +187,7 @@ void StockSession::take_condition(wire::StockHeartbeat::Reader heartbeat) {
   }
   const auto health = heartbeat.getHealth();
   const auto verdict = health.getHealthy() ? NodeHealth::Verdict::ready : NodeHealth::Verdict::sick;
-  // The time of the report goes out with the next change, or at the next tick.
+  // A new report time alone is not a change; it is published with the next change or tick.
   own_health_.reported_at = time_from_micros(health.getReportedAt());
   if (verdict != own_health_.verdict || view(health.getReport()) != own_health_.report) {
     own_health_.verdict = verdict;
@@ -250,7 +251,8 @@ void StockSession::send(const Message& order) {
       const ApplicationId id = from_wire(order.as<wire::ApplicationEnded>().getApplication());
       if (!environment_.issued(id)) {
         foreign_.ended(id);
-      } else if (stage_ >= Stage::registered) {  // Else the registration lists it.
+      } else if (stage_ >= Stage::registered) {
+        // Otherwise the node lists the application when it registers.
         ended_applications_.insert(id);
       }
       break;

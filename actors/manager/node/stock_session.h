@@ -6,8 +6,8 @@
 
 namespace heddle {
 
-// The talk with a stock NodeManager, in Hadoop's resource tracker protocol. The node calls and the
-// manager answers, so every order but a master's launch waits for the next heartbeat.
+// The session with a stock NodeManager, in Hadoop's resource tracker protocol. The node calls and
+// the manager answers, so every order but a master's launch waits for the next heartbeat.
 class StockSession final : public NodeSession {
  public:
   StockSession(Context& context, Alarm& alarm, const NodeSettings& settings,
@@ -54,7 +54,7 @@ class StockSession final : public NodeSession {
 
   Stage stage_ = Stage::unregistered;
   int32_t response_id_ = 0;
-  Message last_answer_;  // To a heartbeat, since the registration.
+  Message last_answer_;  // The last heartbeat's answer, resent if the node retries.
   std::set<ApplicationId> ended_applications_;
   NamedResources declared_capacity_;
   NamedResources told_capacity_;
@@ -65,7 +65,7 @@ class StockSession final : public NodeSession {
   NodeHealth own_health_;
   std::pair<int64_t, int64_t> usage_{-1, -1};
   Time next_usage_{};
-  bool changed_ = false;  // By the message at hand.
+  bool changed_ = false;  // Whether the message being handled changed anything.
 };
 
 }  // namespace heddle

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kMinimumVersionKey = "yarn.resourcemanager.nodemanager.minimum.version";
 
-// Its leading numbers, then whether it is a release: 3.4.2-SNAPSHOT comes before 3.4.2.
+// A sort key: the leading numbers, then whether it is a release, so 3.4.2-SNAPSHOT precedes 3.4.2.
 std::array<uint64_t, 8> version_rank(std::string_view version) {
   std::array<uint64_t, 8> rank{};
   const char* const end = version.data() + version.size();

@@ -12,8 +12,8 @@ inline Duration swap_patience(const ManagerOptions& options) {
 }
 
 // Judges when one of YARN's applications has ended: once no node has run a container of it for
-// `patience`. One node cannot tell, as reducers elsewhere may still fetch the files that it keeps.
-// The first node that needs it starts it.
+// `patience`. No single node can tell, as reducers elsewhere may still fetch its files. The first
+// node that needs this actor spawns it.
 ActorFactory swap_actor(Duration patience);
 
 }  // namespace heddle
