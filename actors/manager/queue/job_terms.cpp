@@ -17,7 +17,7 @@ namespace {
 // Far enough for any job, and near enough that adding it to a time cannot overflow.
 constexpr Duration kLongestSpan = std::chrono::hours(24 * 365 * 100);
 
-// YARN has no limit, and Hive and Spark name applications after whole queries.
+// Generous, because YARN has no limit, and Hive and Spark name applications after whole queries.
 constexpr size_t kMostMasterNameCharacters = size_t{64} << 10;
 
 void require_at_most(size_t amount, size_t most, std::string_view what) {
@@ -130,7 +130,7 @@ void settle_master_terms(const Environment& environment, wire::Admit::Reader adm
   if (master.hasModifiers()) record.setModifiers(master.getModifiers());
 }
 
-// 0 for a job that has a master.
+// Validates the job's tasks, and returns how many there are: 0 for a job that has a master.
 size_t checked_task_count(wire::Call::Reader call, size_t most_tasks) {
   const auto job = call.getRequest().getSubmit().getJob();
   if (call.hasMaster()) {
@@ -157,7 +157,7 @@ NamedResources settle_size(const QueuePlan& plan, const QueueSpec& leaf,
                            const std::optional<Resources>& largest_node, Asker asker) {
   return refusing_as(wire::RefusalKind::INVALID_RESOURCES, [&] {
     NamedResources named = from_wire(asked);
-    // A client lists every type that its own files declare.
+    // Drop zero amounts: a client lists every type in its own files, even those unknown here.
     std::erase_if(named, [](const NamedAmount& each) { return each.amount == 0; });
     const Resources size =
         normalize_request(plan, leaf, plan.types.dense(named), largest_node, asker);

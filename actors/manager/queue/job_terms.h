@@ -16,14 +16,14 @@ inline constexpr size_t kMostNameBytes = 1024;
 void settle_job_terms(const Environment& environment, const QueuePlan& plan, const QueueSpec& leaf,
                       wire::Admit::Reader admit, Time now, wire::Admitted::Builder out);
 
-// What a container would be granted as. These throw Refused.
+// Validate a request against its queue, and return the size or label to grant. Both throw Refused.
 NamedResources settle_size(const QueuePlan& plan, const QueueSpec& leaf,
                            capnp::List<wire::Amount>::Reader asked,
                            const std::optional<Resources>& largest_node, Asker asker);
 std::string settle_label(const QueuePlan& plan, const QueueSpec& leaf,
                          const std::optional<std::string>& asked);
 
-// The maximum allocation, as Hadoop's clients are told it. They keep it in 32 bits.
+// The maximum allocation to tell Hadoop's clients, capped because they keep it in 32 bits.
 NamedResources stated_maximum(const QueuePlan& plan, const QueueSpec& queue,
                               const std::optional<Resources>& largest_node);
 

@@ -15,7 +15,8 @@
 namespace heddle {
 namespace {
 
-// An admitted application that has not spoken by then may never have been stored.
+// If an admitted application sends no demand in this time and has no actor, it was never stored,
+// and its slot is freed.
 constexpr Duration kFirstDemandWait = std::chrono::seconds(10);
 
 class LeafQueue final : public Actor {
@@ -107,7 +108,7 @@ class LeafQueue final : public Actor {
     return true;
   }
 
-  // The application joins with its first demand.
+  // Only checks for room. The application becomes a member when its first demand arrives.
   void admit_move(wire::Admit::Reader admit) {
     require_room(admit, admit.getOwner());
     context_.send(address_of(from_wire(admit.getCall().getChange().getApplication())),
@@ -156,7 +157,7 @@ class LeafQueue final : public Actor {
     } else if (demand.hasUser()) {
       join(id, demand.getUser());
     }
-    // An application has one demand in flight, so a later one repeats or outdates this.
+    // An application has one demand in flight, so a later one repeats or supersedes any that waits.
     waiting_[id] = message;
   }
 
@@ -199,7 +200,8 @@ class LeafQueue final : public Actor {
     if (!removed && !queue.dynamic) return;
     // Even a removed queue waits a moment: a restarted one has yet to hear from its applications.
     auto patience = removed ? std::chrono::seconds(1) : idle_expiry(lineage_.plan(), queue);
-    // One that was made for a refused submission must not count toward its parent's max-queues.
+    // Close a dynamic queue at once if its only submissions were refused, so that it does not count
+    // toward its parent's max-queues.
     if (!removed && has_refused_ && !has_admitted_) patience = Duration::zero();
     if (!patience) return;
     if (!idle_since_) idle_since_ = context_.now();

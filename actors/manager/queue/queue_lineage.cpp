@@ -26,7 +26,7 @@ void QueueLineage::follow(const Environment& environment, std::string_view path)
     if (end == std::string_view::npos) break;
   }
   position_ = ensure_leaf(*plan_, *own_tree_, path);
-  // A removed queue holds its applications' later asks to the terms that it had.
+  // A removed queue keeps its old limits and labels, for the asks of applications still in it.
   QueueSpec& queue = (*own_tree_)[position_];
   if (!before || queue.state != QueueState::draining) return;
   queue.admission = before->admission;

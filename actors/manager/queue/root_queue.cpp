@@ -89,7 +89,7 @@ class RootQueue final : public Actor {
     }
   }
 
-  // No mapping applies to a move, and it creates no queue.
+  // A move names an existing leaf: queue mappings do not apply, and no dynamic queue is created.
   void route_move(wire::Admit::Reader move) {
     const std::string name = move.getCall().getChange().getMove();
     const std::vector<std::string> named = tree_.paths_named(name);
@@ -131,7 +131,7 @@ class RootQueue final : public Actor {
     context_.send(queue, acknowledgement(census.getSequence()));
   }
 
-  // And those of its ancestors that existed only for its sake.
+  // Removes a closed queue that is not in the plan, and any ancestors that existed only to hold it.
   void forget_queue(std::string_view path) {
     auto position = tree_.find(path);
     while (position && tree_[*position].children.empty() &&
