@@ -10,7 +10,7 @@ namespace heddle {
 // A member of the cluster, as the store has it.
 struct KnownNode {
   NodeKind kind = NodeKind::agent;
-  std::vector<Container> containers;  // Its tasks and masters. They name no node yet.
+  std::vector<Container> containers;  // Its stored tasks and masters, with `node` not yet set.
 };
 using KnownNodes = std::map<std::string, KnownNode, std::less<>>;
 
@@ -20,14 +20,16 @@ class LateNodes {
   LateNodes(KnownNodes known, const ManagerOptions& options, Time now);
 
   bool contains(std::string_view node) const { return nodes_.contains(node); }
-  // Until each node's own actor has given its size and label, limits would be judged without it.
+  // Whether every known node's actor has given its size and label, or the wait is over. Passes are
+  // held until then, since limits would be computed from too small a cluster.
   bool all_announced() const { return unannounced_ == 0 || !is_waiting(); }
-  // Returns its stored containers the first time. They stand in for its report in the ledger.
+  // Returns the node's stored containers, on the first call only. They stand in the ledger until
+  // the node reports what really runs.
   std::span<const Container> announce(std::string_view node);
-  // It has reported, or has left the cluster. Returns the containers that stood in.
+  // For a node that has reported or left the cluster. Returns the stored containers that stood in.
   std::vector<Container> remove(std::string_view node);
 
-  // Whether any is still worth waiting for.
+  // Whether any node is late and its wait has not run out.
   bool is_waiting() const { return !waits_.empty(); }
   Time next_deadline() const;
   // Ends the waits that have run out, and returns a sentence for each.

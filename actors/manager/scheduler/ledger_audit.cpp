@@ -29,7 +29,8 @@ bool LedgerAudit::run_if_due(const Recount& recount) {
   const std::string text = fmt::format(
       "the audit found {} of the ledger's totals wrong; a restart of the manager rebuilds it. {}",
       findings.size(), findings.front());
-  // A wrong total stays wrong, and must not push every other event out of the list.
+  // Record only the first failure as an event: a wrong total stays wrong, and the repeats would
+  // push every other event out of the list.
   if (was_failing) {
     context_.log(LogLevel::error, text);
   } else {

@@ -7,7 +7,7 @@ namespace heddle {
 namespace {
 
 constexpr Duration kJournalDelay = std::chrono::milliseconds(500);
-constexpr size_t kFullJournal = 8192;  // Sent early, so that writing one is no long pause.
+constexpr size_t kFullJournal = 8192;  // Sent early at this size, to keep serializing it quick.
 constexpr size_t kMostJournalEntries = 500'000;
 
 }  // namespace

@@ -8,8 +8,8 @@
 
 namespace heddle {
 
-// The scheduler's part in `heddle trace`: it notes what becomes of containers, at the cost of an
-// append, and hands that to the recorder in batches. With no recorder it does nothing.
+// The scheduler's part in `heddle trace`: it appends container events to a buffer, which is cheap,
+// and sends them to the trace recorder in batches. With no recorder it does nothing.
 class RunJournal {
  public:
   RunJournal(Context& context, Alarm& alarm);
@@ -18,7 +18,7 @@ class RunJournal {
   void application_finished(ApplicationId id) { owners_.erase(id); }
   void begun(const Container& container, Duration waited);
   void used(ContainerId container, int64_t memory_mb, int64_t milli_vcores);
-  // It was preempted, or lost with its node.
+  // The container was preempted, or lost with its node.
   void cut_short(ContainerId container);
   void ended(ContainerId container);
 
@@ -54,6 +54,7 @@ class RunJournal {
     std::vector<std::pair<ContainerId, Time>> ended;
   };
 
+  // Call before each append. Schedules the batch, or drops it if the recorder is too far behind.
   // False if there is no recorder.
   bool make_room();
   void write(wire::RunJournal::Builder out) const;

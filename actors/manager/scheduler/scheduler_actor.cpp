@@ -65,7 +65,7 @@ class SchedulerActor final : public Actor {
   void start() override { want_pass(); }
 
   void receive(const Address& from, const Message& message) override {
-    // First, as whatever sets the alarm again must see that this ring is spent.
+    // Do this first, or a set_for() below would count on the timer that has just fired.
     if (message.type() == kType<wire::Tick>) alarm_.rang();
     figures_.receive(message);
     switch (message.type()) {
@@ -90,7 +90,7 @@ class SchedulerActor final : public Actor {
       case kType<wire::Reconfigured>:
         return take_reconfigured(message.as<wire::Reconfigured>());
       case kType<wire::ClusterShapeWanted>:
-        shape_.delivered();  // Any that is in flight went to the root queue's last life.
+        shape_.delivered();  // Any shape in flight was sent before the root queue restarted.
         shape_changed_ = true;
         return send_shape();
       case kType<wire::Taken>:
@@ -104,7 +104,7 @@ class SchedulerActor final : public Actor {
   }
 
  private:
-  // The pass goes to the back of the mailbox, so it serves all that has queued by then.
+  // Schedules a pass behind the mail that is already queued, so that one pass serves it all.
   void want_pass() {
     next_pass_ = std::min(next_pass_.value_or(Time::max()), context_.now());
     alarm_.set_for(*next_pass_);
@@ -224,7 +224,7 @@ class SchedulerActor final : public Actor {
       scheduler_.restore(stored);
     }
     restore_all(*peer.id, update.getRunning(), stand_ins);
-    // A node is believed about its own containers only.
+    // Ignore a node's claims about containers that the ledger has on another node.
     for (const uint64_t container : update.getReleased()) {
       if (scheduler_.is_elsewhere({container}, *peer.id)) continue;
       scheduler_.release({container});
@@ -236,7 +236,8 @@ class SchedulerActor final : public Actor {
       scheduler_.observe({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
       journal_.used({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
     }
-    // What stands in for a late node's report is no grant: the node may never have had it.
+    // Answer a snapshot with the node's grants, unless the node is late: its stored containers may
+    // never have been launched, and must not pass for grants.
     if (heard == Hearer::Heard::snapshot && !late_.contains(from.name()))
       peer.grants = scheduler_.containers_on(*peer.id);
   }
@@ -307,7 +308,7 @@ class SchedulerActor final : public Actor {
         .granted = time_from_micros(assignment.getGrantedAt())};
     if (!scheduler_.restore(container)) return;
     journal_.begun(container, {});
-    // A task is in its application's records already.
+    // Tell the application only of a master's containers; it has stored its tasks.
     if (assignment.getAttempt() != 0) {
       mail_.answer(container.application).found.push_back(container);
     }
@@ -390,7 +391,8 @@ class SchedulerActor final : public Actor {
 
   void take_question(const Address& from, wire::Question::Reader question) {
     if (!outlook_.has_time()) return;
-    // The answer speaks of decisions made, so the demand that came before it is arbitrated first.
+    // Run any pending pass first, so that the answer reflects the demand that preceded the
+    // question.
     do_what_is_due();
     context_.send(from, outlook_.standing(from_wire(question.getApplication()), question.getWhy(),
                                           plan_->types));
@@ -409,7 +411,7 @@ class SchedulerActor final : public Actor {
   RunJournal journal_{context_, alarm_};
   std::optional<Time> next_pass_;
   std::set<ApplicationId> wanting_reasons_;
-  // Until they are released: an application that restarts must hear of them again.
+  // Preemptions, kept until the container is released, to be resent if its application restarts.
   absl::flat_hash_map<ContainerId, Preemption> notices_;
   const std::set<ContainerId> recovered_masters_;
   LateNodes late_;
@@ -423,7 +425,7 @@ class SchedulerActor final : public Actor {
 
 ActorFactory scheduler_actor(EnvironmentPtr environment, SchedulerRecovery recovery,
                              PassObserver observer) {
-  // Built once only: a crash of the scheduler ends the process.
+  // Moving `recovery` is safe, as the factory runs once: a crash of the scheduler ends the process.
   return [=, recovery = std::move(recovery)](Context& context) mutable {
     return std::make_unique<SchedulerActor>(context, environment, std::move(recovery), observer);
   };

@@ -7,12 +7,12 @@
 
 namespace heddle {
 
-// What the store says that the scheduler must know before anyone speaks to it.
+// The stored state that the scheduler needs before it handles any message.
 struct SchedulerRecovery {
   std::vector<ApplicationSpec> applications;
   KnownNodes nodes;
   std::vector<Message> preemption_records;
-  std::set<ContainerId> masters;  // A stock node does not say which of its containers they are.
+  std::set<ContainerId> masters;  // Needed because a stock node does not mark its masters.
 };
 
 // Sees each pass, on the scheduler's thread. The simulator audits and hashes through it.

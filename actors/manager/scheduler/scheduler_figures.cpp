@@ -166,7 +166,8 @@ void SchedulerFigures::publish(Scheduler& scheduler, const ResourceTypes& types)
   changed_ = everything_ = false;
 }
 
-// Dynamic queues come and go without end. One that returns counts from 0, as a new series should.
+// Drops a removed queue's totals, or dynamic queues would make them grow without bound. A queue
+// that returns counts from 0, as a new Prometheus series should.
 void SchedulerFigures::forget_totals(const std::string& queue) {
   auto entry = totals_.lower_bound({queue, ""});
   for (; entry != totals_.end() && entry->first.first == queue; entry = totals_.erase(entry)) {

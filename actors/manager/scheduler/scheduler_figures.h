@@ -11,8 +11,8 @@
 
 namespace heddle {
 
-// What the scheduler actor tells the metrics actor, the audit's results among it, and the queues'
-// preemption totals, which it also stores.
+// The scheduler's statistics: it publishes queue figures, timings, audit results and preemption
+// totals to the metrics actor, and also stores those totals.
 class SchedulerFigures {
  public:
   // `stored` holds PreemptionRecords.
@@ -26,9 +26,10 @@ class SchedulerFigures {
                         const std::string& reason, const NamedResources& size, Duration ran,
                         bool master);
 
-  // Takes the messages that are meant for it, and ignores the rest.
+  // Handles replies from the metrics actor and the store, and ticks. Ignores other messages.
   void receive(const Message& message);
-  // Sends what has changed, if the last of its kind has been acknowledged.
+  // Stores and publishes what has changed, each once its previous message is acknowledged. Also
+  // runs the audit when that is due.
   void flush(Scheduler& scheduler, const ResourceTypes& types);
 
  private:

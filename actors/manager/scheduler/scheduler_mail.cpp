@@ -80,8 +80,8 @@ void SchedulerMail::tick() {
     const auto peer = applications_.find(id);
     return peer == applications_.end() || !peer->second.hearer.awaits_receipt();
   });
-  // Those that are about to be answered are asked next time. So are those with fresh news, most of
-  // which speak soon anyway.
+  // Ask for receipts, except from peers that the next flush() answers anyway, or whose news is
+  // recent: most of those acknowledge it in their next message.
   for (const size_t node : nodes_to_confirm_) {
     if (nodes_[node].hearer.is_overdue() && !nodes_to_answer_.contains(node)) send(node, true);
   }
@@ -109,7 +109,7 @@ void SchedulerMail::send(size_t position, bool wants_receipt) {
                   fill_ids(out.initPromotions(peer.promotions.size()), peer.promotions);
                 }));
   if (!has_news) return;
-  peer.grants = std::vector<Container>();  // Which, unlike clear(), gives the memory back.
+  peer.grants = std::vector<Container>();  // Unlike clear(), this frees the memory.
   peer.promotions.clear();
   nodes_to_confirm_.insert(position);
   receipts_.start();
@@ -129,7 +129,7 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
     out.setPriority(grant.priority);
     out.setGrantedAt(to_micros(grant.granted));
   };
-  // One that has yet to speak learns everything from the answer to its snapshot.
+  // Send nothing to an application that has not spoken yet: its snapshot's answer will have it all.
   if (peer.hearer.has_heard()) {
     context_.send(peer.address, Message::make<wire::ApplicationAnswer>([&](auto out) {
                     peer.hearer.stamp(out.initStamp(), has_news, wants_receipt);
@@ -149,7 +149,7 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
                     peer.node_changes_seen.reset();
                   }));
   }
-  // A finish is a snapshot, so a repeated one is answered without any memory of the first.
+  // A finished application can be forgotten: its finish is a snapshot, so a retry needs no state.
   if (peer.finished || peer.queue.empty()) {
     applications_.erase(id);
     return;

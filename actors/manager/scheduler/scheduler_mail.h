@@ -34,8 +34,8 @@ class SchedulerMail {
     std::string queue;
     std::optional<NodeKind> node_kind;
     bool finished = false;
-    std::vector<uint64_t> masters;              // By attempt.
-    std::optional<uint64_t> node_changes_seen;  // While it waits for an outlook.
+    std::vector<uint64_t> masters;              // Each attempt's master container.
+    std::optional<uint64_t> node_changes_seen;  // Set while the application waits for an outlook.
     std::optional<std::vector<Container>> ledger;
     std::vector<Container> found;
     std::vector<Preemption> preemptions;
@@ -55,7 +55,7 @@ class SchedulerMail {
   // Empty if it is not known.
   std::string queue_of(ApplicationId id) const;
 
-  // These return the peer, which the next flush() answers.
+  // These return the peer, and mark it to be answered by the next flush().
   NodePeer& answer(const Address& node);
   NodePeer& answer(NodeId node);
   ApplicationPeer& answer(ApplicationId application);

@@ -14,7 +14,7 @@ constexpr size_t kNodeChangesKept = 1000;
 
 void SchedulerOutlook::node_changed(SchedulerMail::NodePeer& node, wire::NodeState state) {
   if (state == wire::NodeState::NEW) return;
-  // Else every master would hear of every node after a restart.
+  // NEW to RUNNING is not a change, or every master would hear of every node after a restart.
   const wire::NodeState before = std::exchange(node.state, state);
   if (before == state || (before == wire::NodeState::NEW && state == wire::NodeState::RUNNING))
     return;

@@ -8,22 +8,22 @@
 
 namespace heddle {
 
-// What the scheduler actor says beyond its decisions: headroom, reasons for waiting, and changes of
-// nodes. Those that cost the engine anything get a bounded share of its time.
+// What the scheduler tells applications besides its decisions: headroom, reasons for waiting, and
+// node changes. Queries of the engine are limited to a share of the scheduler's time.
 class SchedulerOutlook {
  public:
   SchedulerOutlook(Context& context, Scheduler& scheduler)
       : context_(context), scheduler_(scheduler) {}
 
   void node_changed(SchedulerMail::NodePeer& node, wire::NodeState state);
-  // The cluster's size has changed. The largest node is absent while it is not known.
+  // Pass nullopt while the largest node is not known, as during recovery.
   void set_largest_node(std::optional<Resources> largest) { largest_node_ = largest; }
   void count_member(NodeKind kind, int64_t change) { members_[kind] += change; }
   // The nodes of that kind, or of any.
   int64_t members(std::optional<NodeKind> kind) const;
 
   bool has_time() const;
-  // For questions that nobody waits on, which must leave the burst to the others.
+  // Stricter than has_time(), for background questions: they leave the burst allowance to clients.
   bool has_spare_time() const { return paid_until_ <= context_.now(); }
   void write(ApplicationId id, const SchedulerMail::ApplicationPeer& peer,
              wire::Outlook::Builder out);

@@ -7,7 +7,8 @@
 
 namespace heddle {
 
-// The scheduler's part in `heddle plan`: it copies its state, for a bounded share of its time.
+// The scheduler's part in `heddle plan`: copies its state for the planner, in a bounded share of
+// its time.
 class SnapshotDesk {
  public:
   SnapshotDesk(Context& context, const Environment& environment)
