@@ -13,13 +13,13 @@ struct StoreContents {
   std::vector<StoredEntry> entries;
 };
 
-// A backend that outlives releases, and so has a format.
+// A backend whose data outlives a release of Heddle, and so has a format version.
 class DurableStore : public StateBackend {
  public:
   // For messages: "the store /var/lib/heddle/manager/heddle.sqlite".
   virtual std::string name() const = 0;
   virtual uint32_t format() const = 0;
-  // Nothing has ever been committed, so it has no seal yet.
+  // True if nothing has ever been committed, in which case a missing checksum seal is not damage.
   virtual bool is_new() const { return false; }
   // Every entry as of one moment, in order of key.
   virtual void scan(const std::function<void(const StoredEntry&)>& visit) = 0;

@@ -44,7 +44,8 @@ kj::AutoCloseFd lock_folder(const std::filesystem::path& folder) {
                   store_file_in(folder).string()));
 }
 
-// Jobs' environments will be in it, so only the owner reads it; SQLite's side files follow suit.
+// Creates a temporary file with mode 0600, as the store holds jobs' environments. SQLite gives its
+// side files the same mode.
 std::string empty_file_beside(const std::filesystem::path& file) {
   std::string draft = file.string() + ".XXXXXX";
   if (kj::AutoCloseFd(mkostemp(draft.data(), O_CLOEXEC)).get() < 0) {
@@ -53,7 +54,7 @@ std::string empty_file_beside(const std::filesystem::path& file) {
   return draft;
 }
 
-// Whole or not at all, so that a first start that is killed leaves no empty store.
+// Creates the store atomically, so that a first start that is killed leaves no empty file.
 void create_store(const std::filesystem::path& file, int locked_folder) {
   const std::string draft = empty_file_beside(file);
   KJ_DEFER(unlink(draft.c_str()));
@@ -62,7 +63,7 @@ void create_store(const std::filesystem::path& file, int locked_folder) {
   fsync(locked_folder);
 }
 
-// SQLite would take either for a new database, and delete its log.
+// Refuses an empty or missing file, which SQLite would take for a new database, deleting its log.
 void refuse_if_emptied(const std::filesystem::path& file) {
   const std::string name = "the store " + file.string();
   if (std::filesystem::is_regular_file(file) && std::filesystem::is_empty(file)) {
@@ -73,7 +74,8 @@ void refuse_if_emptied(const std::filesystem::path& file) {
   }
 }
 
-// They must never meet another store.
+// Moves SQLite's side files, and deletes any at the destination: applied to another database, they
+// would corrupt it.
 void rename_side_files(const std::string& from, const std::string& to) {
   for (const char* ending : {"-wal", "-shm", "-journal"}) {
     std::filesystem::remove(to + ending);

@@ -8,7 +8,7 @@ namespace heddle {
 
 class Properties;
 
-// heddle.manager.state-dir
+// The folder that heddle.manager.state-dir names.
 std::filesystem::path state_folder(const Properties& site);
 inline std::filesystem::path store_file_in(const std::filesystem::path& folder) {
   return folder / "heddle.sqlite";
@@ -18,20 +18,20 @@ inline std::filesystem::path store_file_in(const std::filesystem::path& folder) 
 // damaged or of a newer format.
 std::unique_ptr<DurableStore> open_sqlite_backend(const std::filesystem::path& folder);
 
-// Of a saved copy, or of a store that a manager is using. Its format may be any.
+// Reads a saved copy, or a store that a manager is using. Does not check the format version.
 StoreContents read_store_copy(const std::filesystem::path& file);
-// The file appears whole or not at all, and replaces none.
+// Writes the file atomically, and fails if it exists.
 void write_store_copy(const StoreContents& contents, const std::filesystem::path& file);
 // FOLDER/STEM-TIME.sqlite, a name that is free. Creates the folder.
 std::filesystem::path dated_store_copy(const std::filesystem::path& folder, std::string_view stem);
 
-// Puts a new store in the folder, whatever state the present one is in, and returns where that one
-// was moved to. Refuses while a manager has it.
+// Replaces the folder's store, even if that is damaged, and returns where the old one was kept.
+// Refuses while a manager is using it.
 std::optional<std::filesystem::path> replace_sqlite_store(const std::filesystem::path& folder,
                                                           const StoreContents& contents);
 
-// Into ZooKeeper's. The file stays under another name, which keeps a manager from starting empty
-// there if HA is turned off again.
+// Moves the store into `destination`, which is in ZooKeeper. The file is kept under another name,
+// as a marker that stops a manager from starting empty there if HA is turned off again.
 void move_sqlite_store(const std::filesystem::path& folder, DurableStore& destination);
 
 }  // namespace heddle

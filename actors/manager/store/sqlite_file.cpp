@@ -29,7 +29,8 @@ class SqliteFile final : public DurableStore {
     database_.reset(opened);
     check(status);
     sqlite3_busy_timeout(opened, kBusyWaitMs);
-    // A store that is refused must not be checkpointed on the way out.
+    // No checkpoint on close until the first commit, so that a store that is refused stays
+    // untouched.
     sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     const bool fresh = use == SqliteUse::one_file;
     if (!fresh) check_file();
@@ -64,7 +65,8 @@ class SqliteFile final : public DurableStore {
   void scan(const std::function<void(const StoredEntry&)>& visit) override {
     const Statement all = prepare("SELECT key, value FROM entries ORDER BY key");
     while (sqlite3_step(all.get()) == SQLITE_ROW) {
-      // A key of another type would have the same bytes, and yet match no prefix.
+      // A key damaged into another type would pass its checksum, yet no read by prefix would find
+      // it.
       if (sqlite3_column_type(all.get(), 0) != SQLITE_TEXT) {
         throw damaged_store(name(), "a key is not text");
       }
@@ -157,7 +159,8 @@ class SqliteFile final : public DurableStore {
     return value;
   }
 
-  // Parameter 2 is the first text past every key with the prefix, which ends in a slash.
+  // Binds the range of keys with this prefix, which ends in a slash: ?1 is the prefix, and ?2 the
+  // first text past the range.
   static void bind_prefix(sqlite3_stmt* statement, std::string_view prefix) {
     std::string past(prefix);
     ++past.back();

@@ -12,8 +12,8 @@ enum class SqliteUse {
   read_only,
 };
 
-// The file must exist; for `one_file` it must be empty. Otherwise nothing is written to it until
-// the first commit. `lock` is closed after it. Throws InputError.
+// The file must exist; for `one_file` it must be empty. For other uses, nothing is written until
+// the first commit. The store holds `lock` until the database is closed. Throws InputError.
 std::unique_ptr<DurableStore> open_sqlite_file(const std::filesystem::path& file, SqliteUse use,
                                                kj::AutoCloseFd lock = {});
 

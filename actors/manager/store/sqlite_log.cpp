@@ -16,7 +16,7 @@ namespace {
 
 using WalPair = std::array<uint32_t, 2>;
 
-// These two are big-endian.
+// The fields of WalHeader and WalFrameHeader are big-endian.
 struct WalHeader {
   uint32_t magic;  // Odd if checksums read words as big-endian.
   uint32_t version;
@@ -29,8 +29,8 @@ struct WalHeader {
 struct WalFrameHeader {
   uint32_t page;
   uint32_t pages_after_commit;  // 0 unless the frame ends a commit.
-  WalPair salt;                 // Another than the header's marks a frame of an earlier log.
-  WalPair checksum;             // It goes on from that of the frame before.
+  WalPair salt;                 // Differs from the header's in a frame left from an earlier log.
+  WalPair checksum;             // Cumulative: it continues from the previous frame's.
 };
 
 // The start of the -shm file, in the machine's own order. It is written once a commit is durable.
@@ -76,7 +76,7 @@ std::optional<WalIndexHeader> read_wal_index(const std::filesystem::path& databa
 }
 
 struct WalFrames {
-  uint32_t whole = 0;  // Before the first that is not.
+  uint32_t whole = 0;  // Valid frames before the first invalid one.
   uint32_t commits_dropped = 0;
 };
 
@@ -106,12 +106,12 @@ bool wal_lacks_commits(std::istream& file, const std::optional<WalIndexHeader>& 
   const auto words = words_in(header);
   if (wal_checksum(std::span(words).first(6), be32toh(header.magic) % 2 == 1) !=
       in_host_order(header.checksum)) {
-    // The header is synchronized before any frame is written.
+    // SQLite syncs the header before any frame, so a bad header with data after it is damage.
     return file.peek() != EOF;
   }
   const WalFrames frames = read_wal_frames(file, header);
-  // After a loss of power the index may be behind, or of an earlier log. A crash can cut only one
-  // commit short.
+  // Commits are lost if the index counts more frames than are valid. After a power loss the index
+  // may be stale, so also count the dropped commits: a crash can tear only one.
   return (index && index->salt == header.salt && frames.whole < committed) ||
          frames.commits_dropped > 1;
 }
@@ -121,7 +121,8 @@ bool wal_lacks_commits(std::istream& file, const std::optional<WalIndexHeader>& 
 bool sqlite_log_has_lost_commits(const std::filesystem::path& database) {
   const auto index = read_wal_index(database);
   std::ifstream log(database.string() + "-wal", std::ios::binary);
-  // An index that has moved means a writer, which read the whole log when it began.
+  // If the index changed meanwhile, a writer is active and our read may have been torn. That writer
+  // read the whole log when it started.
   return wal_lacks_commits(log, index) && read_wal_index(database) == index;
 }
 

@@ -4,9 +4,9 @@
 
 namespace heddle {
 
-// After a crash, SQLite takes any damage in a database's write-ahead log for a write that was cut
-// short, and drops the commits from there on without a word. This tells the two apart. Call it
-// before the database is opened, which destroys the evidence. Another process may be writing.
+// Detects lost commits in a database's write-ahead log. SQLite takes any damage there for a write
+// torn by a crash, and silently drops the commits from there on. Call this before opening the
+// database, which destroys the evidence. Another process may be writing.
 bool sqlite_log_has_lost_commits(const std::filesystem::path& database);
 
 }  // namespace heddle

@@ -31,8 +31,8 @@ struct StoreChange {
   std::optional<std::span<const unsigned char>> value;
 };
 
-// Another manager leads, or may. Nothing more can be committed, and the last commit may or may not
-// have been.
+// Thrown when another manager leads, or may. Nothing more can be committed, and the outcome of the
+// last commit is unknown.
 class Deposed : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -17,7 +17,7 @@
 namespace heddle {
 namespace {
 
-// Handed to the worker, and the actor's again once `done` is set.
+// Shared with the worker. The actor must not touch it again until `done` is set.
 struct CommitGroup {
   struct Part {
     Address from;
@@ -132,9 +132,9 @@ class StoreActor final : public Actor {
       default:
         break;
     }
-    // Looked at after any message, since a fault can drop the worker's own.
+    // Check after every message, since an injected fault can drop the worker's JobDone.
     if (running_ && running_->done && running_->ends_manager) {
-      // With no reply: the next manager may hold what was asked for, so a refusal could be false.
+      // Reply to nobody: the commit may have succeeded, so reporting a failure could be false.
       if (!std::exchange(ending_, true)) context_.fail_process(running_->failure);
       return;
     }

@@ -5,8 +5,8 @@
 
 namespace heddle {
 
-// Commits whatever has queued as one group, on the worker, and keeps the history of settled
-// applications to its bound. `history` is what is stored, oldest first.
+// Commits all queued requests as one group, on the worker, and erases the oldest settled
+// applications beyond the history's limit. `history` lists the stored ones, oldest first.
 ActorFactory store_actor(EnvironmentPtr environment, std::shared_ptr<StateBackend> backend,
                          std::shared_ptr<Worker> worker, std::vector<ApplicationId> history);
 

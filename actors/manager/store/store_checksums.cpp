@@ -17,7 +17,7 @@
 namespace heddle {
 namespace {
 
-// A whole word, so that a record with one is still a Cap'n Proto message.
+// Eight bytes, so that a record with its trailer is still word-aligned, as Cap'n Proto needs.
 struct RecordTrailer {
   capnp::_::WireValue<uint32_t> size;
   capnp::_::WireValue<uint32_t> checksum;
@@ -29,7 +29,8 @@ std::string_view text_of(std::span<const unsigned char> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-// What a stored record adds to a sum. The high bit keeps it above 0, and so also counts records.
+// A record's contribution to the seal: its checksum plus 2^32, so that the sum also reflects the
+// number of records.
 uint64_t summand_of(std::string_view stored) {
   RecordTrailer trailer{};
   std::memcpy(&trailer, stored.data() + stored.size() - sizeof(trailer), sizeof(trailer));
@@ -167,11 +168,11 @@ class ChecksummedStore final : public DurableStore {
                         fmt::format("a record under {} is missing, added or out of date", prefix));
   }
 
-  // Returns its summand.
+  // Verifies and removes the entry's checksum, and returns its contribution to the seal.
   uint64_t verify_and_strip(StoredEntry& entry) const {
     const auto value = without_checksum(entry.key, entry.value);
     if (!value) {
-      // The key itself may be what is damaged.
+      // Escape and shorten the key, which may itself be what is damaged.
       throw damaged_store(name(), fmt::format("the record {} does not match its checksum",
                                               absl::CHexEscape(entry.key.substr(0, 100))));
     }
@@ -197,7 +198,7 @@ class ChecksummedStore final : public DurableStore {
 }  // namespace
 
 uint32_t checksum_of(std::string_view bytes, uint32_t before) {
-  if (bytes.empty()) return before;  // zlib starts anew at a null pointer.
+  if (bytes.empty()) return before;  // zlib would reset the CRC if given a null pointer.
   return static_cast<uint32_t>(
       crc32_z(before, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()));
 }

@@ -6,17 +6,17 @@ namespace heddle {
 
 inline constexpr uint32_t kFirstFormatWithChecksums = 2;
 
-// CRC-32. `before` is that of the bytes that precede these.
+// CRC-32. To continue a checksum, pass that of the preceding bytes as `before`.
 uint32_t checksum_of(std::string_view bytes, uint32_t before = 0);
 
 // The value, followed by its length and by a checksum of the key and the value.
 std::string with_checksum(std::string_view key, std::string_view value);
-// The value again. None if it has changed, or belongs to another key.
+// Strips the checksum. nullopt if the value is corrupt, or belongs to another key.
 std::optional<std::string_view> without_checksum(std::string_view key, std::string_view stored);
 
-// Keeps a checksum with each record of `raw`, and a seal over all of them. Its callers see neither.
-// Any call but replace() throws DamagedStore at a record that has changed, or is lost or added. A
-// format that has no checksums, or that this release does not know, passes through as it is.
+// Adds a checksum to each record of `raw`, and a seal: one record with the sum of all the
+// checksums. Callers see neither. Any call but replace() throws DamagedStore on finding a record
+// changed, lost or added. A format that has no checksums, or is unknown, passes through as it is.
 std::unique_ptr<DurableStore> with_checksums(std::shared_ptr<DurableStore> raw);
 
 }  // namespace heddle

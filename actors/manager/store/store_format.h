@@ -6,7 +6,7 @@
 // The versions of what the manager stores, and the way from each to the next.
 namespace heddle {
 
-// The one that this release writes.
+// The format that this release writes.
 uint32_t current_store_format();
 
 // Throws InputError if the format is a later release's.
@@ -17,10 +17,10 @@ class DamagedStore : public InputError {
   using InputError::InputError;
 };
 
-// With the way back to service.
+// Builds the error, with advice on how to recover.
 DamagedStore damaged_store(const std::string& store_name, std::string_view cause);
 
-// Throws damaged_store() unless the value is a whole record.
+// Throws DamagedStore unless the value is a complete Cap'n Proto message.
 void require_whole_record(const std::string& store_name, const StoredEntry& entry);
 
 }  // namespace heddle

@@ -9,8 +9,8 @@
 namespace heddle {
 namespace {
 
-// More leaderships than a cluster can have had since. It grows with time, so that a second restore
-// of one copy does not repeat the first one's epochs.
+// An upper bound on the epochs used since the copy was saved. It grows with time, so that a second
+// restore of one copy does not repeat the first one's epochs.
 uint64_t epochs_assumed_lost(wire::ClusterRecord::Reader saved) {
   const auto age = std::chrono::system_clock::now().time_since_epoch() -
                    std::chrono::milliseconds(saved.getTimestamp());
@@ -37,7 +37,8 @@ bool is_ahead_of(const StoreContents& one, const StoreContents& other) {
   if (!ones || !others) return false;
   const auto later = ones.as<wire::ClusterRecord>();
   const auto earlier = others.as<wire::ClusterRecord>();
-  // A restore raises the epoch too, though no manager may ever lead from that copy.
+  // A higher epoch is not enough, as a restore raises it even if no manager then leads. So `one`
+  // must also have a start timestamp that `other` has never seen.
   for (const uint64_t timestamp : earlier.getEarlierTimestamps()) {
     if (timestamp == later.getTimestamp()) return false;
   }

@@ -4,9 +4,9 @@
 
 namespace heddle {
 
-// A saved copy as it must be put back. Agents obey no epoch below one that they have met, and ids
-// must not be given twice, so its epoch moves past any since. `replaced` is none if it is
-// unreadable.
+// Prepares a saved copy for restoring, by raising its epoch to cover any used since the save.
+// Agents reject an epoch below one that they have seen, and container ids must not repeat.
+// `replaced` is the store being overwritten, or nullopt if that is unreadable.
 StoreContents fit_to_restore(StoreContents copy, const std::optional<StoreContents>& replaced);
 
 // Whether both are of one cluster, and a manager has led from `one` in a later epoch.
