@@ -29,7 +29,8 @@ Message admin_record(bool exclusive) {
 
 template <class Map>
 void add_differences(std::string_view kind, const Map& stored, const Map& wanted, StoreWork& work) {
-  // The store tells spellings apart, where the maps may not.
+  // The maps treat all spellings of a host as one key but the store does not, so a key whose
+  // spelling has changed must be erased too.
   for (const auto& [name, value] : stored) {
     const auto kept = wanted.find(name);
     if (kept != wanted.end() && kept->first == name) continue;
@@ -42,7 +43,7 @@ void add_differences(std::string_view kind, const Map& stored, const Map& wanted
   }
 }
 
-// The scheduler knows only the plan, so that is where a label that is not exclusive must be.
+// Copies the declared non-exclusive labels into the plan, since the scheduler reads nothing else.
 std::shared_ptr<const Configuration> with_shared_labels(
     std::shared_ptr<const Configuration> configuration, const AdminRecords& records) {
   std::vector<std::string> shared = configuration->shared_labels;

@@ -14,30 +14,31 @@ struct Drain {
   bool operator==(const Drain&) const = default;
 };
 
-// What administrators have changed that no file says, and so the store keeps.
+// Settings that administrators changed by command. No file has them, so they are kept in the store.
 struct AdminRecords {
   ByHost<std::string> host_labels;  // By host, or by node.
   ByHost<Drain> drains;             // By host from `heddle drain`, by node from a graceful refresh.
   ByHost<NamedResources> node_sizes;
-  std::map<std::string, bool, std::less<>> declared_labels;  // Whether each is exclusive.
+  std::map<std::string, bool, std::less<>> declared_labels;  // True if the label is exclusive.
 
   static std::vector<std::string> key_prefixes();
   void load(const StoredEntry& entry);
-  // What makes a store that holds `stored` hold these.
+  // The puts and erases that turn `stored` into these records.
   StoreWork changes_from(const AdminRecords& stored) const;
 };
 
-// As opposed to a host's.
+// True for HOST:PORT, and false for a bare host.
 bool is_node_name(std::string_view name);
 
 // Of the drains that name the node, its host or one of its addresses, the one that ends first.
 std::optional<Drain> drain_in_force(const ClusterSettings& settings, std::string_view node,
                                     const HostAddresses& addresses);
 
-// The files, with the records laid over them.
+// Combines the configuration files with the administrators' records, which take precedence.
 ClusterSettings settings_of(std::shared_ptr<const Configuration> configuration,
                             const AdminRecords& records);
-// The same at start-up, before there is a store actor.
+// Like settings_of(), but reads the records straight from the backend. For start-up, before the
+// store actor exists.
 ClusterSettings load_settings(std::shared_ptr<const Configuration> configuration,
                               StateBackend& backend);
 

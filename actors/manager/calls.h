@@ -33,14 +33,15 @@ auto refusing_as(wire::RefusalKind kind, Check check) {
 class Environment;
 
 User user_of(wire::Call::Reader call);
-// For the record of who asked: "ana", or "ana (through oozie)"; and " (from 10.0.0.7)".
+// For logs and events that say who asked. asker_of() gives "ana" or "ana (through oozie)", and
+// origin_of() gives " (from 10.0.0.7)".
 std::string asker_of(wire::Call::Reader call);
 std::string origin_of(wire::Call::Reader call);
 Address client_at(capnp::Text::Reader reply_to);
 
 Message reply_done();
 Message reply_refusal(const InputError& error);
-// Null if the caller is one.
+// Returns the refusal to send, or null if the caller is an administrator.
 Message refuse_unless_administrator(const Environment& environment, wire::Call::Reader call);
 
 // The wire::Taken for a numbered message.
@@ -48,10 +49,11 @@ Message acknowledgement(uint64_t sequence);
 
 Message application_ended(ApplicationId id);
 
-// Logs it, and adds it to the recent events. An application's own are shown only to its viewers.
+// Logs the text, and adds it to the recent events. An event that an application's actor records is
+// shown only to those who may view the application.
 void record_event(Context& context, const char* kind, const std::string& text,
                   LogLevel level = LogLevel::info);
-// The same for one that another actor records of an application.
+// Records an event about an application from another actor, again for its viewers only.
 void record_event(Context& context, const char* kind, const std::string& text, ApplicationId about);
 
 }  // namespace heddle

@@ -7,8 +7,8 @@
 
 namespace heddle {
 
-// Containers are kept in hash tables, since a tree costs a cache miss for each level. Nothing may
-// depend on a table's order, so what goes through one takes its ids from here.
+// The table's container ids, sorted. Containers are kept in hash tables for speed, but hash order
+// would make runs irreproducible, so iterate through this wherever order shows.
 template <class Table, class Wanted>
 std::vector<ContainerId> ids_in_order(const Table& table, Wanted wanted) {
   std::vector<ContainerId> ids;

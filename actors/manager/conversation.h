@@ -3,12 +3,13 @@
 #include "actors/runtime/courier.h"
 #include "messages/internal/manager.capnp.h"
 
-// How an application or a node stays in step with the scheduler.
+// One end of a conversation: the protocol that keeps an application or a node in step with the
+// scheduler when messages can be lost.
 //
-// The speaker numbers its messages, has one in flight, and repeats it until it is answered. The
-// scheduler numbers the answers that carry news, and asks for a receipt if none comes. A speaker
-// that finds news missing, or has restarted, begins a new generation with a snapshot, and is
-// answered with one.
+// The speaker numbers its messages, keeps one in flight, and repeats it until it is answered. The
+// scheduler numbers those answers that carry news (grants, promotions and so on), and asks for a
+// receipt if they go unacknowledged. A speaker that finds a gap in the news, or has restarted,
+// begins a new generation: it sends a snapshot of its state, and gets one back.
 namespace heddle {
 
 class Speaker {
@@ -20,7 +21,7 @@ class Speaker {
   // Whether the next message is the first of its generation.
   bool owes_snapshot() const { return sequence_ == 0; }
   void begin_generation();
-  // Also begins a generation.
+  // Sends by way of another first hop from now on, and begins a new generation.
   void redirect(Address first_hop);
 
   // fill(builder) writes all but the stamp.
@@ -35,7 +36,7 @@ class Speaker {
 
   struct Heard {
     bool news = false;      // The answer's content is to be applied.
-    bool answered = false;  // The message in flight has been.
+    bool answered = false;  // The message in flight has been acknowledged.
   };
   Heard hear(wire::AnswerStamp::Reader answer);
   void tick() { courier_->tick(); }
@@ -51,7 +52,7 @@ class Speaker {
   uint64_t news_seen_ = 0;
 };
 
-// The scheduler's end.
+// The scheduler's end of a conversation; see Speaker.
 class Hearer {
  public:
   enum class Heard { outdated, repeated, next, snapshot };
@@ -59,7 +60,7 @@ class Hearer {
   Heard hear(wire::Stamp::Reader stamp);
   void take_receipt(wire::Stamp::Reader stamp);
   bool awaits_receipt() const { return news_seen_ < news_sent_; }
-  // Whether a receipt that it awaited at the last such call has still not come.
+  // Whether news that had been sent by the previous call of this is still unacknowledged.
   bool is_overdue() { return news_seen_ < std::exchange(news_checked_, news_sent_); }
   bool has_heard() const { return sequence_ != 0; }
   void stamp(wire::AnswerStamp::Builder out, bool has_news, bool wants_receipt);

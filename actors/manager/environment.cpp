@@ -11,7 +11,7 @@ namespace {
 constexpr Duration kMillisecond = std::chrono::milliseconds(1);
 
 // How long a NodeManager can take to find a manager that has just started. With HA it tries each
-// in turn, and sleeps up to one and a half times the longest sleep between two.
+// manager in turn, and sleeps up to 1.5 times its configured maximum between tries.
 Duration stock_nodes_return(const Properties& site) {
   constexpr Duration kConnectTimeout = std::chrono::seconds(20);
   constexpr Duration kMargin = std::chrono::seconds(10);

@@ -17,8 +17,9 @@ struct SchedulerSnapshot;
 struct ClusterSettings {
   std::shared_ptr<const Configuration> configuration;
   ByHost<std::string> host_labels;
-  // Hosts whose nodes take no more work, with when their containers are stopped (Time::max() for
-  // never). A node that the host lists keep out stays until then, or until it is empty.
+  // Draining hosts and nodes, each with the deadline at which its containers are stopped
+  // (Time::max() for never). A draining node that the host lists exclude stays a member until that
+  // deadline, or until it is empty.
   ByHost<Time> drains;
   ByHost<std::string> drains_asked_by;
   // By node name. These types' amounts replace what the node declares.
@@ -33,20 +34,23 @@ struct ClusterSettings {
 struct ManagerOptions {
   Duration heartbeat = std::chrono::seconds(1);  // 0 in a simulation without faults.
   Duration node_expiry = std::chrono::minutes(10);
-  // How long after a restart a known node is waited for. Each outlasts that kind's retry sleeps.
+  // How long a restarted manager waits for known agents, and for known stock nodes, to report. Each
+  // must be longer than that kind of node sleeps between attempts to reconnect.
   Duration recovery_wait = std::chrono::seconds(30);
   Duration stock_recovery_wait = std::chrono::seconds(60);
   size_t most_completed_applications = 1000;
-  size_t most_tasks = 100'000;  // In one job: a report of them all must fit in a frame.
+  size_t most_tasks = 100'000;  // Per job, so that a report of all its tasks fits in a frame.
   bool faults_enabled = false;
   Duration audit_interval =
       std::chrono::seconds(10);  // 0 in a simulation, which audits for itself.
 
-  bool explains_waits = true;  // In diagnostics. A replay of a trace has no reader for them.
+  // Whether a waiting application's diagnostics say why. Off in trace replays, where nobody reads
+  // them.
+  bool explains_waits = true;
 
   std::vector<std::string> opportunistic_types = {"SPARK"};
   bool masters_avoid_failed_nodes = true;
-  // They stop avoiding them once those are this share of the nodes. Absent: they never do.
+  // A master stops avoiding failed nodes once they reach this share of all nodes. Absent: no limit.
   std::optional<Fraction> most_nodes_avoided_by_masters;
   size_t most_diagnostics_characters = size_t{64} << 10;
   uint32_t default_attempts = 2;
@@ -67,7 +71,8 @@ class Environment {
   ManagerOptions options;
   uint64_t cluster_id = 0;
   uint64_t epoch = 0;
-  // In the ids of this epoch's applications; to Hadoop, the manager's identifier and start time.
+  // The timestamp in this epoch's application ids. Hadoop also sees it as the manager's identifier
+  // and start time.
   uint64_t timestamp = 0;
   std::vector<uint64_t> earlier_timestamps;
   std::string account;  // As in YARN, the account that runs the manager is an administrator.
@@ -75,15 +80,15 @@ class Environment {
   std::shared_ptr<HostResolver> resolver;  // Null in a simulation, where no name has an address.
 
   std::shared_ptr<const ClusterSettings> settings() const { return settings_.load(); }
-  // Only the admin actor calls this, once the process runs.
+  // Replaces the settings. After start-up, only the admin actor may call this.
   void publish(ClusterSettings settings) {
     settings_.store(std::make_shared<const ClusterSettings>(std::move(settings)));
     ++settings_version_;
   }
-  // Changes after settings() does, and is far cheaper to read.
+  // Rises after each change of settings(), and is far cheaper to poll.
   uint64_t settings_version() const { return settings_version_; }
 
-  // A wire::TokenKeys. Only the key keeper publishes them, once the process runs.
+  // A wire::TokenKeys. After start-up, only the key keeper may publish new ones.
   std::shared_ptr<const Message> keys() const { return keys_.load(); }
   void publish_keys(Message keys) { keys_.store(std::make_shared<const Message>(std::move(keys))); }
 
@@ -113,7 +118,7 @@ inline Address address_of(ApplicationId id) {
   return Address(ActorKind::application, to_string(id));
 }
 
-// Where an actor's counters start, so that they are above any that it used before a crash.
+// The first value for an actor's sequence numbers, above any that it used before a crash.
 inline uint64_t first_number_of(const Context& context) {
   return uint64_t{context.incarnation()} << 32;
 }

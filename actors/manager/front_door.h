@@ -22,9 +22,10 @@ class FrontDoor {
  public:
   virtual ~FrontDoor() = default;
 
-  // Passes a request to the actor that owns the answer, which sends it to `reply_to`. Either may be
-  // lost, so the gateway repeats the request until a reply comes. It is a wire::Request, or one of
-  // the requests in yarn.capnp or admin.capnp; any of them may be refused with a wire::Reply.
+  // Passes a request to the actor that owns the answer, which replies to `reply_to`. The request or
+  // the reply may be lost, so the gateway retries until a reply comes. `request` is a
+  // wire::Request, or a request from yarn.capnp or admin.capnp; any may be refused with a
+  // wire::Reply.
   virtual void request(const Address& reply_to, const Caller& caller, const Message& request) = 0;
 
   // The settings and keys in force, which are immutable.

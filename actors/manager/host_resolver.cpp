@@ -33,7 +33,8 @@ HostAddresses resolve_host_name(const std::string& name) {
       addresses.emplace_back(text.data());
     }
   }
-  // Sorted, since a name server may rotate them. Java prefers IPv4, and so scripts expect it.
+  // Sorted, since a name server may rotate its answers. IPv4 comes first because Java prefers it,
+  // and so topology scripts written for YARN expect it.
   std::ranges::sort(addresses, {}, [](const std::string& address) {
     return std::pair(address.find(':') != std::string::npos, std::string_view(address));
   });
@@ -45,7 +46,7 @@ HostAddresses resolve_host_name(const std::string& name) {
 struct HostResolver::Queues {
   using Lookup = std::shared_ptr<HostLookup>;
 
-  // Returns once no name waits.
+  // The body of a resolver thread, which exits once the queue is empty.
   void resolve_names() {
     std::unique_lock lock(mutex);
     while (!names.empty()) {
@@ -64,7 +65,7 @@ struct HostResolver::Queues {
     --name_threads;
   }
 
-  // With the mutex held.
+  // Queues the lookup for the topology script, or else completes it. Call with the mutex held.
   void pass_on(const Lookup& lookup) {
     if (lookup->script) {
       for_script.push_back(lookup);
@@ -74,7 +75,8 @@ struct HostResolver::Queues {
     }
   }
 
-  // Empty if those that waited were dropped, or at a stop.
+  // Waits for the next batch of lookups that share a script. Empty if all the queued ones were
+  // cancelled, or on a stop request.
   std::vector<Lookup> next_for_script(const std::stop_token& stop) {
     std::unique_lock lock(mutex);
     script_is_due.wait(lock, stop, [this] { return !for_script.empty(); });
@@ -96,7 +98,7 @@ struct HostResolver::Queues {
       std::vector<std::string> hosts;
       hosts.reserve(batch.size());
       for (const Lookup& lookup : batch) {
-        // As in YARN, the script gets the name only if that has no address.
+        // As in YARN, the script is given the host's address, or its name if that did not resolve.
         hosts.push_back(lookup->addresses.empty()
                             ? address_written_in(lookup->host).value_or(lookup->host)
                             : lookup->addresses.front());

@@ -10,19 +10,19 @@
 
 namespace heddle {
 
-// The resolver's until `done` is set, and constant from then on.
+// One lookup's question and answers. The resolver's threads write it until `done` is set, so read
+// the answers only after that.
 struct HostLookup {
   std::string host;
   std::optional<TopologyScript> script;
-  // IPv4 first; none for a host that is written as an address. A failure leaves those that the
-  // lookup began with.
+  // IPv4 first; empty if the host is itself an address. A failed lookup keeps the last known ones.
   HostAddresses addresses;
   std::string name_failure;  // Why the name has no address, if it has none.
   ScriptAnswer script_answer;
   std::atomic<bool> done = false;
 };
 
-// The system's, which blocks. Throws InputError with the cause.
+// Asks the system's resolver, and blocks. Throws InputError with the cause of a failure.
 HostAddresses resolve_host_name(const std::string& name);
 
 // Resolves names and runs the topology script, on threads of its own. Any thread may call it, and
@@ -33,11 +33,11 @@ class HostResolver {
 
   explicit HostResolver(NameService name_service = resolve_host_name);
 
-  // A lookup that nobody holds any more is dropped.
+  // Starts a lookup; poll its `done`. Releasing the pointer cancels a lookup that is still queued.
   std::shared_ptr<const HostLookup> look_up(std::string_view host, HostAddresses last_known = {},
                                             std::optional<TopologyScript> script = {});
 
-  // Each node's actor posts its addresses here, for the admin actor. None withdraws them.
+  // Each node's actor publishes its addresses here for the admin actor. nullopt removes the entry.
   void post_addresses(std::string_view node, std::optional<HostAddresses> addresses);
   std::optional<HostAddresses> posted_addresses(std::string_view node) const;
 

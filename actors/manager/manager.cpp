@@ -76,13 +76,13 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
     host_.spawn(kPlanner, planner(environment_, parts.source, parts.plan_worker));
     host_.spawn(kTraceRecorder, trace_recorder(environment_));
   }
-  // After those to whom it speaks at once.
+  // After the actors that the scheduler looks for, or sends to, as soon as it starts.
   host_.spawn(kScheduler, scheduler_actor(environment_, stored.recovery, std::move(parts.observer)),
               OnCrash::end_process);
   host_.spawn(kAdmin, admin_actor(environment_, parts.files, parts.file_worker));
   host_.spawn(kFaultDesk, fault_desk(environment_));
   host_.spawn(kKeyKeeper, key_keeper(environment_, parts.secrets));
-  // Nodes before applications, which take a node that has no actor to be lost.
+  // Nodes before applications, since an application treats a node with no actor as lost.
   for (const std::string& name : stored.nodes) node(name);
   for (const ApplicationSpec& application : stored.recovery.applications) {
     host_.spawn(address_of(application.id), application_actor(environment_));
@@ -174,7 +174,7 @@ void Manager::route(const Address& reply_to, const Caller& caller, const Message
 void Manager::send_to_application(const Address& reply_to, ApplicationId id,
                                   const Message& message) {
   const Address application = address_of(id);
-  // A settled application's actor may have come and gone between the spawn and the post.
+  // Loops because a settled application's actor may stop again between the spawn and the post.
   while (!host_.post(reply_to, application, message)) {
     if (!host_.spawn(application, application_actor(environment_))) {
       host_.post(reply_to, application, message);

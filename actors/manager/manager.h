@@ -22,13 +22,14 @@ struct ManagerParts {
   // For `plan` and `trace`. A manager without this worker serves neither.
   std::shared_ptr<Worker> plan_worker;
   ConfigurationSource source;
-  // Whether no other manager can have been elected yet. Any thread may call it, and often.
+  // True while no other manager can have been elected. Must be cheap and thread-safe.
   std::function<bool()> still_leads = [] { return true; };
   std::shared_ptr<HostResolver> resolver;
 };
 
-// Begins a new epoch in the store, and starts an actor for all that it holds. Only then may
-// clients and agents be let in. Throws InputError if the store cannot be read.
+// The running manager. Its constructor begins a new epoch in the store, and starts the actors, one
+// for each stored node and unsettled application among them. Admit clients and agents only after
+// that. Throws InputError if the store cannot be read.
 class Manager final : public FrontDoor {
  public:
   Manager(Host& host, ManagerParts parts);

@@ -6,14 +6,14 @@
 
 namespace heddle {
 
-// An actor's one unacknowledged Publication to the metrics actor.
+// Sends an actor's figures to the metrics actor, with at most one Publication unacknowledged.
 class Publisher {
  public:
   Publisher(Context& context, Alarm& alarm)
       : courier_(context, alarm, kMetrics), sequence_(first_number_of(context)) {}
 
   bool idle() const { return courier_.idle(); }
-  // The least time between publications in which only figures have changed.
+  // The pause that the metrics actor asks for between publications that change only figures.
   Duration rest() const { return rest_; }
 
   template <class Fill>

@@ -78,7 +78,8 @@ class ClusterReader {
       const AskId ask{run.getAsk()};
       const size_t group = run.getMaster() ? 0 : TaskTable::group_of(ask);
       const ExecutionType execution = from_wire(run.getExecution());
-      // Promotions are not stored, so it may be guaranteed by now.
+      // Promotions are not stored, so the ledger cannot be sure of this container's execution type
+      // until its node reports.
       if (execution == ExecutionType::opportunistic) application.recovered_attempt = true;
       stored_.recovery.nodes.at(generation->first)
           .containers.push_back({.id = {run.getId()},
@@ -96,7 +97,7 @@ class ClusterReader {
   StateBackend& backend_;
   const ResourceTypes& types_;
   StoredCluster stored_;
-  std::map<std::string, uint64_t, std::less<>> generations_;  // Of the members.
+  std::map<std::string, uint64_t, std::less<>> generations_;  // Of nodes that are still members.
 };
 
 }  // namespace

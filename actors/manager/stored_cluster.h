@@ -9,7 +9,7 @@ namespace heddle {
 struct StoredCluster {
   SchedulerRecovery recovery;
   std::vector<ApplicationId> history;  // Oldest first.
-  std::vector<std::string> nodes;      // With those that have left.
+  std::vector<std::string> nodes;      // Includes nodes that have left.
 };
 
 StoredCluster read_stored_cluster(StateBackend& backend, const ResourceTypes& types);

@@ -22,7 +22,7 @@ struct TopologyRun {
 
 TopologyRun run_topology_script(const TopologyScript& script, std::span<const std::string> hosts,
                                 const std::stop_token& stop) {
-  // A node chooses its own name.
+  // A node chooses its own name, so it must not be able to pass the script an option.
   if (std::ranges::any_of(hosts, [](const std::string& host) { return host.starts_with('-'); })) {
     return {.fault = "was not run, as it would take that name for an option"};
   }

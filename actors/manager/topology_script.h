@@ -12,7 +12,8 @@ struct ScriptAnswer {
   std::string failure;  // A sentence, if there is no rack.
 };
 
-// One answer for each host, from one run if that succeeds. It blocks.
+// Returns one answer for each host, and blocks. Runs the script once for all the hosts, and falls
+// back to one run for each if that fails.
 std::vector<ScriptAnswer> ask_topology_script(const TopologyScript& script,
                                               std::span<const std::string> hosts,
                                               const std::stop_token& stop);

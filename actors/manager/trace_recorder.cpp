@@ -15,10 +15,12 @@ namespace {
 
 constexpr size_t kMostTracedRuns = 100'000;
 constexpr size_t kMostTraceReportBytes = size_t{20} << 20;  // It must fit in a frame.
-// An application may hear of a container's end, and ask again, before the scheduler does.
+// A retry can be asked for this long before the recorded end of the run that it replaces, as the
+// application may hear of that end before the scheduler does.
 constexpr Duration kRetryLead = std::chrono::seconds(1);
 
-// What an application's runs of one shape share, within one journal.
+// The fields that an application's runs of one size and label have in common. Runs from the same
+// journal batch share one copy, to save memory.
 struct TracedKind {
   ApplicationId application;
   std::string user;
@@ -64,7 +66,7 @@ class TraceRecorder final : public Actor {
   void take_journal(wire::RunJournal::Reader journal) {
     sequence_ = journal.getSequence();
     if (journal.getAfterGap()) {
-      running_.clear();  // Their ends may have been dropped.
+      running_.clear();  // The ends of these runs may have been in the dropped entries.
       ended_.clear();
       complete_since_ = context_.now();
     }
@@ -128,11 +130,11 @@ class TraceRecorder final : public Actor {
     }
   }
 
-  // A replay makes its own preemptions. So a run that was cut short is left out, and the next like
-  // it counts as asked for when that one was.
+  // Leaves out runs that were preempted, evicted or lost, since a replay makes its own preemptions.
+  // The retry of such a run (the application's next of that size) inherits its ask time.
   std::vector<ReportedRun> without_lost_work(std::vector<const TracedRun*> runs) const {
     using Kind = std::pair<ApplicationId, decltype(Resources::amounts)>;
-    // From when an ask may be the retry of each, and when that was first asked for.
+    // For each run cut short: the earliest time of its retry's ask, and its own original ask time.
     std::map<Kind, std::multimap<Time, Time>> retries;
     std::vector<ReportedRun> kept;
     std::ranges::sort(runs, {}, &TracedRun::id);
@@ -163,7 +165,7 @@ class TraceRecorder final : public Actor {
       const TracedRun& run = *reported.second;
       const auto owner = owner_positions.emplace(run.kind->application, owners.size());
       if (owner.second) owners.emplace_back();
-      owners[owner.first->second] = run.kind.get();  // The last, if it was moved.
+      owners[owner.first->second] = run.kind.get();  // The last wins, in case it changed queues.
       const auto shape =
           shape_positions.try_emplace({run.kind->size.amounts, run.kind->label}, shapes.size());
       if (shape.second) shapes.push_back(run.kind.get());

@@ -6,8 +6,8 @@ namespace heddle {
 
 inline const Address kTraceRecorder(ActorKind::metrics, "trace");
 
-// Remembers the containers that run and the latest that ended, and answers `heddle trace`. Like the
-// recent events, they are in memory only: it starts empty.
+// Remembers the running containers and the most recently ended, and answers `heddle trace`. The
+// history is in memory only, so it starts empty after a restart.
 ActorFactory trace_recorder(EnvironmentPtr environment);
 
 void record_eviction(Context& context, ContainerId container);
