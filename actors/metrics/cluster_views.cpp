@@ -127,7 +127,8 @@ void ClusterViews::apply(wire::History::Reader history) {
 void ClusterViews::add_event(const Message& event) {
   ++event_counts[event.as<wire::Event>().getKind()];
   if (events.size() == kEventsKept) {
-    // A storm of one kind must not push out the event that caused it.
+    // Evict an old event of the same kind if there is one, so that a storm of one kind does not
+    // push out the event that caused it.
     const auto kind_of = [](const Message& each) { return view(each.as<wire::Event>().getKind()); };
     const auto middle = events.begin() + kEventsKept / 2;
     const auto alike = std::ranges::find(events.begin(), middle, kind_of(event), kind_of);
@@ -137,7 +138,8 @@ void ClusterViews::add_event(const Message& event) {
                                                       : event);
 }
 
-// That of an unknown application names no user, and so is for administrators.
+// Copies the application's owner, queue and viewers into the event, to decide who may see it. An
+// unknown application has no owner, so its events are for administrators only.
 Message ClusterViews::with_audience(wire::Event::Reader event) const {
   const auto known = applications.find(from_wire(event.getAbout().getId()));
   const auto application = known == applications.end() ? event.getAbout() : known->second.get();

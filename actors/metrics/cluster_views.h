@@ -56,7 +56,7 @@ struct ClusterViews {
   void write_users(const std::function<capnp::List<wire::UserUse>::Builder(unsigned)>& init) const;
 
   std::map<ApplicationId, View<wire::ApplicationSummary>> applications;
-  int64_t live_applications = 0;  // The others have ended, and publish nothing more.
+  int64_t live_applications = 0;  // How many of `applications` have not ended.
   std::map<std::string, View<wire::NodeReport>> nodes;
   NodeSums node_sums;
   std::map<std::string, View<wire::QueueReport>, TreeOrder> queues;
@@ -80,7 +80,7 @@ struct ClusterViews {
   uint64_t scheduler_sequence_ = 0;
   // By wire::ApplicationState.
   std::array<int64_t, kApplicationStateCount> dropped_counts_{};
-  // So that an application's last publication, arriving late, does not bring it back for good.
+  // Applications erased from the history, so that a late publication does not bring one back.
   std::set<ApplicationId> recently_dropped_;
 };
 

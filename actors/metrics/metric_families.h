@@ -32,7 +32,7 @@ class MetricFamilies {
   MetricFamilies(const MetricFamilies&) = delete;
   MetricFamilies& operator=(const MetricFamilies&) = delete;
 
-  // Those that have a series.
+  // Moves out the families that have at least one series.
   std::vector<Family> take() {
     std::erase_if(all_, [](const Family& family) { return family.metric.empty(); });
     return {std::make_move_iterator(all_.begin()), std::make_move_iterator(all_.end())};

@@ -16,7 +16,8 @@ namespace {
 constexpr Duration kFirstReminder = std::chrono::milliseconds(500);
 constexpr Duration kSlowestReminder = std::chrono::seconds(8);
 
-// The nodes together, and the applications, publish figures about this often.
+// The target interval between publications from all nodes together, and likewise from all
+// applications. Each publisher is told to rest for this times their number.
 constexpr Duration kBetweenFigures = std::chrono::milliseconds(1);
 constexpr Duration kShortestRest = std::chrono::milliseconds(100);
 constexpr Duration kLongestRest = std::chrono::seconds(5);

@@ -8,7 +8,8 @@
 namespace heddle {
 namespace {
 
-// It wraps around, so that a node's absurd figure is undone exactly by its next report.
+// Unsigned arithmetic wraps on overflow, so a node's absurd figure is undone exactly by its next
+// report.
 void shift(int64_t& sum, int64_t amount, int64_t sign) {
   sum = static_cast<int64_t>(static_cast<uint64_t>(sum) +
                              static_cast<uint64_t>(amount) * static_cast<uint64_t>(sign));

@@ -5,7 +5,7 @@
 
 namespace heddle {
 
-// What the cluster's members have and hold. It follows their reports, so a sample scans no nodes.
+// The member nodes' total capacity and use, updated with each report so that sampling is O(1).
 struct NodeSums {
   // `sign` is 1 for a new report, and -1 for the one that it replaces.
   void add(wire::NodeReport::Reader node, int64_t sign);

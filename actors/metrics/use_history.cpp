@@ -45,7 +45,7 @@ void UseHistory::write(std::chrono::seconds span, wire::UseHistory::Builder out)
     steps[i].setPreemptions(use.getPreemptions() - before.getPreemptions());
     steps[i].setEvictions(use.getEvictions() - before.getEvictions());
     if (tick == sample.last_tick) continue;
-    // The backlog alone changes without a message, so it is believed only of both ends of a gap.
+    // The backlog can change without a message to this actor, so between two samples use the lower.
     const auto earlier = sample_at(sample.first_tick - 1).use.as<wire::ClusterUse>();
     steps[i].setSchedulerBacklog(
         std::min(use.getSchedulerBacklog(), earlier.getSchedulerBacklog()));

@@ -8,8 +8,9 @@
 
 namespace heddle {
 
-// The cluster's use at each tick of the last hours. The views change only when a message comes, so
-// a sample taken just before that stands for every tick since the last one, and needs no timer.
+// The cluster's use at each 5 s tick of the last six hours. It needs no timer: the views change
+// only when a message arrives, so a sample taken just before handling one covers every tick since
+// the previous sample.
 class UseHistory {
  public:
   static constexpr std::chrono::seconds kTick{5};
@@ -19,7 +20,7 @@ class UseHistory {
   bool wants_sample(Time now) const;
   // `use` is a wire::ClusterUse.
   void add(Time now, Message use);
-  // Up to the last sample, in as few ticks a step as kMostSteps allows.
+  // Writes the `span` that ends at the last sample, at the finest step that fits in kMostSteps.
   void write(std::chrono::seconds span, wire::UseHistory::Builder out) const;
 
  private:
