@@ -52,7 +52,8 @@ class AgreementCheck {
     return types_.dense_of_declared(from_wire(amounts));
   }
 
-  // An exit status is kept for the next attempt's master, which may be waiting for room.
+  // A node rightly keeps an exit status until a master has it, and the next attempt's master may
+  // still be waiting for room.
   bool awaits_a_master(const ContainerRecord& record) const {
     const auto assignment = record.assignment.as<wire::Assignment>();
     return record.finished() && assignment.getAttempt() != 0 && !assignment.getMaster() &&
@@ -165,7 +166,8 @@ class AgreementCheck {
         reported.guaranteed += dense(partition.getUsed());
         reported.opportunistic += dense(partition.getOpportunistic());
       }
-      // The applications of a leaf that has become a parent still name it.
+      // When a leaf becomes a parent, its applications still report its old path, without the
+      // suffix.
       const std::string path(absl::StripSuffix(queue.getPath().cStr(), ".[draining]"));
       if (reported == by_queue_[path]) continue;
       found_.push_back(

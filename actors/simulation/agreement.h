@@ -6,9 +6,9 @@
 
 namespace heddle {
 
-// Once messages have drained, the ledger must balance, and the machines and the reports of nodes,
-// queues and applications must all say what it says. Returns a sentence for each that does not.
-// It runs the simulation a little, to ask.
+// Checks a quiescent cluster: the ledger must balance, and the machines and the reports of nodes,
+// queues and applications must all agree with it. Returns a sentence for each disagreement.
+// Advances the simulation a little, to make its requests.
 std::vector<std::string> find_disagreements(SimulatedCluster& cluster, const ResourceTypes& types,
                                             std::span<const ApplicationId> applications);
 

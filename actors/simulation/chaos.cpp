@@ -32,7 +32,8 @@ constexpr std::array kChaosTargets{
     ActorKind::metrics,     ActorKind::admin, ActorKind::agent, ActorKind::agent,
     ActorKind::container};
 
-// Who hears what from whom, so that a narrow fault has something to strike.
+// Real combinations of receiver, sender and message type, so that a filtered fault matches
+// something.
 struct Traffic {
   ActorKind target;
   const char* sender;
@@ -98,7 +99,7 @@ Chaos::Chaos(Simulation& simulation, SimulatedCluster& cluster, Duration span)
 
 int64_t Chaos::injected() const { return std::reduce(counts_.begin(), counts_.end()); }
 
-// Half of these are tiny, since races live in the milliseconds after something else has happened.
+// A random duration. Half are 3 ms or less, since races lie just after some other event.
 Duration Chaos::up_to(Duration most) const {
   if (below(2) == 0) most = std::min(most, Duration(3000));
   return Duration(1 + below(static_cast<uint64_t>(most.count() + 1)));
@@ -216,7 +217,7 @@ void Chaos::send_fault(wire::FaultKind kind) {
     }
     if (kind == Kind::CUT) out.setDirection(static_cast<wire::LinkDirection>(below(3)));
     if (kind == Kind::FAIL && below(2) == 0) out.setProbability(0.5);
-    // Never above a container's size, for which it would be killed.
+    // Memory never goes above 100%, for which the container would be killed.
     if (kind == Kind::USAGE) {
       out.setMemoryPercent(below(2) == 0 ? 100 : static_cast<int32_t>(below(100)));
       out.setCpuPercent(static_cast<int32_t>(below(200)));

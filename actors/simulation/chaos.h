@@ -11,12 +11,12 @@ namespace heddle {
 // connections, and failovers. It must last as long as the simulation runs.
 class Chaos {
  public:
-  // Short, so that a run loses nodes too.
+  // Short, so that some faults outlast it and nodes get lost.
   static constexpr Duration kNodeExpiry = std::chrono::seconds(20);
   // All is well again this long after the last fault.
   static constexpr Duration kLongestFault = std::chrono::seconds(40);
 
-  // The first nine are wire::FaultKind's.
+  // The names of the kinds of fault. The first nine match wire::FaultKind, in order.
   static constexpr std::array kBlows{
       "crash",         "stall",         "drop",        "delay",       "repeat",
       "cut",           "usage",         "fail",        "kill",        "manager restart",
@@ -34,7 +34,7 @@ class Chaos {
  private:
   uint64_t below(uint64_t bound) const { return simulation_.random() % bound; }
   Duration up_to(Duration most) const;
-  // The same, for something that ends by then.
+  // Like up_to(), for a fault's duration: it also moves calm_at() past the fault's end.
   Duration lasting(Duration most);
   void schedule();
   void watch(const Message& message);
@@ -49,9 +49,9 @@ class Chaos {
   Simulation& simulation_;
   SimulatedCluster& cluster_;
   int64_t left_;
-  int64_t armed_ = 0;  // Blows that wait for something to be under way.
+  int64_t armed_ = 0;  // Faults held back to strike just after a commit, launch or similar step.
   Duration longest_gap_;
-  std::vector<size_t> blows_;  // To draw from.
+  std::vector<size_t> blows_;  // Indexes into kBlows, repeated by weight, to draw from.
   Time calm_at_{};
   Counts counts_{};
 };

@@ -98,12 +98,14 @@ void SimulatedCluster::start_manager(const Failover& how) {
                        },
                    .account = kSimulatedAccount,
                    .secrets = [this] { return std::to_string(simulation_.random()); },
-                   // A lease runs out before ZooKeeper lets another manager be elected.
+                   // Models the lease, which runs out before ZooKeeper lets another manager be
+                   // elected.
                    .still_leads = [this, &process] { return &process == leader_; }});
   follow(epoch, how.followers_lag);
 }
 
-// Half of the followers are prompt, whatever the lag.
+// Moves the clients and the agents to a new manager, each within `lag`. About half move almost at
+// once, whatever the lag.
 void SimulatedCluster::follow(uint64_t epoch, Duration lag) {
   const auto within_lag = [&] {
     const Duration most = simulation_.random() % 2 == 0 ? lag : std::min(lag, Duration(2000));
@@ -135,7 +137,7 @@ void SimulatedCluster::start_agent_process(size_t node) {
   connect(node);
 }
 
-// To any manager that believes that it leads.
+// Links the agent to a random live manager, which may be a deposed one.
 void SimulatedCluster::connect(size_t node) {
   Site& site = sites_[node];
   if (site.link || !site.host || managers_.empty() || simulation_.now() < site.cut_until) return;

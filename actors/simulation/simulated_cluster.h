@@ -21,14 +21,14 @@ struct ClusterSetup {
   std::vector<SimulatedNode> nodes;
   SimulatedMachine::Programs programs;
   std::function<void(size_t node, const ContainerRecord& record)> on_program;
-  PassObserver on_pass;  // Sees the leader's.
+  PassObserver on_pass;  // Sees only the leader's passes.
 };
 
 // What becomes of a manager when another is elected while it lives.
 struct Failover {
-  Duration lingers{};         // It ends by itself after this long, if no commit tells it sooner.
+  Duration lingers{};         // It exits after this long, unless a commit finds it deposed first.
   Duration paused{};          // As by SIGSTOP.
-  Duration cut_from_store{};  // So long its commits fail without telling it why.
+  Duration cut_from_store{};  // For this long, its commits fail without saying that it is deposed.
   Duration followers_lag{};   // The clients, and each agent, stay with it for up to this long.
 };
 
@@ -47,7 +47,7 @@ class SimulatedCluster {
             std::function<void(wire::Reply::Reader)> on_reply);
   // Runs the simulation until the answer comes. Null if it does not within a minute.
   Message call_and_wait(const std::string& user, Message request);
-  // The same for a request whose answer may be of another type.
+  // Like call(), for a request whose answer may not be a wire::Reply.
   void exchange(const std::string& user, Message request,
                 std::function<void(const Message&)> on_answer);
   // Gets an id, and submits under it. The application must outlive the calls.
@@ -70,8 +70,8 @@ class SimulatedCluster {
   SimulatedMachine& machine(size_t node) { return *sites_[node].machine; }
   std::vector<StoredEntry> stored(std::string_view prefix) const { return store_.read(prefix); }
   const Witness& witness() const { return witness_; }
-  // The leader's. These are null while the process is down, and the scheduler also until its first
-  // pass.
+  // These three are the leader's, and null while it is down. scheduler() is also null until the
+  // first pass.
   Host* manager_host() { return leader_ != nullptr ? leader_->host.get() : nullptr; }
   const Environment* environment() const {
     return environment(leader_ != nullptr ? leader_->epoch : 0);

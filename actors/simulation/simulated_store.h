@@ -15,8 +15,8 @@ class SimulatedStore {
   SimulatedStore(Simulation& simulation, OnCommit on_commit)
       : simulation_(simulation), on_commit_(std::move(on_commit)) {}
 
-  // Fences the last holder, who from then on reads what the store held at this moment. Its commits
-  // fail as if it were cut off for `unaware_for`, and then throw Deposed.
+  // Fences the previous holder, whose reads then see the store as of this moment. For `unaware_for`
+  // its commits fail as if it were cut off, and after that they throw Deposed.
   std::shared_ptr<StateBackend> open(Duration unaware_for = {});
   std::vector<StoredEntry> read(std::string_view prefix) const { return entries_->read(prefix); }
 

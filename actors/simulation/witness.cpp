@@ -141,7 +141,7 @@ void Witness::saw_on_link(size_t node, uint64_t epoch, const Message& message) {
   } else if (message.type() == kType<wire::Welcome>) {
     epochs_by_nonce_[message.as<wire::Welcome>().getNonce()] = epoch;
   } else if (message.type() == kType<wire::Register>) {
-    // By its nonce, as the link may lead to another manager by now.
+    // Identify the manager by the nonce of its Welcome, as the link may lead to another by now.
     const uint64_t answered = epochs_by_nonce_[message.as<wire::Register>().getNonce()];
     uint64_t& met = epochs_met_[node];
     if (answered < met) {

@@ -16,9 +16,9 @@ inline bool decides_nothing(const Decisions& decisions) {
   return decisions.grants.empty() && decisions.promotions.empty() && decisions.preemptions.empty();
 }
 
-// Keeps a history of what happens around the managers, and asks them nothing: what clients are
-// told, what reaches the store, what crosses the links, and what runs on the machines. It checks
-// the promises that can be broken in an instant; agreement.h has those that hold in the end.
+// A passive observer of a simulated cluster. It records what clients are told, what reaches the
+// store, what crosses the links and what runs on the machines, and checks the invariants that must
+// hold at every moment. agreement.h checks those that must hold eventually.
 class Witness {
  public:
   void saw_request(const Message& request);
@@ -31,9 +31,9 @@ class Witness {
 
   // A sentence for each broken promise.
   const std::vector<std::string>& violations() const { return violations_; }
-  // Those that clients were told are accepted, and that the store does not have as settled.
+  // The applications that clients were told are accepted, and that are not stored as settled.
   std::vector<ApplicationId> unsettled() const;
-  // Whether the store has it, and not as ended.
+  // Whether the application is stored, and not as ended.
   bool is_live(ApplicationId id) const;
 
  private:
@@ -53,7 +53,8 @@ class Witness {
     bool ended = false;
     bool settled = false;
   };
-  // Orders that reached an agent, by whether it had met a later manager than their sender.
+  // The containers whose orders reached an agent. An order is `deposed` if the agent had already
+  // registered with a later manager than its sender.
   struct Orders {
     absl::flat_hash_set<ContainerId> rightful;
     absl::flat_hash_set<ContainerId> deposed;
@@ -75,9 +76,11 @@ class Witness {
   absl::flat_hash_set<ContainerId> placed_;
   absl::flat_hash_set<ContainerId> started_;
   uint64_t stored_epoch_ = 0;
-  absl::flat_hash_map<std::string, std::vector<uint64_t>> generations_;  // Since its last loss.
+  // By node: its generations since it was last lost.
+  absl::flat_hash_map<std::string, std::vector<uint64_t>> generations_;
   absl::flat_hash_set<uint64_t> lost_generations_;
-  absl::flat_hash_set<std::string> drained_hosts_;  // With a timeout, which stops containers.
+  // Hosts drained with a timeout, which may stop containers.
+  absl::flat_hash_set<std::string> drained_hosts_;
   absl::flat_hash_map<uint64_t, uint64_t> epochs_by_nonce_;
   absl::flat_hash_map<size_t, uint64_t> epochs_met_;  // By node.
   Orders launches_;

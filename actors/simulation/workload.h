@@ -16,7 +16,7 @@ inline constexpr int64_t kMostTraceSeconds = 3'000'000'000;
 inline constexpr int64_t kMostTraceAmount = 9'000'000'000;
 inline constexpr size_t kMostTraceNameBytes = 255;
 
-// One row: like containers.
+// One row of a trace: a number of identical containers.
 struct TraceGroup {
   size_t line = 0;
   Duration submit{};
