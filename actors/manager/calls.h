@@ -56,4 +56,9 @@ void record_event(Context& context, const char* kind, const std::string& text,
 // Records an event about an application from another actor, again for its viewers only.
 void record_event(Context& context, const char* kind, const std::string& text, ApplicationId about);
 
+// Hadoop's masters and NodeManagers count their calls like this.
+inline int32_t response_id_after(int32_t id) {
+  return static_cast<int32_t>((static_cast<uint32_t>(id) + 1) & INT32_MAX);
+}
+
 }  // namespace heddle

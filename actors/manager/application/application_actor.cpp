@@ -80,7 +80,7 @@ class Application {
         if (from == queue_ && !withdrawn_) speaker_.begin_generation();
         return;
       case kType<wire::Taken>:
-        if (from == former_queue_) farewell_.reset();
+        farewells_.erase(from);
         return;
       case kType<wire::Published>:
         return publisher_.take(message.as<wire::Published>());
@@ -106,7 +106,8 @@ class Application {
     }
     // Settle only once the metrics actor has acknowledged the end, since a settled application does
     // not publish again after a crash.
-    if (withdrawn_ && workload_->idle() && publisher_.idle() && !farewell_ && !state_.settled()) {
+    if (withdrawn_ && workload_->idle() && publisher_.idle() && farewells_.empty() &&
+        !state_.settled()) {
       state_.edit([](wire::ApplicationRecord::Builder out) {
         out.setSettled(true);
         out.disownUnrounded();
@@ -134,8 +135,8 @@ class Application {
     if (!speaker_.can_speak()) ensure_queue();
     speaker_.tick();
     publisher_.tick();
-    if (farewell_ && !context_.exists(former_queue_)) farewell_.reset();
-    if (farewell_) farewell_->tick();
+    std::erase_if(farewells_, [this](const auto& each) { return !context_.exists(each.first); });
+    for (auto& [queue, farewell] : farewells_) farewell.tick();
   }
 
   void follow_lifetime() {
@@ -189,8 +190,10 @@ class Application {
   }
 
   void leave(std::string_view queue) {
-    former_queue_ = Address(ActorKind::queue, queue);
-    farewell_.emplace(context_, alarm_, former_queue_).send(Message::make<wire::MovedOut>());
+    const Address former(ActorKind::queue, queue);
+    farewells_.erase(queue_);  // The application may have come back to it.
+    Courier& farewell = farewells_.try_emplace(former, context_, alarm_, former).first->second;
+    farewell.send(Message::make<wire::MovedOut>());
   }
 
   void publish_figures() {
@@ -260,8 +263,7 @@ class Application {
   Publisher publisher_{context_, alarm_};
   uint64_t published_version_ = 0;
   Time published_at_{};
-  Address former_queue_;
-  std::optional<Courier> farewell_;
+  std::map<Address, Courier> farewells_;  // To former queues that have yet to confirm the move.
   bool withdrawing_ = false;  // The scheduler is being told that the application has ended.
   bool withdrawn_ = false;
   Time last_call_{};

@@ -23,13 +23,21 @@ AskTable::Kind AskTable::Kind::of(wire::AskRow::Reader row) {
   return kind;
 }
 
+bool AskTable::holds(wire::AskRow::Reader row) const {
+  const auto kind = kinds_.find(Kind::of(row));
+  return kind != kinds_.end() &&
+         (is_total(row) || kind->second.places.contains(view(row.getPlace())));
+}
+
 std::vector<ContainerId> AskTable::apply(capnp::List<wire::AskRow>::Reader rows,
                                          const Settle& settle, Time now) {
   std::vector<RunTerms> terms;
   size_t most_held = kinds_.size() + places_;
+  // Only then is it worth finding out which rows merely change one that is held.
+  const bool near_limit = most_held + rows.size() > kMostRows;
   for (const auto row : rows) {
     if (is_total(row)) terms.push_back(settle(row));
-    if (row.getCount() > 0) ++most_held;
+    if (row.getCount() > 0 && (!near_limit || !holds(row))) ++most_held;
   }
   if (most_held > kMostRows) {
     throw InputError(

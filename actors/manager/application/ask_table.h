@@ -66,6 +66,7 @@ class AskTable {
   };
   using Entry = std::map<Kind, Wanted>::iterator;
 
+  bool holds(wire::AskRow::Reader row) const;
   void set_total(Entry entry, wire::AskRow::Reader row, RunTerms terms, Time now,
                  std::vector<ContainerId>& unwanted);
   void set_place(Wanted& wanted, wire::AskRow::Reader row);

@@ -22,8 +22,6 @@ constexpr Duration kLongestWaitForScheduler = std::chrono::seconds(1);
 constexpr size_t kMostBlacklisted = 100'000;
 constexpr size_t kMostCompletionsInReply = 10'000;
 
-int32_t next_response_id(int32_t id) { return id == INT32_MAX ? 0 : id + 1; }
-
 bool survives_eviction(const ApplicationParts& parts) {
   const auto summary = parts.state.summary();
   const std::vector<std::string> tags = from_wire(summary.getTags());
@@ -73,7 +71,7 @@ bool MasterSession::take_allocate(const Address& caller, wire::Allocate::Reader 
   if (!terms_reply_)
     return refuse("the master has not registered", wire::RefusalKind::NOT_REGISTERED);
   const int32_t id = allocate.getResponseId();
-  if (last_reply_ && next_response_id(id) == response_id_) {
+  if (last_reply_ && response_id_after(id) == response_id_) {
     parts_.context.send(caller, last_reply_);
     return false;
   }
@@ -158,7 +156,7 @@ std::vector<ContainerId> MasterSession::answer_if_ready() {
     return {};
   }
   std::vector<ContainerId> granted = asks_.deliver();
-  response_id_ = next_response_id(response_id_);
+  response_id_ = response_id_after(response_id_);
   parts_.context.send(caller, last_reply_ = allocation(granted));
   return granted;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/manager/calls.h"
 #include "actors/manager/node/stock_version.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/hadoop/tokens.h"
@@ -13,10 +14,6 @@ using StockAction = wire::StockAnswer::Action;
 
 // Usage changes with every heartbeat and each change costs a publication, so it is only sampled.
 constexpr Duration kBetweenUsages = std::chrono::seconds(5);
-
-int32_t response_id_after(int32_t id) {
-  return static_cast<int32_t>((static_cast<uint32_t>(id) + 1) & INT32_MAX);
-}
 
 Message bare_answer(StockAction action, const std::string& why) {
   return Message::make<wire::StockAnswer>([&](wire::StockAnswer::Builder answer) {

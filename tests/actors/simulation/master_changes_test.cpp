@@ -24,6 +24,32 @@ TEST_F(MasterScenario, AMovedApplicationTakesItsContainersAndItsPlaceAlong) {
   EXPECT_TRUE(refusal_in(change([](auto out) { out.setMove("a"); })));
 }
 
+TEST_F(MasterScenario, AQueueThatMissedAMoveHearsOfItAfterASecondOne) {
+  start(
+      "root.queues=a,b,c; root.a.capacity=50; root.b.capacity=25; root.c.capacity=25;"
+      "root.a.maximum-applications=1;");
+  submit_master("a");
+  cluster->manager_host()->post(kAdmin, Address(ActorKind::queue, "root.a"),
+                                fault_message(ActorKind::queue, wire::FaultKind::DROP, 500ms));
+  for (const char* queue : {"b", "c"}) change([&](auto out) { out.setMove(queue); });
+  simulation.run_for(5s);
+  submit("a", 1);
+  EXPECT_EQ(refusal, "");
+}
+
+TEST_F(MasterScenario, RowsThatAreSentAgainDoNotCountTwiceTowardTheLimit) {
+  start("");
+  submit_master();
+  register_master();
+  std::deque<std::string> hosts;
+  AllocateCall wishes;
+  while (hosts.size() <= 100'000)
+    wishes.rows.push_back(
+        {.count = 1, .place = hosts.emplace_back(std::to_string(hosts.size())).c_str()});
+  allocate(wishes);
+  EXPECT_EQ(refusal_in(call(allocate_of(attempt, response_id, wishes))), std::nullopt);
+}
+
 TEST_F(MasterScenario, ARaisedPriorityIsServedFirst) {
   program.duration = 10s;
   start(
