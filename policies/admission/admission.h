@@ -44,21 +44,24 @@ std::vector<ApplicationCaps> compute_application_caps(const QueuePlan& plan, con
                                                       const PartitionSizes& sizes);
 int64_t cluster_application_cap(const QueuePlan& plan);
 
-// Hadoop's clients and masters are held to the largest node, as by YARN. A task waits for a larger.
+// Hadoop's clients and masters are refused a request above the largest node, as in YARN. A task of
+// `heddle run` may wait for a larger node to join, within the configured maximum.
 enum class Asker { task, hadoop };
 
-// The maximum allocation. A type that is left to an unknown largest node has kMaxAmount.
+// The maximum allocation. A type that only the largest node limits has kMaxAmount while that node
+// is not known.
 Resources maximum_request(const QueuePlan& plan, const QueueSpec& queue,
                           const std::optional<Resources>& largest_node, Asker asker = Asker::task);
-// The request as it will be granted. Throws if it is above the maximum allocation. `largest_node`
-// is absent while that is not known, and then refuses nothing.
+// The request, rounded up as it will be granted. Throws if it is above the maximum allocation.
+// While `largest_node` is absent, nothing is refused for being too large for the nodes.
 Resources normalize_request(const QueuePlan& plan, const QueueSpec& leaf, const Resources& request,
                             const std::optional<Resources>& largest_node,
                             Asker asker = Asker::task);
-// The label that an ask runs under: its own, or the queue's default. Throws if out of reach.
+// The label that an ask runs under: its own, or the queue's default. Throws if the queue may not
+// use that label.
 std::string choose_label(const QueuePlan& plan, const QueueSpec& leaf,
                          const std::optional<std::string>& requested);
-// Higher goes first.
+// The application's priority; higher goes first. Throws if the queue's ACL denies it to the user.
 int32_t choose_priority(const QueuePlan& plan, const QueueSpec& leaf, const User& user,
                         std::optional<int32_t> requested);
 std::optional<Duration> choose_lifetime(const QueueSpec& leaf, std::optional<Duration> requested);

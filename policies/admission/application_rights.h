@@ -15,7 +15,7 @@ struct ApplicationAccess {
 // True for everyone while yarn.acl.enable is off.
 bool has_right(const QueuePlan& plan, std::string_view manager_account, const User& user,
                const ApplicationAccess& access);
-// What to tell one who lacks it. `deed` is "kill" or "view".
+// The message for a user whom has_right() refuses. `deed` is "kill" or "view".
 std::string denial(std::string_view user, std::string_view deed, ApplicationId application,
                    const ApplicationAccess& access);
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-// What an application with a master needs and can bear, going by its type and tags. Both are
-// compared whatever their case.
+// What a YARN application needs and tolerates, judged by its type and tags. Case is ignored in
+// both.
 namespace heddle {
 
 struct ApplicationTraits {
@@ -13,7 +13,7 @@ struct ApplicationTraits {
   std::span<const std::string> tags;
 
   // Whether it may get opportunistic containers that it did not ask for. Most masters count an
-  // eviction as a failure, so only `surviving_types` and those that opt in do.
+  // eviction as a failure, so this holds only for `surviving_types` and those that opt in by a tag.
   bool survives_eviction(std::span<const std::string> surviving_types) const;
   // Whether it asks for stock NodeManagers, or is of a type that needs their shuffle service.
   bool wants_stock_nodes(std::span<const std::string> stock_types) const;

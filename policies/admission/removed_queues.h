@@ -13,12 +13,14 @@ struct FormerQueues {
   const PartitionSizes& sizes;
 };
 
-// For each path that has applications, and the position of its leaf among the former queues: adds
-// that leaf and its ancestors to `tree`, unless the plan still has them, or still creates them.
+// Adds to `tree`, as draining queues, each occupied leaf and its ancestors that the new plan
+// neither has nor creates on demand. `occupied` maps each path that has applications to its leaf's
+// position in the former tree.
 void keep_removed_queues(const FormerQueues& former, const std::map<std::string, size_t>& occupied,
                          const QueuePlan& plan, QueueTree& tree);
 
-// Whether the plan creates a queue at `path` anew, where `tree` has one that drains.
+// Whether `path` is, or lies under, a draining queue of `tree`, and the plan's templates can create
+// a dynamic queue there.
 bool is_created_anew(const QueuePlan& plan, const QueueTree& tree, std::string_view path);
 
 // What a draining queue was guaranteed, in a partition of this size.

@@ -14,7 +14,7 @@ namespace heddle {
 
 struct FolderDraft;
 
-// Which files a load reads beside the site's. One that is left out counts as absent.
+// Which files a load reads besides the site's. A file that is left out counts as absent.
 struct OptionalFiles {
   bool queues = true;
   bool host_lists = true;  // And the rack table.
@@ -30,7 +30,7 @@ struct ConfigurationSource {
   // Contents that stand in for the files of these names.
   std::map<std::string, std::string> stand_ins;
   OptionalFiles reads;
-  // If set, it takes the place of all that is in the folder.
+  // If set, files are read from this draft instead of the folder.
   FolderDraft* draft = nullptr;
 };
 
@@ -39,7 +39,8 @@ struct Configuration {
   std::shared_ptr<const QueuePlan> plan;  // Null if there are errors.
   NodeRules nodes;
   std::map<std::string, NamedResources, std::less<>> node_sizes;
-  // The labels that the files make non-exclusive. A running plan has the administrators' too.
+  // The labels that the files make non-exclusive. A running plan also has those that administrators
+  // added.
   std::vector<std::string> shared_labels;
   // The FairScheduler's allocation file and its includes, which are reloaded when they change.
   std::vector<std::filesystem::path> watched_files;
@@ -55,7 +56,7 @@ Configuration reload_configuration(const ConfigurationSource& source, const Reso
 // For clients: only `site`, from core-site.xml and yarn-site.xml, and those files' own faults.
 Configuration load_site(const ConfigurationSource& source);
 
-// Throws one InputError that has each of them on a line.
+// If there are errors, throws one InputError that has each on a line of its own.
 void throw_if_any(const std::vector<std::string>& errors);
 
 }  // namespace heddle

@@ -6,7 +6,7 @@
 // Values and list entries that load, and yet can never match or work.
 namespace heddle {
 
-// For the site's keys, once the plan is whole.
+// Warns of such entries among the site's keys. The plan must be complete.
 void warn_of_dead_entries(Settings& settings, const QueuePlan& plan);
 
 }  // namespace heddle

@@ -5,9 +5,9 @@
 
 namespace heddle {
 
-// Accounts for every key that building the plan did not read: a daemon's has its value checked, an
-// unsafe one is refused, and any other about scheduling or security is named as having no effect.
-// `site` is what the daemons will see.
+// Checks every key that building the plan did not read. A daemon's key has its value checked, a key
+// that is unsafe to ignore is an error, and any other about scheduling or security gets a warning
+// that it has no effect. `site` is what the daemons will see.
 void audit_keys(Settings& settings, const Properties& site, const QueuePlan& plan,
                 bool has_capacity_queues);
 

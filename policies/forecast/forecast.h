@@ -6,8 +6,8 @@
 
 namespace heddle::engine {
 
-// Runs a copy of the cluster on in time. A victim goes as soon as it is taken, and its application
-// asks for the like again.
+// Runs a copy of the cluster forward in time. A victim ends as soon as it is taken, and its
+// application asks for a replacement.
 class Forecast {
  public:
   struct Start {
@@ -19,15 +19,15 @@ class Forecast {
 
   explicit Forecast(const SchedulerSnapshot& snapshot);
 
-  // Before run(). Returns what it does to nodes.
+  // Applies the change to the copy, and returns how it alters the nodes. Call it before run().
   std::vector<TermChange> apply(const ProposedChange& change);
-  // Returns how far it got.
+  // Returns the time covered, which is less than `horizon` if that would take too much work.
   Duration run(Duration horizon);
 
   const Cluster& cluster() const { return *cluster_; }
-  // Those that it grants and does not take back.
+  // The containers that the run granted and did not take back.
   const std::map<ContainerId, Start>& starts() const { return starts_; }
-  // Of the snapshot's containers.
+  // The snapshot's containers that the run took.
   const std::map<ContainerId, ForeseenVictim>& victims() const { return victims_; }
 
  private:

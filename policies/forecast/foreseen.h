@@ -5,7 +5,7 @@
 
 #include "policies/model/scheduling.h"
 
-// A proposed change, and the values in which its effects are told.
+// A proposed change of configuration, and the types that describe its effects.
 namespace heddle {
 
 struct ProposedChange {

@@ -12,8 +12,8 @@ struct TermsInForce {
   PartitionSizes sizes;
 };
 
-// The effective guarantees, limits and settings that differ. Those of the whole cluster are the
-// root's. A resource type has the same position in both plans.
+// The effective guarantees, limits and settings that differ. Cluster-wide settings are listed under
+// the root queue. A resource type must have the same position in both plans.
 std::vector<TermChange> changed_terms(const TermsInForce& before, const TermsInForce& after);
 
 }  // namespace heddle

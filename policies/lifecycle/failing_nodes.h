@@ -25,7 +25,7 @@ class FailingNodes {
   void succeeded(std::string_view node);
   void failed(std::string_view node, Time now);
 
-  // Judges the nodes anew where that is due. True if avoided() has changed.
+  // Recomputes avoided(), if anything calls for it. True if it has changed.
   bool update(Time now);
   const std::vector<std::string>& avoided() const { return avoided_; }
   // When to update again, if nothing happens before.
@@ -44,7 +44,7 @@ class FailingNodes {
   std::set<std::string, std::less<>> suspects_;
   size_t failing_ = 0;  // Nodes whose last outcome is a failure.
   int64_t successes_ = 0;
-  int64_t chance_failures_ = 0;  // Those that a success on the same node has followed.
+  int64_t chance_failures_ = 0;  // Failures that a success on the same node has followed.
   bool changed_ = false;
   std::vector<std::string> avoided_;
   std::optional<Time> next_lapse_;

@@ -29,21 +29,21 @@ class TaskTable {
   // Whether a task that ends so has failed, rather than been stopped by the cluster.
   static bool is_failure(int32_t exit_status);
 
-  // The group's tasks that have never been placed begin to wait.
+  // Makes the group's tasks wait for containers, except those that have been placed before.
   void open_group(size_t group);
-  // The lowest task that waits under this ask, which is then placed.
+  // Marks as placed, and returns, the lowest-numbered task that waits under this ask.
   std::optional<uint32_t> place(AskId ask);
   // The same, among those that have not failed on this node.
   std::optional<uint32_t> place_afresh(AskId ask, std::string_view node);
-  // For replaying stored containers, in order.
+  // Marks that very task as placed. For replaying stored containers, in order.
   void place_task(uint32_t task);
-  // Call it before end(), for a task that has failed on that node.
+  // Makes the task's retries avoid the node where it has failed. Call it before end().
   void avoid(uint32_t task, std::string_view node);
   void end(uint32_t task, int32_t exit_status, bool started = true);
 
   int64_t waiting(AskId ask) const;
   std::vector<AskId> waiting_asks() const;
-  // Where its tasks failed last, and then where they failed before that.
+  // The nodes where the ask's tasks failed last, and then those where they failed earlier.
   std::vector<std::string> avoided_nodes(AskId ask) const;
   // The asks whose tasks have grown in number since the last call.
   absl::btree_set<AskId> take_grown_asks() { return std::exchange(grown_, {}); }
@@ -57,7 +57,8 @@ class TaskTable {
   static constexpr uint32_t kVariants = 32;
   static constexpr uint32_t kVariantStep = uint32_t{1} << 26;
 
-  // How many of an ask's tasks avoid each node, by (not their last failure, the node's number).
+  // How many of an ask's tasks avoid each node. The key is (false for a task's latest failure, the
+  // node's number), so the latest failures sort first.
   using Avoidance = absl::btree_map<std::pair<bool, uint32_t>, uint32_t>;
 
   struct Task {

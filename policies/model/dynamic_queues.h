@@ -6,8 +6,8 @@
 
 namespace heddle {
 
-// A draining queue whose path now names one of the other kind, leaf or parent, has this added to
-// it. No configured name has brackets, so the path is free.
+// Appended to a draining queue's path when the new plan uses that path for the other kind of queue,
+// leaf or parent. No configured name has brackets, so the result cannot clash.
 inline constexpr std::string_view kStandInEnding = ".[draining]";
 inline std::string stand_in_for(std::string_view path) {
   return std::string(path).append(kStandInEnding);

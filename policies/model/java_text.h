@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <string_view>
 
-// YARN measures text in Java's characters: one for each code point, and two for one above U+FFFF.
-// Here the text is UTF-8, and a byte that is not counts as one character. No cut splits a code
-// point, so a result has at most three bytes for each character.
+// YARN's limits on text count Java's characters: one for each code point, and two for one above
+// U+FFFF. These functions count UTF-8 text in that way, with an invalid byte as one character. No
+// cut splits a code point, and a result has at most three bytes for each character.
 namespace heddle {
 
 size_t java_length(std::string_view text);

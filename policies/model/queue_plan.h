@@ -21,7 +21,8 @@ inline constexpr size_t kMaxQueueDepth = 64;
 inline constexpr size_t kMaxQueueNameBytes = 255;
 inline constexpr int64_t kMaxWeight = 1'000'000;
 
-// Whose file the plan came from. It selects small policies, never another engine.
+// Which YARN scheduler's file the plan came from. One engine serves both; this only selects small
+// policies within it.
 enum class Dialect { capacity, fair };
 
 // memory_only is YARN's default calculator: vcores are neither compared nor fitted.
@@ -106,7 +107,7 @@ struct QueueSpec {
   std::vector<size_t> children;
   bool leaf = true;
   bool dynamic = false;
-  // It drains, and was removed before the manager started, so that its limits are not known.
+  // A draining queue that was removed before the manager started, so that its limits are not known.
   bool limits_unknown = false;
   QueueState state = QueueState::running;
 
@@ -127,8 +128,9 @@ struct QueueSpec {
   QueueAdmissionTerms admission;
   std::shared_ptr<const QueueTemplates> templates;  // Null: no queue is created under this one.
   std::optional<Duration> idle_expiry;              // Of a dynamic queue.
-  // For `why`: what set the terms that the queue's own key or element did not. By a key's ending or
-  // an element's name; "" has the prefix of a template's unset keys.
+  // Lets `heddle why` name the setting behind a value that came from a template or a default. The
+  // keys are endings of CapacityScheduler keys, or FairScheduler elements' names. The entry "" has
+  // the prefix of a template's keys, for those that are unset.
   std::map<std::string, std::string, std::less<>> origins;
 
   std::string_view name() const { return std::string_view(path).substr(path.rfind('.') + 1); }
@@ -146,7 +148,7 @@ struct QueueTemplates {
   // parent's is used up. Otherwise they share it.
   bool first_come = false;
   size_t max_children = kMaxQueues;
-  std::string max_children_key;  // For the refusal.
+  std::string max_children_key;  // The setting to name when `max_children` refuses a queue.
 };
 
 // Parents come before their children; the root is first.

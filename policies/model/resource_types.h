@@ -22,7 +22,8 @@ struct NamedAmount {
 };
 using NamedResources = std::vector<NamedAmount>;
 
-// The names of a Resources' positions. It only grows, so a position keeps its meaning on reload.
+// Names the resource type at each position of a Resources. Types are only ever added, so a position
+// keeps its meaning across a reload.
 class ResourceTypes {
  public:
   size_t size() const { return types_.size(); }

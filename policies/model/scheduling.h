@@ -28,10 +28,10 @@ struct NodeSpec {
   Resources capacity;
   // False: it counts toward the cluster's size and keeps its containers, but takes no more.
   bool takes_work = true;
-  // It evicts opportunistic containers by itself, and its machine is not short of memory.
+  // The node evicts opportunistic containers by itself, and is not short of memory.
   bool takes_opportunistic = false;
-  // False: it is known from before a restart, and has yet to report. It takes no work, and what the
-  // ledger does not have of its size may be held by any recovered attempt.
+  // False: the node is known from before a restart, and has yet to report. It takes no work, and
+  // any recovered attempt may be holding whatever room the ledger shows as free there.
   bool reported = true;
   NodeKind kind = NodeKind::agent;
 };
@@ -42,7 +42,7 @@ struct ApplicationSpec {
   std::string user;
   int32_t priority = 0;  // Higher goes first.
   Time submitted;
-  std::optional<NodeKind> node_kind;  // It runs on no other.
+  std::optional<NodeKind> node_kind;  // If set, the application runs only on nodes of this kind.
   // Its master was started before a restart, so it counts as running, and may hold containers on
   // nodes that have yet to report.
   bool recovered_attempt = false;
@@ -68,7 +68,7 @@ struct Ask {
   std::vector<std::string> hosts;  // Preferred.
   std::vector<std::string> racks;
   bool strict_locality = false;
-  // Beside `hosts` and `racks`: how many containers are wanted on each. Empty: any number.
+  // Parallel to `hosts` and `racks`: how many containers are wanted on each. Empty: any number.
   std::vector<int64_t> host_counts;
   std::vector<int64_t> rack_counts;
   UnroundedSize unrounded;

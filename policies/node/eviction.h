@@ -12,8 +12,8 @@ struct EvictionCandidate {
   int64_t frees = 0;
 };
 
-// The victims that free `needed`, least work lost first and none superfluous. If even all of them
-// free too little, it is all those that free anything.
+// The victims that free `needed`, least work lost first and none superfluous. If all candidates
+// together free too little, returns every one that frees anything.
 std::vector<ContainerId> choose_evictions(std::vector<EvictionCandidate> candidates,
                                           int64_t needed);
 

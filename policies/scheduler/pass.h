@@ -4,7 +4,7 @@
 
 namespace heddle::engine {
 
-// Works out all that follows from the events so far, short of giving out room.
+// Brings admissions, capacities, fair shares and limits up to date, but grants nothing.
 void settle(Cluster& cluster);
 
 Decisions run_pass(Cluster& cluster, Time now, size_t budget);

@@ -12,15 +12,16 @@ struct Cluster;
 }
 struct SchedulerSnapshot;
 
-// The one engine. Events go in through the verbs below, which only take note; pass() decides.
-// A verb that names an unknown application or container does nothing, as messages may be late.
+// The scheduler's whole interface. The methods below only record events; pass() makes the
+// decisions. A method that names an unknown application or container does nothing, since messages
+// may arrive late.
 class Scheduler {
  public:
   Scheduler(std::shared_ptr<const QueuePlan> plan, ContainerId first_container);
   ~Scheduler();
 
-  // Containers and asks stay. A queue that the plan lacks drains under its old limits, and goes
-  // when it is empty.
+  // Containers and asks are kept. A queue that the plan lacks drains under its old limits, and is
+  // removed when it is empty.
   void set_plan(std::shared_ptr<const QueuePlan> plan);
   // Forgets a dynamic queue, as soon as it is empty.
   void expire_queue(std::string_view path);
@@ -34,34 +35,38 @@ class Scheduler {
 
   // Creates its queue if that is dynamic. Does nothing if the application is known.
   void add_application(const ApplicationSpec& application);
-  // Takes all that it holds and wants to the queue, which is created if it is dynamic. It is never
-  // refused: the queue's limits bind later grants.
+  // Moves the application, with its containers and asks, to the queue, which is created if it is
+  // dynamic. A move is never refused: the queue's limits apply to later grants.
   void move_application(ApplicationId application, const std::string& queue);
   void set_priority(ApplicationId application, int32_t priority);
-  // An ask keeps its waits and its reservations when its hosts, racks or strictness change.
+  // An ask keeps its waiting times and reservations when its hosts, racks or strictness change.
   void set_ask(ApplicationId application, const Ask& ask, Time now);
-  // Forgets the ask and its tally of grants, so that the id is as new. Its containers stay.
+  // Forgets the ask and its count of grants, so that the id can be used afresh. Its containers
+  // stay.
   void retire_ask(ApplicationId application, AskId ask);
-  // Hosts, and racks, whose names begin with a slash.
+  // `places` are hosts, or racks if they begin with a slash.
   void set_blacklist(ApplicationId application, const std::vector<std::string>& places);
-  // For a new generation: every ask's count, and its tally of grants, go back to 0. Any id may come
-  // back with other terms.
+  // For a new generation of the conversation with the application: each ask's count of grants goes
+  // back to 0, and the next pass drops the asks that were not sent again. An id may come back with
+  // other terms.
   void reset_asks(ApplicationId application);
   // Withdraws its asks. It is forgotten once its last container is released.
   void finish_application(ApplicationId application);
 
-  // Enters a container that a node reports, whatever the limits say. False if its application is
-  // unknown; true, with no change, if the ledger has it already.
+  // Records a container that a node reports, whatever the limits say. False if its application or
+  // its node is unknown; true, with no change, if the ledger has it already.
   bool restore(const Container& container);
   void release(ContainerId container);
-  // The container's recent peak. Until the first call, it counts at its full size.
+  // Records the container's recent peak use. Until the first call, it counts at its full size.
   void observe(ContainerId container, int64_t memory_mb, int64_t milli_vcores);
 
-  // Makes at most `budget` grants, so that the caller can read its mail between passes.
+  // Makes at most `budget` grants, so that the caller can handle its messages between passes.
   Decisions pass(Time now, size_t budget);
 
   std::optional<Container> find(ContainerId container) const;
-  // Whether the ledger has it on another node. Unlike find(), it hurries no release.
+  // Whether the ledger has the container on another node. Unlike find(), this does not first apply
+  // the pending batch of releases, so calling it before each release() does not defeat the
+  // batching.
   bool is_elsewhere(ContainerId container, NodeId node) const;
   std::vector<Container> containers_of(ApplicationId application) const;
   std::vector<Container> containers_on(NodeId node) const;
@@ -70,13 +75,13 @@ class Scheduler {
   std::optional<Resources> largest_node() const;
 
   std::optional<ApplicationView> view(ApplicationId application);
-  // Never empty.
+  // Why the application waits, with the deciding reason first. Never empty.
   std::vector<WaitReason> why(ApplicationId application, Time now);
   // The queues that changed since the last call, or all of them.
   QueueChanges take_queue_changes(bool all);
   // Recounts everything from the containers, and returns a sentence for each total that differs.
   std::vector<std::string> audit() const;
-  // A copy of its state, for a forecast. It reads everything.
+  // A copy of the whole state, for a forecast. It takes time in proportion to the cluster's size.
   SchedulerSnapshot snapshot(Time now) const;
 
  private:

@@ -12,8 +12,8 @@ namespace engine {
 enum class Grounds;
 }
 
-// What a scheduler knew at one moment, as values: enough to build another that decides alike.
-// Sequences are the engine's, by which it breaks ties.
+// What a scheduler knew at one moment, as plain values: enough to build another that makes the same
+// decisions. Each `sequence` is the engine's own, by which it breaks ties.
 struct SchedulerSnapshot {
   struct Node {
     NodeId id{};
@@ -25,7 +25,7 @@ struct SchedulerSnapshot {
   struct Partition {
     std::string label;
     std::vector<Node> nodes;        // In the order in which they are searched.
-    std::array<size_t, 3> cursors;  // Where each lane's search goes on.
+    std::array<size_t, 3> cursors;  // Where each lane's next search for a node starts.
     std::optional<Time> last_lapse;
   };
   struct Want {
@@ -76,7 +76,7 @@ struct SchedulerSnapshot {
     ApplicationId application;
     AskId ask{};
     std::optional<NodeId> node;
-    std::optional<size_t> queue;  // The position of the one in which it saves room.
+    std::optional<size_t> queue;  // The position of the queue under whose maximum it waits.
     std::optional<engine::Grounds> grounds;
     std::vector<ContainerId> victims;
     std::string ideal_shares;
@@ -91,7 +91,8 @@ struct SchedulerSnapshot {
   std::shared_ptr<const QueuePlan> plan;
   std::vector<QueueSpec> added_queues;  // Dynamic and draining ones, which follow the plan's.
   std::set<std::string> expired_queues;
-  std::vector<QueueClocks> queue_clocks;  // Of each queue and label where one is running.
+  // Only for the queues and labels that have a clock running.
+  std::vector<QueueClocks> queue_clocks;
   std::vector<Partition> partitions;
   size_t node_ids = 0;
   std::vector<Application> applications;  // In no order.
@@ -101,8 +102,8 @@ struct SchedulerSnapshot {
   uint64_t next_sequence = 0;
   size_t passes = 0;
   std::optional<Time> last_preemption_round;
-  // Each attempt's master container, by which containers are named. The scheduler's host adds
-  // these.
+  // The master container of each attempt, needed to work out containers' names. The scheduler's
+  // actor fills this in.
   std::map<ApplicationId, std::vector<uint64_t>> masters;
 };
 

@@ -5,7 +5,7 @@
 
 #include "policies/model/queue_plan.h"
 
-// How much of a leaf its applications' masters may hold. Absent: they are not limited.
+// How much of a leaf its applications' masters may hold. An absent result means no limit.
 namespace heddle {
 
 struct MasterLimitBasis {
@@ -13,7 +13,7 @@ struct MasterLimitBasis {
   Resources partition_size;
   Resources minimum;  // The leaf's effective capacities in that partition.
   Resources maximum;
-  // Its maximum, less what other queues occupy of it. On an idle cluster, the maximum itself.
+  // The leaf's maximum, less what other queues' use keeps it from. On an idle cluster, the maximum.
   Resources reachable;
   Resources fair_share;  // FairScheduler only.
 };
@@ -23,7 +23,7 @@ std::optional<Fraction> master_share_in(const QueueSpec& leaf, std::string_view 
 std::optional<Resources> master_limit(const QueuePlan& plan, const QueueSpec& leaf,
                                       const MasterLimitBasis& basis);
 
-// One user's part of it, while `active_users` users have asks in the leaf.
+// The limit on one user's masters, while `active_users` users have asks in the leaf.
 std::optional<Resources> user_master_limit(const QueuePlan& plan, const QueueSpec& leaf,
                                            const MasterLimitBasis& basis, int64_t active_users,
                                            Fraction user_weight);

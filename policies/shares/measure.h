@@ -17,7 +17,8 @@ inline constexpr Resources kUnlimitedRoom = [] {
   return room;
 }();
 
-// Room that is overdrawn in one type still serves those that need none of it.
+// Types of which `need` has none are not checked, so room that is negative in one type still serves
+// asks for the others.
 template <class RoomIn>
 constexpr bool fits_by(const Resources& need, RoomIn room_in) {
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
@@ -52,14 +53,14 @@ constexpr Resources need_of(Calculator calculator, Resources size) {
   return size;
 }
 
-// The limit, lifted off every type but memory.
+// `limit` in memory, and unlimited in every other type.
 constexpr Resources memory_alone(const Resources& limit) {
   Resources lifted = kUnlimitedRoom;
   lifted[kMemory] = limit[kMemory];
   return lifted;
 }
 
-// Rounds up, but not for the last digits of a double.
+// Rounds up, but ignores floating-point error, so that an exact product is not raised by 1.
 inline Resources part_of(Resources amounts, double part) {
   constexpr double kRoundingSlack = 1e-4;
   for (int64_t& amount : amounts.amounts) {
@@ -132,12 +133,12 @@ class Measure {
     }
     return dominant;
   }
-  // As the plan's calculator compares.
+  // The share by the plan's calculator: of memory alone, or the dominant one.
   double share(const Resources& amounts) const {
     return calculator_ == Calculator::memory_only ? share(amounts, kMemory)
                                                   : dominant_share(amounts);
   }
-  // The same for a sum, of which it reads only the types that the partition has.
+  // share(left + right), but faster: it adds only the types that count in this partition.
   double share_of_sum(const Resources& left, const Resources& right) const {
     const size_t types = calculator_ == Calculator::memory_only ? 1 : width_;
     double largest = 0;

@@ -16,7 +16,7 @@ class QueueKeys {
 
   // The first key of this ending that is set; the queue's own if none is.
   std::string operator()(std::string_view ending) const;
-  // The same, or else the key that sets it for every queue.
+  // The same, but falls back on the global key that sets it for every queue.
   std::string or_global(std::string_view ending) const;
   const std::vector<std::string>& prefixes() const { return prefixes_; }
 
@@ -35,7 +35,7 @@ enum class QueueOrigin { declared, legacy_template, flexible_template };
 void read_capacity_queue(Settings& settings, const QueuePlan& plan, const QueueKeys& keys,
                          const QueueSpec* parent, QueueOrigin origin, QueueSpec& queue);
 
-// Its capacity and maximum-capacity for each label.
+// Reads the queue's capacity and maximum-capacity for each label.
 void read_partitions(Settings& settings, const QueuePlan& plan, const QueueKeys& keys,
                      const QueueSpec* parent, QueueOrigin origin, QueueSpec& queue);
 

@@ -26,7 +26,7 @@ class FairElements {
   // Both say: FILE:LINE: <NAME> is "TEXT", and then `text`, which begins with its punctuation.
   void error(std::string_view name, std::string_view text);
   void warn(std::string_view name, std::string_view text);
-  // Warns of every element that was not asked for.
+  // Warns of every element that no getter has read, so that none is silently ignored.
   void warn_of_the_rest(std::string_view where);
 
  private:

@@ -20,7 +20,7 @@ struct Place {
   std::string prefixed(std::string_view text) const;
 };
 
-// The warnings and errors of one load, each once.
+// The warnings and errors of one load, without duplicates.
 class Findings {
  public:
   static constexpr size_t kMostOfAKind = 1000;
@@ -30,7 +30,7 @@ class Findings {
   // For a sentence that names its place already.
   void error(std::string sentence) { add(errors_, std::move(sentence)); }
 
-  // By file and line.
+  // Sorted by file and line.
   std::vector<std::string> warnings() const { return in_order(warnings_); }
   std::vector<std::string> errors() const { return in_order(errors_); }
   bool takes_more_warnings() const { return warnings_.size() <= kMostOfAKind; }

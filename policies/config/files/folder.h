@@ -10,17 +10,19 @@
 
 namespace heddle {
 
-// Another machine's files, which stand in for a folder's. Whoever sent them must not learn what the
-// reader's own files and environment hold, beyond those that its real configuration names.
+// Configuration files sent from another machine, to be loaded in place of the local folder's. The
+// sender must not learn this machine's other files or environment, so the load may read only those
+// that the real configuration names.
 struct FolderDraft {
-  // True for a first load, of the real folder, which fills the next two.
+  // True during a first load of the real folder, which records in the next two fields the outside
+  // files and the environment variables that it reads.
   bool surveying = true;
   std::set<std::filesystem::path> outside_files;
   std::set<std::string, std::less<>> variables;
 
   // By relative name, or by absolute path outside the folder. No value: there is no such file.
   std::map<std::string, std::optional<std::string>> files;
-  // A load has taken these for absent, as `files` does not say.
+  // Files that a load looked for and treated as absent, because `files` has no entry for them.
   std::set<std::string> wanted;
   std::set<std::filesystem::path> outside_files_used;
 };
@@ -41,13 +43,13 @@ class Folder {
   // These throw InputError, with a sentence that does not name the file.
   std::string bytes(std::string_view name);
   std::string text(std::string_view name);  // As UTF-8.
-  // Counts text that an entity or a variable produced.
+  // Counts text that an XML entity or a variable expanded to against kMostBytes.
   void charge(size_t bytes);
   // Null if it is not set.
   const char* environment_variable(const std::string& name);
 
  private:
-  // Null if the disk has the answer.
+  // The draft's version of the file. Null if the file is to be read from disk.
   const std::optional<std::string>* drafted(std::string_view name) const;
 
   std::filesystem::path path_;

@@ -31,7 +31,7 @@ class Properties {
   // A bare number counts in `unit`; Hadoop's suffixes (ms, s, m, h, d) override that.
   std::optional<Duration> duration(std::string_view key, Duration unit) const;
   std::vector<std::string> list(std::string_view key) const;  // Split at commas.
-  // By the rest of the key.
+  // The values of the keys that begin with `prefix`, by the rest of the key.
   std::map<std::string, std::string> with_prefix(std::string_view prefix) const;
 
   using Entries = std::map<std::string, Property, std::less<>>;

@@ -10,7 +10,7 @@ namespace heddle {
 bool read_property_file(Folder& folder, const std::string& name, Properties& properties,
                         Findings& findings);
 
-// Sets a key under its current name, whether or not it is final.
+// Sets a key even if it is final. A deprecated key is set under its current name.
 void override_property(Properties& properties, std::string_view key, Property property);
 
 // Replaces ${key}, ${env.NAME} and ${env.NAME:-default}. An unknown variable stays as written.

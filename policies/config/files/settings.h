@@ -34,7 +34,7 @@ class Settings {
   std::optional<std::string> word(std::string_view key,
                                   std::initializer_list<std::string_view> words);
 
-  // The distinct parts that come next after `prefix` in keys that go on past them.
+  // The distinct names N for which some key begins with `prefix`, then N, then a dot.
   std::vector<std::string> branches(const std::string& prefix) const;
 
   // Both say: FILE:LINE: KEY is "VALUE", and then `text`, which begins with its punctuation.

@@ -7,7 +7,7 @@ namespace heddle {
 
 struct KnownKey {
   enum class Use {
-    // The loader reads it. If it did not, `note` says when it would.
+    // The loader reads it into the plan. If a load did not, `note` says when the key applies.
     plan,
     // A daemon reads it, as a value of this kind.
     text,
@@ -47,7 +47,7 @@ std::span<const KnownKey> known_queue_keys();
 bool matches_key_pattern(std::string_view pattern, std::string_view key);
 // The first entry that matches; null if none does.
 const KnownKey* find_known_key(std::span<const KnownKey> table, std::string_view key);
-// Whether this is the first part of a queue's key that has several, and so no child's name.
+// Whether `part` begins a queue's key of several parts, and so is not the name of a child queue.
 bool starts_queue_key(std::string_view part);
 
 }  // namespace heddle

@@ -4,8 +4,8 @@
 
 namespace heddle {
 
-// Rewrites each value that YARN loads although it is out of form or range, to the value that it
-// comes to there, with a warning. No reader need then know of such spellings.
+// YARN accepts some values that are malformed or out of range. This rewrites each to the value that
+// YARN would use, with a warning, so that no other reader need know of such spellings.
 Properties with_values_repaired(Properties properties, Findings& findings);
 
 }  // namespace heddle

@@ -6,7 +6,7 @@
 // The parts of a plan that do not belong to a queue. Each needs the plan's dialect.
 namespace heddle {
 
-// The earlier types keep their positions.
+// The types in `earlier` keep their positions, so that existing amounts stay valid after a reload.
 ResourceTypes read_resource_types(Settings& settings, const ResourceTypes& earlier);
 // With no queue file, requests are not rounded up and the largest node is the maximum.
 void read_allocation_bounds(Settings& settings, bool has_queue_file, QueuePlan& plan);

@@ -16,7 +16,7 @@ inline constexpr std::string_view kManagerIdKey = "yarn.resourcemanager.ha.id";
 // Empty without HA. Throws InputError.
 std::vector<std::string> manager_ids(const Properties& site);
 
-// The settings as that manager has them: KEY.ID stands in for KEY.
+// The settings as the manager with that id sees them: KEY.ID overrides KEY.
 Properties as_manager(Properties site, std::string_view id);
 
 struct ZooKeeperSettings {
@@ -34,11 +34,12 @@ struct ZooKeeperSettings {
 // also if there is none.
 std::vector<std::string> digest_secrets(const std::string& credentials);
 
-// For `check`. It is no part of a load, since agents and the simulator need no secret.
+// Checks the ZooKeeper credentials, for `heddle check`. A load does not, since agents and the
+// simulator need no secret.
 void check_ha_secret(const Properties& site, std::vector<std::string>& errors,
                      std::vector<std::string>& warnings);
 
-// Reports the faults in all these keys, and marks them as read.
+// Reports the faults in the HA keys, and marks them as read.
 void check_ha(Settings& settings);
 
 }  // namespace heddle

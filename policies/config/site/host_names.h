@@ -8,8 +8,8 @@
 
 namespace heddle {
 
-// HOST or HOST:PORT in lower case, and without the dot that may end a host's name. A certificate
-// speaks for every such spelling, so whatever is decided about a host must hold for them all.
+// HOST or HOST:PORT in lower case, and without a host name's trailing dot. One certificate is valid
+// for all such spellings, so a decision about a host must hold for them all.
 std::string comparable_host(std::string_view name);
 
 // IPv4 or IPv6 addresses in their usual spelling, without brackets.

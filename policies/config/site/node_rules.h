@@ -29,7 +29,8 @@ struct TopologyScript {
 class NodeRules {
  public:
   static NodeRules read(Settings& settings, Folder& folder);
-  // For a load that leaves these files out, so that their keys are not said to have no effect.
+  // Marks these keys as read, for a load that leaves the files out, so that it does not warn that
+  // they have no effect.
   static void skip(Settings& settings);
 
   // A sentence for each host list that is named and absent. That is no error, since a folder may be
@@ -44,10 +45,10 @@ class NodeRules {
   // Why the include and exclude files keep this node out, if they do.
   std::optional<std::string> refusal(std::string_view host, std::string_view node_name,
                                      const HostAddresses& addresses = {}) const;
-  // Whether other addresses could change that.
+  // Whether refusal() could change with the addresses that the host resolves to.
   bool refusal_depends_on_addresses(std::string_view host, std::string_view node_name) const;
-  // How long a node that is kept out may drain: its own <timeout>, else the one asked for, else the
-  // configured one. Below 0: for ever.
+  // How long an excluded node may drain: its own <timeout>, else `asked`, else the configured
+  // timeout. Below 0: for ever.
   int64_t drain_seconds(std::string_view host, std::string_view node_name,
                         std::optional<int64_t> asked, const HostAddresses& addresses = {}) const;
 

@@ -2,23 +2,23 @@
 
 #include "policies/scheduler/ledger/cluster.h"
 
-// Most asks that cannot be served need no parking, as the order passes over their shapes. Those
-// with an obstacle of their own (a blacklist, a locality, an odd shape) leave the order until the
-// node, queue or time that could remove it changes.
+// Parking takes an ask out of the scheduling order until the node, queue or time that blocks it
+// changes. Only an ask with an obstacle of its own (a blacklist, a locality, an odd shape) needs
+// it: a search of the order already skips the shapes that fit nowhere.
 namespace heddle::engine {
 
 void park_under_maximum(Cluster& cluster, Bid& bid, QueueAccount& queue);
-// Until a node that it may use has room.
+// Parks the bid until a node that it may use has room.
 void park_for_nodes(Cluster& cluster, Bid& bid);
-// Until a node that it prefers has room, or its delay ends.
+// Parks the bid until a node that it prefers has room, or its locality delay ends.
 void park_for_locality(Cluster& cluster, Bid& bid, Time until);
-// Until preemption has served it, or cannot.
+// Keeps the bid from opportunistic room until preemption has served it, or cannot.
 void park_for_preemption(Cluster& cluster, Bid& bid);
 
-// When it stops holding out for a nearer node, if it does so in any lane up to `last`.
+// When the demand's locality delay ends, if it is parked for one in any lane up to `last`.
 std::optional<Time> holds_out_until(const Demand& demand, LaneKind last = LaneKind::opportunistic);
 
-// Ends the stay, and leaves the order to the caller.
+// Unlike wake(), this does not put the bid back into the scheduling order.
 void unpark(Cluster& cluster, Bid& bid);
 void wake(Cluster& cluster, Bid& bid);
 void wake_for(Cluster& cluster, Node& node);
@@ -26,7 +26,7 @@ void wake_for(Cluster& cluster, QueueAccount& queue);
 void wake_those_due(Cluster& cluster);
 void wake_all(Cluster& cluster);
 
-// Visits the list's bids, and forgets those that no longer wait afterwards.
+// Visits the bids parked on the list, and drops the tickets of those that are no longer parked.
 template <class Visit>
 void for_each_parked(Cluster& cluster, WaitList& list, Visit visit) {
   std::erase_if(list.tickets, [&](Ticket ticket) {

@@ -9,8 +9,8 @@
 
 namespace heddle::engine {
 
-// A shape is a size that asks wait for, and each has a bit. "Which waiting asks fit here?" is then
-// one AND, so asks that fit nowhere are passed over without being looked at.
+// A shape is a container size that asks wait for, and each has a bit. "Which waiting asks fit
+// here?" is then one AND, so asks that fit nowhere are skipped without being looked at.
 using ShapeSet = uint64_t;
 inline constexpr size_t kMaxShapes = 64;
 inline constexpr ShapeSet kEveryShape = ~ShapeSet{0};
@@ -24,8 +24,8 @@ constexpr size_t first_shape(ShapeSet shapes) {
 
 class ShapeTable {
  public:
-  // The bit of that size. A size keeps its bit after release(), until `may_replace` lets another
-  // have it.
+  // The bit for that size, or kOddShape if none is free. A size keeps its bit after release(),
+  // until a call with `may_replace` gives the bit to another size.
   ShapeSet acquire(const Resources& need, bool may_replace);
   void release(ShapeSet shape) { --shapes_[first_shape(shape)].users; }
 
@@ -34,7 +34,7 @@ class ShapeTable {
   ShapeSet fitting(const Resources& room) const {
     return fitting_by([&](size_t type) { return room[type]; });
   }
-  // Asks only for the types that some shape needs.
+  // Like fitting(), but calls `room_in(type)` only for the resource types that some shape needs.
   template <class RoomIn>
   ShapeSet fitting_by(RoomIn room_in) const {
     ShapeSet shapes = known_;

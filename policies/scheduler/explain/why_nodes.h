@@ -4,23 +4,24 @@
 
 namespace heddle::engine {
 
-// Why each node cannot take an ask. A node counts under its first reason, or each type it lacks.
+// Counts the nodes by why they cannot take an ask. A node counts under its first reason, or under
+// each resource type that it lacks.
 class NodeTally {
  public:
   NodeTally(const Cluster& cluster, const Demand& demand);
 
-  // Of the nodes that it may use.
+  // These count only the nodes that the ask may use.
   int64_t large_enough() const { return large_enough_; }
   int64_t with_room() const { return with_room_; }
-  int64_t to_borrow() const { return to_borrow_; }  // Of those with room.
-  // One with room that it keeps off for now, if any.
+  int64_t to_borrow() const { return to_borrow_; }  // Of with_room(), those under a shared label.
+  // A node that has room, but that the ask avoids for now after failures there. May be null.
   const Node* avoided() const { return closed(Bar::avoided).with_room; }
-  // One with room that a master must leave to tasks, if any.
+  // A node that has room, but that a master must leave to large tasks. May be null.
   const Node* left_to_tasks() const { return left_to_tasks_; }
 
   // The message for an ask that no node could take even when empty.
   std::string none_fits(std::string_view waiting) const;
-  // Sentences for one that lacks room: the nodes ruled out, and any room that is closed to it.
+  // The message for an ask that lacks room: the nodes ruled out, and any free room it may not use.
   std::string none_has_room() const;
 
  private:
@@ -45,7 +46,7 @@ class NodeTally {
   std::array<Closed, kBars> closed_{};
   std::array<int64_t, kMaxResourceTypes> too_small_{};
   std::array<int64_t, kMaxResourceTypes> too_full_{};
-  Resources largest_;  // Of those that it may use, by type.
+  Resources largest_;  // The most of each type on any node that the ask may use.
   const Node* left_to_tasks_ = nullptr;
   int64_t reserved_ = 0;
   const Reservation* kept_for_another_ = nullptr;

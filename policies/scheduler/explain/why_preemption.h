@@ -4,8 +4,8 @@
 
 namespace heddle::engine {
 
-// What preemption does for an ask that lacks room, or what keeps it from helping. It tries the
-// search that a round would make, and undoes it.
+// Explains what preemption does for an ask that lacks room, or what keeps it from helping. To find
+// out, it makes the search for victims that a round would make, and then undoes it.
 class PreemptionOutlook {
  public:
   PreemptionOutlook(Cluster& cluster, Time now)

@@ -28,7 +28,8 @@ struct Reservation;
 struct Tenant;
 struct TenantAccount;
 
-// Names one stay of a parked ask. Lists keep tickets that have run out until they next look.
+// Identifies one parking of a bid. Waking a bid does not touch the wait lists, which drop stale
+// tickets when they are next walked.
 using Ticket = uint64_t;
 struct WaitList {
   std::vector<Ticket> tickets;
@@ -49,25 +50,26 @@ struct Lane {
   size_t number = 0;  // Among all partitions' lanes.
   QueueAccount* root = nullptr;
   NodeIndex* nodes = nullptr;
-  size_t cursor = 0;  // Where the search for a node goes on.
+  size_t cursor = 0;  // The slot at which the next search for a node starts, to spread the load.
   WaitList parked;
 };
 
 enum class Level { queue, tenant, application };
 
-// In each kind of account, what every grant and release reads comes first.
+// In each kind of account, the fields that every grant and release reads come first, so that they
+// share cache lines.
 struct Account : Contender {
   Level level = Level::queue;
   int depth = 0;
   Lane* lane = nullptr;
   Account* parent = nullptr;
-  Ranking contenders;              // Those directly below.
-  ShapeSet allowed = kEveryShape;  // What its own limit lets through.
+  Ranking contenders;  // The child accounts, or an application's bids, in scheduling order.
+  ShapeSet allowed = kEveryShape;  // The shapes that its own limit has room for.
 
   int64_t containers = 0;
   int64_t pending_containers = 0;  // Pending amounts are kept in the guaranteed lane alone.
   alignas(kCacheLine) Resources used;
-  Resources reserved;  // Part of what is pending.
+  Resources reserved;  // Kept by reservations. It is counted as pending too.
 
   Resources claimed;  // The part of `reserved` that preemption is clearing.
   Resources leaving;  // The part of `used` that preemption's victims hold.
@@ -79,7 +81,7 @@ struct Account : Contender {
   Resources prospective() const { return used + claimed - leaving; }
 };
 
-// Priority, then age: the order in which applications are let in.
+// Priority, then age: the order in which waiting applications are admitted.
 struct Seniority {
   int64_t negated_priority = 0;
   Time submitted;
@@ -88,12 +90,12 @@ struct Seniority {
   auto operator<=>(const Seniority&) const = default;
 };
 
-// The terms of a leaf's user limit that change only with its capacities.
+// The terms of the user limit's formula that change only with the leaf's capacities.
 struct FixedUserTerms {
   Resources guarantee;
-  Resources least;  // While its users are within the guarantee.
+  Resources least;  // The limit's lower bound, while the users together are within the guarantee.
   Resources most;
-  bool most_by_factor = false;  // Otherwise by the queue's maximum.
+  bool most_by_factor = false;  // Whether user-limit-factor sets `most`, or the queue's maximum.
 };
 
 struct QueueAccount : Account {
@@ -101,16 +103,18 @@ struct QueueAccount : Account {
   bool bounded = false;  // Whether `ceiling` binds in any type.
   double minimum_share = 0;
 
-  // What waits for room under the ceiling.
+  // The reservation and the parked bids that wait for room under `ceiling`.
   Reservation* saving_for = nullptr;
   WaitList parked;
-  absl::btree_set<NodeId> nodes_refused;  // Where it stopped a promotion or a claim.
+  // Nodes where this queue's limits blocked a promotion or a claim, to retry when it has more room.
+  absl::btree_set<NodeId> nodes_refused;
   bool relieved = false;
 
   // A leaf's users. The active ones are those with an ask that is ready.
   bool users_changed = false;
-  int64_t users_share = 0;       // The sum of TenantAccount::share.
-  double share_of_any_user = 0;  // Allowed whatever the formula says, which spares most users it.
+  int64_t users_share = 0;  // The sum of TenantAccount::share.
+  // A user below this share is surely within its limit, so most users can skip the formula.
+  double share_of_any_user = 0;
   int64_t active_users = 0;
   Fraction active_weight;
   std::vector<TenantAccount*> limited_users;
@@ -118,7 +122,8 @@ struct QueueAccount : Account {
 
   int64_t reserved_containers = 0;
   Resources pending;
-  // The maximum, where it is less than the partition, less what it may hold on late nodes.
+  // The maximum as it is enforced: less what the queue may hold on late nodes, and unlimited in
+  // each type where the maximum is the whole partition.
   Resources ceiling = kUnlimitedRoom;
   Resources minimum;
   Resources maximum;
@@ -127,12 +132,12 @@ struct QueueAccount : Account {
 
   Time unreservable_until;
   Time stalled_at;    // When a reservation under the ceiling last lapsed.
-  Resources lasting;  // What tasks held then, if none of them has ended since.
+  Resources lasting;  // What tasks held at `stalled_at`. Cleared when any of them ends.
 
-  Resources masters_cleared;  // Let through by the limits, and not yet placed.
+  Resources masters_cleared;  // Masters that have passed the master limits, and are not yet placed.
   int64_t pending_masters = 0;
   Time last_master_granted;
-  // A leaf's masters.
+  // A leaf's masters that have yet to pass the master limits.
   absl::btree_map<std::pair<Seniority, AskId>, Demand*> masters_waiting;
   bool masters_changed = false;
   bool watches_siblings = false;
@@ -149,7 +154,7 @@ struct QueueAccount : Account {
 struct TenantAccount : Account {
   Tenant* tenant = nullptr;
   int64_t ready_asks = 0;
-  // As last added to the leaf's sums.
+  // The values last added to the leaf's sums, so that they can be taken off again.
   int64_t share = 0;
   bool active = false;
   Resources active_use;
@@ -168,7 +173,7 @@ struct ApplicationAccount : Account {
   QueueAccount& leaf() const { return tenant().leaf(); }
 };
 
-// These fetch what a grant or a release reads.
+// These prefetch the fields that a grant or a release reads.
 [[gnu::always_inline]] inline void prefetch_account(const QueueAccount& account) {
   prefetch(&account, &account.claimed);
   prefetch(&account.queue, &account.maximum);

@@ -12,15 +12,16 @@ void set_blacklist(Cluster& cluster, Application& application,
                    const std::vector<std::string>& places);
 
 bool restore_container(Cluster& cluster, const Container& container);
-// May forget the application too.
+// Also destroys the application, if it has finished and this was its last container.
 void release_container(Cluster& cluster, Allocation& container);
 
-// It must hold and want nothing in its accounts, and stand at no turnstile.
+// The application's accounts must be empty of containers and asks, and it must not be waiting at a
+// turnstile.
 void leave_queue(Cluster& cluster, Application& application);
-// Enters it, with its asks and containers, under the leaf that its path now leads to. One that ran
-// goes on running.
+// Puts the application, with its asks and containers, under the leaf that its queue path now names.
+// One that was running goes on running, whatever that leaf's limits.
 void reenter(Cluster& cluster, Application& application);
-// Keeps its queues' counts of running and waiting applications in step with it.
+// Updates its queues' counts of running and waiting applications, after a change of its state.
 void recount_application(Cluster& cluster, Application& application);
 
 }  // namespace heddle::engine

@@ -4,8 +4,8 @@
 
 namespace heddle::engine {
 
-// Recounts every total from the containers, asks and reservations. A sentence for each that
-// differs.
+// Recounts every total from the containers, asks and reservations, and returns a sentence for each
+// total that differs.
 std::vector<std::string> audit(const Cluster& cluster);
 
 }  // namespace heddle::engine

@@ -12,11 +12,11 @@
 #include "policies/scheduler/ledger/spares.h"
 #include "policies/scheduler/ledger/worklist.h"
 
-// All that the scheduler knows, as plain data. The other files of this folder each keep one
-// subject's part of it. Hash maps serve look-ups, and their order reaches no decision.
+// All that the scheduler knows, as plain data. Each of the scheduler's other files maintains one
+// subject's part of it. No decision may depend on a hash map's order, so that runs are repeatable.
 namespace heddle::engine {
 
-// What many containers have in common, kept once.
+// What many containers have in common, stored once to keep an Allocation small.
 struct ContainerTerms {
   Resources size;
   UnroundedSize unrounded;
@@ -49,12 +49,12 @@ struct Allocation {
   int32_t priority = 0;
   ExecutionType execution = ExecutionType::guaranteed;
   bool master = false;
-  bool needs_guarantee = false;  // Its ask did. Not known of one that a node reported.
-  bool released : 1 = false;     // It is in the batch of releases that is being entered.
+  bool needs_guarantee = false;  // As in its ask. False for one that a node reported.
+  bool released : 1 = false;     // In the current batch of releases, so that a repeat is skipped.
   bool observed : 1 = false;     // Named as a victim in observe-only mode.
   Fate fate = Fate::running;
   Time granted;
-  // Its recent peak, or its size until that is known.
+  // The container's recent peak use, or its size until that is known.
   int64_t expected_memory_mb = 0;
   int64_t expected_milli_vcores = 0;
   uint32_t place_on_node = 0;
@@ -93,12 +93,13 @@ struct SumsByKind {
 struct Place {
   std::vector<Node*> nodes;
   WaitList parked;
-  std::map<const Partition*, SumsByKind> sums;  // Of a rack.
+  std::map<const Partition*, SumsByKind> sums;  // Kept for racks only.
 };
 
 struct Node {
   NodeSpec spec;
-  // A grant or a release reads from the flags that end `spec` to `free`.
+  // A grant or a release reads everything from the last flags of `spec` down to `free`. Keep those
+  // fields together: they are prefetched as one range.
   NodeId id{};
   bool grown = false;
   bool may_promote = false;
@@ -108,19 +109,21 @@ struct Node {
   Place* host = nullptr;
   Place* rack = nullptr;
   std::vector<Allocation*> containers;
-  std::vector<Reservation*> reservations;  // Any number of claims, or one of the other kind.
+  // Any number of preemption's claims, or else one ordinary reservation.
+  std::vector<Reservation*> reservations;
   int64_t opportunistic_containers = 0;
   int64_t expected_memory_mb = 0;
   int64_t expected_milli_vcores = 0;
-  Time oldest_ended = Time::max();  // When it was granted, of those released since the last pass.
-  Resources free;                   // Capacity, less guaranteed containers and reservations.
+  // The earliest grant time of the containers released here since the last pass.
+  Time oldest_ended = Time::max();
+  Resources free;  // Capacity, less guaranteed containers and reservations.
 
   Resources reserved;
   Resources claimed;  // The part of `reserved` that preemption is clearing.
   Resources opportunistic;
   Resources masters;
   Resources leaving;
-  // As last added to its partition's and its rack's sums.
+  // The values last added to its partition's and rack's sums, so that they can be taken off again.
   int64_t headroom_slots = 0;
   Resources headroom_room;
   Resources unreported;
@@ -158,7 +161,7 @@ struct Partition {
   ShapeSet reserved_shapes = 0;
   std::vector<Reservation*> reservations_without_node;
   std::optional<Time> last_lapse;
-  // How many more asks the search for overdue ones may look at, until that is renewed.
+  // How many more asks the search for overdue ones may look at in the current second.
   int64_t looks_left = 0;
   Time looks_renewed_at;
 
@@ -166,8 +169,8 @@ struct Partition {
   Resources unreported;  // What late nodes may hold that the ledger lacks.
   Resources closed;      // The size of nodes that take no work, less their masters.
   int64_t nodes_with_masters = 0;
-  std::optional<Time>
-      spared_until;  // When a master that keeps off the last clear node may have it.
+  // When a master that is kept off the last node clear of masters may take that node after all.
+  std::optional<Time> spared_until;
 
   Lane& lane(LaneKind kind) { return lanes[static_cast<size_t>(kind)]; }
   const Lane& lane(LaneKind kind) const { return lanes[static_cast<size_t>(kind)]; }
@@ -223,7 +226,7 @@ struct Queue {
 
 enum class Obstacle { none, queue_maximum, nodes, locality, preemption };
 
-// An ask's standing in one lane.
+// An ask's entry in the scheduling order of one lane.
 struct Bid : Contender {
   Demand* demand = nullptr;
   ApplicationAccount* account = nullptr;
@@ -235,9 +238,9 @@ struct Bid : Contender {
   Lane& lane() const { return *account->lane; }
 };
 
-// Where an ask stands with its avoided nodes.
+// The state of an ask that has nodes to avoid.
 struct Avoidance {
-  std::vector<NodeId> nodes;  // Those that it can do without, sorted.
+  std::vector<NodeId> nodes;  // The avoided nodes that it can do without, sorted.
   // Absent once it has waited so long that it takes any node. Time::max() while it waits for its
   // application's own tasks to end.
   std::optional<Time> until;
@@ -248,20 +251,23 @@ struct Demand {
   Application* application = nullptr;
   Partition* partition = nullptr;
   uint64_t sequence = 0;
-  Ask ask;         // Its count is what is still wanted, and grants_seen all that were made.
-  Resources need;  // The part of its size that has to fit.
+  Ask ask;  // Its `count` is what is still wanted, and `grants_seen` counts all grants so far.
+  Resources need;                            // The part of its size that has to fit.
   absl::InlinedVector<AskBatch, 1> batches;  // Oldest first.
   absl::InlinedVector<Bid, 1> bids;          // The guaranteed lane's first.
   std::vector<Reservation*> reservations;
   std::unique_ptr<Avoidance> avoidance;  // Null unless it names nodes to avoid.
   bool master_cleared = false;
-  bool ready = false;                           // No limit on applications or masters holds it.
-  bool unconfirmed = false;                     // Reset, and not asked for again yet.
-  bool beyond_preemption = false;               // The last round could promise it nothing.
-  Duration patience = std::chrono::minutes(5);  // Of its next reservation.
+  bool ready = false;              // No limit on applications or masters holds it.
+  bool unconfirmed = false;        // Reset, and not asked for again yet.
+  bool beyond_preemption = false;  // The last round of preemption found no way to serve it.
+  // How long its next reservation may go without progress.
+  Duration patience = std::chrono::minutes(5);
   std::optional<Time> passed_up_nodes_since;
-  Time last_granted;            // Or, for a master, when the limits let it through.
-  Time without_prospect_until;  // Lasting containers were in its way on every node.
+  Time last_granted;  // For a master, also set when it passes the master limits.
+  // Until then, no node is searched for: the last search found lasting containers in the way on
+  // all.
+  Time without_prospect_until;
 
   Bid& bid() { return bids.front(); }
   const Bid& bid() const { return bids.front(); }
@@ -274,19 +280,20 @@ struct Application {
   ApplicationSpec spec;
   Seniority seniority;
   Phase phase = Phase::waiting;
-  bool waits_for_own_tasks = false;  // An ask does, rather than use a node that it avoids.
+  // One of its asks waits for its own tasks to end, rather than use a node that it avoids.
+  bool waits_for_own_tasks = false;
   Queue* leaf = nullptr;
   Accounts<ApplicationAccount> accounts;
   std::vector<Allocation*> containers;
   absl::flat_hash_set<std::string> blacklist;
-  // Most grants and releases read no further.
+  // Most grants and releases read only the fields above, so only those are prefetched.
   Tenant* tenant = nullptr;
   Person* person = nullptr;
   absl::btree_map<AskId, std::unique_ptr<Demand>> demands;
   absl::flat_hash_map<AskId, int64_t> grants_of_idle_asks;
   absl::InlinedVector<Partition*, 1> partitions_asked;
 
-  Turnstile* turnstile = nullptr;  // Where it waits.
+  Turnstile* turnstile = nullptr;  // The limit that holds it back, if any.
   int64_t masters_waiting = 0;
   Counted counted = Counted::nowhere;  // In its queues' figures.
   bool was_reset = false;
@@ -309,16 +316,19 @@ struct Reservation {
   Demand* demand = nullptr;
   Node* node = nullptr;
   QueueAccount* saving_in = nullptr;  // Set while it waits for room under that queue's maximum.
-  Duration patience{};                // How long it may go without coming nearer.
+  Duration patience{};                // How long it may go without progress before it lapses.
   double least_shortfall = 0;
   Time progressed;
   Time review_at;
 
   std::optional<Grounds> grounds;
   std::vector<Allocation*> victims;
-  std::string ideal_shares;    // In words, where they decided it.
-  bool named_victims = false;  // Otherwise it lives on what other claims' victims leave over.
-  bool below_floors = false;   // Its victims may leave their queues a part of a container short.
+  // Text for the victims' notices, if ideal shares or a parent's share decided the claim.
+  std::string ideal_shares;
+  // False: it relies on the room that other claims' victims leave over.
+  bool named_victims = false;
+  // Its victims' queues may end below their floors, by less than one container.
+  bool below_floors = false;
 };
 
 struct PreemptionClock {
@@ -335,7 +345,7 @@ struct Cluster {
   bool recovering = false;
   ContainerId next_container;
   uint64_t next_sequence = 1;
-  uint64_t changes = 0;  // Counts whatever may alter who deserves what.
+  uint64_t changes = 0;  // Counts the changes that preemption may have to react to.
   size_t passes = 0;
   size_t budget = 0;
   Decisions decisions;
@@ -376,11 +386,12 @@ struct Cluster {
   std::set<std::string> expired_queues;  // Dynamic ones that go once they are empty.
   bool fair_shares_stale = false;
   absl::btree_set<uint64_t> avoiders_to_judge;
-  bool avoidances_stale = false;  // All of them, as nodes have changed.
+  bool avoidances_stale = false;  // Nodes have changed, so all of `avoiders` must be judged again.
   bool released_since_master_review = false;
-  bool masters_crowd = false;  // A watching leaf's master waits for those of other leaves.
+  // A master waits because all leaves' masters together would leave tasks too little room.
+  bool masters_crowd = false;
 
-  // What time alone will change.
+  // Timers, from which a pass works out when the next one is due.
   absl::btree_set<std::pair<Time, Ticket>> parked_until;
   absl::btree_set<std::pair<Time, uint64_t>> reservation_reviews;
   absl::btree_set<std::pair<Time, uint64_t>> avoidance_ends;

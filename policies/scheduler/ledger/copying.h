@@ -3,7 +3,8 @@
 #include "policies/scheduler/ledger/cluster.h"
 #include "policies/scheduler/snapshot.h"
 
-// A cluster to values and back. Taking is one walk with no sorting, as the scheduler waits for it.
+// Converts a cluster to a snapshot and back. take_snapshot() is one walk with no sorting, since
+// scheduling stops while it runs.
 namespace heddle::engine {
 
 SchedulerSnapshot take_snapshot(const Cluster& cluster, Time now);

@@ -8,19 +8,19 @@ namespace heddle::engine {
 QueueAccount& account_of(Queue& queue, Lane& lane);
 ApplicationAccount& account_of(Application& application, Lane& lane);
 
-// Enters a container, and makes it count. The caller fills in all but its terms, account and
-// places.
+// Adds a container to the ledger and charges it. The caller fills in all of `facts` but its terms,
+// its account and its positions in lists.
 Allocation& record(Cluster& cluster, const ContainerTerms& terms, const Allocation& facts);
 void erase(Cluster& cluster, Allocation& container);
 
-// Adds a container to the totals of its node and accounts, or takes it off, so that what decides
-// its lane can change in between.
+// These add a container to the totals of its node and accounts, and take it off them. Whatever
+// decides its lane may change only while it is discharged.
 void charge(Cluster& cluster, Allocation& container);
 void discharge(Cluster& cluster, Allocation& container);
 
-// Follows any change to an application's totals: its user's limit, its queues' room, and its place
-// in the order. After a fall, what waited for the room is looked at again. A grant that follows at
-// once mostly restores the place, so the order is left to it.
+// Call propagate() after any change to an application's totals. It updates the user's limit, the
+// queues' room and the scheduling order, and after a fall, has whatever waited for room looked at
+// again. fell_for_a_grant skips the reordering, since the grant that follows at once does it.
 enum class Direction { rose, fell, fell_for_a_grant };
 void propagate(Cluster& cluster, ApplicationAccount& account, Direction direction);
 

@@ -2,7 +2,7 @@
 
 #include "policies/scheduler/ledger/cluster.h"
 
-// Changes to where an application stands: its queue, and its priority.
+// Changes to an application's queue and priority.
 namespace heddle::engine {
 
 void move_application(Cluster& cluster, Application& application, const std::string& queue);

@@ -14,9 +14,9 @@ NodeId set_node(Cluster& cluster, NodeSpec spec);
 std::vector<Container> remove_node(Cluster& cluster, Node& node);
 std::optional<Resources> largest_node(const Cluster& cluster);
 
-// Follows any change to what the node holds.
+// Updates the indexes of free room. Call after any change to what the node holds.
 void index_node(Cluster& cluster, Node& node);
-// Follows a change in what the partition's shapes mean.
+// Indexes every node again. Call after a bit of the partition's shapes has got a new size.
 void index_partition(Cluster& cluster, Partition& partition);
 
 }  // namespace heddle::engine

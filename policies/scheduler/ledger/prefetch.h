@@ -2,12 +2,13 @@
 
 #include <cstddef>
 
-// A large cluster's ledger is in no cache, and misses that are asked for together overlap.
+// A large cluster's ledger does not fit in the CPU's caches. Prefetching lets the misses overlap.
 namespace heddle::engine {
 
 inline constexpr size_t kCacheLine = 64;
 
-// From the start of a line. Inlined by force, as GCC drops calls to what only prefetches.
+// `from` should be at the start of a cache line. Inlined by force, since GCC drops calls to a
+// function that only prefetches.
 [[gnu::always_inline]] inline void prefetch(const void* from, const void* to) {
   const auto* first = static_cast<const char*>(from);
   const auto bytes = static_cast<size_t>(static_cast<const char*>(to) - first);

@@ -2,8 +2,8 @@
 
 #include "policies/scheduler/ledger/cluster.h"
 
-// A release mostly waits for memory, one pointer after another. Those that come in a row are
-// therefore entered together, in their order, so that their waits overlap.
+// A release spends most of its time on cache misses, one pointer after another. Releases that come
+// in a row are therefore applied as a batch, in order, with prefetching to overlap the misses.
 namespace heddle::engine {
 
 // Until enter_releases(), the cluster must not be read or changed in any other way.

@@ -5,8 +5,8 @@
 
 namespace heddle::engine {
 
-// Objects that have served, kept for reuse. They come and go in bursts, which malloc's own cache is
-// too small for.
+// A pool of used objects, kept to reuse their memory. They come and go in bursts that are too large
+// for malloc's own cache.
 template <class Object>
 class Spares {
  public:

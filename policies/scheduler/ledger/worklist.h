@@ -5,7 +5,8 @@
 
 namespace heddle::engine {
 
-// Things to look at again, each listed once. `Listed` is the item's flag for this list.
+// Items to look at again, each listed at most once. `Listed` is the item's flag that says it is in
+// this list.
 template <class Item, bool Item::* Listed>
 class Worklist {
  public:

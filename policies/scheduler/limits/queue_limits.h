@@ -8,13 +8,15 @@ namespace heddle::engine {
 struct Cluster;
 
 void set_capacity(QueueAccount& queue, const Resources& minimum, const Resources& maximum);
-// What its users' and masters' limits are parts of: its guarantee, or the one that it had.
+// The guarantee from which the leaf's user and master limits are computed. For a draining leaf it
+// is the one that it had before it was removed.
 Resources guarantee_for_limits(const Cluster& cluster, const QueueAccount& leaf);
 void refresh_allowed(QueueAccount& queue);
 
 // The lowest queue, from `leaf` up, that has no room for `need`. Null if all have.
 QueueAccount* refusing_queue(QueueAccount& leaf, const Resources& need);
-// The same for a reservation, whose room only containers and other claims can take.
+// The same for a reservation. Ordinary reservations do not count against it, and claims count only
+// if it is not a claim itself.
 QueueAccount* refusing_queue(const Reservation& reservation);
 
 // Room on a node implies room in its partition, unless another node has shrunk below what it runs.

@@ -9,9 +9,9 @@ namespace heddle::engine {
 void seek_admission(Cluster& cluster, Application& application);
 // Admits, in order, the waiting applications that every limit now lets in.
 void admit_applications(Cluster& cluster);
-// Whatever the limits say.
+// Admits the application without checking the limits.
 void admit(Cluster& cluster, Application& application);
-// Gives up its place, whether running or waiting.
+// Frees the application's place among the running ones, or in a waiting line.
 void leave_turnstiles(Cluster& cluster, Application& application);
 
 }  // namespace heddle::engine

@@ -14,12 +14,13 @@ struct UserLimit {
   Cause cause = Cause::factor;
 };
 
-// The limit that grants obey. The leaf must limit its users. A user with no ask counts as if it
-// had one. The limit depends on what the user itself is `holding`.
+// The limit that grants obey, which depends on what the user itself is `holding`. The user counts
+// as active even if it has no ask. The leaf must have a user limit.
 UserLimit user_limit(const Cluster& cluster, const TenantAccount& user, const Resources& holding);
 // The most that the limit can grow to.
 Resources user_ceiling(const Cluster& cluster, const TenantAccount& user);
-// What is left to the user when all who hold or want anything in the leaf take their part.
+// The user's share if every user that holds or wants anything in the leaf took its own.
+// `total_weight` is the sum of those users' weights.
 Resources user_share(const Cluster& cluster, const TenantAccount& user, Fraction total_weight);
 
 // What the user may hold on late nodes is added to `holding`.
@@ -31,7 +32,7 @@ int64_t grants_within_user_limit(const Cluster& cluster, const TenantAccount& us
 bool stop_if_over_limit(Cluster& cluster, TenantAccount& user);
 // Brings the leaf's sums up to date with the user's totals.
 void recount_user(Cluster& cluster, TenantAccount& user);
-// Follows a change in the leaf's guarantee or the partition's size.
+// Call after a change in the leaf's guarantee or the partition's size.
 void remeasure_users(Cluster& cluster, QueueAccount& leaf);
 // Lets the leaf's users that are no longer over their limits back into the order.
 void review_users(Cluster& cluster, QueueAccount& leaf);

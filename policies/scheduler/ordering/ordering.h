@@ -2,7 +2,7 @@
 
 #include "policies/scheduler/ledger/cluster.h"
 
-// Whose turn it is.
+// The scheduling order: which queue, application and ask is served next.
 namespace heddle::engine {
 
 // Where the account stands among its siblings, whether or not it wants anything.
@@ -20,7 +20,7 @@ void reorder(const Cluster& cluster, Account& account);
 // refuse. Null if there is none.
 Bid* first_in_order(const QueueAccount& queue, ShapeSet shapes);
 
-// Both must be in one lane.
+// Whether `left` is served before `right`. Both must be in the same lane.
 bool precedes(const Cluster& cluster, const ApplicationAccount& left,
               const ApplicationAccount& right);
 bool precedes(const Cluster& cluster, const Bid& left, const Bid& right);

@@ -13,12 +13,13 @@ namespace heddle::engine {
 // Lower goes first. No two siblings have the same `sequence`.
 struct Rank {
   int64_t tier = 0;
-  double use = 0;  // Never negative, so that its bits sort as it does.
+  double use = 0;  // Never negative, so that it can be compared as an integer.
   int64_t tie_break = 0;
   uint64_t sequence = 0;
 
   bool operator==(const Rank&) const = default;
-  // Uses are often equal, and unpredictably so: each field borrows from the next, with no branch.
+  // Ties in `use` are common and unpredictable, so this avoids branching on them: each later
+  // field's verdict is added to the comparison of the field before.
   bool operator<(const Rank& other) const {
     if (tier != other.tier) return tier < other.tier;
     const bool wins_tie = tie_break < other.tie_break + int64_t{sequence < other.sequence};
@@ -29,7 +30,7 @@ struct Rank {
 // Something that takes turns with its siblings: a queue, a user, an application or an ask.
 class Contender {
  public:
-  // What it would take now. With none, it is in no ranking.
+  // The shapes that it would take now. If there are none, it is in no ranking.
   ShapeSet wanted() const { return wanted_; }
 
  private:
@@ -39,8 +40,9 @@ class Contender {
   ShapeSet wanted_ = 0;
 };
 
-// Contenders in order, in short sorted runs. Most rankings are one run, and none reads a contender
-// to move another. A search passes over a whole run that wants none of its shapes.
+// Contenders in order of rank, stored as short sorted runs; most rankings have only one run.
+// Entries hold copies of the ranks, so that reordering does not touch other contenders' memory. A
+// search skips a whole run that wants none of its shapes.
 class Ranking {
  public:
   struct Entry {
@@ -49,11 +51,11 @@ class Ranking {
     Contender* contender = nullptr;
   };
 
-  // Adds, moves or removes the contender.
+  // Adds or moves the contender, or removes it if `wanted` is 0.
   void set(Contender& contender, const Rank& rank, ShapeSet wanted);
 
   ShapeSet wanted() const { return wanted_; }
-  // The first few, or all.
+  // The entries of the first run.
   std::span<const Entry> head() const { return runs_.front().entries; }
   [[gnu::always_inline]] void prefetch_head() const {
     for (const Entry& entry : head()) __builtin_prefetch(&entry.contender);
@@ -90,11 +92,11 @@ class Ranking {
   void split(Run& run);
   // Moves the entries of the next run into this one, if they are few enough.
   bool absorb_next(Run& run);
-  // Follows a change in what the run's entries want.
+  // Recomputes the unions of wanted shapes, after a change to the run's entries.
   [[gnu::noinline]] void recount(Run& run);
 
   ShapeSet wanted_ = 0;
-  // Never empty, and only a sole run has no entry.
+  // There is always a run, and a run is empty only if it is the only one.
   absl::InlinedVector<Run, 1> runs_ = absl::InlinedVector<Run, 1>(1);
 };
 

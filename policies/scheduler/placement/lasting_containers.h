@@ -2,23 +2,27 @@
 
 #include "policies/scheduler/ledger/cluster.h"
 
-// Tells services from tasks, so that no room is kept idle in wait for a service's end. A container
-// is lasting once it has run for five minutes, and twice as long as any that ended on its node.
+// Tells long-running services from tasks, so that no room is reserved to wait for a service to end.
+// A container is lasting once it has run for five minutes, and for twice as long as any that has
+// ended on its node.
 namespace heddle::engine {
 
-// A release has no time of its own, so the pass that follows measures it.
+// A release comes with no time, so this only notes the container's start. The next pass works out
+// how long it ran, in measure_ended().
 inline void note_end(const Allocation& container) {
   Time& oldest = container.node->oldest_ended;
   oldest = std::min(oldest, container.granted);
 }
 void measure_ended(const Cluster& cluster, Node& node);
-// After a reservation has waited there in vain.
+// Forgets the run times seen on the node. Call when a reservation has waited there in vain.
 void forget_ended(Node& node);
 
-// What the node has beside its lasting containers. Brings Node::lasting_until up to date.
+// The node's capacity less its lasting containers: the most that a reservation there can hope for.
+// Also updates Node::lasting_until.
 Resources room_in_prospect(const Cluster& cluster, Node& node);
 
-// Under a queue's maximum, all that stalled a reservation is lasting, until one of them ends.
+// When a reservation under a queue's maximum lapses, all the queue's tasks count as lasting, until
+// one of them ends.
 void note_stall(const Cluster& cluster, QueueAccount& queue);
 void end_stalls(const Allocation& container);
 

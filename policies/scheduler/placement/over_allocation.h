@@ -6,9 +6,10 @@
 namespace heddle::engine {
 
 bool may_be_opportunistic(const Cluster& cluster, const Demand& demand);
-// Preemption acts for waiting asks alone, so one that it may serve is not made opportunistic.
+// Whether preemption may yet serve the ask. It is then given no opportunistic container, since
+// preemption acts only for asks that are still waiting.
 bool awaits_preemption(const Cluster& cluster, const Demand& demand);
-// Wakes the asks that were held back for preemption, and no longer are.
+// Wakes the asks that were parked for preemption, and for which awaits_preemption() is now false.
 void wake_those_beyond_preemption(Cluster& cluster);
 
 // What the node's containers leave unused below the thresholds. Custom types have none.
@@ -22,7 +23,7 @@ void observe(Cluster& cluster, Allocation& container, int64_t memory_mb, int64_t
 // Promotes the node's oldest opportunistic container that has guaranteed room and is within its
 // limits, unless `rival` goes before it. True if anything changed.
 bool promote_one(Cluster& cluster, Node& node, const Bid* rival);
-// Promotes all there that no waiting ask goes before.
+// Promotes the node's containers, except those that a waiting ask goes before.
 void promote_in_turn(Cluster& cluster, Node& node);
 
 }  // namespace heddle::engine

@@ -7,30 +7,32 @@
 namespace heddle::engine {
 
 void reserve_node(Cluster& cluster, Demand& demand, Node& node);
-// Keeps what frees up under the queue's maximum. It finds a node once that is enough.
+// Reserves room under the queue's maximum as it comes free. The reservation gets a node only once
+// the queue has room for it.
 void reserve_in_queue(Cluster& cluster, Demand& demand, QueueAccount& queue);
-// Takes the place of the node's ordinary reservation, and of one of the ask's if it has no other
-// container to ask for.
+// Reserves the node for a preemption. Cancels the node's ordinary reservation, and also one of the
+// ask's if all its containers have a reservation already.
 Reservation& claim_node(Cluster& cluster, Demand& demand, Node& node, Grounds grounds);
-// One that another cluster had, with how near it had come, and when.
+// Restores a reservation from a snapshot, with the progress that it had made.
 Reservation& reopen_reservation(Cluster& cluster, Reservation terms, Duration patience,
                                 double least_shortfall, Time progressed);
-// For one that has its room in the queue.
+// Gives a node to a reservation that has its room in the queue but no node yet.
 void assign_node(Cluster& cluster, Reservation& reservation, Node& node);
 
 void cancel(Cluster& cluster, Reservation& reservation);
-// The demand's reservation that is the least loss.
+// The reservation to cancel first: an ordinary one before a claim, and then the newest.
 Reservation& least_valuable(const Demand& demand);
 
 // Grants, while the budget lasts, the reservations that the node or the queue now has room for.
 void serve_reservations(Cluster& cluster, Node& node);
 void serve_reservation(Cluster& cluster, QueueAccount& queue);
 
-// Gives up those that have come no nearer for too long, since what they wait for may be waiting
-// for the room that they keep, and those in whose way a container has become lasting.
+// Cancels reservations that have made no progress for too long, since the containers in their way
+// may be waiting for the very room that they keep. Also cancels any that a lasting container now
+// blocks.
 void lapse_stalled_reservations(Cluster& cluster);
 
-// Takes it off all totals, and puts it back, around a change of plan.
+// These take a reservation off all totals and put it back, around a reload or a move.
 void suspend(Cluster& cluster, Reservation& reservation);
 void resume(Cluster& cluster, Reservation& reservation);
 

@@ -7,7 +7,7 @@
 // never reserved behind lasting containers, and reservations keep only a part of any room.
 namespace heddle::engine {
 
-// What is about to get guaranteed room.
+// An ask that is about to be granted, or a container that is about to be promoted.
 struct Overtaker {
   const ApplicationAccount& account;
   const Resources& need;
@@ -18,8 +18,9 @@ struct Overtaker {
 // Whether `waiting` has the better right to the room.
 bool goes_before(const Cluster& cluster, const Bid& waiting, const Overtaker& overtaker);
 
-// Reserves room, under a queue's maximum or on the node, for the first ask that would be set back.
-// True if anything changed, so that the choice must be made again.
+// Call before the overtaker gets the node's room. If that would delay a larger ask with the better
+// right, reserves room for that ask, under a queue's maximum or on the node. True if anything
+// changed, so that the caller must choose again.
 bool protect_overtaken(Cluster& cluster, const Overtaker& overtaker, Node& node);
 
 }  // namespace heddle::engine

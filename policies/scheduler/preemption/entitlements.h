@@ -9,25 +9,26 @@ namespace heddle::engine {
 
 // What preemption never pushes a queue below: its guarantee, or the FairScheduler's fair share.
 const Resources& floor_of(const Cluster& cluster, const QueueAccount& queue);
-// The type in which the floor binds a queue that holds that much.
+// The resource type in which a queue that holds `held` is compared with its floor.
 size_t floor_type(const Cluster& cluster, const QueueAccount& queue, const Resources& held);
 bool keeps_floor(const Cluster& cluster, const QueueAccount& queue, const Resources& kept,
                  const Resources& loss);
-// Whether it has less memory than the target, and no more of anything else.
+// Whether `held` has less memory than `target`, and no more of anything else.
 bool is_below(const Cluster& cluster, const Resources& held, const Resources& target);
 
 // The leaf's asks that could start if there were room, in the order of service.
 std::vector<Demand*> live_demands(const Cluster& cluster, const QueueAccount& leaf);
 
-// Whether preemption is in force and the ask fits what its leaf may preempt for and does not hold:
-// its guarantee, or a FairScheduler share that has a timeout.
+// Whether preemption is on, and the ask fits in the unused part of a share that its leaf may
+// preempt for: its guarantee, or a FairScheduler share that has a timeout.
 bool fits_enforced_share(const Cluster& cluster, const Demand& demand);
 // A leaf that has just become active may have to wait for its fair share to be worked out.
 bool awaits_fair_share(const Cluster& cluster, const QueueAccount& leaf);
 
-// By position. For the CapacityScheduler, the partition is divided in proportion to guarantees,
-// within demands and maximums, and no queue is due less than its guarantee. For the FairScheduler
-// it is the fair share, unlimited in the types that the policy does not divide.
+// Each queue's due (YARN's ideal share), by position in the tree. For the CapacityScheduler, the
+// partition is divided in proportion to guarantees, within demands and maximums, and no queue is
+// due less than its guarantee. For the FairScheduler it is the fair share, unlimited in the types
+// that the policy does not divide.
 std::vector<Resources> compute_dues(const Cluster& cluster, const Partition& partition);
 
 }  // namespace heddle::engine

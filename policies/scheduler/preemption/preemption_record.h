@@ -3,10 +3,11 @@
 #include "policies/scheduler/preemption/preemption.h"
 #include "policies/scheduler/preemption/victims.h"
 
-// What is told of each victim: the reason, who benefits, and the shares at that moment.
+// What is reported of each victim: the reason, who benefits, and the shares at that moment.
 namespace heddle::engine {
 
-// A sentence on the ask's leaf and its victims'. `shares` is by position.
+// A sentence with the ideal shares of the ask's leaf and its victims' leaves. `shares` is by
+// position in the tree.
 std::string describe_ideal_shares(const Cluster& cluster, const Proposal& proposal,
                                   const std::vector<Resources>& shares);
 // A sentence on the queue above the ask's leaf that is owed the room.

@@ -8,21 +8,22 @@ namespace heddle::engine {
 struct Round {
   Cluster& cluster;
   int64_t effort = 0;     // How many more containers it may look at.
-  bool is_trial = false;  // It is for `why`, and starts no timeout.
-  // Counted as claimed and leaving, and otherwise not yet in force.
+  bool is_trial = false;  // A dry run for `heddle why`, which starts no starvation timeout.
+  // Already in the accounts' `claimed` and `leaving` totals, but with no claim or notice made yet.
   std::vector<Proposal> proposals;
 
   // Proposes room for one more container of the ask, if it wants any beyond its claims.
   bool propose(VictimSearch& search, Demand& demand, Grounds grounds,
                const VictimSearch::Rules& rules);
   void retract_last();
-  // Whether something has starved for `timeout`. Keeps `since`, and asks for a round in due time.
+  // Whether a queue or application has starved for `timeout`. Updates `since`, and schedules a
+  // round for when the timeout ends.
   bool has_starved(bool starves, std::optional<Time>& since, std::optional<Duration> timeout);
 
   absl::flat_hash_map<const Demand*, int64_t> claims;
 };
 
-// A round looks at no more containers than this: a fixed number, and a few looks at each.
+// The most containers that a round may look at, which bounds how long it stalls the scheduler.
 inline int64_t round_effort(const Cluster& cluster) {
   return 500'000 + 4 * std::ssize(cluster.containers);
 }

@@ -2,14 +2,19 @@
 
 #include "policies/scheduler/preemption/preemption_round.h"
 
-// Which leaf may preempt from which, in one partition. Rounds and `why` both ask it.
+// Which leaf may preempt from which, in one partition. Both rounds and `heddle why` use these
+// rules.
 namespace heddle::engine {
 
-// Containers do not divide as shares do. A round tries these in order.
+// How far preemption may go when a share is not a whole number of containers. A round tries these
+// in order.
 enum class Reach {
-  within_share,  // The container fits what its leaf is due.
-  past_share,    // Its leaf is due less than the container, and the victims keep their own dues.
-  below_floors,  // A queue above it is owed the container, and the victims spare only fractions.
+  within_share,  // The container fits in what its leaf is due.
+  // The container takes its leaf past its due, and the victims' queues keep their own dues.
+  past_share,
+  // The leaf or an ancestor is owed the container, and a victim's queue may end less
+  // than a container below its floor.
+  below_floors,
 };
 inline constexpr std::array kReaches{Reach::within_share, Reach::past_share, Reach::below_floors};
 
@@ -22,7 +27,7 @@ struct Warrant {
 
 class QueueRules {
  public:
-  // Takes note of which of the FairScheduler's queues starve.
+  // Also starts or stops the starvation timeouts of the FairScheduler's queues.
   QueueRules(Round& round, const Partition& partition);
 
   QueueAccount& account_at(size_t position) const;
@@ -37,9 +42,9 @@ class QueueRules {
 
   // Adds a proposal for one more container of the ask to the round, if it can.
   bool propose(Demand& demand, Reach reach);
-  // From now on, as if no victim were under notice.
+  // Lifts the limit on how much may be under notice at once, to see what later rounds could do.
   void ignore_pace();
-  // Whether it could, but with nothing changed.
+  // Whether propose() would succeed. Leaves no proposal behind.
   bool could_propose(Demand& demand, Reach reach);
 
  private:
@@ -63,7 +68,8 @@ class QueueRules {
   bool search_for(Demand& demand, const Warrant& warrant);
   VictimSearch& search_at(Reach reach);
 
-  // The children of one queue that are above their floors: by how much, least first, and the sums.
+  // For one parent: how far each of its children is above its floor, in rising order, and the
+  // running sums of those shares.
   struct Fractions {
     std::vector<double> shares;
     std::vector<double> sums;
@@ -76,13 +82,13 @@ class QueueRules {
   bool paced_ = true;
   std::optional<VictimSearch> search_;
   std::optional<Reach> search_reach_;
-  // By position.
+  // The vectors below are indexed by position in the tree.
   std::vector<Resources> dues_;
   std::vector<Limits> limits_;
   std::vector<double> allowances_;  // The share of the partition that may be under notice at once.
   std::vector<Resources> given_;
   std::vector<Fractions> fractions_;
-  std::vector<bool> has_candidates_;  // Of the search, at or below that queue.
+  std::vector<bool> has_candidates_;  // Whether the search has a candidate at or below the queue.
 };
 
 }  // namespace heddle::engine

@@ -17,12 +17,12 @@ inline bool is_under(const Account* account, const Account* ancestor) {
 void count_as_leaving(const Allocation& container, int64_t sign);
 void count_as_claimed(const Demand& demand, Node& node, int64_t sign);
 
-// What one more container of an ask would lack, on a node and under its limits, once all victims
-// so far have gone and all claims so far are granted.
+// What one more container of an ask would lack, on a node and under its limits, once all victims so
+// far have gone and all claims so far are granted.
 class Lack {
  public:
   Lack(const Cluster& cluster, const Demand& demand, const Node& node);
-  // For a claim that stands already.
+  // For an existing claim, which is already in the totals.
   static Lack of(const Cluster& cluster, const Reservation& claim);
 
   bool any() const { return on_node() || !in_queues_.empty() || user_ != nullptr; }
@@ -36,11 +36,11 @@ class Lack {
   const Account* user_ = nullptr;
 };
 
-// Whether, as the totals stand, losing the container leaves its queues at or above their floors,
-// up to the one that it shares with the ask. `claim` is the ask's, if it stands already.
+// Whether losing the container leaves its queues at or above their floors, up to the ancestor that
+// it shares with the ask. Pass `claim` if the ask's claim exists already.
 bool leaves_floors_intact(const Cluster& cluster, const Allocation& container, const Demand& demand,
                           const Reservation* claim = nullptr);
-// The weaker test, that those queues are above their floors as long as they have it.
+// A weaker test: whether those queues are above their floors before they lose the container.
 bool stands_above_floors(const Cluster& cluster, const Allocation& container, const Demand& demand,
                          const Reservation* claim = nullptr);
 
@@ -49,7 +49,7 @@ struct Proposal {
   Node* node = nullptr;
   Grounds grounds = Grounds::queue_guarantee;
   std::vector<Allocation*> victims;
-  std::string ideal_shares;  // In words, where they decided it.
+  std::string ideal_shares;  // Text for the victims' notices; see Reservation::ideal_shares.
   bool below_floors = false;
 };
 
@@ -69,7 +69,8 @@ class VictimSearch {
   // `effort` is how many more containers the round may look at.
   VictimSearch(const Cluster& cluster, std::vector<Allocation*> candidates, int64_t& effort);
 
-  // A reserved node may have room, now or to come, that needs no new victim.
+  // Adds a node to the search even if it has no candidate: a reserved node may have room, now or
+  // soon, that needs no new victim.
   void include(Node& node) { roomy_nodes_.push_back(&node); }
 
   // The cheapest way, on a bounded set of nodes, to start one container of the ask. If there is
@@ -83,7 +84,8 @@ class VictimSearch {
   enum class Order { cheapest_first, largest_first };
   struct Attempt {
     std::optional<std::vector<Allocation*>> victims;
-    bool order_mattered = false;  // One was refused after others had been chosen.
+    // A candidate was refused after others had been chosen, so another order may succeed.
+    bool order_mattered = false;
   };
   Attempt attempt(const Demand& demand, const Node& node, const Rules& rules, Order order);
 
