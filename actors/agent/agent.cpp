@@ -196,7 +196,8 @@ class AgentActor final : public Actor {
     welcome_ = {};
   }
 
-  // A new store hands out the old one's ids again, so nothing of the old may remain. True once so.
+  // For a manager with a new store, which will hand out the old store's ids again: stops and
+  // forgets all that belongs to the old one. True once nothing is left.
   bool abandon_cluster() {
     masters_.refuse_starts();
     roster_.stop_all({exit_status::kAborted, "Stopped because the manager's store was replaced."});
@@ -324,10 +325,10 @@ class AgentActor final : public Actor {
   Reporter reporter_{context_, settings_, roster_, monitor_};
   AgentTally tally_;
 
-  std::optional<uint64_t> instance_;  // Known once the machine's records have been recalled.
+  std::optional<uint64_t> instance_;  // Absent until the machine's records have been loaded.
   std::optional<ManagerIdentity> newest_manager_;
   std::optional<ManagerIdentity> recorded_manager_;
-  Message welcome_;  // Yet to be answered.
+  Message welcome_;  // The manager's Welcome, until it is answered.
   bool manager_is_deposed_ = false;
   std::optional<std::string> dismissal_;
 

@@ -16,7 +16,7 @@ struct UsageSettings {
   // Fractions of the node's size, past which opportunistic containers are evicted.
   double memory_eviction_threshold = 0.95;
   double cpu_eviction_threshold = 0.99;
-  // CPU must be in excess for more than this many sample intervals in a row.
+  // Eviction for CPU needs use to stay past its threshold for this many sample intervals.
   int64_t cpu_excess_intervals = 4;
 };
 

@@ -82,7 +82,8 @@ class ContainerActor final : public Actor {
            (shipment_ || !launch_.as<wire::Launch>().getShipsFiles());
   }
 
-  // Stages only advance, and past the first the caller's environment and files are let go.
+  // Stages only advance. Past the first, the Launch and the Shipment are dropped to free their
+  // memory.
   void enter(Stage stage) {
     stage_ = std::max(stage_, stage);
     launch_ = {};

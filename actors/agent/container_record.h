@@ -12,7 +12,7 @@
 
 namespace heddle {
 
-// How a container is reported if stopping it is what ends it.
+// An order to stop a container, with the outcome to report if the stop is what ends it.
 struct Verdict {
   int32_t exit_status = 0;
   std::string diagnostics;
@@ -32,9 +32,9 @@ struct ContainerRecord {
   int64_t vcores = 0;
   int64_t gpu_count = 0;
   bool opportunistic = false;
-  Message assignment;  // As granted, with whatever a newer manager has added to it.
-  Message launch;      // A Hadoop container's, until its program starts.
-  Message node_key;    // The wire::MasterKey behind the call that started it, if a master did.
+  Message assignment;  // Kept whole, so that fields unknown to this release are echoed back.
+  Message launch;      // Set only for a Hadoop container, and only until its program starts.
+  Message node_key;  // If a master started it, the wire::MasterKey that signed that master's token.
 
   std::vector<uint32_t> gpus;
   std::optional<Verdict> verdict;
@@ -56,7 +56,7 @@ struct ContainerRecord {
 
 // A container that has yet to start.
 ContainerRecord new_record(wire::Assignment::Reader assignment);
-// The same, for one whose assignment never came.
+// The same, for a container whose assignment never came, as when its stop arrives first.
 ContainerRecord new_record(ApplicationId application, ContainerId id, uint32_t attempt = 1);
 
 Verdict from_wire(wire::Verdict::Reader verdict);

@@ -12,8 +12,8 @@
 
 namespace heddle {
 
-// A thread that runs jobs in order, timers, and handlers for descriptors. Unlike a KJ loop's, its
-// jobs may block, and it takes work before it has started and after it has stopped.
+// A thread that runs jobs in order, timers, and handlers for descriptors. Unlike on a KJ loop, jobs
+// may block, and it is safe to post before it has started and after it has stopped.
 class EventLoop {
  public:
   using Job = std::function<void()>;
@@ -23,7 +23,7 @@ class EventLoop {
 
   // `after_each_round` runs when all that was ready has been handled.
   void start(Job after_each_round = [] {});
-  // Waits for the job in hand. The others never run.
+  // Waits for the job that is running. Jobs still queued never run.
   void stop();
 
   // From any thread.

@@ -6,8 +6,9 @@
 
 namespace heddle {
 
-// The containers that must never start again. It keeps the highest ids, and once it is full it
-// counts every id below those as forgotten too: a launch that late is refused, never repeated.
+// The ids of containers that must never start again. It keeps the highest ids, and once it is full
+// it counts every lower id as forgotten too: better to refuse a very late launch than run one
+// twice.
 class ForgottenIds {
  public:
   static constexpr size_t kCapacity = 16384;

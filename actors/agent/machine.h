@@ -17,8 +17,8 @@ class Machine {
   virtual void connect(Host& host, std::string_view node) = 0;
 
   virtual void request(Message message) = 0;
-  // Runs the container's program, unless it was started or stopped before. A task's Launch and
-  // its Shipment (null if the job has none) are never recorded.
+  // Runs the container's program, unless it was started or stopped before. A task's Launch and its
+  // Shipment (null if the job has none) are never written to the records.
   virtual void start(ContainerId id, Message launch, Message shipment) = 0;
 
   // False if use changes only as containers start and end, so that sampling can rest.

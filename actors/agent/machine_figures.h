@@ -5,8 +5,8 @@
 
 namespace heddle {
 
-// What a real machine counts for /metrics. Its loop writes these, and any thread reads them, so
-// they are right while that loop is stuck on a disk.
+// What a real machine counts for /metrics. They are atomics, so that a scrape can read them even
+// while the machine's loop is stuck on a disk.
 struct MachineFigures {
   using Count = std::atomic<int64_t>;
 

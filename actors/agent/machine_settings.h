@@ -19,14 +19,14 @@ struct CgroupSettings {
 struct TreeLimits {
   int64_t bytes = 0;
   int64_t entries = 0;
-  std::string remedy;  // Ends the refusal of a tree that is past them.
+  std::string remedy;  // Appended to the error for a tree that exceeds the limits.
 };
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
 struct HadoopSettings {
-  Variables inherited;  // A container's own values take their place.
-  Variables imposed;    // An administrator's. The shell expands them, after a container's own.
+  Variables inherited;  // From the agent's environment. A container's own values override them.
+  Variables imposed;    // From yarn.nodemanager.admin-env. Appended to a container's own values.
   std::string home = "/home/";
   bool java_has_modules = false;
   std::string forced_path;      // Goes before each container's PATH.
@@ -47,7 +47,7 @@ struct AccountSettings {
   std::string local_user = "nobody";
   int64_t least_uid = 1000;
   std::vector<std::string> banned{"yarn", "mapred", "hdfs", "bin"};
-  std::vector<std::string> allowed_system;  // Whatever their uids.
+  std::vector<std::string> allowed_system;  // Accounts that are allowed even below `least_uid`.
 
   bool switches() const { return mode != Mode::own; }
 };

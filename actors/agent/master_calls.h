@@ -7,20 +7,20 @@
 
 namespace heddle {
 
-// What applications' masters ask of the agent through the container protocol, and the keys by which
-// that protocol believes them.
+// Handles what applications' masters ask of the agent through the container protocol, and publishes
+// the keys with which their tokens are checked.
 class MasterCalls {
  public:
   MasterCalls(Context& context, Roster& roster) : context_(context), roster_(roster) {}
 
-  // After the roster has been restored.
+  // Call after the roster has been restored.
   void restore();
   void take_keys(const Message& keys);
-  // Until the next keys, which say whose grants hold.
+  // Refuses starts until the next take_keys(), which says which manager's grants are valid.
   void refuse_starts() { takes_starts_ = false; }
   void end_application(ApplicationId application);
 
-  // A start is answered once it is recorded.
+  // A start that is accepted is answered only once its record is saved, in recorded().
   void start(const Address& caller, wire::StartContainer::Reader start);
   void recorded(const ContainerRecord& record);
   void inspect(const Address& caller, wire::InspectContainer::Reader inspect);
@@ -30,7 +30,8 @@ class MasterCalls {
 
   Outcome judge(wire::StartContainer::Reader start) const;
   void answer(const Address& caller, Outcome outcome, const ContainerRecord* record = nullptr);
-  // False if it was kept already.
+  // Keeps the key valid for this application until it ends, even after the manager has rolled its
+  // keys. False if it was kept already.
   bool keep_key(ApplicationId application, const Message& key);
   void publish_keys();
 
@@ -39,7 +40,8 @@ class MasterCalls {
   Message keys_;  // The last wire::NodeKeys.
   bool takes_starts_ = false;
   std::map<ApplicationId, std::map<int32_t, Message>> kept_keys_;
-  std::set<ApplicationId> ended_;  // The newest few.
+  // The newest applications that have ended, whose starts are refused.
+  std::set<ApplicationId> ended_;
   std::map<ContainerId, Address> unanswered_starts_;
 };
 

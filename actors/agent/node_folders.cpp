@@ -14,8 +14,8 @@
 namespace heddle {
 namespace {
 
-// An application's log folder gets this bit when it ends, and its retention counts from the
-// folder's time. Unlike a file, neither needs room on a disk that those logs have filled.
+// An application's log folder gets this mode bit when the application ends, and retention counts
+// from the folder's modification time. Unlike a marker file, this works on a full disk.
 constexpr mode_t kClosedLogsMark = S_ISVTX;
 
 void date_no_earlier(int folder, Duration from_now) {
@@ -80,8 +80,8 @@ void set_aside(const std::filesystem::path& path, const std::filesystem::path& r
   if (parent.st_uid == geteuid()) {
     return discarded.push_back(rename(path.c_str(), aside.c_str()) == 0 ? aside : path);
   }
-  // A user may have put anyone's folder there, so it stays inside one of theirs, where removal
-  // spares what they could not remove.
+  // A user may have moved someone else's folder here. Keep it inside a folder that this user owns,
+  // so that removal still spares it; see StrangersFolders.
   if (mkdir(aside.c_str(), S_IRWXU) != 0) return;
   rename(path.c_str(), (aside / "folder").c_str());
   if (chown(aside.c_str(), parent.st_uid, parent.st_gid) == 0) discarded.push_back(aside);
@@ -104,7 +104,8 @@ NodeFolders::NodeFolders(const MachineSettings& settings)
 
 std::vector<NodeFolders::Path> NodeFolders::make_roots(const std::vector<Path>& folders,
                                                        std::string_view key) const {
-  // One agent at a time has a state folder, so no two share a name made from it.
+  // Only one agent at a time can hold a state folder, so a name made from its path is this agent's
+  // own.
   const std::string own =
       fmt::format("heddle-{:08x}", lasting_hash(std::filesystem::canonical(state_).string()));
   std::vector<Path> roots;

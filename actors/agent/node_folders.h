@@ -14,7 +14,7 @@ struct UsableFolders {
   std::vector<std::filesystem::path> logs;
 };
 
-// Under which account and in which folders a container runs. It is settled as its launch begins.
+// The account under which a container runs, and its folders. Chosen as its launch begins.
 struct Berth {
   Account account;
   std::vector<std::filesystem::path> work_roots;  // Those that it may use.
@@ -24,7 +24,7 @@ struct Berth {
   std::filesystem::path logs;
 };
 
-// Where an agent keeps things. It never changes once made, so any thread may use it.
+// Where an agent keeps its files. The object is immutable, so any thread may use it.
 class NodeFolders {
  public:
   using Path = std::filesystem::path;
@@ -46,33 +46,37 @@ class NodeFolders {
   const std::vector<Path>& log_roots() const { return log_roots_; }
   Path run(const ContainerRecord& record) const { return runs_ / record.name(); }
 
-  // Throws InputError, naming `key`, for one that is not safe, and else std::system_error.
+  // Throws InputError, naming `key`, for a root that is not safe, and std::system_error if it
+  // cannot be made.
   void make_root(const Path& root, std::string_view key) const;
-  // A sentence for each folder that would keep other accounts' containers from theirs.
+  // A warning for each ancestor of a root that other accounts cannot pass through, so that their
+  // containers could not reach their folders.
   std::vector<std::string> closed_passages() const;
 
-  // Neither list may be empty.
+  // Neither of the lists in `usable` may be empty.
   static Berth berth(const ContainerRecord& record, Account account, const UsableFolders& usable);
-  // The folder is the container's only if it writes there by itself. Throws std::system_error.
+  // The log folder belongs to the container's account if it writes its own logs, and otherwise to
+  // the agent's. Throws std::system_error.
   static void make_logs(const Berth& berth, bool writes_own_logs);
   // Empty if it has none.
   Path find_logs(const ContainerRecord& record) const;
 
-  // Frees the names of the container's working folders at once. The result is still to be removed.
+  // Renames the container's working folders out of the way, which is quick, and returns the new
+  // paths for the caller to remove.
   std::vector<Path> discard_work(const ContainerRecord& record) const;
   // The same, for all that belongs to none of these containers.
   std::vector<Path> discard_work_except(const std::vector<ContainerRecord>& live) const;
-  // For what containers have had their hands on.
+  // Removes a tree that containers could write to; see StrangersFolders.
   void remove(const Path& path) const;
 
   // The application's folder in each log root that has one.
   std::vector<kj::AutoCloseFd> open_logs(ApplicationId application) const;
-  // Starts the retention period, unless it has begun.
+  // Starts the retention period of the application's logs, unless it has begun.
   void close_logs(ApplicationId application) const;
-  // The period starts no earlier than `span` from now.
+  // Keeps the retention period from starting until `span` from now.
   void prolong_logs(ApplicationId application, Duration span) const;
-  // Of the applications that run nothing here, removes the logs that were closed before `limit`,
-  // and returns those whose logs are still open.
+  // Removes the logs whose retention period began before `limit`, and returns the applications
+  // whose period has yet to begin. Skips those in `running`.
   std::set<ApplicationId> sweep_logs(Time limit, const std::set<ApplicationId>& running) const;
 
  private:
@@ -86,8 +90,8 @@ class NodeFolders {
   std::vector<Path> log_roots_;
 };
 
-// Frees the name at once, by moving what it names into `root`, a work root. That is added to
-// `discarded`; if it is never removed, the next agent does so.
+// Frees the name at once, by moving the file or folder into `root`, a work root. Adds its new path
+// to `discarded` for the caller to remove; if that never happens, the next agent removes it.
 void set_aside(const std::filesystem::path& path, const std::filesystem::path& root,
                std::vector<std::filesystem::path>& discarded);
 

@@ -15,7 +15,7 @@
 namespace heddle {
 namespace {
 
-constexpr size_t kMostIdleApplications = 16'384;  // The next sweep asks after the others.
+constexpr size_t kMostIdleApplications = 16'384;  // The next sweep asks about the rest.
 
 MachineSettings with_supervisor_checked(MachineSettings settings) {
   if (access(settings.supervisor.c_str(), X_OK) != 0) {
@@ -63,7 +63,7 @@ class RealMachine::Parts final : public Platform {
   void request(Message message) {
     loop_.post([this, message = std::move(message)] {
       if (message.type() == kType<wire::RecallMachine>) {
-        if (!health_.is_known()) return;  // The agent asks again, and joins only once answered.
+        if (!health_.is_known()) return;  // The agent retries, and joins only once answered.
         health_.tell_agent();
       }
       keeper_.handle(message);
@@ -142,7 +142,8 @@ class RealMachine::Parts final : public Platform {
                 [this] { sweep_logs(); });
   }
 
-  // The manager tells only some nodes of an application's end, and only once.
+  // Asks the manager whether these applications have ended, so that their logs can expire. It
+  // announces an end only once, and only to some nodes.
   void ask_after(const std::set<ApplicationId>& idle) {
     if (idle.empty()) return;
     post(keeper_.agent(), Message::make<wire::IdleApplications>([&](auto out) {

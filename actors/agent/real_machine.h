@@ -15,7 +15,7 @@ class RealMachine final : public Machine {
   explicit RealMachine(MachineSettings settings);
   ~RealMachine() override;
 
-  // Once only. It adopts the containers that an earlier agent left.
+  // Call it only once. It adopts the containers that an earlier agent left.
   void connect(Host& host, std::string_view node) override;
   // Call this before the host is destroyed. Later requests are dropped.
   void disconnect();

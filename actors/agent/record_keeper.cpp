@@ -35,7 +35,7 @@ void RecordKeeper::handle(const Message& request) {
       for (const uint64_t id : request.as<wire::Forget>().getContainers()) forget({id});
       return;
     case kType<wire::ApplicationEnded>:
-      // In turn with the starts, which would otherwise make its folders again.
+      // Queued behind earlier starts, which would otherwise create the application's folders again.
       return after_save_.push_back([this, request] {
         platform_.end_application(from_wire(request.as<wire::ApplicationEnded>().getApplication()));
       });
@@ -226,8 +226,8 @@ void RecordKeeper::forget(ContainerId id) {
   unsaved_.containers.insert(id);
 }
 
-// By way of the container's actor while it has one, so that the agent's acknowledgement speaks for
-// both of them.
+// The record goes through the container's actor while it has one, so that the agent's
+// acknowledgement proves that both have seen it.
 void RecordKeeper::announce(const ContainerRecord& record) {
   unacknowledged_[record.id] = platform_.now();
   const Message message = to_message(record);

@@ -28,7 +28,7 @@ struct NodeRecords {
 struct UnsavedChanges {
   bool manager = false;
   bool forgotten_cleared = false;
-  std::set<ContainerId> containers;  // Those with no record have been forgotten.
+  std::set<ContainerId> containers;  // An id with no record means a container that was forgotten.
 
   bool empty() const { return !manager && containers.empty(); }
 };
@@ -56,7 +56,8 @@ class Platform {
   virtual void start_program(const ContainerRecord& record, Message launch, Message shipment) = 0;
   virtual void stop_program(const ContainerRecord& record) = 0;
   virtual void promote_program(const ContainerRecord& record) = 0;
-  // Those with files here. An application's go once it has ended, and its containers have too.
+  // The applications that have files here. The files are removed once the application and all its
+  // containers have ended.
   virtual std::vector<ApplicationId> applications() const = 0;
   virtual void end_application(ApplicationId application) = 0;
   // Each posts its answer to the agent.
@@ -64,8 +65,8 @@ class Platform {
   virtual void read_logs(Message request) = 0;
 };
 
-// The logic that every Machine shares, on one thread: it applies requests to the records, and lets
-// nothing follow from a change until that is saved.
+// The logic that every Machine shares, on one thread. It applies requests to the records, and acts
+// on a change only after saving it. If saving fails, launches fail but all else goes on.
 class RecordKeeper {
  public:
   static constexpr Duration kRepeatInterval = std::chrono::seconds(1);
@@ -79,7 +80,7 @@ class RecordKeeper {
   void handle(const Message& request);
   void start(ContainerId id, Message launch, Message shipment);
 
-  // The platform has this container's program in hand from an earlier agent.
+  // Notes that the platform has taken over this container's program from an earlier agent.
   void adopted(ContainerId id);
   void started(ContainerId id, Time at);
   void ended(ContainerId id, const ProgramEnd& end);
@@ -115,7 +116,8 @@ class RecordKeeper {
   std::set<ContainerId> with_platform_;  // From start_program() until ended().
   std::set<ContainerId> unannounced_;
   std::map<ContainerId, Time> unacknowledged_;  // When each was last announced.
-  // Forgotten before their actors were known to have heard of their end.
+  // Final records of containers that were forgotten before their end was acknowledged. Each is sent
+  // until the container's actor is gone, so that no actor is leaked.
   std::vector<ContainerRecord> farewells_;
   std::vector<std::function<void()>> after_save_;
 };

@@ -18,10 +18,11 @@ class Reporter {
   // Until the next Register or seek_welcome(), send nothing.
   void fall_silent() { state_ = State::silent; }
 
-  // From the machine, which repeats it.
+  // Takes a wire::AgentHealth from the machine. A repeat, or an older one, is ignored.
   void take_health(const Message& health);
   std::string_view health_report() const;
-  // A wire::IdleApplications, which the machine repeats too.
+  // Takes a wire::IdleApplications for the next Report. If that is lost, the machine's next sweep
+  // of logs sends another.
   void ask_after(Message idle) { idle_applications_ = std::move(idle); }
 
   std::optional<Time> next_due() const;

@@ -152,7 +152,7 @@ std::vector<ContainerRecord> Roster::take_news() {
   return news;
 }
 
-// The container's record, old or new; null if it is forgotten.
+// The container's record, created if need be. Null if the container was forgotten.
 ContainerRecord* Roster::admit(ContainerRecord record, const std::optional<Verdict>& verdict) {
   const ContainerId id = record.id;
   if (const auto found = containers_.find(id); found != containers_.end()) {
@@ -191,7 +191,7 @@ void Roster::send_stop(const ContainerRecord& record) {
                 }));
 }
 
-// A container holds its indexes until its last process is gone, so a launch may have to wait.
+// A container keeps its GPUs until its last process is gone, so a launch may have to wait for them.
 void Roster::hand_out_gpus() {
   if (gpu_count_ == 0) return;
   std::set<uint32_t> held;

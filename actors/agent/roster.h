@@ -16,11 +16,11 @@ class Roster {
   Roster(Context& context, Machine& machine, const AgentSettings& settings);
 
   void restore(wire::MachineState::Reader state);
-  // The record, if this is a newer one than was known.
+  // Applies a record from the machine. Returns it if it is newer than the known one, and else null.
   const ContainerRecord* update(wire::ContainerRecord::Reader record);
 
-  // Returns the applications whose Shipment must be asked for.
-  // `node_key` is null unless a master asks.
+  // Admits the Launch's containers, and returns the applications whose Shipment must be asked for.
+  // `node_key` is null unless a master made the request.
   std::set<ApplicationId> launch(const Message& launch, const Message& node_key = {});
   void deliver(const Message& shipment);
   void stop(ApplicationId application, ContainerId id, const Verdict& verdict);
@@ -30,7 +30,7 @@ class Roster {
   bool has_forgotten(ContainerId id) const { return forgotten_.contains(id); }
   void clear_forgotten() { forgotten_.clear(); }
 
-  // Those that the machine keeps files for.
+  // The applications that the machine keeps files for.
   const std::set<ApplicationId>& applications() const { return applications_; }
   void end_application(ApplicationId application);
 
@@ -56,14 +56,14 @@ class Roster {
   Context& context_;
   Machine& machine_;
   const int64_t gpu_count_;
-  // Ahead of the machine's records by the verdicts, promotions and GPUs that are on their way.
+  // May be ahead of the machine's records, by verdicts, promotions and GPUs that are not yet saved.
   ContainerRecords containers_;
   ForgottenIds forgotten_;
   std::set<ApplicationId> applications_;
   std::set<ContainerId> unconfirmed_stops_;
   ShipmentCache shipments_;
   std::set<ContainerId> news_;
-  ContainerRecords refusals_;  // Of forgotten containers; told once and not kept.
+  ContainerRecords refusals_;  // Answers to orders for forgotten containers, each reported once.
 };
 
 }  // namespace heddle

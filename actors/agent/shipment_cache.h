@@ -8,7 +8,8 @@
 
 namespace heddle {
 
-// The archives of recent applications, so that one crosses the link once and not once a task.
+// The shipped files of recent applications, so that an archive crosses the link once for each node
+// and not once for each task.
 class ShipmentCache {
  public:
   static constexpr size_t kCapacityBytes = size_t{256} << 20;
@@ -18,7 +19,7 @@ class ShipmentCache {
   Message find(ApplicationId application, Time now);
   // False if it was asked for a moment ago, and may be on its way.
   bool should_ask(ApplicationId application, Time now);
-  // Drops the least recently used past the capacity.
+  // Evicts the least recently used shipments to stay within the capacity.
   void add(ApplicationId application, Message shipment, Time now);
   void expire(Time now);
 

@@ -13,7 +13,8 @@ SimulatedMachine::SimulatedMachine(Simulation& simulation, Programs programs, Ob
 void SimulatedMachine::connect(Host& host, std::string_view node) {
   address_ = Address(ActorKind::worker, node);
   keeper_.set_agent(Address(ActorKind::agent, node));
-  // The host owns the only lasting reference, through a port that does nothing else.
+  // This port only holds the one lasting reference, so that `host_` expires when the host is
+  // destroyed.
   const auto owned = std::make_shared<Host*>(&host);
   host_ = owned;
   host.open_port(address_, [owned](const Address&, const Message&) {});

@@ -35,7 +35,7 @@ class SimulatedMachine final : public Machine, private Platform {
 
   // Ends every program, as a power cut would. The records stay.
   void reboot();
-  // Seen at the agent's next sample.
+  // Takes effect at the agent's next sample.
   void set_memory_pressure(bool under_pressure, int64_t shortfall_mb = 0);
 
   std::vector<ApplicationId> applications() const override {

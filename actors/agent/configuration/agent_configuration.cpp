@@ -23,7 +23,8 @@ namespace {
 
 constexpr uint16_t kDefaultNodePort = 8041;
 constexpr uint16_t kDefaultNodeWebPort = 8042;
-constexpr int64_t kMostNodeAmount = int64_t{1} << 40;  // So that MiB become bytes safely.
+// So that converting MiB to bytes cannot overflow.
+constexpr int64_t kMostNodeAmount = int64_t{1} << 40;
 
 [[noreturn]] void refuse_value(const Properties& site, std::string_view key,
                                std::string_view remedy) {
@@ -203,7 +204,7 @@ HadoopSettings read_hadoop_settings(const Properties& site, const AccountSetting
   const HadoopSettings usual;
   const InheritedEnvironment environment(configuration_folder);
   std::string command = site.text(agent_key::kHadoopCommand).value_or(usual.command);
-  // It runs in another folder.
+  // The command runs in another folder, where a relative path would not find it.
   if (command.find('/') != std::string::npos) command = std::filesystem::absolute(command);
   const std::string file_system = site.text("fs.defaultFS").value_or("file:");
   const std::vector<std::string> whitelist = site.list("yarn.nodemanager.env-whitelist");
@@ -288,7 +289,7 @@ Endpoint read_bind_address(const Properties& site) {
 AgentWebAddress read_web_address(const Properties& site) {
   const auto written = site.text(agent_key::kWebAddress);
   if (!written) return {{"127.0.0.1", 0}, "127.0.0.1"};
-  // As in YARN's own default, where the variable stands for every interface unless it is set.
+  // YARN's default value has this variable, which means every interface if it is unset.
   const auto address =
       parse_endpoint(absl::StrReplaceAll(*written, {{"${yarn.nodemanager.hostname}", "0.0.0.0"}}),
                      kDefaultNodeWebPort);

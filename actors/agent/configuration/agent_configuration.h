@@ -10,7 +10,8 @@ namespace heddle {
 
 class Properties;
 
-// What a node offers unless it is told: it leaves a fifth of the memory to the system.
+// The node's size if none is configured: the whole machine, less a fifth of its memory for the
+// system.
 MachineSize default_node_size();
 
 // These throw InputError, naming the key.
@@ -24,7 +25,7 @@ Endpoint read_bind_address(const Properties& site);
 
 struct AgentWebAddress {
   Endpoint bound;    // Port 0 for any that is free.
-  std::string host;  // By which others reach it.
+  std::string host;  // The name by which others reach it.
 };
 AgentWebAddress read_web_address(const Properties& site);
 

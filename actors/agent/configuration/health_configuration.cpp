@@ -32,7 +32,7 @@ double decimal_up_to(const Properties& site, std::string_view key, double most, 
   return value;
 }
 
-// As in YARN, 0 stands for the usual time.
+// As in YARN, 0 means the default.
 Duration health_wait(const Properties& site, std::string_view key, Duration usual) {
   const Duration value = site.duration(key, std::chrono::milliseconds(1)).value_or(usual);
   if (value < Duration::zero()) throw InputError(site.complaint(key, ", and must be above 0"));

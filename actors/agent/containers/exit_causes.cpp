@@ -99,7 +99,7 @@ ProgramEnd end_in(const RunStatus& status, const EndCircumstances& circumstances
     case RunStatus::End::exited:
       return end_by_itself(at, status.wait_status, circumstances);
     case RunStatus::End::unreadable:
-      // Not "lost", as the manager would run again a task that may well have succeeded.
+      // Not kAborted, for which the manager would rerun a task that may well have succeeded.
       return {circumstances.now, exit_status::kDisksFailed,
               "It has ended, but the record of its exit status is damaged. Check the disk of "
               "yarn.nodemanager.recovery.dir on its node.",
@@ -121,7 +121,7 @@ void explain_lost_output(const RunStatus& status, const EndCircumstances& circum
       fmt::format("{}{} {}, as its node could not write them to yarn.nodemanager.log-dirs: {}.",
                   end.diagnostics.empty() ? "" : " ", status.lost_log_bytes, kLostOutputWords,
                   std::strerror(status.lost_log_cause));
-  // Its log looks whole, so only a failure tells its reader.
+  // The log shows no gap, so failing the task is the only way to warn whoever reads it.
   if (status.log_hides_loss != 0 && circumstances.is_task && end.exit_status == 0) {
     end.exit_status = exit_status::kDisksFailed;
   }

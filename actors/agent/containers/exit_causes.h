@@ -10,16 +10,18 @@ namespace heddle {
 struct EndCircumstances {
   Time now;
   bool is_task = true;
-  bool kernel_spared_it = false;  // Its cgroup shows that nothing in it was killed for memory.
+  // Its cgroup shows that the OOM killer ended none of its processes.
+  bool kernel_spared_it = false;
 };
 
-// For the last status of a supervisor that has ended.
+// The outcome to report, given the final status of a supervisor that has ended.
 ProgramEnd end_in(const RunStatus& status, const EndCircumstances& circumstances);
-// Adds what the disk refused of its output, if anything.
+// If the disk refused some of the program's output, says so in the diagnostics. A task that
+// succeeded is made to fail if its log cannot show the gap.
 void explain_lost_output(const RunStatus& status, const EndCircumstances& circumstances,
                          ProgramEnd& end);
 
-// Nothing if a log folder of this size is within the limits.
+// The verdict on a container whose log folder has this size. None if it is within the limits.
 std::optional<Verdict> judge_log_size(uint64_t bytes, const LogMonitorSettings& limits);
 
 }  // namespace heddle

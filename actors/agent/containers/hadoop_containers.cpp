@@ -71,8 +71,9 @@ std::vector<std::filesystem::path> HadoopContainers::adopt(
   return damaged;
 }
 
-// After its checksum, which the first release did not write, the list has the application's folder
-// and then keys. The folder is only compared with the one on disk, since it will be removed.
+// False if the resource list is damaged. The list has a checksum line (absent in the first
+// release), the application's folder, and then cache keys. That folder is only compared with the
+// one found on disk: it will be deleted one day, so a damaged list must not choose it.
 bool HadoopContainers::adopt_one(const ContainerRecord& record, const Path& resource_list) {
   const auto application = applications_.find(record.application);
   if (application == applications_.end() || holds(record.id)) return true;
@@ -162,7 +163,8 @@ RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Berth& be
   }
   container.keys = {};
 
-  // The application's other containers may have put anything in its folder.
+  // With the user's rights, since the application's other containers may have put anything, such as
+  // a link, in its folder.
   const ActingAs user(berth.account);
   const Path folder = berth.work_root / application / record.name();
   NewTree work(folder, {"the container's folder", {INT64_MAX, INT64_MAX}});

@@ -6,44 +6,45 @@
 namespace heddle {
 
 // What Hadoop's containers need beyond a process: their resources, a working folder, and their
-// applications' folders, which outlast them. It lives on `loop`.
+// applications' folders, which outlast them. Use it only on the thread of `loop`.
 class HadoopContainers {
  public:
-  // The failure is a sentence.
+  // `failure` is a sentence for the container's diagnostics.
   using OnLocalized = std::function<void(const std::optional<std::string>& failure)>;
 
   HadoopContainers(const MachineSettings& settings, const NodeFolders& folders,
                    MachineFigures& figures, EventLoop& loop, const RemoveLater& remove_later);
 
-  // Takes over the last agent's folders, and clears away those of containers that have ended.
-  // Returns the lists of resources that are damaged.
+  // Takes over the previous agent's folders, and removes those of containers that have ended.
+  // Returns the paths of any resource lists that are damaged.
   std::vector<std::filesystem::path> adopt(const std::map<ContainerId, ContainerRecord>& records,
                                            bool machine_restarted);
 
-  // Calls `then` once, perhaps before it returns, unless finish() comes first.
+  // Brings the container's resources into the cache. Calls `then` once, perhaps before it returns,
+  // unless finish() comes first.
   void localize(const ContainerRecord& record, const Berth& berth, wire::Launch::Reader launch,
                 OnLocalized then);
   // Makes a localized container's working folder. Throws std::runtime_error.
   RunSpec prepare(const ContainerRecord& record, const Berth& berth);
-  // From localize() or adopt() until finish().
+  // True from localize() or adopt() until finish().
   bool holds(ContainerId id) const { return containers_.contains(id); }
   void finish(const ContainerRecord& record);
 
   std::vector<ApplicationId> applications() const;
   void end_application(ApplicationId application);
-  // The disk of this work root has failed.
+  // Forgets the cached resources in a work root whose disk has failed.
   void abandon(const std::filesystem::path& root) { cache_.abandon(root); }
 
  private:
   using Path = std::filesystem::path;
 
   struct Container {
-    std::set<CacheKey> resources;  // Held in the cache.
-    // Until it starts:
+    std::set<CacheKey> resources;  // Pinned in the cache until it ends.
+    // The rest is needed only until the container starts.
     std::set<CacheKey> awaited;
     std::string user;
     LaunchContext context;
-    std::vector<CacheKey> keys;  // Beside the context's resources.
+    std::vector<CacheKey> keys;  // Parallel to `context.resources`.
     OnLocalized then;
   };
   struct Application {

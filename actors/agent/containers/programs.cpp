@@ -79,11 +79,12 @@ void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) 
   }
   if (!alive && status.supervisor == 0 && status.end == RunStatus::End::none) {
     if (record.running() || has_written_logs(record)) {
-      // It has run, so its status file has been emptied or removed.
+      // The program has run, so its status file must have been emptied or removed.
       keeper_.started(record.id, wall_clock_now());
       return finish(record.id, end_in({.end = RunStatus::End::unreadable}, {wall_clock_now()}));
     }
-    // It never started, and its Launch is in the record or will be repeated.
+    // The program never started. It will be launched again, from the record or by the manager's
+    // repeat.
     remove_tree(folders_.run(record));
     hadoop_.finish(record);
     if (record.verdict) finish(record.id, {.at = wall_clock_now(), .stopped = true});
@@ -206,7 +207,7 @@ void Programs::check(ContainerId id) {
 
   loop_.unwatch(run.supervisor->descriptor());
   if (may_have_left_processes(status)) {
-    keeper_.started(id, wall_clock_now());  // For all that is known.
+    keeper_.started(id, wall_clock_now());  // It may have run, so count it as started.
     const bool killed_cgroup = cgroups_.kill(record.name());
     const bool killed_orphans = run.supervisor->kill_orphans();
     if ((killed_cgroup || killed_orphans) && ++run.orphan_rounds < kMostOrphanRounds) {
@@ -237,7 +238,8 @@ ProgramEnd Programs::explained_end(const ContainerRecord& record, const RunStatu
 void Programs::stop(const ContainerRecord& record) {
   const Run& run = runs_.at(record.id);
   if (!run.supervisor) {
-    // A download may take any time, so it is not waited for as the unpacking of a shipment is.
+    // A download may take any time, so a Hadoop container ends at once. A task ends once its
+    // shipment is unpacked.
     if (hadoop_.holds(record.id)) finish(record.id, {.at = wall_clock_now(), .stopped = true});
     return;
   }
@@ -295,7 +297,8 @@ Consumption Programs::consumption_of(const ContainerRecord& record, Run& run,
   run.supervisor->note_processes(table->descendants(run.supervisor_pid));
   Consumption used = measure_tree(*table, run.supervisor_pid);
   if (used.memory_bytes > record.memory_mb << 20) {
-    // Processes that fork or exit during the walk shift their shares, so a kill needs two looks.
+    // Processes that fork or exit during the walk can make shared pages count twice, so measure
+    // again before this gets the container killed.
     used.memory_bytes =
         std::min(used.memory_bytes, measure_tree(ProcessTable(), run.supervisor_pid).memory_bytes);
   }

@@ -9,8 +9,9 @@
 
 namespace heddle {
 
-// The containers' real programs, each under a supervisor. It lives on the keeper's thread (`loop`),
-// and leaves unpacking and removing files to `chores`, and finding accounts to `lookups`.
+// Starts, watches and stops the containers' programs, each under a supervisor. Use it only on the
+// RecordKeeper's thread (`loop`). Slow work goes to other threads: unpacking and removing files to
+// `chores`, and finding accounts to `lookups`.
 class Programs {
  public:
   struct Threads {
@@ -25,13 +26,13 @@ class Programs {
            RecordKeeper& keeper, HealthWatch& health, MachineFigures& figures, Threads threads,
            Warn warn);
 
-  // Takes over from the last agent, and clears away what belongs to no container.
+  // Takes over the previous agent's containers, and removes files that belong to none.
   void adopt(bool machine_restarted);
 
   void start(const ContainerRecord& record, Message launch, Message shipment);
   void stop(const ContainerRecord& record);
   void promote(const ContainerRecord& record);
-  // The outcome is saved, so the supervisor's copy can go.
+  // Removes the container's run folder and cgroup. Call it only once its outcome is saved.
   void release(const ContainerRecord& record) const;
 
   HadoopContainers& hadoop() { return hadoop_; }
@@ -43,13 +44,14 @@ class Programs {
 
  private:
   struct Run {
-    std::optional<SupervisorHandle> supervisor;  // None while its files are made ready.
+    std::optional<SupervisorHandle> supervisor;  // None while its files are being prepared.
     pid_t supervisor_pid = 0;                    // Known once the program has started.
     bool promoted = false;
     bool warned_of_damage = false;
     std::string account_note;
     int orphan_rounds = 0;
-    // CPU time is counted in coarse ticks, so a rate needs a span of some length.
+    // CPU time is counted in coarse ticks, so the rate is measured over a span that may cover
+    // several samples.
     std::chrono::steady_clock::time_point rate_since;
     std::optional<Duration> cpu_then;
     int64_t milli_vcores = 0;

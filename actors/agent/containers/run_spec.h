@@ -5,7 +5,7 @@
 
 namespace heddle {
 
-// What any container's supervisor is told, but for the program.
+// The part of a RunSpec that all containers have in common: everything but the program.
 RunSpec supervision_of(const ContainerRecord& record, const Berth& berth,
                        const MachineSettings& settings);
 // The variables that say which container it is, and which GPUs it has.

@@ -18,8 +18,8 @@ namespace {
 
 constexpr size_t kArchiveReadBytes = size_t{256} << 10;
 
-// libarchive's own disk writer changes the process's umask as it goes, which a container that
-// another thread starts at that moment would inherit.
+// Writes through a NewTree, not libarchive's disk writer. That changes the process's umask as it
+// goes, and a container that another thread starts at that moment would inherit it.
 class Unpacker {
  public:
   Unpacker(ArchiveFormat format, NewTree& tree) : tree_(tree) {

@@ -11,7 +11,8 @@
 namespace heddle {
 namespace {
 
-// Folders below this depth are moved to the top and removed from there, which bounds descriptors.
+// Folders below this depth are moved to the top and removed from there, which bounds the number of
+// open descriptors.
 constexpr int kDeepestRemoval = 32;
 
 class TreeRemover {
@@ -23,7 +24,7 @@ class TreeRemover {
     struct stat status{};
     if (fstatat(parent, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
     if (!may_enter(status, parents_owner)) return;
-    // Root needs no rights, and the name may be another file's by now.
+    // Root skips the chmod: it needs none, and a user may have swapped in another file by now.
     if (own_ != 0 && (status.st_mode & S_IRWXU) != S_IRWXU) {
       fchmodat(parent, name.c_str(), S_IRWXU, AT_SYMLINK_NOFOLLOW);
     }

@@ -9,10 +9,10 @@
 
 #include "policies/model/input_error.h"
 
-// Work inside folders that containers can write to, where no link may be followed.
+// File operations for folders that containers can write to, where following a link would be unsafe.
 namespace heddle {
 
-// Holds -1, with errno set, on failure.
+// Refuses a symbolic link. On failure the result holds -1, and errno is set.
 kj::AutoCloseFd open_subfolder(int parent, const std::string& name);
 std::vector<std::string> names_in(int folder);
 
@@ -20,8 +20,8 @@ std::vector<std::string> names_in(int folder);
 // would lead to what the agent has open. Throws std::system_error.
 kj::AutoCloseFd open_users_path(const std::filesystem::path& path);
 
-// A folder of one account's, inside one of another account's than the agent's. Its owner may have
-// had no say in its being there.
+// What remove_tree() does with a folder that belongs to one user but lies inside another user's.
+// Sparing it keeps a user from having the agent delete someone else's files by moving them there.
 enum class StrangersFolders { remove, spare };
 
 // Removes read-only and very deep folders too, and stays on one file system. True if it is gone.
@@ -31,8 +31,9 @@ bool remove_tree(const std::filesystem::path& path,
 // Others may pass through it, but not list it.
 inline constexpr mode_t kPassageMode = 0711;
 
-// Creates it, and any folder above it, for this account. Throws InputError, naming `key`, if
-// something else has its place, and std::system_error if it cannot be made.
+// Creates the folder, and any above it, for the agent's account. Throws InputError, naming `key`,
+// if a file, a link or another account's folder is there, and std::system_error if it cannot be
+// made.
 void make_own_folder(const std::filesystem::path& path, mode_t mode, std::string_view key);
 InputError unusable_folder(const std::filesystem::path& path, std::string_view cause,
                            std::string_view key);

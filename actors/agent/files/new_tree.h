@@ -11,9 +11,9 @@
 
 namespace heddle {
 
-// Fills a folder at paths that a user chose. Links are made as they are and never followed, so
-// nothing lands outside. Each method throws std::runtime_error for a path that would, for more than
-// the limits allow, and once a stop is requested.
+// Fills a folder at paths that a user chose, such as an archive's. Links are created but never
+// followed, so nothing lands outside the folder. Each method throws std::runtime_error if a path
+// leads outside, if the limits are exceeded, or once a stop is requested.
 class NewTree {
  public:
   using Path = std::filesystem::path;
@@ -21,28 +21,28 @@ class NewTree {
   struct Terms {
     std::string_view title;  // For messages: "the task's folder".
     TreeLimits limits;
-    std::optional<mode_t> file_mode;  // In place of each file's own.
+    std::optional<mode_t> file_mode;  // If set, overrides each file's own mode.
     std::stop_token stop;
   };
 
-  // Creates the folder, unless it has been made for this.
+  // Creates the folder, unless the caller has done so.
   NewTree(const Path& folder, Terms terms);
 
   void add_folder(const Path& path, mode_t mode = 0755);
   void add_link(const Path& path, const Path& target);
   void add_hard_link(const Path& path, const Path& original);
-  // Empty, and open for writing.
+  // Returns the new, empty file, open for writing.
   kj::AutoCloseFd add_file(const Path& path, mode_t mode);
   void add_file(const Path& path, mode_t mode, std::string_view content);
-  // Of a file, or of a folder and all below it. Links in the source are followed.
+  // Copies a file, or a folder and all below it. Links in the source are followed.
   void add_copy(const Path& path, const Path& source);
 
-  // Takes a regular file that was made for this, on the same file system.
+  // Moves in a regular file that the caller no longer needs. It must be on the same file system.
   void add_moved(const Path& path, const Path& source);
 
-  // Call it before writing them.
+  // Counts bytes against the limit. Call it before writing them.
   void count_bytes(int64_t bytes);
-  // Roughly what it takes of a disk.
+  // Roughly the disk space that the tree takes.
   int64_t size_bytes() const { return bytes_ + entries_ * kEntryBytes; }
 
  private:
@@ -55,7 +55,7 @@ class NewTree {
 
   void count_entry();
   Place locate(const Path& path);
-  // Frees the name too, for a path that comes twice.
+  // Like locate(), but also removes any file of that name, since an archive may have a path twice.
   Place make_room(const Path& path);
 
   const Terms terms_;

@@ -26,11 +26,12 @@ void write_probe(const std::filesystem::path& folder) {
   }
 }
 
-// Empty if it has room. A disk that was full has to clear the further marks.
+// Why the disk counts as full; empty if it has room. A disk that was full must meet the stricter
+// watermarks, so that its state does not flap.
 std::string lack_of_room(const FolderFinding& last, const DiskCheckSettings& settings) {
   struct statvfs disk{};
   if (statvfs(last.folder.c_str(), &disk) != 0) throw_errno("cannot measure", last.folder);
-  if (disk.f_blocks == 0) return {};  // It has no size, as a ramfs has none.
+  if (disk.f_blocks == 0) return {};  // A file system with no size, such as ramfs.
   const bool was_full = last.state == FolderState::full;
   const double most_percent = was_full ? settings.well_at_percent : settings.full_above_percent;
   const int64_t least_mb = was_full ? settings.well_at_free_mb : settings.full_below_free_mb;
@@ -118,7 +119,8 @@ DiskFindings check_disks(const NodeFolders& folders, const DiskCheckSettings& se
   };
   check_each(last.work, agent_key::kLocalFolders);
   check_each(last.logs, agent_key::kLogFolders);
-  // Records are small, so their disk is good for as long as it takes a write.
+  // Records are small, so the state folder has no thresholds: it is good as long as it takes a
+  // write.
   last.state = examine_folder(folders.state(), [] { return std::string(); });
   return last;
 }

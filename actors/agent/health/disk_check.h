@@ -9,7 +9,8 @@ struct FolderFinding {
 
   std::filesystem::path folder;
   State state = State::good;
-  std::string cause;  // It holds no reading, so it stays the same while the fault does.
+  // Has no measured figure, so the health report does not change with each check.
+  std::string cause;
 
   bool operator==(const FolderFinding&) const = default;
 };
@@ -26,7 +27,7 @@ struct DiskFindings {
 
 // All good, as before any check.
 DiskFindings unchecked_disks(const NodeFolders& folders);
-// Writes a file in each folder, and measures its room. It blocks for as long as the disks do.
+// Writes a file in each folder, and measures its free space. It blocks for as long as a disk hangs.
 DiskFindings check_disks(const NodeFolders& folders, const DiskCheckSettings& settings,
                          DiskFindings last);
 

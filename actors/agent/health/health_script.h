@@ -6,9 +6,10 @@
 
 namespace heddle {
 
-// Runs it once, under the agent's account, and returns a sentence on what is wrong, or nothing. By
-// YARN's rules, the node is unhealthy if the script cannot be run, runs out of time, or exits with
-// 0 after printing a line that begins with ERROR. Any other exit status is the script's own fault.
+// Runs the script once, under the agent's account, and returns a sentence on what is wrong, or
+// nothing. By YARN's rules, the node is unhealthy if the script cannot be run, runs out of time, or
+// exits with 0 after printing a line that begins with ERROR. Any other exit status means that the
+// script is broken, not the node.
 std::string run_health_script(const HealthScript& script, const std::stop_token& stop);
 
 }  // namespace heddle

@@ -144,7 +144,7 @@ void HealthWatch::keep_running(size_t script, const std::stop_token& stop) {
   }
 }
 
-// Nothing acknowledges it.
+// The agent does not acknowledge a health report, so it is repeated in case it was lost.
 void HealthWatch::keep_telling() {
   loop_.after(kHealthRepeatInterval, [this] {
     tell_agent();
@@ -167,7 +167,7 @@ void HealthWatch::conclude() {
                                 : "The node is unhealthy, and takes no work. " + text);
   }
   report_ = std::move(text);
-  // It only grows, so the agent can tell a late report.
+  // Strictly increasing, so that the agent can ignore a report that arrives out of order.
   reported_at_ = std::max(wall_clock_now(), reported_at_ + Duration(1));
   tell_agent();
 }

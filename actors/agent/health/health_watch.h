@@ -9,8 +9,9 @@
 
 namespace heddle {
 
-// Whether the node is fit for work: its disks, its records and its health scripts. It lives on
-// `loop`, and each check that may hang has a thread of its own.
+// Judges whether the node is fit for work, from its disks, the saving of its records, and its
+// health scripts. Use it only on the thread of `loop`. Each check that may hang has a thread of its
+// own.
 class HealthWatch {
  public:
   struct Listeners {
@@ -22,9 +23,9 @@ class HealthWatch {
   HealthWatch(const HealthSettings& settings, const NodeFolders& folders, MachineFigures& figures,
               EventLoop& loop, Listeners listeners);
 
-  // Before the loop starts. It returns once the disks have had their first check.
+  // Call before the loop starts. Returns once the disks have had their first check.
   void start();
-  // After the loop has stopped.
+  // Call after the loop has stopped.
   void stop();
 
   // False while a script that must run before the node joins has yet to end.
@@ -33,7 +34,7 @@ class HealthWatch {
   const std::string& report() const { return report_; }
   void tell_agent() const;
 
-  // Something has gone wrong that a disk might explain.
+  // Checks the disks soon. Call after a failure that a bad disk might explain.
   void suspect_disks();
   void note_save(const std::optional<std::string>& failure);
 

@@ -50,7 +50,8 @@ Candidate look_up_account(const AccountSettings& settings, const std::string& na
   const auto refuse = [&](const std::string& obstacle, std::string remedy) {
     return Candidate{{}, fmt::format("{} {}", in_quotes(name), obstacle), std::move(remedy)};
   };
-  // A directory may match a name in any letter case, and a C string ends at a NUL.
+  // Compare the names, since a directory service may ignore case, and a NUL would cut the name
+  // short.
   if (found == nullptr || name != entry.pw_name) {
     return refuse("has no account on this node", "create it there");
   }
@@ -70,8 +71,8 @@ Candidate look_up_account(const AccountSettings& settings, const std::string& na
   return {Account{name, UserIds{entry.pw_uid, entry.pw_gid, groups_of(entry)}}};
 }
 
-// libc's wrappers would change every thread. The real and saved ids stay root's, so the user cannot
-// signal or trace the agent.
+// Raw system calls, since libc's wrappers would change every thread's ids. The real and saved ids
+// stay root's, so the user cannot signal or trace the agent.
 bool set_thread_groups(const UserIds& ids) {
   return syscall(SYS_setgroups, ids.groups.size(), ids.groups.data()) == 0 &&
          syscall(SYS_setresgid, -1, ids.group, -1) == 0;
@@ -136,7 +137,8 @@ ActingAs::ActingAs(const Account& account) {
 }
 
 void ActingAs::restore() const {
-  // The thread would go on to handle other users' files with this one's rights.
+  // Abort on failure, or the thread would go on to handle other users' files with this user's
+  // rights.
   if (before_ && !(set_thread_user(before_->user) && set_thread_groups(*before_))) std::abort();
 }
 
@@ -144,7 +146,7 @@ void make_passage(const std::filesystem::path& root, const std::filesystem::path
   std::filesystem::path folder = root;
   for (const auto& part : below) {
     folder /= part;
-    // The umask has no say, and an earlier release may have made it with another mode.
+    // The chmod overrides the umask, and any other mode that an earlier release gave the folder.
     if ((mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
         chmod(folder.c_str(), kPassageMode) != 0) {
       throw_errno("cannot create", folder);

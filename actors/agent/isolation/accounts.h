@@ -8,14 +8,15 @@
 
 namespace heddle {
 
-// What a container runs under, and what the agent takes on for the files that it handles for it.
+// The Unix account under which a container runs, and with whose rights the agent handles its files.
 struct Account {
   std::string name;
   std::optional<UserIds> ids;  // None for the agent's own.
   std::string note;            // A sentence on why it is not the submitter's, if that may surprise.
 };
 
-// It may wait for a directory service. Throws std::runtime_error, with the cause and the remedy.
+// The account for a submitter's containers. It may wait for a directory service such as LDAP.
+// Throws std::runtime_error, with the cause and the remedy.
 Account choose_account(const AccountSettings& settings, const std::string& submitter);
 
 // A sentence for the agent's log.
@@ -37,8 +38,10 @@ class ActingAs {
   std::optional<UserIds> before_;
 };
 
-// The agent follows a path only through folders that it owns, which users can pass through but not
-// list or change. A user's folder is always the last part. Both throw std::system_error.
+// make_passage() creates folders that the agent owns, and that users can pass through but not list
+// or change; make_folder_for() creates one that the account owns. A user's folder is only ever the
+// last part of a path that the agent follows, so no user can redirect it. Both throw
+// std::system_error.
 void make_passage(const std::filesystem::path& root, const std::filesystem::path& below);
 void make_folder_for(const Account& account, const std::filesystem::path& folder);
 

@@ -20,8 +20,8 @@ namespace {
 
 constexpr int64_t kHighestCpuWeight = 10'000;
 constexpr int64_t kCpuPeriodMicros = 100'000;
-// A cgroup that hands controllers down may hold no process, so the subtree's own (the agent, or a
-// unit that only holds the subtree open) move into this child.
+// A cgroup that enables controllers for its children may hold no process itself. So the subtree's
+// processes (the agent, or a unit that only holds the subtree open) move into this child.
 constexpr std::string_view kAgentCgroup = "agent";
 
 // systemd marks the cgroup of a unit that has Delegate=yes.
@@ -32,8 +32,8 @@ bool is_marked_delegated(const std::filesystem::path& group) {
   });
 }
 
-// A mark is not enough: with other processes in it, the cgroup was given to a login session or to
-// a container runtime, not to this agent.
+// systemd's mark is not enough: if other processes are in the cgroup, it was delegated to a login
+// session or a container runtime, not to this agent.
 std::optional<std::filesystem::path> delegated_cgroup() {
   const auto own = own_cgroup();
   if (!own) return std::nullopt;
@@ -97,8 +97,9 @@ void Cgroups::take(const std::filesystem::path& subtree) {
   set_cgroup_file(subtree / "cgroup.subtree_control", "+cpu +memory");
   make_cgroup(containers);
   set_cgroup_file(containers / "cgroup.subtree_control", "+cpu +memory");
-  // There is no memory.max over all containers. A guaranteed one that met it would spin in the
-  // kernel, keep the opportunistic victim from the CPU that it needs to exit, and be killed next.
+  // Deliberately no memory.max over all containers together. A guaranteed container that hit it
+  // would spin in the kernel, starve the opportunistic victim of the CPU that it needs to exit, and
+  // be killed next.
   set_cgroup_file(containers / "memory.low", std::to_string(settings_.node_memory_mb << 20));
   containers_ = containers;
 }
@@ -141,7 +142,7 @@ std::optional<Consumption> Cgroups::measure(const ContainerRecord& record) const
   if (containers_.empty()) return std::nullopt;
   const auto group = containers_ / record.name();
   const std::string memory = read_small_file(group / "memory.stat");
-  if (memory.empty()) return std::nullopt;  // An agent without the subtree started it.
+  if (memory.empty()) return std::nullopt;  // An agent with no cgroups started this container.
   return Consumption{figure_in(memory, "anon ") + figure_in(memory, "shmem "),
                      Duration(figure_in(read_small_file(group / "cpu.stat"), "usage_usec "))};
 }
@@ -155,7 +156,8 @@ std::optional<int64_t> Cgroups::oom_kills(const ContainerRecord& record) const {
   return events.empty() ? std::nullopt : std::optional(figure_in(events, "oom_kill "));
 }
 
-// Whatever the status: a parent that outlives the kernel's victim gives one of its own.
+// Does not look for SIGKILL in the status: a parent that outlives the OOM killer's victim exits
+// with a status of its own.
 void Cgroups::explain(const ContainerRecord& record, ProgramEnd& end) const {
   if (oom_kills(record).value_or(0) == 0) return;
   if (figure_in(memory_events(record), "oom ") > 0) {

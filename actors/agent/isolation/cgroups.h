@@ -13,18 +13,19 @@ class Cgroups {
   // Throws InputError if the settings name a subtree that cannot be used.
   explicit Cgroups(CgroupSettings settings);
 
-  // A sentence on how containers are kept to their requests, and why.
+  // A sentence for the log on how containers are held to their requests, and why in that way.
   const std::string& description() const { return description_; }
 
   // The new cgroup's folder, or empty. Throws std::system_error.
   std::string create(const ContainerRecord& record) const;
   void promote(const ContainerRecord& record) const;
-  // Exiting takes CPU, and at the lowest weight a victim would be slow to free its memory.
+  // Raises the container's CPU weight. Exiting takes CPU, and at an opportunistic container's
+  // weight a victim would be slow to free its memory.
   void hasten_exit(const ContainerRecord& record) const;
   std::optional<Consumption> measure(const ContainerRecord& record) const;
   // How many of its processes the kernel has killed for memory, if that is known.
   std::optional<int64_t> oom_kills(const ContainerRecord& record) const;
-  // Replaces a failure with its cause, if the kernel killed the container for memory.
+  // Rewrites a failure's diagnostics, and perhaps its status, if the OOM killer was the cause.
   void explain(const ContainerRecord& record, ProgramEnd& end) const;
   // False if nothing was left to kill.
   bool kill(const std::string& container) const;

@@ -46,7 +46,8 @@ std::vector<std::string> read_executor_file(const std::filesystem::path& configu
   std::vector<std::string> warnings;
   for (size_t index = 0; index < lines.size(); ++index) {
     const std::string line(trimmed(lines[index].substr(0, lines[index].find('#'))));
-    if (line.empty() || line.starts_with('[')) continue;  // No section has keys of these names.
+    // Sections need no tracking, as none has a key of the names that are read here.
+    if (line.empty() || line.starts_with('[')) continue;
     const size_t equals = line.find('=');
     const std::string key = lower_case(trimmed(line.substr(0, equals)));
     const auto meant = nearest_name(key, {"banned.users", "allowed.system.users", "min.user.id"});

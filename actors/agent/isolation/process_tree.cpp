@@ -17,14 +17,15 @@ int64_t resident_kib(pid_t pid) {
   return figure_in(status, "RssAnon:") + figure_in(status, "RssShmem:");
 }
 
-// Each page divided by the number of processes that have it. It walks the page tables.
+// The proportional set size, which splits each page among the processes that share it. It is slow,
+// as the kernel walks the page tables.
 int64_t proportional_kib(pid_t pid) {
   const std::string rollup = read_small_file(process_file(pid, "smaps_rollup"));
   if (rollup.empty()) return resident_kib(pid);
   return figure_in(rollup, "Pss_Anon:") + figure_in(rollup, "Pss_Shmem:");
 }
 
-// As between vfork and exec, when the kernel reports the same memory in full for both.
+// True between vfork and exec, when the kernel reports the same memory in full for both processes.
 bool borrows_parents_memory(const ProcessInfo& process) {
   return process.forked_without_exec &&
          syscall(SYS_kcmp, process.pid, process.parent, KCMP_VM, 0, 0) == 0;

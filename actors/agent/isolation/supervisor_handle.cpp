@@ -33,8 +33,9 @@ kj::AutoCloseFd anonymous_file(const std::string& bytes) {
   return file;
 }
 
-// The child lets go of the agent's lock only once it has the run files open, so the next
-// agent cannot mistake a supervisor that is only starting for one that never ran.
+// The child inherits the lock on the agent's state folder, and closes it only once it has the run
+// files open. So the next agent cannot mistake a supervisor that is starting for one that never
+// ran.
 pid_t spawn_supervisor(const std::filesystem::path& program, const std::filesystem::path& folder,
                        int spec, bool has_follower) {
   posix_spawn_file_actions_t files;
@@ -78,9 +79,10 @@ pid_t spawn_supervisor(const std::filesystem::path& program, const std::filesyst
 
 template <class Value>
 void write_to_fifo(const std::filesystem::path& fifo, const Value& value) {
-  // For reading too, so that a supervisor that has just ended causes no SIGPIPE.
+  // Opened for reading too, so that a supervisor that has just ended causes no SIGPIPE.
   const kj::AutoCloseFd file(open(fifo.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
-  if (write(file.get(), &value, sizeof value) < 0) return;  // It is gone, or has enough to read.
+  // The supervisor is gone, or its FIFO is full.
+  if (write(file.get(), &value, sizeof value) < 0) return;
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 
 namespace heddle {
 
-// An agent's hold on one supervisor, whether it started it or found it. Letting go leaves it
-// running.
+// An agent's handle on a supervisor, which it or an earlier agent started. Destroying the handle
+// leaves the supervisor running.
 class SupervisorHandle {
  public:
   // Creates the run folder and starts the supervisor in it. Throws std::system_error.
@@ -20,7 +20,7 @@ class SupervisorHandle {
 
   // Becomes readable when the status changes or the supervisor ends.
   int descriptor() const { return events_.get(); }
-  // Also clears that readiness. Once this is false, the status is final.
+  // Also drains descriptor(). Once this is false, the status is final.
   bool is_alive();
   RunStatus status();
   bool has_seen_damage() const { return has_seen_damage_; }
@@ -38,10 +38,11 @@ class SupervisorHandle {
   OrphanMarks marks_;
 };
 
-// Of a supervisor that has ended.
+// Whether a supervisor that has ended may have died before it could kill its container's processes.
 bool may_have_left_processes(const RunStatus& last);
 
-// It does nothing if the program has ended, or has no follower.
+// Tells the supervisor how far a follower has read. Does nothing if the program has ended, or has
+// no follower.
 void tell_of_follower(const std::filesystem::path& run_folder, const FollowerNote& note);
 
 // Stops the containers of an agent that is not running, and waits a bounded time for that. The next

@@ -12,10 +12,11 @@ class InheritedEnvironment {
  public:
   explicit InheritedEnvironment(const std::filesystem::path& configuration_folder);
 
-  // An empty whitelist stands for YARN's.
+  // The whitelisted variables. An empty whitelist means YARN's default one.
   Variables for_containers(std::vector<std::string> whitelist) const;
   std::vector<std::string> whole() const;  // NAME=VALUE
-  // For a command under another account, which is not to see the rest.
+  // The same as NAME=VALUE, for a command that runs under another account and must not see the
+  // rest.
   std::vector<std::string> listed(std::vector<std::string> whitelist) const;
   // Whether its Java is 17 or later, which hides its internals unless it is told not to.
   bool java_has_modules() const;

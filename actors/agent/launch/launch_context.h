@@ -8,7 +8,7 @@
 
 namespace heddle {
 
-// A file or folder that a container wants at hand.
+// A file or folder to be fetched and linked into a container's working folder.
 struct LocalResource {
   enum class Type { file, archive, pattern };
   enum class Visibility { everyone, user, application };

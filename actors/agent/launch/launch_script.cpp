@@ -17,7 +17,8 @@ constexpr std::string_view kJavaOpenings =
     "--add-opens=java.base/java.lang=ALL-UNNAMED --add-exports=java.base/sun.net.dns=ALL-UNNAMED "
     "--add-exports=java.base/sun.net.util=ALL-UNNAMED";
 
-// The names after `$`, `${` and `${#`. One too many only orders two exports needlessly.
+// The names after `$`, `${` and `${#`. A false match is harmless: it only constrains the order of
+// two exports.
 std::vector<std::string> references_in(std::string_view value) {
   std::vector<std::string> names;
   for (size_t at = 0; at < value.size(); ++at) {
@@ -32,7 +33,8 @@ std::vector<std::string> references_in(std::string_view value) {
   return names;
 }
 
-// Each comes after those that it refers to, but for the reference that closes a cycle.
+// Orders variables so that each comes after those that it refers to. A reference that closes a
+// cycle is ignored.
 Variables in_order_of_references(std::map<std::string, std::string> unplaced) {
   struct Visit {
     std::string name;
@@ -68,8 +70,8 @@ const std::string* value_in(const Variables& variables, const std::string& name)
   return found == variables.end() ? nullptr : &found->second;
 }
 
-// As on a NodeManager, `$NAME` in an administrator's value is the container's own variable, or else
-// the agent's. The shell gets the others, and those that the node sets for each container.
+// As on a NodeManager, `$NAME` in an administrator's value means the container's own variable, or
+// else the agent's. Unknown names, and those in `fixed`, are left for the shell to expand.
 std::string with_references_replaced(std::string_view value, const OwnVariables& own,
                                      const Variables& defaults, const Variables& fixed) {
   std::string replaced;

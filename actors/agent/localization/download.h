@@ -9,10 +9,10 @@ struct Download {
   LocalResource resource;
   std::string user;
   std::string credentials;
-  Account account;               // It reads and writes with these rights.
-  std::filesystem::path folder;  // In a work root. It is the caller's to remove.
+  Account account;               // The download reads and writes with this account's rights.
+  std::filesystem::path folder;  // Scratch space in a work root, which the caller must remove.
 
-  // Where it leaves the resource, under the source's name.
+  // The folder where the resource is left, under the source's name.
   std::filesystem::path result() const { return folder / "result"; }
 };
 

@@ -10,8 +10,8 @@
 namespace heddle {
 
 // Brings resources into the cache, each once however many containers wait for it, and each on a
-// thread of its own. Every application may run a few at a time, so none waits behind another's.
-// It lives on `loop`.
+// thread of its own. The limit on parallel downloads is per application, so that none waits behind
+// another's. Use it only on the thread of `loop`.
 class Downloads {
  public:
   // Tells a waiting container that a resource is in the cache, or why it is not.
@@ -21,7 +21,7 @@ class Downloads {
   Downloads(const MachineSettings& settings, const NodeFolders& folders, ResourceCache& cache,
             MachineFigures& figures, EventLoop& loop, RemoveLater remove_later, OnEnd on_end);
 
-  // OnEnd is called later, never from within these.
+  // Neither this nor withdraw() calls OnEnd before it returns.
   void request(const ContainerRecord& record, const CacheKey& key, Download download,
                const std::vector<std::filesystem::path>& work_roots);
   // A download that nobody waits for any more is stopped.
@@ -45,7 +45,8 @@ class Downloads {
     std::filesystem::path root;
     Download download;
     std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
-    std::jthread thread;  // Last, so that it ends first.
+    // Last, so that it is joined before the fields that it uses are destroyed.
+    std::jthread thread;
   };
 
   void start_next_of(ApplicationId application);
@@ -61,7 +62,8 @@ class Downloads {
   const RemoveLater remove_later_;
   const OnEnd on_end_;
   std::map<CacheKey, Wanted> wanted_;
-  // In order of request. One that is running or no longer wanted when its turn comes is skipped.
+  // Each application's requests, in order. One is skipped if, when its turn comes, its download is
+  // already running or no longer wanted.
   std::map<ApplicationId, std::deque<std::pair<ContainerId, CacheKey>>> turns_;
   std::map<Serial, Running> running_;
   Serial next_serial_ = 0;

@@ -18,7 +18,8 @@ EntryFilter entries_matching(const std::string& pattern) {
   if (pattern.size() > kLongestEntryPattern) {
     throw std::runtime_error(fmt::format("its pattern exceeds {} bytes", kLongestEntryPattern));
   }
-  // A counted repeat is expanded, and matching it recurses as deep.
+  // std::regex expands a counted repeat and recurses as deep to match it, which can overflow the
+  // stack.
   if (pattern.find('{') != std::string::npos) {
     throw std::runtime_error(
         fmt::format("its pattern {} has a {{, which is not supported", in_quotes(pattern)));

@@ -4,8 +4,9 @@
 
 namespace heddle {
 
-// Wants the entries whose whole path matches, or all if the pattern is empty. It reads what Java's
-// regular expressions share with ECMAScript's, and throws std::runtime_error for any other.
+// A filter for the archive entries whose whole path matches, or for all if the pattern is empty.
+// Only the syntax that Java's regular expressions share with ECMAScript's is supported; any other
+// throws std::runtime_error.
 EntryFilter entries_matching(const std::string& pattern);
 
 }  // namespace heddle

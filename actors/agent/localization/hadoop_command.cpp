@@ -53,7 +53,7 @@ HadoopCommand::HadoopCommand(const Download& download, const MachineSettings& se
 }
 
 std::vector<SourceStatus> HadoopCommand::statuses(const std::vector<std::string>& paths) {
-  // The word tells these lines from any log that the command is set to print there.
+  // The word "status" tells these lines from any logging that the command prints among them.
   std::vector<std::string> arguments{"status %Y %b %a"};
   for (const std::string& path : paths) arguments.push_back(argument_for(path));
   const std::string output = run("-stat", arguments);
@@ -77,7 +77,7 @@ std::filesystem::path HadoopCommand::get() {
   return folder_ / "copy";
 }
 
-// The command takes every path for a glob.
+// Escapes the path, since `hadoop fs` treats every path as a glob.
 std::string HadoopCommand::argument_for(const std::string& path) const {
   LocalResource named = download_.resource;
   named.path.clear();

@@ -12,16 +12,17 @@ struct SourceStatus {
   unsigned mode = 0;
 };
 
-// `hadoop fs` for one download, with its user and credentials. It runs under a supervisor, so a
-// stop or the next agent ends all of its processes. Calls block, and throw std::runtime_error.
+// Runs `hadoop fs` for one download, with its user and credentials. The command runs under a
+// supervisor, so that a stop, or the next agent, can end all its processes. Calls block, and throw
+// std::runtime_error.
 class HadoopCommand {
  public:
   HadoopCommand(const Download& download, const MachineSettings& settings,
                 const NodeFolders& folders, std::stop_token stop);
 
-  // Of paths on the resource's file system.
+  // `paths` are on the resource's file system.
   std::vector<SourceStatus> statuses(const std::vector<std::string>& paths);
-  // Where it has put a copy of the resource.
+  // Copies the resource to the local disk, and returns the copy's path.
   std::filesystem::path get();
 
  private:

@@ -17,7 +17,8 @@ constexpr const char* kApplicationFilesFolder = "appfiles";
 
 }  // namespace
 
-// The path goes unquoted into commands, lists and class paths, so other bytes are spelled out.
+// The path goes unquoted into commands, lists and class paths, so any byte that is not plainly safe
+// is written as +XX in hex.
 std::filesystem::path user_folder(std::string_view user) {
   std::string name;
   for (const char byte : user) {

@@ -25,7 +25,7 @@ using RemoveLater = std::function<void(std::vector<std::filesystem::path>)>;
 // These are relative to a root.
 std::filesystem::path user_folder(std::string_view user);
 std::filesystem::path application_folder(std::string_view user, ApplicationId application);
-// What holds the cache of the application that has this folder.
+// The appfiles folder, which holds the application's cache, that goes with this appcache folder.
 std::filesystem::path files_beside(const std::filesystem::path& application_folder);
 
 struct ApplicationFolder {
@@ -33,7 +33,7 @@ struct ApplicationFolder {
   std::filesystem::path path;
 };
 std::vector<std::filesystem::path> user_folders_in(const std::filesystem::path& root);
-// Also of those that have only a cache there.
+// Includes the applications that have only an appfiles folder there.
 std::vector<ApplicationFolder> application_folders_in(const std::filesystem::path& root);
 
 // None if it is not a folder.

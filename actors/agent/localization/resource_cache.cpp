@@ -20,12 +20,13 @@ CacheKey cache_key(const LocalResource& resource, std::string_view user, const A
   std::string content =
       fmt::format("{} {} {}{}{}", static_cast<int>(resource.type), resource.modified_at_ms,
                   resource.url(), '\0', resource.pattern);
-  // No other account could read the copy.
+  // Each account gets its own copy, since no other account could read it.
   if (account.ids) content += fmt::format("{}{}", '\0', account.ids->user);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(content.data()), content.size(), digest.data());
   CacheKey key;
-  // The account that fetches a copy can change it, so not even a public one is for other users.
+  // The account that fetches a copy can change it, so with separate accounts even a public resource
+  // is cached for each user.
   if (resource.visibility == LocalResource::Visibility::user || account.ids)
     key = user_folder(user);
   if (resource.visibility == LocalResource::Visibility::application) {

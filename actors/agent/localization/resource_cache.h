@@ -10,14 +10,14 @@
 
 namespace heddle {
 
-// Where below a work root a resource is kept: the cache of those who may share it, and a digest of
-// all that decides its content.
+// A resource's path below a work root: the cache folder of those who may share it, and then a
+// digest of all that decides its content.
 using CacheKey = std::filesystem::path;
 CacheKey cache_key(const LocalResource& resource, std::string_view user, const Account& account,
                    ApplicationId application);
 
-// The resources that are on this node's disks. An entry is a folder named KEY_BYTES, which comes
-// and goes by one rename, so the folders are all that a later agent needs.
+// The resources that are on this node's disks. An entry is a folder named KEY_BYTES, which appears
+// and disappears by one rename, so a later agent can rebuild the cache from the folders alone.
 class ResourceCache {
  public:
   using Path = std::filesystem::path;
@@ -29,16 +29,16 @@ class ResourceCache {
         remove_later_(std::move(remove_later)),
         size_bytes_(figures.cache_bytes) {}
 
-  // Entries are not synced to disk, so none is believed after the machine has restarted.
+  // Rebuilds the cache from disk. Entries are never synced, so after a reboot all are discarded.
   void recover(bool machine_restarted);
 
-  // From now until release(), the entry is never removed, whether or not it is here yet.
+  // Pins the entry until release(), so that trim() spares it. It need not be in the cache yet.
   void hold(const CacheKey& key) { ++holders_[key]; }
   void release(const CacheKey& key);
 
   // The entry's folder, which holds the resource under its source's name.
   std::optional<Path> find(const CacheKey& key);
-  // `result` is a folder below `root`. Throws std::system_error.
+  // Moves `result`, a folder below `root`, into the cache. Throws std::system_error.
   void add(const CacheKey& key, const Path& root, const Path& result, int64_t size_bytes);
   // Forgets the entries in a folder, relative to the roots, that the caller is removing.
   void forget_below(const Path& folder);

@@ -48,7 +48,8 @@ struct LogFolderWalk {
 
 uint64_t size_of_file(int file) { return std::max<off_t>(0, lseek(file, 0, SEEK_END)); }
 
-// In any other file, a hole is the writer's own.
+// The length of the hole that the size cap has punched at the file's start. Only standard streams
+// are capped; in any other file, a hole is the writer's own.
 uint64_t bytes_dropped_from(int file, const std::string& name) {
   return names_standard_stream(name) ? std::max<off_t>(0, lseek(file, 0, SEEK_DATA)) : 0;
 }
@@ -148,7 +149,8 @@ std::optional<LogFolder::Piece> LogFolder::read_once(const std::string& name, ui
       piece.log_end = std::max(piece.log_end, end);
       break;
     }
-    piece.unwritten = true;  // The cap leaves no segment before a gap.
+    // The cap drops only the oldest segments, so a gap after one is a failed write.
+    piece.unwritten = true;
   }
   piece.unwritten &= piece.offset > offset;
   return piece;

@@ -16,10 +16,11 @@ namespace heddle {
 class LogFolder {
  public:
   struct Piece {
-    uint64_t offset = 0;  // Past the one asked for, if those bytes are gone.
+    uint64_t offset = 0;  // Greater than the offset asked for, if the bytes there are gone.
     std::string data;
     bool more = false;
-    bool unwritten = false;  // It was the disk that refused them, and not the cap.
+    // The gap before `offset` is from a failed write, not from the size cap.
+    bool unwritten = false;
     uint64_t log_end = 0;
   };
   struct Entry {
@@ -31,13 +32,14 @@ class LogFolder {
   explicit LogFolder(kj::AutoCloseFd folder);
 
   bool exists() const { return folder_.get() >= 0; }
-  // The log that has the program's standard output, or its standard error.
+  // The name of the log that has this standard stream of the program.
   std::string name_of(LogNames stream) const;
-  // By their paths below the folder.
+  // The logs, by their paths below the folder.
   std::map<std::string, Entry> list() const;
   // Nothing if there is no such log.
   std::optional<Piece> read(const std::string& name, uint64_t offset, size_t most_bytes) const;
-  // Whole lines where it can, whole characters always, and no space around them.
+  // The end of a log, trimmed. It starts at a line's start if one is near, and never within a
+  // character.
   std::string tail(const std::string& name, size_t most_bytes) const;
   // The sum of the sizes of all its files, less what the cap has dropped.
   uint64_t size() const;

@@ -16,7 +16,8 @@ constexpr size_t kMostFilesInChunk = 1000;
 constexpr size_t kBytesBesideFileName = 24;
 constexpr int64_t kLongestErrorTailBytes = 1 << 20;
 
-// A cursor does not say which attempt its container is of.
+// A folder's name includes the attempt, which a cursor does not give. So this tries the first
+// attempt, and then searches for any other.
 kj::AutoCloseFd open_container_logs(int parent, ApplicationId application, ContainerId id) {
   const std::string of_first_attempt = container_name(application, id);
   kj::AutoCloseFd folder = open_subfolder(parent, of_first_attempt);

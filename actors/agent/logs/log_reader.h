@@ -13,11 +13,11 @@ namespace heddle {
 // The wire::Logs that answers the request. It also tells supervisors how far a follower has read.
 Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& folders);
 
-// It follows no link in the last two names of the path.
+// Neither the folder nor its parent may be a symbolic link.
 LogFolder open_log_folder(const std::filesystem::path& path);
 
-// For a Hadoop container's diagnostics, as YARN chooses them: the ends of its launch's error log
-// and of its own latest one, each under a heading. Empty if they are.
+// For a Hadoop container's diagnostics, as in YARN: the ends of prelaunch.err and of the program's
+// latest error log, each under a heading. Empty if both are empty.
 std::string describe_error_logs(const LogFolder& folder, const MachineSettings& settings);
 
 }  // namespace heddle

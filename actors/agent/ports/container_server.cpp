@@ -20,7 +20,8 @@ struct ContainerServer::Parts {
   Listener listener;
   std::optional<hadoop::ContainerService> service;
   std::optional<hadoop::RpcServer> server;
-  std::optional<IoThreads> thread;  // Last, so that it ends first.
+  // Last, so that it stops before the fields that it uses are destroyed.
+  std::optional<IoThreads> thread;
 };
 
 ContainerServer::ContainerServer(const Endpoint& address)

@@ -8,7 +8,7 @@
 
 namespace heddle {
 
-// An agent's one port, on which applications' masters start, stop and ask after their containers.
+// The port on which applications' masters start, stop and query their containers.
 class ContainerServer {
  public:
   // Binds. Connections queue until serve(). Throws InputError, naming the key.

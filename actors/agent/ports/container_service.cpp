@@ -22,8 +22,8 @@ constexpr std::string_view kInvalidContainer =
 constexpr std::string_view kInvalidService =
     "org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException";
 constexpr Duration kAgentAnswerWithin = std::chrono::seconds(50);  // Hadoop's clients wait longer.
-// A start that is given up may still take effect, and its repeat is then refused as a second one.
-// So it waits for as long as a container token usually lasts.
+// A start that times out may still take effect, and the master's retry is then refused as a second
+// start. So a start waits for as long as a container token usually lasts.
 constexpr Duration kStartWithin = std::chrono::minutes(10);
 constexpr int kMostContainersInCall = 4096;
 
@@ -56,7 +56,8 @@ std::optional<RemoteError> check_grant(const pb::ContainerIdentifier& grant,
   return std::nullopt;
 }
 
-// The node knows no address of the manager's for its service, so only `heddle` finds this one.
+// Adds the submitter's token to the container's credentials. The node does not know the manager's
+// addresses, so the token's service is empty: `heddle` finds it, but Hadoop's client does not.
 std::string with_submitters_token(const std::string& context, const pb::ContainerIdentifier& grant,
                                   const KnownMaster& master) {
   if (master.submitter_password.empty()) return context;
@@ -114,7 +115,7 @@ std::optional<RemoteError> error_for(AgentOutcome outcome, const pb::ContainerId
       return error(errors::kYarn, "cannot start, since its application has ended");
     case AgentOutcome::OTHER_APPLICATION:
       return unauthorized(id, "it is another application's");
-    // Hadoop's clients look for the words of these two.
+    // Hadoop's clients match on the wording of these two messages, so keep it.
     case AgentOutcome::FORGOTTEN:
       return error(errors::kYarn, "was recently stopped on node manager");
     default:
@@ -148,7 +149,7 @@ void describe_status(const pb::ContainerId& id, wire::ContainerStatus::Reader st
 
 struct ContainerService::Item {
   pb::ContainerId id;
-  std::optional<RemoteError> error;  // It stands unless the agent finds another.
+  std::optional<RemoteError> error;  // An error in the agent's answer replaces it.
   Message request;                   // Null if the agent need not be asked.
   Message answer;
 };
@@ -178,8 +179,9 @@ kj::Promise<std::string> ContainerService::start(const Call& call) {
         items.emplace_back(Item{grant.id(), check_grant(grant, master, reply_ports_.host().now())});
     if (item.error) continue;
     item.request = start_request(grant, start.context(), master);
-    // It goes to the agent even so, to fail there: MapReduce shows only a failed call's cause, and
-    // Spark gives up only after failed containers.
+    // A start that needs an auxiliary service fails the call, and also goes to the agent to fail as
+    // a container. MapReduce shows only a failed call's cause, and Spark gives up only after failed
+    // containers.
     item.error = check_services(start.context());
   }
   return ask_agent(std::move(items), call.timer, kStartWithin).then([](const Items& answered) {
@@ -250,7 +252,8 @@ ContainerService::Items ContainerService::inspections(const Call& call, bool sto
   return items;
 }
 
-// Nothing is sent twice, since the agent could not tell that from a master's second start.
+// A request is never repeated, since the agent could not tell a repeat from a master's second
+// start.
 kj::Promise<ContainerService::Items> ContainerService::ask_agent(Items items, kj::Timer& timer,
                                                                  Duration patience) {
   const auto shared = std::make_shared<Items>(std::move(items));

@@ -11,7 +11,7 @@ class ContainerService {
  public:
   ContainerService(Host& host, const std::string& node);
 
-  // Both use this object.
+  // The results refer to this object, which must outlive them.
   Protocols protocols();
   TokenPasswords passwords() const;
 

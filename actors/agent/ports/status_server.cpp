@@ -60,7 +60,8 @@ struct StatusServer::Parts {
   Router router;
   HttpServer server{router, guard};
   std::optional<ReplyPorts> ports;
-  std::optional<IoThreads> thread;  // Last, so that it ends first.
+  // Last, so that it stops before the fields that it uses are destroyed.
+  std::optional<IoThreads> thread;
 };
 
 StatusServer::StatusServer(const Properties& site, const AgentWebAddress& address)

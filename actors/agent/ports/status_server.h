@@ -20,7 +20,7 @@ class StatusServer {
   // HOST:PORT as others reach it, with the port that was really bound.
   std::string address() const;
 
-  // Starts an I/O thread, which uses all three until stop().
+  // Starts an I/O thread, which uses the arguments until stop().
   void serve(Host& host, const AgentSettings& agent, const MachineFigures& machine);
   void stop();
 

@@ -16,17 +16,17 @@ struct KnownMaster {
   std::string submitter_password;  // Empty from a manager of the first release.
 };
 
-// Checks tokens by the keys that the agent last published. Any thread may call it. Each method
-// refuses the call if its token is not good, and as retriable until the first keys come.
+// Checks tokens against the keys that the agent last published. Any thread may call it. Each method
+// refuses the RPC if the token is invalid, and with a retriable error until the first keys come.
 class TokenChecks {
  public:
   TokenChecks(Host& host, std::string node);
 
-  // For SASL to check that the caller holds this node token.
+  // The password of a node token, with which SASL checks that the caller holds it.
   std::string password_for(std::string_view node_identifier) const;
-  // For each call, since a connection may outlast a key.
+  // The master that a node token names. Call it for each RPC, since a connection may outlast a key.
   KnownMaster master_with(std::string_view node_identifier) const;
-  // It is signed, and for this node.
+  // The token's contents, after checking that it is signed, and is for this node.
   pb::ContainerIdentifier grant_in(const pb::Token& container_token) const;
 
  private:

@@ -11,7 +11,7 @@
 namespace heddle {
 namespace {
 
-// Of one length, so that it is rewritten in place.
+// The line has a fixed length, so that it can be rewritten in place.
 std::string line_of(CommitCount::Reading reading) {
   const std::string numbers = fmt::format("{:020} {:020}", reading.instance, reading.commits);
   return fmt::format("{} {:08x}\n", numbers, crc32_of(numbers));
@@ -31,7 +31,8 @@ void CommitCount::write(Reading reading) {
     file_ = kj::AutoCloseFd(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   }
   const std::string line = line_of(reading);
-  if (pwrite(file_.get(), line.data(), line.size(), 0) < 0) return;  // Then it lags.
+  // The count lags, which is safe.
+  if (pwrite(file_.get(), line.data(), line.size(), 0) < 0) return;
 }
 
 void CommitCount::remove() const { unlink(path_.c_str()); }

@@ -7,13 +7,14 @@
 
 namespace heddle {
 
-// How many commits an agent's records have had, in a file beside them. SQLite takes a damaged
-// write-ahead log for one that a crash cut short, and drops the commits from there on without a
-// word. The count is written after each commit and never synced, so it may lag but is never ahead.
+// How many commits an agent's database has had, kept in a file beside it to detect lost ones.
+// SQLite takes a damaged write-ahead log for one that a crash cut short, and silently drops the
+// commits from there on. The count is written after each commit and never synced, so it may lag but
+// is never ahead.
 class CommitCount {
  public:
   struct Reading {
-    uint64_t instance = 0;  // Whose records.
+    uint64_t instance = 0;  // The NodeRecords::instance that the count belongs to.
     uint64_t commits = 0;
   };
 

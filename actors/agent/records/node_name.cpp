@@ -14,7 +14,7 @@ namespace {
 
 using HostAddresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
-// Java tries IPv4 first.
+// IPv4 first, to get the same name as a NodeManager's Java would.
 HostAddresses addresses_of_host(const std::string& host) {
   addrinfo* found = nullptr;
   for (const int family : {AF_INET, AF_INET6}) {
@@ -28,7 +28,7 @@ std::string_view bytes_of_address(const addrinfo& address) {
   return {reinterpret_cast<const char*>(address.ai_addr), address.ai_addrlen};
 }
 
-// Empty unless that name leads to the address again.
+// The address's name by reverse lookup. Empty unless that name resolves to the address again.
 std::string confirmed_name_of(const addrinfo& address) {
   std::array<char, NI_MAXHOST> name{};
   if (getnameinfo(address.ai_addr, address.ai_addrlen, name.data(), name.size(), nullptr, 0,

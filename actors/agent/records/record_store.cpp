@@ -15,7 +15,7 @@
 namespace heddle {
 namespace {
 
-// Format 1, which kChecksumColumns makes format 2.
+// The tables of format 1. Running kChecksumColumns upgrades them to format 2.
 constexpr const char* kRecordTables = R"(
   CREATE TABLE node (instance INTEGER, name TEXT, boot TEXT, cluster INTEGER, epoch INTEGER);
   CREATE TABLE containers (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
@@ -38,9 +38,10 @@ constexpr std::string_view kWayBackToService =
 kj::AutoCloseFd lock_state_folder(const std::filesystem::path& folder) {
   const kj::AutoCloseFd file(open((folder / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (file.get() < 0) throw_errno("cannot open the lock in", folder);
-  // Above the numbers that a starting supervisor replaces: see spawn_supervisor().
+  // Move the lock above the descriptors that a starting supervisor replaces, so that it holds the
+  // lock until its run files are open: see spawn_supervisor().
   kj::AutoCloseFd lock(fcntl(file.get(), F_DUPFD_CLOEXEC, kFollowerFifo.descriptor + 1));
-  // An agent that was killed a moment ago holds it until its last thread has gone.
+  // Retry, since an agent that was just killed holds the lock until its last thread has gone.
   for (int attempt = 0; attempt < 50; ++attempt) {
     if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -127,7 +128,8 @@ NodeRecords RecordStore::load() {
                     "yarn.nodemanager.address as it was until they have ended",
                     path_.string(), node_row_.name, node_));
   }
-  // A full disk must not keep the agent from its containers, and the next save tries again.
+  // Upgrades to format 2. A failure is ignored: a full disk must not keep the agent from its
+  // containers, and the next save tries again.
   if (!has_checksums_) commit([](NodeRow&) {});
   return records;
 }
@@ -156,14 +158,14 @@ NodeRecords RecordStore::open_and_read() {
 void RecordStore::open_database() {
   std::error_code absent;
   const bool has_log = !std::filesystem::is_empty(path_.string() + "-wal", absent) && !absent;
-  // SQLite would delete the log, and begin anew.
+  // Given an empty database, SQLite would delete the write-ahead log and silently start afresh.
   if (has_log && std::filesystem::is_empty(path_, absent)) throw std::runtime_error("it is empty");
   if (!std::filesystem::exists(path_, absent)) commit_count_.remove();
   sqlite3* opened = nullptr;
   const int result = sqlite3_open(path_.c_str(), &opened);
   database_.reset(opened);
   if (result != SQLITE_OK) throw std::runtime_error(sqlite3_errstr(result));
-  // Closing would write the log into records that may yet be refused.
+  // No checkpoint on close until the records are verified, so that damaged ones are left untouched.
   sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
 
   execute("PRAGMA locking_mode = EXCLUSIVE");
@@ -190,7 +192,7 @@ void RecordStore::open_database() {
 }
 
 void RecordStore::read_node_row() {
-  // All its columns, so that a damaged format number cannot hide the checksum's.
+  // Select every column, so that the checksum is noticed even if the format number is damaged.
   Statement node(database_.get(), "SELECT * FROM node");
   if (!node.step()) throw std::runtime_error("the node's own record is missing");
   node_row_ = {.instance = node.integer(0), .name = node.text(1), .boot = node.text(2)};

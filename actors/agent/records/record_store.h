@@ -23,7 +23,8 @@ class RecordStore {
 
   // Throws InputError, as above, and if containers of a node with another name may still run.
   NodeRecords load();
-  // The name that they were last saved under, or empty. In place of load(), and it throws alike.
+  // The node's name when the records were last saved, or empty. Call it instead of load(); it
+  // throws for the same damage.
   std::string load_name();
   // Whether the machine has restarted since the records were last saved. Valid after load().
   bool machine_restarted() const { return machine_restarted_; }

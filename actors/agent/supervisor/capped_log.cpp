@@ -14,7 +14,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kLogSegments = 4;
-// A disk that keeps filling and emptying leaves many short ones.
+// Each failed write starts a segment, so a disk that keeps filling up could leave very many.
 constexpr size_t kMostLogSegments = 1024;
 
 bool have_same_owner(int first, int second) {
@@ -120,7 +120,7 @@ void CappedLog::create_last_segment() {
 void CappedLog::lose(uint64_t bytes, int cause) {
   loss_ = {loss_.bytes + bytes, cause};
   const Segment last = segments_.back();
-  // The first one stays even if it is empty, or the gap would look like the cap's.
+  // The first segment stays even if it is empty, or readers would blame the gap on the cap.
   if (last.bytes == 0 && segments_.size() > 1) {
     unlinkat(folder_, log_segment_name(stream_, last.start).c_str(), 0);
     segments_.pop_back();
@@ -134,7 +134,8 @@ int open_log_file(int folder, const char* name, int access) {
   const int file = openat(folder, name, access | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
   if (file < 0) return -1;
   struct stat status{};
-  // The count of names is not enough: a link to another's file can be removed once it is open.
+  // The link count alone is not enough: a user could remove a hard link to someone else's file
+  // between the open and this check.
   if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink <= 1 &&
       have_same_owner(folder, file)) {
     return file;

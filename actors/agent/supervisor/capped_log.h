@@ -8,7 +8,8 @@
 
 namespace heddle {
 
-// A program's standard streams go to the second name if it opens the first for itself.
+// The supervisor writes a standard stream to the file `usual`, or to `beside_own` if the program
+// writes its own logs and may use that name itself.
 struct LogNames {
   const char* usual;
   const char* beside_own;
@@ -25,7 +26,8 @@ std::optional<uint64_t> log_segment_offset(std::string_view stream, std::string_
 // limit only by what is appended while it is full.
 class CappedLog {
  public:
-  // What the disk refused. The next segment's name shows readers the gap, even if it stays empty.
+  // The bytes that the disk refused. Readers see the gap in the next segment's name, even if that
+  // segment stays empty.
   struct Loss {
     uint64_t bytes = 0;
     int cause = 0;  // An errno.
@@ -37,16 +39,18 @@ class CappedLog {
   CappedLog& operator=(const CappedLog&) = delete;
   ~CappedLog();
 
-  // What the disk refuses is lost, and still counted: a full disk must not stall the program.
+  // Bytes that the disk refuses are dropped, and counted in loss(): a full disk must not stall the
+  // program.
   void append(std::string_view bytes);
   const Loss& loss() const { return loss_; }
-  // Not even the empty segment could be made, so the log looks whole.
+  // True if bytes were lost and not even an empty segment could be made, so that the log shows no
+  // gap.
   bool hides_loss() const { return loss_.bytes != 0 && file_ < 0; }
 
   // While it is followed, the cap drops only what the follower has read.
   void set_followed(bool followed) { followed_ = followed; }
   void note_read(uint64_t offset);
-  // The writer should wait for the follower.
+  // True if the writer should pause until the follower has read more.
   bool is_full() const;
 
  private:
@@ -72,16 +76,16 @@ class CappedLog {
   uint64_t read_until_ = 0;
 };
 
-// Holds -1 unless that is a regular file of the folder's owner, with no other name, so that no link
-// leads out of `folder`.
+// Returns -1 unless `name` is a regular file of the folder's owner, with no other hard link, so
+// that no link can lead out of `folder`.
 int open_log_file(int folder, const char* name, int access);
 
 // Whether a program that opens a file of this name in its log folder means it for its standard
 // output or error: "stdout", "AppMaster.stderr".
 bool names_standard_stream(std::string_view name);
 
-// Caps those files, and no other. The start of one that is too long becomes a hole, so its writer
-// notices nothing and offsets keep their meaning.
+// Caps the files for which names_standard_stream() holds, by punching a hole at the start of any
+// that is too long. Its writer notices nothing, and offsets keep their meaning.
 void drop_heads_of_standard_streams(int folder, uint64_t limit_bytes);
 
 }  // namespace heddle

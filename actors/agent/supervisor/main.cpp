@@ -46,7 +46,7 @@ struct Pipe {
     close(ends[1]);
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
   }
-  // What can be read now.
+  // Reads what is available, without blocking. The result is valid until the next call on any Pipe.
   std::string_view take() {
     static std::array<char, kPipeReadBytes> block;
     const ssize_t count = read(ends[0], block.data(), block.size());
@@ -95,7 +95,7 @@ class Supervisor {
   }
 
   bool launch() {
-    // Blocked, no signal but SIGKILL ends the supervisor before its container.
+    // With all signals blocked, only SIGKILL can end the supervisor before its container.
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, nullptr);
@@ -110,7 +110,8 @@ class Supervisor {
     return true;
   }
 
-  // False once no descendant is left: orphans come to a subreaper, so it hears of them all.
+  // False once no descendant is left. The supervisor is a subreaper, so orphans become its
+  // children.
   bool reap() {
     int wait_status = 0;
     pid_t pid = 0;
@@ -126,7 +127,8 @@ class Supervisor {
 
   void wait_for_event() {
     check_follower();
-    // A pipe that is not read fills up, and holds the program back.
+    // While a log is full its pipe is not read, which blocks the program until the follower catches
+    // up.
     std::array<pollfd, 6> sources{{{failure_.reader(), POLLIN},
                                    {output_log_.is_full() ? -1 : output_.reader(), POLLIN},
                                    {error_log_.is_full() ? -1 : error_.reader(), POLLIN},
@@ -181,7 +183,8 @@ class Supervisor {
 
   void announce_status() const {
     save_status(status_);
-    if (write(kEventsFifo.descriptor, "S", 1) < 0) return;  // The agent learns it at the end.
+    // On failure, the agent reads the status when the supervisor ends.
+    if (write(kEventsFifo.descriptor, "S", 1) < 0) return;
   }
 
   void read_order() {
@@ -214,7 +217,7 @@ class Supervisor {
   }
 
   void signal_tree(int signal) const {
-    // A group's signal reaches even members that fork faster than /proc can be read.
+    // A signal to the process group reaches even members that fork faster than /proc can be read.
     if (signal == SIGKILL) {
       if (program_ != 0) kill(-program_, SIGKILL);
       if (!spec_.cgroup.empty()) write_small_file(spec_.cgroup + "/cgroup.kill", "1");
@@ -226,7 +229,8 @@ class Supervisor {
 
   bool has_given_up() const { return kill_at_ && SteadyClock::now() > *kill_at_ + kKillPatience; }
 
-  // Bounded by the largest pipe, in case a process outside the tree was handed one.
+  // Reads at most the largest pipe's capacity, since a process outside the tree may hold the write
+  // end and never stop writing.
   void drain() {
     read_failure();
     for (size_t bytes = 0; bytes <= size_t{1} << 20; bytes += kPipeReadBytes) {

@@ -12,7 +12,7 @@ namespace {
 
 std::optional<ProcessInfo> read_process(pid_t pid) {
   const std::string stat = read_small_file(process_file(pid, "stat"));
-  // The name before it may hold anything, spaces and brackets too.
+  // Search from the end, since the command's name may hold anything, even spaces and brackets.
   const size_t name_end = stat.rfind(") ");
   if (name_end == std::string::npos || name_end + 3 > stat.size()) return std::nullopt;
 

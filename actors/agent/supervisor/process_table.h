@@ -15,7 +15,7 @@ struct ProcessInfo {
   pid_t session = 0;
   bool dead = false;                 // Every thread has exited; it only waits to be reaped.
   bool forked_without_exec = false;  // So it may share its parent's memory outright.
-  uint64_t start_ticks = 0;          // With the pid, this names a process for good.
+  uint64_t start_ticks = 0;  // With the pid, this identifies a process even if pids are reused.
   int64_t own_cpu_ticks = 0;
   int64_t reaped_cpu_ticks = 0;
 };

@@ -44,9 +44,10 @@ bool become_user(const UserIds& ids) {
       fchown(STDERR_FILENO, ids.user, ids.group) != 0) {
     return false;
   }
-  // It leaves the agent's keyring. This fails where there are no keyrings.
+  // Leave the agent's session keyring. A failure is ignored, as the kernel may have no keyrings.
   syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
-  // Changing the user keeps inheritable capabilities, and under some secure bits all of them.
+  // Capabilities are dropped explicitly: changing the user keeps the inheritable ones, and under
+  // some secure bits all of them.
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
   return setgroups(ids.groups.size(), ids.groups.data()) == 0 &&
@@ -85,7 +86,8 @@ void become_program(RunSpec& spec, int output_pipe, int error_pipe, int failure_
   setpgid(0, 0);
   dup2(output_pipe, STDOUT_FILENO);
   dup2(error_pipe, STDERR_FILENO);
-  // posix_spawn leaves libc's two private signals ignored, and libc refuses to reset those.
+  // A raw system call, since posix_spawn leaves libc's two private signals ignored, and libc's
+  // sigaction() refuses to reset those.
   const std::array<uint64_t, 4> default_action{};
   for (int number = 1; number < NSIG; ++number) {
     syscall(SYS_rt_sigaction, number, default_action.data(), nullptr, NSIG / 8);

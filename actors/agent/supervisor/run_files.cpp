@@ -13,8 +13,9 @@ namespace heddle {
 namespace {
 
 constexpr size_t kFixedSpecFields = 8;
-// The account goes before the count of arguments, in its field: "as UID GID GROUP... :COUNT". A
-// supervisor of a release without accounts finds no count, and so runs nothing as root.
+// The account is put before the count of arguments, in the same field: "as UID GID GROUP...
+// :COUNT". An older supervisor that knows no accounts then finds no count and fails, rather than
+// run the program as root.
 constexpr std::string_view kAccountMark = "as ";
 
 std::string encode_account(const UserIds& ids) {
@@ -92,7 +93,8 @@ std::string encode(const RunSpec& spec) {
   add(spec.folder);
   add(spec.cgroup);
   add(spec.first_oom_victim ? "1" : "0");
-  // An upgrade replaces the supervisor's program under a running agent, so no field may be added.
+  // Two values share this field. An upgrade replaces the supervisor's binary under a running agent,
+  // so the number of fields must never change.
   add((spec.writes_own_logs ? "1 " : "0 ") + std::to_string(spec.follower));
   add((spec.account ? encode_account(*spec.account) : "") + std::to_string(spec.arguments.size()));
   for (const std::string& argument : spec.arguments) add(argument);
@@ -127,7 +129,7 @@ std::optional<RunSpec> decode_run_spec(std::string_view bytes) {
 }
 
 uint32_t crc32_of(std::string_view bytes, uint32_t before) {
-  // zlib takes a null pointer for a request to start anew.
+  // Given a null pointer, zlib would return the initial value instead of `before`.
   if (bytes.empty()) return before;
   return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }

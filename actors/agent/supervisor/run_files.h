@@ -21,7 +21,8 @@ struct RunFile {
 
 // Holds a RunStatus.
 inline constexpr RunFile kStatusFile{"status", 4};
-// A FIFO that gets a byte when the program has started, and ends when the supervisor does.
+// A FIFO that gets a byte when the status changes, and reaches end of file when the supervisor
+// exits.
 inline constexpr RunFile kEventsFifo{"events", 5};
 // A FIFO of StopOrders.
 inline constexpr RunFile kOrdersFifo{"orders", 6};
@@ -32,8 +33,9 @@ inline constexpr int kSpecDescriptor = 3;
 
 enum class StopOrder : char { terminate = 'T', kill = 'K' };
 
-// A follower that has been silent for this long has gone, and the cap drops what it has not read.
-// It is long enough for an agent or a manager to restart.
+// A follower is a client that streams the logs, for which the program pauses at the size cap. One
+// that is silent for this long counts as gone. It is long enough for an agent or a manager to
+// restart.
 inline constexpr std::chrono::seconds kFollowerPatience{10};
 
 struct FollowerNote {
@@ -44,7 +46,7 @@ struct FollowerNote {
 
 // Rewritten in place, which needs no room on a disk that has filled since.
 struct RunStatus {
-  // No supervisor writes `unreadable`: it stands for a file of which nothing can be believed.
+  // No supervisor writes `unreadable`: the reader uses it for a file that is damaged beyond use.
   enum class End : int32_t { none, exited, stopped, launch_failed, unreadable };
 
   int32_t supervisor = 0;  // Its pid. Until this is written, nothing has been started.
@@ -82,27 +84,28 @@ struct RunSpec {
   std::string folder;
   std::string cgroup;  // Its folder, or empty.
   bool first_oom_victim = false;
-  // As Hadoop's do, the program opens files of its own in the log folder.
+  // The program opens files of its own in the log folder, as Hadoop's containers do.
   bool writes_own_logs = false;
-  uint64_t follower = 0;  // The mark of the reader for which the program waits at its cap, or 0.
+  uint64_t follower = 0;  // The follower's id, or 0 for none; see kFollowerPatience.
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
-  // The program's, if not the agent's. The supervisor keeps the agent's, so that the program can
-  // neither kill it nor touch the run files.
+  // The program's account, if not the agent's. The supervisor keeps the agent's, so that the
+  // program can neither kill it nor touch the run files.
   std::optional<UserIds> account;
 };
 
-// NAME=VALUE, in place of any other value.
+// Sets NAME=VALUE in the spec's environment, replacing any other value.
 void set_variable(RunSpec& spec, std::string variable);
 
 // No string may hold a NUL.
 std::string encode(const RunSpec& spec);
 std::optional<RunSpec> decode_run_spec(std::string_view bytes);
 
-// zlib's, which goes on from `before`.
+// zlib's CRC-32. Pass an earlier result as `before` to continue it.
 uint32_t crc32_of(std::string_view bytes, uint32_t before = 0);
 
-// These serve /proc and cgroups too, whose files have no size and take one write.
+// These also work on the files of /proc and cgroups, which report no size and must be written in
+// one call.
 std::string read_to_end(int descriptor);
 std::string read_small_file(const std::string& path);  // Empty if it cannot be read.
 bool write_small_file(const std::string& path, std::string_view text);

@@ -43,7 +43,7 @@ void write_load(const ContainerRecords& containers, bool opportunistic,
 
 }  // namespace
 
-// Each outcome has its series from the start, so that its first rise shows as one.
+// Each outcome's series starts at 0, or Prometheus's rate() would miss its first increase.
 AgentTally::AgentTally() {
   for (const int32_t status :
        {0, 1, exit_status::kLaunchFailed, exit_status::kOverMemory, exit_status::kEvicted,

@@ -15,7 +15,7 @@ class AgentTally {
   void count_registration() { ++registrations_; }
   void count_change(ContainerPhase before, const ContainerRecord& record);
 
-  // Its counts, and those of the live containers.
+  // Writes these counts, and the number and size of the live containers.
   void write(const ContainerRecords& containers, wire::AgentStatus::Builder out) const;
 
  private:

@@ -90,7 +90,7 @@ void UsageMonitor::kill_over_memory(std::vector<Live>& live, Verdicts& verdicts)
 void UsageMonitor::evict_for_memory(std::vector<Live>& live, int64_t shortfall_mb, Time now,
                                     Verdicts& verdicts) {
   int64_t used_mb = 0;
-  int64_t coming_mb = 0;  // What guaranteed containers take by the next sample, at their pace.
+  int64_t coming_mb = 0;  // How much guaranteed containers will grow by the next sample.
   for (const auto& [record, watched] : live) {
     used_mb += watched->latest().memory_mb;
     if (record->opportunistic) continue;
@@ -122,7 +122,7 @@ void UsageMonitor::evict_for_cpu(std::vector<Live>& live, Time now, Verdicts& ve
     if (record->opportunistic) {
       opportunistic += used;
     } else {
-      // Nothing is owed to a container beyond its request.
+      // Use beyond a guaranteed container's request is no reason to evict others.
       guaranteed += std::min(used, watched->request.milli_vcores);
     }
   }

@@ -23,7 +23,8 @@ class UsageMonitor {
  public:
   explicit UsageMonitor(const AgentSettings& settings);
 
-  // A container that has a verdict already counts as gone.
+  // Takes a sample, and returns the containers to kill or evict. One that has a verdict already
+  // counts as gone.
   Verdicts observe(wire::MachineSample::Reader sample, const ContainerRecords& containers,
                    Time now);
   void remove(ContainerId id) { watched_.erase(id); }
@@ -33,10 +34,12 @@ class UsageMonitor {
   bool under_pressure() const { return under_pressure_; }
   // Whether another sample like the last would change nothing.
   bool settled() const;
-  // Shorter while opportunistic containers run, since evicting them is a race with the others.
+  // Shorter while opportunistic containers run, since they must be evicted before the others'
+  // growth exhausts the node's memory.
   Duration sample_interval() const;
 
-  // The peaks of containers past their youth that are new, or have moved, since they were taken.
+  // News is the peaks that the manager has not been told, or that have changed notably since. A
+  // container has none until UsageSettings::youth has passed.
   bool has_news() const;
   std::vector<std::pair<ContainerId, Usage>> take_news();
   void make_all_news();
