@@ -7,19 +7,21 @@
 
 namespace heddle {
 
-// Tells which account a connection from the manager's own machine is of.
+// Finds which Unix account made a connection from the manager's own machine.
 class LocalAccounts {
  public:
   LocalAccounts(const Properties& site, UserGroups& names);
 
   // From any I/O thread. None for a peer on another machine.
   kj::Promise<std::optional<LocalAccount>> of(kj::AsyncIoStream& accepted) const;
-  // What to tell it if it comes as a node with no certificate, unless it may.
+  // Why the account may not join as a node without a certificate. Absent if it may, or is not
+  // local.
   std::optional<std::string> refusal_as_node(const std::optional<LocalAccount>& account) const;
 
  private:
   UserGroups& names_;
-  // Known from the start, so that these never wait for the name service.
+  // Root and the manager's own account, resolved at the start so that their connections never wait
+  // for the name service.
   std::map<uid_t, std::string> privileged_;
   std::vector<std::string> node_accounts_;
 };

@@ -10,23 +10,25 @@ namespace heddle {
 class Environment;
 class Properties;
 
-// Every address by which Hadoop's client may know a manager, as a token's service. It resolves
-// names.
+// The `service` field of a submitter's token: every address by which Hadoop's client may know a
+// manager, since the client looks its token up by address. It may wait for DNS.
 std::string client_token_service(const Properties& site, uint16_t bound_port);
 
 // Gives each submission the token with which its containers act as their submitter, and checks such
-// tokens. They are stored with their jobs, and signed with a key that never rolls.
+// tokens. Tokens are stored with their jobs, so the key that signs them never rolls.
 class SubmitterTokens {
  public:
   SubmitterTokens(const Environment& environment, std::string service)
       : environment_(environment), service_(std::move(service)) {}
 
-  // Any other request stays as it is. Null for a moment after an upgrade, until the key is stored.
+  // The submission with its token added; any other request is returned unchanged. Null for a moment
+  // after an upgrade, until the signing key is stored.
   Message give_to(const Message& request, const std::string& user) const;
 
-  // For SASL. None if the identifier is of another kind.
+  // The password that SASL checks the caller against. None if the identifier is of another kind.
   std::optional<std::string> password_for(std::string_view identifier) const;
-  // The identifier of a token in Hadoop's text, if this cluster signed it. Else empty.
+  // The identifier of a token given in Hadoop's text encoding, if this cluster signed it. Else
+  // empty.
   std::string proved_by(std::string_view text) const;
 
  private:

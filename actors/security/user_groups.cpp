@@ -8,7 +8,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kMaxCachedUsers = 100'000;
-constexpr int kSweepsPerLife = 10;  // Of the answers that are kept longest.
+constexpr int kSweepsPerLife = 10;  // Sweeps of expired entries in the longest time to live.
 
 }  // namespace
 

@@ -25,7 +25,7 @@ class UserGroups {
   // From any I/O thread. A user with no account has no groups.
   kj::Promise<User> find(const std::string& name);
   kj::Promise<std::string> name_of(uid_t account);
-  // Drops the kept answers.
+  // Empties the cache.
   void forget();
   size_t answers_kept();
 
@@ -42,7 +42,7 @@ class UserGroups {
     kj::Own<kj::CrossThreadPromiseFulfiller<User>> answer;
   };
 
-  // These two need the lock.
+  // The caller of these two must hold `mutex_`.
   std::optional<User> known(const Key& key) const;
   kj::Promise<User> look_up(Key key);
   void make_room();

@@ -150,7 +150,7 @@ void Viewer::write_hidden(wire::ApplicationReport::Reader report,
   const auto summary = report.getSummary();
   write_public_part(summary, out.initSummary());
   out.setDiagnostics(denial(user_.name, "view", from_wire(summary.getId()), access_to(summary)));
-  // `heddle wait` goes by these. Before the end, the count would show its progress.
+  // `heddle wait` needs these two. The count is withheld until the end, as it would show progress.
   out.setVersion(report.getVersion());
   if (has_ended(summary)) out.setTasksRunning(report.getTasksRunning());
 }

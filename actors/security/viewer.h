@@ -7,18 +7,19 @@
 
 namespace heddle {
 
-// Takes out of the manager's answers what applications' view ACLs hide from one user. As in YARN,
+// Removes from the manager's answers what applications' view ACLs hide from one user. As in YARN,
 // everyone sees an application's id, name, user, queue, type, tags, priority, times and state.
 class Viewer {
  public:
   Viewer(const Environment& environment, User user);
 
-  // Whether anything in its answer may be hidden from anyone.
+  // Whether the answer to this request may need filtering at all.
   static bool concerns(const Environment& environment, const Message& request);
 
-  // For a wire::Reply.
+  // The wire::Reply as this user may see it.
   Message seen(const Message& reply) const;
-  // A page is cut after what is hidden has gone, so the metrics actor is asked for all.
+  // Paging must follow filtering, or pages would come out short. So the metrics actor is asked for
+  // everything, and page_seen() cuts the page.
   static Message without_paging(wire::Query::Reader query);
   Message page_seen(wire::Query::Reader query, wire::Findings::Reader all) const;
 
