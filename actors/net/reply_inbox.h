@@ -9,11 +9,11 @@
 
 namespace heddle {
 
-// Brings replies to one I/O thread. Waking the thread takes a system call on each side, so all the
-// replies that gather meanwhile share one.
+// Carries actors' replies to one I/O thread. Waking the thread takes a system call on each side, so
+// replies that arrive close together share one wake-up.
 class ReplyInbox {
  public:
-  // It lasts as long as any call on this thread holds it.
+  // The inbox lives as long as any call on this thread holds the pointer.
   static std::shared_ptr<ReplyInbox> of_this_thread();
 
   ReplyInbox();

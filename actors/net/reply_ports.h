@@ -8,7 +8,8 @@
 
 namespace heddle {
 
-// Return addresses for I/O threads, each used for one call, so a late reply finds nobody.
+// Return addresses for I/O threads. Each is used for one call, so a late reply cannot be taken for
+// another call's.
 class ReplyPorts {
  public:
   struct Opened {

@@ -9,15 +9,15 @@
 
 namespace heddle {
 
-// Serves a router's routes, within the limits and behind the checks that docs/reference/ states for
-// every HTTP address, in limits.md and security.md. A Listener limits the connections of trusted
-// peers.
+// Serves a router's routes, with the limits and checks that docs/reference/limits.md and
+// security.md give for every HTTP address. It limits the connections of untrusted peers; the
+// Listener limits the rest.
 class HttpServer {
  public:
-  // It keeps both references.
+  // Both arguments must outlive this object.
   HttpServer(const Router& router, const WebGuard& guard);
 
-  // On any I/O thread. It lasts as long as the connection.
+  // Call it on any I/O thread. The promise lasts as long as the connection.
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::AsyncIoContext& io,
                           const std::string& peer, std::optional<LocalAccount> account = {});
 

@@ -36,7 +36,7 @@ class JsonBody {
  private:
   JsonBody child(const nlohmann::json* value, std::string place) const;
 
-  std::shared_ptr<const nlohmann::json> value_;  // It keeps the whole document.
+  std::shared_ptr<const nlohmann::json> value_;  // Shares ownership of the whole document.
   std::string place_;
 };
 

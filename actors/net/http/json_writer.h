@@ -32,7 +32,7 @@ class JsonWriter {
   JsonWriter& flag(std::string_view key, bool value);
   JsonWriter& null(std::string_view key);
 
-  // Ends whatever is open, and gives the text away.
+  // Closes whatever is open, and moves the text into a reply.
   WebReply reply(unsigned status = 200);
 
  private:

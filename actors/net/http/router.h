@@ -15,7 +15,8 @@ class Router {
 
   struct Match {
     const Handler* handler = nullptr;
-    std::string other_methods;  // If there is none: those that the path has, as in an Allow header.
+    // With no handler: the methods that the path does take, as in an Allow header.
+    std::string other_methods;
   };
   // Sets the request's captures.
   Match match(WebRequest& request) const;

@@ -9,8 +9,8 @@ namespace heddle {
 
 class Properties;
 
-// Who a request is from, and whether a page in someone's browser could have forged it. Each
-// `require` throws WebRefusal.
+// Works out who a request is from, and whether a page in someone's browser could have forged it.
+// Each `require_` method throws WebRefusal.
 class WebGuard {
  public:
   // The daemon answers to `own_names`, and to those of its machine and configuration.
@@ -19,17 +19,19 @@ class WebGuard {
 
   bool trusts(const std::string& peer) const { return !trusted_.refusal(peer); }
 
-  // The server asks this of every request that is not a read.
+  // Guards against cross-site request forgery. The server calls it for every request that is not a
+  // read.
   void require_fit_to_change(const WebRequest& request) const;
   void require_trusted(const WebRequest& request) const;
-  // Refuses a Host that is a stranger's name, which its owner may have pointed at the daemon. The
-  // server asks this of every request but a scraper's or a load balancer's.
+  // Guards against DNS rebinding, by refusing a Host header that is not one of the daemon's names.
+  // The server calls it for every request but a scraper's or a load balancer's.
   void require_own_host(const WebRequest& request) const;
 
-  // Who the request says that it is from, with no token. One from outside the trusted networks is
-  // the static user's, and one from this machine that names nobody is its account's.
+  // The user that the request claims, ignoring any token. A request from outside the trusted
+  // networks gets the static user, and one from this machine that names nobody gets its Unix
+  // account.
   Identity claim_of(const WebRequest& request, bool heed_cookie) const;
-  // As YARN does, answers `user.name` with a cookie that stands for it from then on.
+  // As YARN does, sets a cookie that stands for the request's `user.name` from then on.
   static void remember_user(const WebRequest& request, WebReply& reply);
 
  private:

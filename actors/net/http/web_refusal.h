@@ -7,7 +7,8 @@ namespace heddle {
 
 // Under /ws/ it is a RemoteException of YARN's, under /api/ {"error": ...}, and else plain text.
 WebReply refusal_for(const WebRequest& request, const WebRefusal& refusal);
-// A promise would not keep a WebRefusal's type, so each step that may throw one runs in here.
+// Runs `step`, and turns a WebRefusal that it throws into a reply. Wrap each step that may throw
+// one, since a KJ promise would lose the exception's type.
 WebAnswer catch_refusal(const WebRequest& request, const std::function<WebAnswer()>& step);
 
 }  // namespace heddle

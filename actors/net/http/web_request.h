@@ -13,7 +13,7 @@
 
 namespace heddle {
 
-// It outlives the promise that its handler returns.
+// A request outlives the promise that its handler returns, so callbacks may refer to it.
 struct WebRequest {
   kj::AsyncIoContext& io;
   std::string peer;  // An IP address.
@@ -36,7 +36,7 @@ struct WebRequest {
   bool is_navigation() const {
     return header("accept").find("application/xhtml+xml") != std::string_view::npos;
   }
-  // The query, less the parameters that say who asks.
+  // The query without `user.name` and `doAs`.
   std::string anonymous_query() const;
 };
 
@@ -52,15 +52,15 @@ using WebAnswer = kj::Promise<WebReply>;
 inline constexpr const char* kPlainText = "text/plain; charset=utf-8";
 inline constexpr const char* kMetricsText = "text/plain; version=0.0.4; charset=utf-8";
 
-// Hadoop's clients open with OPTIONS. A browser's, which has an Origin, asks for another site.
+// Hadoop's clients begin with an OPTIONS request. One with an Origin is a browser's CORS preflight.
 inline bool is_opening_call(const WebRequest& request) {
   return request.method == "OPTIONS" && !request.headers.contains("origin");
 }
 
 WebReply web_reply(unsigned status, const char* content_type, std::string body);
 WebReply redirect_to(std::string location);
-// To the same address without the user's name, if it has one: whoever opened a copy of that would
-// act as its sender. The cookie keeps the name.
+// If the URL names a user, redirects to the same URL without the name, since whoever opened a
+// shared copy would act as that user. The cookie keeps the name.
 std::optional<WebReply> redirect_to_shareable(const WebRequest& request);
 
 // A handler throws it, and the client gets the sentence.

@@ -20,7 +20,7 @@ struct AgentLinkSettings {
   // sentence that names the cause. The link goes on trying, slowly, until it is destroyed.
   std::function<void(const std::string& reason)> on_refusal;
   std::shared_ptr<LinkTls> tls;  // Without it, only managers on loopback are joined.
-  std::shared_ptr<const ManagerAccounts> accounts;  // Whose those may be. Null: anyone's.
+  std::shared_ptr<const ManagerAccounts> accounts;  // Who may own those on loopback. Null: anyone.
   LinkLimits limits;
   uint32_t version = kLinkVersion;
 };

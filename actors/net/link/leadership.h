@@ -4,7 +4,7 @@
 
 namespace heddle {
 
-// One manager's time as the leader. Both are 0 if they are not known.
+// Identifies one manager's term as the leader. Both fields are 0 if it is not known.
 struct Leadership {
   uint64_t cluster_id = 0;  // Names the store; epochs of different stores do not compare.
   uint64_t epoch = 0;

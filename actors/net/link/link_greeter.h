@@ -15,7 +15,7 @@ namespace heddle {
 class LinkGreeter {
  public:
   struct Greeted {
-    kj::Own<kj::AsyncIoStream> stream;          // Null if the peer left without a word.
+    kj::Own<kj::AsyncIoStream> stream;          // Null if the peer closed without sending anything.
     std::optional<std::string> certified_host;  // None for a plain link.
   };
 
@@ -27,7 +27,7 @@ class LinkGreeter {
   kj::Promise<Greeted> greet(kj::Own<kj::AsyncIoStream> socket, kj::Timer& timer);
 
  private:
-  // The handshakes that wait on one thread, which alone touches them.
+  // The handshakes that wait their turn on one I/O thread. Only that thread touches the list.
   using Line = std::list<kj::Own<kj::PromiseFulfiller<void>>>;
 
   kj::Promise<Greeted> shake_hands(kj::Own<kj::AsyncIoStream> socket, kj::Timer& timer);

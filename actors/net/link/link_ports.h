@@ -12,8 +12,8 @@
 
 namespace heddle {
 
-// Which connection holds each node's port. Everything that a link tells an actor passes this one
-// lock, so nothing from an old connection can follow the next LinkUp, whatever its thread.
+// Which connection holds each node's port. Everything that a link posts to an actor goes under this
+// one lock, so no message from an old connection, on any thread, can arrive after the next LinkUp.
 class LinkPorts {
  public:
   struct Holder {

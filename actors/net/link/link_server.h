@@ -17,10 +17,11 @@ class LinkServer {
  public:
   using ActorOf = std::function<Address(std::string_view node)>;
 
-  // A standby, which holds joins unanswered until lead(). Without `tls` it serves loopback only.
+  // Starts as a standby, which leaves joins unanswered until lead(). Without `tls` it serves
+  // loopback only.
   LinkServer(Host& host, std::shared_ptr<LinkTls> tls, const LinkLimits& limits = {});
 
-  // Once, from any thread.
+  // Call it only once, from any thread.
   void lead(const Leadership& leadership, ActorOf actor_of);
 
   // On any I/O thread. `distrust` is what to tell this peer if it comes without a certificate:

@@ -13,7 +13,8 @@ class LinkSession : public kj::Refcounted {
  public:
   LinkSession(LinkPorts& ports, kj::Timer& timer, const LinkLimits& limits);
 
-  // For the peer. A batch that comes before run() waits for it.
+  // The capability through which the peer delivers batches. One that comes before run() waits for
+  // it.
   wire::LinkInbox::Client inbox();
 
   // Connects `actor` with the peer until the promise fails, with the reason, or is dropped.

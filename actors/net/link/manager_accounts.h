@@ -10,13 +10,13 @@ namespace heddle {
 
 class Properties;
 
-// Whose manager an agent joins without certificates. Any account can listen on a free port of
-// loopback, and a manager can run anything on its nodes.
+// The Unix accounts whose manager an agent will join without TLS. The check is needed because any
+// account can listen on a free loopback port, and a manager can run anything on its nodes.
 class ManagerAccounts {
  public:
   explicit ManagerAccounts(const Properties& site);
 
-  // Why the socket of this owner is no manager's, if it is not.
+  // Why a listening socket with this owner is not trusted as a manager's. None if it is.
   std::optional<std::string> objection_to(std::optional<uid_t> owner) const;
 
  private:

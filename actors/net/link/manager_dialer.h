@@ -24,11 +24,12 @@ class ManagerDialer {
                 const ManagerAccounts* accounts)
       : host_(host), io_(io), manager_(std::move(manager)), tls_(tls), accounts_(accounts) {}
 
-  // For ever. `on_unsafe` is called in place of `use` for a plain connection off loopback.
+  // Connects, and reconnects, for ever. If a connection without TLS leads off loopback, `on_unsafe`
+  // is called instead of `use`.
   kj::Promise<void> run(Use use, OnUnsafe on_unsafe);
 
   void note_link();
-  // Logs it, unless it repeats the last.
+  // Logs the cause, unless it is the same as the last one.
   void note_failure(const std::string& cause);
 
  private:

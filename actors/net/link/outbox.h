@@ -12,7 +12,7 @@
 
 namespace heddle {
 
-// What waits to cross one connection. Any thread adds to it; the connection's thread takes.
+// The messages that wait to cross one connection. Any thread may add; only the connection's takes.
 class Outbox {
  public:
   struct Batch {
@@ -25,11 +25,11 @@ class Outbox {
   Outbox(const LinkLimits& limits, kj::Own<kj::CrossThreadPromiseFulfiller<void>> on_close)
       : limits_(limits), on_close_(kj::mv(on_close)) {}
 
-  // Past a limit, this closes the outbox.
+  // If the message exceeds a limit, this closes the outbox, and so the connection.
   void push(const Message& message);
   // Forces a batch out, and tells whether the peer acknowledged it.
   kj::Promise<bool> probe();
-  // Discards everything, now and later.
+  // Discards the waiting messages, and any that are pushed later.
   void close(const std::string& reason);
 
   // Resolves when there is a batch to take.

@@ -10,9 +10,9 @@ namespace heddle {
 
 // Enough for a 16 MiB shipment, and the command line and environment that come with it.
 inline constexpr size_t kMaxFrameBytes = size_t{24} << 20;
-// For a peer that may only be told that it is refused.
+// The frame limit for an untrusted peer, which needs only enough to be told that it is refused.
 inline constexpr size_t kStrangerFrameBytes = size_t{64} << 10;
-// What the manager may answer to a client.
+// The largest reply that the manager may send to a client.
 inline constexpr size_t kMaxReplyBytes = size_t{1} << 30;
 
 // Cap'n Proto RPC over one stream, with bounded memory: a frame over the limit ends the

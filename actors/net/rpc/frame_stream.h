@@ -18,19 +18,21 @@ class FrameStream {
   FrameStream(kj::Own<kj::AsyncIoStream> stream, FrameBudget& budget);
   KJ_DISALLOW_COPY(FrameStream);
 
-  // One read at a time, whose bytes last until the next. It fails if the stream ends, and with a
-  // remote_failure() past a limit.
+  // Only one read may be pending, and its bytes are valid until the next. It fails if the stream
+  // ends, and with a remote_failure() past a limit.
   kj::Promise<std::string_view> read_bytes(size_t count);
   kj::Promise<std::string_view> read_frame(size_t most_bytes);
-  // The same, and a frame that counts against the budget must be whole in time.
+  // The same, but a frame that is large enough to count against the budget must arrive `within`
+  // that time.
   kj::Promise<std::string_view> read_frame(size_t most_bytes, kj::Timer& timer, Duration within);
-  // Ends the last read's bytes now, and returns their share of the budget.
+  // Frees the last read's bytes without waiting for the next read, and so their share of the
+  // budget.
   void release_frame();
 
-  // Any number at a time, which go out in order.
+  // Any number of writes may be pending. They go out in order.
   kj::Promise<void> write(std::string bytes);
   // Ends our side, and discards what the peer still sends: closing on unread bytes would reset the
-  // connection, and the peer might lose our last words.
+  // connection, and the peer might lose our last reply.
   kj::Promise<void> hang_up();
 
  private:

@@ -7,8 +7,8 @@
 
 #include "messages/hadoop/rpc.pb.h"
 
-// The bytes of Hadoop's RPC, with no socket in sight. A connection opens with a preamble. Then each
-// frame is a big-endian length, and protobuf messages that each have a varint length.
+// Encodes and parses Hadoop's RPC, with no I/O. A connection opens with a preamble. Then each frame
+// is a big-endian length, and protobuf messages that each have a varint length.
 namespace heddle::hadoop {
 
 inline constexpr size_t kPreambleBytes = 7;
@@ -40,12 +40,12 @@ struct ReplyFrame {
   std::string_view body;
 };
 
-// A frame comes without its length. None if it is malformed.
+// `frame` excludes the length prefix. None if it is malformed.
 std::optional<CallFrame> parse_call_frame(std::string_view frame);
 std::optional<ReplyFrame> parse_reply_frame(std::string_view frame);
 
 std::string call_header(int32_t call_id, std::string_view client_id);
-// With its length.
+// The result includes the length prefix.
 std::string make_frame(std::initializer_list<std::string_view> messages);
 
 template <class Record>

@@ -27,8 +27,8 @@ void to_proto(std::string_view node, pb::NodeId& out);
 wire::ExecutionType from_proto(pb::ExecutionType type);
 pb::ExecutionType to_proto(wire::ExecutionType type);
 
-// Memory, vcores, and any other type of which there is some, each in its declared unit. An
-// undeclared type is passed on as it is, for whoever checks the ask. Refuses the call if a unit is
+// Memory, vcores, and any other type with an amount, each in its declared unit. An undeclared type
+// is passed on unchanged, for whoever checks the ask to refuse. Refuses the call if a unit is
 // unknown or an amount overflows.
 NamedResources from_proto(const pb::Resource& resource, const ResourceTypes& types);
 void to_proto(const NamedResources& resources, const ResourceTypes& types, pb::Resource& out);

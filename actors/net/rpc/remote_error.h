@@ -48,9 +48,10 @@ inline constexpr std::string_view kVersionMismatch = "org.apache.hadoop.ipc.RPC$
 inline constexpr std::string_view kIo = "java.io.IOException";
 }  // namespace errors
 
-// The class to send in place of this one on a manager's port. With HA a client repeats a call only
-// once after kRetriable, and fails over for a quarter of an hour after any IOException that it does
-// not know. With HA or without, it goes on after kStandby and stops at kYarn.
+// The class that a manager's port sends instead of `java_class`, so that clients react alike with
+// and without HA. With HA, a client repeats a call only once after kRetriable, and fails over for a
+// quarter of an hour after any IOException that it does not know. But it always retries after
+// kStandby, and always stops at kYarn.
 std::string_view error_for_manager_client(std::string_view java_class);
 
 struct RemoteError {
@@ -60,7 +61,7 @@ struct RemoteError {
 
 // A Hadoop error, as the failure of a promise.
 kj::Exception remote_failure(std::string_view java_class, std::string_view message);
-// Throws one: in a handler, or in anything chained to its promise.
+// Throws a remote_failure(). Call it in a handler, or in anything chained to a handler's promise.
 [[noreturn]] void refuse(std::string_view java_class, std::string_view message);
 // None for any other failure, such as a broken connection.
 std::optional<RemoteError> remote_error_of(const kj::Exception& failure);

@@ -28,7 +28,7 @@ struct Call {
   std::string_view request;
   kj::Timer& timer;
 
-  // Refuses the call if it is not one of these.
+  // Refuses the call if its request is not a valid `Request`.
   template <class Request>
   Request parse() const {
     Request parsed;
@@ -43,7 +43,8 @@ struct Call {
     }
   }
 
-  // An empty entry of a list, at any depth, takes two bytes on the wire and a hundred once parsed.
+  // Refuses a request with too many list entries, at any depth, before it is parsed. An empty entry
+  // takes two bytes on the wire but a hundred in memory.
   void require_few_entries(const google::protobuf::Descriptor& type) const;
 };
 
@@ -61,29 +62,31 @@ struct RpcLimits {
   size_t frame_bytes = size_t{16} << 20;
   size_t arriving_bytes = size_t{256} << 20;  // Of large frames, over all of a port's connections.
   size_t calls_in_flight = 64;   // On a connection. No more is read from it until one is answered.
-  size_t user_name_bytes = 256;  // It goes into a node's token, whose length SASL limits.
+  size_t user_name_bytes = 256;  // A name goes into node tokens, whose length SASL limits.
   Duration greet_within = std::chrono::seconds(60);
   Duration idle = std::chrono::minutes(5);  // Without a whole frame, or with a reply unread.
   size_t unread_bytes = size_t{256} << 20;  // Of large replies, over all of a port's connections.
   Duration large_frame_within = std::chrono::seconds(60);  // To arrive, or to be read.
-  // Peers outside the trusted networks: those that can only be refused, and on a port for tokens
-  // those that have yet to prove one.
+  // Limits for peers outside the trusted networks. `strangers` can only be refused; `unproved`
+  // applies on a port that needs tokens, until the peer has proved one.
   ConnectionLimits strangers{.total = 128, .per_address = 16};
   ConnectionLimits unproved{.total = 4096, .per_address = 64};
 };
 
 enum class RpcPort : uint8_t {
   node,
-  // Its clients may fail over, and so get errors of other classes: see error_for_manager_client().
+  // Its clients may fail over, so errors' classes are changed: see error_for_manager_client().
   manager,
-  // That too, and only a local account that wants to be another user needs a token.
+  // Like `manager`, but tokens are optional: only a local account that acts as another user needs
+  // one.
   manager_for_users,
 };
 
 // Hadoop's RPC, for the protocols of one port. A Listener limits the connections.
 class RpcServer {
  public:
-  // With `passwords` callers need a token. Without, handlers get the name that the caller gives.
+  // With `passwords`, callers need a token, except on RpcPort::manager_for_users. For a caller with
+  // no token, handlers get the name that it claims.
   explicit RpcServer(Protocols protocols, TokenPasswords passwords = {}, RpcLimits limits = {},
                      RpcPort port = RpcPort::node);
 

@@ -8,15 +8,16 @@
 
 struct sasl_conn;
 
-// The holder of a token proves it by DIGEST-MD5, with the identifier as the user's name. A step
-// that fails refuse()s. Nothing that follows is signed or encrypted.
+// A caller proves that it holds a token by SASL's DIGEST-MD5, with the identifier as the user name.
+// A step that fails calls refuse(). The traffic that follows is neither signed nor encrypted.
 namespace heddle::hadoop {
 
 inline constexpr const char* kSaslMethod = "TOKEN";
 inline constexpr const char* kSaslMechanism = "DIGEST-MD5";
 inline constexpr const char* kSaslServerName = "default";
 
-// The password of the token with this identifier, or none if it is not believed. It may refuse().
+// The password of the token with this identifier, or none if the token is not valid. It may call
+// refuse().
 using TokenPasswords = std::function<std::optional<std::string>(std::string_view identifier)>;
 
 struct SaslDisposal {

@@ -14,7 +14,8 @@ struct ByteBudget {
 // What one connection holds of a budget.
 class ByteClaim {
  public:
-  // Up to this much is outside the budget, so that large frames cannot crowd heartbeats out.
+  // A claim up to this size is not charged to the budget, so that large frames cannot crowd out
+  // heartbeats.
   static constexpr size_t kFreeBytes = size_t{64} << 10;
 
   explicit ByteClaim(ByteBudget& budget) : budget_(budget) {}
@@ -25,9 +26,9 @@ class ByteClaim {
   size_t bytes() const { return bytes_; }
   // False, with no effect, if the budget lacks the room.
   [[nodiscard]] bool grow(size_t bytes);
-  // The same for a reply, whose size is not its reader's fault: one may be larger than a budget
-  // that is otherwise unused, and no connection adds to more than a quarter of the budget. One
-  // that is no larger than its refusal would be always fits.
+  // Like grow(), but more lenient, since a client does not choose a reply's size. A reply larger
+  // than the whole budget fits if the budget is otherwise unused, and one no larger than a refusal
+  // always fits. But a connection that holds over a quarter of the budget may add no more.
   [[nodiscard]] bool grow_for_reply(size_t bytes);
   void shrink(size_t bytes);
 

@@ -12,7 +12,7 @@ struct ConnectionLimits {
   size_t per_address = 0;
 };
 
-// Counts one class of connections, on any number of threads. It must outlive its seats.
+// Limits one class of connections, across any number of threads. It must outlive its seats.
 class ConnectionQuota {
  public:
   using Seat = std::shared_ptr<void>;

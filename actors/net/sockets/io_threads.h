@@ -30,7 +30,7 @@ class IoThreads {
 
   // Each thread calls `work` once. A failure of its promise ends the process.
   IoThreads(size_t count, const Work& work);
-  // Cancels the work, each part on its own thread, and waits for that.
+  // Cancels each thread's work on that thread, and joins them all.
   ~IoThreads();
 
  private:
@@ -43,7 +43,7 @@ inline kj::Duration to_kj(Duration span) { return span.count() * kj::MICROSECOND
 
 // A failure whose description is this sentence.
 kj::Exception connection_failure(const std::string& sentence);
-// Its description, without the system call and source text that KJ puts before the cause.
+// The failure's description, without the system call and source text that KJ puts before the cause.
 std::string cause_of(const kj::Exception& failure);
 
 template <class Value = void>

@@ -37,7 +37,7 @@ class Listener {
 
 // The IP address at the other end.
 std::string peer_address_of(kj::AsyncIoStream& socket);
-// IPv4 in its own form, even if the socket's is IPv6.
+// An IPv4-mapped IPv6 address comes back as plain IPv4.
 Endpoint numeric_endpoint(const sockaddr& address, socklen_t length);
 
 }  // namespace heddle

@@ -8,7 +8,7 @@ namespace heddle {
 
 class Properties;
 
-// One of the places where the manager listens, and the key that moves it.
+// One of the addresses where the manager listens, and the key that configures it.
 struct ManagerAddress {
   std::string_view key;
   uint16_t default_port;

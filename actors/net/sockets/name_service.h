@@ -9,7 +9,7 @@
 // This machine's accounts and groups. Each call may block for seconds, as with LDAP.
 namespace heddle {
 
-// Its number, if it has no name.
+// The uid in decimal, if the account has no name.
 std::string system_account_name(uid_t id);
 std::optional<uid_t> system_account_id(const std::string& name);
 // The primary group first. None for a user with no account.

@@ -25,12 +25,13 @@ class ForwardingStream : public kj::AsyncIoStream {
   kj::Own<kj::AsyncIoStream> inner_;
 };
 
-// The stream as it was before its first byte was read.
+// Puts back a byte that was read from `rest`, so that the next reader sees the whole stream.
 kj::Own<kj::AsyncIoStream> with_first_byte(kj::byte first, kj::Own<kj::AsyncIoStream> rest);
 
-// For Cap'n Proto, which takes a frame in one read and sends it in one write. A large frame that
-// arrives counts against the budget, and fails the stream if it has no room or takes too long, as
-// does a large one that goes unread. What is written comes off `unread`, if that is given.
+// Bounds the memory of a Cap'n Proto connection, relying on it to read a frame in one call and
+// write it in one. A large incoming frame is charged to `arriving`. The stream fails if the budget
+// lacks the room, or if a large frame takes too long in either direction. Bytes that have been
+// written are released from `unread`, if that is given.
 kj::Own<kj::AsyncIoStream> metered(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
                                    Duration large_frame_within, ByteBudget& arriving,
                                    std::shared_ptr<ByteClaim> unread = nullptr);

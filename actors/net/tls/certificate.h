@@ -25,7 +25,7 @@ std::filesystem::path key_file(const std::filesystem::path& folder, LinkRole rol
 // Whom a certificate speaks for. Its common name is "ROLE HOST".
 struct CertificateHolder {
   LinkRole role = LinkRole::node;
-  std::string host;  // For an authority, only what tells it from others.
+  std::string host;  // For an authority, just a tag that tells it from others.
 
   static std::optional<CertificateHolder> parse(std::string_view common_name);
   std::string common_name() const;
@@ -49,7 +49,7 @@ class PrivateKey {
 
 class Certificate {
  public:
-  // At least one.
+  // Returns at least one, or throws.
   static std::vector<Certificate> read_all(const std::filesystem::path& file);
   // With no `issuer`, it signs itself.
   static Certificate issue(const CertificateHolder& holder, const PrivateKey& key,

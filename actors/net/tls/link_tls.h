@@ -27,14 +27,14 @@ class LinkTls {
 
   struct Accepted {
     kj::Own<kj::AsyncIoStream> stream;
-    std::string host;  // The one whose nodes the peer speaks for.
+    std::string host;  // The host that the peer's certificate names.
   };
   kj::Promise<Accepted> accept(kj::Own<kj::AsyncIoStream> socket);
   // It fails unless the peer is the manager at `host`.
   kj::Promise<kj::Own<kj::AsyncIoStream>> connect(kj::Own<kj::AsyncIoStream> socket,
                                                   const std::string& host);
 
-  // If its certificate, or the authority's, has under 30 days left.
+  // A warning if this daemon's certificate, or the authority's, has under 30 days left.
   std::optional<std::string> expiry_warning(Time now) const;
 
  private:
