@@ -23,9 +23,11 @@ class Gateway {
   Endpoint web_address() const;
   Endpoint hadoop_client_address() const;
 
-  // Tells every caller to ask another manager, and holds agents' links ready, until serve().
+  // Until serve(), tells every caller to ask another manager. Agents may connect and wait, so that
+  // they need not reconnect if this manager is elected.
   void stand_by(Host& host);
-  // `leader_web` is where browsers are sent meanwhile, if anywhere.
+  // Sets what a standby tells callers: why it does not lead, and where to redirect browsers, if
+  // anywhere.
   void set_standby_news(const std::string& reason, std::optional<Endpoint> leader_web);
   // Starts the I/O threads, and returns. They use `host` and `door` until stop() or the destructor.
   void serve(Host& host, FrontDoor& door);

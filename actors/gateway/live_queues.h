@@ -9,10 +9,10 @@
 
 namespace heddle::hadoop {
 
-// The plan's queues and those made since, each with what the scheduler last said of it.
+// The plan's queues and those created dynamically, each with the scheduler's latest report on it.
 class LiveQueues {
  public:
-  // `listed` must outlive it.
+  // The message that holds `listed` must outlive this object.
   LiveQueues(std::shared_ptr<const ClusterSettings> settings,
              capnp::List<wire::QueueReport>::Reader listed)
       : settings_(std::move(settings)), tree_(plan().tree) {
@@ -51,7 +51,7 @@ class LiveQueues {
     return plan().types.dense_of_declared(from_wire(amounts));
   }
 
-  // As the plan's calculator measures it. 0 if `whole` is nothing.
+  // `part` as a fraction of `whole`, by the plan's calculator. 0 if `whole` is zero.
   float part_of(const Resources& part, const Resources& whole) const {
     const size_t types = plan().calculator == Calculator::memory_only ? 1 : plan().types.size();
     float most = 0;

@@ -35,9 +35,10 @@ class LogReports {
   // Past this many pairs of an application and a node, the oldest applications are forgotten.
   explicit LogReports(size_t most_entries = 500'000) : most_entries_(most_entries) {}
 
-  // `not_started` says only that the application has run there.
+  // Records a node's report. `not_started` says only that the application has run there, and never
+  // replaces another status.
   void take(ApplicationId application, const std::string& node, LogStatus status);
-  // `expected` counts as `not_started` if it has said nothing.
+  // `expected` is a node that counts as `not_started` if it has not reported.
   Counts counts_of(ApplicationId application, const std::optional<std::string>& expected) const;
 
  private:
@@ -54,7 +55,7 @@ class LogReports {
 
 bool aggregates_logs(const Properties& site);
 
-// Sums the nodes' reports up to an application's status, under the settings of one moment.
+// Combines the nodes' reports into an application's status, under the settings at its construction.
 class LogAggregation {
  public:
   LogAggregation(const Environment& environment, const LogReports& reports);

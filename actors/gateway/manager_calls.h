@@ -17,10 +17,10 @@ struct CallPace {
   Duration answer_within = std::chrono::seconds(10);
 };
 
-// How any of the gateway's services puts a question to the manager's actors, from any I/O thread.
+// Sends requests from the gateway's services to the manager's actors. Any I/O thread may use it.
 class ManagerCalls {
  public:
-  // `token_service` is client_token_service()'s.
+  // `token_service` comes from client_token_service().
   ManagerCalls(FrontDoor& door, ReplyPorts& reply_ports, UserGroups& groups, CallPace pace = {},
                std::string token_service = {},
                std::shared_ptr<LogReports> log_reports = std::make_shared<LogReports>())
@@ -31,17 +31,18 @@ class ManagerCalls {
         tokens_(door.environment(), std::move(token_service)),
         log_reports_(std::move(log_reports)) {}
 
-  // Fails with one of Hadoop's errors, unless the caller may be the users that it names.
+  // Authenticates a caller, and finds its groups. Fails with one of Hadoop's errors if the caller
+  // may not act as the users that it names.
   kj::Promise<Caller> identify(kj::Timer& timer, Identity claim);
 
-  // Repeats the request until it is answered. If it is not in time, the answer is a wire::Reply
-  // with a retriable refusal. Requests that need no caller take an empty one. The answer lacks what
-  // view ACLs hide from the caller.
+  // Repeats the request until it is answered. On a timeout, the answer is a wire::Reply with a
+  // retriable refusal. What view ACLs hide from the caller is removed. Pass an empty `caller` for a
+  // request that needs none.
   kj::Promise<Message> ask(kj::Timer& timer, const Caller& caller, const Message& request);
   // For the gateway's own use: with no caller, and nothing hidden.
   kj::Promise<Message> ask_unfiltered(kj::Timer& timer, const Message& request,
                                       std::optional<Duration> within = {});
-  // The same for a message to a node's actor, which answers its sender.
+  // The same, but straight to a node's actor, which replies to the message's sender.
   kj::Promise<Message> ask_node(kj::Timer& timer, std::string_view node, const Message& message);
 
   const Environment& environment() const { return door_.environment(); }
@@ -63,12 +64,12 @@ class ManagerCalls {
   const std::shared_ptr<LogReports> log_reports_;
 };
 
-// Whose rights a call has.
+// The user whose rights a call has: the one that a proxy acts for, or else the caller.
 inline const User& acting_user(const Caller& caller) {
   return caller.proxy_for ? *caller.proxy_for : caller.user;
 }
 
-// A failure of identify() as a wire::Reply. Any other is thrown again.
+// Turns a failure of identify() into a wire::Reply. Any other failure is rethrown.
 Message refusal_of(kj::Exception&& failure);
 
 }  // namespace heddle

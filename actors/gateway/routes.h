@@ -5,7 +5,7 @@
 
 namespace heddle {
 
-// Each is in the file of its name, and its handlers keep `calls`.
+// Each is defined in the file of that name. The handlers refer to `calls`, which must outlive them.
 void add_page_routes(Router& router, WebCalls& calls);
 void add_monitoring_routes(Router& router, WebCalls& calls);
 void add_cluster_routes(Router& router, WebCalls& calls);
@@ -17,7 +17,7 @@ void add_attempt_routes(Router& router, WebCalls& calls);
 void add_change_routes(Router& router, WebCalls& calls);
 void add_proxy_routes(Router& router, WebCalls& calls);
 
-// Heddle's own, under /api/v1; see api_cluster_routes.cpp and its like.
+// Heddle's own routes, under /api/v1. They are defined in api/.
 namespace api {
 void add_cluster_routes(Router& router, WebCalls& calls);
 void add_node_routes(Router& router, WebCalls& calls);

@@ -6,8 +6,8 @@
 
 namespace heddle::hadoop {
 
-// A wire::MasterSubmission. It refuse()s one that is malformed or past a limit; whether a queue
-// takes it is for the manager to say.
+// Translates YARN's submission into a wire::MasterSubmission. Calls refuse() if it is malformed or
+// exceeds a limit; whether a queue accepts it is for the manager to decide.
 Message translate_submission(const pb::Submission& submission, const Configuration& configuration);
 
 }  // namespace heddle::hadoop

@@ -21,7 +21,7 @@ std::string yarn_name(wire::QueueState state);
 // "SPARK", or "HEDDLE" for a job of tasks.
 std::string_view type_of(wire::ApplicationSummary::Reader summary);
 
-// The attempt that a container's id names.
+// The attempt number in a container's id. A job of tasks has no attempts, and shows 1.
 inline uint32_t attempt_of(wire::ContainerReport::Reader container) {
   return std::max(container.getAttempt(), 1U);
 }
@@ -33,7 +33,8 @@ inline bool is_live(wire::ApplicationSummary::Reader summary) {
 }
 // Whether `path` is the queue `ancestor`, or lies under it.
 bool lies_within(std::string_view path, std::string_view ancestor);
-// Whether a list of this queue's applications has it. The name is a path, or the end of one.
+// Whether a listing of the queue `name` includes this application. `name` is a path, or the end of
+// one.
 bool answers_to_queue(wire::ApplicationSummary::Reader summary, const std::string& name);
 
 // "http://HOST:PORT", of the proxy through which applications' own pages are reached.
@@ -43,7 +44,7 @@ std::string proxy_url(std::string_view origin, ApplicationId application);
 
 // "2030-01-31T09:30:00.000+0000", or "UNLIMITED" for 0.
 std::string deadline_text(int64_t micros);
-// It refuse()s a time that is malformed or past.
+// Calls refuse() for a time that is malformed, past, or over 100 years away.
 int64_t parse_deadline(const std::string& text);
 
 }  // namespace heddle::hadoop

@@ -7,8 +7,8 @@
 
 namespace heddle {
 
-// How a route puts a question to the manager's actors. A refusal becomes the HTTP answer, so `then`
-// sees none; it may throw one of its own.
+// Sends a route's requests to the manager's actors. A refusal becomes the HTTP answer without
+// reaching `then`, which may itself throw a WebRefusal.
 class WebCalls {
  public:
   using Then = std::function<WebAnswer(const Message& reply)>;
@@ -18,30 +18,31 @@ class WebCalls {
   WebCalls(ManagerCalls& manager, ReplyPorts& reply_ports, const WebGuard& guard)
       : manager_(manager), reply_ports_(reply_ports), guard_(guard) {}
 
-  // A route's handler, from a function that needs these calls.
+  // Makes a route's handler from a function that takes this object as its first argument.
   std::function<WebAnswer(const WebRequest&)> with(WebAnswer (*answer)(WebCalls&,
                                                                        const WebRequest&)) {
     return [this, answer](const WebRequest& request) { return answer(*this, request); };
   }
 
-  // Refuses the request, unless it may be from the user that it names.
+  // Authenticates the request, and refuses it if its sender may not act as the user that it names.
   WebAnswer identify(const WebRequest& request, ThenCaller then);
 
-  // As its user only where view ACLs bear on the answer.
+  // ask() authenticates the request only if view ACLs affect the answer; ask_as_user() always does.
   WebAnswer ask(const WebRequest& request, const Message& question, Then then);
   WebAnswer ask_as_user(const WebRequest& request, const Message& question, Then then);
-  // For `&wire::Request::Builder::setNodes` and its like.
+  // For a request with no arguments: pass `&wire::Request::Builder::setNodes` or the like.
   WebAnswer ask(const WebRequest& request, void (wire::Request::Builder::*kind)(capnp::Void),
                 Then then);
-  // For the application that the route's first capture names. Only its viewers get containers.
+  // Gets the report of the application that the route's first capture names. With
+  // `with_containers`, a user who may not view it is refused.
   WebAnswer ask_application(const WebRequest& request, ThenReport then,
                             bool with_containers = false);
-  // The same, whoever asks.
+  // The same without containers, and ignoring view ACLs.
   WebAnswer ask_application_unfiltered(const WebRequest& request, ThenReport then);
   // Asks the metrics actor once. If it refuses or is late, `then` gets an empty message.
   WebAnswer ask_metrics(const WebRequest& request, const Message& question, Duration within,
                         Then then);
-  // The same, but it answers 503 by itself.
+  // The same, but it applies view ACLs, and answers 503 if the metrics actor refuses or is late.
   WebAnswer ask_views(const WebRequest& request, const Message& question, Then then);
   // `then` gets a wire::Overview.
   WebAnswer ask_overview(const WebRequest& request, Then then);

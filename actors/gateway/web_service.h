@@ -16,7 +16,8 @@ class WebService {
   WebService(ManagerCalls& calls, ReplyPorts& reply_ports, const WebGuard& guard);
   ~WebService();
 
-  // On any I/O thread. A long list takes milliseconds to write, so best on one of its own.
+  // Call it on any I/O thread. A long list takes milliseconds to write, so prefer a thread that
+  // serves no heartbeats.
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::AsyncIoContext& io,
                           const std::string& peer, std::optional<LocalAccount> account = {});
 

@@ -6,7 +6,7 @@
 
 namespace heddle::api {
 
-// Writes the values that the routes of /api/v1 share, into the object that is open.
+// A JsonWriter that also writes the kinds of value that the routes of /api/v1 share.
 class Writer : public JsonWriter {
  public:
   using Amounts = capnp::List<wire::Amount>::Reader;
@@ -29,7 +29,7 @@ class Writer : public JsonWriter {
 
 using WriteFindings = std::function<void(Writer&, wire::Findings::Reader)>;
 
-// Puts a query to the metrics actor, and answers with what `write` makes of the findings.
+// Sends a query to the metrics actor, and answers with the JSON that `write` makes of the result.
 WebAnswer answer_from_views(WebCalls& calls, const WebRequest& request,
                             const std::function<void(wire::Query::Builder)>& fill,
                             WriteFindings write);

@@ -12,7 +12,8 @@ struct ClientLimits {
   Duration idle = std::chrono::seconds(60);
   int calls_per_connection = 16;
   size_t bytes_in_flight = size_t{512} << 20;  // Of all requests together.
-  // Large frames, over all connections: those on their way in, and replies that are still unread.
+  // Budgets for large frames, over all connections: requests that are still arriving, and replies
+  // that are still unread.
   size_t arriving_bytes = size_t{512} << 20;
   size_t unread_bytes = size_t{256} << 20;
   Duration large_frame_within = std::chrono::seconds(60);
@@ -25,7 +26,7 @@ class ClientService {
  public:
   explicit ClientService(ManagerCalls& calls, const ClientLimits& limits = {});
 
-  // On any I/O thread. With a `refusal`, every call gets that.
+  // Call it on any I/O thread. If `refusal` is set, every call is refused with that sentence.
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
                           const std::string& peer, std::optional<std::string> refusal,
                           std::optional<LocalAccount> account = {});

@@ -7,11 +7,12 @@
 
 namespace heddle {
 
-// An application's pages come from the manager's address, so the browser is told to give them an
-// opaque origin instead. That also cuts them off from their own data and from storage. A script
-// that is put into each page mends both: it adds the application's page key to the page's requests,
-// and only an answer to a request with that key may be read across origins. No other site, and no
-// other application, can read a page to learn its key.
+// The proxy serves an application's pages from the manager's address, where their scripts could use
+// the viewer's rights. So the browser is told to sandbox them in an opaque origin. That also cuts
+// them off from their own data and from storage, which a script put into each page repairs: it adds
+// the application's page key to the page's requests, and only an answer to a request with that key
+// may be read across origins. No other site, and no other application, can read a page to learn its
+// key.
 class PageSandbox {
  public:
   static constexpr const char* kScriptPath = "/static/sandbox.js";
@@ -19,7 +20,7 @@ class PageSandbox {
 
   PageSandbox();
 
-  // The query without the key, and whether it held this application's.
+  // The query without the page key, and whether that key was this application's.
   std::pair<std::string, bool> take_key(ApplicationId application, const std::string& query) const;
   std::string with_key(ApplicationId application, std::string url) const;
 

@@ -9,8 +9,8 @@
 
 namespace heddle {
 
-// Where an application's pages may be. A master could otherwise have the manager fetch from any
-// address that the manager can reach.
+// The addresses from which the proxy may fetch an application's pages. A master could otherwise
+// make the manager fetch from any address that the manager can reach.
 struct PagePlaces {
   static constexpr std::string_view kNetworksKey = "heddle.web.proxy-networks";
 
@@ -18,10 +18,10 @@ struct PagePlaces {
   std::vector<std::string> networks;  // CIDR blocks.
 };
 
-// Fails unless the server's address is in one of the places.
-// Connects from the address of `source_host`, if that is one of this machine's and can reach the
-// server: a master's filter (Hadoop's AmIpFilter) knows the proxy by that address alone.
-// The names are looked up on a thread that nobody waits for, which holds `permit` while it runs.
+// Fails unless the server's address is in `places`. Connects from the address of `source_host`, if
+// that is one of this machine's and can reach the server, since a master's filter (Hadoop's
+// AmIpFilter) recognizes the proxy by that address alone. Names are resolved on a detached thread,
+// which holds `permit` while it runs so that such threads are bounded.
 kj::Promise<kj::Own<kj::AsyncIoStream>> connect_from(kj::AsyncIoContext& io,
                                                      const std::string& source_host,
                                                      const Endpoint& server,

@@ -13,8 +13,8 @@ struct VisitTerms {
   std::string target;  // The path and query to ask for.
   bool keyed = false;  // The request held the application's page key.
   std::string source_host;
-  Duration patience{};           // For the answer's start, and then again for its rest.
-  std::shared_ptr<void> permit;  // Held for as long as the visit costs anything.
+  Duration patience{};           // The timeout for the answer's start, and again for its rest.
+  std::shared_ptr<void> permit;  // Counts toward the limit on concurrent visits while it is held.
   std::string viewer;
   PagePlaces places;
 };

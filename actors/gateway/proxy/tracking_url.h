@@ -12,21 +12,22 @@ namespace heddle {
 struct TrackingUrl {
   bool https = false;
   Endpoint server;
-  std::string path;  // Empty, or from its slash.
+  std::string path;  // Empty, or beginning with a slash.
   std::string query;
 
-  // With no scheme it is HTTP, as in YARN. None for any other scheme, a user's name, or a byte that
-  // does not belong in a URL.
+  // With no scheme it is HTTP, as in YARN. None for a scheme other than HTTP and HTTPS, a URL with
+  // a user name, or a byte that does not belong in a URL.
   static std::optional<TrackingUrl> parse(std::string_view text);
 
-  // The path and query of the page that is at `rest` (empty, or from its slash) below this one.
+  // The path and query of the page at `rest` below this one. `rest` is empty or begins with a
+  // slash.
   std::string target(std::string_view rest, std::string_view more_query) const;
   std::string origin() const;
 };
 
-// Whether a path or query is printable ASCII, and so can change nothing else in a request's line.
+// Whether a path or query is printable ASCII, and so cannot inject anything into a request.
 bool is_url_text(std::string_view text);
-// Whether a server could take the path, under any of its spellings, to lead up a level.
+// Whether a server could read any part of the path as "..", once it is unescaped.
 bool leads_upward(std::string_view path);
 
 }  // namespace heddle

@@ -7,11 +7,11 @@
 
 namespace heddle {
 
-// Heddle's applications pass through the first three before anyone can see them.
+// YARN's names, all valid in a filter. No application of Heddle's is ever seen in the first three.
 inline constexpr std::array kYarnApplicationStates = {
     "NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"};
 
-// The parameters of /ws/v1/cluster/apps. One that is empty lets everything through.
+// The parameters of /ws/v1/cluster/apps. An empty one filters nothing out.
 struct RestFilter {
   // Throws WebRefusal.
   explicit RestFilter(const WebRequest& request);

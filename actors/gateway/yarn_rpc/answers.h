@@ -8,7 +8,7 @@
 namespace heddle::hadoop {
 
 std::string_view error_class_of(wire::Refusal::Reader refusal);
-// Gives it back, unless it is a refusal.
+// Returns `answer`, or throws Hadoop's error for it if it is a refusal.
 Message unless_refused(const Message& answer);
 
 // One call on the client protocol, from a caller who has been identified.
@@ -24,8 +24,8 @@ struct ClientCall {
 Handler client_method(ManagerCalls& manager,
                       kj::Promise<std::string> (*answer)(const ClientCall&, const Call&));
 
-// Methods of Hadoop's that Heddle lacks. With HA, a client that is told that there is no such
-// method fails over for a quarter of an hour, so these get a YarnException.
+// Handlers for methods of Hadoop's that Heddle lacks. They throw a YarnException, since with HA a
+// client that is told "no such method" keeps failing over for a quarter of an hour.
 Methods absent_methods(std::initializer_list<const char*> names);
 
 Message applications_wanted();

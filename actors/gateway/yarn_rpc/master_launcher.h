@@ -8,8 +8,8 @@
 
 namespace heddle {
 
-// Starts masters on stock NodeManagers with startContainers, on a thread of its own. It is the real
-// side of the port kMasterLauncher.
+// Starts masters on stock NodeManagers with startContainers, on a thread of its own. It serves the
+// port kMasterLauncher in a real cluster.
 class MasterLauncher {
  public:
   MasterLauncher(Host& host, const Environment& environment);
@@ -22,7 +22,8 @@ class MasterLauncher {
 
   Host& host_;
   const Environment& environment_;
-  std::shared_ptr<Backlog> backlog_;  // The port may outlive this by a call.
+  // Shared with the port, which may still be in a call when this is destroyed.
+  std::shared_ptr<Backlog> backlog_;
   IoThreads thread_;
 };
 

@@ -5,7 +5,7 @@
 
 namespace heddle::hadoop {
 
-// What yarn.resourcemanager.scheduler.address serves, and to whom.
+// What yarn.resourcemanager.scheduler.address serves, and the check of its callers' tokens.
 Protocols master_protocols(ManagerCalls& manager);
 TokenPasswords master_passwords(const ManagerCalls& manager);
 

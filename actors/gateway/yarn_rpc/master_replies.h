@@ -15,7 +15,7 @@ class MasterReplies {
   MasterReplies(const Environment& environment, const pb::MasterIdentifier& master);
 
   std::string registration(wire::MasterTerms::Reader terms);
-  // Each of the requests in `updates` gets an error.
+  // Heddle does not update containers, so each of the requests in `updates` gets an error.
   std::string allocation(wire::Allocation::Reader allocation,
                          const google::protobuf::RepeatedPtrField<std::string>& updates);
 
