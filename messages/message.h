@@ -11,8 +11,8 @@
 
 namespace heddle {
 
-// For `switch (message.type())`. It is the schema's id for the struct, so it follows the struct's
-// name: one that crosses a link keeps its name for good.
+// For `switch (message.type())`. It is the schema's id for the struct, which is derived from the
+// struct's name. So a struct that crosses a link must never be renamed.
 template <class Body>
 inline constexpr uint64_t kType = capnp::typeId<Body>();
 
@@ -36,8 +36,8 @@ class Message {
     return make<Body>([](auto) {});
   }
 
-  // A deep copy. It visits every pointer within the reader's own limits, and throws kj::Exception
-  // at a bad one, so this is also how foreign data comes in.
+  // A deep copy. It checks every pointer, within the reader's own limits, and throws kj::Exception
+  // at a bad one, so use it to take in untrusted data too.
   template <class Reader>
   static Message copy_of(Reader body) {
     return copy_of(kType<capnp::FromReader<Reader>>, capnp::AnyStruct::Reader(body));
@@ -52,7 +52,8 @@ class Message {
   explicit operator bool() const { return words_ != nullptr; }
   uint64_t type() const { return words_ ? words_[kTypeWord] : 0; }
 
-  // The reader lives as long as any copy of this message. It has no traversal budget to use up.
+  // The reader is valid as long as any copy of this message lives. It has no traversal limit, so it
+  // can be read any number of times.
   template <class Body>
   typename Body::Reader as() const {
     KJ_IREQUIRE(type() == kType<Body>);
@@ -65,7 +66,8 @@ class Message {
   static constexpr size_t kLengthWord = 1;
   static constexpr size_t kHeaderWords = 2;
 
-  // A zeroed segment from this thread's stock. A builder zeroes again only what it has used.
+  // A zeroed first segment for a builder, borrowed from a thread-local pool. The builder clears
+  // only the part that it used, so reuse is cheap.
   class Scratch {
    public:
     Scratch();

@@ -4,7 +4,7 @@
 
 namespace heddle {
 
-// It no longer counts toward the cluster's size.
+// Whether the node no longer counts toward the cluster's size.
 inline bool has_left(wire::NodeReport::Reader node) {
   const wire::NodeState state = node.getState();
   return state == wire::NodeState::LOST || state == wire::NodeState::DECOMMISSIONED ||

@@ -9,8 +9,8 @@
 // Hadoop's file of tokens and secrets, which is also how a launch context carries them.
 namespace heddle::hadoop {
 
-// Reads either version, and ignores what follows it: Spark pads its own with zeros. No bytes at all
-// are no credentials. None if it is damaged.
+// Reads either version of the format, and ignores trailing bytes, since Spark pads with zeros.
+// Empty input gives empty credentials. None if it is damaged.
 std::optional<pb::Credentials> read_credentials(std::string_view bytes);
 // In the older version, which every release of Hadoop reads.
 std::string write_credentials(const pb::Credentials& credentials);

@@ -16,8 +16,8 @@ struct MasterLaunchTerms {
   wire::MasterKey::Reader key;
 };
 
-// A submitted ContainerLaunchContext, with the token and the variables that a master expects. The
-// gateway has checked that it, and the credentials in it, can be read.
+// Adds the token and the variables that a master expects to a submitted ContainerLaunchContext. The
+// context and its credentials must be readable, which the gateway checks at submission.
 std::string prepare_master_launch(std::string_view context, const MasterLaunchTerms& terms);
 
 }  // namespace heddle::hadoop

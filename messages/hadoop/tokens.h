@@ -12,11 +12,13 @@
 // names.
 namespace heddle::hadoop {
 
-// A node is given keys of its own, made from the cluster's, so that it can sign for no other.
+// Each node gets keys of its own, derived from the cluster's, so that it cannot forge tokens for
+// another node.
 class KeyOfNode {
  public:
   KeyOfNode(wire::MasterKey::Reader clusters, std::string_view node);
-  // Not the cluster key's own: a NodeManager ignores a new secret under an id that it holds.
+  // Differs from the cluster key's id, since a NodeManager that already holds a key with that id
+  // would ignore the new secret.
   static int32_t id_for(wire::MasterKey::Reader clusters) { return clusters.getId() ^ (1 << 30); }
   wire::MasterKey::Reader get() const { return key_.as<wire::MasterKey>(); }
 
@@ -24,17 +26,17 @@ class KeyOfNode {
   Message key_;
 };
 
-// Each puts the key's id in the identifier.
+// Each makes a signed token, with the key's id in its identifier.
 pb::Token master_token(const pb::AttemptId& attempt, wire::MasterKey::Reader key);
 pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::string_view user,
                      wire::MasterKey::Reader key);
 pb::Token container_token(pb::ContainerIdentifier identifier, wire::MasterKey::Reader key);
-// The same, for a caller that makes many and reuses its records.
+// The same, for a caller that makes many tokens and reuses the records to save allocations.
 void sign_node_token(pb::NodeIdentifier& identifier, wire::MasterKey::Reader key, pb::Token& out);
 void sign_container_token(pb::ContainerIdentifier& identifier, wire::MasterKey::Reader key,
                           pb::Token& out);
 
-// For a holder of keys that are no longer in a ring.
+// These take a single key, so they also work with one that has left its ring.
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key);
 bool is_signed_with(const pb::Token& token, wire::MasterKey::Reader key);
 
