@@ -27,7 +27,7 @@ struct Option {
 struct Subcommand {
   std::string name;  // "check", or "fault add" within a group.
   std::string summary;
-  std::string group_summary;  // Of the whole group. One of its members gives it.
+  std::string group_summary;  // The summary of its whole group. Only one member need set it.
   std::vector<Option> options;
   bool prints_data = false;    // Takes --json.
   bool takes_command = false;  // Needs "-- COMMAND...".
@@ -35,12 +35,12 @@ struct Subcommand {
   std::function<int(const Arguments&)> run;
 };
 
-// Those that it declares, and --json if it prints data.
+// The options that the subcommand declares, and --json if it prints data.
 std::vector<Option> own_options(const Subcommand& subcommand);
-// Those that every subcommand takes.
+// The options that every subcommand takes.
 std::vector<Option> shared_options();
 
-// Adds a subcommand to the program, from the file in tools/ that defines it:
+// Adds a subcommand to the program, from the file in tools/commands/ that defines it:
 //   const Registration kCheck({.name = "check", .summary = "...", .run = check});
 // One without a summary is left out of the help, the man page and completion.
 struct Registration {

@@ -6,8 +6,8 @@
 
 namespace heddle {
 
-// Users' text as one line that cannot steer a terminal: control characters and direction overrides
-// become escapes, and bytes that are not UTF-8 become U+FFFD.
+// Makes untrusted text one line that is safe for a terminal: control characters and direction
+// overrides become escapes, and bytes that are not UTF-8 become U+FFFD.
 std::string printable(std::string_view text);
 // The same, but it keeps line breaks and tabs.
 std::string printable_lines(std::string_view text);

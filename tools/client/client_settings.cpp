@@ -10,7 +10,8 @@ namespace heddle {
 ClientSettings client_settings(const Arguments& arguments) {
   const Configuration configuration = load_site(arguments.configuration_source());
   const Properties& site = configuration.site;
-  // The address may be in the part that could not be read, and a guess might be another cluster's.
+  // After an error, insist on a configured address: it may be in the part that could not be read,
+  // and the default might be another cluster's.
   if (!configuration.errors.empty() && !site.text(kClientAddress.key)) {
     throw InputError(configuration.errors.front());
   }

@@ -10,12 +10,12 @@
 namespace heddle {
 
 struct ClientSettings {
-  std::vector<Endpoint> manager;  // And its standbys.
+  std::vector<Endpoint> manager;  // The leader and its standbys.
   // How long a command that follows a job waits for a manager that has gone away.
   Duration patience{};
 };
 
-// Throws InputError. A broken queue file is no concern of a client's.
+// Throws InputError. Queue files are not read, so a broken one does not stop a client.
 ClientSettings client_settings(const Arguments& arguments);
 
 // The positional argument APP, and its value.

@@ -10,7 +10,7 @@
 namespace heddle {
 namespace {
 
-// A container's own streams, in the order in which they are written. The launch's come first.
+// These logs are shown first, in this order, so that the launch's output precedes the program's.
 constexpr std::array<std::string_view, 4> kStandardLogs{"prelaunch.out", "prelaunch.err", "stdout",
                                                         "stderr"};
 
@@ -135,7 +135,7 @@ LogLines ContainerLog::lines_of(const std::string& name) const {
 ContainerLog::Progress ContainerLog::take_file(wire::LogChunk::Reader chunk, LogSink& sink) {
   File& file = files_.at(unread_.front());
   if (!std::exchange(file.was_missing, chunk.getMissing()) && chunk.getMissing()) {
-    // It may have been renamed, or the whole folder may have expired. A new listing tells.
+    // The file may have been renamed, or the whole folder may have expired. List again to find out.
     unread_.clear();
     return {.more = true};
   }

@@ -10,7 +10,7 @@ namespace heddle {
 struct ContainersWithLogs {
   // A wire::ContainerReport of each, with only its id, attempt and node, and kNoTaskIndex.
   std::map<uint64_t, Message> reports;
-  size_t silent_agents = 0;  // Out of reach, or of a release that cannot say.
+  size_t silent_agents = 0;  // Agents that are out of reach, or too old to list logs.
 };
 
 // Asks every agent which of the application's containers it has logs of, as the manager forgets

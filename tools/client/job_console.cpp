@@ -79,7 +79,7 @@ void JobConsole::send(const Channel& channel, std::string bytes) {
   queue_.add(size, [to = channel.descriptor, bytes = std::move(bytes)] { write_fully(to, bytes); });
 }
 
-// To standard error. Unlike a task's bytes, it may fail.
+// Writes to standard error. Unlike with a task's output, a failure is ignored.
 void JobConsole::send_decoration(std::string text) {
   const size_t size = text.size();
   queue_.add(size, [text = std::move(text)] { std::fputs(text.c_str(), stderr); });

@@ -11,14 +11,14 @@
 
 namespace heddle {
 
-// Of a container that the manager no longer lists.
+// The task index of a container that the manager no longer lists.
 inline constexpr uint32_t kNoTaskIndex = UINT32_MAX;
 
-// Whose bytes these are.
+// The container and log that some output came from.
 struct LogSource {
   uint64_t container = 0;
   uint32_t task = 0;
-  wire::LogStream stream{};  // Which of ours they go to.
+  wire::LogStream stream{};  // Which of this process's streams it goes to.
   std::string file;          // In its log folder. Empty for its standard output and error.
   std::string container_name;
 
@@ -32,23 +32,24 @@ class LogSink {
  public:
   virtual ~LogSink() = default;
   virtual void write(const LogSource& source, std::string_view text) = 0;
-  // That log has ended in the middle of a line.
+  // Called when the log has ended without a final line break.
   virtual void end_unfinished_line(const LogSource& /*source*/) {}
   virtual void notice(std::string_view sentence) = 0;
-  // False while no more should be read for it. This and flush() throw OutputClosed.
+  // False while the sink is backed up, so that no more should be read. This and flush() throw
+  // OutputClosed.
   virtual bool has_room() { return true; }
   virtual void flush() {}
 };
 
-// Standard output and error, shared by the tasks' lines, our notices and a line of progress. No
-// call but flush() waits for their readers.
+// Standard output and error, shared by the tasks' lines, this command's notices and a line of
+// progress. Only flush() blocks on a slow reader.
 class JobConsole final : public LogSink {
  public:
   struct Style {
     // On a terminal, each line then starts with its task's index. Through a pipe, a job of one task
     // gives exactly the bytes that it wrote, even without a final line break.
     bool many_tasks = false;
-    // For a terminal that shows a job which may be somebody else's.
+    // Set it when the job may be another user's, whose output must not control this terminal.
     bool escape_controls = false;
   };
 
@@ -71,7 +72,7 @@ class JobConsole final : public LogSink {
     int descriptor;
     bool is_terminal;
     std::optional<std::pair<uint64_t, std::string>> unfinished_line_of;  // A container and a file.
-    std::string heading;  // The last, once a named file has needed one.
+    std::string heading;  // The last one written. Empty until a named file needs one.
   };
 
   Channel& channel_of(const LogSource& source);

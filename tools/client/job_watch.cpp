@@ -16,7 +16,8 @@ constexpr Duration kWatchTick = std::chrono::milliseconds(20);
 constexpr Duration kStatusRetry = std::chrono::milliseconds(200);
 constexpr Duration kMentionOutageAfter = std::chrono::seconds(3);
 constexpr Duration kAskWhyAfter = std::chrono::seconds(3);
-// A container on a node that is out of reach counts as running until the node expires.
+// A container on a node that is out of reach counts as running until the node expires, so the wait
+// after the job's end is bounded.
 constexpr Duration kWaitForContainersToStop = std::chrono::seconds(20);
 
 std::string describe_exit(wire::ContainerReport::Reader container) {
@@ -98,7 +99,8 @@ class JobWatch {
   }
 
   void ask_what_is_due() {
-    // Also after the end, while logs are read: it tells a manager's outage from a node's.
+    // Keep asking after the job's end, while logs are read, to tell a manager's outage from a
+    // node's.
     if (!asking_status_ && Clock::now() >= status_due_) ask_status();
     logs_.poll();
     if (settings_.narrate && console_.shows_progress() && report_ && !ended_at_ && !asking_why_ &&
@@ -171,15 +173,16 @@ class JobWatch {
       why_due_ = Clock::now() + kAskWhyAfter;
       if (!reply.as<wire::Reply>().isReasons() || ended_at_) return;
       for (const auto reason : reply.as<wire::Reply>().getReasons()) {
-        if (reason.getCode() == "nothing_pending") continue;  // The wait ended as we asked.
+        if (reason.getCode() == "nothing_pending") continue;  // The wait had just ended.
         if (!reasons_told_.insert(reason.getCode()).second) continue;
         console_.notice(fmt::format("waiting: {}", view(reason.getMessage())));
       }
     });
   }
 
-  // The tasks of a killed job go unmentioned, as its ending says it all. So do the containers of
-  // a master, which alone knows what their statuses mean.
+  // Reports a container's failure. A killed job's tasks are left out, since the job's own ending
+  // explains them. So are a master's containers, since only the master knows what their statuses
+  // mean.
   void tell_of_exit(wire::ContainerReport::Reader container) {
     const int32_t status = container.getExitStatus();
     const bool masters_own =
@@ -213,7 +216,7 @@ class JobWatch {
     std::string cause = report().getDiagnostics();
     if (summary.getFinalStatus() == wire::FinalStatus::FAILED && !exits_told_.empty() &&
         !summary.hasAttempt()) {
-      // Its diagnostics would repeat a task's, which were just shown.
+      // The job's diagnostics would repeat a task's, which were just shown.
       cause = fmt::format(
           "{} of {} succeeded", report().getTasksSucceeded(),
           summary.getTasks() == 1 ? "1 task" : fmt::format("{} tasks", summary.getTasks()));
@@ -226,7 +229,7 @@ class JobWatch {
   JobConsole& console_;
   const WatchSettings settings_;
   LogFollower logs_;
-  Message report_;  // The latest wire::Reply that held one.
+  Message report_;  // The latest wire::Reply that held a report.
   bool asking_status_ = false;
   bool asking_why_ = false;
   bool mentioned_outage_ = false;

@@ -9,13 +9,13 @@ namespace heddle {
 
 struct WatchSettings {
   ApplicationId application;
-  Duration patience{};  // With a manager that is out of reach.
+  Duration patience{};  // How long to wait for a manager that is out of reach.
   bool show_output = false;
   LogChoice logs;
   std::optional<uint32_t> only_task;
   std::optional<uint64_t> only_container;
-  // Progress on a terminal, each failed task's diagnostics, and how a failed job ended. Without it
-  // the output is all that is wanted, and a refusal to show that ends the watch.
+  // Also show progress on a terminal, each failed task's diagnostics, and how a failed job ended.
+  // Without it only the output is wanted, so a refusal to show that ends the watch.
   bool narrate = false;
 };
 

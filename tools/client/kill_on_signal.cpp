@@ -59,7 +59,7 @@ void KillOnSignal::await_signal(const std::stop_token& stop) const {
     print_notice(fmt::format("cannot kill {}: {}", to_string(application_), error.what()));
     std::_Exit(kExitFailed);
   }
-  sleep_while([] { return true; });  // Only this thread takes the second signal.
+  sleep_while([] { return true; });  // Stay alive: only this thread can take a second signal.
 }
 
 }  // namespace heddle

@@ -14,7 +14,8 @@ class KillOnSignal {
  public:
   KillOnSignal(const ClientSettings& settings, ApplicationId application);
 
-  // A signal that comes before this waits for it, as there may be no job to kill yet.
+  // Until this is called, the kill for a signal is held back, since there may be no job to kill
+  // yet.
   void job_submitted() { submitted_ = true; }
 
  private:

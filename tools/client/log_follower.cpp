@@ -14,7 +14,7 @@ constexpr size_t kMaxRequestsInFlight = 12;
 constexpr size_t kContainersPerRequest = 128;
 constexpr Duration kShortestIdlePause = std::chrono::milliseconds(20);
 constexpr Duration kLongestIdlePause = std::chrono::milliseconds(500);
-// Far within the time after which a supervisor takes its follower for gone.
+// Well within kFollowerPatience, after which a supervisor counts its follower as gone.
 constexpr Duration kBetweenReminders = std::chrono::seconds(1);
 constexpr size_t kContainersPerReminder = 2048;
 // Long enough for an agent to restart, or to find a restarted manager.
@@ -64,7 +64,7 @@ void LogFollower::poll() {
   due.resize(std::min(due.size(), kMaxRequestsInFlight - requests_in_flight_));
   for (auto* entry : due) {
     auto& [name, node] = *entry;
-    // A read reminds the containers that it covers.
+    // A read also serves as a reminder, but only for the containers that it covers.
     const bool covers_all = has_room && node.turns.size() <= kContainersPerRequest;
     const bool only_reminds = !covers_all && reminder_due(node) <= now;
     if (covers_all || only_reminds) node.reminder_due = now + kBetweenReminders;
@@ -86,7 +86,7 @@ void LogFollower::ask(const std::string& name, Node& node) {
     asked.push_back({node.turns.front(), is_complete, count});
     count += followed.log.cursors();
   }
-  node.due = Clock::time_point::max();  // Unless update() says meanwhile that there is news.
+  node.due = Clock::time_point::max();  // Until the reply, unless update() brings it forward.
   const auto fill = [&](capnp::List<wire::LogCursor>::Builder cursors) {
     for (const Asked& each : asked)
       followed_.at(each.container).log.ask(cursors, each.first_cursor);
@@ -100,7 +100,8 @@ void LogFollower::ask(const std::string& name, Node& node) {
 void LogFollower::remind(const std::string& name, Node& node) {
   std::vector<uint64_t> reminded;
   for (const uint64_t id : node.turns) {
-    // Any one keeps the logs of those that have ended from expiring.
+    // Ended containers need no reminder, but send at least one: any reminder keeps the
+    // application's logs on that node from expiring.
     if (reminded.empty() || !has_completed(followed_.at(id).report)) reminded.push_back(id);
     if (reminded.size() == kContainersPerReminder) break;
   }
@@ -145,7 +146,7 @@ void LogFollower::take_chunks(Node& node, const std::vector<Asked>& asked,
   ever_read_ = true;
   bool more = false;
   bool got_data = false;
-  std::vector<uint64_t> served;  // They go last, so that a talkative task starves no other.
+  std::vector<uint64_t> served;  // Queued last, so that a task with much output starves no other.
   for (unsigned i = 0; i < asked.size(); ++i) {
     const auto [id, was_complete, first_cursor] = asked[i];
     Followed& followed = followed_.at(id);
@@ -189,8 +190,8 @@ void LogFollower::take_refusal(Node& node, const std::vector<Asked>& asked,
     if (ran) {
       sink_.notice(fmt::format("cannot read the rest of task {}'s output: {}",
                                report.getTaskIndex(), view(refusal.getMessage())));
-      // A run that went with its node is done again from the start, so what it may have written
-      // last is no part of the job's output.
+      // A task that was lost with its node is rerun from the start, so whatever it wrote unseen
+      // does not count as lost output.
       const bool is_repeated =
           choice_.follower != 0 && report.getExitStatus() == exit_status::kAborted;
       lost_output_ |= !is_repeated || followed_.at(id).log.is_behind();

@@ -11,8 +11,9 @@
 namespace heddle {
 
 // Reads the logs of an application's containers as they grow, from several nodes at once, so that
-// one that is out of reach does not hold up the others. It reads only while the sink has room. With
-// a job's follower mark, it tells each node every second that its tasks should wait meanwhile.
+// one that is out of reach does not hold up the others. It reads only while the sink has room.
+// Given the job's follower id, it also reminds each node every second that the reader is there, so
+// that tasks pause at the log's cap rather than lose output.
 class LogFollower {
  public:
   using Clock = std::chrono::steady_clock;
@@ -26,7 +27,7 @@ class LogFollower {
   void update(wire::ContainerReport::Reader container);
   // Starts the requests that are due.
   void poll();
-  // What failed while the manager was away is not the nodes' fault.
+  // Restarts the nodes' timeouts. Call it while the manager is away, when failures are not theirs.
   void forgive_failures();
 
   bool drained() const { return nodes_.empty(); }
@@ -51,7 +52,7 @@ class LogFollower {
   };
   struct Asked {
     uint64_t container;
-    bool was_complete;  // Only then does the end of the log mean that there will be no more.
+    bool was_complete;  // When it was asked. Only then is the end of the log final.
     unsigned first_cursor;
   };
 

@@ -30,7 +30,8 @@ void LogLines::finish(LogSink& sink) {
   unfinished_line_.clear();
 }
 
-// The torn lines on both sides of the gap go with it, or they would pass for what the task wrote.
+// The partial lines on both sides of the gap are dropped too, or they would look like whole lines
+// of the task's.
 std::string_view LogLines::skip(Gap gap, std::string_view data, LogSink& sink) {
   const size_t line_break = data.find('\n');
   const size_t torn_bytes = line_break == data.npos ? 0 : line_break + 1;

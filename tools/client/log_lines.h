@@ -4,7 +4,7 @@
 
 namespace heddle {
 
-// A reader's place in one log. It turns chunks into whole lines, and tells of what is missing.
+// A reader's place in one log. It turns chunks into whole lines, and gives notice of any gaps.
 class LogLines {
  public:
   // A longer line is passed on in pieces.
@@ -16,14 +16,15 @@ class LogLines {
 
   const LogSource& source() const { return source_; }
   uint64_t offset() const { return offset_; }
-  // The node has told of bytes that are still to be read.
+  // Whether the node has reported bytes that are still to be read.
   bool is_behind() const { return end_ > offset_; }
   bool has_lost_bytes() const { return has_lost_bytes_; }
 
-  // It has this many bytes now. Fewer than were read means that its writer has begun it anew.
+  // Takes the log's current size. If that is less than was read, the writer has truncated it, and
+  // reading starts again from 0.
   void note_size(uint64_t end);
   void note_end(uint64_t end) { end_ = std::max(end_, end); }
-  // True if bytes before its data were missing.
+  // Passes on the chunk's whole lines. True if there was a gap before its data.
   bool take(wire::LogChunk::Reader chunk, LogSink& sink);
   // Passes on a last line that lacks a line break, or tells of bytes that are missing at the end.
   void finish(LogSink& sink);
@@ -42,7 +43,7 @@ class LogLines {
   uint64_t offset_ = 0;
   uint64_t end_ = 0;
   std::string unfinished_line_;
-  std::optional<Gap> last_gap_;  // With nothing after it yet, so it may still grow.
+  std::optional<Gap> last_gap_;  // A gap with no data after it yet, which may still grow.
   bool has_lost_bytes_ = false;
 };
 

@@ -40,7 +40,8 @@ std::string variable_or_empty(const char* name) {
 CallingNames calling_names(const std::optional<hadoop::pb::Token>& token) {
   CallingNames names{variable_or_empty("HADOOP_USER_NAME"), variable_or_empty("HADOOP_PROXY_USER")};
   const auto submitter = token ? hadoop::read_submitter(token->identifier()) : std::nullopt;
-  // A task inherits both variables from the proxy that submitted it.
+  // In a container, call as the token's submitter unless the variables name someone else. A task
+  // that a proxy submitted inherits the proxy's variables, which must not make it act as the proxy.
   if (submitter &&
       (names.proxy_for == submitter->user() || (names.user + names.proxy_for).empty())) {
     return {.user = submitter->user()};
@@ -83,7 +84,7 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
       if (token_) out.setToken(hadoop::token_text(*token_));
       fill(out);
     });
-    io_.waitScope.poll();  // The timer stands still while we are away from the loop.
+    io_.waitScope.poll();  // Updates the timer, which stands still while the loop is not running.
     calls_->add(exchange(request).then([this, on_reply = std::move(on_reply)](Message reply) {
       arrived_.emplace_back(on_reply, std::move(reply));
       if (wake_.get() != nullptr) wake_->fulfill();
@@ -109,7 +110,8 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
   }
 
   void pause(Duration span) { timer_.afterDelay(to_kj(span)).wait(io_.waitScope); }
-  // With several managers, one that is elected drops the connections that it had as a standby.
+  // Whether a retry is worth a short wait. With several managers it always is, since one that is
+  // elected drops the connections that it had as a standby.
   bool may_answer_soon() const {
     const auto& connection = managers_[leader_].connection;
     return managers_.size() > 1 || (connection && connection->answered);
@@ -132,8 +134,8 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
     bool from_leader = false;
   };
 
-  // One request's search for the leader. One that is cut off or frozen says nothing, so the others
-  // are asked meanwhile, again and again. Every request is safe to repeat.
+  // One request's search for the leader. A manager that is cut off or frozen never answers, so the
+  // others are asked repeatedly meanwhile. Every request is safe to repeat.
   class Search {
    public:
     Search(Loop& loop, Message request) : loop_(loop), request_(std::move(request)) {
@@ -219,7 +221,8 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
             },
             [this, which, &manager, used, request](kj::Exception&& failure) -> kj::Promise<Answer> {
               if (manager.connection == used) manager.connection.reset();
-              // The manager closes idle connections, and every request is safe to repeat.
+              // If this connection worked before, the manager may have closed it as idle, so try a
+              // new one.
               if (used->answered) return ask(which, request);
               return Answer{unreachable(manager.address, failure)};
             });

@@ -21,9 +21,10 @@ class Unavailable : public InputError {
   using InputError::InputError;
 };
 
-// The client link. It connects when first used, and again whenever it has to. It speaks as
-// $HADOOP_USER_NAME, else in a container as its submitter, else as the account; and for
-// $HADOOP_PROXY_USER if that is set. A thread may have one at a time.
+// The client link. It connects when first used, and again whenever it has to. It calls as
+// $HADOOP_USER_NAME, else in a container as its submitter, else as the account; and on behalf of
+// $HADOOP_PROXY_USER if that is set. A thread may have only one at a time, as each has an event
+// loop.
 class ManagerClient {
  public:
   using Fill = std::function<void(wire::Request::Builder)>;
@@ -35,16 +36,16 @@ class ManagerClient {
   explicit ManagerClient(Endpoint manager) : ManagerClient(std::vector{std::move(manager)}) {}
   ~ManagerClient();
 
-  // Returns a wire::Reply that is no refusal, or throws Unavailable or InputError. A manager that
-  // is there but busy gets a few seconds, and an election some more; one that is not there gets
-  // `patience`.
+  // Returns a wire::Reply that is not a refusal, or throws Unavailable or InputError. It retries
+  // for `patience`, but for at least a few seconds if the manager is busy, and longer during an
+  // election.
   Message call(const Fill& fill, Duration patience = {});
 
   // For several calls at once. `on_reply` runs within a later dispatch().
   void start(const Fill& fill, OnReply on_reply);
   // Waits up to `limit` for a reply, and hands over all that have come.
   void dispatch(Duration limit);
-  // No `on_reply` given so far will run.
+  // Cancels the calls in progress: no `on_reply` given so far will run.
   void abandon_calls();
 
  private:

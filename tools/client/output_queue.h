@@ -9,15 +9,15 @@
 
 namespace heddle {
 
-// Does writes in order, on a thread of its own, so that a command goes on talking to the manager
-// while its own reader is slow. After one has thrown, the others are dropped.
+// Runs writes in order, on a thread of its own, so that a command keeps talking to the manager
+// while the reader of its output is slow. After a write has thrown, the rest are dropped.
 class OutputQueue {
  public:
   OutputQueue() = default;
   // Waits for the writes.
   ~OutputQueue();
 
-  // It never waits, so the caller bounds the backlog.
+  // It never blocks, so the caller must bound the backlog.
   void add(size_t bytes, std::function<void()> write);
   // The bytes that have yet to be written. This and flush() throw what a write threw.
   size_t backlog();

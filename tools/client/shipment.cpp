@@ -38,7 +38,7 @@ fs::path place_of(const fs::path& typed) {
 class Packer {
  public:
   Packer() {
-    archive_write_set_format_gnutar(tar_.get());  // It takes long names as the bytes they are.
+    archive_write_set_format_gnutar(tar_.get());  // GNU tar stores long names as raw bytes.
     archive_write_set_bytes_per_block(tar_.get(), 0);
     const auto append = [](archive*, void* bytes, const void* data, size_t size) -> la_ssize_t {
       static_cast<std::string*>(bytes)->append(static_cast<const char*>(data), size);

@@ -88,7 +88,7 @@ SuspensionGuard::SuspensionGuard(const ClientSettings& settings, uint64_t follow
   dup2(own_stat_file.get(), kParentsStatFile);
   dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
   closefrom(STDERR_FILENO + 1);
-  // After a failure here the tasks run on, and `run` names what it has lost by that.
+  // If this fails, the tasks stop waiting, and `heddle run` reports any output that it has lost.
   const auto failure = kj::runCatchingExceptions([&] { watch_parent(settings, follower); });
   _exit(failure == nullptr ? 0 : 1);
 }
@@ -101,7 +101,7 @@ SuspensionGuard::~SuspensionGuard() {
 
 void SuspensionGuard::guard(ApplicationId application) const {
   if (child_ < 0) return;
-  if (write(to_child_.get(), &application, sizeof application) < 0) return;  // It has been killed.
+  if (write(to_child_.get(), &application, sizeof application) < 0) return;  // The child is gone.
 }
 
 }  // namespace heddle

@@ -8,11 +8,13 @@
 
 namespace heddle {
 
-// Keeps a job's tasks waiting for `run` while it is suspended, as by Ctrl-Z. A stopped process can
-// tell nobody that it is still there, so a child outside its session does that, and ends with it.
+// While `heddle run` is suspended, as by Ctrl-Z, keeps its tasks waiting for it so that no output
+// is dropped. A stopped process cannot send the reminders, so a child outside its session does. The
+// child ends with its parent.
 class SuspensionGuard {
  public:
-  // It forks, so make it before any thread or ManagerClient. Where that fails, it does nothing.
+  // It forks, so construct it before any thread or ManagerClient. If the fork fails, it does
+  // nothing.
   SuspensionGuard(const ClientSettings& settings, uint64_t follower);
   SuspensionGuard(const SuspensionGuard&) = delete;
   SuspensionGuard& operator=(const SuspensionGuard&) = delete;

@@ -56,7 +56,7 @@ class CsvTable {
   std::vector<Row> rows_;
 };
 
-// Users' text as a cell that a spreadsheet shows and never runs. CsvTable reads the text back.
+// Escapes untrusted text so that a spreadsheet never runs it as a formula. CsvTable undoes that.
 std::string csv_text_cell(std::string_view text);
 
 // Throws InputError if it cannot be read, or is over 256 MiB.

@@ -13,14 +13,16 @@ namespace heddle {
 // One run of a task. Its times count from the trace's time 0.
 struct LoggedRun {
   const TraceGroup* group = nullptr;
-  Duration asked{};  // Or when the task's last run was cut short.
+  Duration asked{};  // For a rerun, when the previous run was cut short.
   Duration started{};
   Duration ended{};
   int64_t memory_mb = 0;  // As granted.
   int64_t vcores = 0;
   int32_t exit_status = 0;
   bool first = false;
-  bool finishes = false;  // A lost node may run a task to its end too; only one run counts.
+  // Whether this run counts as the task's finish. A lost node may complete a task that is also
+  // rerun.
+  bool finishes = false;
 };
 
 struct QueueOutcome {
@@ -37,7 +39,7 @@ class RunLog {
 
   explicit RunLog(OnProgress on_progress) : on_progress_(std::move(on_progress)) {}
 
-  // A wire::StoreRequest.
+  // Takes a wire::StoreRequest, to learn each application's leaf.
   void watch_store(const Message& request);
   void program_changed(const ContainerRecord& record, const TraceGroup& group, Time origin);
 

@@ -8,14 +8,14 @@
 // Plots as inline SVG. The page's style sheet gives their colours: class cN is series N's.
 namespace heddle {
 
-// Any text, safe between tags and in a quoted attribute.
+// Escapes any text for use between tags or in a quoted attribute.
 std::string html_text(std::string_view text);
 
 // Runs from 0 to `end`, with a mark at each multiple of `step`.
 struct PlotAxis {
   double end = 1;
   double step = 1;
-  double unit = 1;  // Marks are written in these.
+  double unit = 1;  // Marks are labelled in multiples of this.
   std::string unit_name;
 
   static PlotAxis of_seconds(double most);
@@ -28,7 +28,7 @@ struct PlotSeries {
   std::vector<double> values;  // Means over equal parts of the time axis.
 };
 
-// The series lie on top of one another.
+// The series are stacked, so the top edge is their sum.
 std::string stacked_plot(std::string_view description, const std::vector<PlotSeries>& series,
                          const PlotAxis& time, const PlotAxis& amount,
                          std::optional<double> capacity);

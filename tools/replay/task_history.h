@@ -17,7 +17,7 @@ WaitFigures figures_of_waits(std::vector<Duration> waits);
 
 struct TaskFigures {
   int64_t finished = 0;
-  int64_t failed = 0;  // They used more memory than they asked for.
+  int64_t failed = 0;  // Killed for using more memory than they asked for.
   int64_t preempted = 0;
   int64_t evicted = 0;
   double makespan_s = 0;

@@ -26,12 +26,12 @@ class Daemon {
   // Once the log is too long, it moves to LOG.1, in place of the last one.
   void cap_log();
 
-  // It keeps failing by itself as soon as it has started.
+  // Whether it keeps failing right after its start, so that restarting is pointless.
   bool is_hopeless() const;
   bool is_due() const { return pid_ == 0 && !is_hopeless() && Clock::now() >= restart_at_; }
   // "exited with status 1"
   const std::string& last_exit() const { return last_exit_; }
-  // That, with the last thing that it wrote and where to find the rest.
+  // last_exit(), with the last thing that it logged and where to find the rest.
   std::string explain_exit() const;
 
  private:

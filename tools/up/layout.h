@@ -11,8 +11,8 @@
 
 namespace heddle {
 
-// A local cluster's folder and addresses. While it lives, no other `heddle up` has the folder, and
-// the kernel gives its ports to no one else, so a restart finds them free.
+// A local cluster's folder and addresses. While this object lives, the folder is locked against
+// another `heddle up`, and the ports are reserved, so that a restarted daemon finds them free.
 class Layout {
  public:
   using Path = std::filesystem::path;
@@ -55,7 +55,7 @@ class Layout {
   std::vector<Endpoint> node_webs_;
 };
 
-// Readers see the old content or the new. Throws InputError.
+// Replaces the file atomically. Throws InputError.
 void replace_file(const std::filesystem::path& path, const std::string& content);
 
 }  // namespace heddle

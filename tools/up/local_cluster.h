@@ -20,7 +20,7 @@ class LocalCluster {
   void run();
 
  private:
-  // False if it was told to stop.
+  // Waits a moment. False if a signal has told the cluster to stop.
   bool pause();
   std::vector<Daemon*> reap();
   void handle_exit(const Daemon& daemon) const;
@@ -39,7 +39,7 @@ class LocalCluster {
   bool all_registered_ = false;
   bool has_been_ready_ = false;
   std::vector<std::string> first_notices_;  // Of nodes that came up unhealthy.
-  // When a daemon was last started, until cluster.json says so.
+  // When a daemon was last started, until cluster.json has been updated.
   std::optional<Daemon::Clock::time_point> unpublished_since_;
 };
 

@@ -10,7 +10,8 @@ using KeyValues = std::vector<std::pair<std::string, std::string>>;
 // there. Files that need no edit are copied as they are.
 class LocalConfiguration {
  public:
-  // With `is_own_copy`, the folder is one that this class wrote, and the user's edits all stand.
+  // `is_own_copy` means that this class wrote the folder earlier, so whatever the user has changed
+  // in it is kept.
   LocalConfiguration(const ConfigurationSource& source, bool is_own_copy);
 
   void set(const KeyValues& settings);

@@ -17,14 +17,15 @@ struct FiledCertificate {
 // ever replaced, and a run that is cut short can be repeated. What fails throws InputError.
 class AuthorityFolder {
  public:
-  // It keeps other processes waiting until it is destroyed.
+  // Locks the folder against other processes until this is destroyed.
   AuthorityFolder(const std::filesystem::path& path, bool may_create);
 
   FiledCertificate authority() const;
   // Managers first, and then by host.
   std::vector<CertificateHolder> holders() const;
   FiledCertificate look_up(const CertificateHolder& holder) const;
-  // Makes what the holder lacks, and with `renew` a new certificate in any case.
+  // Creates whichever of its key and certificate the holder lacks. With `renew`, it always issues a
+  // new certificate.
   FiledCertificate provide(const CertificateHolder& holder, std::chrono::days validity,
                            bool renew) const;
 

@@ -20,9 +20,11 @@ class Foreground {
   // From heddle.log.* and heddle.faults.enabled; fail_process() leads to fail(). Throws InputError.
   CafHostSettings host_settings(const Properties& site);
 
-  // From any thread. An empty reason means that it has been logged already.
+  // Ends the wait with a failure, from any thread. An empty reason means that it has been logged
+  // already.
   void fail(std::string reason);
-  // The exit status: done after a signal. Throws InputError with a failure's reason.
+  // Returns kExitDone after a signal. After fail(), throws InputError with the reason, or returns
+  // kExitFailed if that is empty.
   int wait();
   // The same, or none if `limit` passes first.
   std::optional<int> wait_for(Duration limit);
