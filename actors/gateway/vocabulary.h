@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "messages/application_states.h"
 #include "messages/public/client.capnp.h"
 #include "policies/config/files/properties.h"
 #include "policies/model/ids.h"
@@ -28,9 +29,7 @@ inline uint32_t attempt_of(wire::ContainerReport::Reader container) {
 inline uint32_t last_attempt_of(wire::ApplicationSummary::Reader summary) {
   return std::max(summary.getAttempt().getNumber(), 1U);
 }
-inline bool is_live(wire::ApplicationSummary::Reader summary) {
-  return summary.getState() <= wire::ApplicationState::RUNNING;
-}
+inline bool is_live(wire::ApplicationSummary::Reader summary) { return !has_ended(summary); }
 // Whether `path` is the queue `ancestor`, or lies under it.
 bool lies_within(std::string_view path, std::string_view ancestor);
 // Whether a listing of the queue `name` includes this application. `name` is a path, or the end of

@@ -115,9 +115,7 @@ bool Viewer::may_view(wire::ApplicationSummary::Reader application) const {
 
 std::vector<wire::ApplicationSummary::Reader> Viewer::listed(Summaries::Reader all) const {
   const Properties& site = settings_->configuration->site;
-  const bool only_viewable =
-      site.flag("yarn.webapp.filter-entity-list-by-user")
-          .value_or(site.flag("yarn.resourcemanager.display.per-user-apps").value_or(false));
+  const bool only_viewable = site.flag("yarn.webapp.filter-entity-list-by-user").value_or(false);
   std::vector<wire::ApplicationSummary::Reader> shown;
   for (const auto application : all) {
     if (!only_viewable || may_view(application)) shown.push_back(application);

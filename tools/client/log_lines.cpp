@@ -5,7 +5,11 @@
 namespace heddle {
 
 void LogLines::note_size(uint64_t end) {
-  if (end < offset_) offset_ = 0;
+  if (end < offset_) {
+    offset_ = 0;
+    // The rest of that line will never come.
+    if (!unfinished_line_.empty()) unfinished_line_ += '\n';
+  }
   end_ = end;
 }
 

@@ -6,13 +6,14 @@
 namespace heddle {
 namespace {
 
-const char* outcome_name(int32_t status) {
+const char* outcome_name(int32_t status, bool ran = false) {
   switch (status) {
     case 0:
       return "succeeded";
     case exit_status::kLaunchFailed:
-    case exit_status::kDisksFailed:
       return "launch_failed";
+    case exit_status::kDisksFailed:
+      return ran ? "failed" : "launch_failed";
     case exit_status::kExcessLogs:
       return "failed";
     case exit_status::kOverMemory:
@@ -55,7 +56,7 @@ AgentTally::AgentTally() {
 void AgentTally::count_change(ContainerPhase before, const ContainerRecord& record) {
   if (before == record.phase) return;
   if (before == ContainerPhase::STARTING && record.started_at != Time{}) ++started_;
-  if (record.finished()) ++ended_[outcome_name(record.exit_status)];
+  if (record.finished()) ++ended_[outcome_name(record.exit_status, record.started_at != Time{})];
 }
 
 void AgentTally::write(const ContainerRecords& containers, wire::AgentStatus::Builder out) const {

@@ -34,7 +34,7 @@ std::set<std::string> lower_case_items(const WebRequest& request, std::string_vi
 }
 
 bool is_in_span(int64_t micros, const std::pair<int64_t, int64_t>& span_ms) {
-  return millis_of(micros) >= span_ms.first && millis_of(micros) <= span_ms.second;
+  return to_millis(micros) >= span_ms.first && to_millis(micros) <= span_ms.second;
 }
 
 }  // namespace

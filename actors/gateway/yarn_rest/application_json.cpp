@@ -39,12 +39,12 @@ void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader a
   json.text("applicationType", hadoop::type_of(application));
   json.text("applicationTags", joined_tags(application));
 
-  const int64_t started_ms = millis_of(application.getSubmittedAt());
-  const int64_t finished_ms = millis_of(application.getFinishedAt());
+  const int64_t started_ms = to_millis(application.getSubmittedAt());
+  const int64_t finished_ms = to_millis(application.getFinishedAt());
   json.integer("startedTime", started_ms).integer("finishedTime", finished_ms);
-  json.integer("launchTime", millis_of(application.getStartedAt()));
+  json.integer("launchTime", to_millis(application.getStartedAt()));
   json.integer("elapsedTime",
-               (finished_ms > 0 ? finished_ms : millis_of(now_micros_)) - started_ms);
+               (finished_ms > 0 ? finished_ms : to_millis(now_micros_)) - started_ms);
 
   write_master(json, application);
   write_held(json, application);

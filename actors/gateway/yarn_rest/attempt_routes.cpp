@@ -59,8 +59,8 @@ WebAnswer list_attempts(WebCalls& calls, const WebRequest& request) {
       json.object().integer("id", attempt.getNumber());
       json.text("appAttemptId", attempt_name(id, attempt.getNumber()));
       json.text("appAttemptState", hadoop::yarn_name(attempt.getState()));
-      json.integer("startTime", millis_of(attempt.getStartedAt()));
-      json.integer("finishedTime", millis_of(attempt.getFinishedAt()));
+      json.integer("startTime", to_millis(attempt.getStartedAt()));
+      json.integer("finishedTime", to_millis(attempt.getFinishedAt()));
       json.text("containerId", master).text("nodeId", view(attempt.getMasterNode()));
       json.text("nodeHttpAddress", node_address);
       json.text("logsLink", node_address.empty() ? "" : logs_url(node_address, master, user)).end();
@@ -84,8 +84,8 @@ WebAnswer one_attempt(WebCalls& calls, const WebRequest& request) {
     json.text("diagnosticsInfo", view(attempt.getDiagnostics()));
     json.text("appAttemptState", hadoop::yarn_name(attempt.getState()));
     if (!master.empty()) json.text("amContainerId", master);
-    json.quoted("startedTime", millis_of(attempt.getStartedAt()));
-    json.quoted("finishedTime", millis_of(attempt.getFinishedAt()));
+    json.quoted("startedTime", to_millis(attempt.getStartedAt()));
+    json.quoted("finishedTime", to_millis(attempt.getFinishedAt()));
     return json.reply();
   });
 }
@@ -109,13 +109,13 @@ std::map<std::string, wire::ContainerReport::Reader> live_containers(
 void write_container(JsonWriter& json, const std::string& name,
                      wire::ContainerReport::Reader container, capnp::Text::Reader user, Time now) {
   const NamedResources size = from_wire(container.getResources());
-  const int64_t granted_ms = millis_of(container.getGrantedAt());
+  const int64_t granted_ms = to_millis(container.getGrantedAt());
   json.text("containerId", name).quoted("priority", container.getPriority());
   json.quoted("allocatedMB", amount_of(size, kMemoryName));
   json.quoted("allocatedVCores", amount_of(size, kVcoresName));
   json.text("assignedNodeId", view(container.getNode())).text("nodeId", view(container.getNode()));
   json.quoted("startedTime", granted_ms)
-      .quoted("elapsedTime", millis_of(to_micros(now)) - granted_ms);
+      .quoted("elapsedTime", to_millis(to_micros(now)) - granted_ms);
   // YARN calls a container running from its grant.
   json.text("containerState", "RUNNING").quoted("finishedTime", 0).quoted("containerExitStatus", 0);
   if (const std::string_view address = view(container.getNodeHttpAddress()); !address.empty()) {

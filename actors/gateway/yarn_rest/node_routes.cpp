@@ -50,7 +50,7 @@ void write_node(JsonWriter& json, wire::NodeReport::Reader node, const ResourceT
   json.text("id", view(node.getName())).text("nodeHostName", host_of(view(node.getName())));
   json.text("rack", view(node.getRack())).text("state", hadoop::yarn_name(node.getState()));
   json.text("version", view(node.getVersion())).text("healthReport", view(node.getHealthReport()));
-  json.integer("lastHealthUpdate", millis_of(node.getHealthReportedAt()));
+  json.integer("lastHealthUpdate", to_millis(node.getHealthReportedAt()));
   if (node.getLabel().size() > 0) json.array("nodeLabels").text("", view(node.getLabel())).end();
   json.object("allocationTags").end().object("nodeAttributesInfo").end();
   write_allocation(json, node, types);

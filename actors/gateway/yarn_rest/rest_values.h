@@ -3,6 +3,7 @@
 #include <span>
 
 #include "actors/net/http/json_writer.h"
+#include "actors/net/rpc/records.h"
 #include "messages/node_states.h"
 #include "policies/model/resource_types.h"
 
@@ -15,7 +16,7 @@ using Amounts = capnp::List<wire::Amount>::Reader;
 void write_resources(JsonWriter& json, std::string_view key, const Resources& resources,
                      const ResourceTypes& types);
 
-inline int64_t millis_of(int64_t micros) { return micros / 1000; }
+using hadoop::to_millis;
 // 0 if `whole` is.
 double percent_of(int64_t part, int64_t whole);
 

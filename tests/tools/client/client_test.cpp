@@ -55,6 +55,19 @@ TEST_F(ContainerLogTest, CountsTheTornLinesWithWhatTheCapDropped) {
   EXPECT_THAT(seen_, ElementsAre("one\n", HasSubstr(" 99 bytes"), "ten\n"));
 }
 
+TEST_F(ContainerLogTest, ALineThatATruncationCutShortIsNotJoinedToTheNext) {
+  LogLines lines({}, "log");
+  const auto read = [&](const std::string& data) {
+    const Message chunk = Message::make<wire::LogChunk>(
+        [&](auto out) { out.setData(kj::arrayPtr(data.data(), data.size()).asBytes()); });
+    lines.note_size(data.size());
+    lines.take(chunk.as<wire::LogChunk>(), *this);
+  };
+  read("abc");
+  read("x\n");
+  EXPECT_THAT(seen_, ElementsAre("abc\nx\n"));
+}
+
 TEST_F(ContainerLogTest, DoesNotHoldAnEndlessLine) {
   arrive(0, std::string(LogLines::kMaxLineBytes, 'x'));
   EXPECT_EQ(seen_.size(), 1);
