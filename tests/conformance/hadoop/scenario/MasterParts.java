@@ -188,6 +188,11 @@ class MasterParts extends Stage {
     first.register();
     Container kept = first.obtainOne();
     first.start(kept);
+    // Only a container that its node has reported is kept. A later one's end shows that it has.
+    Container later = first.obtain(first.rowsFor(kept.getNodeId(), 1)).get(0);
+    first.start(later);
+    end(later.getId(), 0);
+    first.exitStatus(later);
     ApplicationReport running = awaitState(id, YarnApplicationState.RUNNING);
     note("its tracking URLs",
         all(running.getTrackingUrl(), running.getOriginalTrackingUrl(), running.getAMRMToken()));
