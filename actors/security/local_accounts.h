@@ -28,6 +28,6 @@ class LocalAccounts {
 
 inline constexpr const char* kUnknownLocalAccount =
     "the kernel does not say which account this local connection is of; keep it open until it is "
-    "answered, and let no NAT rewrite it. The kernel needs CONFIG_INET_DIAG";
+    "answered, and let no NAT rewrite it";
 
 }  // namespace heddle

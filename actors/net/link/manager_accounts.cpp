@@ -25,7 +25,7 @@ ManagerAccounts::ManagerAccounts(const Properties& site)
 }
 
 std::optional<std::string> ManagerAccounts::objection_to(std::optional<uid_t> owner) const {
-  if (!owner) return "the kernel's sock_diag does not say which account listens there";
+  if (!owner) return "the kernel does not say which account listens there";
   struct stat folder{};
   if (ids_.contains(*owner) ||
       (stat(state_folder_.c_str(), &folder) == 0 && folder.st_uid == *owner)) {

@@ -1,5 +1,6 @@
 #include "actors/net/sockets/socket_owner.h"
 
+#include <fmt/format.h>
 #include <kj/io.h>
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
@@ -10,6 +11,8 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
+#include <sstream>
 
 namespace heddle {
 namespace {
@@ -70,8 +73,8 @@ std::optional<Answer> ask_kernel(int protocol, uint16_t type, const Question& qu
   return std::nullopt;
 }
 
-// Failing one that joins these ends, the kernel gives whichever listens at `own`.
-std::optional<inet_diag_msg> find_socket(const SocketEnd& own, const SocketEnd& other) {
+// If no socket joins these ends, the kernel gives whichever listens at `own`.
+std::optional<inet_diag_msg> find_by_diag(const SocketEnd& own, const SocketEnd& other) {
   inet_diag_req_v2 wanted{.sdiag_family = own.family, .sdiag_protocol = IPPROTO_TCP};
   wanted.id.idiag_sport = own.port;
   wanted.id.idiag_dport = other.port;
@@ -80,6 +83,38 @@ std::optional<inet_diag_msg> find_socket(const SocketEnd& own, const SocketEnd& 
   wanted.id.idiag_if = own.interface;
   wanted.id.idiag_cookie[0] = wanted.id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
   return ask_kernel<inet_diag_msg>(NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, wanted);
+}
+
+// As the tables in /proc/net spell an end. The table for IPv6 has IPv4 addresses in mapped form.
+std::string spelt_in_table(SocketEnd end, bool table_is_ipv6) {
+  if (!table_is_ipv6) return fmt::format("{:08X}:{:04X}", end.address[0], ntohs(end.port));
+  if (end.family == AF_INET && end.address[0] != 0)
+    end.address = {0, 0, htonl(0xffff), end.address[0]};
+  return fmt::format("{:08X}:{:04X}", fmt::join(end.address, ""), ntohs(end.port));
+}
+
+// The same answer from /proc/net, which costs a line for each socket of the machine.
+std::optional<inet_diag_msg> find_in_tables(const SocketEnd& own, const SocketEnd& other) {
+  std::optional<inet_diag_msg> listener;
+  for (const bool ipv6 : {false, true}) {
+    if (!ipv6 && own.family != AF_INET) continue;
+    const std::string ours = spelt_in_table(own, ipv6);
+    const std::string theirs = spelt_in_table(other, ipv6);
+    const std::string any_address = spelt_in_table({.port = own.port}, ipv6);
+    std::ifstream table(ipv6 ? "/proc/thread-self/net/tcp6" : "/proc/thread-self/net/tcp");
+    for (std::string line; std::getline(table, line);) {
+      std::istringstream fields(line);
+      std::string skipped, local, remote;
+      unsigned state = 0;
+      inet_diag_msg socket{};
+      fields >> skipped >> local >> remote >> std::hex >> state >> skipped >> skipped >> skipped >>
+          std::dec >> socket.idiag_uid >> skipped >> socket.idiag_inode;
+      socket.idiag_state = static_cast<uint8_t>(state);
+      if (local == ours && remote == theirs) return socket;
+      if (state == TCP_LISTEN && (local == ours || local == any_address)) listener = socket;
+    }
+  }
+  return listener;
 }
 
 // If the kernel will not say, it counts as local, which gives it no rights.
@@ -101,7 +136,11 @@ SocketOwner owner_of_peer(kj::AsyncIoStream& socket, bool peer_listens) {
   const SocketEnd peer = end_of(socket, &kj::AsyncIoStream::getpeername);
   if (!is_own_address(peer)) return {};
   const SocketEnd own = end_of(socket, &kj::AsyncIoStream::getsockname);
-  auto found = find_socket(peer, own);
+  auto found = find_by_diag(peer, own);
+  // sock_diag is often a module, which small guests and locked-down hosts cannot load. It then
+  // fails to find even this process's own socket.
+  const auto find_socket = found || find_by_diag(own, peer) ? find_by_diag : find_in_tables;
+  if (find_socket == find_in_tables) found = find_socket(peer, own);
   // One that no process holds has no inode, and is reported as root's: it is closed, or is yet to
   // be accepted.
   if (peer_listens && found && found->idiag_inode == 0) {

@@ -7,7 +7,7 @@
 
 namespace heddle {
 
-// Whose socket is at the other end of a TCP connection, as the kernel's sock_diag has it.
+// Whose socket is at the other end of a TCP connection, as the kernel has it.
 struct SocketOwner {
   bool is_local = false;  // The peer is on this machine, at any of its addresses.
   // Absent for another machine's, and for a socket that its process has closed already.
