@@ -181,7 +181,18 @@ void infer_maximum(Cluster& cluster, Application& recovered, Partition& partitio
 
 void infer_maximum(Cluster& cluster, const Demand& demand) {
   const QueueAccount& leaf = demand.bid().account->leaf();
-  raise_maximum(cluster, leaf, demand.ask.size + (demand.ask.master ? Resources{} : leaf.masters));
+  if (!demand.ask.master) return raise_maximum(cluster, leaf, demand.ask.size + leaf.masters);
+  if (std::ranges::all_of(demand.application->containers, &Allocation::master))
+    return raise_maximum(cluster, leaf, demand.ask.size);
+  // Containers that an earlier attempt left stay until the new master releases them. So it must fit
+  // beside them, and beside any task that reserves room in wait for their end.
+  Resources largest_task;
+  for (const auto& [seniority, application] : demand.application->leaf->applications) {
+    for (const auto& [id, other] : application->demands) {
+      if (!other->ask.master) largest_task = max_each(largest_task, other->ask.size);
+    }
+  }
+  raise_maximum(cluster, leaf, leaf.used + largest_task + demand.ask.size);
 }
 
 PartitionSizes partition_sizes(const Cluster& cluster) {

@@ -129,6 +129,16 @@ TEST(RemovedQueues, AfterARestartItHoldsNoMoreThanItWasFoundWith) {
   EXPECT_EQ(s.held(job), 3);
 }
 
+TEST(RemovedQueues, AfterARestartAMasterStartsBesideTheContainersThatItInherits) {
+  Scenario s(kOnlyC);
+  s.add_nodes(2, gib(4));
+  const auto job = s.submit("gone");
+  s.scheduler.restore({.id = {1}, .application = job, .size = gib(1)});
+  s.ask(job, 1, gib(1), {.master = true});
+  s.pass();
+  EXPECT_EQ(s.held(job), 2);
+}
+
 TEST(RemovedQueues, OneThatWasFoundEmptyDrainsByOneMasterAndOneTaskAtATime) {
   Scenario s(kOnlyC);
   s.add_nodes(4, gib(4));
