@@ -176,7 +176,9 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
     if (call.isFinish() && attempts_.phase() == AttemptPhase::RUNNING) {
       return take_farewell(caller, call.getFinish());
     }
-    if (!session_ || !call.isAllocate()) {
+    // A late copy of a call from before the registration could pass for one of the new session's.
+    if (!session_ || !call.isAllocate() || caller == last_unregistered_) {
+      last_unregistered_ = caller;
       throw Refused(
           fmt::format("{} has not registered with this manager", name_of(call.getAttempt())),
           wire::RefusalKind::NOT_REGISTERED);
@@ -412,6 +414,7 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   absl::btree_set<ContainerId> adopted_;
   std::optional<MasterSession> session_;
   std::set<Address> leaving_;  // Callers who wait for the end to be committed.
+  Address last_unregistered_;  // Each call has an address of its own.
   Time last_heard_ = context_.now();
   float progress_ = 0;
   bool knows_ledger_ = false;

@@ -51,6 +51,24 @@ TEST_F(MasterScenario, WhatALateNodeRunsForAKilledApplicationStopsThoughItsNewsI
   EXPECT_EQ(running(), 0U);
 }
 
+TEST_F(MasterScenario, ALateCopyOfACallFromBeforeARestartIsNotTakenForANewOne) {
+  start("");
+  submit_master();
+  register_master();
+  cluster->kill_manager(1s);
+  simulation.run_for(3s);
+  const auto deliver_old_call = [this] {
+    cluster->manager_host()->post(Address(ActorKind::client, "old"),
+                                  address_of(attempt.application),
+                                  allocate_of(attempt, 0, {.rows = {{4}}}));
+    simulation.run_for(100ms);
+  };
+  deliver_old_call();
+  register_master();
+  deliver_old_call();
+  EXPECT_EQ(allocate({.rows = {{2}}}).getGranted().size(), 2U);
+}
+
 TEST_F(MasterScenario, ResourceSecondsAddUpAcrossARestart) {
   start("");
   submit_master();
