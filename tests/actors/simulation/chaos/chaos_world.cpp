@@ -248,8 +248,7 @@ class ChaosWorld {
     const std::vector<ContainerRecord> unreported = find_unreported(cluster_, scheduler);
     if (unreported.empty()) return;
     if (!decisions.grants.empty()) count(WorldFigures::kGrantsBesideUnreported);
-    found_ = find_passed_limits(*cluster_.environment(), scheduler, decisions, unreported,
-                                simulation_.now());
+    found_ = find_passed_limits(cluster_, scheduler, decisions, unreported, simulation_.now());
   }
 
   Sentences disagreements() {

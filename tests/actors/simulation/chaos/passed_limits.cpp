@@ -13,7 +13,8 @@ namespace {
 // The guaranteed memory of every queue, with its maximum. The worlds have no labels.
 class QueueUse {
  public:
-  explicit QueueUse(const SchedulerSnapshot& snapshot) : tree_(snapshot.plan->tree) {
+  QueueUse(const SchedulerSnapshot& snapshot, const std::function<bool(ContainerId)>& counts)
+      : tree_(snapshot.plan->tree) {
     for (QueueSpec queue : snapshot.added_queues) {
       queue.children.clear();
       tree_.add(std::move(queue));
@@ -27,7 +28,8 @@ class QueueUse {
     for (const auto& application : snapshot.applications) {
       leaves_[application.spec.id] = tree_.find(application.spec.queue);
       for (const auto& holding : application.holdings) {
-        if (holding.container.execution == ExecutionType::guaranteed)
+        if (holding.container.execution == ExecutionType::guaranteed &&
+            counts(holding.container.id))
           add(application.spec.id, holding.container.size[kMemory]);
       }
     }
@@ -54,6 +56,15 @@ class QueueUse {
   std::map<ApplicationId, std::optional<size_t>> leaves_;
 };
 
+bool is_on_a_machine(SimulatedCluster& cluster, ContainerId id) {
+  for (size_t node = 0; node < cluster.nodes().size(); ++node) {
+    const auto& containers = cluster.machine(node).records().containers;
+    if (const auto found = containers.find(id); found != containers.end())
+      return !found->second.finished();
+  }
+  return false;
+}
+
 bool is_of_member(SimulatedCluster& cluster, size_t node, const ContainerRecord& container) {
   const auto stored =
       cluster.stored(store_keys::key(store_keys::kNodes, cluster.nodes()[node].name));
@@ -77,16 +88,20 @@ std::vector<ContainerRecord> find_unreported(SimulatedCluster& cluster, Schedule
   return unreported;
 }
 
-std::vector<std::string> find_passed_limits(const Environment& leader, Scheduler& scheduler,
+std::vector<std::string> find_passed_limits(SimulatedCluster& cluster, Scheduler& scheduler,
                                             const Decisions& decisions,
                                             std::span<const ContainerRecord> unreported, Time now) {
+  const Environment& leader = *cluster.environment();
   std::vector<std::string> found;
   const Time started = time_from_micros(static_cast<int64_t>(leader.timestamp) * 1000);
   if (!decisions.preemptions.empty() && now < started + leader.options.recovery_wait) {
     found.push_back(
         fmt::format("there is preemption, and {} is not reported yet", unreported.front().name()));
   }
-  QueueUse use(scheduler.snapshot(now));
+  // A stored container stands in the ledger even if it has ended on its late node.
+  QueueUse use(scheduler.snapshot(now), [&](ContainerId id) {
+    return id.epoch() == leader.epoch || is_on_a_machine(cluster, id);
+  });
   for (const ContainerRecord& record : unreported) {
     if (!record.opportunistic) use.add(record.application, record.memory_mb);
   }

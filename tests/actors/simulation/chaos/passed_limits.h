@@ -9,7 +9,7 @@ std::vector<ContainerRecord> find_unreported(SimulatedCluster& cluster, Schedule
 
 // Judges a pass with those counted too: no grant or promotion takes a queue past its maximum, and
 // nothing is preempted while their nodes are waited for. Returns a sentence for each breach.
-std::vector<std::string> find_passed_limits(const Environment& leader, Scheduler& scheduler,
+std::vector<std::string> find_passed_limits(SimulatedCluster& cluster, Scheduler& scheduler,
                                             const Decisions& decisions,
                                             std::span<const ContainerRecord> unreported, Time now);
 
