@@ -38,7 +38,7 @@ def simulate(run):
 
 
 def convert(kind, file):
-    script = ROOT / "tools" / "simulate" / "convert_trace.py"
+    script = ROOT / "tools" / "replay" / "convert_trace.py"
     return subprocess.check_output([sys.executable, script, kind, TRACES / file], text=True)
 
 
