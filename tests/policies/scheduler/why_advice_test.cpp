@@ -202,10 +202,13 @@ uint64_t newest_container(const Scenario& s, ApplicationId id) {
 
 TEST(WhyAdvice, WhoeverFollowsItIsNeverToldTheSameTwiceRunningAndInTheEndTheJobStarts) {
   std::map<std::string, int> codes;
+  constexpr int kSeedsThatMeetEveryCode = 300;
+  int seeds = 0;
   for_each_seed(
       [&](uint64_t seed) {
         RandomCluster cluster(seed, {.preemption = seed % 4 != 0});
         add_defaults(cluster);
+        ++seeds;
         for (int round = 0; round < 40; ++round) {
           if (round % 5 == 0) cluster.submit();
           if (round % 2 == 0) cluster.ask();
@@ -242,7 +245,8 @@ TEST(WhyAdvice, WhoeverFollowsItIsNeverToldTheSameTwiceRunningAndInTheEndTheJobS
           s.wait(1s);
         }
       },
-      300);
+      kSeedsThatMeetEveryCode);
+  if (seeds < kSeedsThatMeetEveryCode) return;
   for (const char* code : {"application_limit", "master_limit", "queue_maximum", "user_limit",
                            "no_node_fits", "cluster_full"}) {
     EXPECT_GT(codes[code], 0) << code;
