@@ -10,6 +10,7 @@
 #include "actors/manager/store/store_restore.h"
 #include "actors/manager/store/store_upgrade.h"
 #include "actors/net/sockets/name_service.h"
+#include "policies/config/site/state_folder.h"
 
 namespace heddle {
 

@@ -11,7 +11,6 @@
 
 #include "actors/manager/store/sqlite_file.h"
 #include "actors/manager/store/store_format.h"
-#include "policies/config/files/properties.h"
 
 namespace heddle {
 namespace {
@@ -84,10 +83,6 @@ void rename_side_files(const std::string& from, const std::string& to) {
 }
 
 }  // namespace
-
-std::filesystem::path state_folder(const Properties& site) {
-  return site.text("heddle.manager.state-dir").value_or("/var/lib/heddle/manager");
-}
 
 std::unique_ptr<DurableStore> open_sqlite_backend(const std::filesystem::path& folder) {
   kj::AutoCloseFd lock = lock_folder(folder);

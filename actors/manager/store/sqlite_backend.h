@@ -6,10 +6,6 @@
 // InputError, leaving the files as they are.
 namespace heddle {
 
-class Properties;
-
-// The folder that heddle.manager.state-dir names.
-std::filesystem::path state_folder(const Properties& site);
 inline std::filesystem::path store_file_in(const std::filesystem::path& folder) {
   return folder / "heddle.sqlite";
 }

@@ -11,7 +11,7 @@ namespace {
 std::string_view usual_java_class(unsigned status) {
   if (status == 403) return "org.apache.hadoop.yarn.webapp.ForbiddenException";
   if (status == 404) return "org.apache.hadoop.yarn.webapp.NotFoundException";
-  if (status == 503) return "org.apache.hadoop.ipc.RetriableException";
+  if (status == 503) return hadoop::errors::kRetriable;
   return "org.apache.hadoop.yarn.webapp.BadRequestException";
 }
 

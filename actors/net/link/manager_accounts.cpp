@@ -6,6 +6,7 @@
 
 #include "actors/net/sockets/name_service.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/site/state_folder.h"
 
 namespace heddle {
 namespace {
@@ -15,8 +16,7 @@ constexpr std::string_view kManagerAccountsKey = "heddle.agent.manager-accounts"
 }  // namespace
 
 ManagerAccounts::ManagerAccounts(const Properties& site)
-    : ids_{0, geteuid()},
-      state_folder_(site.text("heddle.manager.state-dir").value_or("/var/lib/heddle/manager")) {
+    : ids_{0, geteuid()}, state_folder_(state_folder(site)) {
   std::vector<std::string> names = site.list(kManagerAccountsKey);
   if (names.empty()) names = {"heddle", "yarn"};
   for (const std::string& name : names) {

@@ -8,6 +8,7 @@
 #include "actors/manager/store/store_format.h"
 #include "actors/manager/store/store_restore.h"
 #include "policies/config/configuration.h"
+#include "policies/config/site/state_folder.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/subcommand.h"
 #include "tools/cli/terminal.h"
