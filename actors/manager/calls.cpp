@@ -19,6 +19,15 @@ void log_and_publish(Context& context, const char* kind, const std::string& text
                }));
 }
 
+wire::RefusalKind refusal_kind_of(const InputError& error) {
+  if (const auto* const refused = dynamic_cast<const Refused*>(&error)) return refused->kind();
+  if (dynamic_cast<const Forbidden*>(&error) != nullptr) return wire::RefusalKind::FORBIDDEN;
+  if (dynamic_cast<const InvalidLabel*>(&error) != nullptr) return wire::RefusalKind::INVALID_LABEL;
+  return dynamic_cast<const InvalidResources*>(&error) != nullptr
+             ? wire::RefusalKind::INVALID_RESOURCES
+             : wire::RefusalKind::OTHER;
+}
+
 }  // namespace
 
 User user_of(wire::Call::Reader call) { return {call.getUser(), from_wire(call.getGroups())}; }
@@ -41,9 +50,7 @@ Message reply_done() {
 }
 
 Message reply_refusal(const InputError& error) {
-  const auto* const refused = dynamic_cast<const Refused*>(&error);
-  return reply_refusal(error.what(),
-                       refused == nullptr ? wire::RefusalKind::OTHER : refused->kind());
+  return reply_refusal(error.what(), refusal_kind_of(error));
 }
 
 Message refuse_unless_administrator(const Environment& environment, wire::Call::Reader call) {

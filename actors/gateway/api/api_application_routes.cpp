@@ -2,7 +2,7 @@
 #include "actors/gateway/api/api_parameters.h"
 #include "actors/gateway/proxy/tracking_url.h"
 #include "actors/gateway/routes.h"
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/yarn.capnp.h"
 

@@ -3,7 +3,7 @@
 #include "actors/gateway/api/api_json.h"
 #include "actors/gateway/api/api_parameters.h"
 #include "actors/gateway/routes.h"
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/metrics/use_history.h"
 #include "actors/runtime/wire_values.h"
 

@@ -5,7 +5,7 @@
 #include "actors/gateway/api/api_json.h"
 #include "actors/gateway/api/api_parameters.h"
 #include "actors/gateway/routes.h"
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/metrics/selection.h"
 #include "messages/node_states.h"
 #include "policies/model/setting_text.h"

@@ -2,9 +2,9 @@
 
 #include "actors/gateway/proxy/proxy_visit.h"
 #include "actors/gateway/routes.h"
-#include "actors/gateway/vocabulary.h"
 #include "actors/net/sockets/manager_address.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/application_states.h"
 
 namespace heddle {
 namespace {
@@ -77,7 +77,7 @@ class ApplicationProxy {
     const Phase phase = application.getAttempt().getState();
     // Only a master that said goodbye has left a URL that outlives it.
     const bool said_goodbye = phase == Phase::FINISHING || phase == Phase::FINISHED;
-    const bool ended = said_goodbye || !hadoop::is_live(application);
+    const bool ended = said_goodbye || has_ended(application);
     const auto url = TrackingUrl::parse(view(application.getAttempt().getTrackingUrl()));
     if (!url || !(ended ? said_goodbye : phase == Phase::RUNNING)) {
       const bool browsing = request.header("accept").find("text/html") != std::string_view::npos;

@@ -3,7 +3,7 @@
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 #include "messages/message.h"
 #include "policies/model/setting_text.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {

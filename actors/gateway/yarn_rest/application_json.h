@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/gateway/live_queues.h"
-#include "actors/gateway/vocabulary.h"
 #include "actors/gateway/web_calls.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 
 namespace heddle {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "actors/gateway/routes.h"
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/application_filter.h"
 #include "actors/gateway/yarn_rest/application_json.h"
 

@@ -1,7 +1,7 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/scheduler_json.h"
 #include "policies/admission/admission.h"
 #include "policies/shares/capacity.h"

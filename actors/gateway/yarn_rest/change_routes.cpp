@@ -1,5 +1,5 @@
 #include "actors/gateway/routes.h"
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/application_json.h"
 #include "actors/net/http/json_body.h"
 #include "actors/runtime/wire_values.h"

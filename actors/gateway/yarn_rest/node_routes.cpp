@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "actors/gateway/routes.h"
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/net/sockets/endpoint.h"
 #include "actors/runtime/wire_values.h"

@@ -1,6 +1,6 @@
 #include "actors/gateway/yarn_rpc/admin_protocol.h"
 
-#include "actors/gateway/yarn_rpc/answers.h"
+#include "actors/gateway/yarn_rpc/client_call.h"
 #include "actors/manager/environment.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/net/rpc/records.h"

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/tokens.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/gateway/vocabulary.h"
-#include "actors/gateway/yarn_rpc/answers.h"
+#include "actors/gateway/yarn_reports.h"
+#include "actors/gateway/yarn_rpc/client_call.h"
 #include "actors/manager/environment.h"
 #include "messages/hadoop/client.pb.h"
 

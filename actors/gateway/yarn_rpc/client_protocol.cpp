@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "actors/gateway/submission.h"
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rpc/application_reports.h"
 #include "actors/gateway/yarn_rpc/cluster_methods.h"
 #include "actors/gateway/yarn_rpc/queue_methods.h"

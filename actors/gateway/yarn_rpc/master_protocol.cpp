@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "actors/gateway/yarn_rpc/answers.h"
+#include "actors/gateway/yarn_rpc/client_call.h"
 #include "actors/gateway/yarn_rpc/master_replies.h"
 #include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"

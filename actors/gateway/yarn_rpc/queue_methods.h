@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/gateway/yarn_rpc/answers.h"
+#include "actors/gateway/yarn_rpc/client_call.h"
 
 namespace heddle::hadoop {
 

@@ -5,7 +5,7 @@
 #include "actors/manager/application/master_orders.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/queue/job_terms.h"
-#include "actors/manager/queue/queue_lineage.h"
+#include "actors/manager/queue/leaf_plan.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/admission/application_rights.h"
 #include "policies/model/java_text.h"
@@ -146,7 +146,7 @@ void ApplicationDesk::take_move(wire::MoveAdmitted::Reader move) {
   const Address client = client_at(move.getReplyTo());
   const std::string from = state_.summary().getQueue();
   if (!state_.ended() && view(move.getQueue()) != from) {
-    QueueLineage target;
+    LeafPlan target;
     target.follow(environment_, view(move.getQueue()));
     try {
       settle_label(target.plan(), target.leaf(), std::string(state_.summary().getLabel()));
@@ -163,7 +163,7 @@ void ApplicationDesk::take_move(wire::MoveAdmitted::Reader move) {
 }
 
 void ApplicationDesk::set_priority(wire::Call::Reader call) {
-  QueueLineage queue;
+  LeafPlan queue;
   queue.follow(environment_, view(state_.summary().getQueue()));
   const int32_t priority = refusing_as(wire::RefusalKind::FORBIDDEN, [&] {
     return choose_priority(queue.plan(), queue.leaf(), user_of(call),
@@ -176,7 +176,7 @@ void ApplicationDesk::set_priority(wire::Call::Reader call) {
 void ApplicationDesk::set_deadline(Time deadline) {
   if (deadline <= context_.now())
     throw InputError("the new end of the lifetime has passed already");
-  QueueLineage queue;
+  LeafPlan queue;
   queue.follow(environment_, view(state_.summary().getQueue()));
   const Time submitted = time_from_micros(state_.summary().getSubmittedAt());
   const Duration lifetime =

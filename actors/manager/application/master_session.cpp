@@ -96,7 +96,7 @@ bool MasterSession::take_allocate(const Address& caller, wire::Allocate::Reader 
   return true;
 }
 
-const QueueLineage& MasterSession::queue() {
+const LeafPlan& MasterSession::queue() {
   queue_.follow(parts_.environment, view(parts_.state.summary().getQueue()));
   return queue_;
 }
@@ -105,7 +105,7 @@ RunTerms MasterSession::terms_of(wire::AskRow::Reader row) {
   std::optional<std::string> label;
   if (spec_.hasLabel()) label = spec_.getLabel();
   if (row.hasLabel()) label = row.getLabel();
-  const QueueLineage& lineage = queue();
+  const LeafPlan& lineage = queue();
   return {.size = settle_size(lineage.plan(), lineage.leaf(), row.getResources(), largest_node_,
                               Asker::hadoop),
           .label = settle_label(lineage.plan(), lineage.leaf(), label),
@@ -198,7 +198,7 @@ void MasterSession::write_demand(wire::Demand::Builder out, bool snapshot) {
 
 Message MasterSession::terms() {
   const ApplicationState& state = parts_.state;
-  const QueueLineage& lineage = queue();
+  const LeafPlan& lineage = queue();
   const NamedResources maximum = stated_maximum(lineage.plan(), lineage.leaf(), largest_node_);
   return Message::make<wire::MasterTerms>([&](wire::MasterTerms::Builder out) {
     out.setUser(state.summary().getUser());

@@ -2,7 +2,7 @@
 
 #include "actors/manager/application/ask_table.h"
 #include "actors/manager/application/container_driver.h"
-#include "actors/manager/queue/queue_lineage.h"
+#include "actors/manager/queue/leaf_plan.h"
 
 namespace heddle {
 
@@ -46,7 +46,7 @@ class MasterSession {
   };
 
   bool has_urgent_demand() const { return asks_.has_changes() || blacklist_changed_; }
-  const QueueLineage& queue();
+  const LeafPlan& queue();
   RunTerms terms_of(wire::AskRow::Reader row);
   void apply(wire::Allocate::Reader allocate);
   void acknowledge_last_reply();
@@ -60,7 +60,7 @@ class MasterSession {
   const wire::MasterSpec::Reader spec_;
   ContainerDriver& driver_;
   absl::btree_set<ContainerId>& unacknowledged_;
-  QueueLineage queue_;
+  LeafPlan queue_;
 
   Address registrant_;
   std::optional<Waiter> waiter_;

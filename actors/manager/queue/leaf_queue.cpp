@@ -6,7 +6,7 @@
 
 #include "actors/manager/calls.h"
 #include "actors/manager/queue/job_terms.h"
-#include "actors/manager/queue/queue_lineage.h"
+#include "actors/manager/queue/leaf_plan.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/courier.h"
 #include "messages/internal/runtime.capnp.h"
@@ -214,7 +214,7 @@ class LeafQueue final : public Actor {
   Context& context_;
   EnvironmentPtr environment_;
   ActorFactory application_;
-  QueueLineage lineage_;
+  LeafPlan lineage_;
   Alarm alarm_{context_};
   Courier batch_{context_, alarm_, kScheduler};
   uint64_t sequence_ = first_number_of(context_);

@@ -11,7 +11,7 @@
 #include "actors/agent/configuration/agent_configuration.h"
 #include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/executor_file.h"
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 #include "actors/manager/environment.h"
 #include "actors/net/sockets/hadoop_addresses.h"
 #include "actors/net/sockets/trusted_networks.h"

@@ -1,4 +1,4 @@
-#include "actors/gateway/vocabulary.h"
+#include "actors/gateway/yarn_reports.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/time/clock.h>

@@ -1,10 +1,10 @@
-#include "actors/manager/queue/queue_lineage.h"
+#include "actors/manager/queue/leaf_plan.h"
 
 #include "policies/model/dynamic_queues.h"
 
 namespace heddle {
 
-void QueueLineage::follow(const Environment& environment, std::string_view path) {
+void LeafPlan::follow(const Environment& environment, std::string_view path) {
   const uint64_t version = environment.settings_version();
   if (std::exchange(version_, version) == version && path == leaf().path) return;
   std::optional<QueueSpec> before;

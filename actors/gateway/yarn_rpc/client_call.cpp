@@ -1,4 +1,4 @@
-#include "actors/gateway/yarn_rpc/answers.h"
+#include "actors/gateway/yarn_rpc/client_call.h"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,7 @@ namespace heddle {
 
 // One leaf and its ancestors under the plan in force. If the plan lacks the leaf, as it is dynamic
 // or was removed, they are copied into a tree of their own.
-class QueueLineage {
+class LeafPlan {
  public:
   // Cheap if neither the plan nor the path has changed.
   void follow(const Environment& environment, std::string_view path);
