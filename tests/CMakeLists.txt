@@ -1,9 +1,9 @@
 find_package(GTest REQUIRED)
 
-# A GoogleTest program of the sources in the current folder. Tests are not optimized, which halves
+# A GoogleTest program of the sources in and below the current folder. Tests are not optimized, which halves
 # their build; the code under test is.
 function(heddle_test name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  heddle_sources(sources)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock_main)
   target_compile_options(${name} PRIVATE -O0)

@@ -141,7 +141,7 @@ class Gateway::AgentLinks {
         }) {}
 
   void lead(FrontDoor& door) {
-    server_.lead({door.environment().cluster_id, door.environment().epoch},
+    server_.lead({door.environment().epoch.cluster_id, door.environment().epoch.number},
                  [&door](std::string_view node) { return door.node(node); });
   }
 

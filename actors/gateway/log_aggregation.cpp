@@ -54,7 +54,7 @@ bool aggregates_logs(const Properties& site) {
 
 LogAggregation::LogAggregation(const Environment& environment, const LogReports& reports)
     : reports_(reports),
-      manager_started_micros_(static_cast<int64_t>(environment.timestamp) * 1000) {
+      manager_started_micros_(static_cast<int64_t>(environment.epoch.timestamp) * 1000) {
   const auto settings = environment.settings();
   const Properties& site = settings->configuration->site;
   enabled_ = aggregates_logs(site);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/manager/environment.h"
+#include "actors/manager/cluster_settings.h"
 #include "actors/manager/store/state_backend.h"
 #include "actors/manager/store/store_client.h"
 

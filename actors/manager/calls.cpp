@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "actors/manager/environment.h"
+#include "actors/manager/addresses.h"
+#include "actors/manager/cluster_settings.h"
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {
@@ -53,10 +54,9 @@ Message reply_refusal(const InputError& error) {
   return reply_refusal(error.what(), refusal_kind_of(error));
 }
 
-Message refuse_unless_administrator(const Environment& environment, wire::Call::Reader call) {
+Message refuse_unless_administrator(const ClusterSettings& settings, wire::Call::Reader call) {
   const std::string_view user = view(call.getUser());
-  if (user == environment.account ||
-      is_administrator(environment.settings()->plan(), user_of(call)))
+  if (user == settings.manager_account || is_administrator(settings.plan(), user_of(call)))
     return {};
   return reply_refusal(fmt::format("user {} is not an administrator (yarn.admin.acl)", user),
                        wire::RefusalKind::FORBIDDEN);

@@ -30,7 +30,7 @@ auto refusing_as(wire::RefusalKind kind, Check check) {
   }
 }
 
-class Environment;
+struct ClusterSettings;
 
 User user_of(wire::Call::Reader call);
 // For logs and events that say who asked. asker_of() gives "ana" or "ana (through oozie)", and
@@ -42,7 +42,7 @@ Address client_at(capnp::Text::Reader reply_to);
 Message reply_done();
 Message reply_refusal(const InputError& error);
 // Returns the refusal to send, or null if the caller is an administrator.
-Message refuse_unless_administrator(const Environment& environment, wire::Call::Reader call);
+Message refuse_unless_administrator(const ClusterSettings& settings, wire::Call::Reader call);
 
 // The wire::Taken for a numbered message.
 Message acknowledgement(uint64_t sequence);

@@ -1,24 +1,24 @@
 #include "actors/manager/conversation.h"
 
-#include "actors/manager/environment.h"
+#include "actors/manager/addresses.h"
 
 namespace heddle {
 
 Speaker::Speaker(Context& context, Alarm& alarm, Address first_hop)
     : context_(context),
       alarm_(alarm),
-      courier_(std::in_place, context, alarm, std::move(first_hop)),
+      resender_(std::in_place, context, alarm, std::move(first_hop)),
       generation_(first_number_of(context)) {}
 
 void Speaker::begin_generation() {
   ++generation_;
   sequence_ = 0;
   news_seen_ = 0;
-  courier_->delivered();
+  resender_->delivered();
 }
 
 void Speaker::redirect(Address first_hop) {
-  courier_.emplace(context_, alarm_, std::move(first_hop));
+  resender_.emplace(context_, alarm_, std::move(first_hop));
   begin_generation();
 }
 
@@ -29,9 +29,9 @@ Speaker::Heard Speaker::hear(wire::AnswerStamp::Reader answer) {
     return {};
   }
   const Heard heard{.news = answer.getNews() > news_seen_,
-                    .answered = !courier_->idle() && answer.getSequence() == sequence_};
+                    .answered = !resender_->idle() && answer.getSequence() == sequence_};
   if (heard.news) ++news_seen_;
-  if (heard.answered) courier_->delivered();
+  if (heard.answered) resender_->delivered();
   if (answer.getWantsReceipt()) {
     context_.send(kScheduler,
                   Message::make<wire::Receipt>([&](auto receipt) { stamp(receipt.initStamp()); }));

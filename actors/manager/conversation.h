@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/runtime/courier.h"
+#include "actors/runtime/resender.h"
 #include "messages/internal/manager.capnp.h"
 
 // One end of a conversation: the protocol that keeps an application or a node in step with the
@@ -17,7 +17,7 @@ class Speaker {
   // Messages go by way of `first_hop`; answers come straight from the scheduler.
   Speaker(Context& context, Alarm& alarm, Address first_hop);
 
-  bool can_speak() const { return courier_->idle(); }
+  bool can_speak() const { return resender_->idle(); }
   // Whether the next message is the first of its generation.
   bool owes_snapshot() const { return sequence_ == 0; }
   void begin_generation();
@@ -27,7 +27,7 @@ class Speaker {
   // fill(builder) writes all but the stamp.
   template <class Body, class Fill>
   void speak(Fill fill) {
-    courier_->send(Message::make<Body>([&](typename Body::Builder body) {
+    resender_->send(Message::make<Body>([&](typename Body::Builder body) {
       fill(body);
       ++sequence_;
       stamp(body.initStamp());
@@ -39,14 +39,14 @@ class Speaker {
     bool answered = false;  // The message in flight has been acknowledged.
   };
   Heard hear(wire::AnswerStamp::Reader answer);
-  void tick() { courier_->tick(); }
+  void tick() { resender_->tick(); }
 
  private:
   void stamp(wire::Stamp::Builder out) const;
 
   Context& context_;
   Alarm& alarm_;
-  std::optional<Courier> courier_;  // Never empty.
+  std::optional<Resender> resender_;  // Never empty.
   uint64_t generation_;
   uint64_t sequence_ = 0;
   uint64_t news_seen_ = 0;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/manager/admin/admin_actor.h"
-#include "actors/manager/admin/fault_desk.h"
+#include "actors/manager/admin/fault_injector.h"
 #include "actors/manager/admin/planner.h"
 #include "actors/manager/admin_records.h"
 #include "actors/manager/application/application_actor.h"
@@ -51,19 +51,23 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
   StoredCluster stored;
   try {
     stored = read_stored_cluster(*parts.backend, parts.configuration->plan->types);
-    environment_->publish(load_settings(std::move(parts.configuration), *parts.backend));
+    ClusterSettings loaded = load_settings(std::move(parts.configuration), *parts.backend);
+    loaded.manager_account = std::move(parts.account);
+    environment_->live_settings.publish(std::move(loaded));
     begin_epoch(*parts.backend);
     load_keys(*parts.backend, parts.secrets);
   } catch (const kj::Exception& error) {
     throw damaged_store("the store", error.getDescription().cStr());
   }
   environment_->options = parts.options;
-  environment_->account = std::move(parts.account);
-  environment_->still_leads = std::move(parts.still_leads);
-  environment_->resolver = std::move(parts.resolver);
-  host_.log(LogLevel::info,
-            fmt::format("epoch {} begins with {} applications and {} nodes", environment_->epoch,
-                        stored.recovery.applications.size(), stored.recovery.nodes.size()));
+  const ManagerOptions& options = parts.options;
+  const LiveSource<ClusterSettings>& settings = environment_->live_settings;
+  const auto snapshots = std::make_shared<SnapshotSlot>();
+  environment_->resolver = parts.resolver;
+  host_.log(
+      LogLevel::info,
+      fmt::format("epoch {} begins with {} applications and {} nodes", environment_->epoch.number,
+                  stored.recovery.applications.size(), stored.recovery.nodes.size()));
 
   host_.spawn(
       kStore,
@@ -73,15 +77,26 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
               metrics_actor([&host](ActorKind kind) { return host.mailbox_depth(kind); }));
   host_.spawn(kRootQueue, root_queue(environment_, application_actor(environment_)));
   if (parts.plan_worker) {
-    host_.spawn(kPlanner, planner(environment_, parts.source, parts.plan_worker));
-    host_.spawn(kTraceRecorder, trace_recorder(environment_));
+    host_.spawn(kPlanner, planner(settings, options, snapshots, parts.source, parts.plan_worker));
+    host_.spawn(kTraceRecorder, trace_recorder(settings));
   }
   // After the actors that the scheduler looks for, or sends to, as soon as it starts.
-  host_.spawn(kScheduler, scheduler_actor(environment_, stored.recovery, std::move(parts.observer)),
+  host_.spawn(kScheduler,
+              scheduler_actor({.settings = settings,
+                               .options = options,
+                               .epoch = environment_->epoch.number,
+                               .still_leads = std::move(parts.still_leads),
+                               .snapshots = snapshots,
+                               .observer = std::move(parts.observer)},
+                              stored.recovery),
               OnCrash::end_process);
-  host_.spawn(kAdmin, admin_actor(environment_, parts.files, parts.file_worker));
-  host_.spawn(kFaultDesk, fault_desk(environment_));
-  host_.spawn(kKeyKeeper, key_keeper(environment_, parts.secrets));
+  host_.spawn(kAdmin,
+              admin_actor(settings, options, parts.resolver, parts.files, parts.file_worker));
+  host_.spawn(kFaultInjector, fault_injector(settings, options.faults_enabled));
+  host_.spawn(kKeyRoller, key_roller(environment_->live_keys,
+                                     {options.master_key_life, options.container_key_life,
+                                      options.node_key_life, options.node_expiry},
+                                     parts.secrets));
   // Nodes before applications, since an application treats a node with no actor as lost.
   for (const std::string& name : stored.nodes) node(name);
   for (const ApplicationSpec& application : stored.recovery.applications) {
@@ -91,24 +106,27 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
 
 void Manager::begin_epoch(StateBackend& backend) {
   const auto micros = static_cast<uint64_t>(to_micros(host_.now()));
-  environment_->cluster_id = micros;
-  environment_->epoch = 1;
-  std::vector<uint64_t>& earlier = environment_->earlier_timestamps;
-  environment_->timestamp = micros / 1000;
+  environment_->epoch.cluster_id = micros;
+  environment_->epoch.number = 1;
+  const auto kept = std::make_shared<std::vector<uint64_t>>();
+  std::vector<uint64_t>& earlier = *kept;
+  environment_->epoch.earlier_timestamps = kept;
+  environment_->epoch.timestamp = micros / 1000;
   for (const StoredEntry& entry : backend.read(store_keys::kCluster)) {
     const Message message = entry.record<wire::ClusterRecord>();
     const auto last = message.as<wire::ClusterRecord>();
-    environment_->cluster_id = last.getId();
-    environment_->epoch = last.getEpoch() + 1;
-    environment_->timestamp = std::max(environment_->timestamp, last.getTimestamp() + 1);
+    environment_->epoch.cluster_id = last.getId();
+    environment_->epoch.number = last.getEpoch() + 1;
+    environment_->epoch.timestamp =
+        std::max(environment_->epoch.timestamp, last.getTimestamp() + 1);
     for (const uint64_t timestamp : last.getEarlierTimestamps()) earlier.push_back(timestamp);
     earlier.push_back(last.getTimestamp());
     if (earlier.size() > kEpochsRemembered) earlier.erase(earlier.begin());
   }
   const auto record = Message::make<wire::ClusterRecord>([&](wire::ClusterRecord::Builder out) {
-    out.setId(environment_->cluster_id);
-    out.setEpoch(environment_->epoch);
-    out.setTimestamp(environment_->timestamp);
+    out.setId(environment_->epoch.cluster_id);
+    out.setEpoch(environment_->epoch.number);
+    out.setTimestamp(environment_->epoch.timestamp);
     out.setEarlierTimestamps(kj::arrayPtr(std::as_const(earlier).data(), earlier.size()));
   });
   backend.commit({{{std::string(store_keys::kCluster), record.bytes()}}});
@@ -116,11 +134,11 @@ void Manager::begin_epoch(StateBackend& backend) {
 
 void Manager::load_keys(StateBackend& backend, const SecretSource& secrets) {
   for (const StoredEntry& entry : backend.read(store_keys::kTokenKeys)) {
-    return environment_->publish_keys(entry.record<wire::TokenKeys>());
+    return environment_->live_keys.publish(entry.record<wire::TokenKeys>());
   }
   const Message keys = first_keys(secrets, host_.now());
   backend.commit({{{std::string(store_keys::kTokenKeys), keys.bytes()}}});
-  environment_->publish_keys(keys);
+  environment_->live_keys.publish(keys);
 }
 
 Address Manager::node(std::string_view name) {
@@ -146,8 +164,9 @@ void Manager::route(const Address& reply_to, const Caller& caller, const Message
   if (const auto subject = subject_of(message)) {
     const ApplicationId id = from_wire(*subject);
     // Another manager's id, or one not yet issued, would collide with its real holder's.
-    if (submission_in(message) && (!environment_->issued(id) ||
-                                   id > ApplicationId{environment_->timestamp, last_sequence_})) {
+    if (submission_in(message) &&
+        (!environment_->issued(id) ||
+         id > ApplicationId{environment_->epoch.timestamp, last_sequence_})) {
       throw InputError(fmt::format("this manager never issued {}", to_string(id)));
     }
     return send_to_application(reply_to, id, call_of(reply_to, caller, message));
@@ -163,7 +182,7 @@ void Manager::route(const Address& reply_to, const Caller& caller, const Message
   if (request.isPlan()) return send(kPlanner, call_of(reply_to, caller, message));
   if (request.isTrace()) return send(kTraceRecorder, call_of(reply_to, caller, message));
   if (request.isAddFault() || request.isListFaults() || request.isClearFaults()) {
-    return send(kFaultDesk, call_of(reply_to, caller, message));
+    return send(kFaultInjector, call_of(reply_to, caller, message));
   }
   if (request.isReload() || request.isLabelHost() || request.isDrain()) {
     return send(kAdmin, call_of(reply_to, caller, message));
@@ -213,7 +232,7 @@ Message Manager::call_of(const Address& reply_to, const Caller& caller,
 
 Message Manager::new_application() {
   return Message::make<wire::Reply>([this](wire::Reply::Builder reply) {
-    to_wire({environment_->timestamp, ++last_sequence_}, reply.initApplicationId());
+    to_wire({environment_->epoch.timestamp, ++last_sequence_}, reply.initApplicationId());
   });
 }
 

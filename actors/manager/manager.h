@@ -1,7 +1,8 @@
 #pragma once
 
 #include "actors/manager/admin/configuration_files.h"
-#include "actors/manager/admin/key_keeper.h"
+#include "actors/manager/admin/key_roller.h"
+#include "actors/manager/environment.h"
 #include "actors/manager/front_door.h"
 #include "actors/manager/scheduler/scheduler_actor.h"
 #include "actors/manager/store/state_backend.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/manager/environment.h"
-#include "actors/runtime/courier.h"
+#include "actors/manager/addresses.h"
+#include "actors/runtime/resender.h"
 #include "messages/internal/views.capnp.h"
 
 namespace heddle {
@@ -10,28 +10,28 @@ namespace heddle {
 class Publisher {
  public:
   Publisher(Context& context, Alarm& alarm)
-      : courier_(context, alarm, kMetrics), sequence_(first_number_of(context)) {}
+      : resender_(context, alarm, kMetrics), sequence_(first_number_of(context)) {}
 
-  bool idle() const { return courier_.idle(); }
+  bool idle() const { return resender_.idle(); }
   // The pause that the metrics actor asks for between publications that change only figures.
   Duration rest() const { return rest_; }
 
   template <class Fill>
   void publish(Fill fill) {
-    courier_.send(Message::make<wire::Publication>([&](wire::Publication::Builder publication) {
+    resender_.send(Message::make<wire::Publication>([&](wire::Publication::Builder publication) {
       publication.setSequence(++sequence_);
       fill(publication);
     }));
   }
 
   void take(wire::Published::Reader published) {
-    if (published.getSequence() == sequence_) courier_.delivered();
+    if (published.getSequence() == sequence_) resender_.delivered();
     rest_ = Duration(published.getRestMicros());
   }
-  void tick() { courier_.tick(); }
+  void tick() { resender_.tick(); }
 
  private:
-  Courier courier_;
+  Resender resender_;
   uint64_t sequence_;
   Duration rest_{};
 };

@@ -82,20 +82,23 @@ class ClusterReader {
       // until its node reports.
       if (execution == ExecutionType::opportunistic) application.recovered_attempt = true;
       stored_.recovery.nodes.at(generation->first)
-          .containers.push_back({.id = {run.getId()},
-                                 .application = application.id,
-                                 .ask = ask,
-                                 .size = types_.dense_of_declared(from_wire(run.getResources())),
+          .containers.push_back(
+              {.id = {run.getId()},
+               .application = application.id,
+               .ask = ask,
+               .execution = execution,
+               .granted = time_from_micros(run.getGrantedAt()),
+               .spec =
+                   specs_.share({.size = types_.dense_of_declared(from_wire(run.getResources())),
                                  .label = job.as<wire::Job>().getGroups()[group].getLabel(),
                                  .priority = run.getPriority(),
-                                 .execution = execution,
-                                 .master = run.getMaster(),
-                                 .granted = time_from_micros(run.getGrantedAt())});
+                                 .master = run.getMaster()})});
     }
   }
 
   StateBackend& backend_;
   const ResourceTypes& types_;
+  ContainerSpecs specs_;
   StoredCluster stored_;
   std::map<std::string, uint64_t, std::less<>> generations_;  // Of nodes that are still members.
 };

@@ -44,8 +44,8 @@ using ReportedRun = std::pair<Time, const TracedRun*>;
 
 class TraceRecorder final : public Actor {
  public:
-  TraceRecorder(Context& context, EnvironmentPtr environment)
-      : context_(context), environment_(std::move(environment)), complete_since_(context.now()) {}
+  TraceRecorder(Context& context, LiveSettings settings)
+      : context_(context), settings_(std::move(settings)), complete_since_(context.now()) {}
 
   void receive(const Address& from, const Message& message) override {
     if (message.type() == kType<wire::RunJournal>) {
@@ -57,7 +57,7 @@ class TraceRecorder final : public Actor {
       note_cut_short({message.as<wire::RunEvicted>().getContainer()});
     } else if (message.type() == kType<wire::Call>) {
       const auto call = message.as<wire::Call>();
-      const Message refusal = refuse_unless_administrator(*environment_, call);
+      const Message refusal = refuse_unless_administrator(*settings_.get(), call);
       context_.send(client_at(call.getReplyTo()), refusal ? refusal : report());
     }
   }
@@ -182,7 +182,7 @@ class TraceRecorder final : public Actor {
       entry.setUser(owner->user);
       entry.setQueue(owner->queue);
     });
-    const auto settings = environment_->settings();
+    const auto settings = settings_.get();
     const ResourceTypes& types = settings->plan().types;
     fill_list(out.initShapes(shapes.size()), shapes, [&](const TracedKind* shape, auto entry) {
       to_wire(types.named(shape->size), entry.initResources(types.size()));
@@ -191,7 +191,7 @@ class TraceRecorder final : public Actor {
   }
 
   Context& context_;
-  EnvironmentPtr environment_;
+  LiveSettings settings_;
   Time complete_since_;
   uint64_t sequence_ = 0;
   absl::flat_hash_map<ContainerId, TracedRun> running_;
@@ -201,8 +201,8 @@ class TraceRecorder final : public Actor {
 
 }  // namespace
 
-ActorFactory trace_recorder(EnvironmentPtr environment) {
-  return [=](Context& context) { return std::make_unique<TraceRecorder>(context, environment); };
+ActorFactory trace_recorder(LiveSettings settings) {
+  return [=](Context& context) { return std::make_unique<TraceRecorder>(context, settings); };
 }
 
 void record_eviction(Context& context, ContainerId container) {

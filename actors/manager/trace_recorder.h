@@ -1,6 +1,7 @@
 #pragma once
 
-#include "actors/manager/environment.h"
+#include "actors/manager/addresses.h"
+#include "actors/manager/cluster_settings.h"
 
 namespace heddle {
 
@@ -8,7 +9,7 @@ inline const Address kTraceRecorder(ActorKind::metrics, "trace");
 
 // Remembers the running containers and the most recently ended, and answers `heddle trace`. The
 // history is in memory only, so it starts empty after a restart.
-ActorFactory trace_recorder(EnvironmentPtr environment);
+ActorFactory trace_recorder(LiveSettings settings);
 
 void record_eviction(Context& context, ContainerId container);
 

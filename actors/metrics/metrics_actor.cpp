@@ -37,7 +37,7 @@ class MetricsActor final : public Actor {
       : context_(context), mailbox_depth_(std::move(mailbox_depth)) {}
 
   void start() override {
-    unheard_ = {Address(ActorKind::scheduler), Address(ActorKind::store), kFaultDesk};
+    unheard_ = {Address(ActorKind::scheduler), Address(ActorKind::store), kFaultInjector};
     for (const ActorKind kind : {ActorKind::node, ActorKind::application}) {
       for (const Address& publisher : context_.all_of(kind)) unheard_.insert(publisher);
     }

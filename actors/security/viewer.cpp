@@ -48,7 +48,7 @@ std::span<const Item> page_of(const std::vector<Item>& items, wire::Selection::R
 
 Viewer::Viewer(const Environment& environment, User user)
     : settings_(environment.settings()),
-      manager_account_(environment.account),
+      manager_account_(settings_->manager_account),
       user_(std::move(user)) {}
 
 bool Viewer::concerns(const Environment& environment, const Message& request) {

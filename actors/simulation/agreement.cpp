@@ -17,7 +17,7 @@ struct Holdings {
 
   void add(const Container& container) {
     (container.execution == ExecutionType::guaranteed ? guaranteed : opportunistic) +=
-        container.size;
+        container.size();
   }
   bool operator==(const Holdings&) const = default;
 };

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "actors/manager/admin/fault_terms.h"
+#include "actors/manager/admin/fault_requests.h"
 #include "messages/internal/machine.capnp.h"
 #include "messages/internal/manager.capnp.h"
 

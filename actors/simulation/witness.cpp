@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/manager/environment.h"
+#include "actors/manager/addresses.h"
 #include "actors/manager/store/store_keys.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"

@@ -4,18 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "policies/model/ids.h"
+#include "policies/model/container.h"
 #include "policies/model/queue_plan.h"
 
 // The values that go into the Scheduler and come out of it.
 namespace heddle {
-
-// A node's position in the scheduler's tables. It is never given to a node of another name.
-enum class NodeId : uint32_t {};
-// Chosen by the application.
-enum class AskId : uint32_t {};
-
-enum class ExecutionType { guaranteed, opportunistic };
 
 // Heddle's own agent, or a stock NodeManager.
 enum class NodeKind { agent, stock };
@@ -48,12 +41,6 @@ struct ApplicationSpec {
   bool recovered_attempt = false;
 };
 
-// A size as it was asked for, before it was rounded up. 0: it was not rounded, or nobody knows.
-struct UnroundedSize {
-  int64_t memory_mb = 0;
-  int64_t vcores = 0;
-};
-
 struct Ask {
   AskId id{};
   Resources size;  // Normalized. Like the label, it changes only once the id is retired or reset.
@@ -81,20 +68,6 @@ struct Ask {
 struct AskBatch {
   Time since;
   int64_t count = 0;
-};
-
-struct Container {
-  ContainerId id;
-  ApplicationId application;
-  AskId ask{};
-  NodeId node{};
-  Resources size;
-  std::string label;  // What the ask named; a shared partition's node may have another.
-  int32_t priority = 0;
-  ExecutionType execution = ExecutionType::guaranteed;
-  bool master = false;
-  Time granted;
-  UnroundedSize unrounded;
 };
 
 struct Grant {

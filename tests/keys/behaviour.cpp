@@ -107,7 +107,7 @@ class Workload {
       record_ += fmt::format("{} {} n{} {}\n", now_.time_since_epoch().count(),
                              to_string(grant.application), static_cast<int>(grant.node),
                              static_cast<int>(grant.execution));
-      const Resources size = scheduler_.find(grant.id)->size;
+      const Resources size = scheduler_.find(grant.id)->size();
       scheduler_.observe(grant.id, size[kMemory] / 3, size[kVcores] * 200);
       if (grant.ask == AskId{1}) {
         scheduler_.set_ask(grant.application, jobs_.at(grant.application).tasks, now_);
@@ -128,7 +128,7 @@ class Workload {
     const auto container = scheduler_.find(id);
     if (!container) return;
     scheduler_.release(id);
-    if (!container->master && --jobs_.at(container->application).left > 0) return;
+    if (!container->master() && --jobs_.at(container->application).left > 0) return;
     scheduler_.finish_application(container->application);
     for (const Container& rest : scheduler_.containers_of(container->application))
       scheduler_.release(rest.id);

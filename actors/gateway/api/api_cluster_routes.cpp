@@ -37,7 +37,7 @@ WebAnswer describe_cluster(WebCalls& calls, const WebRequest& request, const std
   const auto write = [&calls, user](Writer& json, wire::Findings::Reader found) {
     const auto cluster = found.getCluster();
     json.time("time_ms", to_micros(calls.host().now()));
-    json.integer("started_ms", static_cast<int64_t>(calls.environment().timestamp));
+    json.integer("started_ms", static_cast<int64_t>(calls.environment().epoch.timestamp));
     json.text("user", user).list("resource_types");
     for (size_t type = 0; type < json.types().size(); ++type)
       json.text("", json.types().name(type));

@@ -24,7 +24,7 @@ ApplicationJson::ApplicationJson(WebCalls& calls, std::set<std::string> unwanted
       unwanted_(std::move(unwanted)),
       proxy_origin_(hadoop::proxy_origin(settings_->configuration->site)),
       log_aggregation_(calls.environment(), calls.log_reports()),
-      cluster_timestamp_(static_cast<int64_t>(calls.environment().timestamp)),
+      cluster_timestamp_(static_cast<int64_t>(calls.environment().epoch.timestamp)),
       now_micros_(to_micros(calls.host().now())) {}
 
 void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader application,

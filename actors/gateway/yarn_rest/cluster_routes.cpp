@@ -11,8 +11,9 @@ namespace {
 
 WebAnswer cluster_info(WebCalls& calls, const WebRequest& /*request*/) {
   const bool elected = !manager_ids(calls.environment().settings()->configuration->site).empty();
-  return cluster_info_reply({.started_ms = static_cast<int64_t>(calls.environment().timestamp),
-                             .election = elected ? "CONNECTED" : ""});
+  return cluster_info_reply(
+      {.started_ms = static_cast<int64_t>(calls.environment().epoch.timestamp),
+       .election = elected ? "CONNECTED" : ""});
 }
 
 struct NodeTotals {

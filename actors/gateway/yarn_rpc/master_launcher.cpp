@@ -47,7 +47,7 @@ hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start,
   // The same in each try, which is how a NodeManager knows a repeat.
   out.set_expires_at(
       hadoop::to_millis(assignment.getGrantedAt() + environment.options.launch_expiry.count()));
-  out.set_manager_id(static_cast<int64_t>(environment.timestamp));
+  out.set_manager_id(static_cast<int64_t>(environment.epoch.timestamp));
   out.mutable_priority()->set_value(assignment.getPriority());
   out.set_granted_at(hadoop::to_millis(assignment.getGrantedAt()));
   if (launch.getLogAggregation().size() != 0) {

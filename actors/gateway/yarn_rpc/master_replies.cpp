@@ -34,7 +34,7 @@ void append_each(const Items& items, std::string& bytes, Write write) {
 MasterReplies::MasterReplies(const Environment& environment, const pb::MasterIdentifier& master)
     : master_(master),
       application_(from_proto(master.attempt().application())),
-      manager_id_(environment.timestamp),
+      manager_id_(environment.epoch.timestamp),
       settings_(environment.settings()),
       key_message_(environment.keys()) {}
 

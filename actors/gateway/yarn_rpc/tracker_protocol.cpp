@@ -173,7 +173,7 @@ Response response_to(wire::StockAnswer::Reader answer, const Environment& enviro
 
 std::string registered_bytes(wire::StockAnswer::Reader answer, const Environment& environment) {
   auto out = response_to<pb::NodeRegistered>(answer, environment);
-  out.set_manager_id(static_cast<int64_t>(environment.timestamp));
+  out.set_manager_id(static_cast<int64_t>(environment.epoch.timestamp));
   out.set_manager_version(std::string(kHadoopRelease));
   return out.SerializeAsString();
 }

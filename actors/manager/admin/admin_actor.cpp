@@ -43,10 +43,13 @@ void edit_records(AdminChange& change, wire::Call::Reader call) {
 
 class AdminActor final : public Actor {
  public:
-  AdminActor(Context& context, std::shared_ptr<Environment> environment,
-             std::shared_ptr<ConfigurationFiles> files, std::shared_ptr<Worker> worker)
+  AdminActor(Context& context, LiveSource<ClusterSettings> settings, const ManagerOptions& options,
+             std::shared_ptr<HostResolver> resolver, std::shared_ptr<ConfigurationFiles> files,
+             std::shared_ptr<Worker> worker)
       : context_(context),
-        environment_(std::move(environment)),
+        settings_(std::move(settings)),
+        options_(options),
+        resolver_(std::move(resolver)),
         files_(std::move(files)),
         worker_(std::move(worker)) {}
 
@@ -93,9 +96,9 @@ class AdminActor final : public Actor {
   // Null if the reply comes later.
   Message serve(const Message& message) {
     const auto call = message.as<wire::Call>();
-    if (Message refusal = refuse_unless_administrator(*environment_, call)) return refusal;
+    if (Message refusal = refuse_unless_administrator(*settings_.get(), call)) return refusal;
     const Message answer =
-        call.hasAdmin() ? answer_question(call.getAdmin(), *environment_->settings()) : Message();
+        call.hasAdmin() ? answer_question(call.getAdmin(), *settings_.get()) : Message();
     return answer ? answer : enqueue(message);
   }
 
@@ -120,8 +123,7 @@ class AdminActor final : public Actor {
   }
 
   std::optional<HostAddresses> addresses_of(std::string_view node) const {
-    const auto& resolver = environment_->resolver;
-    return resolver ? resolver->posted_addresses(node) : HostAddresses{};
+    return resolver_ ? resolver_->posted_addresses(node) : HostAddresses{};
   }
 
   // The gateway repeats a call until it is answered, and a repeat must not be a second change.
@@ -158,7 +160,7 @@ class AdminActor final : public Actor {
 
   // False if there is nothing to do for now.
   bool begin_task() {
-    const auto settings = environment_->settings();
+    const auto settings = settings_.get();
     if (!waiting_.empty()) {
       task_ = Task{waiting_.front(), Refresh::asked_by(waiting_.front().as<wire::Call>())};
       waiting_.pop_front();
@@ -188,7 +190,7 @@ class AdminActor final : public Actor {
   bool decide(Task& task) {
     if (task.read && !task.read->result) return false;
     const auto call = task.call ? task.call.as<wire::Call>() : wire::Call::Reader();
-    task.change = {.configuration = environment_->settings()->configuration,
+    task.change = {.configuration = settings_.get()->configuration,
                    .records = records_,
                    .user = asker_of(call),
                    .now = context_.now()};
@@ -215,8 +217,7 @@ class AdminActor final : public Actor {
         task.call ? "asked by " + change.user + origin_of(task.call.as<wire::Call>())
                   : "after a file changed";
     try {
-      task.warnings =
-          task.refresh->apply(std::move(*task.read->result), environment_->options, change);
+      task.warnings = task.refresh->apply(std::move(*task.read->result), options_, change);
     } catch (const InputError& error) {
       record_event(context_, "reload_refused",
                    fmt::format("refused a reload {}: {}", cause, error.what()));
@@ -235,7 +236,7 @@ class AdminActor final : public Actor {
     }
     // The store is ahead of the running settings if this actor crashed after a commit but before
     // publishing it.
-    const auto running = environment_->settings();
+    const auto running = settings_.get();
     ClusterSettings stored = settings_of(running->configuration, records_);
     if (stored.host_labels != running->host_labels || stored.drains != running->drains ||
         stored.drains_asked_by != running->drains_asked_by ||
@@ -262,14 +263,17 @@ class AdminActor final : public Actor {
   }
 
   void publish(ClusterSettings settings, const Message& notice) {
-    environment_->publish(std::move(settings));
+    settings.manager_account = settings_.get()->manager_account;
+    settings_.publish(std::move(settings));
     context_.send(kRootQueue, notice);
     for (const Address& node : context_.all_of(ActorKind::node)) context_.send(node, notice);
     context_.send(kScheduler, notice);
   }
 
   Context& context_;
-  std::shared_ptr<Environment> environment_;
+  LiveSource<ClusterSettings> settings_;
+  const ManagerOptions options_;
+  std::shared_ptr<HostResolver> resolver_;  // Null in a simulation.
   std::shared_ptr<ConfigurationFiles> files_;
   std::shared_ptr<Worker> worker_;
   Alarm alarm_{context_};
@@ -283,11 +287,12 @@ class AdminActor final : public Actor {
 
 }  // namespace
 
-ActorFactory admin_actor(std::shared_ptr<Environment> environment,
+ActorFactory admin_actor(LiveSource<ClusterSettings> settings, const ManagerOptions& options,
+                         std::shared_ptr<HostResolver> resolver,
                          std::shared_ptr<ConfigurationFiles> files,
                          std::shared_ptr<Worker> worker) {
   return [=](Context& context) {
-    return std::make_unique<AdminActor>(context, environment, files, worker);
+    return std::make_unique<AdminActor>(context, settings, options, resolver, files, worker);
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include "actors/manager/admin/admin_change.h"
 #include "messages/internal/manager.capnp.h"
+#include "policies/config/site/manager_options.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {

@@ -55,21 +55,21 @@ void write_outcome(const ForeseenOutcome& outcome, const SchedulerSnapshot& snap
     entry.setOpportunisticContainers(start.opportunistic_containers);
   });
   const auto victims = first_of(outcome.victims, kMostListedOutcomes);
-  fill_list(out.initVictims(victims.size()), victims,
-            [&](const ForeseenVictim& victim, auto entry) {
-              const Container& container = victim.container;
-              write_foreseen(victim.application, types.named(container.size), victim.after, entry);
-              entry.setContainer(container.id.value);
-              const auto masters = snapshot.masters.find(container.application);
-              if (masters != snapshot.masters.end()) {
-                entry.setAttempt(attempt_of(container.id, masters->second));
-              }
-              entry.setMaster(container.master);
-              entry.setNode(victim.node);
-              entry.setReason(victim.reason);
-              entry.setExplanation(victim.explanation);
-              if (victim.beneficiary) to_wire(*victim.beneficiary, entry.initBeneficiary());
-            });
+  fill_list(
+      out.initVictims(victims.size()), victims, [&](const ForeseenVictim& victim, auto entry) {
+        const Container& container = victim.container;
+        write_foreseen(victim.application, types.named(container.size()), victim.after, entry);
+        entry.setContainer(container.id.value);
+        const auto masters = snapshot.masters.find(container.application);
+        if (masters != snapshot.masters.end()) {
+          entry.setAttempt(attempt_of(container.id, masters->second));
+        }
+        entry.setMaster(container.master());
+        entry.setNode(victim.node);
+        entry.setReason(victim.reason);
+        entry.setExplanation(victim.explanation);
+        if (victim.beneficiary) to_wire(*victim.beneficiary, entry.initBeneficiary());
+      });
 }
 
 }  // namespace

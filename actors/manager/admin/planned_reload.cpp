@@ -44,7 +44,7 @@ Message PlannedReload::read_files(wire::PlanRequest::Reader request, Configurati
   });
 }
 
-void PlannedReload::settle(wire::StoreReply::Reader stored, const ManagerOptions& options) {
+void PlannedReload::apply_stored(wire::StoreReply::Reader stored, const ManagerOptions& options) {
   AdminChange change{.configuration = running_->configuration};
   for (const auto entry : stored.getEntries()) {
     const std::string_view key = view(entry.getKey());

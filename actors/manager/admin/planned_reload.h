@@ -16,7 +16,7 @@ class PlannedReload {
                      std::shared_ptr<const ClusterSettings> running);
   // Applies the files on top of the stored admin and node records. Refuses what a real reload
   // would.
-  void settle(wire::StoreReply::Reader stored, const ManagerOptions& options);
+  void apply_stored(wire::StoreReply::Reader stored, const ManagerOptions& options);
   // Forecasts what the reload would do, as a wire::Reply.
   Message preview(const SchedulerSnapshot& snapshot) const;
 

@@ -19,10 +19,13 @@ constexpr Duration kPlanWorkerWatch = std::chrono::milliseconds(500);
 
 class Planner final : public Actor {
  public:
-  Planner(Context& context, EnvironmentPtr environment, ConfigurationSource source,
+  Planner(Context& context, LiveSettings settings, const ManagerOptions& options,
+          std::shared_ptr<SnapshotSlot> snapshots, ConfigurationSource source,
           std::shared_ptr<Worker> worker)
       : context_(context),
-        environment_(std::move(environment)),
+        settings_(std::move(settings)),
+        options_(options),
+        snapshots_(std::move(snapshots)),
         source_(std::move(source)),
         worker_(std::move(worker)) {}
 
@@ -65,7 +68,7 @@ class Planner final : public Actor {
     const auto call = message.as<wire::Call>();
     const Address client = client_at(call.getReplyTo());
     const Message request = Message::copy_of(call.getRequest());
-    if (const Message refusal = refuse_unless_administrator(*environment_, call)) {
+    if (const Message refusal = refuse_unless_administrator(*settings_.get(), call)) {
       context_.send(client, refusal);
     } else if (is_same(last_request_, request)) {
       context_.send(client, last_reply_);
@@ -76,7 +79,7 @@ class Planner final : public Actor {
       context_.send(client, reply_busy("the manager is working out another plan; try again"));
     } else {
       task_ = Task{request, client, context_.now()};
-      hand_over([request, source = source_, settings = environment_->settings()](Work& work) {
+      hand_over([request, source = source_, settings = settings_.get()](Work& work) {
         work.reply =
             work.reload.read_files(request.as<wire::Request>().getPlan(), source, settings);
       });
@@ -110,8 +113,8 @@ class Planner final : public Actor {
       store_.send({.reads = std::move(prefixes)});
       task_->stage = Stage::store;
     } else if (task_->stage == Stage::store && task_->stored) {
-      hand_over([stored = task_->stored, options = environment_->options](Work& work) {
-        work.reload.settle(stored.as<wire::StoreReply>(), options);
+      hand_over([stored = task_->stored, options = options_](Work& work) {
+        work.reload.apply_stored(stored.as<wire::StoreReply>(), options);
       });
       task_->stage = Stage::snapshot;
     } else if (task_->stage == Stage::snapshot) {
@@ -120,7 +123,7 @@ class Planner final : public Actor {
   }
 
   void seek_snapshot() {
-    auto snapshot = environment_->take_snapshot();
+    auto snapshot = snapshots_->exchange(nullptr);
     if (scheduler_.idle()) {
       task_->snapshot_asked = context_.now();
       return scheduler_.send(Message::make<wire::SnapshotWanted>());
@@ -147,12 +150,14 @@ class Planner final : public Actor {
   }
 
   Context& context_;
-  EnvironmentPtr environment_;
+  LiveSettings settings_;
+  const ManagerOptions options_;
+  std::shared_ptr<SnapshotSlot> snapshots_;
   const ConfigurationSource source_;
   std::shared_ptr<Worker> worker_;
   Alarm alarm_{context_};
   StoreClient store_{context_, alarm_};
-  Courier scheduler_{context_, alarm_, kScheduler};
+  Resender scheduler_{context_, alarm_, kScheduler};
   std::optional<Task> task_;
   Message last_request_;
   Message last_reply_;
@@ -160,10 +165,11 @@ class Planner final : public Actor {
 
 }  // namespace
 
-ActorFactory planner(EnvironmentPtr environment, ConfigurationSource source,
+ActorFactory planner(LiveSettings settings, const ManagerOptions& options,
+                     std::shared_ptr<SnapshotSlot> snapshots, ConfigurationSource source,
                      std::shared_ptr<Worker> worker) {
   return [=](Context& context) {
-    return std::make_unique<Planner>(context, environment, source, worker);
+    return std::make_unique<Planner>(context, settings, options, snapshots, source, worker);
   };
 }
 

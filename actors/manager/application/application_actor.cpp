@@ -192,7 +192,7 @@ class Application {
   void leave(std::string_view queue) {
     const Address former(ActorKind::queue, queue);
     farewells_.erase(queue_);  // The application may have come back to it.
-    Courier& farewell = farewells_.try_emplace(former, context_, alarm_, former).first->second;
+    Resender& farewell = farewells_.try_emplace(former, context_, alarm_, former).first->second;
     farewell.send(Message::make<wire::MovedOut>());
   }
 
@@ -263,7 +263,7 @@ class Application {
   Publisher publisher_{context_, alarm_};
   uint64_t published_version_ = 0;
   Time published_at_{};
-  std::map<Address, Courier> farewells_;  // To former queues that have yet to confirm the move.
+  std::map<Address, Resender> farewells_;  // To former queues that have yet to confirm the move.
   bool withdrawing_ = false;  // The scheduler is being told that the application has ended.
   bool withdrawn_ = false;
   Time last_call_{};

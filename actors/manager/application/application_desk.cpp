@@ -94,7 +94,8 @@ void ApplicationDesk::require_right(wire::Call::Reader call, std::string_view de
                                     capnp::Text::Reader list) const {
   const auto summary = state_.summary();
   const ApplicationAccess access{view(summary.getUser()), view(summary.getQueue()), view(list)};
-  if (has_right(environment_.settings()->plan(), environment_.account, user_of(call), access))
+  if (has_right(environment_.settings()->plan(), environment_.settings()->manager_account,
+                user_of(call), access))
     return;
   throw Refused(denial(view(call.getUser()), deed, state_.id(), access),
                 wire::RefusalKind::FORBIDDEN);

@@ -345,7 +345,8 @@ class MasterJob final : public Workload, private ContainerDriver::Owner {
   // Recovers a container that a master launched. Those are not stored, so after a restart only the
   // nodes and the ledger know of them.
   bool adopt(ContainerId id, ContainerRun found, bool finished) override {
-    const bool from_before = id.epoch() < parts_.environment.epoch || !knows_ledger_ || finished;
+    const bool from_before =
+        id.epoch() < parts_.environment.epoch.number || !knows_ledger_ || finished;
     if (!recovered_ || id >= first_grant_ || !from_before || state_.settled()) return false;
     if (found.terms->master || found.ask == kMasterAsk) return false;
     found.attempt = attempt_of(id, attempts_.masters());

@@ -69,8 +69,8 @@ void AgentSession::doubt() {
   nonce_ = context_.random() | 1;  // Never 0, which an agent sends to say that it has restarted.
   over_allocated_ = settings_.cluster().plan().over_allocation.enabled();
   welcome_.send(Message::make<wire::Welcome>([&](wire::Welcome::Builder welcome) {
-    welcome.setClusterId(environment_.cluster_id);
-    welcome.setEpoch(environment_.epoch);
+    welcome.setClusterId(environment_.epoch.cluster_id);
+    welcome.setEpoch(environment_.epoch.number);
     welcome.setNonce(nonce_);
     welcome.setHeartbeatMicros(environment_.options.heartbeat.count());
     welcome.setOverAllocated(over_allocated_);
@@ -157,7 +157,7 @@ void AgentSession::send_keys() {
   if (!keys_sent_) return;
   const auto keys = keys_sent_->as<wire::TokenKeys>();
   send(Message::make<wire::NodeKeys>([&](wire::NodeKeys::Builder out) {
-    out.setManagerId(environment_.timestamp);
+    out.setManagerId(environment_.epoch.timestamp);
     write_ring_of_node(keys.getContainer(), context_.self().name(), out.initContainer());
     write_ring_of_node(keys.getNode(), context_.self().name(), out.initNode());
   }));

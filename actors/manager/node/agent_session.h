@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/manager/node/node_session.h"
-#include "actors/runtime/courier.h"
+#include "actors/runtime/resender.h"
 
 namespace heddle {
 
@@ -36,7 +36,7 @@ class AgentSession final : public NodeSession {
   const NodeSettings& settings_;
   const Environment& environment_ = settings_.environment();
   Address link_;
-  Courier welcome_;
+  Resender welcome_;
   uint64_t nonce_ = 0;
   uint64_t sequence_ = 0;
   bool in_step_ = false;

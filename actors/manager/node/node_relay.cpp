@@ -54,7 +54,7 @@ void NodeRelay::take_launch(const Address& application, const Message& message) 
     if (!can_relay(application, id.value, assignment.getNodeGeneration())) continue;
     if (containers_.contains(id)) {
       allowed.push_back(assignment);
-    } else if (id.epoch() < settings_.environment().epoch) {
+    } else if (id.epoch() < settings_.environment().epoch.number) {
       // Granted in an earlier epoch but never launched, so the rebuilt ledger has no room for it.
       session_->send(stop_message(
           assignment, {exit_status::kAborted, "The manager restarted before it was launched."}));
@@ -152,7 +152,7 @@ void NodeRelay::disown(wire::Assignment::Reader assignment, const StopReason& re
 // lost, or reach an actor that is stopping, so it is repeated.
 bool NodeRelay::may_be_unknown(const Message& status) const {
   const ContainerId id{status.as<wire::ContainerStatus>().getAssignment().getContainer()};
-  return id.epoch() < settings_.environment().epoch || containers_.was_found(id);
+  return id.epoch() < settings_.environment().epoch.number || containers_.was_found(id);
 }
 
 void NodeRelay::remind_applications() {

@@ -8,7 +8,7 @@
 #include "actors/manager/queue/job_terms.h"
 #include "actors/manager/queue/leaf_plan.h"
 #include "actors/manager/wire_lists.h"
-#include "actors/runtime/courier.h"
+#include "actors/runtime/resender.h"
 #include "messages/internal/runtime.capnp.h"
 #include "policies/model/input_error.h"
 
@@ -216,9 +216,9 @@ class LeafQueue final : public Actor {
   ActorFactory application_;
   LeafPlan lineage_;
   Alarm alarm_{context_};
-  Courier batch_{context_, alarm_, kScheduler};
+  Resender batch_{context_, alarm_, kScheduler};
   uint64_t sequence_ = first_number_of(context_);
-  Courier census_{context_, alarm_, kRootQueue};
+  Resender census_{context_, alarm_, kRootQueue};
   uint64_t census_sequence_ = first_number_of(context_);
   absl::btree_map<ApplicationId, Message> waiting_;
   absl::flat_hash_map<ApplicationId, std::string> members_;  // With their users.

@@ -7,7 +7,7 @@
 #include "actors/manager/queue/job_terms.h"
 #include "actors/manager/queue/leaf_queue.h"
 #include "actors/manager/wire_lists.h"
-#include "actors/runtime/courier.h"
+#include "actors/runtime/resender.h"
 #include "messages/internal/runtime.capnp.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
@@ -160,7 +160,7 @@ class RootQueue final : public Actor {
   EnvironmentPtr environment_;
   ActorFactory application_;
   Alarm alarm_{context_};
-  Courier shape_wanted_{context_, alarm_, kScheduler};
+  Resender shape_wanted_{context_, alarm_, kScheduler};
   std::shared_ptr<const QueuePlan> plan_;
   QueueTree tree_;
   PartitionSizes sizes_;

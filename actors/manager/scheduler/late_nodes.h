@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "actors/manager/environment.h"
+#include "policies/config/site/manager_options.h"
 #include "policies/model/scheduling.h"
 
 namespace heddle {

@@ -16,7 +16,7 @@ RunJournal::RunJournal(Context& context, Alarm& alarm)
     : context_(context),
       alarm_(alarm),
       recorded_(context.exists(kTraceRecorder)),
-      courier_(context, alarm, kTraceRecorder) {}
+      resender_(context, alarm, kTraceRecorder) {}
 
 void RunJournal::application_entered(ApplicationId id, std::string user, std::string queue) {
   if (!recorded_) return;
@@ -36,7 +36,7 @@ bool RunJournal::make_room() {
 void RunJournal::begun(const Container& container, Duration waited) {
   const auto owner = owners_.find(container.application);
   if (owner == owners_.end() || !make_room()) return;
-  batch_.begun.push_back({container.id, owner->second, container.size, container.label,
+  batch_.begun.push_back({container.id, owner->second, container.size(), container.label(),
                           container.granted - waited, container.granted});
 }
 
@@ -53,16 +53,16 @@ void RunJournal::ended(ContainerId container) {
 }
 
 void RunJournal::take(wire::JournalTaken::Reader receipt) {
-  if (receipt.getSequence() == sequence_) courier_.delivered();
+  if (receipt.getSequence() == sequence_) resender_.delivered();
   tick();
 }
 
 void RunJournal::tick() {
-  courier_.tick();
-  if (batch_.entries == 0 || !courier_.idle()) return;
+  resender_.tick();
+  if (batch_.entries == 0 || !resender_.idle()) return;
   if (context_.now() < batch_.due) return alarm_.set_for(batch_.due);
   ++sequence_;
-  courier_.send(Message::make<wire::RunJournal>([this](auto out) { write(out); }));
+  resender_.send(Message::make<wire::RunJournal>([this](auto out) { write(out); }));
   batch_ = {};
 }
 

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "actors/runtime/courier.h"
+#include "actors/runtime/resender.h"
 #include "messages/internal/whatif.capnp.h"
 #include "policies/model/scheduling.h"
 
@@ -62,7 +62,7 @@ class RunJournal {
   Context& context_;
   Alarm& alarm_;
   const bool recorded_;
-  Courier courier_;
+  Resender resender_;
   uint64_t sequence_ = 0;
   absl::flat_hash_map<ApplicationId, std::shared_ptr<const Owner>> owners_;
   Batch batch_;

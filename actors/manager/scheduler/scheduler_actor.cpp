@@ -7,7 +7,7 @@
 #include "actors/manager/scheduler/run_journal.h"
 #include "actors/manager/scheduler/scheduler_figures.h"
 #include "actors/manager/scheduler/scheduler_outlook.h"
-#include "actors/manager/scheduler/snapshot_desk.h"
+#include "actors/manager/scheduler/snapshot_provider.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/internal/runtime.capnp.h"
 
@@ -43,17 +43,14 @@ Ask ask_from_wire(wire::Demand::Ask::Reader ask) {
 
 class SchedulerActor final : public Actor {
  public:
-  SchedulerActor(Context& context, EnvironmentPtr environment, SchedulerRecovery recovery,
-                 PassObserver observer)
+  SchedulerActor(Context& context, SchedulerParts parts, SchedulerRecovery recovery)
       : context_(context),
-        environment_(std::move(environment)),
-        observer_(std::move(observer)),
-        plan_(environment_->settings()->configuration->plan),
-        scheduler_(plan_, ContainerId::first_of_epoch(environment_->epoch)),
-        figures_(context, alarm_, recovery.preemption_records,
-                 environment_->options.audit_interval),
+        parts_(std::move(parts)),
+        plan_(parts_.settings.get()->configuration->plan),
+        scheduler_(plan_, ContainerId::first_of_epoch(parts_.epoch)),
+        figures_(context, alarm_, recovery.preemption_records, parts_.options.audit_interval),
         recovered_masters_(std::move(recovery.masters)),
-        late_(std::move(recovery.nodes), environment_->options, context.now()) {
+        late_(std::move(recovery.nodes), parts_.options, context.now()) {
     for (const ApplicationSpec& application : recovery.applications) {
       scheduler_.add_application(application);
       mail_.application(application.id).queue = application.queue;
@@ -134,7 +131,7 @@ class SchedulerActor final : public Actor {
   }
 
   void follow_settings() {
-    auto plan = environment_->settings()->configuration->plan;
+    auto plan = parts_.settings.get()->configuration->plan;
     if (plan == plan_) return;
     plan_ = std::move(plan);
     scheduler_.set_plan(plan_);
@@ -192,7 +189,7 @@ class SchedulerActor final : public Actor {
   }
 
   bool avoids_too_many(const Ask& master, std::optional<NodeKind> kind) const {
-    const auto& most = environment_->options.most_nodes_avoided_by_masters;
+    const auto& most = parts_.options.most_nodes_avoided_by_masters;
     return most && std::ssize(master.avoided_nodes) * Fraction::kOne >=
                        most->billionths * outlook_.members(kind);
   }
@@ -300,12 +297,13 @@ class SchedulerActor final : public Actor {
         .application = from_wire(assignment.getApplication()),
         .ask = AskId{assignment.getAsk()},
         .node = node,
-        .size = plan_->types.dense_of_declared(from_wire(assignment.getResources())),
-        .label = assignment.getLabel(),
-        .priority = assignment.getPriority(),
         .execution = from_wire(assignment.getExecution()),
-        .master = assignment.getMaster() || recovered_masters_.contains(id),
-        .granted = time_from_micros(assignment.getGrantedAt())};
+        .granted = time_from_micros(assignment.getGrantedAt()),
+        .spec = std::make_shared<const ContainerSpec>(ContainerSpec{
+            .size = plan_->types.dense_of_declared(from_wire(assignment.getResources())),
+            .label = assignment.getLabel(),
+            .priority = assignment.getPriority(),
+            .master = assignment.getMaster() || recovered_masters_.contains(id)})};
     if (!scheduler_.restore(container)) return;
     journal_.begun(container, {});
     // Tell the application only of a master's containers; it has stored its tasks.
@@ -316,7 +314,7 @@ class SchedulerActor final : public Actor {
 
   void pass() {
     follow_settings();
-    if (!late_.all_announced() || !environment_->still_leads()) {
+    if (!late_.all_announced() || !parts_.still_leads()) {
       next_pass_ = context_.now() + kPauseOfHeldPass;
       return mail_.flush();
     }
@@ -337,7 +335,7 @@ class SchedulerActor final : public Actor {
       mail_.answer(container.application).promotions.push_back(id);
     }
     for (const Preemption& preemption : decisions.preemptions) announce(preemption);
-    if (observer_) observer_(scheduler_, decisions);
+    if (parts_.observer) parts_.observer(scheduler_, decisions);
     send_shape();
     mail_.flush();
     for (const ApplicationId id : std::exchange(wanting_reasons_, {})) {
@@ -349,13 +347,13 @@ class SchedulerActor final : public Actor {
   void announce(const Preemption& preemption) {
     const auto victim = scheduler_.find(preemption.victim);
     if (!victim) return;
-    const NamedResources size = plan_->types.named(victim->size);
+    const NamedResources size = plan_->types.named(victim->size());
     auto& peer = mail_.answer(victim->application);
     const auto sentence = [&](std::string_view verb) {
       return fmt::format(
           "{} ({}{}) on {} {}: {}",
           container_name(victim->application, victim->id, attempt_of(victim->id, peer.masters)),
-          victim->master ? "a master, " : "", describe(size),
+          victim->master() ? "a master, " : "", describe(size),
           mail_.node(victim->node).address.name(), verb, preemption.explanation);
     };
     if (preemption.step == Preemption::Step::observed) {
@@ -369,7 +367,7 @@ class SchedulerActor final : public Actor {
     journal_.cut_short(victim->id);
     record_event(context_, "preemption", sentence("is preempted"), victim->application);
     figures_.count_preemption(peer.queue, mail_.queue_of(preemption.beneficiary), preemption.reason,
-                              size, context_.now() - victim->granted, victim->master);
+                              size, context_.now() - victim->granted, victim->master());
   }
 
   void send_shape() {
@@ -399,15 +397,14 @@ class SchedulerActor final : public Actor {
   }
 
   Context& context_;
-  EnvironmentPtr environment_;
-  PassObserver observer_;
+  const SchedulerParts parts_;
   std::shared_ptr<const QueuePlan> plan_;
   Scheduler scheduler_;
   Alarm alarm_{context_};
   SchedulerOutlook outlook_{context_, scheduler_};
   SchedulerMail mail_{context_, alarm_, std::bind_front(&SchedulerOutlook::write, &outlook_)};
   SchedulerFigures figures_;
-  SnapshotDesk snapshots_{context_, *environment_};
+  SnapshotProvider snapshots_{context_, parts_.snapshots};
   RunJournal journal_{context_, alarm_};
   std::optional<Time> next_pass_;
   std::set<ApplicationId> wanting_reasons_;
@@ -416,18 +413,17 @@ class SchedulerActor final : public Actor {
   const std::set<ContainerId> recovered_masters_;
   LateNodes late_;
   bool recovering_ = late_.is_waiting();
-  Courier shape_{context_, alarm_, kRootQueue};
+  Resender shape_{context_, alarm_, kRootQueue};
   uint64_t shape_sequence_ = 0;
   bool shape_changed_ = true;
 };
 
 }  // namespace
 
-ActorFactory scheduler_actor(EnvironmentPtr environment, SchedulerRecovery recovery,
-                             PassObserver observer) {
+ActorFactory scheduler_actor(SchedulerParts parts, SchedulerRecovery recovery) {
   // Moving `recovery` is safe, as the factory runs once: a crash of the scheduler ends the process.
   return [=, recovery = std::move(recovery)](Context& context) mutable {
-    return std::make_unique<SchedulerActor>(context, environment, std::move(recovery), observer);
+    return std::make_unique<SchedulerActor>(context, parts, std::move(recovery));
   };
 }
 

@@ -2,7 +2,10 @@
 
 #include <set>
 
+#include "actors/manager/addresses.h"
+#include "actors/manager/cluster_settings.h"
 #include "actors/manager/scheduler/late_nodes.h"
+#include "actors/manager/snapshot_slot.h"
 #include "policies/scheduler/scheduler.h"
 
 namespace heddle {
@@ -18,8 +21,16 @@ struct SchedulerRecovery {
 // Sees each pass, on the scheduler's thread. The simulator audits and hashes through it.
 using PassObserver = std::function<void(Scheduler& scheduler, const Decisions& decisions)>;
 
+struct SchedulerParts {
+  LiveSettings settings;
+  ManagerOptions options;
+  uint64_t epoch = 0;
+  std::function<bool()> still_leads;
+  std::shared_ptr<SnapshotSlot> snapshots;
+  PassObserver observer;
+};
+
 // Feeds applications' demand and nodes' changes to the engine, and sends its decisions out.
-ActorFactory scheduler_actor(EnvironmentPtr environment, SchedulerRecovery recovery,
-                             PassObserver observer);
+ActorFactory scheduler_actor(SchedulerParts parts, SchedulerRecovery recovery);
 
 }  // namespace heddle

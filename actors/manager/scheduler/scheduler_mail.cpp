@@ -1,6 +1,6 @@
 #include "actors/manager/scheduler/scheduler_mail.h"
 
-#include "actors/manager/environment.h"
+#include "actors/manager/addresses.h"
 #include "actors/manager/wire_lists.h"
 
 namespace heddle {
@@ -94,7 +94,7 @@ void SchedulerMail::tick() {
 }
 
 void SchedulerMail::write(const Container& grant, wire::Grant::Builder out) {
-  out.setSize(dense_wire(grant.size));
+  out.setSize(dense_wire(grant.size()));
   out.setContainer(grant.id.value);
   out.setAsk(static_cast<uint32_t>(grant.ask));
   out.setExecution(to_wire(grant.execution));
@@ -126,7 +126,7 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
     out.setNodeGeneration(host.generation);
     out.setRack(host.rack);
     if (!host.http_address.empty()) out.setNodeHttpAddress(host.http_address);
-    out.setPriority(grant.priority);
+    out.setPriority(grant.priority());
     out.setGrantedAt(to_micros(grant.granted));
   };
   // Send nothing to an application that has not spoken yet: its snapshot's answer will have it all.

@@ -6,10 +6,10 @@
 namespace heddle {
 
 StoreClient::StoreClient(Context& context, Alarm& alarm)
-    : courier_(context, alarm, kStore), token_(first_number_of(context)) {}
+    : resender_(context, alarm, kStore), token_(first_number_of(context)) {}
 
 void StoreClient::send(const StoreWork& work) {
-  courier_.send(Message::make<wire::StoreRequest>([&](wire::StoreRequest::Builder request) {
+  resender_.send(Message::make<wire::StoreRequest>([&](wire::StoreRequest::Builder request) {
     request.setToken(++token_);
     fill_list(request.initPuts(work.puts.size()), work.puts, [](const auto& put, auto entry) {
       entry.setKey(put.first);
@@ -27,7 +27,7 @@ bool StoreClient::answers(wire::StoreReply::Reader reply) const {
 
 bool StoreClient::take(wire::StoreReply::Reader reply) {
   if (!answers(reply) || reply.hasFailure()) return false;
-  courier_.delivered();
+  resender_.delivered();
   return true;
 }
 

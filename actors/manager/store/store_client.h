@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "actors/runtime/courier.h"
+#include "actors/runtime/resender.h"
 #include "messages/internal/manager.capnp.h"
 #include "policies/model/ids.h"
 
@@ -22,16 +22,16 @@ class StoreClient {
  public:
   StoreClient(Context& context, Alarm& alarm);
 
-  bool idle() const { return courier_.idle(); }
+  bool idle() const { return resender_.idle(); }
   void send(const StoreWork& work);
   // Whether the reply is to the request in flight, and so not late or repeated.
   bool answers(wire::StoreReply::Reader reply) const;
   // True, and idle again, if it answers that request with success.
   bool take(wire::StoreReply::Reader reply);
-  void tick() { courier_.tick(); }
+  void tick() { resender_.tick(); }
 
  private:
-  Courier courier_;
+  Resender resender_;
   uint64_t token_;
 };
 

@@ -10,7 +10,7 @@
 namespace heddle {
 
 bool is_target(const Address& target, const Address& actor) {
-  return target.kind() == actor.kind() && actor != kFaultDesk &&
+  return target.kind() == actor.kind() && actor != kFaultInjector &&
          (target.name().empty() || target.name() == actor.name());
 }
 

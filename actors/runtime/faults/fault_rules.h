@@ -13,7 +13,7 @@ namespace heddle {
 inline const Address kFaultPort(ActorKind::worker, "faults");
 // The manager's actor that handles `heddle fault`. It is immune to faults, so that they can always
 // be cleared.
-inline const Address kFaultDesk(ActorKind::admin, "faults");
+inline const Address kFaultInjector(ActorKind::admin, "faults");
 
 // The error that commits report while a fault fails the store.
 inline constexpr std::string_view kInjectedStoreFailure =

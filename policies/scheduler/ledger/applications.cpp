@@ -112,16 +112,16 @@ bool restore_container(Cluster& cluster, const Container& container) {
   Node* node = find_node(cluster, container.node);
   if (application == nullptr || node == nullptr) return false;
   if (application->phase == Application::Phase::waiting) admit(cluster, *application);
-  Partition& partition = partition_named(cluster, container.label);
+  Partition& partition = partition_named(cluster, container.label());
   note_partition_asked(*application, partition);
-  record(cluster, {container.size, container.unrounded, &partition},
+  record(cluster, {container.size(), container.spec->unrounded, &partition},
          {.id = container.id,
           .application = application,
           .node = node,
           .ask = container.ask,
-          .priority = container.priority,
+          .priority = container.priority(),
           .execution = container.execution,
-          .master = container.master,
+          .master = container.master(),
           .granted = container.granted});
   node->lasting_until = Time::min();
   if (application->leaf->limits_unknown) infer_maximum(cluster, *application, *node->partition);

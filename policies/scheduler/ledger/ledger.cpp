@@ -142,13 +142,11 @@ Container describe_container(const Allocation& container) {
           .application = container.application->spec.id,
           .ask = container.ask,
           .node = container.node->id,
-          .size = container.size(),
-          .label = container.terms->asked_partition->label,
-          .priority = container.priority,
           .execution = container.execution,
-          .master = container.master,
           .granted = container.granted,
-          .unrounded = container.terms->unrounded};
+          .spec = std::make_shared<const ContainerSpec>(
+              ContainerSpec{container.size(), container.terms->asked_partition->label,
+                            container.priority, container.master, container.terms->unrounded})};
 }
 
 }  // namespace heddle::engine

@@ -5,8 +5,8 @@
 
 #include "actors/runtime/caf/caf_host.h"
 #include "actors/runtime/caf/timer_thread.h"
-#include "actors/runtime/courier.h"
 #include "actors/runtime/faults/fault_rules.h"
+#include "actors/runtime/resender.h"
 #include "actors/runtime/simulated/simulation.h"
 #include "messages/internal/runtime.capnp.h"
 #include "messages/public/values.capnp.h"

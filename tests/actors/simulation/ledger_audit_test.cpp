@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "actors/manager/environment.h"
+#include "actors/manager/addresses.h"
 #include "messages/internal/runtime.capnp.h"
 #include "messages/public/client.capnp.h"
 

@@ -5,7 +5,7 @@ namespace {
 
 TEST_F(MasterScenario, AnIdFromBeforeASwapIsRefused) {
   start("");
-  const ApplicationId foreign{cluster->environment()->timestamp - 1, 1};
+  const ApplicationId foreign{cluster->environment()->epoch.timestamp - 1, 1};
   const auto reply = call(master_submission(foreign, "", [](auto) {})).as<wire::Reply>();
   EXPECT_THAT(reply.getRefusal().getMessage(), HasSubstr("never issued"));
 }

@@ -46,7 +46,8 @@ class MasterScenario : public ManagerScenario {
   std::vector<uint64_t> launch(int32_t count) {
     std::vector<uint64_t> ids;
     for (const auto granted : allocate({.rows = {{count}}}).getGranted()) {
-      start_on_agent(*cluster, attempt.application, cluster->environment()->timestamp, granted);
+      start_on_agent(*cluster, attempt.application, cluster->environment()->epoch.timestamp,
+                     granted);
       ids.push_back(granted.getId());
     }
     simulation.run_for(100ms);

@@ -129,7 +129,7 @@ TEST_F(StockNode, ReleasesAnUnlaunchedGrantAndStopsItIfItStartsAfterAll) {
 
 TEST_F(StockNode, FindsOutThatAnApplicationHasEndedIfItIsNeverTold) {
   start(1);
-  stock[0].applications = {{cluster->environment()->timestamp, 99}};
+  stock[0].applications = {{cluster->environment()->epoch.timestamp, 99}};
   EXPECT_TRUE(within(3s, [&] { return stock[0].holds_nothing(); }));
   start_application();
   const StockId late = acquire();

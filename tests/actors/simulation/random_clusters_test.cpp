@@ -44,7 +44,7 @@ class MaximumCheck {
       for (const Container& container : scheduler.containers_of(application)) {
         if (container.execution != ExecutionType::guaranteed) continue;
         for (std::optional queue = leaf; queue; queue = plan_.tree[*queue].parent) {
-          used[*queue] += container.size;
+          used[*queue] += container.size();
         }
       }
     }

@@ -32,7 +32,7 @@ TEST(AskIds, AfterAResetEachMayComeBackWithOtherTerms) {
       application,
       {.id = id, .size = gib(3), .label = "gpu", .count = 1, .priority = 7, .master = true}, s.now);
   const Container master = s.scheduler.find(s.pass().grants.at(0).id).value();
-  EXPECT_EQ(std::tie(master.size, master.label, master.priority, master.master),
+  EXPECT_EQ(std::tuple(master.size(), master.label(), master.priority(), master.master()),
             std::tuple(gib(3), "gpu", 7, true));
   EXPECT_EQ(s.figures("a").partitions[0].pending_containers, 0);
 }

@@ -14,7 +14,8 @@ void restart_with(Scenario& s, const std::string& queue) {
 }
 
 void restore_on_late_node(Scenario& s, ApplicationId application, uint64_t number, int64_t size) {
-  EXPECT_TRUE(s.scheduler.restore({.id = {number}, .application = application, .size = gib(size)}));
+  EXPECT_TRUE(s.scheduler.restore(
+      {.id = {number}, .application = application, .spec = spec_of(gib(size))}));
 }
 
 void report_late_node(Scenario& s) {

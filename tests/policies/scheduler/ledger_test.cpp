@@ -76,10 +76,10 @@ TEST(Ledger, ARestoredContainerCountsWhateverTheLimitsSay) {
   Scenario s(kHalves + "root.a.maximum-capacity=50");
   const auto application = s.submit("a");
   s.add_nodes(1, gib(4));
-  const Container running{.id = {7}, .application = application, .size = gib(3)};
+  const Container running{.id = {7}, .application = application, .spec = spec_of(gib(3))};
   EXPECT_TRUE(s.scheduler.restore(running));
   EXPECT_TRUE(s.scheduler.restore(running));
-  EXPECT_FALSE(s.scheduler.restore({.id = {8}, .application = {9, 9}, .size = gib(1)}));
+  EXPECT_FALSE(s.scheduler.restore({.id = {8}, .application = {9, 9}, .spec = spec_of(gib(1))}));
   s.ask(application, 1, gib(1));
   EXPECT_EQ(s.held(s.run("b", 9, gib(1))), 1);
   EXPECT_EQ(s.held(application), 1);

@@ -80,8 +80,8 @@ class Workload {
 
   void launch(const Grant& grant) {
     const Container container = s_.scheduler.find(grant.id).value();
-    if (container.master) return ask_for_tasks(grant.application);
-    Duration& longest = longest_wait[container.size[kMemory] / 1024];
+    if (container.master()) return ask_for_tasks(grant.application);
+    Duration& longest = longest_wait[container.size()[kMemory] / 1024];
     longest = std::max(longest, grant.waited);
     at(elapsed() + jobs_.at(grant.application).length, [this, grant] {
       s_.scheduler.release(grant.id);

@@ -34,7 +34,7 @@ std::optional<Happenings> let_it_happen(RandomCluster& cluster) {
       const Container& lost = cluster.containers.at(id);
       const RandomCluster::Job& job = cluster.jobs.at(lost.application);
       const auto ask = job.asks.find(lost.ask);
-      if (lost.master || (!job.finished && (ask == job.asks.end() || ask->second.count == 0))) {
+      if (lost.master() || (!job.finished && (ask == job.asks.end() || ask->second.count == 0))) {
         return std::nullopt;
       }
       cluster.replace(id);

@@ -213,14 +213,14 @@ void expect_floor_kept(RandomCluster& cluster, const Preemption& preemption,
   if (const auto position = cluster.s.plan->tree.find(path)) {
     EXPECT_TRUE(cluster.s.plan->tree[*position].preemption.preemptable);
   }
-  if (path == cluster.jobs.at(preemption.beneficiary).queue || label != victim.label) return;
+  if (path == cluster.jobs.at(preemption.beneficiary).queue || label != victim.label()) return;
   const PartitionFigures queue = cluster.figures(path, label);
-  Resources kept = queue.used - victim.size;
+  Resources kept = queue.used - victim.size();
   for (const ContainerId id : gone) {
     const Container& other = cluster.containers.at(id);
-    if (cluster.jobs.at(other.application).queue == path && other.label == label &&
+    if (cluster.jobs.at(other.application).queue == path && other.label() == label &&
         cluster.node_of(other).label == label) {
-      kept -= other.size;
+      kept -= other.size();
     }
   }
   const Resources& floor = cluster.fair ? queue.fair_share : queue.minimum;
@@ -231,7 +231,7 @@ void expect_floor_kept(RandomCluster& cluster, const Preemption& preemption,
   if (kept[type] >= floor[type]) return;
   // Fractions of a container are given up only by a queue that is above its floor, and only to a
   // side that is below its own.
-  EXPECT_GT(kept[type] + victim.size[type], floor[type]) << path << ", type " << type;
+  EXPECT_GT(kept[type] + victim.size()[type], floor[type]) << path << ", type " << type;
   std::string side = cluster.jobs.at(preemption.beneficiary).queue;
   while (!path.starts_with(side.substr(0, side.rfind('.') + 1))) side.resize(side.rfind('.'));
   const PartitionFigures gainer = cluster.figures(side, label);
@@ -275,14 +275,14 @@ TEST(PreemptionLaws, VictimsAreTheCheapestAndNoneIsSuperfluous) {
     int64_t smallest = INT64_MAX;
     std::pair dearest{false, 0};
     for (const Preemption& preemption : s.preemptions) {
-      const int64_t size = s.scheduler.find(preemption.victim)->size[kMemory] / 1024;
+      const int64_t size = s.scheduler.find(preemption.victim)->size()[kMemory] / 1024;
       freed += size;
       smallest = std::min(smallest, size);
       dearest = std::max(dearest, standing.at(preemption.victim));
     }
     int64_t cheaper = 0;
     for (const auto& [id, rank] : standing) {
-      if (rank < dearest) cheaper += s.scheduler.find(id)->size[kMemory] / 1024;
+      if (rank < dearest) cheaper += s.scheduler.find(id)->size()[kMemory] / 1024;
     }
     EXPECT_GE(freed, wanted);
     EXPECT_LT(freed - smallest, wanted);

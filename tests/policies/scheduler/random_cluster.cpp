@@ -315,7 +315,7 @@ void RandomCluster::check_grant(const Grant& grant) {
       fmt::format("{}:{}@{} ", grant.application.sequence, static_cast<int>(grant.ask), node.host);
   EXPECT_GE(--ask.count, 0);
   ++ask.grants_seen;
-  EXPECT_EQ(container.size, ask.size);
+  EXPECT_EQ(container.size(), ask.size);
   EXPECT_TRUE(node.takes_work);
   EXPECT_EQ(std::ranges::count(job.blacklist, node.host), 0);
   EXPECT_EQ(std::ranges::count(job.blacklist, node.rack), 0);
@@ -333,21 +333,21 @@ void RandomCluster::check_grant(const Grant& grant) {
 
 // The node, and each queue above the container, must have had room in the types that it needs.
 void RandomCluster::check_room(const Container& container) {
-  const Resources need = engine::need_of(s.plan->calculator, container.size);
+  const Resources need = engine::need_of(s.plan->calculator, container.size());
   const NodeSpec& node = node_of(container);
-  Resources room = node.capacity + container.size;
+  Resources room = node.capacity + container.size();
   for (const auto& [id, other] : containers) {
     if (other.node == container.node && other.execution == ExecutionType::guaranteed)
-      room -= other.size;
+      room -= other.size();
   }
   EXPECT_TRUE(engine::fits(need, room)) << node.name;
-  if (node.label != container.label) return;
+  if (node.label != container.label()) return;
   const std::string leaf = jobs.at(container.application).queue + ".";
   for (const QueueFigures& queue : s.scheduler.take_queue_changes(true).changed) {
     if (!leaf.starts_with(queue.path + ".")) continue;
     for (const PartitionFigures& in : queue.partitions) {
       if (in.label != node.label) continue;
-      EXPECT_TRUE(engine::fits(need, in.maximum - in.used + container.size)) << queue.path;
+      EXPECT_TRUE(engine::fits(need, in.maximum - in.used + container.size())) << queue.path;
     }
   }
 }

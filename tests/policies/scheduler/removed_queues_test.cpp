@@ -119,7 +119,7 @@ TEST(RemovedQueues, AfterARestartItHoldsNoMoreThanItWasFoundWith) {
   s.add_nodes(2, gib(4));
   const auto job = s.submit("gone");
   for (const uint64_t id : {1, 2, 3}) {
-    s.scheduler.restore({.id = {id}, .application = job, .size = gib(1)});
+    s.scheduler.restore({.id = {id}, .application = job, .spec = spec_of(gib(1))});
   }
   s.ask(job, 99, gib(1));
   s.complete(job, 3);
@@ -133,7 +133,7 @@ TEST(RemovedQueues, AfterARestartAMasterStartsBesideTheContainersThatItInherits)
   Scenario s(kOnlyC);
   s.add_nodes(2, gib(4));
   const auto job = s.submit("gone");
-  s.scheduler.restore({.id = {1}, .application = job, .size = gib(1)});
+  s.scheduler.restore({.id = {1}, .application = job, .spec = spec_of(gib(1))});
   s.ask(job, 1, gib(1), {.master = true});
   s.pass();
   EXPECT_EQ(s.held(job), 2);

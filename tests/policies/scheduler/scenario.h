@@ -17,6 +17,10 @@ constexpr Resources gib(int64_t gibibytes, int64_t vcores = 1, int64_t gpus = 0)
   return {{gibibytes * 1024, vcores, gpus}};
 }
 
+inline std::shared_ptr<const ContainerSpec> spec_of(const Resources& size) {
+  return std::make_shared<const ContainerSpec>(ContainerSpec{.size = size});
+}
+
 inline std::ostream& operator<<(std::ostream& out, const Resources& resources) {
   return out << '<' << resources[kMemory] << ',' << resources[kVcores] << ',' << resources[kGpus]
              << '>';

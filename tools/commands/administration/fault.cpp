@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "actors/manager/admin/fault_terms.h"
+#include "actors/manager/admin/fault_requests.h"
 #include "actors/runtime/faults/fault_rules.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"

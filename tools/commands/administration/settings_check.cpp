@@ -12,12 +12,12 @@
 #include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/executor_file.h"
 #include "actors/gateway/yarn_reports.h"
-#include "actors/manager/environment.h"
 #include "actors/net/sockets/hadoop_addresses.h"
 #include "actors/net/sockets/trusted_networks.h"
 #include "actors/net/tls/certificate.h"
 #include "actors/net/tls/link_tls.h"
 #include "policies/config/site/ha_settings.h"
+#include "policies/config/site/manager_options.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 

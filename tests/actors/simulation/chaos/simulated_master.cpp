@@ -83,7 +83,7 @@ void SimulatedMaster::take(wire::Allocation::Reader allocation) {
     told_ = told_.value_or(0) - 1;
     if (const Environment* const signer =
             cluster_.environment(ContainerId{granted.getId()}.epoch())) {
-      start_on_agent(cluster_, attempt_.application, signer->timestamp, granted);
+      start_on_agent(cluster_, attempt_.application, signer->epoch.timestamp, granted);
     }
   }
   for (const auto kept : allocation.getInherited()) {

@@ -3,7 +3,7 @@
 #include <capnp/dynamic.h>
 #include <fmt/core.h>
 
-#include "actors/manager/admin/fault_terms.h"
+#include "actors/manager/admin/fault_requests.h"
 
 namespace heddle {
 

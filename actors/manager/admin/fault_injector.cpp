@@ -1,8 +1,8 @@
-#include "actors/manager/admin/fault_desk.h"
+#include "actors/manager/admin/fault_injector.h"
 
 #include <fmt/core.h>
 
-#include "actors/manager/admin/fault_terms.h"
+#include "actors/manager/admin/fault_requests.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/publisher.h"
 #include "actors/manager/wire_lists.h"
@@ -17,10 +17,10 @@ constexpr size_t kFaultKinds = static_cast<size_t>(kLastFaultKind) + 1;
 // would retry its request, and kill the next manager too.
 constexpr Duration kTimeToReply = std::chrono::milliseconds(500);
 
-class FaultDesk final : public Actor {
+class FaultInjector final : public Actor {
  public:
-  FaultDesk(Context& context, EnvironmentPtr environment)
-      : context_(context), environment_(std::move(environment)) {}
+  FaultInjector(Context& context, LiveSettings settings, bool enabled)
+      : context_(context), settings_(std::move(settings)), enabled_(enabled) {}
 
   void start() override { publish(); }
 
@@ -56,8 +56,8 @@ class FaultDesk final : public Actor {
   }
 
   Message serve(wire::Call::Reader call) {
-    if (Message refusal = refuse_unless_administrator(*environment_, call)) return refusal;
-    if (!environment_->options.faults_enabled) {
+    if (Message refusal = refuse_unless_administrator(*settings_.get(), call)) return refusal;
+    if (!enabled_) {
       throw InputError("faults are off; start the daemons with heddle.faults.enabled set to true");
     }
     if (call.getRequest().isAddFault()) return add(call);
@@ -202,7 +202,8 @@ class FaultDesk final : public Actor {
   }
 
   Context& context_;
-  EnvironmentPtr environment_;
+  LiveSettings settings_;
+  const bool enabled_;
   Alarm alarm_{context_};
   Publisher publisher_{context_, alarm_};
   std::vector<Entry> entries_;
@@ -215,8 +216,9 @@ class FaultDesk final : public Actor {
 
 }  // namespace
 
-ActorFactory fault_desk(EnvironmentPtr environment) {
-  return [=](Context& context) { return std::make_unique<FaultDesk>(context, environment); };
+ActorFactory fault_injector(LiveSettings settings, bool enabled) {
+  return
+      [=](Context& context) { return std::make_unique<FaultInjector>(context, settings, enabled); };
 }
 
 }  // namespace heddle

@@ -1,4 +1,4 @@
-#include "actors/manager/scheduler/snapshot_desk.h"
+#include "actors/manager/scheduler/snapshot_provider.h"
 
 #include <fmt/core.h>
 
@@ -13,7 +13,8 @@ constexpr Duration kLeastSnapshotPause = std::chrono::milliseconds(500);
 
 }  // namespace
 
-void SnapshotDesk::serve(const Address& planner, const Scheduler& scheduler, SchedulerMail& mail) {
+void SnapshotProvider::serve(const Address& planner, const Scheduler& scheduler,
+                             SchedulerMail& mail) {
   const Time began = context_.now();
   if (began < rested_at_) return;
   auto snapshot = std::make_shared<SchedulerSnapshot>(scheduler.snapshot(began));
@@ -22,7 +23,7 @@ void SnapshotDesk::serve(const Address& planner, const Scheduler& scheduler, Sch
     const std::vector<uint64_t>& masters = mail.application(application.spec.id).masters;
     if (!masters.empty()) snapshot->masters.emplace(application.spec.id, masters);
   }
-  environment_.leave_snapshot(std::move(snapshot));
+  slot_->store(std::move(snapshot));
   context_.send(planner, Message::make<wire::SnapshotLeft>());
   const Duration took = context_.now() - began;
   rested_at_ = began + std::max(kLeastSnapshotPause, took * kSnapshotShare);

@@ -1,4 +1,4 @@
-#include "actors/runtime/courier.h"
+#include "actors/runtime/resender.h"
 
 namespace heddle {
 namespace {
@@ -25,19 +25,19 @@ bool Backoff::due() {
   return due;
 }
 
-void Courier::send(Message message) {
+void Resender::send(Message message) {
   message_ = std::move(message);
   context_.send(to_, message_);
   backoff_.stop();
   backoff_.start();
 }
 
-void Courier::delivered() {
+void Resender::delivered() {
   message_ = {};
   backoff_.stop();
 }
 
-void Courier::tick() {
+void Resender::tick() {
   if (backoff_.due()) context_.send(to_, message_);
 }
 

@@ -1,4 +1,4 @@
-#include "actors/manager/admin/fault_terms.h"
+#include "actors/manager/admin/fault_requests.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "actors/manager/admin/key_keeper.h"
+#include "actors/manager/admin/key_roller.h"
 
 #include <unistd.h>
 
@@ -21,10 +21,14 @@ void make_key(const SecretSource& secrets, wire::MasterKey::Builder out) {
   out.setSecret(kj::arrayPtr(secret.data(), secret.size()).asBytes());
 }
 
-class KeyKeeper final : public Actor {
+class KeyRoller final : public Actor {
  public:
-  KeyKeeper(Context& context, std::shared_ptr<Environment> environment, SecretSource secrets)
-      : context_(context), environment_(std::move(environment)), secrets_(std::move(secrets)) {}
+  KeyRoller(Context& context, LiveSource<Message> keys, const KeySchedule& schedule,
+            SecretSource secrets)
+      : context_(context),
+        keys_(std::move(keys)),
+        schedule_(schedule),
+        secrets_(std::move(secrets)) {}
 
   void start() override { roll_if_due(); }
 
@@ -34,20 +38,19 @@ class KeyKeeper final : public Actor {
       store_.tick();
     } else if (message.type() == kType<wire::StoreReply> &&
                store_.take(message.as<wire::StoreReply>())) {
-      environment_->publish_keys(std::exchange(storing_, {}));
+      keys_.publish(std::exchange(storing_, {}));
     }
     if (store_.idle()) roll_if_due();
   }
 
  private:
   void roll_if_due() {
-    const ManagerOptions& options = environment_->options;
     capnp::MallocMessageBuilder builder;
-    builder.setRoot(environment_->keys()->as<wire::TokenKeys>());
+    builder.setRoot(keys_.get()->as<wire::TokenKeys>());
     auto keys = builder.getRoot<wire::TokenKeys>();
-    bool changed = roll(keys.getMaster(), options.master_key_life);
-    changed |= roll(keys.getContainer(), options.container_key_life);
-    changed |= roll(keys.getNode(), options.node_key_life);
+    bool changed = roll(keys.getMaster(), schedule_.master_key_life);
+    changed |= roll(keys.getContainer(), schedule_.container_key_life);
+    changed |= roll(keys.getNode(), schedule_.node_key_life);
     if (!keys.hasSubmitter()) {
       make_key(secrets_, keys.initSubmitter());
       changed = true;
@@ -60,7 +63,7 @@ class KeyKeeper final : public Actor {
   // Advances the ring if that is due, and returns whether it did. A new key is published as `next`
   // well before it signs anything, so that every live node has it in time.
   bool roll(wire::KeyRing::Builder ring, Duration life) {
-    const Duration notice = std::min(environment_->options.node_expiry * 3 / 2, life / 2);
+    const Duration notice = std::min(schedule_.node_expiry * 3 / 2, life / 2);
     const Time due = ring.hasNext() ? time_from_micros(ring.getNextSince()) + notice
                                     : time_from_micros(ring.getCurrentSince()) + life - notice;
     const Time now = context_.now();
@@ -78,7 +81,8 @@ class KeyKeeper final : public Actor {
   }
 
   Context& context_;
-  std::shared_ptr<Environment> environment_;
+  LiveSource<Message> keys_;
+  const KeySchedule schedule_;
   SecretSource secrets_;
   Alarm alarm_{context_};
   StoreClient store_{context_, alarm_};
@@ -105,9 +109,11 @@ Message first_keys(const SecretSource& secrets, Time now) {
   });
 }
 
-ActorFactory key_keeper(std::shared_ptr<Environment> environment, SecretSource secrets) {
-  return
-      [=](Context& context) { return std::make_unique<KeyKeeper>(context, environment, secrets); };
+ActorFactory key_roller(LiveSource<Message> keys, const KeySchedule& schedule,
+                        SecretSource secrets) {
+  return [=](Context& context) {
+    return std::make_unique<KeyRoller>(context, keys, schedule, secrets);
+  };
 }
 
 }  // namespace heddle

@@ -1,4 +1,4 @@
-#include "actors/manager/environment.h"
+#include "policies/config/site/manager_options.h"
 
 #include <fmt/core.h>
 
@@ -84,11 +84,6 @@ ManagerOptions ManagerOptions::from(const Properties& site) {
              *life, std::chrono::seconds(1));
   }
   return options;
-}
-
-bool Environment::issued(ApplicationId id) const {
-  return id.cluster_timestamp == timestamp ||
-         std::ranges::binary_search(earlier_timestamps, id.cluster_timestamp);
 }
 
 }  // namespace heddle

@@ -24,9 +24,9 @@ class Backoff {
 
 // At-least-once delivery: keeps one message in flight, and resends it until the owner calls
 // delivered(). The owner merges later changes until then, which bounds the receiver's mailbox.
-class Courier {
+class Resender {
  public:
-  Courier(Context& context, Alarm& alarm, Address to)
+  Resender(Context& context, Alarm& alarm, Address to)
       : context_(context), backoff_(context, alarm), to_(std::move(to)) {}
 
   bool idle() const { return !message_; }

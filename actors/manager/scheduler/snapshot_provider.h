@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/manager/environment.h"
 #include "actors/manager/scheduler/scheduler_mail.h"
+#include "actors/manager/snapshot_slot.h"
 #include "messages/internal/whatif.capnp.h"
 #include "policies/scheduler/scheduler.h"
 
@@ -9,17 +9,17 @@ namespace heddle {
 
 // The scheduler's part in `heddle plan`: copies its state for the planner, in a bounded share of
 // its time.
-class SnapshotDesk {
+class SnapshotProvider {
  public:
-  SnapshotDesk(Context& context, const Environment& environment)
-      : context_(context), environment_(environment) {}
+  SnapshotProvider(Context& context, std::shared_ptr<SnapshotSlot> slot)
+      : context_(context), slot_(std::move(slot)) {}
 
   // Does nothing if it is too soon; the planner asks again.
   void serve(const Address& planner, const Scheduler& scheduler, SchedulerMail& mail);
 
  private:
   Context& context_;
-  const Environment& environment_;
+  std::shared_ptr<SnapshotSlot> slot_;
   Time rested_at_{};
 };
 

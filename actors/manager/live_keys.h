@@ -1,0 +1,11 @@
+#pragma once
+
+#include "actors/runtime/live.h"
+#include "messages/message.h"
+
+namespace heddle {
+
+// A wire::TokenKeys: the keys that sign tokens. Only the key roller replaces them.
+using LiveKeys = Live<Message>;
+
+}  // namespace heddle
