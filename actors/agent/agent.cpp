@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "actors/agent/master_calls.h"
-#include "actors/agent/record_keeper.h"
+#include "actors/agent/agent_counters.h"
+#include "actors/agent/containers/container_lifecycle.h"
+#include "actors/agent/containers/master_calls.h"
+#include "actors/agent/fake_usage.h"
 #include "actors/agent/reporter.h"
-#include "actors/agent/usage/agent_tally.h"
-#include "actors/agent/usage/fake_usage.h"
 #include "actors/runtime/alarm.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
@@ -70,7 +70,7 @@ class AgentActor final : public Actor {
       case kType<wire::IdleApplications>:
         reporter_.ask_after(message);
         return true;
-      case kType<wire::AgentStatusWanted>:
+      case kType<wire::GetAgentStatus>:
         context_.send(from, status());
         return true;
       case kType<wire::Logs>:
@@ -106,7 +106,7 @@ class AgentActor final : public Actor {
   void obey(const Message& message) {
     switch (message.type()) {
       case kType<wire::Launch>:
-        for (const ApplicationId application : roster_.launch(message)) {
+        for (const ApplicationId application : containers_.launch(message)) {
           reporter_.send(Message::make<wire::NeedShipment>(
               [&](auto need) { to_wire(application, need.initApplication()); }));
         }
@@ -116,22 +116,22 @@ class AgentActor final : public Actor {
       case kType<wire::ApplicationEnded>:
         return end_application(from_wire(message.as<wire::ApplicationEnded>().getApplication()));
       case kType<wire::Shipment>:
-        return roster_.deliver(message);
+        return containers_.deliver(message);
       case kType<wire::Stop>: {
         const auto stop = message.as<wire::Stop>();
-        return roster_.stop(from_wire(stop.getApplication()), {stop.getContainer()},
-                            {stop.getExitStatus(), std::string(view(stop.getDiagnostics()))});
+        return containers_.stop(from_wire(stop.getApplication()), {stop.getContainer()},
+                                {stop.getExitStatus(), std::string(view(stop.getDiagnostics()))});
       }
       case kType<wire::Promote>:
         for (const uint64_t id : message.as<wire::Promote>().getContainers()) {
-          roster_.promote({id});
-          roster_.make_news({id});
+          containers_.promote({id});
+          containers_.make_news({id});
         }
         return sample_soon();
       case kType<wire::Forget>: {
         std::vector<ContainerId> ids;
         for (const uint64_t id : message.as<wire::Forget>().getContainers()) ids.push_back({id});
-        return roster_.forget(ids);
+        return containers_.forget(ids);
       }
       default:
         return;
@@ -139,12 +139,12 @@ class AgentActor final : public Actor {
   }
 
   void end_application(ApplicationId application) {
-    roster_.end_application(application);
+    containers_.end_application(application);
     masters_.end_application(application);
   }
 
   template <class Reader>
-  static ManagerIdentity identity_in(Reader message) {
+  static ManagerEpoch identity_in(Reader message) {
     return {message.getClusterId(), message.getEpoch()};
   }
 
@@ -158,14 +158,14 @@ class AgentActor final : public Actor {
     if (instance_) return;
     instance_ = state.getInstance();
     if (state.hasManager()) newest_manager_ = recorded_manager_ = identity_in(state.getManager());
-    roster_.restore(state);
+    containers_.restore(state);
     masters_.restore();
-    if (!roster_.containers().empty()) sample_soon();
+    if (!containers_.containers().empty()) sample_soon();
   }
 
   // Runs after every message until the Welcome is answered, as some steps wait for the machine.
   void answer_welcome() {
-    const ManagerIdentity manager = identity_in(welcome_.as<wire::Welcome>());
+    const ManagerEpoch manager = identity_in(welcome_.as<wire::Welcome>());
     if (newest_manager_ && newest_manager_->cluster != manager.cluster) {
       if (!abandon_cluster()) return;
     } else if (newest_manager_ && manager.epoch < newest_manager_->epoch) {
@@ -179,13 +179,13 @@ class AgentActor final : public Actor {
     }
     if (recorded_manager_ != manager) return;
     reporter_.register_with(std::exchange(welcome_, {}).as<wire::Welcome>(), *instance_);
-    tally_.count_registration();
+    counters_.count_registration();
     context_.log(LogLevel::info,
                  fmt::format("Registered with the manager of epoch {}, holding {} containers.",
-                             manager.epoch, roster_.containers().size()));
+                             manager.epoch, containers_.containers().size()));
   }
 
-  void refuse_deposed(ManagerIdentity manager) {
+  void refuse_deposed(ManagerEpoch manager) {
     if (!manager_is_deposed_) {
       context_.log(LogLevel::warning,
                    fmt::format("Ignoring a manager of epoch {}, having met epoch {}. If its store "
@@ -200,11 +200,13 @@ class AgentActor final : public Actor {
   // forgets all that belongs to the old one. True once nothing is left.
   bool abandon_cluster() {
     masters_.refuse_starts();
-    roster_.stop_all({exit_status::kAborted, "Stopped because the manager's store was replaced."});
-    roster_.forget(roster_.finished());
-    if (!roster_.containers().empty()) return false;
-    roster_.clear_forgotten();
-    while (!roster_.applications().empty()) end_application(*roster_.applications().begin());
+    containers_.stop_all(
+        {exit_status::kAborted, "Stopped because the manager's store was replaced."});
+    containers_.forget(containers_.finished());
+    if (!containers_.containers().empty()) return false;
+    containers_.clear_forgotten();
+    while (!containers_.applications().empty())
+      end_application(*containers_.applications().begin());
     context_.log(
         LogLevel::warning,
         "The manager has a new store. The old one's containers are stopped and forgotten.");
@@ -219,21 +221,21 @@ class AgentActor final : public Actor {
   }
 
   void leave() {
-    roster_.stop_all({exit_status::kAborted,
-                      fmt::format("Stopped because the node was dismissed: {}", *dismissal_)});
-    if (roster_.finished().size() < roster_.containers().size()) return;
+    containers_.stop_all({exit_status::kAborted,
+                          fmt::format("Stopped because the node was dismissed: {}", *dismissal_)});
+    if (containers_.finished().size() < containers_.containers().size()) return;
     context_.fail_process(*std::exchange(dismissal_, std::nullopt));
     reset_link();
   }
 
   void take_record(wire::ContainerRecord::Reader update) {
     const auto known =
-        roster_.containers().find({update.getStatus().getAssignment().getContainer()});
-    if (known == roster_.containers().end()) return;
+        containers_.containers().find({update.getStatus().getAssignment().getContainer()});
+    if (known == containers_.containers().end()) return;
     const ContainerPhase before = known->second.phase;
-    const ContainerRecord* record = roster_.update(update);
+    const ContainerRecord* record = containers_.update(update);
     if (record == nullptr) return;
-    tally_.count_change(before, *record);
+    counters_.count_change(before, *record);
     masters_.recorded(*record);
     if (record->finished()) monitor_.remove(record->id);
     if (!record->starting()) sample_soon();
@@ -248,7 +250,7 @@ class AgentActor final : public Actor {
       usage.setMemoryMb(monitor_.total().memory_mb);
       usage.setMilliVcores(monitor_.total().milli_vcores);
       usage.setUnderPressure(monitor_.under_pressure());
-      tally_.write(roster_.containers(), out);
+      counters_.write(containers_.containers(), out);
     });
   }
 
@@ -261,14 +263,15 @@ class AgentActor final : public Actor {
   void take_sample(wire::MachineSample::Reader sample) {
     Message faked;
     if (const Message fault = context_.injected(wire::FaultKind::USAGE)) {
-      faked = fake_usage(fault.as<wire::Fault>(), sample, roster_.containers());
+      faked = fake_usage(fault.as<wire::Fault>(), sample, containers_.containers());
       sample = faked.as<wire::MachineSample>();
     }
-    for (const auto& [id, verdict] :
-         monitor_.observe(sample, roster_.containers(), context_.now())) {
-      const ContainerRecord& record = roster_.containers().at(id);
-      context_.log(LogLevel::warning, fmt::format("{}: {}", record.name(), verdict.diagnostics));
-      roster_.stop(record.application, id, verdict);
+    for (const auto& [id, stop_request] :
+         monitor_.observe(sample, containers_.containers(), context_.now())) {
+      const ContainerRecord& record = containers_.containers().at(id);
+      context_.log(LogLevel::warning,
+                   fmt::format("{}: {}", record.name(), stop_request.diagnostics));
+      containers_.stop(record.application, id, stop_request);
     }
     const bool drifts = machine_.usage_drifts() && sample.getContainers().size() > 0;
     if (drifts || faked || usage_changed_ || !monitor_.settled()) {
@@ -288,20 +291,21 @@ class AgentActor final : public Actor {
       machine_.request(Message::make<wire::MeasureMachine>());
     }
     if (next_retry_ && now >= *next_retry_) retry();
-    roster_.expire_shipments();
+    containers_.expire_shipments();
     reporter_.send_if_due();
   }
 
   bool awaits_answer() const {
-    return !instance_ || newest_manager_ != recorded_manager_ || roster_.has_unconfirmed_stops();
+    return !instance_ || newest_manager_ != recorded_manager_ ||
+           containers_.has_unconfirmed_stops();
   }
 
   void retry() {
     next_retry_.reset();
-    if (!instance_) machine_.request(Message::make<wire::RecallMachine>());
+    if (!instance_) machine_.request(Message::make<wire::GetMachineState>());
     // After a crash, the answer to an earlier record can come before the state is restored.
     if (newest_manager_ && newest_manager_ != recorded_manager_) record_manager();
-    roster_.repeat_stops();
+    containers_.repeat_stops();
   }
 
   void set_alarm() {
@@ -319,15 +323,15 @@ class AgentActor final : public Actor {
   Machine& machine_;
   const AgentSettings settings_;
   Alarm alarm_{context_};
-  Roster roster_{context_, machine_, settings_};
-  MasterCalls masters_{context_, roster_};
+  AgentContainers containers_{context_, machine_, settings_};
+  MasterCalls masters_{context_, containers_};
   UsageMonitor monitor_{settings_};
-  Reporter reporter_{context_, settings_, roster_, monitor_};
-  AgentTally tally_;
+  Reporter reporter_{context_, settings_, containers_, monitor_};
+  AgentCounters counters_;
 
   std::optional<uint64_t> instance_;  // Absent until the machine's records have been loaded.
-  std::optional<ManagerIdentity> newest_manager_;
-  std::optional<ManagerIdentity> recorded_manager_;
+  std::optional<ManagerEpoch> newest_manager_;
+  std::optional<ManagerEpoch> recorded_manager_;
   Message welcome_;  // The manager's Welcome, until it is answered.
   bool manager_is_deposed_ = false;
   std::optional<std::string> dismissal_;

@@ -3,22 +3,9 @@
 #include <string>
 
 #include "policies/model/resource_types.h"
-#include "policies/model/time.h"
+#include "policies/node/settings.h"
 
 namespace heddle {
-
-struct UsageSettings {
-  Duration sample_interval = std::chrono::seconds(1);
-  // A container's use is not reported until it has been watched for this long.
-  Duration youth = std::chrono::seconds(3);
-  Duration peak_window = std::chrono::seconds(5);
-  bool kills_over_memory = true;
-  // Fractions of the node's size, past which opportunistic containers are evicted.
-  double memory_eviction_threshold = 0.95;
-  double cpu_eviction_threshold = 0.99;
-  // Eviction for CPU needs use to stay past its threshold for this many sample intervals.
-  int64_t cpu_excess_intervals = 4;
-};
 
 class Properties;
 

@@ -27,23 +27,23 @@ ContainerRecord new_record(ApplicationId application, ContainerId id, uint32_t a
           })};
 }
 
-Verdict from_wire(wire::Verdict::Reader verdict) {
-  return {verdict.getExitStatus(), std::string(view(verdict.getDiagnostics())),
-          verdict.getEvicted(), verdict.getAtOnce()};
+StopRequest from_wire(wire::StopRequest::Reader stop_request) {
+  return {stop_request.getExitStatus(), std::string(view(stop_request.getDiagnostics())),
+          stop_request.getEvicted(), stop_request.getAtOnce()};
 }
 
-void to_wire(const Verdict& verdict, wire::Verdict::Builder out) {
-  out.setExitStatus(verdict.exit_status);
-  out.setDiagnostics(verdict.diagnostics);
-  out.setEvicted(verdict.evicted);
-  out.setAtOnce(verdict.at_once);
+void to_wire(const StopRequest& stop_request, wire::StopRequest::Builder out) {
+  out.setExitStatus(stop_request.exit_status);
+  out.setDiagnostics(stop_request.diagnostics);
+  out.setEvicted(stop_request.evicted);
+  out.setAtOnce(stop_request.at_once);
 }
 
 ContainerRecord from_wire(wire::ContainerRecord::Reader record) {
   const auto status = record.getStatus();
   ContainerRecord result = new_record(status.getAssignment());
   for (const uint32_t gpu : record.getGpus()) result.gpus.push_back(gpu);
-  if (record.hasVerdict()) result.verdict = from_wire(record.getVerdict());
+  if (record.hasStopRequest()) result.stop_request = from_wire(record.getStopRequest());
   if (record.hasLaunch()) result.launch = Message::copy_of(record.getLaunch());
   if (record.hasNodeKey()) result.node_key = Message::copy_of(record.getNodeKey());
   result.phase = status.getPhase();
@@ -59,7 +59,7 @@ ContainerRecord from_wire(wire::ContainerRecord::Reader record) {
 void to_wire(const ContainerRecord& record, wire::ContainerRecord::Builder out) {
   to_wire(record, out.initStatus());
   out.setGpus(kj::arrayPtr(record.gpus.data(), record.gpus.size()));
-  if (record.verdict) to_wire(*record.verdict, out.initVerdict());
+  if (record.stop_request) to_wire(*record.stop_request, out.initStopRequest());
   out.setVersion(record.version);
   if (record.launch) out.setLaunch(record.launch.as<wire::Launch>());
   if (record.node_key) out.setNodeKey(record.node_key.as<wire::MasterKey>());

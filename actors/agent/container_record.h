@@ -13,11 +13,19 @@
 namespace heddle {
 
 // An order to stop a container, with the outcome to report if the stop is what ends it.
-struct Verdict {
+struct StopRequest {
   int32_t exit_status = 0;
   std::string diagnostics;
   bool evicted = false;
   bool at_once = false;
+};
+
+struct ProgramEnd {
+  Time at;
+  int32_t exit_status = 0;
+  std::string diagnostics;
+  bool stopped = false;  // It did not end by itself, so the container's stop request applies.
+  bool evicted = false;
 };
 
 using ContainerPhase = wire::ContainerStatus::Phase;
@@ -37,7 +45,7 @@ struct ContainerRecord {
   Message node_key;  // If a master started it, the wire::MasterKey that signed that master's token.
 
   std::vector<uint32_t> gpus;
-  std::optional<Verdict> verdict;
+  std::optional<StopRequest> stop_request;
   ContainerPhase phase = ContainerPhase::STARTING;
   Time started_at{};
   Time finished_at{};
@@ -59,8 +67,8 @@ ContainerRecord new_record(wire::Assignment::Reader assignment);
 // The same, for a container whose assignment never came, as when its stop arrives first.
 ContainerRecord new_record(ApplicationId application, ContainerId id, uint32_t attempt = 1);
 
-Verdict from_wire(wire::Verdict::Reader verdict);
-void to_wire(const Verdict& verdict, wire::Verdict::Builder out);
+StopRequest from_wire(wire::StopRequest::Reader stop_request);
+void to_wire(const StopRequest& stop_request, wire::StopRequest::Builder out);
 
 ContainerRecord from_wire(wire::ContainerRecord::Reader record);
 void to_wire(const ContainerRecord& record, wire::ContainerRecord::Builder out);

@@ -19,7 +19,7 @@ class Machine {
   virtual void request(Message message) = 0;
   // Runs the container's program, unless it was started or stopped before. A task's Launch and its
   // Shipment (null if the job has none) are never written to the records.
-  virtual void start(ContainerId id, Message launch, Message shipment) = 0;
+  virtual void start(ContainerId id, Message launch, Message shipped_files) = 0;
 
   // False if use changes only as containers start and end, so that sampling can rest.
   virtual bool usage_drifts() const = 0;

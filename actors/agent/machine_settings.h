@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "policies/model/time.h"
+#include "policies/node/settings.h"
 
 namespace heddle {
 
@@ -52,16 +53,6 @@ struct AccountSettings {
   bool switches() const { return mode != Mode::own; }
 };
 
-struct DiskCheckSettings {
-  bool enabled = true;
-  Duration interval = std::chrono::minutes(2);
-  double least_good_fraction = 0.25;
-  double full_above_percent = 100;
-  double well_at_percent = 100;
-  int64_t full_below_free_mb = 0;
-  int64_t well_at_free_mb = 0;
-};
-
 struct HealthScript {
   std::vector<std::string> command;
   Duration interval = std::chrono::minutes(10);
@@ -72,13 +63,6 @@ struct HealthSettings {
   DiskCheckSettings disks;
   std::vector<HealthScript> scripts;
   bool scripts_run_first = false;  // The node does not join until each has run.
-};
-
-struct LogMonitorSettings {
-  bool enabled = false;
-  Duration interval = std::chrono::minutes(1);
-  int64_t folder_limit_bytes = 1'000'000'000;
-  int64_t total_limit_bytes = 10'000'000'000;
 };
 
 struct MachineSettings {

@@ -7,8 +7,8 @@
 
 #include "actors/agent/containers/exit_causes.h"
 #include "actors/agent/containers/programs.h"
+#include "actors/agent/containers/record_store.h"
 #include "actors/agent/logs/log_reader.h"
-#include "actors/agent/records/record_store.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/input_error.h"
 
@@ -37,13 +37,14 @@ class RealMachine::Parts final : public Platform {
   void connect(Host& host, std::string_view node) {
     host_ = &host;
     address_ = Address(ActorKind::worker, node);
-    keeper_.set_agent(Address(ActorKind::agent, node));
+    lifecycle_.set_agent(Address(ActorKind::agent, node));
     host.log(LogLevel::info, describe_accounts(settings_.accounts));
     host.log(LogLevel::info, cgroups_.description());
-    for (const std::string& each : folders_.closed_passages()) host.log(LogLevel::warning, each);
+    for (const std::string& each : folders_.unreachable_root_warnings())
+      host.log(LogLevel::warning, each);
     programs_.adopt(store_.machine_restarted());
     health_.start();
-    keeper_.flush();
+    lifecycle_.flush();
     loop_.post([this] { sweep_logs(); });
     if (settings_.log_monitor.enabled) loop_.post([this] { monitor_logs(); });
     loop_.start([this] { flush(); });
@@ -62,18 +63,18 @@ class RealMachine::Parts final : public Platform {
 
   void request(Message message) {
     loop_.post([this, message = std::move(message)] {
-      if (message.type() == kType<wire::RecallMachine>) {
+      if (message.type() == kType<wire::GetMachineState>) {
         if (!health_.is_known()) return;  // The agent retries, and joins only once answered.
         health_.tell_agent();
       }
-      keeper_.handle(message);
+      lifecycle_.handle(message);
     });
   }
 
-  const MachineFigures& figures() const { return figures_; }
+  const MachineMetrics& metrics() const { return metrics_; }
 
-  void start(ContainerId id, const Message& launch, const Message& shipment) {
-    loop_.post([=, this] { keeper_.start(id, launch, shipment); });
+  void start(ContainerId id, const Message& launch, const Message& shipped_files) {
+    loop_.post([=, this] { lifecycle_.start(id, launch, shipped_files); });
   }
 
  private:
@@ -97,8 +98,9 @@ class RealMachine::Parts final : public Platform {
     return std::nullopt;
   }
 
-  void start_program(const ContainerRecord& record, Message launch, Message shipment) override {
-    programs_.start(record, std::move(launch), std::move(shipment));
+  void start_program(const ContainerRecord& record, Message launch,
+                     Message shipped_files) override {
+    programs_.start(record, std::move(launch), std::move(shipped_files));
   }
   void stop_program(const ContainerRecord& record) override { programs_.stop(record); }
   void promote_program(const ContainerRecord& record) override { programs_.promote(record); }
@@ -109,27 +111,27 @@ class RealMachine::Parts final : public Platform {
     programs_.hadoop().end_application(application);
     chores_.post([this, application] { folders_.close_logs(application); });
   }
-  void measure() override { post(keeper_.agent(), programs_.measure()); }
+  void measure() override { post(lifecycle_.agent(), programs_.measure()); }
 
   void read_logs(Message request) override {
     log_reads_.post([this, request = std::move(request)] {
-      post(keeper_.agent(), answer_read_logs(request.as<wire::ReadLogs>(), folders_));
+      post(lifecycle_.agent(), answer_read_logs(request.as<wire::ReadLogs>(), folders_));
     });
   }
 
-  HealthWatch::Listeners health_listeners() {
-    return {[this](Message health) { post(keeper_.agent(), std::move(health)); },
+  HealthMonitor::Listeners health_listeners() {
+    return {[this](Message health) { post(lifecycle_.agent(), std::move(health)); },
             [this](LogLevel level, const std::string& text) { host_->log(level, text); },
             [this](const std::filesystem::path& root) { programs_.hadoop().abandon(root); }};
   }
 
   void flush() {
-    keeper_.flush();
-    if (repeat_is_scheduled_ || !keeper_.has_repeats()) return;
+    lifecycle_.flush();
+    if (repeat_is_scheduled_ || !lifecycle_.has_repeats()) return;
     repeat_is_scheduled_ = true;
-    loop_.after(RecordKeeper::kRepeatInterval, [this] {
+    loop_.after(ContainerLifecycle::kRepeatInterval, [this] {
       repeat_is_scheduled_ = false;
-      keeper_.repeat();
+      lifecycle_.repeat();
     });
   }
 
@@ -146,7 +148,7 @@ class RealMachine::Parts final : public Platform {
   // announces an end only once, and only to some nodes.
   void ask_after(const std::set<ApplicationId>& idle) {
     if (idle.empty()) return;
-    post(keeper_.agent(), Message::make<wire::IdleApplications>([&](auto out) {
+    post(lifecycle_.agent(), Message::make<wire::IdleApplications>([&](auto out) {
            auto next = idle.begin();
            for (auto id : out.initApplications(std::min(idle.size(), kMostIdleApplications))) {
              to_wire(*next++, id);
@@ -157,18 +159,19 @@ class RealMachine::Parts final : public Platform {
   // The next round waits for this one, as a large folder takes long to measure.
   void monitor_logs() {
     std::vector<ContainerRecord> running;
-    for (const auto& [id, record] : keeper_.records().containers) {
-      if (record.running() && !record.verdict) running.push_back(record);
+    for (const auto& [id, record] : lifecycle_.records().containers) {
+      if (record.running() && !record.stop_request) running.push_back(record);
     }
     chores_.post([this, running = std::move(running)] {
       for (const ContainerRecord& record : running) {
         const uint64_t bytes = open_log_folder(folders_.find_logs(record)).size();
-        const auto verdict = judge_log_size(bytes, settings_.log_monitor);
-        if (!verdict) continue;
-        host_->log(LogLevel::warning, fmt::format("{}: {}", record.name(), verdict->diagnostics));
+        const auto stop_request = judge_log_size(bytes, settings_.log_monitor);
+        if (!stop_request) continue;
+        host_->log(LogLevel::warning,
+                   fmt::format("{}: {}", record.name(), stop_request->diagnostics));
         request(Message::make<wire::EndContainer>([&](wire::EndContainer::Builder end) {
           end.setContainer(record.id.value);
-          to_wire(*verdict, end.initVerdict());
+          to_wire(*stop_request, end.initStopRequest());
         }));
       }
       loop_.post(
@@ -179,20 +182,20 @@ class RealMachine::Parts final : public Platform {
   const MachineSettings settings_;
   const NodeFolders folders_{settings_};
   RecordStore store_{folders_.state(), settings_.node};
-  RecordKeeper keeper_{*this, store_.load()};
+  ContainerLifecycle lifecycle_{*this, store_.load()};
   const Cgroups cgroups_{settings_.cgroups};
-  EventLoop loop_;
-  EventLoop chores_;
-  EventLoop log_reads_;
-  EventLoop lookups_;
-  MachineFigures figures_;
-  HealthWatch health_{settings_.health, folders_, figures_, loop_, health_listeners()};
+  MachineThread loop_;
+  MachineThread chores_;
+  MachineThread log_reads_;
+  MachineThread lookups_;
+  MachineMetrics metrics_;
+  HealthMonitor health_{settings_.health, folders_, metrics_, loop_, health_listeners()};
   Programs programs_{settings_,
                      folders_,
                      cgroups_,
-                     keeper_,
+                     lifecycle_,
                      health_,
-                     figures_,
+                     metrics_,
                      {loop_, chores_, lookups_},
                      [this](const std::string& text) { host_->log(LogLevel::warning, text); }};
   Host* host_ = nullptr;
@@ -207,14 +210,14 @@ RealMachine::~RealMachine() = default;
 
 void RealMachine::connect(Host& host, std::string_view node) { parts_->connect(host, node); }
 
-const MachineFigures& RealMachine::figures() const { return parts_->figures(); }
+const MachineMetrics& RealMachine::metrics() const { return parts_->metrics(); }
 
 void RealMachine::disconnect() { parts_->disconnect(); }
 
 void RealMachine::request(Message message) { parts_->request(std::move(message)); }
 
-void RealMachine::start(ContainerId id, Message launch, Message shipment) {
-  parts_->start(id, launch, shipment);
+void RealMachine::start(ContainerId id, Message launch, Message shipped_files) {
+  parts_->start(id, launch, shipped_files);
 }
 
 }  // namespace heddle

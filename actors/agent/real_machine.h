@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "actors/agent/machine.h"
-#include "actors/agent/machine_figures.h"
+#include "actors/agent/machine_metrics.h"
 #include "actors/agent/machine_settings.h"
 
 namespace heddle {
@@ -21,10 +21,10 @@ class RealMachine final : public Machine {
   void disconnect();
 
   void request(Message message) override;
-  void start(ContainerId id, Message launch, Message shipment) override;
+  void start(ContainerId id, Message launch, Message shipped_files) override;
   bool usage_drifts() const override { return true; }
 
-  const MachineFigures& figures() const;
+  const MachineMetrics& metrics() const;
 
  private:
   class Parts;

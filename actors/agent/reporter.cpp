@@ -10,11 +10,11 @@ constexpr uint64_t kHeartbeatsPerRepeat = 3;
 
 }  // namespace
 
-Reporter::Reporter(Context& context, const AgentSettings& settings, Roster& roster,
+Reporter::Reporter(Context& context, const AgentSettings& settings, AgentContainers& containers,
                    UsageMonitor& monitor)
     : context_(context),
       settings_(settings),
-      roster_(roster),
+      containers_(containers),
       monitor_(monitor),
       link_(ActorKind::link, settings.name) {}
 
@@ -44,7 +44,7 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
   heartbeat_ = Duration(std::max<int64_t>(0, welcome.getHeartbeatMicros()));
   over_allocated_ = welcome.getOverAllocated();
   next_heartbeat_ = context_.now() + heartbeat_;
-  roster_.take_news();
+  containers_.take_news();
   monitor_.make_all_news();
   health_is_news_ = static_cast<bool>(health_);
   send(Message::make<wire::Register>([&](wire::Register::Builder out) {
@@ -54,12 +54,12 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
     out.setLabel(settings_.label);
     out.setHttpAddress(settings_.http_address);
     out.setVersion(settings_.version);
-    auto statuses = out.initContainers(roster_.containers().size());
-    for (unsigned i = 0; const auto& [id, record] : roster_.containers()) {
+    auto statuses = out.initContainers(containers_.containers().size());
+    for (unsigned i = 0; const auto& [id, record] : containers_.containers()) {
       to_wire(record, statuses[i++]);
     }
-    auto applications = out.initApplications(roster_.applications().size());
-    for (unsigned i = 0; const ApplicationId application : roster_.applications()) {
+    auto applications = out.initApplications(containers_.applications().size());
+    for (unsigned i = 0; const ApplicationId application : containers_.applications()) {
       to_wire(application, applications[i++]);
     }
     fill_condition(out);
@@ -85,7 +85,7 @@ std::string_view Reporter::health_report() const {
 }
 
 bool Reporter::has_news() const {
-  return roster_.has_news() || health_is_news_ || told_pressure_ != monitor_.under_pressure() ||
+  return containers_.has_news() || health_is_news_ || told_pressure_ != monitor_.under_pressure() ||
          (over_allocated_ && monitor_.has_news()) ||
          (heartbeat_ == Duration::zero() && told_usage_ != monitor_.total());
 }
@@ -109,14 +109,14 @@ void Reporter::send_if_due() {
   if (heartbeat_ > Duration::zero() && now >= next_heartbeat_) {
     next_heartbeat_ = now + heartbeat_;
     if (++heartbeats_ % kHeartbeatsPerRepeat == 0) {
-      for (const ContainerId id : roster_.finished()) roster_.make_news(id);
+      for (const ContainerId id : containers_.finished()) containers_.make_news(id);
     }
   }
   send_report();
 }
 
 void Reporter::send_report() {
-  const std::vector<ContainerRecord> news = roster_.take_news();
+  const std::vector<ContainerRecord> news = containers_.take_news();
   send(Message::make<wire::Report>([&](wire::Report::Builder report) {
     report.setNonce(nonce_);
     report.setSequence(++sequence_);

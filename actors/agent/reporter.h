@@ -1,13 +1,14 @@
 #pragma once
 
-#include "actors/agent/roster.h"
+#include "actors/agent/containers/agent_containers.h"
 
 namespace heddle {
 
 // What the agent tells its node actor: the Register, changes and heartbeats.
 class Reporter {
  public:
-  Reporter(Context& context, const AgentSettings& settings, Roster& roster, UsageMonitor& monitor);
+  Reporter(Context& context, const AgentSettings& settings, AgentContainers& containers,
+           UsageMonitor& monitor);
 
   void send(Message message) { context_.send(link_, std::move(message)); }
   bool registered() const { return state_ == State::registered; }
@@ -38,7 +39,7 @@ class Reporter {
 
   Context& context_;
   const AgentSettings& settings_;
-  Roster& roster_;
+  AgentContainers& containers_;
   UsageMonitor& monitor_;
   const Address link_;
 

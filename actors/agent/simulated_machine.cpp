@@ -8,11 +8,11 @@ SimulatedMachine::SimulatedMachine(Simulation& simulation, Programs programs, Ob
     : simulation_(simulation),
       programs_(std::move(programs)),
       observer_(std::move(observer)),
-      keeper_(*this, {.instance = simulation.random() | 1}) {}
+      lifecycle_(*this, {.instance = simulation.random() | 1}) {}
 
 void SimulatedMachine::connect(Host& host, std::string_view node) {
   address_ = Address(ActorKind::worker, node);
-  keeper_.set_agent(Address(ActorKind::agent, node));
+  lifecycle_.set_agent(Address(ActorKind::agent, node));
   // This port only holds the one lasting reference, so that `host_` expires when the host is
   // destroyed.
   const auto owned = std::make_shared<Host*>(&host);
@@ -21,12 +21,12 @@ void SimulatedMachine::connect(Host& host, std::string_view node) {
 }
 
 void SimulatedMachine::request(Message message) {
-  keeper_.handle(message);
+  lifecycle_.handle(message);
   flush();
 }
 
-void SimulatedMachine::start(ContainerId id, Message launch, Message shipment) {
-  keeper_.start(id, std::move(launch), std::move(shipment));
+void SimulatedMachine::start(ContainerId id, Message launch, Message shipped_files) {
+  lifecycle_.start(id, std::move(launch), std::move(shipped_files));
   flush();
 }
 
@@ -49,24 +49,26 @@ bool SimulatedMachine::post(const Address& to, Message message) {
 }
 
 void SimulatedMachine::start_program(const ContainerRecord& record, Message launch,
-                                     Message /*shipment*/) {
+                                     Message /*shipped_files*/) {
   const bool is_task = !launch.as<wire::Launch>().hasHadoopContext();
   const SimulatedProgram program = is_task ? programs_(record.application, record.task_index)
                                            : SimulatedProgram{.memory_mb = record.memory_mb,
                                                               .milli_vcores = 1000 * record.vcores};
   if (!is_task) applications_.insert(record.application);
   running_[record.id] = program;
-  keeper_.started(record.id, now());
+  lifecycle_.started(record.id, now());
   if (observer_) observer_(record);
   if (is_task) end_after(program.duration, record, {.exit_status = program.exit_status});
 }
 
 void SimulatedMachine::stop_program(const ContainerRecord& record) {
-  end_after(std::chrono::milliseconds(record.verdict->at_once ? 1 : 10), record, {.stopped = true});
+  end_after(std::chrono::milliseconds(record.stop_request->at_once ? 1 : 10), record,
+            {.stopped = true});
 }
 
 void SimulatedMachine::measure() {
-  post(keeper_.agent(), Message::make<wire::MachineSample>([&](wire::MachineSample::Builder out) {
+  post(lifecycle_.agent(),
+       Message::make<wire::MachineSample>([&](wire::MachineSample::Builder out) {
          out.setUnderPressure(under_pressure_);
          out.setShortfallMb(shortfall_mb_);
          auto usages = out.initContainers(running_.size());
@@ -82,7 +84,7 @@ void SimulatedMachine::measure() {
 // Simulated programs print nothing.
 void SimulatedMachine::read_logs(Message request) {
   const auto read = request.as<wire::ReadLogs>();
-  post(keeper_.agent(), Message::make<wire::Logs>([&](wire::Logs::Builder logs) {
+  post(lifecycle_.agent(), Message::make<wire::Logs>([&](wire::Logs::Builder logs) {
          logs.setCall(read.getCall());
          auto chunks = logs.initChunks(read.getCursors().size());
          for (unsigned i = 0; i < chunks.size(); ++i) chunks[i].setCursor(read.getCursors()[i]);
@@ -109,17 +111,17 @@ void SimulatedMachine::end_after(Duration delay, const ContainerRecord& record, 
 void SimulatedMachine::end_program(ContainerId id, ProgramEnd end) {
   running_.erase(id);
   end.at = now();
-  keeper_.ended(id, end);
+  lifecycle_.ended(id, end);
   if (observer_) observer_(records().containers.at(id));
 }
 
 void SimulatedMachine::flush() {
-  keeper_.flush();
-  if (repeat_is_scheduled_ || !keeper_.has_repeats() || host_.expired()) return;
+  lifecycle_.flush();
+  if (repeat_is_scheduled_ || !lifecycle_.has_repeats() || host_.expired()) return;
   repeat_is_scheduled_ = true;
-  after(RecordKeeper::kRepeatInterval, [this] {
+  after(ContainerLifecycle::kRepeatInterval, [this] {
     repeat_is_scheduled_ = false;
-    keeper_.repeat();
+    lifecycle_.repeat();
   });
 }
 

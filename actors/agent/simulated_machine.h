@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
+#include "actors/agent/containers/container_lifecycle.h"
 #include "actors/agent/machine.h"
-#include "actors/agent/record_keeper.h"
 #include "actors/runtime/simulated/simulation.h"
 
 namespace heddle {
@@ -30,7 +30,7 @@ class SimulatedMachine final : public Machine, private Platform {
 
   void connect(Host& host, std::string_view node) override;
   void request(Message message) override;
-  void start(ContainerId id, Message launch, Message shipment) override;
+  void start(ContainerId id, Message launch, Message shipped_files) override;
   bool usage_drifts() const override { return false; }
 
   // Ends every program, as a power cut would. The records stay.
@@ -42,13 +42,13 @@ class SimulatedMachine final : public Machine, private Platform {
     return {applications_.begin(), applications_.end()};
   }
   size_t running_programs() const { return running_.size(); }
-  const NodeRecords& records() const { return keeper_.records(); }
+  const NodeRecords& records() const { return lifecycle_.records(); }
 
  private:
   Time now() const override { return simulation_.now(); }
   bool post(const Address& to, Message message) override;
   std::optional<std::string> save(const NodeRecords&, const UnsavedChanges&) override { return {}; }
-  void start_program(const ContainerRecord& record, Message launch, Message shipment) override;
+  void start_program(const ContainerRecord& record, Message launch, Message shipped_files) override;
   void stop_program(const ContainerRecord& record) override;
   void promote_program(const ContainerRecord&) override {}
   void end_application(ApplicationId application) override { applications_.erase(application); }
@@ -63,7 +63,7 @@ class SimulatedMachine final : public Machine, private Platform {
   Simulation& simulation_;
   const Programs programs_;
   const Observer observer_;
-  RecordKeeper keeper_;
+  ContainerLifecycle lifecycle_;
   std::map<ContainerId, SimulatedProgram> running_;
   std::set<ApplicationId> applications_;
   Address address_;

@@ -7,7 +7,7 @@ using Agent = import "../link/agent.capnp";
 
 # Between an agent and its web address, inside one process.
 
-struct AgentStatusWanted {}  # -> AgentStatus
+struct GetAgentStatus {}  # -> AgentStatus
 
 struct AgentStatus {
   struct Load {

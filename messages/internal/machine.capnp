@@ -9,7 +9,7 @@ using Keys = import "../link/keys.capnp";
 # What an agent's actors, their machine and the container protocol say to each other, inside one
 # process.
 
-struct Verdict {
+struct StopRequest {
   # How a container is reported if stopping it is what ends it.
   exitStatus @0 :Int32;
   diagnostics @1 :Text;
@@ -21,7 +21,7 @@ struct ContainerRecord {
   # Kept on disk, so fields are only ever added. The machine repeats it until it is acknowledged.
   status @0 :Agent.ContainerStatus;
   gpus @1 :List(UInt32);
-  verdict @2 :Verdict;  # Null unless it is being stopped.
+  stopRequest @2 :StopRequest;  # Null unless it is being stopped.
   version @3 :UInt64;   # Grows with each change.
   # A Hadoop container's, until its program starts: a master does not repeat a start.
   launch @4 :Agent.Launch;
@@ -36,10 +36,10 @@ struct ManagerMet {
 
 # To the machine, beside Promote, Forget, ReadLogs and ApplicationEnded.
 
-struct RecallMachine {}  # -> MachineState
+struct GetMachineState {}  # -> MachineState
 
 struct AdmitContainer {
-  record @0 :ContainerRecord;  # With a verdict, it is recorded as ended.
+  record @0 :ContainerRecord;  # With a stop request, it is recorded as ended.
 }
 
 struct GiveGpus {
@@ -61,7 +61,7 @@ struct AcknowledgeRecord {
 
 struct EndContainer {
   container @0 :UInt64;
-  verdict @1 :Verdict;
+  stopRequest @1 :StopRequest;
 }
 
 struct MeasureMachine {}  # -> MachineSample
@@ -118,7 +118,7 @@ struct ContainerAnswer {
   status @1 :Agent.ContainerStatus;  # If an InspectContainer is done.
 }
 
-struct BelievedKeys {
+struct AcceptedKeys {
   struct Kept {
     application @0 :Values.ApplicationId;
     key @1 :Keys.MasterKey;

@@ -63,7 +63,7 @@ target_link_libraries(schemas PUBLIC CapnProto::capnp-rpc)
 
 parsers(signing messages/hadoop/credentials.cpp messages/hadoop/master_launch.cpp
         messages/hadoop/tokens.cpp messages/message.cpp
-        actors/agent/launch/launch_context.cpp actors/agent/launch/launch_script.cpp)
+        actors/agent/containers/launch_context.cpp actors/agent/containers/launch_script.cpp)
 target_link_libraries(signing PUBLIC records schemas text OpenSSL::Crypto)
 
 parsers(serving actors/net/rpc/frame_stream.cpp actors/net/rpc/frames.cpp

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "actors/agent/launch/launch_context.h"
+#include "actors/agent/containers/launch_context.h"
 #include "messages/hadoop/credentials.h"
 #include "messages/hadoop/master_launch.h"
 #include "tests/fuzz/key_ring.h"

@@ -10,8 +10,8 @@
 #include <span>
 #include <thread>
 
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/isolation/supervisor_handle.h"
-#include "actors/agent/node_folders.h"
 #include "tools/cli/terminal.h"
 
 namespace heddle {

@@ -7,10 +7,10 @@
 #include <cstdlib>
 
 #include "actors/agent/configuration/health_configuration.h"
+#include "actors/agent/containers/inherited_environment.h"
+#include "actors/agent/containers/variable_names.h"
 #include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/executor_file.h"
-#include "actors/agent/launch/inherited_environment.h"
-#include "actors/agent/launch/variable_names.h"
 #include "actors/runtime/machine_name.h"
 #include "policies/config/files/assignments.h"
 #include "policies/config/files/properties.h"
@@ -73,10 +73,10 @@ int64_t read_size(const Properties& site, std::string_view key, int64_t detected
 }
 
 NamedResources read_capacity(const Properties& site) {
-  const MachineSize detected = default_node_size();
+  const Resources detected = default_node_size();
   NamedResources capacity{
-      {std::string(kMemoryName), read_size(site, agent_key::kMemory, detected.memory_mb)},
-      {std::string(kVcoresName), read_size(site, agent_key::kVcores, detected.cores)}};
+      {std::string(kMemoryName), read_size(site, agent_key::kMemory, detected[kMemory])},
+      {std::string(kVcoresName), read_size(site, agent_key::kVcores, detected[kVcores])}};
   for (const auto& [written, value] : site.with_prefix(agent_key::kTypePrefix)) {
     const std::string key = std::string(agent_key::kTypePrefix) + written;
     const std::string type = canonical_type_name(written);
@@ -244,9 +244,9 @@ Endpoint read_node_address(const Properties& site) {
   return node;
 }
 
-MachineSize default_node_size() {
-  const MachineSize machine = detect_machine_size();
-  return {machine.memory_mb * 4 / 5, machine.cores};
+Resources default_node_size() {
+  const Resources machine = detect_machine_size();
+  return {{machine[kMemory] * 4 / 5, machine[kVcores]}};
 }
 
 UsageSettings read_usage_settings(const Properties& site) {

@@ -2,7 +2,7 @@
 
 #include "actors/agent/agent_keys.h"
 #include "actors/agent/agent_settings.h"
-#include "actors/agent/isolation/kernel_figures.h"
+#include "actors/agent/isolation/kernel_stats.h"
 #include "actors/agent/machine_settings.h"
 #include "actors/net/sockets/endpoint.h"
 
@@ -12,7 +12,7 @@ class Properties;
 
 // The node's size if none is configured: the whole machine, less a fifth of its memory for the
 // system.
-MachineSize default_node_size();
+Resources default_node_size();
 
 // These throw InputError, naming the key.
 AgentSettings read_agent_settings(const Properties& site);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "actors/agent/container_record.h"
 #include "actors/agent/machine_settings.h"
-#include "actors/agent/record_keeper.h"
 #include "actors/agent/supervisor/run_files.h"
 
 // How a container's end is reported, and the sentences that explain it.
@@ -21,7 +21,7 @@ ProgramEnd end_in(const RunStatus& status, const EndCircumstances& circumstances
 void explain_lost_output(const RunStatus& status, const EndCircumstances& circumstances,
                          ProgramEnd& end);
 
-// The verdict on a container whose log folder has this size. None if it is within the limits.
-std::optional<Verdict> judge_log_size(uint64_t bytes, const LogMonitorSettings& limits);
+// The stop request on a container whose log folder has this size. None if it is within the limits.
+std::optional<StopRequest> judge_log_size(uint64_t bytes, const LogMonitorSettings& limits);
 
 }  // namespace heddle

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "actors/agent/containers/launch_script.h"
 #include "actors/agent/containers/run_spec.h"
-#include "actors/agent/files/folder_tree.h"
-#include "actors/agent/files/new_tree.h"
-#include "actors/agent/launch/launch_script.h"
+#include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/isolation/new_tree.h"
 #include "actors/net/sockets/endpoint.h"
 #include "policies/model/setting_text.h"
 
@@ -29,14 +29,14 @@ std::string with_checksum_line(const std::string& lines) {
 }  // namespace
 
 HadoopContainers::HadoopContainers(const MachineSettings& settings, const NodeFolders& folders,
-                                   MachineFigures& figures, EventLoop& loop,
+                                   MachineMetrics& metrics, MachineThread& loop,
                                    const RemoveLater& remove_later)
     : settings_(settings),
       folders_(folders),
-      figures_(figures),
+      metrics_(metrics),
       remove_later_(remove_later),
-      cache_(folders, settings.hadoop.cache_bytes, figures, remove_later),
-      downloads_(settings, folders, cache_, figures, loop, remove_later,
+      cache_(folders, settings.hadoop.cache_bytes, metrics, remove_later),
+      downloads_(settings, folders, cache_, metrics, loop, remove_later,
                  std::bind_front(&HadoopContainers::take_download, this)) {}
 
 std::vector<std::filesystem::path> HadoopContainers::adopt(
@@ -101,7 +101,7 @@ void HadoopContainers::list_resources(const ContainerRecord& record, const Path&
   write_all_at(file.get(), 0, with_checksum_line(lines), path);
 }
 
-void HadoopContainers::localize(const ContainerRecord& record, const Berth& berth,
+void HadoopContainers::localize(const ContainerRecord& record, const Sandbox& sandbox,
                                 wire::Launch::Reader launch, OnLocalized then) {
   LaunchContext context;
   try {
@@ -118,17 +118,18 @@ void HadoopContainers::localize(const ContainerRecord& record, const Berth& bert
   Container& container = containers_[record.id];
   container = {.user = user, .context = std::move(context)};
   for (const LocalResource& resource : container.context.resources) {
-    const CacheKey key = cache_key(resource, user, berth.account, record.application);
+    const CacheKey key = cache_key(resource, user, sandbox.account, record.application);
     container.keys.push_back(key);
     if (!container.resources.insert(key).second) continue;
     cache_.hold(key);
     if (cache_.find(key)) {
-      ++figures_.cache_hits;
+      ++metrics_.cache_hits;
       continue;
     }
     container.awaited.insert(key);
-    downloads_.request(record, key, {resource, user, container.context.credentials, berth.account},
-                       berth.work_roots);
+    downloads_.request(record, key,
+                       {resource, user, container.context.credentials, sandbox.account},
+                       sandbox.work_roots);
   }
   if (container.awaited.empty()) return then(std::nullopt);
   container.then = std::move(then);
@@ -145,15 +146,15 @@ void HadoopContainers::take_download(ContainerId id, const CacheKey& key,
   then(fmt::format("Cannot localize {}: {}.", container.context.resources[index].url(), *failure));
 }
 
-RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Berth& berth) {
+RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Sandbox& sandbox) {
   Container& container = containers_.at(record.id);
   const LaunchContext context = std::move(container.context);
   const Path& application = applications_.at(record.application).folder;
-  for (const Path& root : berth.work_roots) {
-    make_passage(root, application.parent_path());
-    make_folder_for(berth.account, root / application);
+  for (const Path& root : sandbox.work_roots) {
+    make_traversable_folders(root, application.parent_path());
+    make_folder_for(sandbox.account, root / application);
   }
-  list_resources(record, berth.work_root);
+  list_resources(record, sandbox.work_root);
   std::vector<Path> targets;
   for (const LocalResource& resource : context.resources) {
     const auto entry = cache_.find(container.keys[targets.size()]);
@@ -165,8 +166,8 @@ RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Berth& be
 
   // With the user's rights, since the application's other containers may have put anything, such as
   // a link, in its folder.
-  const ActingAs user(berth.account);
-  const Path folder = berth.work_root / application / record.name();
+  const ActingAs user(sandbox.account);
+  const Path folder = sandbox.work_root / application / record.name();
   NewTree work(folder, {"the container's folder", {INT64_MAX, INT64_MAX}});
   work.add_folder("tmp");
   for (size_t i = 0; i < targets.size(); ++i) work.add_link(context.resources[i].link, targets[i]);
@@ -174,22 +175,22 @@ RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Berth& be
   defaults.emplace_back("HADOOP_USER_NAME", container.user);
   work.add_file(kContainerTokensFile, 0600, context.credentials);
   work.add_file(kLaunchScriptFile, 0700,
-                make_launch_script(context, defaults, fixed_variables(record, berth, folder),
-                                   berth.logs, settings_.hadoop));
+                make_launch_script(context, defaults, fixed_variables(record, sandbox, folder),
+                                   sandbox.logs, settings_.hadoop));
 
-  RunSpec spec = supervision_of(record, berth, settings_);
+  RunSpec spec = supervision_of(record, sandbox, settings_);
   spec.folder = folder;
   spec.writes_own_logs = true;
   spec.arguments = {"/bin/bash", folder / kLaunchScriptFile};
   return spec;
 }
 
-Variables HadoopContainers::fixed_variables(const ContainerRecord& record, const Berth& berth,
+Variables HadoopContainers::fixed_variables(const ContainerRecord& record, const Sandbox& sandbox,
                                             const Path& working_folder) const {
   const std::string& user = containers_.at(record.id).user;
   const auto in_each_root = [&](const Path& folder) {
     std::vector<std::string> paths;
-    for (const Path& root : berth.work_roots) paths.push_back(root / folder);
+    for (const Path& root : sandbox.work_roots) paths.push_back(root / folder);
     return fmt::to_string(fmt::join(paths, ","));
   };
   const Endpoint node = parse_endpoint(settings_.node, 0).value_or(Endpoint());
@@ -200,7 +201,7 @@ Variables HadoopContainers::fixed_variables(const ContainerRecord& record, const
                     {"NM_HTTP_PORT", "0"},
                     {"LOCAL_DIRS", in_each_root(applications_.at(record.application).folder)},
                     {"LOCAL_USER_DIRS", in_each_root(user_folder(user) / "")},
-                    {"LOG_DIRS", berth.logs},
+                    {"LOG_DIRS", sandbox.logs},
                     {"USER", user},
                     {"LOGNAME", user},
                     {"HOME", settings_.hadoop.home},

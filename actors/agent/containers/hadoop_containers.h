@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/agent/containers/launch_context.h"
 #include "actors/agent/localization/downloads.h"
 #include "actors/agent/supervisor/run_files.h"
 
@@ -13,7 +14,7 @@ class HadoopContainers {
   using OnLocalized = std::function<void(const std::optional<std::string>& failure)>;
 
   HadoopContainers(const MachineSettings& settings, const NodeFolders& folders,
-                   MachineFigures& figures, EventLoop& loop, const RemoveLater& remove_later);
+                   MachineMetrics& metrics, MachineThread& loop, const RemoveLater& remove_later);
 
   // Takes over the previous agent's folders, and removes those of containers that have ended.
   // Returns the paths of any resource lists that are damaged.
@@ -22,10 +23,10 @@ class HadoopContainers {
 
   // Brings the container's resources into the cache. Calls `then` once, perhaps before it returns,
   // unless finish() comes first.
-  void localize(const ContainerRecord& record, const Berth& berth, wire::Launch::Reader launch,
+  void localize(const ContainerRecord& record, const Sandbox& sandbox, wire::Launch::Reader launch,
                 OnLocalized then);
   // Makes a localized container's working folder. Throws std::runtime_error.
-  RunSpec prepare(const ContainerRecord& record, const Berth& berth);
+  RunSpec prepare(const ContainerRecord& record, const Sandbox& sandbox);
   // True from localize() or adopt() until finish().
   bool holds(ContainerId id) const { return containers_.contains(id); }
   void finish(const ContainerRecord& record);
@@ -57,14 +58,14 @@ class HadoopContainers {
   void take_download(ContainerId id, const CacheKey& key,
                      const std::optional<std::string>& failure);
   void list_resources(const ContainerRecord& record, const Path& root) const;
-  Variables fixed_variables(const ContainerRecord& record, const Berth& berth,
+  Variables fixed_variables(const ContainerRecord& record, const Sandbox& sandbox,
                             const Path& working_folder) const;
   void remove_if_done(ApplicationId id);
   void discard_from_each_root(const Path& path) const;
 
   const MachineSettings& settings_;
   const NodeFolders& folders_;
-  MachineFigures& figures_;
+  MachineMetrics& metrics_;
   const RemoveLater remove_later_;
   std::map<ContainerId, Container> containers_;
   std::map<ApplicationId, Application> applications_;

@@ -7,9 +7,9 @@
 
 #include "actors/agent/containers/exit_causes.h"
 #include "actors/agent/containers/run_spec.h"
-#include "actors/agent/files/archives.h"
-#include "actors/agent/files/folder_tree.h"
-#include "actors/agent/isolation/kernel_figures.h"
+#include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/isolation/kernel_stats.h"
+#include "actors/agent/localization/archives.h"
 #include "actors/agent/logs/log_reader.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/exit_status.h"
@@ -25,29 +25,29 @@ constexpr Duration kCpuRateSpan = std::chrono::milliseconds(900);
 }  // namespace
 
 Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
-                   const Cgroups& cgroups, RecordKeeper& keeper, HealthWatch& health,
-                   MachineFigures& figures, Threads threads, Warn warn)
+                   const Cgroups& cgroups, ContainerLifecycle& lifecycle, HealthMonitor& health,
+                   MachineMetrics& metrics, Threads threads, Warn warn)
     : settings_(settings),
       folders_(folders),
       cgroups_(cgroups),
-      keeper_(keeper),
+      lifecycle_(lifecycle),
       health_(health),
       loop_(threads.loop),
       chores_(threads.chores),
       lookups_(threads.lookups),
       warn_(std::move(warn)),
-      hadoop_(settings, folders, figures, loop_, [this](std::vector<std::filesystem::path> paths) {
+      hadoop_(settings, folders, metrics, loop_, [this](std::vector<std::filesystem::path> paths) {
         remove_later(std::move(paths));
       }) {}
 
 void Programs::adopt(bool machine_restarted) {
-  for (const auto& list : hadoop_.adopt(keeper_.records().containers, machine_restarted)) {
+  for (const auto& list : hadoop_.adopt(lifecycle_.records().containers, machine_restarted)) {
     warn_(fmt::format(
         "{} is damaged, so its container's resources may leave the cache. Check its disk.",
         list.string()));
   }
   std::set<std::string> unfinished;
-  for (const auto& [id, record] : keeper_.records().containers) {
+  for (const auto& [id, record] : lifecycle_.records().containers) {
     if (record.finished()) continue;
     unfinished.insert(record.name());
     adopt_one(record, machine_restarted);
@@ -73,25 +73,25 @@ void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) 
   if (machine_restarted &&
       (status.end == RunStatus::End::none || status.end == RunStatus::End::unreadable)) {
     // The supervisor's file may not have reached the disk, so the program may well have run.
-    keeper_.started(record.id, wall_clock_now());
+    lifecycle_.started(record.id, wall_clock_now());
     return finish(record.id, {wall_clock_now(), exit_status::kAborted,
                               "Lost when its machine restarted.", true});
   }
   if (!alive && status.supervisor == 0 && status.end == RunStatus::End::none) {
     if (record.running() || has_written_logs(record)) {
       // The program has run, so its status file must have been emptied or removed.
-      keeper_.started(record.id, wall_clock_now());
+      lifecycle_.started(record.id, wall_clock_now());
       return finish(record.id, end_in({.end = RunStatus::End::unreadable}, {wall_clock_now()}));
     }
     // The program never started. It will be launched again, from the record or by the manager's
     // repeat.
     remove_tree(folders_.run(record));
     hadoop_.finish(record);
-    if (record.verdict) finish(record.id, {.at = wall_clock_now(), .stopped = true});
+    if (record.stop_request) finish(record.id, {.at = wall_clock_now(), .stopped = true});
     return;
   }
   runs_[record.id].supervisor = std::move(supervisor);
-  keeper_.adopted(record.id);
+  lifecycle_.adopted(record.id);
   follow(record.id);
 }
 
@@ -99,15 +99,15 @@ bool Programs::has_written_logs(const ContainerRecord& record) const {
   return !open_log_folder(folders_.find_logs(record)).list().empty();
 }
 
-void Programs::start(const ContainerRecord& record, Message launch, Message shipment) {
+void Programs::start(const ContainerRecord& record, Message launch, Message shipped_files) {
   const ContainerId id = record.id;
   runs_[id] = {.rate_since = std::chrono::steady_clock::now(), .cpu_then = Duration::zero()};
-  if (!settings_.accounts.switches()) return start_as(id, {}, launch, shipment);
+  if (!settings_.accounts.switches()) return start_as(id, {}, launch, shipped_files);
   lookups_.post([=, this] {
     try {
       const std::string user(view(launch.as<wire::Launch>().getUser()));
       loop_.post([=, this, account = choose_account(settings_.accounts, user)] {
-        start_as(id, account, launch, shipment);
+        start_as(id, account, launch, shipped_files);
       });
     } catch (const std::runtime_error& error) {
       loop_.post([=, this, cause = std::string(error.what())] {
@@ -118,25 +118,25 @@ void Programs::start(const ContainerRecord& record, Message launch, Message ship
 }
 
 void Programs::start_as(ContainerId id, Account account, const Message& launch,
-                        const Message& shipment) {
+                        const Message& shipped_files) {
   const ContainerRecord& record = record_of(id);
-  if (record.verdict) return finish(id, {.at = wall_clock_now(), .stopped = true});
+  if (record.stop_request) return finish(id, {.at = wall_clock_now(), .stopped = true});
   if (health_.usable().work.empty() || health_.usable().logs.empty()) {
     return finish(id, {wall_clock_now(), exit_status::kDisksFailed,
                        "The node has no good disk for the container. " + health_.report()});
   }
   runs_.at(id).account_note = account.note;
-  const Berth berth = NodeFolders::berth(record, std::move(account), health_.usable());
+  const Sandbox sandbox = NodeFolders::sandbox(record, std::move(account), health_.usable());
   if (launch.as<wire::Launch>().hasHadoopContext()) {
-    return start_hadoop(record, berth, launch.as<wire::Launch>());
+    return start_hadoop(record, sandbox, launch.as<wire::Launch>());
   }
-  if (!shipment) return start_task(id, berth, launch);
+  if (!shipped_files) return start_task(id, sandbox, launch);
   chores_.post([=, this] {
     try {
-      make_folder_for(berth.account, berth.shipped_files);
-      const ActingAs user(berth.account);
-      unpack_shipment(shipment.as<wire::Shipment>().getArchive(), berth.shipped_files);
-      loop_.post([=, this] { start_task(id, berth, launch); });
+      make_folder_for(sandbox.account, sandbox.shipped_files);
+      const ActingAs user(sandbox.account);
+      unpack_shipped_files(shipped_files.as<wire::Shipment>().getArchive(), sandbox.shipped_files);
+      loop_.post([=, this] { start_task(id, sandbox, launch); });
     } catch (const std::runtime_error& error) {
       loop_.post([=, this, cause = std::string(error.what())] {
         fail_launch(id, "Cannot unpack the shipped files: " + cause + ".");
@@ -145,32 +145,32 @@ void Programs::start_as(ContainerId id, Account account, const Message& launch,
   });
 }
 
-void Programs::start_hadoop(const ContainerRecord& record, const Berth& berth,
+void Programs::start_hadoop(const ContainerRecord& record, const Sandbox& sandbox,
                             wire::Launch::Reader launch) {
-  hadoop_.localize(record, berth, launch,
-                   [this, berth, id = record.id](const std::optional<std::string>& failure) {
+  hadoop_.localize(record, sandbox, launch,
+                   [this, sandbox, id = record.id](const std::optional<std::string>& failure) {
                      if (failure) return fail_launch(id, *failure);
-                     spawn(id, berth, [&](const ContainerRecord& ready) {
-                       return hadoop_.prepare(ready, berth);
+                     spawn(id, sandbox, [&](const ContainerRecord& ready) {
+                       return hadoop_.prepare(ready, sandbox);
                      });
                    });
 }
 
-void Programs::start_task(ContainerId id, const Berth& berth, const Message& launch) {
-  spawn(id, berth, [&](const ContainerRecord& record) {
-    RunSpec spec = make_run_spec(record, launch.as<wire::Launch>(), berth, settings_);
-    make_folder_for(berth.account, berth.scratch);
+void Programs::start_task(ContainerId id, const Sandbox& sandbox, const Message& launch) {
+  spawn(id, sandbox, [&](const ContainerRecord& record) {
+    RunSpec spec = make_run_spec(record, launch.as<wire::Launch>(), sandbox, settings_);
+    make_folder_for(sandbox.account, sandbox.scratch);
     return spec;
   });
 }
 
-void Programs::spawn(ContainerId id, const Berth& berth,
+void Programs::spawn(ContainerId id, const Sandbox& sandbox,
                      const std::function<RunSpec(const ContainerRecord&)>& prepare) {
   const ContainerRecord& record = record_of(id);
-  if (record.verdict) return finish(id, {.at = wall_clock_now(), .stopped = true});
+  if (record.stop_request) return finish(id, {.at = wall_clock_now(), .stopped = true});
   try {
     RunSpec spec = prepare(record);
-    NodeFolders::make_logs(berth, spec.writes_own_logs);
+    NodeFolders::make_logs(sandbox, spec.writes_own_logs);
     spec.cgroup = cgroups_.create(record);
     runs_.at(id).supervisor =
         SupervisorHandle::spawn(settings_.supervisor, folders_.run(record), std::move(spec));
@@ -192,7 +192,7 @@ void Programs::check(ContainerId id) {
   const bool alive = run.supervisor->is_alive();
   const RunStatus status = run.supervisor->status();
   if (status.started_at_micros != 0) {
-    keeper_.started(id, time_from_micros(status.started_at_micros));
+    lifecycle_.started(id, time_from_micros(status.started_at_micros));
     run.supervisor_pid = alive ? status.supervisor : 0;
     if (run.promoted) lift_oom_score(run);
   }
@@ -207,7 +207,7 @@ void Programs::check(ContainerId id) {
 
   loop_.unwatch(run.supervisor->descriptor());
   if (may_have_left_processes(status)) {
-    keeper_.started(id, wall_clock_now());  // It may have run, so count it as started.
+    lifecycle_.started(id, wall_clock_now());  // It may have run, so count it as started.
     const bool killed_cgroup = cgroups_.kill(record.name());
     const bool killed_orphans = run.supervisor->kill_orphans();
     if ((killed_cgroup || killed_orphans) && ++run.orphan_rounds < kMostOrphanRounds) {
@@ -244,7 +244,7 @@ void Programs::stop(const ContainerRecord& record) {
     return;
   }
   if (record.opportunistic) cgroups_.hasten_exit(record);
-  run.supervisor->order(record.verdict->at_once ? StopOrder::kill : StopOrder::terminate);
+  run.supervisor->order(record.stop_request->at_once ? StopOrder::kill : StopOrder::terminate);
 }
 
 void Programs::promote(const ContainerRecord& record) {
@@ -278,7 +278,7 @@ void Programs::finish(ContainerId id, ProgramEnd end) {
   hadoop_.finish(record);
   const std::string text = as_utf8_text(std::move(end.diagnostics));
   end.diagnostics = last_characters(text, settings_.most_diagnostics_characters);
-  keeper_.ended(id, end);
+  lifecycle_.ended(id, end);
 }
 
 void Programs::release(const ContainerRecord& record) const {
@@ -346,7 +346,7 @@ std::set<ApplicationId> Programs::applications() const {
 }
 
 const ContainerRecord& Programs::record_of(ContainerId id) const {
-  return keeper_.records().containers.at(id);
+  return lifecycle_.records().containers.at(id);
 }
 
 }  // namespace heddle

@@ -1,35 +1,35 @@
 #pragma once
 
 #include "actors/agent/containers/hadoop_containers.h"
-#include "actors/agent/event_loop.h"
-#include "actors/agent/health/health_watch.h"
+#include "actors/agent/health/health_monitor.h"
 #include "actors/agent/isolation/cgroups.h"
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/isolation/supervisor_handle.h"
-#include "actors/agent/node_folders.h"
+#include "actors/agent/machine_thread.h"
 
 namespace heddle {
 
 // Starts, watches and stops the containers' programs, each under a supervisor. Use it only on the
-// RecordKeeper's thread (`loop`). Slow work goes to other threads: unpacking and removing files to
-// `chores`, and finding accounts to `lookups`.
+// ContainerLifecycle's thread (`loop`). Slow work goes to other threads: unpacking and removing
+// files to `chores`, and finding accounts to `lookups`.
 class Programs {
  public:
   struct Threads {
-    EventLoop& loop;
-    EventLoop& chores;
-    EventLoop& lookups;
+    MachineThread& loop;
+    MachineThread& chores;
+    MachineThread& lookups;
   };
 
   using Warn = std::function<void(const std::string& sentence)>;
 
   Programs(const MachineSettings& settings, const NodeFolders& folders, const Cgroups& cgroups,
-           RecordKeeper& keeper, HealthWatch& health, MachineFigures& figures, Threads threads,
-           Warn warn);
+           ContainerLifecycle& lifecycle, HealthMonitor& health, MachineMetrics& metrics,
+           Threads threads, Warn warn);
 
   // Takes over the previous agent's containers, and removes files that belong to none.
   void adopt(bool machine_restarted);
 
-  void start(const ContainerRecord& record, Message launch, Message shipment);
+  void start(const ContainerRecord& record, Message launch, Message shipped_files);
   void stop(const ContainerRecord& record);
   void promote(const ContainerRecord& record);
   // Removes the container's run folder and cgroup. Call it only once its outcome is saved.
@@ -60,11 +60,13 @@ class Programs {
   const ContainerRecord& record_of(ContainerId id) const;
   void adopt_one(const ContainerRecord& record, bool machine_restarted);
   bool has_written_logs(const ContainerRecord& record) const;
-  void start_as(ContainerId id, Account account, const Message& launch, const Message& shipment);
-  void start_hadoop(const ContainerRecord& record, const Berth& berth, wire::Launch::Reader launch);
-  void start_task(ContainerId id, const Berth& berth, const Message& launch);
+  void start_as(ContainerId id, Account account, const Message& launch,
+                const Message& shipped_files);
+  void start_hadoop(const ContainerRecord& record, const Sandbox& sandbox,
+                    wire::Launch::Reader launch);
+  void start_task(ContainerId id, const Sandbox& sandbox, const Message& launch);
   // `prepare` may throw std::runtime_error.
-  void spawn(ContainerId id, const Berth& berth,
+  void spawn(ContainerId id, const Sandbox& sandbox,
              const std::function<RunSpec(const ContainerRecord&)>& prepare);
   void follow(ContainerId id);
   void check(ContainerId id);
@@ -79,11 +81,11 @@ class Programs {
   const MachineSettings& settings_;
   const NodeFolders& folders_;
   const Cgroups& cgroups_;
-  RecordKeeper& keeper_;
-  HealthWatch& health_;
-  EventLoop& loop_;
-  EventLoop& chores_;
-  EventLoop& lookups_;
+  ContainerLifecycle& lifecycle_;
+  HealthMonitor& health_;
+  MachineThread& loop_;
+  MachineThread& chores_;
+  MachineThread& lookups_;
   const Warn warn_;
   std::map<ContainerId, Run> runs_;
   HadoopContainers hadoop_;

@@ -15,14 +15,14 @@ std::string text_without_nul(capnp::Data::Reader bytes) {
 
 }  // namespace
 
-RunSpec supervision_of(const ContainerRecord& record, const Berth& berth,
+RunSpec supervision_of(const ContainerRecord& record, const Sandbox& sandbox,
                        const MachineSettings& settings) {
-  return {.log_folder = berth.logs,
+  return {.log_folder = sandbox.logs,
           .log_limit_bytes = settings.log_limit_bytes,
           .kill_delay_ms =
               std::chrono::duration_cast<std::chrono::milliseconds>(settings.kill_delay).count(),
           .first_oom_victim = record.opportunistic,
-          .account = berth.account.ids};
+          .account = sandbox.account.ids};
 }
 
 Variables identity_of(const ContainerRecord& record, const MachineSettings& settings) {
@@ -36,10 +36,10 @@ Variables identity_of(const ContainerRecord& record, const MachineSettings& sett
 }
 
 RunSpec make_run_spec(const ContainerRecord& record, wire::Launch::Reader launch,
-                      const Berth& berth, const MachineSettings& settings) {
+                      const Sandbox& sandbox, const MachineSettings& settings) {
   const auto program = launch.getProgram();
   if (program.getArguments().size() == 0) throw std::runtime_error("it has no command");
-  RunSpec spec = supervision_of(record, berth, settings);
+  RunSpec spec = supervision_of(record, sandbox, settings);
   spec.folder = text_without_nul(program.getFolder());
   spec.follower = program.getFollower();
   for (const auto argument : program.getArguments()) {
@@ -49,9 +49,9 @@ RunSpec make_run_spec(const ContainerRecord& record, wire::Launch::Reader launch
     spec.environment.push_back(text_without_nul(variable));
   }
 
-  const std::string scratch = berth.scratch;
+  const std::string scratch = sandbox.scratch;
   if (launch.getShipsFiles() || spec.folder.empty()) {
-    spec.folder = launch.getShipsFiles() ? berth.shipped_files.string() : scratch;
+    spec.folder = launch.getShipsFiles() ? sandbox.shipped_files.string() : scratch;
     set_variable(spec, "PWD=" + spec.folder);
   }
   set_variable(spec, "TMPDIR=" + scratch);

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "actors/agent/node_folders.h"
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/supervisor/run_files.h"
 
 namespace heddle {
 
 // The part of a RunSpec that all containers have in common: everything but the program.
-RunSpec supervision_of(const ContainerRecord& record, const Berth& berth,
+RunSpec supervision_of(const ContainerRecord& record, const Sandbox& sandbox,
                        const MachineSettings& settings);
 // The variables that say which container it is, and which GPUs it has.
 Variables identity_of(const ContainerRecord& record, const MachineSettings& settings);
@@ -14,6 +14,6 @@ Variables identity_of(const ContainerRecord& record, const MachineSettings& sett
 // What a task's supervisor is told: the caller's command and environment, with the node's
 // variables over it. Throws std::runtime_error for a command that no process could have.
 RunSpec make_run_spec(const ContainerRecord& record, wire::Launch::Reader launch,
-                      const Berth& berth, const MachineSettings& settings);
+                      const Sandbox& sandbox, const MachineSettings& settings);
 
 }  // namespace heddle

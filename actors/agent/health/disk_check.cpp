@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "actors/agent/agent_keys.h"
-#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/folder_tree.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/agent/node_folders.h"
+#include "actors/agent/isolation/node_folders.h"
 
 namespace heddle {
 

@@ -14,8 +14,8 @@
 #include <cstring>
 
 #include "actors/agent/agent_keys.h"
-#include "actors/agent/files/folder_tree.h"
 #include "actors/agent/isolation/executor_file.h"
+#include "actors/agent/isolation/folder_tree.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -142,13 +142,14 @@ void ActingAs::restore() const {
   if (before_ && !(set_thread_user(before_->user) && set_thread_groups(*before_))) std::abort();
 }
 
-void make_passage(const std::filesystem::path& root, const std::filesystem::path& below) {
+void make_traversable_folders(const std::filesystem::path& root,
+                              const std::filesystem::path& below) {
   std::filesystem::path folder = root;
   for (const auto& part : below) {
     folder /= part;
     // The chmod overrides the umask, and any other mode that an earlier release gave the folder.
     if ((mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
-        chmod(folder.c_str(), kPassageMode) != 0) {
+        chmod(folder.c_str(), kTraversableMode) != 0) {
       throw_errno("cannot create", folder);
     }
   }

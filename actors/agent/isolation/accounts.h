@@ -38,11 +38,12 @@ class ActingAs {
   std::optional<UserIds> before_;
 };
 
-// make_passage() creates folders that the agent owns, and that users can pass through but not list
-// or change; make_folder_for() creates one that the account owns. A user's folder is only ever the
-// last part of a path that the agent follows, so no user can redirect it. Both throw
+// make_traversable_folders() creates folders that the agent owns, and that users can pass through
+// but not list or change; make_folder_for() creates one that the account owns. A user's folder is
+// only ever the last part of a path that the agent follows, so no user can redirect it. Both throw
 // std::system_error.
-void make_passage(const std::filesystem::path& root, const std::filesystem::path& below);
+void make_traversable_folders(const std::filesystem::path& root,
+                              const std::filesystem::path& below);
 void make_folder_for(const Account& account, const std::filesystem::path& folder);
 
 }  // namespace heddle

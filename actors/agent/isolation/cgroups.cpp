@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "actors/agent/files/folder_tree.h"
-#include "actors/agent/isolation/kernel_figures.h"
+#include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/isolation/kernel_stats.h"
 #include "actors/agent/supervisor/run_files.h"
 #include "policies/model/exit_status.h"
 #include "policies/model/input_error.h"
@@ -143,8 +143,8 @@ std::optional<Consumption> Cgroups::measure(const ContainerRecord& record) const
   const auto group = containers_ / record.name();
   const std::string memory = read_small_file(group / "memory.stat");
   if (memory.empty()) return std::nullopt;  // An agent with no cgroups started this container.
-  return Consumption{figure_in(memory, "anon ") + figure_in(memory, "shmem "),
-                     Duration(figure_in(read_small_file(group / "cpu.stat"), "usage_usec "))};
+  return Consumption{number_after(memory, "anon ") + number_after(memory, "shmem "),
+                     Duration(number_after(read_small_file(group / "cpu.stat"), "usage_usec "))};
 }
 
 std::string Cgroups::memory_events(const ContainerRecord& record) const {
@@ -153,14 +153,14 @@ std::string Cgroups::memory_events(const ContainerRecord& record) const {
 
 std::optional<int64_t> Cgroups::oom_kills(const ContainerRecord& record) const {
   const std::string events = memory_events(record);
-  return events.empty() ? std::nullopt : std::optional(figure_in(events, "oom_kill "));
+  return events.empty() ? std::nullopt : std::optional(number_after(events, "oom_kill "));
 }
 
 // Does not look for SIGKILL in the status: a parent that outlives the OOM killer's victim exits
 // with a status of its own.
 void Cgroups::explain(const ContainerRecord& record, ProgramEnd& end) const {
   if (oom_kills(record).value_or(0) == 0) return;
-  if (figure_in(memory_events(record), "oom ") > 0) {
+  if (number_after(memory_events(record), "oom ") > 0) {
     end.exit_status = exit_status::kOverMemory;
     end.diagnostics = fmt::format(
         "Killed by the kernel for needing more memory than its limit of {} MiB. Ask for more "
@@ -184,7 +184,7 @@ void Cgroups::explain(const ContainerRecord& record, ProgramEnd& end) const {
 bool Cgroups::kill(const std::string& container) const {
   if (containers_.empty()) return false;
   const auto group = containers_ / container;
-  return figure_in(read_small_file(group / "cgroup.events"), "populated ") != 0 &&
+  return number_after(read_small_file(group / "cgroup.events"), "populated ") != 0 &&
          write_small_file(group / "cgroup.kill", "1");
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "actors/agent/container_record.h"
 #include "actors/agent/isolation/process_tree.h"
 #include "actors/agent/machine_settings.h"
-#include "actors/agent/record_keeper.h"
 
 namespace heddle {
 

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "actors/agent/isolation/kernel_figures.h"
+#include "actors/agent/isolation/kernel_stats.h"
 #include "actors/agent/supervisor/run_files.h"
 
 namespace heddle {
@@ -14,7 +14,7 @@ namespace {
 
 int64_t resident_kib(pid_t pid) {
   const std::string status = read_small_file(process_file(pid, "status"));
-  return figure_in(status, "RssAnon:") + figure_in(status, "RssShmem:");
+  return number_after(status, "RssAnon:") + number_after(status, "RssShmem:");
 }
 
 // The proportional set size, which splits each page among the processes that share it. It is slow,
@@ -22,7 +22,7 @@ int64_t resident_kib(pid_t pid) {
 int64_t proportional_kib(pid_t pid) {
   const std::string rollup = read_small_file(process_file(pid, "smaps_rollup"));
   if (rollup.empty()) return resident_kib(pid);
-  return figure_in(rollup, "Pss_Anon:") + figure_in(rollup, "Pss_Shmem:");
+  return number_after(rollup, "Pss_Anon:") + number_after(rollup, "Pss_Shmem:");
 }
 
 // True between vfork and exec, when the kernel reports the same memory in full for both processes.

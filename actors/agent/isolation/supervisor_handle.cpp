@@ -12,7 +12,7 @@
 #include <thread>
 #include <utility>
 
-#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/folder_tree.h"
 
 namespace heddle {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/agent/launch/launch_context.h"
-#include "actors/agent/node_folders.h"
+#include "actors/agent/isolation/node_folders.h"
+#include "actors/agent/localization/local_resource.h"
 
 namespace heddle {
 

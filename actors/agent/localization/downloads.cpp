@@ -10,12 +10,12 @@
 namespace heddle {
 
 Downloads::Downloads(const MachineSettings& settings, const NodeFolders& folders,
-                     ResourceCache& cache, MachineFigures& figures, EventLoop& loop,
+                     ResourceCache& cache, MachineMetrics& metrics, MachineThread& loop,
                      RemoveLater remove_later, OnEnd on_end)
     : settings_(settings),
       folders_(folders),
       cache_(cache),
-      figures_(figures),
+      metrics_(metrics),
       loop_(loop),
       remove_later_(std::move(remove_later)),
       on_end_(std::move(on_end)) {}
@@ -56,7 +56,7 @@ void Downloads::start_next_of(ApplicationId application) {
 void Downloads::start(const CacheKey& key, Wanted& wanted, const Waiter& waiter) {
   const Serial serial = next_serial_++;
   wanted.running = serial;
-  ++figures_.downloads_in_progress;
+  ++metrics_.downloads_in_progress;
   Running& running = running_[serial];
   running = {key, waiter.application, waiter.root, waiter.download};
   running.download.folder = running.root / fmt::format("download-{}-{}", getpid(), serial);
@@ -76,9 +76,9 @@ void Downloads::start(const CacheKey& key, Wanted& wanted, const Waiter& waiter)
 }
 
 void Downloads::count(const Running& ended, int64_t size_bytes, bool failed) {
-  ++(failed ? figures_.downloads_failed : figures_.downloads_succeeded);
-  figures_.download_bytes += size_bytes;
-  figures_.download_micros +=
+  ++(failed ? metrics_.downloads_failed : metrics_.downloads_succeeded);
+  metrics_.download_bytes += size_bytes;
+  metrics_.download_micros +=
       duration_cast<Duration>(std::chrono::steady_clock::now() - ended.began).count();
 }
 
@@ -98,7 +98,7 @@ void Downloads::conclude(Serial serial, int64_t size_bytes, std::optional<std::s
   } catch (const std::system_error& error) {
     failure = error.what();
   }
-  --figures_.downloads_in_progress;
+  --metrics_.downloads_in_progress;
   if (!waiters.empty()) count(running, size_bytes, failure.has_value());
   remove_later_({running.download.folder});
   for (const auto& [id, waiter] : waiters) on_end_(id, running.key, failure);

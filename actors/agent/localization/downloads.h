@@ -3,9 +3,9 @@
 #include <deque>
 #include <thread>
 
-#include "actors/agent/event_loop.h"
 #include "actors/agent/localization/download.h"
 #include "actors/agent/localization/resource_cache.h"
+#include "actors/agent/machine_thread.h"
 
 namespace heddle {
 
@@ -19,7 +19,7 @@ class Downloads {
       std::function<void(ContainerId, const CacheKey&, const std::optional<std::string>& failure)>;
 
   Downloads(const MachineSettings& settings, const NodeFolders& folders, ResourceCache& cache,
-            MachineFigures& figures, EventLoop& loop, RemoveLater remove_later, OnEnd on_end);
+            MachineMetrics& metrics, MachineThread& loop, RemoveLater remove_later, OnEnd on_end);
 
   // Neither this nor withdraw() calls OnEnd before it returns.
   void request(const ContainerRecord& record, const CacheKey& key, Download download,
@@ -57,8 +57,8 @@ class Downloads {
   const MachineSettings& settings_;
   const NodeFolders& folders_;
   ResourceCache& cache_;
-  MachineFigures& figures_;
-  EventLoop& loop_;
+  MachineMetrics& metrics_;
+  MachineThread& loop_;
   const RemoveLater remove_later_;
   const OnEnd on_end_;
   std::map<CacheKey, Wanted> wanted_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/agent/files/archives.h"
+#include "actors/agent/localization/archives.h"
 
 namespace heddle {
 

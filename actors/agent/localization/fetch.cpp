@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include "actors/agent/files/archives.h"
-#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/localization/archives.h"
 #include "actors/agent/localization/entry_pattern.h"
 #include "actors/agent/localization/hadoop_command.h"
 #include "policies/model/setting_text.h"
@@ -62,10 +62,10 @@ int64_t unpack_or_copy(const Download& download, const std::filesystem::path& so
                        bool is_own_copy, const TreeLimits& limits, const std::stop_token& stop) {
   const LocalResource& resource = download.resource;
   const bool is_public = resource.visibility == LocalResource::Visibility::everyone;
-  const NewTree::Terms terms{"the archive's folder", limits, is_public ? 0555 : 0500, stop};
+  const NewTree::Options options{"the archive's folder", limits, is_public ? 0555 : 0500, stop};
   const std::string name = resource.name();
   const std::optional<ArchiveFormat> format = format_named(lower_case(name));
-  NewTree result(download.result(), terms);
+  NewTree result(download.result(), options);
   const bool is_file = std::filesystem::is_regular_file(source);
   if (resource.type == LocalResource::Type::file || !format || !is_file) {
     if (is_file && is_own_copy) {
@@ -75,7 +75,7 @@ int64_t unpack_or_copy(const Download& download, const std::filesystem::path& so
     }
     return result.size_bytes();
   }
-  NewTree unpacked(download.result() / name, terms);
+  NewTree unpacked(download.result() / name, options);
   const bool in_part =
       resource.type == LocalResource::Type::pattern && lower_case(name).ends_with(".jar");
   unpack_archive(source, *format, in_part ? entries_matching(resource.pattern) : EntryFilter(),
@@ -91,7 +91,7 @@ int64_t perform(const Download& download, const MachineSettings& settings,
   const LocalResource& resource = download.resource;
   const TreeLimits& limits = settings.hadoop.resource_limits;
   const std::vector<std::string> paths = paths_to_check(resource);
-  make_passage(download.folder.parent_path(), download.folder.filename());
+  make_traversable_folders(download.folder.parent_path(), download.folder.filename());
   make_folder_for(download.account, download.result());
   if (resource.scheme.empty() ? settings.hadoop.default_file_system_is_local
                               : resource.scheme == "file") {

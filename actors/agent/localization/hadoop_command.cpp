@@ -7,9 +7,9 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "actors/agent/configuration/agent_configuration.h"
-#include "actors/agent/files/folder_tree.h"
-#include "actors/agent/files/new_tree.h"
+#include "actors/agent/agent_keys.h"
+#include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/isolation/new_tree.h"
 #include "actors/agent/isolation/supervisor_handle.h"
 #include "actors/agent/logs/log_reader.h"
 #include "actors/agent/supervisor/capped_log.h"

@@ -6,8 +6,8 @@
 
 #include <set>
 
-#include "actors/agent/files/folder_tree.h"
-#include "actors/agent/node_folders.h"
+#include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/isolation/node_folders.h"
 
 namespace heddle {
 namespace {

@@ -51,7 +51,7 @@ void ResourceCache::recover(bool machine_restarted) {
   remove_later_(std::move(discarded));
 }
 
-void ResourceCache::recover_from(const Path& root, const Path& cache, bool believed,
+void ResourceCache::recover_from(const Path& root, const Path& cache, bool is_intact,
                                  std::vector<Path>& discarded) {
   for (const std::string& name : names_in(root / cache)) {
     const Path folder = root / cache / name;
@@ -61,7 +61,7 @@ void ResourceCache::recover_from(const Path& root, const Path& cache, bool belie
     const CacheKey key = cache / name.substr(0, mark);
     std::error_code unreadable;
     const auto used_at = std::filesystem::last_write_time(folder, unreadable);
-    if (believed && size && !unreadable && !entries_.contains(key)) {
+    if (is_intact && size && !unreadable && !entries_.contains(key)) {
       entries_[key] = {root, folder, *size, used_at};
       size_bytes_ += *size;
     } else {
@@ -94,7 +94,7 @@ std::optional<ResourceCache::Path> ResourceCache::find(const CacheKey& key) {
 void ResourceCache::add(const CacheKey& key, const Path& root, const Path& result,
                         int64_t size_bytes) {
   const Path folder = (root / key).concat(fmt::format("_{}", size_bytes));
-  make_passage(root, key.parent_path());
+  make_traversable_folders(root, key.parent_path());
   std::vector<Path> abandoned;
   set_aside(folder, root, abandoned);
   remove_later_(std::move(abandoned));

@@ -3,10 +3,10 @@
 #include <map>
 #include <set>
 
-#include "actors/agent/launch/launch_context.h"
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/localization/hadoop_folders.h"
-#include "actors/agent/machine_figures.h"
-#include "actors/agent/node_folders.h"
+#include "actors/agent/localization/local_resource.h"
+#include "actors/agent/machine_metrics.h"
 
 namespace heddle {
 
@@ -22,12 +22,12 @@ class ResourceCache {
  public:
   using Path = std::filesystem::path;
 
-  ResourceCache(const NodeFolders& folders, int64_t target_bytes, MachineFigures& figures,
+  ResourceCache(const NodeFolders& folders, int64_t target_bytes, MachineMetrics& metrics,
                 RemoveLater remove_later)
       : folders_(folders),
         target_bytes_(target_bytes),
         remove_later_(std::move(remove_later)),
-        size_bytes_(figures.cache_bytes) {}
+        size_bytes_(metrics.cache_bytes) {}
 
   // Rebuilds the cache from disk. Entries are never synced, so after a reboot all are discarded.
   void recover(bool machine_restarted);
@@ -55,7 +55,7 @@ class ResourceCache {
     std::filesystem::file_time_type used_at;
   };
 
-  void recover_from(const Path& root, const Path& cache, bool believed,
+  void recover_from(const Path& root, const Path& cache, bool is_intact,
                     std::vector<Path>& discarded);
   void forget(const CacheKey& key);
 
@@ -64,7 +64,7 @@ class ResourceCache {
   const RemoveLater remove_later_;
   std::map<CacheKey, Entry> entries_;
   std::map<CacheKey, int> holders_;
-  MachineFigures::Count& size_bytes_;
+  MachineMetrics::Count& size_bytes_;
 };
 
 }  // namespace heddle

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/folder_tree.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {

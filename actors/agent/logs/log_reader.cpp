@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
-#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/supervisor_handle.h"
 #include "actors/runtime/wire_values.h"
 
@@ -93,7 +93,7 @@ void serve_follower(wire::ReadLogs::Reader request, const NodeFolders& folders) 
                      {cursor.getFollower(), cursor.getStream() == wire::LogStream::ERROR ? 1U : 0U,
                       cursor.getOffset()});
   }
-  if (is_followed) folders.prolong_logs(application, kFollowerPatience);
+  if (is_followed) folders.prolong_logs(application, kFollowerTimeout);
 }
 
 // Hadoop writes {a,b} where fnmatch has @(a|b).

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/logs/log_folder.h"
-#include "actors/agent/node_folders.h"
 #include "messages/link/agent.capnp.h"
 #include "messages/message.h"
 

@@ -90,7 +90,7 @@ void add_life(AgentFamilies& out, wire::AgentStatus::Reader status) {
   }
 }
 
-void add_machine(AgentFamilies& out, const MachineFigures& machine) {
+void add_machine(AgentFamilies& out, const MachineMetrics& machine) {
   out.gauge("heddle_agent_folders", "Folders in local-dirs and log-dirs, by their last check.")
       .add(machine.local_folders.good, {{"kind", "local"}, {"state", "good"}})
       .add(machine.local_folders.bad, {{"kind", "local"}, {"state", "bad"}})
@@ -113,7 +113,7 @@ void add_machine(AgentFamilies& out, const MachineFigures& machine) {
 
 class AgentCollector final : public prometheus::Collectable {
  public:
-  AgentCollector(const std::string& version, const MachineFigures& machine, const Message& status)
+  AgentCollector(const std::string& version, const MachineMetrics& machine, const Message& status)
       : version_(version), machine_(machine), status_(status) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
@@ -131,13 +131,13 @@ class AgentCollector final : public prometheus::Collectable {
 
  private:
   const std::string& version_;
-  const MachineFigures& machine_;
+  const MachineMetrics& machine_;
   const Message& status_;
 };
 
 }  // namespace
 
-std::string agent_exposition(const std::string& version, const MachineFigures& machine,
+std::string agent_exposition(const std::string& version, const MachineMetrics& machine,
                              const Message& status) {
   return prometheus::TextSerializer().Serialize(AgentCollector(version, machine, status).Collect());
 }

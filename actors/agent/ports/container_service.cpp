@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/agent/launch/launch_context.h"
+#include "actors/agent/containers/launch_context.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/wire_values.h"

@@ -45,7 +45,7 @@ struct StatusServer::Parts {
                  std::function<WebReply(const Message&)> reply) {
     router.add("GET", path, [this, agent, reply = std::move(reply)](const WebRequest& request) {
       ReplyPorts::Opened port = ports->open();
-      ports->host().post(port.address, agent, Message::make<wire::AgentStatusWanted>());
+      ports->host().post(port.address, agent, Message::make<wire::GetAgentStatus>());
       return port.reply
           .exclusiveJoin(
               request.timer().afterDelay(to_kj(kAgentAnswersWithin)).then([] { return Message(); }))
@@ -73,7 +73,7 @@ std::string StatusServer::address() const {
   return Endpoint{parts_->address.host, parts_->listener.endpoint().port}.to_string();
 }
 
-void StatusServer::serve(Host& host, const AgentSettings& agent, const MachineFigures& machine) {
+void StatusServer::serve(Host& host, const AgentSettings& agent, const MachineMetrics& machine) {
   parts_->ports.emplace(host);
   const Address actor(ActorKind::agent, agent.name);
   parts_->add_route("/healthz", actor, liveness_reply);

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "actors/agent/agent_settings.h"
-#include "actors/agent/machine_figures.h"
+#include "actors/agent/machine_metrics.h"
 #include "actors/runtime/host.h"
 
 namespace heddle {
@@ -21,7 +21,7 @@ class StatusServer {
   std::string address() const;
 
   // Starts an I/O thread, which uses the arguments until stop().
-  void serve(Host& host, const AgentSettings& agent, const MachineFigures& machine);
+  void serve(Host& host, const AgentSettings& agent, const MachineMetrics& machine);
   void stop();
 
  private:

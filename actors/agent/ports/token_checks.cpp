@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/agent/master_calls.h"
+#include "actors/agent/containers/master_calls.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/rpc/remote_error.h"
 #include "actors/runtime/wire_values.h"
@@ -12,7 +12,7 @@
 namespace heddle::hadoop {
 namespace {
 
-Message find_node_key(wire::BelievedKeys::Reader believed, ApplicationId application, int32_t id) {
+Message find_node_key(wire::AcceptedKeys::Reader believed, ApplicationId application, int32_t id) {
   const auto ring = believed.getCurrent().getNode();
   std::vector<wire::MasterKey::Reader> keys{ring.getCurrent(), ring.getPrevious(), ring.getNext()};
   for (const auto kept : believed.getKept()) {
@@ -27,7 +27,7 @@ Message find_node_key(wire::BelievedKeys::Reader believed, ApplicationId applica
 }  // namespace
 
 TokenChecks::TokenChecks(Host& host, std::string node) : node_(std::move(node)) {
-  host.open_port(believed_keys_address(),
+  host.open_port(accepted_keys_address(),
                  [published = published_](const Address&, const Message& keys) {
                    const std::lock_guard lock(published->mutex);
                    published->keys = keys;
@@ -56,7 +56,7 @@ KnownMaster TokenChecks::master_with(std::string_view node_identifier) const {
     refuse(errors::kInvalidToken, fmt::format("the NM token is not one for the node {}", node_));
   }
   const ApplicationId application = from_proto(identifier.attempt().application());
-  Message key = find_node_key(believed.as<wire::BelievedKeys>(), application, identifier.key_id());
+  Message key = find_node_key(believed.as<wire::AcceptedKeys>(), application, identifier.key_id());
   if (!key) {
     refuse(errors::kInvalidToken,
            fmt::format("the NM token's key is unknown to the node {}, or has expired", node_));
@@ -67,7 +67,7 @@ KnownMaster TokenChecks::master_with(std::string_view node_identifier) const {
 pb::ContainerIdentifier TokenChecks::grant_in(const pb::Token& container_token) const {
   const Message believed = keys();
   const auto grant = verify_container_token(
-      container_token, believed.as<wire::BelievedKeys>().getCurrent().getContainer());
+      container_token, believed.as<wire::AcceptedKeys>().getCurrent().getContainer());
   if (!grant) {
     refuse(errors::kInvalidToken,
            "the container token is not signed with any of the manager's keys");

@@ -32,7 +32,7 @@ class TokenChecks {
  private:
   struct Published {
     std::mutex mutex;
-    Message keys;  // wire::BelievedKeys
+    Message keys;  // wire::AcceptedKeys
   };
 
   Message keys() const;

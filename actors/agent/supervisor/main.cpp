@@ -24,8 +24,8 @@ using SteadyClock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kKillRepeatInterval{20};
 // A process that is stuck in the kernel, or has become another user's, cannot be killed.
-constexpr std::chrono::seconds kKillPatience{60};
-constexpr std::chrono::milliseconds kChoresInterval{1000};
+constexpr std::chrono::seconds kKillTimeout{60};
+constexpr std::chrono::milliseconds kUpkeepInterval{1000};
 constexpr size_t kPipeReadBytes = 65536;
 
 int64_t wall_clock_micros() {
@@ -69,7 +69,7 @@ class Supervisor {
         error_log_(log_folder_, name_of(kErrorLog), spec_.log_limit_bytes) {}
 
   int run() {
-    if (spec_.follower != 0) follower_gone_at_ = SteadyClock::now() + kFollowerPatience;
+    if (spec_.follower != 0) follower_gone_at_ = SteadyClock::now() + kFollowerTimeout;
     if (launch()) {
       while (reap() && !has_given_up()) wait_for_event();
       drain();
@@ -91,7 +91,7 @@ class Supervisor {
 
   void cap_own_logs() {
     drop_heads_of_standard_streams(log_folder_, spec_.log_limit_bytes);
-    cap_own_logs_at_ = SteadyClock::now() + kChoresInterval;
+    cap_own_logs_at_ = SteadyClock::now() + kUpkeepInterval;
   }
 
   bool launch() {
@@ -135,8 +135,8 @@ class Supervisor {
                                    {kOrdersFifo.descriptor, POLLIN},
                                    {signals_, POLLIN},
                                    {spec_.follower != 0 ? kFollowerFifo.descriptor : -1, POLLIN}}};
-    const bool has_chores = spec_.writes_own_logs || output_log_.is_full() || error_log_.is_full();
-    const int64_t idle_ms = has_chores ? kChoresInterval.count() : -1;
+    const bool has_upkeep = spec_.writes_own_logs || output_log_.is_full() || error_log_.is_full();
+    const int64_t idle_ms = has_upkeep ? kUpkeepInterval.count() : -1;
     poll(sources.data(), sources.size(), kill_at_ ? kKillRepeatInterval.count() : idle_ms);
     if (sources[0].revents != 0) read_failure();
     if (sources[1].revents != 0) keep(output_, output_log_);
@@ -168,7 +168,7 @@ class Supervisor {
     FollowerNote note;
     if (read(kFollowerFifo.descriptor, &note, sizeof note) != sizeof note) return;
     if (note.follower != spec_.follower) return;
-    follower_gone_at_ = SteadyClock::now() + kFollowerPatience;
+    follower_gone_at_ = SteadyClock::now() + kFollowerTimeout;
     (note.is_error_log != 0 ? error_log_ : output_log_).note_read(note.read_until);
   }
 
@@ -227,7 +227,7 @@ class Supervisor {
     }
   }
 
-  bool has_given_up() const { return kill_at_ && SteadyClock::now() > *kill_at_ + kKillPatience; }
+  bool has_given_up() const { return kill_at_ && SteadyClock::now() > *kill_at_ + kKillTimeout; }
 
   // Reads at most the largest pipe's capacity, since a process outside the tree may hold the write
   // end and never stop writing.

@@ -36,7 +36,7 @@ enum class StopOrder : char { terminate = 'T', kill = 'K' };
 // A follower is a client that streams the logs, for which the program pauses at the size cap. One
 // that is silent for this long counts as gone. It is long enough for an agent or a manager to
 // restart.
-inline constexpr std::chrono::seconds kFollowerPatience{10};
+inline constexpr std::chrono::seconds kFollowerTimeout{10};
 
 struct FollowerNote {
   uint64_t follower = 0;
@@ -86,7 +86,7 @@ struct RunSpec {
   bool first_oom_victim = false;
   // The program opens files of its own in the log folder, as Hadoop's containers do.
   bool writes_own_logs = false;
-  uint64_t follower = 0;  // The follower's id, or 0 for none; see kFollowerPatience.
+  uint64_t follower = 0;  // The follower's id, or 0 for none; see kFollowerTimeout.
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
   // The program's account, if not the agent's. The supervisor keeps the agent's, so that the

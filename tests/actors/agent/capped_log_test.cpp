@@ -7,7 +7,7 @@
 #include <csignal>
 #include <random>
 
-#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/logs/log_reader.h"
 #include "tests/actors/agent/real_node.h"
 

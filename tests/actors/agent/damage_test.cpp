@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "actors/agent/files/folder_tree.h"
-#include "actors/agent/records/record_store.h"
+#include "actors/agent/containers/record_store.h"
+#include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/supervisor/run_files.h"
 #include "policies/model/exit_status.h"
 #include "tests/actors/agent/real_node.h"
@@ -38,7 +38,7 @@ struct AgentRecords : testing::Test {
     try {
       RecordStore store(folder.path, kFirstReleaseNode);
       const NodeRecords records = store.load();
-      const ManagerIdentity manager = records.manager.value_or(ManagerIdentity());
+      const ManagerEpoch manager = records.manager.value_or(ManagerEpoch());
       std::string text = testing::PrintToString(
           std::tuple(records.instance, manager.cluster, manager.epoch, store.machine_restarted()));
       for (const auto& [id, record] : records.containers) {
@@ -131,7 +131,7 @@ TEST_F(AgentRecords, ThoseOfTheFirstReleaseOpenWholeAndGetChecksums) {
   for (int opening = 1; opening <= 2; ++opening) {
     const NodeRecords records = RecordStore(folder.path, kFirstReleaseNode).load();
     EXPECT_EQ(records.instance, 2715760309796604768U);
-    EXPECT_EQ(records.manager, (ManagerIdentity{1798901759094843, 1}));
+    EXPECT_EQ(records.manager, (ManagerEpoch{1798901759094843, 1}));
     EXPECT_THAT(records.forgotten.ids(), ElementsAre(kForgottenThen));
     ASSERT_EQ(records.containers.size(), 1);
     EXPECT_TRUE(records.containers.at(kRunningThen).running());

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include "actors/agent/launch/inherited_environment.h"
+#include "actors/agent/containers/inherited_environment.h"
 #include "actors/agent/supervisor/run_files.h"
 #include "tests/actors/agent/hadoop_node.h"
 

@@ -82,9 +82,9 @@ Message application_ended_order(ApplicationId application) {
 }
 
 Message shipment_order(const std::string& archive) {
-  return Message::make<wire::Shipment>([&](wire::Shipment::Builder shipment) {
-    to_wire(kTestApplication, shipment.initApplication());
-    shipment.setArchive(data_of(archive));
+  return Message::make<wire::Shipment>([&](wire::Shipment::Builder shipped_files) {
+    to_wire(kTestApplication, shipped_files.initApplication());
+    shipped_files.setArchive(data_of(archive));
   });
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "actors/agent/container_record.h"
-#include "actors/agent/usage/usage_monitor.h"
+#include "actors/agent/usage_monitor.h"
 
 // The manager's half of the agent's protocol, for tests.
 namespace heddle {

@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "actors/agent/agent.h"
-#include "actors/agent/files/folder_tree.h"
+#include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/isolation/supervisor_handle.h"
-#include "actors/agent/node_folders.h"
 #include "actors/runtime/caf/caf_host.h"
 #include "actors/runtime/wire_values.h"
 

@@ -98,7 +98,7 @@ struct Monitor : testing::Test {
   }
 
   // A second later, containers 1, 2... use this much.
-  Verdicts observe(const std::vector<int64_t>& memory_mb) {
+  StopRequests observe(const std::vector<int64_t>& memory_mb) {
     const Message sample = Message::make<wire::MachineSample>([&](auto out) {
       auto usages = out.initContainers(memory_mb.size());
       for (unsigned i = 0; i < memory_mb.size(); ++i) {
@@ -130,9 +130,9 @@ TEST_F(Monitor, MakesRoomAheadOfAGuaranteedContainersGrowth) {
   add({.id = 2, .opportunistic = true});
   EXPECT_TRUE(observe({1000, 1000}).empty());
   // 3100 MiB now, and 4200 at this pace.
-  const Verdicts verdicts = observe({2100, 1000});
-  ASSERT_EQ(verdicts.size(), 1);
-  EXPECT_EQ(verdicts[0].first.value, 2);
+  const StopRequests stops = observe({2100, 1000});
+  ASSERT_EQ(stops.size(), 1);
+  EXPECT_EQ(stops[0].first.value, 2);
 }
 
 TEST(Eviction, SparesAVictimThatALaterOneMakesSuperfluous) {

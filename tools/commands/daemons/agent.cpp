@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 
 #include "actors/agent/configuration/agent_configuration.h"
+#include "actors/agent/node_name.h"
 #include "actors/agent/ports/container_server.h"
 #include "actors/agent/ports/status_server.h"
 #include "actors/agent/real_machine.h"
-#include "actors/agent/records/node_name.h"
 #include "actors/net/link/agent_link.h"
 #include "actors/net/sockets/manager_address.h"
 #include "actors/runtime/machine_name.h"
@@ -84,7 +84,7 @@ int run_agent(const Arguments& arguments) {
   start_agent(*host, machine, settings);
   masters.serve(*host, settings.name);
   KJ_DEFER(masters.stop());
-  status.serve(*host, settings, machine.figures());
+  status.serve(*host, settings, machine.metrics());
   KJ_DEFER(status.stop());
   host->log(LogLevel::info, fmt::format("Its metrics are at http://{}/metrics", status.address()));
   const AgentLink link(*host, {.managers = managers,

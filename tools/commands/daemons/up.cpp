@@ -43,7 +43,7 @@ KeyValues agent_places(const Layout& layout, size_t index) {
 
 // For each size that is not given: an equal part of the machine, but room for a default task.
 KeyValues machine_share(const Configuration& configuration, int64_t nodes) {
-  const MachineSize whole = default_node_size();
+  const Resources whole = default_node_size();
   const Resources& least = configuration.plan->minimum_allocation;
   KeyValues share;
   const auto add = [&](std::string_view key, int64_t amount) {
@@ -53,8 +53,8 @@ KeyValues machine_share(const Configuration& configuration, int64_t nodes) {
   const int64_t step_mb = configuration.plan->allocation_step[kMemory];
   const int64_t task_mb = std::max(kDefaultTaskMemoryMb, least[kMemory]);
   add(agent_key::kMemory,
-      std::max(whole.memory_mb / nodes, (task_mb + step_mb - 1) / step_mb * step_mb));
-  add(agent_key::kVcores, std::max({whole.cores / nodes, least[kVcores], int64_t{1}}));
+      std::max(whole[kMemory] / nodes, (task_mb + step_mb - 1) / step_mb * step_mb));
+  add(agent_key::kVcores, std::max({whole[kVcores] / nodes, least[kVcores], int64_t{1}}));
   return share;
 }
 

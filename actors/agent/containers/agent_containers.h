@@ -1,0 +1,70 @@
+#pragma once
+
+#include <set>
+
+#include "actors/agent/containers/forgotten_ids.h"
+#include "actors/agent/localization/shipped_files_cache.h"
+#include "actors/agent/machine.h"
+#include "actors/agent/usage_monitor.h"
+
+namespace heddle {
+
+// The agent's containers: it admits them, hands out GPUs, keeps an actor for each until it ends,
+// and passes orders on.
+class AgentContainers {
+ public:
+  AgentContainers(Context& context, Machine& machine, const AgentSettings& settings);
+
+  void restore(wire::MachineState::Reader state);
+  // Applies a record from the machine. Returns it if it is newer than the known one, and else null.
+  const ContainerRecord* update(wire::ContainerRecord::Reader record);
+
+  // Admits the Launch's containers, and returns the applications whose Shipment must be asked for.
+  // `node_key` is null unless a master made the request.
+  std::set<ApplicationId> launch(const Message& launch, const Message& node_key = {});
+  void deliver(const Message& shipped_files);
+  void stop(ApplicationId application, ContainerId id, const StopRequest& stop_request);
+  void stop_all(const StopRequest& stop_request);
+  void promote(ContainerId id);
+  void forget(const std::vector<ContainerId>& ids);
+  bool has_forgotten(ContainerId id) const { return forgotten_.contains(id); }
+  void clear_forgotten() { forgotten_.clear(); }
+
+  // The applications that the machine keeps files for.
+  const std::set<ApplicationId>& applications() const { return applications_; }
+  void end_application(ApplicationId application);
+
+  // While this holds, call repeat_stops() now and then.
+  bool has_unconfirmed_stops() const { return !unconfirmed_stops_.empty(); }
+  void repeat_stops();
+  void expire_shipments() { shipped_files_.expire(context_.now()); }
+
+  const ContainerRecords& containers() const { return containers_; }
+  std::vector<ContainerId> finished() const;
+
+  // Statuses that the manager has yet to be told, or has asked to hear again.
+  bool has_news() const { return !news_.empty() || !refusals_.empty(); }
+  std::vector<ContainerRecord> take_news();
+  void make_news(ContainerId id) { news_.insert(id); }
+
+ private:
+  ContainerRecord* admit(ContainerRecord record, const std::optional<StopRequest>& stop_request);
+  void keep_actor(const ContainerRecord& record);
+  void send_stop(const ContainerRecord& record);
+  void hand_out_gpus();
+
+  Context& context_;
+  Machine& machine_;
+  const int64_t gpu_count_;
+  // May be ahead of the machine's records, by stop requests, promotions and GPUs that are not yet
+  // saved.
+  ContainerRecords containers_;
+  ForgottenIds forgotten_;
+  std::set<ApplicationId> applications_;
+  std::set<ContainerId> unconfirmed_stops_;
+  ShippedFilesCache shipped_files_;
+  std::set<ContainerId> news_;
+  ContainerRecords refusals_;  // Answers to orders for forgotten containers, each reported once.
+};
+
+}  // namespace heddle

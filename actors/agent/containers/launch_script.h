@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "actors/agent/containers/launch_context.h"
+
+namespace heddle {
+
+// The bash script that sets a container's environment and execs its command. As on a NodeManager,
+// the shell expands the container's values once and its command twice, and clients escape for that.
+// The container's own variables override `defaults`, but not `fixed`.
+std::string make_launch_script(const LaunchContext& context, const Variables& defaults,
+                               const Variables& fixed, const std::string& log_folder,
+                               const HadoopSettings& settings);
+
+}  // namespace heddle
