@@ -1,53 +1,34 @@
 #include "actors/gateway/submission.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <set>
 
 #include "actors/net/rpc/records.h"
 #include "actors/net/rpc/remote_error.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/credentials.h"
 #include "messages/internal/yarn.capnp.h"
-#include "policies/model/java_text.h"
-#include "policies/model/setting_text.h"
+#include "policies/admission/submission_limits.h"
+#include "policies/model/input_error.h"
 
 namespace heddle::hadoop {
 namespace {
 
-constexpr size_t kMostContextBytes = size_t{2} << 20;
-constexpr size_t kMostCredentialBytes = size_t{512} << 10;
-constexpr size_t kMostAccessListBytes = size_t{16} << 10;
-constexpr size_t kMostLogAggregationBytes = 4096;  // Every container's token repeats it.
-constexpr size_t kMostMasterRows = 10'000;
-constexpr size_t kMostTypeCharacters = 20;
-constexpr std::chrono::seconds kLongestSubmittedSpan = std::chrono::hours(24 * 365 * 100);
-
-void require_within(size_t amount, size_t most, std::string_view what) {
-  if (amount > most) {
-    refuse(errors::kYarn,
-           fmt::format("the submission has {} {}, and the limit is {}", amount, what, most));
+// The manager keeps these parts as opaque bytes, so they are measured here.
+void require_decodable(const pb::Submission& submission, const pb::LogAggregation& logs) {
+  const pb::LaunchContext& context = submission.master();
+  LaunchSizes sizes{.resource_requests = static_cast<size_t>(submission.master_rows_size()),
+                    .credential_bytes = context.credentials().size(),
+                    .context_bytes = context.ByteSizeLong(),
+                    .log_aggregation_bytes = logs.ByteSizeLong()};
+  for (const pb::AccessList& access : context.access()) {
+    sizes.longest_access_list_bytes =
+        std::max(sizes.longest_access_list_bytes, access.list().size());
   }
-}
-
-std::vector<std::string> application_tags(const pb::Submission& submission,
-                                          const Properties& site) {
-  constexpr std::string_view kCountKey = "yarn.resourcemanager.application.max-tags";
-  constexpr std::string_view kLengthKey = "yarn.resourcemanager.application.max-tag.length";
-  const std::set<std::string_view> distinct(submission.tags().begin(), submission.tags().end());
-  require_within(distinct.size(), site.integer(kCountKey).value_or(10),
-                 fmt::format("tags ({})", kCountKey));
-  std::vector<std::string> tags;
-  for (const std::string& tag : submission.tags()) {
-    require_within(java_length(tag), site.integer(kLengthKey).value_or(100),
-                   fmt::format("characters in a tag ({})", kLengthKey));
-    if (std::ranges::any_of(tag, [](unsigned char byte) { return byte < ' ' || byte > '~'; })) {
-      refuse(errors::kYarn, fmt::format("the tag {} is not printable ASCII", in_quotes(tag)));
-    }
-    if (std::ranges::count(tags, tag) == 0) tags.push_back(tag);
+  try {
+    check_launch_sizes(sizes);
+  } catch (const InputError& error) {
+    refuse(errors::kYarn, error.what());
   }
-  return tags;
 }
 
 void describe_launch(const pb::Submission& submission, wire::MasterSpec::Builder out) {
@@ -55,37 +36,24 @@ void describe_launch(const pb::Submission& submission, wire::MasterSpec::Builder
   if (!submission.unmanaged() && !submission.has_master()) {
     refuse(errors::kYarn, "the submission neither says how to launch its master nor is unmanaged");
   }
-  require_within(context.credentials().size(), kMostCredentialBytes, "bytes of credentials");
   if (!read_credentials(context.credentials())) {
     refuse(errors::kYarn,
            "the master's tokens are not in Hadoop's credentials format; write them with "
            "Credentials.writeTokenStorageToStream");
   }
-  const std::string bytes = context.SerializeAsString();
-  require_within(bytes.size(), kMostContextBytes, "bytes in its master's launch context");
-  out.setContext(as_data(bytes));
+  out.setContext(as_data(context.SerializeAsString()));
   for (const pb::AccessList& access : context.access()) {
-    require_within(access.list().size(), kMostAccessListBytes, "bytes in an access list");
     if (access.has_right() && access.right() == pb::AccessList::VIEW) {
       out.setViewers(as_text(access.list()));
     } else if (access.right() == pb::AccessList::MODIFY) {
       out.setModifiers(as_text(access.list()));
     }
   }
-  if (submission.has_log_aggregation()) {
-    // Written afresh, since a NodeManager checks a token's password against its own writing of it.
-    pb::LogAggregation logs = submission.log_aggregation();
-    logs.DiscardUnknownFields();
-    require_within(logs.ByteSizeLong(), kMostLogAggregationBytes,
-                   "bytes in its log aggregation context");
-    out.setLogAggregation(as_data(logs.SerializeAsString()));
-  }
 }
 
 // The row that holds the master's size, if it is asked for in rows.
 const pb::AskRow* total_row(const pb::Submission& submission) {
   const auto& rows = submission.master_rows();
-  require_within(rows.size(), kMostMasterRows, "resource requests for its master");
   const auto is_total = [](const pb::AskRow& row) { return row.place() == "*"; };
   if (rows.empty() ? !submission.has_resource() : std::ranges::count_if(rows, is_total) != 1) {
     refuse(errors::kInvalidResourceRequest,
@@ -120,18 +88,24 @@ void describe_master_container(const pb::Submission& submission, const ResourceT
 // Hadoop says "none" with -1, and Heddle with 0.
 template <class Unit>
 int64_t span_in_micros(int64_t count) {
-  return Duration(std::clamp(Unit(count), Unit::zero(), Unit(kLongestSubmittedSpan))).count();
+  return Duration(
+             std::clamp(Unit(count), Unit::zero(), std::chrono::duration_cast<Unit>(kLongestSpan)))
+      .count();
 }
 
 }  // namespace
 
-Message translate_submission(const pb::Submission& submission, const Configuration& configuration) {
+Message translate_submission(const pb::Submission& submission, const ResourceTypes& types) {
   if (!submission.has_id()) {
     refuse(errors::kYarn, "the submission has no application id; ask for a new application first");
   }
   if (submission.has_reservation()) {
     refuse(errors::kYarn, "Heddle has no reservation system; submit without a reservation id");
   }
+  // Written afresh, since a NodeManager checks a token's password against its own writing of it.
+  pb::LogAggregation logs = submission.log_aggregation();
+  logs.DiscardUnknownFields();
+  require_decodable(submission, logs);
   return Message::make<wire::MasterSubmission>([&](wire::MasterSubmission::Builder out) {
     auto submit = out.initSubmit();
     to_wire(from_proto(submission.id()), submit.initApplication());
@@ -143,14 +117,17 @@ Message translate_submission(const pb::Submission& submission, const Configurati
       job.setLifetimeMicros(span_in_micros<std::chrono::seconds>(lifetime.seconds()));
     }
     if (!submission.unmanaged()) {
-      describe_master_container(submission, configuration.plan->types, job.initGroups(1)[0]);
+      describe_master_container(submission, types, job.initGroups(1)[0]);
     }
 
     auto master = out.initMaster();
     describe_launch(submission, master);
-    master.setType(std::string(first_characters(submission.type(), kMostTypeCharacters)));
-    const auto tags = application_tags(submission, configuration.site);
-    to_wire(tags, master.initTags(tags.size()));
+    if (submission.has_log_aggregation()) {
+      master.setLogAggregation(as_data(logs.SerializeAsString()));
+    }
+    master.setType(as_text(submission.type()));
+    auto tags = master.initTags(submission.tags_size());
+    for (unsigned i = 0; const std::string& tag : submission.tags()) tags.set(i++, as_text(tag));
     master.setUnmanaged(submission.unmanaged());
     master.setMaxAttempts(std::max(submission.max_attempts(), 0));
     master.setKeepsContainers(submission.keeps_containers());

@@ -2,12 +2,12 @@
 
 #include "messages/hadoop/client.pb.h"
 #include "messages/message.h"
-#include "policies/config/configuration.h"
+#include "policies/model/resource_types.h"
 
 namespace heddle::hadoop {
 
-// Translates YARN's submission into a wire::MasterSubmission. Calls refuse() if it is malformed or
-// exceeds a limit; whether a queue accepts it is for the manager to decide.
-Message translate_submission(const pb::Submission& submission, const Configuration& configuration);
+// Translates YARN's submission into a wire::MasterSubmission. Calls refuse() if it is malformed, or
+// too large to decode. Whether it is accepted is decided in policies/admission/.
+Message translate_submission(const pb::Submission& submission, const ResourceTypes& types);
 
 }  // namespace heddle::hadoop

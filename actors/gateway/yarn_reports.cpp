@@ -1,7 +1,6 @@
 #include "actors/gateway/yarn_reports.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/time/clock.h>
 #include <absl/time/time.h>
 #include <capnp/schema.h>
 #include <fmt/core.h>
@@ -69,10 +68,6 @@ int64_t parse_deadline(const std::string& text) {
   if (!absl::ParseTime(kDeadlineFormat, text, &time, nullptr)) {
     refuse(errors::kYarn,
            fmt::format("{} is not a time like 2030-01-31T09:30:00.000+0000", in_quotes(text)));
-  }
-  const absl::Time now = absl::Now();
-  if (time < now || time > now + absl::Hours(24 * 365 * 100)) {
-    refuse(errors::kYarn, fmt::format("{} is not within the next 100 years", in_quotes(text)));
   }
   return absl::ToUnixMicros(time);
 }

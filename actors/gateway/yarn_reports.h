@@ -43,7 +43,7 @@ std::string proxy_url(std::string_view origin, ApplicationId application);
 
 // "2030-01-31T09:30:00.000+0000", or "UNLIMITED" for 0.
 std::string deadline_text(int64_t micros);
-// Calls refuse() for a time that is malformed, past, or over 100 years away.
+// Calls refuse() for a time that is malformed.
 int64_t parse_deadline(const std::string& text);
 
 }  // namespace heddle::hadoop

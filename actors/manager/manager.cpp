@@ -9,6 +9,7 @@
 #include "actors/manager/application/application_actor.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/node/node_actor.h"
+#include "actors/manager/queue/leaf_queue.h"
 #include "actors/manager/queue/root_queue.h"
 #include "actors/manager/store/store_actor.h"
 #include "actors/manager/store/store_format.h"
@@ -17,6 +18,7 @@
 #include "actors/manager/trace_recorder.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/metrics/metrics_actor.h"
+#include "policies/admission/submission_limits.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -75,7 +77,10 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
       OnCrash::end_process);
   host_.spawn(kMetrics,
               metrics_actor([&host](ActorKind kind) { return host.mailbox_depth(kind); }));
-  host_.spawn(kRootQueue, root_queue(environment_, application_actor(environment_)));
+  const SubmissionLimits limits{options.most_tasks, options.default_attempts,
+                                options.most_attempts};
+  host_.spawn(kRootQueue,
+              root_queue(settings, leaf_queue(settings, limits, application_actor(environment_))));
   if (parts.plan_worker) {
     host_.spawn(kPlanner, planner(settings, options, snapshots, parts.source, parts.plan_worker));
     host_.spawn(kTraceRecorder, trace_recorder(settings));

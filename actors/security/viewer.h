@@ -3,7 +3,7 @@
 #include "actors/manager/environment.h"
 #include "messages/internal/queries.capnp.h"
 #include "messages/public/client.capnp.h"
-#include "policies/admission/application_rights.h"
+#include "policies/admission/access.h"
 
 namespace heddle {
 

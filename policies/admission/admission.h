@@ -1,71 +1,79 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "policies/admission/access.h"
+#include "policies/admission/application_caps.h"
+#include "policies/admission/container_requests.h"
+#include "policies/admission/queue_mapping.h"
+#include "policies/admission/submission.h"
+#include "policies/admission/submission_limits.h"
 #include "policies/model/queue_plan.h"
 
-// Whether, where and on what terms a submission is taken. A refusal is an InputError whose text
-// names the cause and the key that sets it.
+// Whether a submission is accepted, and with what. It takes the same steps from every client:
+//
+//   the root queue:  choose_queue(), require_room_in_cluster()
+//   the leaf:        require_open(), require_room_in_queue(), admit()
+//
+// A refusal is an InputError whose text names the cause and the key that sets it.
 namespace heddle {
 
-struct Submitter {
-  User user;
-  std::string queue;  // As typed; empty if none was named.
-  std::string application_name;
+// The site's keys about YARN applications.
+struct MasterRules {
+  TagLimits tags;
+  std::vector<std::string> stock_node_types;  // Applications of these types run on stock nodes.
+  std::optional<std::string> default_label;   // For a master's own container.
 };
 
-// The full path of the leaf that the mappings or placement rules choose. If it is not in `tree`,
-// ensure_leaf() creates it as a dynamic queue.
-std::string choose_queue(const QueuePlan& plan, const QueueTree& tree, const Submitter& submitter);
+// What admit() goes by, besides the queue plan.
+struct AdmissionContext {
+  SubmissionLimits limits;
+  MasterRules masters;
+  std::optional<Resources> largest_node;
+  bool only_agents = false;  // The cluster is known to have nodes, and no stock one among them.
+};
 
-// Whether the queue's ACL or an ancestor's lets the user submit.
-bool may_submit(const QueuePlan& plan, const QueueTree& tree, size_t queue, const User& user);
-// Throws unless the leaf is running, and its ACL or an ancestor's lets the user submit.
+// What an accepted application gets.
+struct Admission {
+  struct Group {
+    Resources size;
+    std::string label;
+  };
+  struct Master {
+    std::string type;
+    std::vector<std::string> tags;
+    uint32_t attempts = 0;
+    bool on_stock_nodes = false;
+    // Why no node can launch it, if none can. As in YARN, that fails the application, and not the
+    // call that submits it.
+    std::optional<std::string> failure;
+  };
+
+  size_t tasks = 0;
+  std::vector<Group> groups;
+  int32_t priority = 0;
+  std::string label;
+  std::optional<Duration> lifetime;
+  std::optional<Master> master;
+};
+
+// Throws InputError if the leaf or an ancestor takes no applications, and Forbidden if the user may
+// not submit to it.
 void require_open(const QueuePlan& plan, const QueueTree& tree, size_t leaf, const User& user);
-bool is_administrator(const QueuePlan& plan, const User& user);
-// Whether the user may kill, or read the logs of, other people's applications in that queue.
-bool may_administer(const QueuePlan& plan, std::string_view queue_path, const User& user);
-// Throws unless the proxy-user rules let `real`, connecting from `address`, act as `effective`.
-void require_proxy(const QueuePlan& plan, const User& real, const User& effective,
-                   std::string_view address);
 
-// Running and waiting applications both count.
-struct ApplicationCaps {
-  int64_t queue = 0;
-  int64_t user = 0;
-};
-using PartitionSizes = std::map<std::string, Resources, std::less<>>;
-// By position in `tree`.
-std::vector<ApplicationCaps> compute_application_caps(const QueuePlan& plan, const QueueTree& tree,
-                                                      const PartitionSizes& sizes);
-int64_t cluster_application_cap(const QueuePlan& plan);
+Admission admit(const QueuePlan& plan, const QueueSpec& leaf, const AdmissionContext& context,
+                const Submission& submission);
 
-// Hadoop's clients and masters are refused a request above the largest node, as in YARN. A task of
-// `heddle run` may wait for a larger node to join, within the configured maximum.
-enum class Asker { task, hadoop };
+// The steps of admit() that also apply when a user changes a live application.
 
-// The maximum allocation. A type that only the largest node limits has kMaxAmount while that node
-// is not known.
-Resources maximum_request(const QueuePlan& plan, const QueueSpec& queue,
-                          const std::optional<Resources>& largest_node, Asker asker = Asker::task);
-// The request, rounded up as it will be granted. Throws if it is above the maximum allocation.
-// While `largest_node` is absent, nothing is refused for being too large for the nodes.
-Resources normalize_request(const QueuePlan& plan, const QueueSpec& leaf, const Resources& request,
-                            const std::optional<Resources>& largest_node,
-                            Asker asker = Asker::task);
-// The label that an ask runs under: its own, or the queue's default. Throws if the queue may not
-// use that label.
-std::string choose_label(const QueuePlan& plan, const QueueSpec& leaf,
-                         const std::optional<std::string>& requested);
-// The application's priority; higher goes first. Throws if the queue's ACL denies it to the user.
+// Higher goes first. Throws Forbidden if the queue's ACL denies that priority to the user.
 int32_t choose_priority(const QueuePlan& plan, const QueueSpec& leaf, const User& user,
                         std::optional<int32_t> requested);
+// Absent: unlimited.
 std::optional<Duration> choose_lifetime(const QueueSpec& leaf, std::optional<Duration> requested);
-// How long a dynamic queue may stand empty. Absent: for ever.
-std::optional<Duration> idle_expiry(const QueuePlan& plan, const QueueSpec& queue);
+// A new end for the lifetime, cut to the queue's maximum. Throws if it is past, or too far away.
+Time choose_deadline(const QueueSpec& leaf, Time submitted, Time requested, Time now);
 
 }  // namespace heddle

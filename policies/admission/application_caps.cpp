@@ -1,4 +1,8 @@
-#include "policies/admission/admission.h"
+#include "policies/admission/application_caps.h"
+
+#include <fmt/core.h>
+
+#include "policies/model/input_error.h"
 #include "policies/shares/capacity.h"
 
 namespace heddle {
@@ -78,6 +82,30 @@ std::vector<ApplicationCaps> compute_application_caps(const QueuePlan& plan, con
     caps[position].user = std::min(cap, std::max<int64_t>(per_user.of(cap), 1));
   }
   return caps;
+}
+
+void require_room_in_cluster(const QueuePlan& plan, int64_t applications) {
+  if (applications < cluster_application_cap(plan)) return;
+  throw InputError(
+      fmt::format("the cluster has {} applications, which is its limit "
+                  "(yarn.scheduler.capacity.maximum-applications); submit again when one has ended",
+                  applications));
+}
+
+void require_room_in_queue(const ApplicationCaps& caps, const ApplicationCounts& counts) {
+  if (counts.in_queue >= caps.queue) {
+    throw InputError(fmt::format(
+        "queue {} has {} applications, and its limit is {} (maximum-applications); submit again "
+        "when one has ended",
+        counts.queue, counts.in_queue, caps.queue));
+  }
+  if (counts.of_user >= caps.user) {
+    throw InputError(fmt::format(
+        "user {} has {} applications in queue {}, and the limit for a user is {} "
+        "(maximum-applications, minimum-user-limit-percent, user-limit-factor); submit again "
+        "when one has ended",
+        counts.user, counts.of_user, counts.queue, caps.user));
+  }
 }
 
 }  // namespace heddle

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "policies/admission/admission.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
@@ -206,6 +205,20 @@ std::string full_queue_path(const QueuePlan& plan, const QueueTree& tree, std::s
 
 std::string choose_queue(const QueuePlan& plan, const QueueTree& tree, const Submitter& submitter) {
   return QueueChooser(plan, tree, submitter).choose();
+}
+
+std::optional<size_t> find_queue(const QueueTree& tree, const std::string& name) {
+  if (const auto position = tree.find(name)) return position;
+  if (const auto position = tree.find("root." + name)) return position;
+  const std::vector<std::string> paths = tree.paths_named(name);
+  return paths.size() == 1 ? tree.find(paths.front()) : std::nullopt;
+}
+
+size_t choose_queue_for_move(const QueueTree& tree, const std::string& name) {
+  const auto position = find_queue(tree, name);
+  if (position && tree[*position].leaf) return *position;
+  throw InputError(
+      fmt::format("{} names no one leaf queue; `heddle queues` lists their paths", name));
 }
 
 }  // namespace heddle

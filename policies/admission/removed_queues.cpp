@@ -12,9 +12,10 @@ bool has_templates_for(const QueuePlan& plan, std::string_view path) {
          !queues_from_templates(plan.tree[deepest_ancestor(plan.tree, path)], path).empty();
 }
 
-class QueueKeeper {
+// Copies queues of the former tree into the new one.
+class DrainingQueues {
  public:
-  QueueKeeper(const FormerQueues& former, const QueuePlan& plan, QueueTree& tree)
+  DrainingQueues(const FormerQueues& former, const QueuePlan& plan, QueueTree& tree)
       : former_(former), plan_(plan), tree_(tree) {}
 
   void keep_leaf(const std::string& path, size_t position) {
@@ -29,7 +30,7 @@ class QueueKeeper {
   }
 
  private:
-  // Whether that holds for all of its lineage that the plan lacks.
+  // Whether the queue, and each of its ancestors that the plan lacks, was a dynamic one.
   bool was_made_from_templates(size_t position) const {
     const QueueSpec& queue = former_.tree[position];
     if (plan_.tree.find(queue.path)) return true;
@@ -111,8 +112,8 @@ class QueueKeeper {
 
 void keep_removed_queues(const FormerQueues& former, const std::map<std::string, size_t>& occupied,
                          const QueuePlan& plan, QueueTree& tree) {
-  QueueKeeper keeper(former, plan, tree);
-  for (const auto& [path, position] : occupied) keeper.keep_leaf(path, position);
+  DrainingQueues draining(former, plan, tree);
+  for (const auto& [path, position] : occupied) draining.keep_leaf(path, position);
 }
 
 bool is_created_anew(const QueuePlan& plan, const QueueTree& tree, std::string_view path) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/admission/admission.h"
+#include "policies/admission/application_caps.h"
 #include "policies/model/queue_plan.h"
 
 // A queue that leaves the plan while it has applications drains under the limits that it had. It

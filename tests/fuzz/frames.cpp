@@ -68,15 +68,15 @@ class MemoryStream final : public kj::AsyncIoStream {
 };
 
 std::string submit(const hadoop::Call& call) {
-  static const Configuration configuration = [] {
-    auto plan = std::make_shared<QueuePlan>();
-    plan->types.declare(kGpuName);
-    plan->types.declare("scratch", "Gi");
-    return Configuration{.plan = plan};
+  static const ResourceTypes types = [] {
+    ResourceTypes declared;
+    declared.declare(kGpuName);
+    declared.declare("scratch", "Gi");
+    return declared;
   }();
   try {
     const pb::Submission submission = call.parse<pb::Submit>().submission();
-    const Message message = hadoop::translate_submission(submission, configuration);
+    const Message message = hadoop::translate_submission(submission, types);
     require(static_cast<bool>(Message::from_bytes(message.type(), message.bytes())),
             "a translated submission can be stored and read");
   } catch (const kj::Exception& failure) {

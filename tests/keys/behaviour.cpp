@@ -41,13 +41,13 @@ void note_terms(std::string& record, const QueuePlan& plan, const QueueTree& tre
       return fmt::format("{},{},{}", granted[0], granted[1], granted[2]);
     });
   }
-  note(record, [&] { return choose_label(plan, leaf, std::nullopt); });
-  note(record, [&] { return choose_label(plan, leaf, "gpu"); });
+  note(record, [&] { return choose_label(leaf, std::nullopt); });
+  note(record, [&] { return choose_label(leaf, "gpu"); });
   note(record, [&] { return choose_priority(plan, leaf, user, std::nullopt); });
   note(record, [&] { return choose_priority(plan, leaf, user, 3); });
   note(record, [&] { return micros(choose_lifetime(leaf, std::nullopt)); });
   note(record, [&] { return micros(choose_lifetime(leaf, 1h)); });
-  note(record, [&] { return micros(idle_expiry(plan, leaf)); });
+  note(record, [&] { return micros(idle_expiry(leaf)); });
 }
 
 class Workload {
@@ -90,7 +90,7 @@ class Workload {
     try {
       const char* name = std::array{"a", "b", "p.x"}[queue];
       const size_t leaf = ensure_leaf(plan_, tree_, choose_queue(plan_, tree_, {user, name}));
-      choose_label(plan_, tree_[leaf], tasks.label);
+      choose_label(tree_[leaf], tasks.label);
       const ApplicationId id{1, number};
       scheduler_.add_application({id, tree_[leaf].path, user.name, priority, now_});
       const Ask master{

@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 
+#include "policies/admission/submission_limits.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -110,10 +111,10 @@ class Packer {
   }
 
   void require_room(const fs::path& source, size_t more_bytes) const {
-    if (bytes_.size() + more_bytes + kTarEndBytes <= kMaxShipmentBytes) return;
+    if (bytes_.size() + more_bytes + kTarEndBytes <= kMaxShippedBytes) return;
     refuse_shipping(source, fmt::format("with it the shipped files pass the limit of {} MiB; put "
                                         "large inputs where every node can read them",
-                                        kMaxShipmentBytes >> 20));
+                                        kMaxShippedBytes >> 20));
   }
 
   std::string bytes_;

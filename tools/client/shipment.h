@@ -5,8 +5,6 @@
 
 namespace heddle {
 
-inline constexpr size_t kMaxShipmentBytes = size_t{16} << 20;
-
 // A tar archive of these files and folders, with what symbolic links point to. A path below the
 // current folder keeps its place; any other goes at the top, under its last name. Throws
 // InputError, before reading more than the limit.

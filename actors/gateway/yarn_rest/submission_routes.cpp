@@ -10,7 +10,6 @@
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/credentials.h"
 #include "messages/internal/yarn.capnp.h"
-#include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {
@@ -160,9 +159,7 @@ pb::Submission read_submission(const JsonBody& body, ApplicationId id) {
   if (const int32_t priority = body["priority"].small_integer(-1); priority != -1) {
     out.mutable_priority()->set_value(priority);
   }
-  for (const JsonBody& tag : body["application-tags"]["tag"].items()) {
-    out.add_tags(lower_case(tag.text()));
-  }
+  for (const JsonBody& tag : body["application-tags"]["tag"].items()) out.add_tags(tag.text());
   out.set_unmanaged(body["unmanaged-AM"].flag());
   out.set_max_attempts(body["max-app-attempts"].small_integer());
   out.set_keeps_containers(body["keep-containers-across-application-attempts"].flag());
@@ -215,7 +212,7 @@ WebAnswer take_submission(WebCalls& calls, const WebRequest& request) {
   const JsonBody body = JsonBody::parse(request.body);
   const ApplicationId id = application_named(body["application-id"].required().text());
   const Message submission =
-      hadoop::translate_submission(read_submission(body, id), *settings->configuration);
+      hadoop::translate_submission(read_submission(body, id), settings->plan().types);
   return calls.ask_as_user(request, submission, [&request, id](const Message& /*done*/) {
     WebReply accepted = redirect_to(
         fmt::format("http://{}/ws/v1/cluster/apps/{}", request.header("host"), to_string(id)));

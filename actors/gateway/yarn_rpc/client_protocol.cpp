@@ -69,7 +69,7 @@ kj::Promise<std::string> new_application(const ClientCall& client, const Call& /
 kj::Promise<std::string> submit_application(const ClientCall& client, const Call& call) {
   const auto settings = client.manager.environment().settings();
   return client
-      .ask(translate_submission(call.parse<pb::Submit>().submission(), *settings->configuration))
+      .ask(translate_submission(call.parse<pb::Submit>().submission(), settings->plan().types))
       .then(kEmptyReply);
 }
 

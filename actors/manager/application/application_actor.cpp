@@ -222,7 +222,11 @@ class Application {
   // restart or once it has expired.
   void ensure_queue() {
     if (!context_.exists(queue_))
-      context_.spawn(queue_, leaf_queue(environment_, application_actor(environment_)));
+      context_.spawn(queue_, leaf_queue(environment_->live_settings,
+                                        {environment_->options.most_tasks,
+                                         environment_->options.default_attempts,
+                                         environment_->options.most_attempts},
+                                        application_actor(environment_)));
   }
 
   void tell_scheduler() {

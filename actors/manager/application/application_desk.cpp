@@ -4,10 +4,10 @@
 
 #include "actors/manager/application/master_orders.h"
 #include "actors/manager/calls.h"
-#include "actors/manager/queue/job_terms.h"
 #include "actors/manager/queue/leaf_plan.h"
 #include "actors/runtime/wire_values.h"
-#include "policies/admission/application_rights.h"
+#include "policies/admission/access.h"
+#include "policies/admission/admission.h"
 #include "policies/model/java_text.h"
 #include "policies/model/setting_text.h"
 
@@ -148,9 +148,9 @@ void ApplicationDesk::take_move(wire::MoveAdmitted::Reader move) {
   const std::string from = state_.summary().getQueue();
   if (!state_.ended() && view(move.getQueue()) != from) {
     LeafPlan target;
-    target.follow(environment_, view(move.getQueue()));
+    target.follow(environment_.live_settings, view(move.getQueue()));
     try {
-      settle_label(target.plan(), target.leaf(), std::string(state_.summary().getLabel()));
+      choose_label(target.leaf(), std::string(state_.summary().getLabel()));
     } catch (const InputError& error) {
       context_.send(client, reply_refusal(error.what()));
       return;
@@ -165,25 +165,20 @@ void ApplicationDesk::take_move(wire::MoveAdmitted::Reader move) {
 
 void ApplicationDesk::set_priority(wire::Call::Reader call) {
   LeafPlan queue;
-  queue.follow(environment_, view(state_.summary().getQueue()));
-  const int32_t priority = refusing_as(wire::RefusalKind::FORBIDDEN, [&] {
-    return choose_priority(queue.plan(), queue.leaf(), user_of(call),
-                           call.getChange().getPriority());
-  });
+  queue.follow(environment_.live_settings, view(state_.summary().getQueue()));
+  const int32_t priority =
+      choose_priority(queue.plan(), queue.leaf(), user_of(call), call.getChange().getPriority());
   state_.edit(
       [&](wire::ApplicationRecord::Builder out) { out.getSummary().setPriority(priority); });
 }
 
 void ApplicationDesk::set_deadline(Time deadline) {
-  if (deadline <= context_.now())
-    throw InputError("the new end of the lifetime has passed already");
   LeafPlan queue;
-  queue.follow(environment_, view(state_.summary().getQueue()));
+  queue.follow(environment_.live_settings, view(state_.summary().getQueue()));
   const Time submitted = time_from_micros(state_.summary().getSubmittedAt());
-  const Duration lifetime =
-      choose_lifetime(queue.leaf(), deadline - submitted).value_or(deadline - submitted);
+  const Time chosen = choose_deadline(queue.leaf(), submitted, deadline, context_.now());
   state_.edit([&](wire::ApplicationRecord::Builder out) {
-    out.setDeadline(to_micros(submitted + lifetime));
+    out.setDeadline(to_micros(chosen));
     out.getSummary().setDeadline(out.getDeadline());
   });
 }

@@ -8,7 +8,6 @@
 #include "actors/manager/application/master_session.h"
 #include "actors/manager/application/master_start.h"
 #include "actors/manager/calls.h"
-#include "actors/manager/queue/job_terms.h"
 #include "actors/manager/store/store_keys.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/model/exit_status.h"

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "actors/manager/calls.h"
-#include "actors/manager/queue/job_terms.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/admission/application_traits.h"
+#include "policies/admission/container_requests.h"
 #include "policies/model/exit_status.h"
 
 namespace heddle {
@@ -97,7 +97,7 @@ bool MasterSession::take_allocate(const Address& caller, wire::Allocate::Reader 
 }
 
 const LeafPlan& MasterSession::queue() {
-  queue_.follow(parts_.environment, view(parts_.state.summary().getQueue()));
+  queue_.follow(parts_.environment.live_settings, view(parts_.state.summary().getQueue()));
   return queue_;
 }
 
@@ -106,9 +106,10 @@ RunTerms MasterSession::terms_of(wire::AskRow::Reader row) {
   if (spec_.hasLabel()) label = spec_.getLabel();
   if (row.hasLabel()) label = row.getLabel();
   const LeafPlan& lineage = queue();
-  return {.size = settle_size(lineage.plan(), lineage.leaf(), row.getResources(), largest_node_,
-                              Asker::hadoop),
-          .label = settle_label(lineage.plan(), lineage.leaf(), label),
+  return {.size = lineage.plan().types.named(choose_size(lineage.plan(), lineage.leaf(),
+                                                         from_wire(row.getResources()),
+                                                         largest_node_, Asker::hadoop)),
+          .label = choose_label(lineage.leaf(), label),
           .priority = row.getPriority(),
           .request_id = row.getRequestId(),
           .asked_as_opportunistic = row.getExecution() == wire::ExecutionType::OPPORTUNISTIC};
@@ -199,7 +200,8 @@ void MasterSession::write_demand(wire::Demand::Builder out, bool snapshot) {
 Message MasterSession::terms() {
   const ApplicationState& state = parts_.state;
   const LeafPlan& lineage = queue();
-  const NamedResources maximum = stated_maximum(lineage.plan(), lineage.leaf(), largest_node_);
+  const NamedResources maximum =
+      lineage.plan().types.named(maximum_for_hadoop(lineage.plan(), lineage.leaf(), largest_node_));
   return Message::make<wire::MasterTerms>([&](wire::MasterTerms::Builder out) {
     out.setUser(state.summary().getUser());
     out.setQueue(state.summary().getQueue());

@@ -4,12 +4,12 @@
 
 namespace heddle {
 
-void LeafPlan::follow(const Environment& environment, std::string_view path) {
-  const uint64_t version = environment.settings_version();
+void LeafPlan::follow(const LiveSettings& settings, std::string_view path) {
+  const uint64_t version = settings.version();
   if (std::exchange(version_, version) == version && path == leaf().path) return;
   std::optional<QueueSpec> before;
   if (plan_ && path == leaf().path) before = leaf();
-  plan_ = environment.settings()->configuration->plan;
+  plan_ = settings.get()->configuration->plan;
   if (const auto found = plan_->tree.find(path); found && plan_->tree[*found].leaf) {
     own_tree_.reset();
     position_ = *found;

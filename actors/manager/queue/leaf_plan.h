@@ -1,6 +1,10 @@
 #pragma once
 
-#include "actors/manager/environment.h"
+#include <memory>
+#include <string_view>
+
+#include "actors/manager/cluster_settings.h"
+#include "policies/model/queue_plan.h"
 
 namespace heddle {
 
@@ -8,8 +12,8 @@ namespace heddle {
 // or was removed, they are copied into a tree of their own.
 class LeafPlan {
  public:
-  // Cheap if neither the plan nor the path has changed.
-  void follow(const Environment& environment, std::string_view path);
+  // Catches up with the settings. Cheap if neither the plan nor the path has changed.
+  void follow(const LiveSettings& settings, std::string_view path);
 
   const QueuePlan& plan() const { return *plan_; }
   const QueueTree& tree() const { return own_tree_ ? *own_tree_ : plan_->tree; }

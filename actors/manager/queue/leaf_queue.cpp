@@ -2,28 +2,32 @@
 
 #include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
 
+#include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
-#include "actors/manager/queue/job_terms.h"
+#include "actors/manager/queue/admission_messages.h"
 #include "actors/manager/queue/leaf_plan.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/resender.h"
+#include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
+#include "policies/admission/admission.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {
 
-// If an admitted application sends no demand in this time and has no actor, it was never stored,
+// If an admitted application sends no update in this time and has no actor, it was never stored,
 // and its slot is freed.
-constexpr Duration kFirstDemandWait = std::chrono::seconds(10);
+constexpr Duration kFirstUpdateWait = std::chrono::seconds(10);
 
 class LeafQueue final : public Actor {
  public:
-  LeafQueue(Context& context, EnvironmentPtr environment, ActorFactory application, bool restarted)
+  LeafQueue(Context& context, LiveSettings settings, const SubmissionLimits& limits,
+            ActorFactory application, bool restarted)
       : context_(context),
-        environment_(std::move(environment)),
+        settings_(std::move(settings)),
+        limits_(limits),
         application_(std::move(application)) {
     if (!restarted) return;
     const auto roll_call = Message::make<wire::RollCall>();
@@ -37,10 +41,10 @@ class LeafQueue final : public Actor {
   void receive(const Address& from, const Message& message) override {
     switch (message.type()) {
       case kType<wire::Admit>:
-        admit(message.as<wire::Admit>());
+        take_request(message.as<wire::Admit>());
         break;
       case kType<wire::Demand>:
-        take_demand(message);
+        take_update(message);
         break;
       case kType<wire::MovedOut>:
         leave(parse_application_id(from.name()).value());
@@ -50,13 +54,13 @@ class LeafQueue final : public Actor {
         take_acknowledgement(from, message.as<wire::Taken>().getSequence());
         break;
       case kType<wire::Reconfigured>:
-        counted_.reset();
+        count_sent_.reset();
         break;
       case kType<wire::Tick>:
         alarm_.rang();
         batch_.tick();
-        census_.tick();
-        if (silence_.due()) drop_the_unstored();
+        count_.tick();
+        if (unheard_check_.due()) drop_unstored_applications();
         break;
       default:
         break;
@@ -69,71 +73,56 @@ class LeafQueue final : public Actor {
 
   void take_acknowledgement(const Address& from, uint64_t sequence) {
     if (from == kScheduler && sequence == sequence_) batch_.delivered();
-    if (from == kRootQueue && sequence == census_sequence_) census_.delivered();
+    if (from == kRootQueue && sequence == count_sequence_) count_.delivered();
   }
 
-  void admit(wire::Admit::Reader admit) {
-    lineage_.follow(*environment_, path());
-    const auto call = admit.getCall();
-    const User user = user_of(call);
+  void take_request(wire::Admit::Reader request) {
+    plan_.follow(settings_, path());
+    const auto call = request.getCall();
     try {
-      refusing_as(is_open() ? wire::RefusalKind::FORBIDDEN : wire::RefusalKind::OTHER, [&] {
-        require_open(lineage_.plan(), lineage_.tree(), lineage_.position(), user);
-      });
-      if (call.hasChange()) return admit_move(admit);
-      const ApplicationId id = from_wire(call.getRequest().getSubmit().getApplication());
-      if (!members_.contains(id)) require_room(admit, user.name);
-      const auto admitted = Message::make<wire::Admitted>([&](auto out) {
-        settle_job_terms(*environment_, lineage_.plan(), lineage_.leaf(), admit, context_.now(),
-                         out);
-      });
-      if (join(id, user.name)) {
-        unheard_[id] = context_.now();
-        silence_.start();
-      }
-      const Address application = address_of(id);
-      context_.spawn(application, application_);
-      context_.send(application, admitted);
+      require_open(plan_.plan(), plan_.tree(), plan_.position(), user_of(call));
+      call.hasChange() ? admit_move(request) : admit_submission(request);
     } catch (const InputError& error) {
       context_.send(client_at(call.getReplyTo()), reply_refusal(error));
       has_refused_ = true;
     }
   }
 
-  bool is_open() const {
-    const QueueTree& tree = lineage_.tree();
-    for (std::optional<size_t> at = lineage_.position(); at; at = tree[*at].parent) {
-      if (tree[*at].state != QueueState::running) return false;
+  void admit_submission(wire::Admit::Reader request) {
+    const auto call = request.getCall();
+    const ApplicationId id = from_wire(call.getRequest().getSubmit().getApplication());
+    if (!members_.contains(id)) require_room(request, call.getUser());
+    const Admission admission =
+        admit(plan_.plan(), plan_.leaf(),
+              admission_context(request, limits_, settings_.get()->configuration->site),
+              submission_of(call));
+    if (join(id, call.getUser())) {
+      unheard_[id] = context_.now();
+      unheard_check_.start();
     }
-    return true;
+    const Address application = address_of(id);
+    context_.spawn(application, application_);
+    context_.send(application, admitted_message(call, admission, plan_.plan().types,
+                                                plan_.leaf().path, context_.now()));
   }
 
-  // Only checks for room. The application becomes a member when its first demand arrives.
-  void admit_move(wire::Admit::Reader admit) {
-    require_room(admit, admit.getOwner());
-    context_.send(address_of(from_wire(admit.getCall().getChange().getApplication())),
+  // Only checks for room. The application becomes a member when its first update arrives.
+  void admit_move(wire::Admit::Reader request) {
+    require_room(request, request.getOwner());
+    context_.send(address_of(from_wire(request.getCall().getChange().getApplication())),
                   Message::make<wire::MoveAdmitted>([&](wire::MoveAdmitted::Builder out) {
-                    out.setReplyTo(admit.getCall().getReplyTo());
+                    out.setReplyTo(request.getCall().getReplyTo());
                     out.setQueue(std::string(path()));
                   }));
   }
 
-  void require_room(wire::Admit::Reader admit, const std::string& user) const {
-    if (std::ssize(members_) >= admit.getQueueCap()) {
-      throw InputError(fmt::format(
-          "queue {} has {} applications, and its limit is {} (maximum-applications); submit again "
-          "when one has ended",
-          path(), members_.size(), admit.getQueueCap()));
-    }
+  void require_room(wire::Admit::Reader request, const std::string& user) const {
     const auto own = members_by_user_.find(user);
-    const int64_t count = own == members_by_user_.end() ? 0 : own->second;
-    if (count >= admit.getUserCap()) {
-      throw InputError(fmt::format(
-          "user {} has {} applications in queue {}, and the limit for a user is {} "
-          "(maximum-applications, minimum-user-limit-percent, user-limit-factor); submit again "
-          "when one has ended",
-          user, count, path(), admit.getUserCap()));
-    }
+    require_room_in_queue({request.getQueueCap(), request.getUserCap()},
+                          {.queue = path(),
+                           .in_queue = std::ssize(members_),
+                           .user = user,
+                           .of_user = own == members_by_user_.end() ? 0 : own->second});
   }
 
   bool join(ApplicationId id, const std::string& user) {
@@ -148,41 +137,41 @@ class LeafQueue final : public Actor {
     if (member && --members_by_user_[member.mapped()] == 0) members_by_user_.erase(member.mapped());
   }
 
-  void take_demand(const Message& message) {
-    const auto demand = message.as<wire::Demand>();
-    const ApplicationId id = from_wire(demand.getApplication());
+  void take_update(const Message& message) {
+    const auto update = message.as<wire::Demand>();
+    const ApplicationId id = from_wire(update.getApplication());
     unheard_.erase(id);
-    if (demand.getFinished()) {
+    if (update.getFinished()) {
       leave(id);
-    } else if (demand.hasUser()) {
-      join(id, demand.getUser());
+    } else if (update.hasUser()) {
+      join(id, update.getUser());
     }
-    // An application has one demand in flight, so a later one repeats or supersedes any that waits.
+    // An application has one update in flight, so a later one repeats or supersedes any that waits.
     waiting_[id] = message;
   }
 
-  void drop_the_unstored() {
+  void drop_unstored_applications() {
     absl::erase_if(unheard_, [this](const auto& entry) {
       const auto& [id, admitted] = entry;
-      if (context_.now() < admitted + kFirstDemandWait || context_.exists(address_of(id))) {
+      if (context_.now() < admitted + kFirstUpdateWait || context_.exists(address_of(id))) {
         return false;
       }
       leave(id);
       return true;
     });
-    if (unheard_.empty()) silence_.stop();
+    if (unheard_.empty()) unheard_check_.stop();
   }
 
   void advance() {
-    lineage_.follow(*environment_, path());
+    plan_.follow(settings_, path());
     if (!waiting_.empty() && batch_.idle()) send_batch();
-    if (std::exchange(counted_, members_.size()) != members_.size()) {
-      census_.send(Message::make<wire::Census>([&](wire::Census::Builder census) {
-        census.setApplications(std::ssize(members_));
-        census.setSequence(++census_sequence_);
+    if (std::exchange(count_sent_, members_.size()) != members_.size()) {
+      count_.send(Message::make<wire::Census>([&](wire::Census::Builder out) {
+        out.setApplications(std::ssize(members_));
+        out.setSequence(++count_sequence_);
       }));
     }
-    close_if_unwanted();
+    close_if_idle();
   }
 
   void send_batch() {
@@ -193,39 +182,41 @@ class LeafQueue final : public Actor {
     waiting_.clear();
   }
 
-  void close_if_unwanted() {
-    if (!members_.empty() || !batch_.idle() || !census_.idle()) return idle_since_.reset();
-    const QueueSpec& queue = lineage_.leaf();
+  void close_if_idle() {
+    if (!members_.empty() || !batch_.idle() || !count_.idle()) return idle_since_.reset();
+    const QueueSpec& queue = plan_.leaf();
     const bool removed = queue.state == QueueState::draining;
     if (!removed && !queue.dynamic) return;
     // Even a removed queue waits a moment: a restarted one has yet to hear from its applications.
-    auto patience = removed ? std::chrono::seconds(1) : idle_expiry(lineage_.plan(), queue);
+    auto expiry = removed ? std::chrono::seconds(1) : idle_expiry(queue);
     // Close a dynamic queue at once if its only submissions were refused, so that it does not count
     // toward its parent's max-queues.
-    if (!removed && has_refused_ && !has_admitted_) patience = Duration::zero();
-    if (!patience) return;
+    if (!removed && has_refused_ && !has_admitted_) expiry = Duration::zero();
+    if (!expiry) return;
     if (!idle_since_) idle_since_ = context_.now();
-    if (context_.now() < *idle_since_ + *patience) return alarm_.set_for(*idle_since_ + *patience);
+    if (context_.now() < *idle_since_ + *expiry) return alarm_.set_for(*idle_since_ + *expiry);
     context_.send(kRootQueue, Message::make<wire::QueueClosed>(
                                   [&](auto closed) { closed.setPath(std::string(path())); }));
     context_.stop();
   }
 
   Context& context_;
-  EnvironmentPtr environment_;
+  const LiveSettings settings_;
+  const SubmissionLimits limits_;
   ActorFactory application_;
-  LeafPlan lineage_;
+  LeafPlan plan_;
   Alarm alarm_{context_};
   Resender batch_{context_, alarm_, kScheduler};
   uint64_t sequence_ = first_number_of(context_);
-  Resender census_{context_, alarm_, kRootQueue};
-  uint64_t census_sequence_ = first_number_of(context_);
-  absl::btree_map<ApplicationId, Message> waiting_;
+  // Tells the root how many members there are, for the cluster's cap.
+  Resender count_{context_, alarm_, kRootQueue};
+  uint64_t count_sequence_ = first_number_of(context_);
+  absl::btree_map<ApplicationId, Message> waiting_;          // Updates for the next batch.
   absl::flat_hash_map<ApplicationId, std::string> members_;  // With their users.
   absl::flat_hash_map<std::string, int64_t> members_by_user_;
-  absl::btree_map<ApplicationId, Time> unheard_;
-  Backoff silence_{context_, alarm_};
-  std::optional<size_t> counted_;
+  absl::btree_map<ApplicationId, Time> unheard_;  // Members yet to send one, with their admission.
+  Backoff unheard_check_{context_, alarm_};
+  std::optional<size_t> count_sent_;
   std::optional<Time> idle_since_;
   bool has_admitted_ = false;
   bool has_refused_ = false;
@@ -233,9 +224,9 @@ class LeafQueue final : public Actor {
 
 }  // namespace
 
-ActorFactory leaf_queue(EnvironmentPtr environment, ActorFactory application) {
+ActorFactory leaf_queue(LiveSettings settings, SubmissionLimits limits, ActorFactory application) {
   return [=, started = false](Context& context) mutable {
-    return std::make_unique<LeafQueue>(context, environment, application,
+    return std::make_unique<LeafQueue>(context, settings, limits, application,
                                        std::exchange(started, true));
   };
 }

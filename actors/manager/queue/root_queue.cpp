@@ -1,14 +1,16 @@
 #include "actors/manager/queue/root_queue.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
 
+#include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
-#include "actors/manager/queue/job_terms.h"
-#include "actors/manager/queue/leaf_queue.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/resender.h"
+#include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
+#include "policies/admission/application_caps.h"
+#include "policies/admission/container_requests.h"
+#include "policies/admission/queue_mapping.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
 
@@ -17,14 +19,12 @@ namespace {
 
 class RootQueue final : public Actor {
  public:
-  RootQueue(Context& context, EnvironmentPtr environment, ActorFactory application)
-      : context_(context),
-        environment_(std::move(environment)),
-        application_(std::move(application)) {}
+  RootQueue(Context& context, LiveSettings settings, ActorFactory leaf)
+      : context_(context), settings_(std::move(settings)), leaf_(std::move(leaf)) {}
 
   void start() override {
     follow_settings();
-    shape_wanted_.send(Message::make<wire::ClusterShapeWanted>());
+    shape_request_.send(Message::make<wire::ClusterShapeWanted>());
   }
 
   void receive(const Address& from, const Message& message) override {
@@ -37,16 +37,16 @@ class RootQueue final : public Actor {
       case kType<wire::LimitsWanted>:
         return tell_limits(from);
       case kType<wire::Census>:
-        return take_census(from, message.as<wire::Census>());
+        return take_count(from, message.as<wire::Census>());
       case kType<wire::QueueClosed>:
-        applications_ -= census_[from];
-        census_.erase(from);
+        applications_ -= applications_by_leaf_[from];
+        applications_by_leaf_.erase(from);
         return forget_queue(from.name());
       case kType<wire::ClusterShape>:
         return take_shape(message.as<wire::ClusterShape>());
       case kType<wire::Tick>:
         alarm_.rang();
-        return shape_wanted_.tick();
+        return shape_request_.tick();
       default:
         return;
     }
@@ -54,7 +54,7 @@ class RootQueue final : public Actor {
 
  private:
   void follow_settings() {
-    auto plan = environment_->settings()->configuration->plan;
+    auto plan = settings_.get()->configuration->plan;
     if (plan == plan_) return;
     plan_ = std::move(plan);
     tree_ = plan_->tree;
@@ -66,9 +66,7 @@ class RootQueue final : public Actor {
       context_.send(queue, notice);
     }
     for (const QueueSpec& queue : plan_->tree) {
-      if (queue.leaf)
-        context_.spawn(Address(ActorKind::queue, queue.path),
-                       leaf_queue(environment_, application_));
+      if (queue.leaf) context_.spawn(Address(ActorKind::queue, queue.path), leaf_);
     }
   }
 
@@ -77,35 +75,26 @@ class RootQueue final : public Actor {
     try {
       const std::string path =
           choose_queue(*plan_, tree_, {user_of(call), job.getQueue(), job.getName()});
-      if (applications_ >= cluster_application_cap(*plan_)) {
-        throw InputError(fmt::format(
-            "the cluster has {} applications, which is its limit "
-            "(yarn.scheduler.capacity.maximum-applications); submit again when one has ended",
-            applications_));
-      }
+      require_room_in_cluster(*plan_, applications_);
       pass_to(ensure_leaf(*plan_, tree_, path), call, "");
     } catch (const InputError& error) {
       context_.send(client_at(call.getReplyTo()), reply_refusal(error));
     }
   }
 
-  // A move names an existing leaf: queue mappings do not apply, and no dynamic queue is created.
   void route_move(wire::Admit::Reader move) {
-    const std::string name = move.getCall().getChange().getMove();
-    const std::vector<std::string> named = tree_.paths_named(name);
-    auto position = tree_.find(named.size() == 1 ? named.front() : name);
-    if (!position) position = tree_.find("root." + name);
-    if (position && tree_[*position].leaf)
-      return pass_to(*position, move.getCall(), move.getOwner());
-    context_.send(client_at(move.getCall().getReplyTo()),
-                  reply_refusal(fmt::format(
-                      "{} names no one leaf queue; `heddle queues` lists their paths", name)));
+    const auto call = move.getCall();
+    try {
+      pass_to(choose_queue_for_move(tree_, call.getChange().getMove()), call, move.getOwner());
+    } catch (const InputError& error) {
+      context_.send(client_at(call.getReplyTo()), reply_refusal(error));
+    }
   }
 
   void pass_to(size_t leaf, wire::Call::Reader call, capnp::Text::Reader owner) {
     if (caps_.size() != tree_.size()) caps_ = compute_application_caps(*plan_, tree_, sizes_);
     const Address queue(ActorKind::queue, tree_[leaf].path);
-    context_.spawn(queue, leaf_queue(environment_, application_));
+    context_.spawn(queue, leaf_);
     context_.send(queue, Message::make<wire::Admit>([&](wire::Admit::Builder admit) {
                     admit.setCall(call);
                     admit.setOwner(owner);
@@ -117,18 +106,19 @@ class RootQueue final : public Actor {
   }
 
   void tell_limits(const Address& caller) {
-    const NamedResources maximum = stated_maximum(*plan_, QueueSpec(), largest_node_);
+    const NamedResources maximum =
+        plan_->types.named(maximum_for_hadoop(*plan_, QueueSpec(), largest_node_));
     context_.send(caller, Message::make<wire::Limits>([&](wire::Limits::Builder limits) {
                     to_wire(maximum, limits.initMaximumAllocation(maximum.size()));
                   }));
   }
 
-  void take_census(const Address& queue, wire::Census::Reader census) {
-    const int64_t applications = census.getApplications();
-    const auto [entry, added] = census_.try_emplace(queue, 0);
+  void take_count(const Address& queue, wire::Census::Reader count) {
+    const int64_t applications = count.getApplications();
+    const auto [entry, added] = applications_by_leaf_.try_emplace(queue, 0);
     if (added) ensure_leaf(*plan_, tree_, queue.name());
     applications_ += applications - std::exchange(entry->second, applications);
-    context_.send(queue, acknowledgement(census.getSequence()));
+    context_.send(queue, acknowledgement(count.getSequence()));
   }
 
   // Removes a closed queue that is not in the plan, and any ancestors that existed only to hold it.
@@ -144,7 +134,7 @@ class RootQueue final : public Actor {
   }
 
   void take_shape(wire::ClusterShape::Reader shape) {
-    shape_wanted_.delivered();
+    shape_request_.delivered();
     sizes_.clear();
     for (const auto partition : shape.getPartitions()) {
       sizes_.emplace(view(partition.getLabel()), from_wire(partition.getSize()));
@@ -157,26 +147,24 @@ class RootQueue final : public Actor {
   }
 
   Context& context_;
-  EnvironmentPtr environment_;
-  ActorFactory application_;
+  const LiveSettings settings_;
+  const ActorFactory leaf_;
   Alarm alarm_{context_};
-  Resender shape_wanted_{context_, alarm_, kScheduler};
+  Resender shape_request_{context_, alarm_, kScheduler};
   std::shared_ptr<const QueuePlan> plan_;
   QueueTree tree_;
   PartitionSizes sizes_;
   std::optional<Resources> largest_node_;
   bool only_agents_ = false;
   std::vector<ApplicationCaps> caps_;  // Recomputed when it is not as long as the tree.
-  absl::flat_hash_map<Address, int64_t> census_;
+  absl::flat_hash_map<Address, int64_t> applications_by_leaf_;
   int64_t applications_ = 0;
 };
 
 }  // namespace
 
-ActorFactory root_queue(EnvironmentPtr environment, ActorFactory application) {
-  return [=](Context& context) {
-    return std::make_unique<RootQueue>(context, environment, application);
-  };
+ActorFactory root_queue(LiveSettings settings, ActorFactory leaf) {
+  return [=](Context& context) { return std::make_unique<RootQueue>(context, settings, leaf); };
 }
 
 }  // namespace heddle

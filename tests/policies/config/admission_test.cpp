@@ -192,11 +192,11 @@ TEST(Labels, AreInheritedAndAnAskMustBeAbleToReachItsOwn) {
       "root.eng.accessible-node-labels=gpu,ssd; root.eng.default-node-label-expression=gpu;"
       "root.etl.accessible-node-labels=*,gpu; root.ops.accessible-node-labels=\" \";";
   const auto plan = plan_from_text(tree + "root.eng.test.default-node-label-expression=\" \"");
-  EXPECT_EQ(choose_label(*plan, queue_at(*plan, "root.eng.web"), {}), "gpu");
-  EXPECT_EQ(choose_label(*plan, queue_at(*plan, "root.eng.web"), ""), "");
-  EXPECT_EQ(choose_label(*plan, queue_at(*plan, "root.eng.test"), {}), "");
-  EXPECT_EQ(choose_label(*plan, queue_at(*plan, "root.etl"), "any"), "any");
-  EXPECT_THAT(refusal_of([&] { choose_label(*plan, queue_at(*plan, "root.ops.test"), "gpu"); }),
+  EXPECT_EQ(choose_label(queue_at(*plan, "root.eng.web"), {}), "gpu");
+  EXPECT_EQ(choose_label(queue_at(*plan, "root.eng.web"), ""), "");
+  EXPECT_EQ(choose_label(queue_at(*plan, "root.eng.test"), {}), "");
+  EXPECT_EQ(choose_label(queue_at(*plan, "root.etl"), "any"), "any");
+  EXPECT_THAT(refusal_of([&] { choose_label(queue_at(*plan, "root.ops.test"), "gpu"); }),
               HasSubstr("accessible-node-labels gives it none"));
   EXPECT_THAT(errors_of(tree + "root.eng.web.accessible-node-labels=gpu,fpga"),
               ElementsAre(HasSubstr("[gpu, ssd]")));

@@ -303,9 +303,9 @@ TEST(FlexibleAutomaticQueues, TakeTheMostSpecificTemplate) {
   EXPECT_EQ(tree[other].admission.max_applications, 5);
   EXPECT_EQ(tree[direct].user_limit->factor, std::nullopt);
   EXPECT_EQ(tree[direct].master_share, Fraction::whole(1));
-  EXPECT_EQ(idle_expiry(*plan, tree[direct]), std::chrono::seconds(20));
-  EXPECT_EQ(idle_expiry(*plan, tree[named]), std::nullopt);
-  EXPECT_EQ(idle_expiry(*plan, tree[1]), std::nullopt);
+  EXPECT_EQ(idle_expiry(tree[direct]), std::chrono::seconds(20));
+  EXPECT_EQ(idle_expiry(tree[named]), std::nullopt);
+  EXPECT_EQ(idle_expiry(tree[1]), std::nullopt);
   EXPECT_THAT(creation_obstacle(tree, "root.p.a.b.c").value(), HasSubstr("that far below"));
 }
 

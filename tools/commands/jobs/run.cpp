@@ -6,6 +6,8 @@
 #include <random>
 
 #include "actors/runtime/wire_values.h"
+#include "policies/admission/submission_limits.h"
+#include "policies/model/input_error.h"
 #include "policies/model/resource_text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/terminal.h"
@@ -17,9 +19,6 @@
 
 namespace heddle {
 namespace {
-
-constexpr int64_t kMaxRunTasks = 100'000;
-constexpr int64_t kMaxRunRetries = 100;
 
 NamedResources task_size(const Arguments& arguments) {
   NamedResources size;
@@ -45,7 +44,7 @@ std::string checked_host(const std::string& name, std::string_view option) {
 }
 
 void describe_tasks(const Arguments& arguments, wire::TaskGroup::Builder group) {
-  group.setCount(arguments.integer("--count", 1, kMaxRunTasks).value_or(1));
+  group.setCount(arguments.integer("--count", 1, kMaxTasks).value_or(1));
   const NamedResources size = task_size(arguments);
   to_wire(size, group.initResources(size.size()));
   if (const auto label = arguments.text("--label")) group.setLabel(*label);
@@ -101,7 +100,7 @@ void describe_job(const Arguments& arguments, wire::Job::Builder job) {
   job.setQueue(arguments.text("--queue").value_or(""));
   describe_tasks(arguments, job.initGroups(1)[0]);
   describe_program(arguments, job.initProgram());
-  job.setRetries(arguments.integer("--retries", 0, kMaxRunRetries).value_or(0));
+  job.setRetries(arguments.integer("--retries", 0, kMaxRetries).value_or(0));
   const auto& excluded = arguments.list("--exclude");
   for (const std::string& host : excluded) checked_host(host, "--exclude");
   to_wire(excluded, job.initExcludedHosts(excluded.size()));

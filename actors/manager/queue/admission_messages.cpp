@@ -1,0 +1,167 @@
+#include "actors/manager/queue/admission_messages.h"
+
+#include <fmt/core.h>
+
+#include "actors/manager/calls.h"
+#include "actors/manager/wire_lists.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/hadoop/launch.pb.h"
+#include "policies/model/setting_text.h"
+
+namespace heddle {
+namespace {
+
+template <class Reader>
+std::optional<std::string> label_in(Reader holder) {
+  return holder.hasLabel() ? std::optional<std::string>(holder.getLabel()) : std::nullopt;
+}
+
+// What the master's launch context asks of its node that only a stock NodeManager can have, such
+// as "the container runtime docker". Empty if nothing.
+std::string stock_feature_of(wire::MasterSpec::Reader spec) {
+  hadoop::pb::LaunchContext context;
+  const auto bytes = spec.getContext();
+  if (spec.getUnmanaged() || !context.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size())))
+    return {};
+  for (const auto& variable : context.environment()) {
+    if (variable.key() != "YARN_CONTAINER_RUNTIME_TYPE") continue;
+    if (variable.value().empty() || variable.value() == "default") continue;
+    return fmt::format("the container runtime {} (YARN_CONTAINER_RUNTIME_TYPE)",
+                       in_quotes(variable.value()));
+  }
+  if (context.service_data().empty()) return {};
+  return fmt::format("the auxiliary service {}", in_quotes(context.service_data(0).key()));
+}
+
+MasterRules master_rules(const Properties& site) {
+  const auto count = [&](std::string_view key, size_t usual) -> size_t {
+    return site.integer(key).value_or(usual);
+  };
+  MasterRules rules{.tags = {count("yarn.resourcemanager.application.max-tags", 10),
+                             count("yarn.resourcemanager.application.max-tag.length", 100)},
+                    .stock_node_types = {"MAPREDUCE", "TEZ"}};
+  constexpr std::string_view kStockTypes = "heddle.stock-nodes.application-types";
+  if (site.find(kStockTypes) != nullptr) rules.stock_node_types = site.list(kStockTypes);
+  // Amazon EMR's key, which keeps masters off nodes that may be taken away.
+  if (site.flag("yarn.node-labels.enabled").value_or(true)) {
+    rules.default_label = site.text("yarn.node-labels.am.default-node-label-expression");
+  }
+  return rules;
+}
+
+void write_groups(const Admission& admission, const ResourceTypes& types,
+                  wire::Admitted::Builder out) {
+  auto groups = out.getJob().getGroups();
+  auto unrounded = out.getRecord().initUnrounded(groups.size());
+  for (unsigned i = 0; i < groups.size(); ++i) {
+    write_unrounded(from_wire(groups[i].asReader().getResources()), unrounded[i]);
+    to_wire(types.named(admission.groups[i].size), groups[i].initResources(types.size()));
+    groups[i].setLabel(admission.groups[i].label);
+  }
+}
+
+void write_failed_launch(const std::string& why, wire::ApplicationRecord::Builder record) {
+  auto summary = record.getSummary();
+  summary.setState(wire::ApplicationState::FAILED);
+  summary.setFinalStatus(wire::FinalStatus::FAILED);
+  summary.setFinishedAt(summary.getSubmittedAt());
+  record.setDiagnostics(why);
+  auto attempt = summary.getAttempt();
+  attempt.setState(wire::AttemptState::FAILED);
+  attempt.setFinishedAt(summary.getSubmittedAt());
+  attempt.setDiagnostics(why);
+}
+
+void write_admitted_master(wire::Call::Reader call, const Admission::Master& master,
+                           wire::Admitted::Builder out) {
+  const auto asked = call.getMaster();
+  out.setMaster(asked);
+  auto spec = out.getMaster();
+  spec.setType(master.type);
+  to_wire(master.tags, spec.initTags(master.tags.size()));
+  spec.setMaxAttempts(master.attempts);
+
+  auto record = out.getRecord();
+  record.setNodeKind(master.on_stock_nodes ? wire::NodeKind::STOCK : wire::NodeKind::ANY);
+  if (asked.hasViewers()) record.setViewers(asked.getViewers());
+  if (asked.hasModifiers()) record.setModifiers(asked.getModifiers());
+
+  auto summary = record.getSummary();
+  summary.setSubmittedFrom(call.getAddress());
+  summary.setType(master.type);
+  summary.setTags(spec.asReader().getTags());
+  summary.setUnmanaged(asked.getUnmanaged());
+  auto attempt = summary.initAttempt();
+  attempt.setNumber(1);
+  attempt.setStartedAt(summary.getSubmittedAt());
+  if (asked.getUnmanaged()) attempt.setState(wire::AttemptState::LAUNCHED);
+  if (master.failure) write_failed_launch(*master.failure, record);
+}
+
+}  // namespace
+
+Submission submission_of(wire::Call::Reader call) {
+  const auto job = call.getRequest().getSubmit().getJob();
+  Submission submission{
+      .user = user_of(call),
+      .name = view(job.getName()),
+      .lifetime = Duration(job.getLifetimeMicros()),
+      .retries = job.getRetries(),
+      .arguments = job.getProgram().getArguments().size(),
+      .program_bytes = job.getProgram().totalSize().wordCount * sizeof(capnp::word),
+      .shipped_bytes = job.getShipment().size()};
+  if (job.getPriority().isValue()) submission.priority = job.getPriority().getValue();
+  for (const auto group : job.getGroups()) {
+    submission.groups.push_back(
+        {.count = group.getCount(),
+         .size = from_wire(group.getResources()),
+         .label = label_in(group),
+         .delay = Duration(group.getDelayMicros()),
+         .preferred_places = size_t{group.getHosts().size()} + group.getRacks().size(),
+         .strict_locality = group.getStrictLocality()});
+  }
+  if (!call.hasMaster()) return submission;
+  const auto master = call.getMaster();
+  submission.master = {.unmanaged = master.getUnmanaged(),
+                       .type = view(master.getType()),
+                       .tags = from_wire(master.getTags()),
+                       .attempts = master.getMaxAttempts(),
+                       .label = label_in(master),
+                       .stock_feature = stock_feature_of(master)};
+  return submission;
+}
+
+AdmissionContext admission_context(wire::Admit::Reader admit, const SubmissionLimits& limits,
+                                   const Properties& site) {
+  AdmissionContext context{.limits = limits, .only_agents = admit.getOnlyAgents()};
+  if (admit.getCall().hasMaster()) context.masters = master_rules(site);
+  if (admit.hasLargestNode()) context.largest_node = from_wire(admit.getLargestNode());
+  return context;
+}
+
+Message admitted_message(wire::Call::Reader call, const Admission& admission,
+                         const ResourceTypes& types, const std::string& queue, Time now) {
+  const auto submit = call.getRequest().getSubmit();
+  return Message::make<wire::Admitted>([&](wire::Admitted::Builder out) {
+    out.setReplyTo(call.getReplyTo());
+    out.setJob(submit.getJob());
+    auto record = out.initRecord();
+    write_groups(admission, types, out);
+    record.setRetries(submit.getJob().getRetries());
+    if (admission.lifetime) record.setDeadline(to_micros(now + *admission.lifetime));
+
+    auto summary = record.initSummary();
+    summary.setId(submit.getApplication());
+    summary.setName(submit.getJob().getName());
+    summary.setUser(call.getUser());
+    summary.setQueue(queue);
+    summary.setSubmittedAt(to_micros(now));
+    summary.setTasks(admission.tasks);
+    summary.setPriority(admission.priority);
+    summary.setLabel(admission.label);
+    summary.setDeadline(record.getDeadline());
+    if (admission.master) write_admitted_master(call, *admission.master, out);
+  });
+}
+
+}  // namespace heddle
