@@ -141,7 +141,7 @@ class Gateway::AgentLinks {
         }) {}
 
   void lead(FrontDoor& door) {
-    server_.lead({door.environment().epoch.cluster_id, door.environment().epoch.number},
+    server_.lead({door.epoch().cluster_id, door.epoch().number},
                  [&door](std::string_view node) { return door.node(node); });
   }
 

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "actors/gateway/view_filter.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/wire_values.h"
 #include "actors/security/local_accounts.h"
-#include "actors/security/viewer.h"
 #include "messages/application_states.h"
 #include "messages/hadoop/submitter_token.h"
 #include "messages/public/client.capnp.h"
@@ -50,7 +50,7 @@ Message refusal_of(kj::Exception&& failure) {
   return reply_refusal(error->message, wire::RefusalKind::FORBIDDEN);
 }
 
-kj::Promise<Caller> ManagerCalls::identify(kj::Timer& timer, Identity claim) {
+kj::Promise<Principal> ManagerCalls::identify(kj::Timer& timer, Identity claim) {
   const auto submitter = claim.token.empty() ? std::nullopt : hadoop::read_submitter(claim.token);
   if (submitter && claim.user.empty()) claim.user = submitter->user();
   if (!claim.account || claim.account->privileged) return with_groups(claim);
@@ -90,15 +90,15 @@ kj::Promise<void> ManagerCalls::require_running(kj::Timer& timer, ApplicationId 
   });
 }
 
-kj::Promise<Caller> ManagerCalls::with_groups(const Identity& believed, std::string if_refused) {
+kj::Promise<Principal> ManagerCalls::with_groups(const Identity& believed, std::string if_refused) {
   auto found = groups_.find(believed.user).then([peer = believed.peer](User real) {
-    return Caller{.user = std::move(real), .address = peer};
+    return Principal{.user = std::move(real), .address = peer};
   });
   if (believed.proxy_for.empty()) return found;
   return found.then(
-      [this, name = believed.proxy_for, if_refused = std::move(if_refused)](Caller caller) {
+      [this, name = believed.proxy_for, if_refused = std::move(if_refused)](Principal caller) {
         return groups_.find(name).then([this, caller, if_refused](User effective) mutable {
-          const auto settings = environment().settings();  // A standby has none, and serves nobody.
+          const auto settings = this->settings();  // A standby has none, and serves nobody.
           try {
             if (settings) require_proxy(settings->plan(), caller.user, effective, caller.address);
           } catch (const InputError& error) {
@@ -112,17 +112,23 @@ kj::Promise<Caller> ManagerCalls::with_groups(const Identity& believed, std::str
       });
 }
 
-kj::Promise<Message> ManagerCalls::ask(kj::Timer& timer, const Caller& caller,
+kj::Promise<Message> ManagerCalls::ask(kj::Timer& timer, const Principal& caller,
                                        const Message& request) {
   const Message whole = tokens_.give_to(request, acting_user(caller).name);
   if (!whole) return reply_busy("the manager is still storing its keys; try again");
   auto answer = await(timer, pace_.answer_within, [this, caller, whole](const Address& reply_to) {
     door_.request(reply_to, caller, whole);
   });
-  if (!Viewer::concerns(environment(), request)) return answer;
-  return answer.then([viewer = Viewer(environment(), acting_user(caller))](const Message& reply) {
-    return viewer.seen(reply);
+  if (!filters(request)) return answer;
+  return answer.then([filter = ViewFilter(settings(), acting_user(caller))](const Message& reply) {
+    return filter.seen(reply);
   });
+}
+
+bool ManagerCalls::filters(const Message& request) const {
+  if (!ViewFilter::concerns(request)) return false;
+  const auto current = settings();
+  return current && current->plan().access.enabled;
 }
 
 kj::Promise<Message> ManagerCalls::ask_unfiltered(kj::Timer& timer, const Message& request,

@@ -3,6 +3,7 @@
 #include <kj/timer.h>
 
 #include "actors/gateway/log_aggregation.h"
+#include "actors/manager/environment.h"
 #include "actors/manager/front_door.h"
 #include "actors/net/reply_ports.h"
 #include "actors/net/rpc/identity.h"
@@ -28,24 +29,30 @@ class ManagerCalls {
         reply_ports_(reply_ports),
         groups_(groups),
         pace_(pace),
-        tokens_(door.environment(), std::move(token_service)),
+        tokens_(door.keys(), std::move(token_service)),
         log_reports_(std::move(log_reports)) {}
 
   // Authenticates a caller, and finds its groups. Fails with one of Hadoop's errors if the caller
   // may not act as the users that it names.
-  kj::Promise<Caller> identify(kj::Timer& timer, Identity claim);
+  kj::Promise<Principal> identify(kj::Timer& timer, Identity claim);
 
   // Repeats the request until it is answered. On a timeout, the answer is a wire::Reply with a
   // retriable refusal. What view ACLs hide from the caller is removed. Pass an empty `caller` for a
   // request that needs none.
-  kj::Promise<Message> ask(kj::Timer& timer, const Caller& caller, const Message& request);
+  kj::Promise<Message> ask(kj::Timer& timer, const Principal& caller, const Message& request);
   // For the gateway's own use: with no caller, and nothing hidden.
   kj::Promise<Message> ask_unfiltered(kj::Timer& timer, const Message& request,
                                       std::optional<Duration> within = {});
   // The same, but straight to a node's actor, which replies to the message's sender.
   kj::Promise<Message> ask_node(kj::Timer& timer, std::string_view node, const Message& message);
 
+  // Whether view ACLs may hide part of the answer to this request.
+  bool filters(const Message& request) const;
+
   const Environment& environment() const { return door_.environment(); }
+  const Epoch& epoch() const { return door_.epoch(); }
+  std::shared_ptr<const ClusterSettings> settings() const { return door_.settings().get(); }
+  std::shared_ptr<const Message> keys() const { return door_.keys().get(); }
   const SubmitterTokens& tokens() const { return tokens_; }
   LogReports& log_reports() const { return *log_reports_; }
 
@@ -53,7 +60,7 @@ class ManagerCalls {
   using Send = std::function<void(const Address& reply_to)>;
 
   kj::Promise<void> require_running(kj::Timer& timer, ApplicationId application);
-  kj::Promise<Caller> with_groups(const Identity& believed, std::string if_refused = {});
+  kj::Promise<Principal> with_groups(const Identity& believed, std::string if_refused = {});
   kj::Promise<Message> await(kj::Timer& timer, Duration within, Send send);
 
   FrontDoor& door_;
@@ -63,11 +70,6 @@ class ManagerCalls {
   const SubmitterTokens tokens_;
   const std::shared_ptr<LogReports> log_reports_;
 };
-
-// The user whose rights a call has: the one that a proxy acts for, or else the caller.
-inline const User& acting_user(const Caller& caller) {
-  return caller.proxy_for ? *caller.proxy_for : caller.user;
-}
 
 // Turns a failure of identify() into a wire::Reply. Any other failure is rethrown.
 Message refusal_of(kj::Exception&& failure);

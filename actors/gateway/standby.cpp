@@ -37,7 +37,7 @@ Standby::News Standby::news() const {
   return news_;
 }
 
-void Standby::request(const Address& reply_to, const Caller& /*caller*/,
+void Standby::request(const Address& reply_to, const Principal& /*caller*/,
                       const Message& /*request*/) {
   reply_ports_.host().post(reply_to, reply_to,
                            reply_busy(news().sentence, wire::RefusalKind::STANDBY));

@@ -34,7 +34,10 @@ class Standby final : private FrontDoor {
   void add_routes();
   WebReply send_to_leader(const WebRequest& request) const;
 
-  void request(const Address& reply_to, const Caller& caller, const Message& request) override;
+  void request(const Address& reply_to, const Principal& caller, const Message& request) override;
+  const Epoch& epoch() const override { return no_environment_.epoch; }
+  const LiveSettings& settings() const override { return no_environment_.live_settings; }
+  const LiveKeys& keys() const override { return no_environment_.live_keys; }
   const Environment& environment() const override { return no_environment_; }
   Address node(std::string_view name) override { return Address(ActorKind::node, name); }
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "actors/gateway/view_filter.h"
 #include "actors/net/http/web_refusal.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/wire_values.h"
-#include "actors/security/viewer.h"
 #include "messages/internal/metrics.capnp.h"
 
 namespace heddle {
@@ -56,9 +56,8 @@ WebCalls::Then with_report(WebCalls::ThenReport then, bool for_viewers) {
 
 WebAnswer WebCalls::identify(const WebRequest& request, ThenCaller then) {
   // A cookie that an account may never use would only lock its browser out.
-  const bool may_name_others =
-      !request.account || request.account->privileged ||
-      environment().settings()->plan().access.proxies.contains(request.account->name);
+  const bool may_name_others = !request.account || request.account->privileged ||
+                               settings()->plan().access.proxies.contains(request.account->name);
   Identity claim = guard_.claim_of(request, may_name_others);
   if (guard_.trusts(request.peer)) {
     claim.token = manager_.tokens().proved_by(request.header("x-hadoop-delegation-token"));
@@ -66,7 +65,7 @@ WebAnswer WebCalls::identify(const WebRequest& request, ThenCaller then) {
   }
   return manager_.identify(request.timer(), std::move(claim))
       .then(
-          [&request, then = std::move(then)](const Caller& caller) {
+          [&request, then = std::move(then)](const Principal& caller) {
             return catch_refusal(request, [&] { return then(caller); });
           },
           [&request](kj::Exception&& failure) -> WebAnswer {
@@ -75,14 +74,13 @@ WebAnswer WebCalls::identify(const WebRequest& request, ThenCaller then) {
 }
 
 WebAnswer WebCalls::ask(const WebRequest& request, const Message& question, Then then) {
-  if (Viewer::concerns(environment(), question))
-    return ask_as_user(request, question, std::move(then));
+  if (manager_.filters(question)) return ask_as_user(request, question, std::move(then));
   return unless_refused(request, manager_.ask(request.timer(), {}, question), std::move(then));
 }
 
 WebAnswer WebCalls::ask_as_user(const WebRequest& request, const Message& question, Then then) {
   return identify(
-      request, [this, &request, question, then = std::move(then)](const Caller& caller) {
+      request, [this, &request, question, then = std::move(then)](const Principal& caller) {
         return unless_refused(request, manager_.ask(request.timer(), caller, question), then);
       });
 }
@@ -120,15 +118,14 @@ WebAnswer WebCalls::ask_overview(const WebRequest& request, Then then) {
 }
 
 WebAnswer WebCalls::ask_views(const WebRequest& request, const Message& question, Then then) {
-  if (!Viewer::concerns(environment(), question))
-    return ask_views_unfiltered(request, question, std::move(then));
+  if (!manager_.filters(question)) return ask_views_unfiltered(request, question, std::move(then));
   return identify(
-      request, [this, &request, question, then = std::move(then)](const Caller& caller) {
-        const Viewer viewer(environment(), acting_user(caller));
+      request, [this, &request, question, then = std::move(then)](const Principal& caller) {
+        const ViewFilter filter(settings(), acting_user(caller));
         return ask_views_unfiltered(
-            request, Viewer::without_paging(question.as<wire::Query>()),
-            [viewer, question, then](const Message& all) {
-              return then(viewer.page_seen(question.as<wire::Query>(), all.as<wire::Findings>()));
+            request, ViewFilter::without_paging(question.as<wire::Query>()),
+            [filter, question, then](const Message& all) {
+              return then(filter.page_seen(question.as<wire::Query>(), all.as<wire::Findings>()));
             });
       });
 }

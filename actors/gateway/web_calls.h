@@ -12,7 +12,7 @@ namespace heddle {
 class WebCalls {
  public:
   using Then = std::function<WebAnswer(const Message& reply)>;
-  using ThenCaller = std::function<WebAnswer(const Caller&)>;
+  using ThenCaller = std::function<WebAnswer(const Principal&)>;
   using ThenReport = std::function<WebAnswer(wire::ApplicationReport::Reader)>;
 
   WebCalls(ManagerCalls& manager, ReplyPorts& reply_ports, const WebGuard& guard)
@@ -48,6 +48,8 @@ class WebCalls {
   WebAnswer ask_overview(const WebRequest& request, Then then);
 
   const Environment& environment() const { return manager_.environment(); }
+  const Epoch& epoch() const { return manager_.epoch(); }
+  std::shared_ptr<const ClusterSettings> settings() const { return manager_.settings(); }
   const LogReports& log_reports() const { return manager_.log_reports(); }
   const WebGuard& guard() const { return guard_; }
   Host& host() const { return reply_ports_.host(); }

@@ -152,7 +152,7 @@ Address Manager::node(std::string_view name) {
   return address;
 }
 
-void Manager::request(const Address& reply_to, const Caller& caller, const Message& request) {
+void Manager::request(const Address& reply_to, const Principal& caller, const Message& request) {
   try {
     route(reply_to, caller, request);
   } catch (const InputError& error) {
@@ -160,7 +160,7 @@ void Manager::request(const Address& reply_to, const Caller& caller, const Messa
   }
 }
 
-void Manager::route(const Address& reply_to, const Caller& caller, const Message& message) {
+void Manager::route(const Address& reply_to, const Principal& caller, const Message& message) {
   const auto send = [&](const Address& to, const Message& what) { host_.post(reply_to, to, what); };
   if (message.type() == kType<wire::MasterCall>) {
     return send_to_application(reply_to, from_wire(message.as<wire::MasterCall>().getApplication()),
@@ -207,7 +207,7 @@ void Manager::send_to_application(const Address& reply_to, ApplicationId id,
   }
 }
 
-Message Manager::call_of(const Address& reply_to, const Caller& caller,
+Message Manager::call_of(const Address& reply_to, const Principal& caller,
                          const Message& request) const {
   if (caller.proxy_for) {
     refusing_as(wire::RefusalKind::FORBIDDEN, [&] {

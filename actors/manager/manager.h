@@ -35,16 +35,19 @@ class Manager final : public FrontDoor {
  public:
   Manager(Host& host, ManagerParts parts);
 
-  void request(const Address& reply_to, const Caller& caller, const Message& request) override;
+  void request(const Address& reply_to, const Principal& caller, const Message& request) override;
+  const Epoch& epoch() const override { return environment_->epoch; }
+  const LiveSettings& settings() const override { return environment_->live_settings; }
+  const LiveKeys& keys() const override { return environment_->live_keys; }
   const Environment& environment() const override { return *environment_; }
   Address node(std::string_view name) override;
 
  private:
   void begin_epoch(StateBackend& backend);
   void load_keys(StateBackend& backend, const SecretSource& secrets);
-  void route(const Address& reply_to, const Caller& caller, const Message& request);
+  void route(const Address& reply_to, const Principal& caller, const Message& request);
   void send_to_application(const Address& reply_to, ApplicationId id, const Message& message);
-  Message call_of(const Address& reply_to, const Caller& caller, const Message& request) const;
+  Message call_of(const Address& reply_to, const Principal& caller, const Message& request) const;
   Message new_application();
 
   Host& host_;

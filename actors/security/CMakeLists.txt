@@ -1,1 +1,1 @@
-heddle_library(heddle_security heddle_net heddle_manager)
+heddle_library(heddle_security heddle_net)

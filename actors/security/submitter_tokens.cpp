@@ -7,7 +7,6 @@
 
 #include <set>
 
-#include "actors/manager/environment.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/sockets/hadoop_addresses.h"
 #include "actors/net/sockets/listener.h"
@@ -17,6 +16,7 @@
 #include "messages/hadoop/submitter_token.h"
 #include "messages/hadoop/tokens.h"
 #include "messages/internal/yarn.capnp.h"
+#include "policies/config/files/properties.h"
 
 namespace heddle {
 namespace {
@@ -71,7 +71,7 @@ Message SubmitterTokens::give_to(const Message& request, const std::string& user
   const bool has_master = request.type() == kType<wire::MasterSubmission>;
   const bool has_tasks =
       request.type() == kType<wire::Request> && request.as<wire::Request>().isSubmit();
-  if (!(has_master || has_tasks) || !environment_.keys()) return request;
+  if (!(has_master || has_tasks) || !keys_.get()) return request;
   const auto submit = has_master ? request.as<wire::MasterSubmission>().getSubmit()
                                  : request.as<wire::Request>().getSubmit();
   hadoop::pb::ApplicationId application;
@@ -98,7 +98,7 @@ Message SubmitterTokens::give_to(const Message& request, const std::string& user
 }
 
 std::optional<std::string> SubmitterTokens::password_for(std::string_view identifier) const {
-  const auto keys = environment_.keys();
+  const auto keys = keys_.get();
   if (!keys || !keys->as<wire::TokenKeys>().hasSubmitter() || !hadoop::read_submitter(identifier)) {
     return std::nullopt;
   }
@@ -109,7 +109,7 @@ std::string SubmitterTokens::proved_by(std::string_view text) const {
   const auto token = text.empty() ? std::nullopt : hadoop::token_from_text(text);
   if (!token || !password_for(token->identifier())) return "";
   const bool is_signed =
-      hadoop::is_signed_with(*token, environment_.keys()->as<wire::TokenKeys>().getSubmitter());
+      hadoop::is_signed_with(*token, keys_.get()->as<wire::TokenKeys>().getSubmitter());
   return is_signed ? token->identifier() : "";
 }
 

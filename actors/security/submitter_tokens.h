@@ -3,11 +3,11 @@
 #include <optional>
 #include <string>
 
+#include "actors/runtime/live.h"
 #include "messages/message.h"
 
 namespace heddle {
 
-class Environment;
 class Properties;
 
 // The `service` field of a submitter's token: every address by which Hadoop's client may know a
@@ -18,8 +18,8 @@ std::string client_token_service(const Properties& site, uint16_t bound_port);
 // tokens. Tokens are stored with their jobs, so the key that signs them never rolls.
 class SubmitterTokens {
  public:
-  SubmitterTokens(const Environment& environment, std::string service)
-      : environment_(environment), service_(std::move(service)) {}
+  SubmitterTokens(Live<Message> keys, std::string service)
+      : keys_(std::move(keys)), service_(std::move(service)) {}
 
   // The submission with its token added; any other request is returned unchanged. Null for a moment
   // after an upgrade, until the signing key is stored.
@@ -32,7 +32,7 @@ class SubmitterTokens {
   std::string proved_by(std::string_view text) const;
 
  private:
-  const Environment& environment_;
+  const Live<Message> keys_;  // A wire::TokenKeys.
   const std::string service_;
 };
 

@@ -15,12 +15,6 @@ namespace {
 
 using AgentOutcome = wire::ContainerAnswer::Outcome;
 
-constexpr std::string_view kNodeNotReady =
-    "org.apache.hadoop.yarn.exceptions.NMNotYetReadyException";
-constexpr std::string_view kInvalidContainer =
-    "org.apache.hadoop.yarn.exceptions.InvalidContainerException";
-constexpr std::string_view kInvalidService =
-    "org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException";
 constexpr Duration kAgentAnswerWithin = std::chrono::seconds(50);  // Hadoop's clients wait longer.
 // A start that times out may still take effect, and the master's retry is then refused as a second
 // start. So a start waits for as long as a container token usually lasts.
@@ -93,7 +87,7 @@ Message start_request(const pb::ContainerIdentifier& grant, const std::string& c
 std::optional<RemoteError> check_services(const std::string& context) {
   pb::LaunchContext parsed;
   if (!parsed.ParseFromString(context) || parsed.service_data().empty()) return std::nullopt;
-  return RemoteError{std::string(kInvalidService),
+  return RemoteError{std::string(errors::kInvalidService),
                      describe_missing_service(parsed.service_data(0).key())};
 }
 
@@ -106,9 +100,9 @@ std::optional<RemoteError> error_for(AgentOutcome outcome, const pb::ContainerId
     case AgentOutcome::DONE:
       return std::nullopt;
     case AgentOutcome::NOT_READY:
-      refuse(kNodeNotReady, "the node has yet to register with its manager");
+      refuse(errors::kNodeNotReady, "the node has yet to register with its manager");
     case AgentOutcome::OTHER_MANAGER:
-      return error(kInvalidContainer, "was granted by an earlier manager; ask for another");
+      return error(errors::kInvalidContainer, "was granted by an earlier manager; ask for another");
     case AgentOutcome::USED_BEFORE:
       return unauthorized(id, "it has been started or stopped already, and cannot start again");
     case AgentOutcome::APPLICATION_ENDED:

@@ -54,7 +54,7 @@ WebAnswer describe_cluster(WebCalls& calls, const WebRequest& request, const std
 }
 
 WebAnswer get_cluster(WebCalls& calls, const WebRequest& request) {
-  return calls.identify(request, [&calls, &request](const Caller& caller) {
+  return calls.identify(request, [&calls, &request](const Principal& caller) {
     return describe_cluster(calls, request, acting_user(caller).name);
   });
 }

@@ -91,7 +91,7 @@ class ClientService::Connection final : public wire::Manager::Server {
         .identify(timer_, {peer_, own.getUser(), own.getProxyFor(),
                            manager.tokens().proved_by(view(own.getToken())), account_})
         .then([this, &manager,
-               request](const Caller& caller) { return manager.ask(timer_, caller, request); },
+               request](const Principal& caller) { return manager.ask(timer_, caller, request); },
               [](kj::Exception&& failure) -> kj::Promise<Message> {
                 return refusal_of(kj::mv(failure));
               })

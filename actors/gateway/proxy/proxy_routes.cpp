@@ -42,7 +42,7 @@ class ApplicationProxy {
     const auto shareable = request.is_navigation() ? redirect_to_shareable(request) : std::nullopt;
     if (shareable) return WebReply(*shareable);
     // As in YARN, the master applies its own ACLs, to the viewer that it is told of.
-    return calls_.identify(request, [this, &request](const Caller& caller) {
+    return calls_.identify(request, [this, &request](const Principal& caller) {
       return calls_.ask_application_unfiltered(
           request, [this, &request,
                     viewer = acting_user(caller).name](wire::ApplicationReport::Reader report) {
@@ -97,7 +97,7 @@ class ApplicationProxy {
     if (permit_.use_count() > kMaxVisits) {
       throw WebRefusal{503, fmt::format("the proxy has {} pages in hand; try again", kMaxVisits)};
     }
-    const auto settings = calls_.environment().settings();
+    const auto settings = calls_.settings();
     const Properties& site = settings->configuration->site;
     const auto patience = site.duration("yarn.resourcemanager.proxy.connection.timeout",
                                         std::chrono::milliseconds(1));

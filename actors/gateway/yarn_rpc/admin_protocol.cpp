@@ -1,7 +1,6 @@
 #include "actors/gateway/yarn_rpc/admin_protocol.h"
 
 #include "actors/gateway/yarn_rpc/client_call.h"
-#include "actors/manager/environment.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/net/rpc/records.h"
 #include "messages/hadoop/admin.pb.h"
@@ -97,7 +96,7 @@ Message bare_request(void (AdminBuilder::*choose)(capnp::Void)) {
 kj::Promise<Message> ask_as_caller(ManagerCalls& calls, const Identity& who, kj::Timer& timer,
                                    const Message& request, std::string_view error = errors::kYarn) {
   return calls.identify(timer, who)
-      .then([&calls, &timer, request](const Caller& caller) {
+      .then([&calls, &timer, request](const Principal& caller) {
         return calls.ask(timer, caller, request);
       })
       .then([error](Message reply) {
@@ -160,7 +159,7 @@ Methods administration_methods(ManagerCalls& calls, UserGroups& groups) {
   Methods methods;
   for (const AdminOrder& order : kAdminOrders) {
     methods[order.method] = [&calls, &order](const Call& call) {
-      const auto settings = calls.environment().settings();
+      const auto settings = calls.settings();
       const auto request = Message::make<wire::AdminRequest>(
           [&](AdminBuilder out) { order.translate(call, settings->plan().types, out); });
       return ask_as_caller(calls, call.caller, call.timer, request).then([](const Message&) {

@@ -15,7 +15,7 @@ Message unless_refused(const Message& answer);
 struct ClientCall {
   ManagerCalls& manager;
   kj::Timer& timer;
-  Caller caller;
+  Principal caller;
 
   kj::Promise<Message> ask(const Message& request) const;
 };

@@ -30,6 +30,12 @@ inline constexpr std::string_view kMasterNotRegistered =
     "org.apache.hadoop.yarn.exceptions.ApplicationMasterNotRegisteredException";
 inline constexpr std::string_view kInvalidMasterRequest =
     "org.apache.hadoop.yarn.exceptions.InvalidApplicationMasterRequestException";
+inline constexpr std::string_view kNodeNotReady =
+    "org.apache.hadoop.yarn.exceptions.NMNotYetReadyException";
+inline constexpr std::string_view kInvalidContainer =
+    "org.apache.hadoop.yarn.exceptions.InvalidContainerException";
+inline constexpr std::string_view kInvalidService =
+    "org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException";
 inline constexpr std::string_view kAccessControl =
     "org.apache.hadoop.security.AccessControlException";
 inline constexpr std::string_view kAuthorization =

@@ -33,16 +33,19 @@ class LossyDoor final : public FrontDoor {
  public:
   explicit LossyDoor(Host& host) : host_(host) {}
 
-  void request(const Address& reply_to, const Caller& caller, const Message&) override {
+  void request(const Address& reply_to, const Principal& caller, const Message&) override {
     const std::lock_guard lock(mutex_);
     callers_.push_back(caller);
     if (callers_.size() <= requests_to_lose) return;
     host_.post(Address(), reply_to, Message::make<wire::Reply>([](auto out) { out.setDone(); }));
   }
+  const Epoch& epoch() const override { return environment_.epoch; }
+  const LiveSettings& settings() const override { return environment_.live_settings; }
+  const LiveKeys& keys() const override { return environment_.live_keys; }
   const Environment& environment() const override { return environment_; }
   Address node(std::string_view name) override { return Address(ActorKind::node, name); }
 
-  std::vector<Caller> callers() {
+  std::vector<Principal> callers() {
     const std::lock_guard lock(mutex_);
     return callers_;
   }
@@ -53,7 +56,7 @@ class LossyDoor final : public FrontDoor {
   Host& host_;
   Environment environment_;
   std::mutex mutex_;
-  std::vector<Caller> callers_;
+  std::vector<Principal> callers_;
 };
 
 void ask_for_nodes(wire::Request::Builder request) { request.setNodes(); }
@@ -94,7 +97,7 @@ TEST_F(GatewayTest, TellsTheDoorWhoCallsFromWhereAndInWhichGroups) {
     request.setUser("root");
     request.setProxyFor("no such account");
   });
-  const Caller caller = door_.callers().at(0);
+  const Principal caller = door_.callers().at(0);
   EXPECT_EQ(caller.address, "127.0.0.1");
   EXPECT_EQ(caller.user.groups.at(0), root_group);
   EXPECT_EQ(caller.proxy_for.value().name, "no such account");

@@ -1,4 +1,4 @@
-#include "actors/security/viewer.h"
+#include "actors/gateway/view_filter.h"
 
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
@@ -46,27 +46,18 @@ std::span<const Item> page_of(const std::vector<Item>& items, wire::Selection::R
 
 }  // namespace
 
-Viewer::Viewer(const Environment& environment, User user)
-    : settings_(environment.settings()),
-      manager_account_(settings_->manager_account),
-      user_(std::move(user)) {}
-
-bool Viewer::concerns(const Environment& environment, const Message& request) {
-  bool of_applications = request.type() == kType<wire::ApplicationChange>;
+bool ViewFilter::concerns(const Message& request) {
   if (request.type() == kType<wire::Request>) {
     const auto asked = request.as<wire::Request>();
-    of_applications =
-        asked.isStatus() || asked.isWhy() || asked.isApplications() || asked.isEvents();
-  } else if (request.type() == kType<wire::Query>) {
-    of_applications =
-        request.as<wire::Query>().isApplications() || request.as<wire::Query>().isEvents();
+    return asked.isStatus() || asked.isWhy() || asked.isApplications() || asked.isEvents();
   }
-  if (!of_applications) return false;
-  const auto settings = environment.settings();
-  return settings && settings->plan().access.enabled;
+  if (request.type() == kType<wire::Query>) {
+    return request.as<wire::Query>().isApplications() || request.as<wire::Query>().isEvents();
+  }
+  return request.type() == kType<wire::ApplicationChange>;
 }
 
-Message Viewer::seen(const Message& reply) const {
+Message ViewFilter::seen(const Message& reply) const {
   const auto whole = reply.as<wire::Reply>();
   if (whole.isApplication() && !may_view(whole.getApplication().getSummary())) {
     return Message::make<wire::Reply>([&](wire::Reply::Builder out) {
@@ -86,7 +77,7 @@ Message Viewer::seen(const Message& reply) const {
   return reply;
 }
 
-Message Viewer::without_paging(wire::Query::Reader query) {
+Message ViewFilter::without_paging(wire::Query::Reader query) {
   return Message::make<wire::Query>([&](wire::Query::Builder out) {
     query.isEvents() ? out.setEvents(query.getEvents())
                      : out.setApplications(query.getApplications());
@@ -96,7 +87,7 @@ Message Viewer::without_paging(wire::Query::Reader query) {
   });
 }
 
-Message Viewer::page_seen(wire::Query::Reader query, wire::Findings::Reader all) const {
+Message ViewFilter::page_seen(wire::Query::Reader query, wire::Findings::Reader all) const {
   return Message::make<wire::Findings>([&](wire::Findings::Builder out) {
     const auto write_page = [&](const auto& shown, auto init) {
       const auto page = page_of(shown, selection_in(query));
@@ -109,11 +100,11 @@ Message Viewer::page_seen(wire::Query::Reader query, wire::Findings::Reader all)
   });
 }
 
-bool Viewer::may_view(wire::ApplicationSummary::Reader application) const {
-  return has_right(settings_->plan(), manager_account_, user_, access_to(application));
+bool ViewFilter::may_view(wire::ApplicationSummary::Reader application) const {
+  return has_right(settings_->plan(), settings_->manager_account, user_, access_to(application));
 }
 
-std::vector<wire::ApplicationSummary::Reader> Viewer::listed(Summaries::Reader all) const {
+std::vector<wire::ApplicationSummary::Reader> ViewFilter::listed(Summaries::Reader all) const {
   const Properties& site = settings_->configuration->site;
   const bool only_viewable = site.flag("yarn.webapp.filter-entity-list-by-user").value_or(false);
   std::vector<wire::ApplicationSummary::Reader> shown;
@@ -123,7 +114,7 @@ std::vector<wire::ApplicationSummary::Reader> Viewer::listed(Summaries::Reader a
   return shown;
 }
 
-std::vector<wire::Event::Reader> Viewer::listed(Events::Reader all) const {
+std::vector<wire::Event::Reader> ViewFilter::listed(Events::Reader all) const {
   std::vector<wire::Event::Reader> shown;
   for (const auto event : all) {
     if (!event.hasAbout() || may_view(event.getAbout())) shown.push_back(event);
@@ -131,20 +122,20 @@ std::vector<wire::Event::Reader> Viewer::listed(Events::Reader all) const {
   return shown;
 }
 
-void Viewer::write(std::span<const wire::ApplicationSummary::Reader> applications,
-                   Summaries::Builder out) const {
+void ViewFilter::write(std::span<const wire::ApplicationSummary::Reader> applications,
+                       Summaries::Builder out) const {
   for (unsigned i = 0; i < out.size(); ++i) {
     may_view(applications[i]) ? out.setWithCaveats(i, applications[i])
                               : write_public_part(applications[i], out[i]);
   }
 }
 
-void Viewer::write(std::span<const wire::Event::Reader> events, Events::Builder out) {
+void ViewFilter::write(std::span<const wire::Event::Reader> events, Events::Builder out) {
   for (unsigned i = 0; i < out.size(); ++i) out.setWithCaveats(i, events[i]);
 }
 
-void Viewer::write_hidden(wire::ApplicationReport::Reader report,
-                          wire::ApplicationReport::Builder out) const {
+void ViewFilter::write_hidden(wire::ApplicationReport::Reader report,
+                              wire::ApplicationReport::Builder out) const {
   const auto summary = report.getSummary();
   write_public_part(summary, out.initSummary());
   out.setDiagnostics(denial(user_.name, "view", from_wire(summary.getId()), access_to(summary)));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/manager/environment.h"
+#include "actors/manager/cluster_settings.h"
 #include "messages/internal/queries.capnp.h"
 #include "messages/public/client.capnp.h"
 #include "policies/admission/access.h"
@@ -9,12 +9,13 @@ namespace heddle {
 
 // Removes from the manager's answers what applications' view ACLs hide from one user. As in YARN,
 // everyone sees an application's id, name, user, queue, type, tags, priority, times and state.
-class Viewer {
+class ViewFilter {
  public:
-  Viewer(const Environment& environment, User user);
+  ViewFilter(std::shared_ptr<const ClusterSettings> settings, User user)
+      : settings_(std::move(settings)), user_(std::move(user)) {}
 
-  // Whether the answer to this request may need filtering at all.
-  static bool concerns(const Environment& environment, const Message& request);
+  // Whether view ACLs, where they are enabled, apply to the answer to this request.
+  static bool concerns(const Message& request);
 
   // The wire::Reply as this user may see it.
   Message seen(const Message& reply) const;
@@ -37,7 +38,6 @@ class Viewer {
                     wire::ApplicationReport::Builder out) const;
 
   const std::shared_ptr<const ClusterSettings> settings_;
-  const std::string& manager_account_;
   const User user_;
 };
 
