@@ -9,6 +9,7 @@
 
 #include "actors/metrics/cluster_views.h"
 #include "actors/metrics/metric_families.h"
+#include "actors/runtime/heap.h"
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {
@@ -189,6 +190,7 @@ class ViewCollector final : public prometheus::Collectable {
       add(out.mailbox_depth, {{"kind", std::string(to_string(kind))}}, mailbox_depth_(kind));
     }
     add(out.leader, {}, 1);
+    add(out.heap, {}, heap_bytes());
     add(out.views_up, {}, views_ != nullptr ? 1 : 0);
     if (views_ != nullptr) add_views(out, *views_, now_);
     return out.take();

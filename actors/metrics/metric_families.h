@@ -45,6 +45,8 @@ class MetricFamilies {
       "Messages sent to actors of this kind and not yet handled.");
   Family& leader = declare("heddle_manager_leader", Gauge,
       "1 on the manager that leads, and 0 on a standby.");
+  Family& heap = declare("heddle_manager_heap_bytes", Gauge,
+      "Memory that the manager has allocated and not freed.");
   Family& views_up = declare("heddle_views_up", Gauge,
       "1, or 0 if the metrics actor did not answer and this scrape has only the backlogs.");
   Family& pass_duration = declare("heddle_scheduler_pass_duration_seconds", Histogram,

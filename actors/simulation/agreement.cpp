@@ -57,7 +57,7 @@ class AgreementCheck {
   bool awaits_a_master(const ContainerRecord& record) const {
     const auto assignment = record.assignment.as<wire::Assignment>();
     return record.finished() && assignment.getAttempt() != 0 && !assignment.getMaster() &&
-           cluster_.witness().is_live(record.application);
+           cluster_.checker().is_live(record.application);
   }
 
   void check_machines() {
@@ -76,7 +76,7 @@ class AgreementCheck {
           found_.push_back(
               fmt::format("{} has the wrong execution type for {}", name, record.name()));
         }
-        if (!cluster_.witness().is_live(record.application)) {
+        if (!cluster_.checker().is_live(record.application)) {
           found_.push_back(fmt::format("{} runs on {} with no owner", record.name(), name));
         }
         running.insert(id);
@@ -94,7 +94,7 @@ class AgreementCheck {
     const Message list = ask([](auto request) { request.setApplications(); });
     if (!list) return;
     size_t accounted = 0;
-    const std::vector<ApplicationId> promised = cluster_.witness().unsettled();
+    const std::vector<ApplicationId> promised = cluster_.checker().unsettled();
     std::set<ApplicationId> missing(promised.begin(), promised.end());
     for (const auto summary : list.as<wire::Reply>().getApplications()) {
       if (has_ended(summary)) continue;

@@ -14,7 +14,7 @@ constexpr Duration kShortFault = std::chrono::seconds(4);
 // A process that a fault ends is back this long after it.
 constexpr Duration kRestartTime = std::chrono::seconds(3);
 
-enum Blow : size_t {
+enum FaultIndex : size_t {
   kManagerRestart = static_cast<size_t>(kLastFaultKind) + 1,
   kAgentRestart,
   kManagerPause,
@@ -22,9 +22,9 @@ enum Blow : size_t {
   kBrokenLink,
   kFailover,
 };
-static_assert(kFailover + 1 == Chaos::kBlows.size());
-constexpr std::array<size_t, Chaos::kBlows.size()> kUsualShares{5, 4, 5, 4, 4, 2, 1, 2,
-                                                                1, 2, 2, 1, 1, 3, 3};
+static_assert(kFailover + 1 == Chaos::kFaultKinds.size());
+constexpr std::array<size_t, Chaos::kFaultKinds.size()> kUsualShares{5, 4, 5, 4, 4, 2, 1, 2,
+                                                                     1, 2, 2, 1, 1, 3, 3};
 
 constexpr std::array kChaosTargets{
     ActorKind::scheduler,   ActorKind::queue, ActorKind::queue, ActorKind::application,
@@ -88,9 +88,9 @@ Chaos::Chaos(Simulation& simulation, SimulatedCluster& cluster, Duration span)
       cluster_(cluster),
       left_(kFaultsInARun),
       longest_gap_(2 * span / kFaultsInARun) {
-  while (blows_.empty()) {
-    for (size_t blow = 0; blow < kBlows.size(); ++blow) {
-      blows_.insert(blows_.end(), kUsualShares[blow] * below(4), blow);
+  while (kinds_.empty()) {
+    for (size_t which = 0; which < kFaultKinds.size(); ++which) {
+      kinds_.insert(kinds_.end(), kUsualShares[which] * below(4), which);
     }
   }
   simulation_.observe([this](const Address&, const Address&, const Message& each) { watch(each); });
@@ -131,17 +131,17 @@ void Chaos::watch(const Message& message) {
 }
 
 void Chaos::strike() {
-  const size_t blow = blows_[below(blows_.size())];
-  blow < kManagerRestart ? send_fault(static_cast<wire::FaultKind>(blow))
-                         : strike_from_outside(blow);
+  const size_t which = kinds_[below(kinds_.size())];
+  which < kManagerRestart ? send_fault(static_cast<wire::FaultKind>(which))
+                          : strike_from_outside(which);
 }
 
-void Chaos::strike_from_outside(size_t blow) {
+void Chaos::strike_from_outside(size_t which) {
   const size_t node = below(cluster_.nodes().size());
-  const bool on_agent = blow == kAgentRestart || blow == kAgentPause || blow == kBrokenLink;
+  const bool on_agent = which == kAgentRestart || which == kAgentPause || which == kBrokenLink;
   if ((on_agent ? cluster_.agent_host(node) : cluster_.manager_host()) == nullptr) return;
-  ++counts_.at(blow);
-  switch (blow) {
+  ++counts_.at(which);
+  switch (which) {
     case kManagerRestart:
       return cluster_.kill_manager(lasting(kShortFault));
     case kAgentRestart:

@@ -17,11 +17,11 @@ class Chaos {
   static constexpr Duration kLongestFault = std::chrono::seconds(40);
 
   // The names of the kinds of fault. The first nine match wire::FaultKind, in order.
-  static constexpr std::array kBlows{
+  static constexpr std::array kFaultKinds{
       "crash",         "stall",         "drop",        "delay",       "repeat",
       "cut",           "usage",         "fail",        "kill",        "manager restart",
       "agent restart", "manager pause", "agent pause", "broken link", "failover"};
-  using Counts = std::array<int64_t, kBlows.size()>;
+  using Counts = std::array<int64_t, kFaultKinds.size()>;
 
   Chaos(Simulation& simulation, SimulatedCluster& cluster, Duration span);
 
@@ -39,7 +39,7 @@ class Chaos {
   void schedule();
   void watch(const Message& message);
   void strike();
-  void strike_from_outside(size_t blow);
+  void strike_from_outside(size_t which);
   void fail_over();
   void send_fault(wire::FaultKind kind);
   std::string any_actor(ActorKind kind) const;
@@ -51,7 +51,7 @@ class Chaos {
   int64_t left_;
   int64_t armed_ = 0;  // Faults held back to strike just after a commit, launch or similar step.
   Duration longest_gap_;
-  std::vector<size_t> blows_;  // Indexes into kBlows, repeated by weight, to draw from.
+  std::vector<size_t> kinds_;  // Indexes into kFaultKinds, repeated by weight, to draw from.
   Time calm_at_{};
   Counts counts_{};
 };

@@ -60,7 +60,7 @@ SimulatedCluster::SimulatedCluster(Simulation& simulation, ClusterSetup setup)
   for (size_t node = 0; node < setup_.nodes.size(); ++node) {
     sites_.emplace_back().machine = std::make_unique<SimulatedMachine>(
         simulation_, setup_.programs, [this, node](const ContainerRecord& record) {
-          witness_.saw_program(setup_.nodes[node].name, record);
+          checker_.saw_program(setup_.nodes[node].name, record);
           if (setup_.on_program) setup_.on_program(node, record);
         });
     start_agent_process(node);
@@ -92,7 +92,7 @@ void SimulatedCluster::start_manager(const Failover& how) {
                    .observer =
                        [this, &process](Scheduler& scheduler, const Decisions& decisions) {
                          process.scheduler = &scheduler;
-                         witness_.saw_pass(process.epoch, decisions);
+                         checker_.saw_pass(process.epoch, decisions);
                          if (setup_.on_pass && &process == leader_)
                            setup_.on_pass(scheduler, decisions);
                        },
@@ -147,7 +147,7 @@ void SimulatedCluster::connect(size_t node) {
   site.link = std::make_unique<SimulatedLink>(
       simulation_, *process.host, process.manager->node(setup_.nodes[node].name), *site.host,
       [this, node, epoch = process.epoch](const Message& message) {
-        witness_.saw_on_link(node, epoch, message);
+        checker_.saw_on_link(node, epoch, message);
       });
 }
 
@@ -214,7 +214,7 @@ void SimulatedCluster::call(const std::string& user, Message request,
 
 void SimulatedCluster::exchange(const std::string& user, Message request,
                                 std::function<void(const Message&)> on_answer) {
-  witness_.saw_request(request);
+  checker_.saw_request(request);
   calls_[++last_call_] = {user, std::move(request), std::move(on_answer)};
   attempt(last_call_);
 }
@@ -253,7 +253,7 @@ void SimulatedCluster::ask(ManagerProcess& process, const Address& port, const s
                            const Message& request, std::function<void(const Message&)> on_reply) {
   process.host->open_port(
       port, [this, request, on_reply = std::move(on_reply)](const Address&, const Message& reply) {
-        witness_.saw_reply(request, reply);
+        checker_.saw_reply(request, reply);
         simulation_.after(Duration::zero(), [on_reply, reply] { on_reply(reply); });
       });
   simulation_.after(Duration::zero(), *process.host, [&process, port, user, request] {

@@ -7,8 +7,8 @@
 #include "actors/agent/simulated_machine.h"
 #include "actors/manager/manager.h"
 #include "actors/runtime/simulated/simulated_link.h"
+#include "actors/simulation/invariant_checker.h"
 #include "actors/simulation/simulated_store.h"
-#include "actors/simulation/witness.h"
 #include "actors/simulation/workload.h"
 #include "messages/public/client.capnp.h"
 
@@ -69,7 +69,7 @@ class SimulatedCluster {
   const std::vector<SimulatedNode>& nodes() const { return setup_.nodes; }
   SimulatedMachine& machine(size_t node) { return *sites_[node].machine; }
   std::vector<StoredEntry> stored(std::string_view prefix) const { return store_.read(prefix); }
-  const Witness& witness() const { return witness_; }
+  const InvariantChecker& checker() const { return checker_; }
   // These three are the leader's, and null while it is down. scheduler() is also null until the
   // first pass.
   Host* manager_host() { return leader_ != nullptr ? leader_->host.get() : nullptr; }
@@ -119,8 +119,8 @@ class SimulatedCluster {
   Simulation& simulation_;
   ClusterSetup setup_;
   std::shared_ptr<Files> files_;
-  Witness witness_;
-  SimulatedStore store_{simulation_, [this](auto changes) { witness_.saw_commit(changes); }};
+  InvariantChecker checker_;
+  SimulatedStore store_{simulation_, [this](auto changes) { checker_.saw_commit(changes); }};
   std::map<uint64_t, ManagerProcess> managers_;  // By epoch.
   ManagerProcess* leader_ = nullptr;
   uint64_t last_epoch_ = 0;

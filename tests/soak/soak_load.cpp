@@ -1,7 +1,7 @@
 // Load for a real manager, with no real container: soak_load CLIENT_ADDRESS AGENT_ADDRESS.
 // The real agent's actors run here on simulated machines, behind real links. For each number on
 // standard input it runs that many jobs to their end, and prints how many containers have run in
-// all.
+// all, and the size of its own heap.
 
 #include <fmt/core.h>
 
@@ -14,6 +14,7 @@
 #include "actors/agent/agent.h"
 #include "actors/net/link/agent_link.h"
 #include "actors/runtime/caf/caf_host.h"
+#include "actors/runtime/heap.h"
 #include "actors/runtime/wire_values.h"
 #include "tests/soak/paced_machine.h"
 #include "tools/client/manager_client.h"
@@ -188,7 +189,7 @@ void serve_rounds(const Endpoint& client_address, const Endpoint& agent_address)
   JobStream stream(client_address);
   for (uint64_t jobs = 0; std::cin >> jobs;) {
     stream.run(jobs);
-    std::cout << containers << '\n' << std::flush;
+    std::cout << containers << ' ' << heap_bytes() << '\n' << std::flush;
   }
 }
 

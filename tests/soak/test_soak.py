@@ -1,4 +1,4 @@
-"""A real manager's memory and store stop growing, and so does the memory of the agents' actors."""
+"""A real manager's live memory and store stop growing, and so does the agents' live memory."""
 
 import os
 import select
@@ -20,7 +20,6 @@ from separate_daemons import (
     ha_site,
     lone_manager_site,
     lone_zookeeper,
-    memory_bytes,
     metrics_at,
 )
 
@@ -32,6 +31,9 @@ MIB = 1 << 20
 # At full size, this is a leak of 4 bytes a container or 40 an application.
 MOST_GROWTH_BYTES = 2 * MIB
 ZNODE_BYTES = 300  # About what ZooKeeper spends on one, beside its data.
+# jemalloc counts what its threads' caches hold as allocated, and that depends on timing.
+EXACT_HEAP = ["env", "MALLOC_CONF=tcache:false"]
+STEADY_BYTES = 16 << 10
 LOAD = Path(HEDDLE).with_name("tests") / "soak_load"
 
 Site = dict[str, object]
@@ -49,7 +51,7 @@ def start_daemon(folder: Path, site: Site, cleanup: ExitStack) -> Daemon:
     queues = capacity_scheduler({"even": 50, "odd": 50}, lifetime)
     files = {"yarn-site.xml": properties(site), "capacity-scheduler.xml": queues}
     conf = write_folder(folder / "conf", files)
-    daemon = Daemon([HEDDLE, "manager", "--conf", conf], folder / "manager.log")
+    daemon = Daemon([*EXACT_HEAP, HEDDLE, "manager", "--conf", conf], folder / "manager.log")
     cleanup.callback(daemon.end)
     daemon.start()
     wait_for(lambda: "epoch 1 begins" in daemon.said(), "the manager")
@@ -85,9 +87,37 @@ def on_zookeeper(folder: Path, cleanup: ExitStack) -> Manager:
     return Manager(site, start_daemon(folder, site, cleanup), store_bytes)
 
 
-def anonymous_bytes(pid: int) -> int:
-    """Without files' pages: the kernel may drop those at any time, which would hide a leak."""
-    return memory_bytes(pid, "Anonymous")
+def is_quiet(metrics: dict[str, float]) -> bool:
+    """No application is live, no container is held, and no message waits but the scrape."""
+    work = ("heddle_queue_applications", "heddle_node_containers", "heddle_mailbox_depth")
+    return metrics.get("heddle_views_up") == 1 and not any(
+        value
+        for series, value in metrics.items()
+        if series.startswith(work) and 'kind="metrics"' not in series
+    )
+
+
+def quiet_heap_bytes(site: Site) -> int:
+    """The manager's live memory, once it is quiet and has stopped freeing."""
+    readings = [0.0]
+
+    def is_steady() -> bool:
+        metrics = metrics_at(site[WEB_KEY])
+        if not is_quiet(metrics):
+            return False
+        readings.append(metrics["heddle_manager_heap_bytes"])
+        return abs(readings[-1] - readings[-2]) <= STEADY_BYTES
+
+    wait_for(is_steady, "the manager to be quiet")
+    return int(readings[-1])
+
+
+def run_jobs(load: subprocess.Popen[bytes], count: int) -> tuple[int, int]:
+    """How many containers have run so far, and the live memory of the agents' process."""
+    load.stdin.write(f"{count}\n".encode())
+    assert select.select([load.stdout], [], [], 10 * PATIENCE_S)[0], "a round takes too long"
+    containers, heap_bytes = map(int, load.stdout.readline().split())
+    return containers, heap_bytes
 
 
 def run_master(site: Site, user: str) -> None:
@@ -114,23 +144,24 @@ def soak(manager: Manager, cleanup: ExitStack) -> dict[str, list[int]]:
     addresses = [site["heddle.manager.client-address"], site["heddle.manager.agent-address"]]
     load = cleanup.enter_context(
         subprocess.Popen(
-            [LOAD, *addresses], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+            [*EXACT_HEAP, LOAD, *addresses],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
         )
     )
     cleanup.callback(load.kill)
     wait_for(lambda: daemon.said().count("joined with") == 8, "the agents")
     samples: dict[str, list[int]] = {"manager": [], "store": [], "agents": []}
     for turn in range(ROUNDS):
-        load.stdin.write(f"{JOBS // ROUNDS}\n".encode())
-        assert select.select([load.stdout], [], [], 10 * PATIENCE_S)[0], "a round takes too long"
-        containers = int(load.stdout.readline())
+        run_jobs(load, JOBS // ROUNDS)
         for number in range(max(1, JOBS // ROUNDS // JOBS_PER_MASTER)):
             run_master(site, f"owner{turn}x{number}")
-        assert metrics_at(site[WEB_KEY])
-        samples["manager"].append(anonymous_bytes(daemon.process.pid))
+        samples["manager"].append(quiet_heap_bytes(site))
         samples["store"].append(store_bytes())
-        samples["agents"].append(anonymous_bytes(load.pid))
-        figures = ", ".join(f"{name} {sizes[-1] / MIB:.1f} MiB" for name, sizes in samples.items())
+        containers, agents_bytes = run_jobs(load, 0)
+        samples["agents"].append(agents_bytes)
+        figures = ", ".join(f"{name} {sizes[-1] / MIB:.2f} MiB" for name, sizes in samples.items())
         print(f"{(turn + 1) * (JOBS // ROUNDS)} jobs, {containers} containers: {figures}")
     assert containers >= CONTAINERS_PER_JOB * JOBS
     return samples

@@ -137,8 +137,7 @@ int run_command_line(const std::vector<Subcommand>& subcommands, const std::stri
   } catch (const UsageError& error) {
     print_notice(fmt::format("{}\nSee '{} --help'.", error.what(), command_line.typed_name()));
     return kExitUsage;
-  } catch (const OutputClosed& error) {
-    if (*error.what() != '\0') print_notice(error.what());
+  } catch (const ReaderGone&) {
     return kExitFailed;
   } catch (const kj::Exception& error) {
     print_notice(error.getDescription().cStr());

@@ -56,7 +56,7 @@ void write_fully(int descriptor, std::string_view bytes) {
       pollfd writable{.fd = descriptor, .events = POLLOUT};
       poll(&writable, 1, -1);
     } else if (errno == EPIPE) {
-      throw OutputClosed("");
+      throw ReaderGone();
     } else if (errno != EINTR) {
       throw OutputClosed(fmt::format("cannot write the output: {}", std::strerror(errno)));
     }

@@ -12,11 +12,16 @@ std::string printable(std::string_view text);
 // The same, but it keeps line breaks and tabs.
 std::string printable_lines(std::string_view text);
 
-// Our output cannot be written. what() is empty if its reader has merely gone, as `head` does, and
-// the program then ends without a message.
+// Our output cannot be written.
 class OutputClosed : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// Its reader has merely gone, as `head` does, so the program ends without a message.
+class ReaderGone : public OutputClosed {
+ public:
+  ReaderGone() : OutputClosed("the output's reader has gone") {}
 };
 
 // Writes all the bytes now, as they are. Throws OutputClosed.

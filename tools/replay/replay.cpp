@@ -161,7 +161,7 @@ class Replay {
     }
     if (ids.size() < trace_.applications.size())
       violations_.emplace_back("the manager gave no ids");
-    for (const auto& found : {cluster_.witness().violations(),
+    for (const auto& found : {cluster_.checker().violations(),
                               find_disagreements(cluster_, types_, ids), simulation_.crashes()}) {
       violations_.insert(violations_.end(), found.begin(), found.end());
     }

@@ -90,9 +90,9 @@ class FaultInjector final : public Actor {
     }
     if (!ends_the_manager(terms)) {
       deliver(fault);
-    } else if (!last_blow_) {
-      last_blow_ = {fault, context_.now() + kTimeToReply};
-      alarm_.set_for(last_blow_->until);
+    } else if (!fatal_fault_) {
+      fatal_fault_ = {fault, context_.now() + kTimeToReply};
+      alarm_.set_for(fatal_fault_->until);
     }
     return reply_with({newest_});
   }
@@ -136,10 +136,10 @@ class FaultInjector final : public Actor {
   // Delivers a delayed fatal fault once it is due, and drops expired faults from the list. Nothing
   // needs lifting, since each process expires its own faults.
   void follow_the_clock() {
-    if (last_blow_ && last_blow_->until <= context_.now()) {
-      deliver(std::exchange(last_blow_, std::nullopt)->fault);
+    if (fatal_fault_ && fatal_fault_->until <= context_.now()) {
+      deliver(std::exchange(fatal_fault_, std::nullopt)->fault);
     }
-    if (last_blow_) alarm_.set_for(last_blow_->until);
+    if (fatal_fault_) alarm_.set_for(fatal_fault_->until);
     std::erase_if(entries_, [this](const Entry& entry) {
       if (entry.until > context_.now()) {
         alarm_.set_for(entry.until);
@@ -208,7 +208,7 @@ class FaultInjector final : public Actor {
   Publisher publisher_{context_, alarm_};
   std::vector<Entry> entries_;
   Entry newest_;
-  std::optional<Entry> last_blow_;  // A fault that will end this process, delayed to its `until`.
+  std::optional<Entry> fatal_fault_;  // A fault that will end this process, delayed to its `until`.
   uint64_t last_id_ = 0;
   std::array<uint64_t, kFaultKinds> injected_{};
   bool changed_ = true;

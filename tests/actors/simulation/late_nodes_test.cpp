@@ -84,7 +84,7 @@ TEST_F(LateNode, ADeposedManagerGrantsNothing) {
   submit("", 20);
   cluster->fail_over({.lingers = 30s, .cut_from_store = 30s, .followers_lag = 20s});
   simulation.run_for(2min);
-  EXPECT_THAT(cluster->witness().violations(), IsEmpty());
+  EXPECT_THAT(cluster->checker().violations(), IsEmpty());
   EXPECT_EQ(starts, 20);
 }
 

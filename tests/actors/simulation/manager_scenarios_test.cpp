@@ -203,7 +203,7 @@ TEST_F(ManagerScenario, ALossIsCommittedBeforeTheReturnThatFollowsIt) {
   simulation.run_for(2min);
   EXPECT_EQ(starts, 12);
   EXPECT_EQ(running(), 8U);
-  EXPECT_THAT(cluster->witness().violations(), IsEmpty());
+  EXPECT_THAT(cluster->checker().violations(), IsEmpty());
 }
 
 TEST_F(ManagerScenario, AManagerThatWasPausedLosesNoNodeForIt) {

@@ -112,7 +112,7 @@ TEST_F(MasterTerms, ARuntimeThatNoNodeHasFailsTheApplication) {
   EXPECT_EQ(report().getSummary().getState(), wire::ApplicationState::FAILED);
   EXPECT_THAT(diagnostics(), HasSubstr("YARN_CONTAINER_RUNTIME_TYPE"));
   EXPECT_EQ(starts, 0);
-  EXPECT_THAT(cluster->witness().unsettled(), IsEmpty());
+  EXPECT_THAT(cluster->checker().unsettled(), IsEmpty());
   submit_with(with_runtime("default"));
   EXPECT_EQ(starts, 1);
 }

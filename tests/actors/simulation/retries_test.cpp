@@ -48,7 +48,7 @@ class BadNodes : public ManagerScenario {
   }
 
   wire::ApplicationReport::Reader outcome(ApplicationId id) {
-    simulation.run_until([&] { return !cluster->witness().is_live(id); }, 24h);
+    simulation.run_until([&] { return !cluster->checker().is_live(id); }, 24h);
     return status(id);
   }
 

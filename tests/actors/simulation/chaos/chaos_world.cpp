@@ -59,7 +59,7 @@ class ChaosWorld {
                             &ChaosWorld::check_an_empty_cluster}) {
       if (violations().empty()) (this->*step)();
     }
-    figures_.blows = chaos.counts();
+    figures_.faults = chaos.counts();
     return {violations(), figures_};
   }
 
@@ -71,7 +71,7 @@ class ChaosWorld {
   void count(WorldFigures::Happening what) { ++figures_.happenings.at(what); }
 
   Sentences violations() const {
-    Sentences all = cluster_.witness().violations();
+    Sentences all = cluster_.checker().violations();
     for (const Sentences* more : {&simulation_.crashes(), &found_}) {
       all.insert(all.end(), more->begin(), more->end());
     }
@@ -275,27 +275,27 @@ class ChaosWorld {
     await_nothing_from([this] {
       Sentences found = disagreements();
       for (const auto& [id, job] : jobs_) {
-        if (!found.empty() || job.has_master || !cluster_.witness().is_live(id)) continue;
+        if (!found.empty() || job.has_master || !cluster_.checker().is_live(id)) continue;
         const auto unserved =
             find_unserved_ask(cluster_, id, job.most_of(kMemoryName), job.most_of(kVcoresName));
         if (unserved) found.push_back(*unserved);
       }
       return found;
     });
-    if (!cluster_.witness().unsettled().empty()) count(WorldFigures::kLiveAtTheCheck);
+    if (!cluster_.checker().unsettled().empty()) count(WorldFigures::kLiveAtTheCheck);
   }
 
   void let_the_work_end() {
     for (auto& [id, job] : jobs_) {
-      if (job.holds && cluster_.witness().is_live(id)) kill(id, job);
+      if (job.holds && cluster_.checker().is_live(id)) kill(id, job);
     }
     last_change_ = simulation_.now();
     const Time deadline = simulation_.now() + 1h;
-    while (!cluster_.witness().unsettled().empty() &&
+    while (!cluster_.checker().unsettled().empty() &&
            simulation_.now() < std::min(last_change_ + kTimeToMend, deadline)) {
       simulation_.run_for(1s);
     }
-    for (const ApplicationId id : cluster_.witness().unsettled()) {
+    for (const ApplicationId id : cluster_.checker().unsettled()) {
       std::string text = fmt::format("{} was acknowledged, and never finished.", to_string(id));
       const Message why = cluster_.call_and_wait(
           "auditor", Message::make<wire::Request>([&](auto out) { to_wire(id, out.initWhy()); }));

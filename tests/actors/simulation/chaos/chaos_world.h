@@ -33,7 +33,7 @@ struct WorldFigures {
     kLiveAtTheCheck,
   };
 
-  Chaos::Counts blows{};
+  Chaos::Counts faults{};
   std::array<int64_t, kHappenings.size()> happenings{};
   uint64_t digest = 0;  // Of when each program started and ended.
 };

@@ -26,7 +26,7 @@ struct Tally {
   std::atomic<int> failures;
   std::atomic<uint64_t> digest;
   std::array<std::atomic<uint64_t>, kMostWorkers> seed_in_hand;
-  std::array<std::atomic<int64_t>, Chaos::kBlows.size()> blows;
+  std::array<std::atomic<int64_t>, Chaos::kFaultKinds.size()> faults;
   std::array<std::atomic<int64_t>, WorldFigures::kHappenings.size()> happenings;
 };
 
@@ -41,7 +41,7 @@ void work(const char* program, Tally& tally, size_t worker, uint64_t last) {
     tally.seed_in_hand.at(worker) = seed;
     const auto [violations, figures] = run_chaos_world(seed, Telling::nothing);
     tally.digest += figures.digest;
-    for (size_t i = 0; i < figures.blows.size(); ++i) tally.blows.at(i) += figures.blows.at(i);
+    for (size_t i = 0; i < figures.faults.size(); ++i) tally.faults.at(i) += figures.faults.at(i);
     for (size_t i = 0; i < figures.happenings.size(); ++i) {
       tally.happenings.at(i) += figures.happenings.at(i);
     }
@@ -82,7 +82,7 @@ int run_seeds(const char* program, uint64_t first, uint64_t last) {
     ++tally.failures;
     print_failure(program, tally.seed_in_hand.at(worker), {"its process crashed"});
   }
-  const bool met_all_faults = print_counts(Chaos::kBlows, tally.blows);
+  const bool met_all_faults = print_counts(Chaos::kFaultKinds, tally.faults);
   const bool met_all_else = print_counts(WorldFigures::kHappenings, tally.happenings);
   const uint64_t seeds = std::min(tally.next_seed.load(), last + 1) - first;
   fmt::print("{} of {} seeds failed. Digest {:016x}\n", tally.failures.load(), seeds,

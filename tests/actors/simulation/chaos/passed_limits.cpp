@@ -80,7 +80,7 @@ std::vector<ContainerRecord> find_unreported(SimulatedCluster& cluster, Schedule
   for (size_t node = 0; node < cluster.nodes().size(); ++node) {
     for (const auto& [id, record] : cluster.machine(node).records().containers) {
       if (record.running() && id.epoch() < cluster.environment()->epoch.number &&
-          !scheduler.find(id) && cluster.witness().is_live(record.application) &&
+          !scheduler.find(id) && cluster.checker().is_live(record.application) &&
           is_of_member(cluster, node, record)) {
         unreported.push_back(record);
       }

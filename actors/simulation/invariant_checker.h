@@ -19,7 +19,7 @@ inline bool decides_nothing(const Decisions& decisions) {
 // A passive observer of a simulated cluster. It records what clients are told, what reaches the
 // store, what crosses the links and what runs on the machines, and checks the invariants that must
 // hold at every moment. agreement.h checks those that must hold eventually.
-class Witness {
+class InvariantChecker {
  public:
   void saw_request(const Message& request);
   void saw_reply(const Message& request, const Message& reply);

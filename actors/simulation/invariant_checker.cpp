@@ -1,4 +1,4 @@
-#include "actors/simulation/witness.h"
+#include "actors/simulation/invariant_checker.h"
 
 #include <fmt/core.h>
 
@@ -14,7 +14,7 @@
 namespace heddle {
 namespace {
 
-constexpr size_t kMostWitnessed = 20;
+constexpr size_t kMostInvariantCheckered = 20;
 
 std::optional<wire::Submit::Reader> submit_in(const Message& request) {
   if (request.type() == kType<wire::MasterSubmission>) {
@@ -31,11 +31,11 @@ Message stored_as(std::span<const unsigned char> value) {
 
 }  // namespace
 
-void Witness::report(std::string violation) {
-  if (violations_.size() < kMostWitnessed) violations_.push_back(std::move(violation));
+void InvariantChecker::report(std::string violation) {
+  if (violations_.size() < kMostInvariantCheckered) violations_.push_back(std::move(violation));
 }
 
-void Witness::saw_request(const Message& request) {
+void InvariantChecker::saw_request(const Message& request) {
   const auto submit = submit_in(request);
   if (!submit) return;
   const auto [entry, added] = jobs_.try_emplace(from_wire(submit->getApplication()));
@@ -46,7 +46,7 @@ void Witness::saw_request(const Message& request) {
   entry->second.retries = submit->getJob().getRetries();
 }
 
-void Witness::saw_reply(const Message& request, const Message& reply) {
+void InvariantChecker::saw_reply(const Message& request, const Message& reply) {
   if (reply.type() != kType<wire::Reply> || !reply.as<wire::Reply>().isDone()) return;
   if (const auto submit = submit_in(request)) {
     const ApplicationId id = from_wire(submit->getApplication());
@@ -61,7 +61,7 @@ void Witness::saw_reply(const Message& request, const Message& reply) {
   }
 }
 
-void Witness::saw_commit(std::span<const StoreChange> changes) {
+void InvariantChecker::saw_commit(std::span<const StoreChange> changes) {
   for (const auto& [key, value] : changes) {
     if (value) {
       stored(key, *value);
@@ -73,7 +73,7 @@ void Witness::saw_commit(std::span<const StoreChange> changes) {
   }
 }
 
-void Witness::stored(std::string_view key, std::span<const unsigned char> value) {
+void InvariantChecker::stored(std::string_view key, std::span<const unsigned char> value) {
   if (key.starts_with(store_keys::kContainers)) {
     const Message message = stored_as<wire::TaskRunRecord>(value);
     const auto run = message.as<wire::TaskRunRecord>();
@@ -101,7 +101,7 @@ void Witness::stored(std::string_view key, std::span<const unsigned char> value)
   }
 }
 
-void Witness::stored_application(wire::ApplicationSummary::Reader summary, bool settled) {
+void InvariantChecker::stored_application(wire::ApplicationSummary::Reader summary, bool settled) {
   const ApplicationId id = from_wire(summary.getId());
   Job& job = jobs_[id];
   if (job.ended && !has_ended(summary)) {
@@ -121,14 +121,14 @@ void Witness::stored_application(wire::ApplicationSummary::Reader summary, bool 
   }
 }
 
-void Witness::stored_node(std::string_view name, uint64_t generation, bool lost) {
+void InvariantChecker::stored_node(std::string_view name, uint64_t generation, bool lost) {
   std::vector<uint64_t>& generations = generations_[std::string(name)];
   if (!lost) return generations.push_back(generation);
   lost_generations_.insert(generations.begin(), generations.end());
   generations.clear();
 }
 
-void Witness::saw_on_link(size_t node, uint64_t epoch, const Message& message) {
+void InvariantChecker::saw_on_link(size_t node, uint64_t epoch, const Message& message) {
   const auto note = [&](Orders& orders, uint64_t container) {
     (epoch < epochs_met_[node] ? orders.deposed : orders.rightful).insert({container});
   };
@@ -152,12 +152,12 @@ void Witness::saw_on_link(size_t node, uint64_t epoch, const Message& message) {
   }
 }
 
-void Witness::saw_pass(uint64_t epoch, const Decisions& decisions) {
+void InvariantChecker::saw_pass(uint64_t epoch, const Decisions& decisions) {
   if (epoch >= stored_epoch_ || decides_nothing(decisions)) return;
   report(fmt::format("the deposed manager of epoch {} granted or preempted", epoch));
 }
 
-void Witness::saw_program(std::string_view node, const ContainerRecord& record) {
+void InvariantChecker::saw_program(std::string_view node, const ContainerRecord& record) {
   const bool ordered_to_end = record.exit_status == exit_status::kPreempted ||
                               record.exit_status == exit_status::kKilledByManager ||
                               record.exit_status == exit_status::kAborted;
@@ -175,7 +175,7 @@ void Witness::saw_program(std::string_view node, const ContainerRecord& record) 
                    : task_ended(node, record, job);
 }
 
-void Witness::task_started(const ContainerRecord& record, Task& task) {
+void InvariantChecker::task_started(const ContainerRecord& record, Task& task) {
   if (!placed_.contains(record.id)) {
     report(fmt::format("{} started before its placement was stored", record.name()));
   }
@@ -192,7 +192,7 @@ void Witness::task_started(const ContainerRecord& record, Task& task) {
   task.may_run = false;
 }
 
-void Witness::task_ended(std::string_view node, const ContainerRecord& record, Job& job) {
+void InvariantChecker::task_ended(std::string_view node, const ContainerRecord& record, Job& job) {
   Task& task = job.tasks[record.task_index];
   const int32_t status = record.exit_status;
   task.succeeded = task.succeeded || status == 0;
@@ -210,7 +210,7 @@ void Witness::task_ended(std::string_view node, const ContainerRecord& record, J
   if (record.id == task.last_run) task.may_run = may_run;
 }
 
-std::vector<ApplicationId> Witness::unsettled() const {
+std::vector<ApplicationId> InvariantChecker::unsettled() const {
   std::vector<ApplicationId> ids;
   for (const auto& [id, job] : jobs_) {
     if (job.acknowledged && !job.settled) ids.push_back(id);
@@ -218,7 +218,7 @@ std::vector<ApplicationId> Witness::unsettled() const {
   return ids;
 }
 
-bool Witness::is_live(ApplicationId id) const {
+bool InvariantChecker::is_live(ApplicationId id) const {
   const auto job = jobs_.find(id);
   return job != jobs_.end() && job->second.stored && !job->second.ended;
 }
