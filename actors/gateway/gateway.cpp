@@ -194,7 +194,7 @@ class Gateway::Serving {
         tracker_(tracker_protocols(hadoop_calls_), {}, {}, hadoop::RpcPort::manager),
         hadoop_admin_(hadoop::admin_protocols(hadoop_calls_, bound.groups), {}, {},
                       hadoop::RpcPort::manager),
-        launcher_(host, door.environment()),
+        launcher_(host, door, door.environment().options.launch_expiry),
         readers_thread_(1, [this](kj::AsyncIoContext& io) { return accept_readers(io); }),
         threads_(bound.io_threads, [this](kj::AsyncIoContext& io) { return accept_all(io); }) {}
 

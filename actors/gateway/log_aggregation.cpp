@@ -52,11 +52,10 @@ bool aggregates_logs(const Properties& site) {
   return site.flag("yarn.log-aggregation-enable").value_or(false);
 }
 
-LogAggregation::LogAggregation(const Environment& environment, const LogReports& reports)
-    : reports_(reports),
-      manager_started_micros_(static_cast<int64_t>(environment.epoch.timestamp) * 1000) {
-  const auto settings = environment.settings();
-  const Properties& site = settings->configuration->site;
+LogAggregation::LogAggregation(const ClusterSettings& settings, const Epoch& epoch,
+                               const LogReports& reports)
+    : reports_(reports), manager_started_micros_(static_cast<int64_t>(epoch.timestamp) * 1000) {
+  const Properties& site = settings.configuration->site;
   enabled_ = aggregates_logs(site);
   timeout_ = site.duration("yarn.log-aggregation-status.time-out.ms", std::chrono::milliseconds(1))
                  .value_or(std::chrono::minutes(10));

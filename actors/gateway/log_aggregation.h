@@ -6,7 +6,8 @@
 #include <map>
 #include <mutex>
 
-#include "actors/manager/environment.h"
+#include "actors/manager/cluster_settings.h"
+#include "actors/manager/epoch.h"
 #include "messages/public/client.capnp.h"
 
 namespace heddle {
@@ -58,7 +59,7 @@ bool aggregates_logs(const Properties& site);
 // Combines the nodes' reports into an application's status, under the settings at its construction.
 class LogAggregation {
  public:
-  LogAggregation(const Environment& environment, const LogReports& reports);
+  LogAggregation(const ClusterSettings& settings, const Epoch& epoch, const LogReports& reports);
   LogStatus status_of(wire::ApplicationSummary::Reader application, int64_t now_micros) const;
 
  private:

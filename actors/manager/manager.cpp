@@ -102,6 +102,7 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
                                      {options.master_key_life, options.container_key_life,
                                       options.node_key_life, options.node_expiry},
                                      parts.secrets));
+  node_actor_ = node_actor(settings, keys(), epoch(), options, parts.resolver);
   // Nodes before applications, since an application treats a node with no actor as lost.
   for (const std::string& name : stored.nodes) node(name);
   for (const ApplicationSpec& application : stored.recovery.applications) {
@@ -148,7 +149,7 @@ void Manager::load_keys(StateBackend& backend, const SecretSource& secrets) {
 
 Address Manager::node(std::string_view name) {
   Address address(ActorKind::node, name);
-  host_.spawn(address, node_actor(environment_));
+  host_.spawn(address, node_actor_);
   return address;
 }
 

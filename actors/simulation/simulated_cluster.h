@@ -70,8 +70,9 @@ class SimulatedCluster {
   SimulatedMachine& machine(size_t node) { return *sites_[node].machine; }
   std::vector<StoredEntry> stored(std::string_view prefix) const { return store_.read(prefix); }
   const InvariantChecker& checker() const { return checker_; }
-  // These three are the leader's, and null while it is down. scheduler() is also null until the
+  // These four are the leader's, and null while it is down. scheduler() is also null until the
   // first pass.
+  Manager* manager() { return leader_ != nullptr ? leader_->manager.get() : nullptr; }
   Host* manager_host() { return leader_ != nullptr ? leader_->host.get() : nullptr; }
   const Environment* environment() const {
     return environment(leader_ != nullptr ? leader_->epoch : 0);

@@ -17,7 +17,7 @@ struct StockContainerId {
 
 struct StockContainer {
   id @0 :StockContainerId;
-  resources @1 :List(Values.Amount);
+  size @1 :List(Int64);  # By the position of each type.
   finished @2 :Bool;
   exitStatus @3 :Int32;
   diagnostics @4 :Text;
@@ -74,6 +74,7 @@ struct StockAnswer {
   stop @7 :List(StockContainerId);
   forget @8 :List(StockContainerId);
   endedApplications @9 :List(Values.ApplicationId);
+  heartbeatMicros @10 :Int64;  # How long it is to wait before its next heartbeat.
 }
 
 # Between that actor and the launcher of masters, which takes a Launch of one container.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 // YARN's codes for a container that did not end by itself.
 namespace heddle::exit_status {
@@ -16,3 +18,18 @@ inline constexpr int32_t kEvicted = -108;
 inline constexpr int32_t kExcessLogs = -109;
 
 }  // namespace heddle::exit_status
+
+namespace heddle {
+
+// How a container ended, or is to end.
+struct StopReason {
+  int32_t exit_status = 0;
+  std::string diagnostics;
+};
+
+inline StopReason lost_with(std::string_view node) {
+  return {exit_status::kAborted,
+          "Its node " + std::string(node) + " was lost, or left the cluster."};
+}
+
+}  // namespace heddle

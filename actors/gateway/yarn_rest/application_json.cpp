@@ -23,7 +23,7 @@ ApplicationJson::ApplicationJson(WebCalls& calls, std::set<std::string> unwanted
       queues_(queues),
       unwanted_(std::move(unwanted)),
       proxy_origin_(hadoop::proxy_origin(settings_->configuration->site)),
-      log_aggregation_(calls.environment(), calls.log_reports()),
+      log_aggregation_(*calls.settings(), calls.epoch(), calls.log_reports()),
       cluster_timestamp_(static_cast<int64_t>(calls.environment().epoch.timestamp)),
       now_micros_(to_micros(calls.host().now())) {}
 

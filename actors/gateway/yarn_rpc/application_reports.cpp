@@ -74,7 +74,7 @@ ApplicationReporter::ApplicationReporter(const ClientCall& client)
     : client_(client),
       settings_(client.manager.environment().settings()),
       proxy_origin_(proxy_origin(settings_->configuration->site)),
-      log_aggregation_(client.manager.environment(), client.manager.log_reports()),
+      log_aggregation_(*settings_, client.manager.epoch(), client.manager.log_reports()),
       now_micros_(absl::ToUnixMicros(absl::Now())) {}
 
 void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,

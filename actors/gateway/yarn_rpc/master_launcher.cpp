@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "actors/manager/node/stock_containers.h"
+#include "actors/manager/node/master_launches.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/rpc/rpc_client.h"
@@ -33,8 +33,8 @@ constexpr size_t kMostLaunchesWaiting = 10'000;
 constexpr Duration kLaunchAnswerWithin = std::chrono::seconds(30);
 constexpr size_t kMostLaunchFailureCharacters = 4096;
 
-hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start,
-                                              const Environment& environment) {
+hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start, const FrontDoor& manager,
+                                              Duration launch_expiry) {
   const auto launch = start.launch.as<wire::Launch>();
   const auto assignment = start.assignment();
   hadoop::pb::ContainerIdentifier out;
@@ -42,12 +42,11 @@ hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start,
                    assignment.getContainer(), *out.mutable_id());
   out.set_node(std::string(start.node.name()));
   out.set_user(launch.getUser());
-  hadoop::to_proto(assignment.getResources(), environment.settings()->plan().types,
+  hadoop::to_proto(assignment.getResources(), manager.settings().get()->plan().types,
                    *out.mutable_resource());
   // The same in each try, which is how a NodeManager knows a repeat.
-  out.set_expires_at(
-      hadoop::to_millis(assignment.getGrantedAt() + environment.options.launch_expiry.count()));
-  out.set_manager_id(static_cast<int64_t>(environment.epoch.timestamp));
+  out.set_expires_at(hadoop::to_millis(assignment.getGrantedAt() + launch_expiry.count()));
+  out.set_manager_id(static_cast<int64_t>(manager.epoch().timestamp));
   out.mutable_priority()->set_value(assignment.getPriority());
   out.set_granted_at(hadoop::to_millis(assignment.getGrantedAt()));
   if (launch.getLogAggregation().size() != 0) {
@@ -59,10 +58,11 @@ hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start,
   return out;
 }
 
-hadoop::RemoteCall start_call(const MasterStart& start, const Environment& environment) {
-  const auto published = environment.keys();
+hadoop::RemoteCall start_call(const MasterStart& start, const FrontDoor& manager,
+                              Duration launch_expiry) {
+  const auto published = manager.keys().get();
   const auto keys = published->as<wire::TokenKeys>();
-  const auto identifier = identifier_of(start, environment);
+  const auto identifier = identifier_of(start, manager, launch_expiry);
   const hadoop::KeyOfNode container_key(keys.getContainer().getCurrent(), start.node.name());
   const hadoop::KeyOfNode node_key(keys.getNode().getCurrent(), start.node.name());
   hadoop::pb::ContainerStarts request;
@@ -93,11 +93,11 @@ void check_started(const std::string& reply) {
 }
 
 // A node that is registering again has an old key, or no manager's identifier, for a moment.
-bool may_pass(const hadoop::RemoteError& error) {
+bool is_transient(const hadoop::RemoteError& error) {
   return error.java_class == hadoop::errors::kRetriable ||
          error.java_class == hadoop::errors::kInvalidToken ||
-         error.java_class.ends_with(".NMNotYetReadyException") ||
-         error.java_class.ends_with(".InvalidContainerException");
+         error.java_class == hadoop::errors::kNodeNotReady ||
+         error.java_class == hadoop::errors::kInvalidContainer;
 }
 
 Message launch_outcome(const MasterStart& start, const kj::Exception* failure) {
@@ -113,7 +113,7 @@ Message launch_outcome(const MasterStart& start, const kj::Exception* failure) {
               : fmt::format("The manager could not launch it on the NodeManager {}: {}",
                             start.node.name(), cause_of(*failure));
     outcome.setFailure(std::string(first_characters(text, kMostLaunchFailureCharacters)));
-    outcome.setRetriable(!error || may_pass(*error));
+    outcome.setRetriable(!error || is_transient(*error));
   });
 }
 
@@ -156,9 +156,10 @@ class MasterLauncher::Backlog {
   std::vector<kj::Own<kj::CrossThreadPromiseFulfiller<MasterStart>>> idle_;
 };
 
-MasterLauncher::MasterLauncher(Host& host, const Environment& environment)
+MasterLauncher::MasterLauncher(Host& host, const FrontDoor& manager, Duration launch_expiry)
     : host_(host),
-      environment_(environment),
+      manager_(manager),
+      launch_expiry_(launch_expiry),
       backlog_(std::make_shared<Backlog>()),
       thread_(1, [this](kj::AsyncIoContext& io) {
         auto workers = kj::heapArrayBuilder<kj::Promise<void>>(kLaunchesAtOnce);
@@ -177,7 +178,7 @@ kj::Promise<void> MasterLauncher::work(kj::AsyncIoProvider& io) {
   return backlog_->take().then([this, &io](const MasterStart& start) {
     return kj::evalNow([&] {
              return hadoop::call_remote(io, parse_endpoint(start.node.name(), 0).value(),
-                                        start_call(start, environment_));
+                                        start_call(start, manager_, launch_expiry_));
            })
         .then([](const std::string& reply) { check_started(reply); })
         .then([start] { return launch_outcome(start, nullptr); },

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "actors/manager/environment.h"
+#include "actors/manager/front_door.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/host.h"
 
@@ -12,7 +12,8 @@ namespace heddle {
 // port kMasterLauncher in a real cluster.
 class MasterLauncher {
  public:
-  MasterLauncher(Host& host, const Environment& environment);
+  // `launch_expiry` is how long after its grant a container's token is valid.
+  MasterLauncher(Host& host, const FrontDoor& manager, Duration launch_expiry);
   ~MasterLauncher();
 
  private:
@@ -21,7 +22,8 @@ class MasterLauncher {
   kj::Promise<void> work(kj::AsyncIoProvider& io);
 
   Host& host_;
-  const Environment& environment_;
+  const FrontDoor& manager_;
+  const Duration launch_expiry_;
   // Shared with the port, which may still be in a call when this is destroyed.
   std::shared_ptr<Backlog> backlog_;
   IoThreads thread_;

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
-#include "actors/manager/environment.h"
-#include "actors/manager/node/stock_version.h"
+#include "actors/gateway/log_aggregation.h"
+#include "actors/manager/wire_lists.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/sockets/endpoint.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/hadoop/release.h"
 #include "messages/hadoop/tracker.pb.h"
 #include "messages/internal/tracker.capnp.h"
 #include "messages/public/client.capnp.h"
@@ -55,8 +56,7 @@ void read_container(const Status& status, const ResourceTypes& types,
   to_wire(hadoop::from_proto(status.id().attempt().application()), id.initApplication());
   id.setAttempt(status.id().attempt().number());
   id.setNumber(status.id().id());
-  const NamedResources size = checked_amounts(status.resource(), types);
-  to_wire(size, out.initResources(size.size()));
+  out.setSize(dense_wire(types.dense_of_declared(checked_amounts(status.resource(), types))));
   if (status.state() != pb::CONTAINER_COMPLETE) return;
   out.setFinished(true);
   out.setExitStatus(status.exit_status());
@@ -125,7 +125,7 @@ template <class Request, class Containers>
 void take_log_reports(const ManagerCalls& calls, const std::string& node, const Request& request,
                       const Containers& containers) {
   if (request.log_reports().empty() && containers.empty()) return;
-  if (!aggregates_logs(calls.environment().settings()->configuration->site)) return;
+  if (!aggregates_logs(calls.settings()->configuration->site)) return;
   const auto take = [&](const pb::ApplicationId& named, LogStatus status) {
     calls.log_reports().take(hadoop::from_proto(named), node, status);
   };
@@ -152,7 +152,7 @@ void write_signing_key(wire::MasterKey::Reader key, pb::SigningKey& out) {
 
 // What a pb::NodeRegistered and a pb::NodeOrders have in common.
 template <class Response>
-Response response_to(wire::StockAnswer::Reader answer, const Environment& environment) {
+Response response_to(wire::StockAnswer::Reader answer, const ManagerCalls& calls) {
   using Action = wire::StockAnswer::Action;
   Response out;
   out.set_action(answer.getAction() == Action::NORMAL   ? pb::ACTION_NORMAL
@@ -165,23 +165,22 @@ Response response_to(wire::StockAnswer::Reader answer, const Environment& enviro
   if (answer.hasNodeKey()) write_signing_key(answer.getNodeKey(), *out.mutable_node_key());
   if (answer.getLabelsAccepted()) out.set_labels_accepted(true);
   if (answer.hasCapacity()) {
-    hadoop::to_proto(answer.getCapacity(), environment.settings()->plan().types,
-                     *out.mutable_capacity());
+    hadoop::to_proto(answer.getCapacity(), calls.settings()->plan().types, *out.mutable_capacity());
   }
   return out;
 }
 
-std::string registered_bytes(wire::StockAnswer::Reader answer, const Environment& environment) {
-  auto out = response_to<pb::NodeRegistered>(answer, environment);
-  out.set_manager_id(static_cast<int64_t>(environment.epoch.timestamp));
+std::string registered_bytes(wire::StockAnswer::Reader answer, const ManagerCalls& calls) {
+  auto out = response_to<pb::NodeRegistered>(answer, calls);
+  out.set_manager_id(static_cast<int64_t>(calls.epoch().timestamp));
   out.set_manager_version(std::string(kHadoopRelease));
   return out.SerializeAsString();
 }
 
-std::string orders_bytes(wire::StockAnswer::Reader answer, const Environment& environment) {
-  auto out = response_to<pb::NodeOrders>(answer, environment);
+std::string orders_bytes(wire::StockAnswer::Reader answer, const ManagerCalls& calls) {
+  auto out = response_to<pb::NodeOrders>(answer, calls);
   out.set_response_id(answer.getResponseId());
-  out.set_next_heartbeat_ms(hadoop::to_millis(environment.options.heartbeat.count()));
+  out.set_next_heartbeat_ms(hadoop::to_millis(answer.getHeartbeatMicros()));
   const auto write = [](wire::StockContainerId::Reader id, pb::ContainerId* to) {
     hadoop::to_proto(from_wire(id.getApplication()), id.getAttempt(), id.getNumber(), *to);
   };
@@ -196,16 +195,14 @@ std::string orders_bytes(wire::StockAnswer::Reader answer, const Environment& en
 }  // namespace
 
 hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
-  const Environment& environment = calls.environment();
   hadoop::Methods methods;
   methods["registerNodeManager"] = [&](const hadoop::Call& call) {
     const auto request = call.parse<pb::NodeRegistration>();
     const std::string node = checked_node_name(request.node());
     take_log_reports(calls, node, request, request.containers());
     return calls
-        .ask_node(call.timer, node, registration_of(request, environment.settings()->plan().types))
-        .then(
-            [&](const Message& reply) { return registered_bytes(answer_in(reply), environment); });
+        .ask_node(call.timer, node, registration_of(request, calls.settings()->plan().types))
+        .then([&](const Message& reply) { return registered_bytes(answer_in(reply), calls); });
   };
   methods["nodeHeartbeat"] = [&](const hadoop::Call& call) {
     google::protobuf::Arena arena;
@@ -213,9 +210,8 @@ hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
     call.parse(request);
     const std::string node = checked_node_name(request.status().node());
     take_log_reports(calls, node, request, request.status().containers());
-    return calls
-        .ask_node(call.timer, node, heartbeat_of(request, environment.settings()->plan().types))
-        .then([&](const Message& reply) { return orders_bytes(answer_in(reply), environment); });
+    return calls.ask_node(call.timer, node, heartbeat_of(request, calls.settings()->plan().types))
+        .then([&](const Message& reply) { return orders_bytes(answer_in(reply), calls); });
   };
   methods["unRegisterNodeManager"] = [&](const hadoop::Call& call) {
     return calls

@@ -1,6 +1,9 @@
 #include "actors/manager/node/agent_session.h"
 
+#include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/container_orders.h"
+#include "actors/manager/node/status_wire.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/tokens.h"
 #include "messages/internal/runtime.capnp.h"
@@ -23,24 +26,28 @@ void write_ring_of_node(wire::KeyRing::Reader ring, std::string_view node,
 
 }  // namespace
 
-AgentSession::AgentSession(Context& context, Alarm& alarm, const NodeSettings& settings)
+AgentSession::AgentSession(Context& context, Alarm& alarm, const NodeSettings& settings,
+                           const Epoch& epoch, const LiveKeys& keys, Duration heartbeat)
     : context_(context),
       alarm_(alarm),
       settings_(settings),
+      epoch_(epoch),
+      keys_(keys),
+      heartbeat_(heartbeat),
       link_(ActorKind::link, context.self().name()),
       welcome_(context, alarm, link_),
       last_heard_(context.now()) {
-  doubt();
+  resync();
 }
 
 bool AgentSession::receive(const Address& /*from*/, const Message& message) {
   switch (message.type()) {
     case kType<wire::LinkDown>:
       if (in_step_) context_.log(LogLevel::warning, "its link is down");
-      doubt();
+      resync();
       return true;
     case kType<wire::LinkUp>:
-      doubt();
+      resync();
       return true;
     case kType<wire::Register>:
       take_registration(message.as<wire::Register>());
@@ -62,23 +69,23 @@ bool AgentSession::receive(const Address& /*from*/, const Message& message) {
   }
 }
 
-void AgentSession::doubt() {
+void AgentSession::resync() {
   // With heartbeats off, as in a simulation, count the agent as heard from until now.
-  if (in_step_ && environment_.options.heartbeat == Duration::zero()) last_heard_ = context_.now();
+  if (in_step_ && heartbeat_ == Duration::zero()) last_heard_ = context_.now();
   in_step_ = false;
   nonce_ = context_.random() | 1;  // Never 0, which an agent sends to say that it has restarted.
   over_allocated_ = settings_.cluster().plan().over_allocation.enabled();
   welcome_.send(Message::make<wire::Welcome>([&](wire::Welcome::Builder welcome) {
-    welcome.setClusterId(environment_.epoch.cluster_id);
-    welcome.setEpoch(environment_.epoch.number);
+    welcome.setClusterId(epoch_.cluster_id);
+    welcome.setEpoch(epoch_.number);
     welcome.setNonce(nonce_);
-    welcome.setHeartbeatMicros(environment_.options.heartbeat.count());
+    welcome.setHeartbeatMicros(heartbeat_.count());
     welcome.setOverAllocated(over_allocated_);
   }));
 }
 
 void AgentSession::follow_settings() {
-  if (over_allocated_ != settings_.cluster().plan().over_allocation.enabled()) doubt();
+  if (over_allocated_ != settings_.cluster().plan().over_allocation.enabled()) resync();
   if (in_step_) dismiss_if_kept_out();
 }
 
@@ -97,28 +104,25 @@ void AgentSession::take_registration(wire::Register::Reader registration) {
                          .http_address = registration.getHttpAddress(),
                          .version = registration.getVersion()};
   take_health(registration.getHealth());
-  for (const auto id : registration.getApplications()) news().applications.push_back(from_wire(id));
+  ContainerUpdate& update = news().containers;
+  update.scope = ContainerUpdate::Scope::registration;
+  for (const auto id : registration.getApplications()) update.applications.push_back(from_wire(id));
   take_containers(registration);
 }
 
 void AgentSession::take_report(wire::Report::Reader report) {
   if (!in_step_ || report.getNonce() != nonce_ || report.getSequence() != sequence_ + 1) {
-    if (in_step_ || report.getNonce() == 0 || report.getNonce() == nonce_) doubt();
+    if (in_step_ || report.getNonce() == 0 || report.getNonce() == nonce_) resync();
     return;
   }
   ++sequence_;
   last_heard_ = context_.now();
   if (dismiss_if_kept_out()) return;
-  if (sequence_ % kReportsBetweenKeys == 0 || keys_sent_ != environment_.keys()) send_keys();
+  if (sequence_ % kReportsBetweenKeys == 0 || keys_sent_ != keys_.version()) send_keys();
   if (report.hasHealth()) take_health(report.getHealth());
   take_containers(report);
   for (const auto idle : report.getIdleApplications()) {
-    // An empty ContainerNews asks "have you ended?", and is answered only with a yes. An
-    // application that has no actor has ended too.
-    const ApplicationId id = from_wire(idle);
-    if (!context_.send(address_of(id), Message::make<wire::ContainerNews>())) {
-      send(application_ended(id));
-    }
+    if (!ask_whether_ended(context_, from_wire(idle))) end_application(from_wire(idle));
   }
 }
 
@@ -130,34 +134,48 @@ void AgentSession::take_health(wire::AgentHealth::Reader health) {
 
 template <class Reader>
 void AgentSession::take_containers(Reader report) {
-  NodeNews& out = news();
-  if (report.hasUsage()) out.usage = Message::copy_of(report.getUsage());
+  if (report.hasUsage()) {
+    const auto use = report.getUsage();
+    news().use = {use.getMemoryMb(), use.getMilliVcores(), use.getUnderPressure()};
+  }
+  ContainerUpdate& update = news().containers;
   for (const auto status : report.getContainers()) {
-    out.statuses.push_back(Message::copy_of(status));
-    // Only an application with a master keeps files on the node after its containers end.
-    const auto assignment = status.getAssignment();
-    if (assignment.getAttempt() != 0) {
-      out.applications.push_back(from_wire(assignment.getApplication()));
-    }
+    update.statuses.push_back(read_status(status, settings_.types(), specs_));
   }
   for (const auto usage : report.getContainerUsage()) {
-    out.container_usage.push_back(Message::copy_of(usage));
+    update.usage.push_back({{usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores()});
   }
 }
+
+void AgentSession::stop(const StopOrder& order) {
+  forward(Message::make<wire::Stop>([&](wire::Stop::Builder out) {
+    write_stop(order.id.application, order.id.container, order.reason, out);
+  }));
+}
+
+void AgentSession::forget(std::span<const FullContainerId> containers) {
+  forward(Message::make<wire::Forget>([&](wire::Forget::Builder out) {
+    auto ids = out.initContainers(containers.size());
+    for (unsigned i = 0; i < ids.size(); ++i) ids.set(i, containers[i].container.value);
+  }));
+}
+
+void AgentSession::end_application(ApplicationId id) { forward(application_ended(id)); }
 
 bool AgentSession::dismiss_if_kept_out() {
   const std::string* const reason = settings_.dismissal();
   if (reason == nullptr) return false;
-  send(Message::make<wire::Dismiss>([&](auto dismiss) { dismiss.setReason(*reason); }));
+  forward(Message::make<wire::Dismiss>([&](auto dismiss) { dismiss.setReason(*reason); }));
   return true;
 }
 
 void AgentSession::send_keys() {
-  keys_sent_ = environment_.keys();
-  if (!keys_sent_) return;
-  const auto keys = keys_sent_->as<wire::TokenKeys>();
-  send(Message::make<wire::NodeKeys>([&](wire::NodeKeys::Builder out) {
-    out.setManagerId(environment_.epoch.timestamp);
+  keys_sent_ = keys_.version();
+  const auto published = keys_.get();
+  if (!published) return;
+  const auto keys = published->as<wire::TokenKeys>();
+  forward(Message::make<wire::NodeKeys>([&](wire::NodeKeys::Builder out) {
+    out.setManagerId(epoch_.timestamp);
     write_ring_of_node(keys.getContainer(), context_.self().name(), out.initContainer());
     write_ring_of_node(keys.getNode(), context_.self().name(), out.initNode());
   }));
@@ -165,14 +183,13 @@ void AgentSession::send_keys() {
 
 void AgentSession::tick() {
   welcome_.tick();
-  const Duration heartbeat = environment_.options.heartbeat;
-  if (!in_step_ || heartbeat == Duration::zero()) return;
-  const Time silent_at = last_heard_ + duration_cast<Duration>(heartbeat * kMissedHeartbeats);
+  if (!in_step_ || heartbeat_ == Duration::zero()) return;
+  const Time silent_at = last_heard_ + silence_limit(heartbeat_);
   if (context_.now() < silent_at) return alarm_.set_for(silent_at);
   context_.log(LogLevel::warning, "missed three heartbeats, and takes no work until it reports");
   // If this tick is late because the manager was paused, don't count that toward the node's expiry.
   last_heard_ += context_.now() - silent_at;
-  doubt();
+  resync();
 }
 
 std::optional<Time> AgentSession::silent_since() const {

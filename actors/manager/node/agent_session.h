@@ -1,7 +1,11 @@
 #pragma once
 
+#include "actors/manager/epoch.h"
+#include "actors/manager/live_keys.h"
 #include "actors/manager/node/node_session.h"
+#include "actors/manager/node/node_settings.h"
 #include "actors/runtime/resender.h"
+#include "messages/link/agent.capnp.h"
 
 namespace heddle {
 
@@ -9,11 +13,18 @@ namespace heddle {
 // the reports, silence), the agent is asked to register again.
 class AgentSession final : public NodeSession {
  public:
-  AgentSession(Context& context, Alarm& alarm, const NodeSettings& settings);
+  AgentSession(Context& context, Alarm& alarm, const NodeSettings& settings, const Epoch& epoch,
+               const LiveKeys& keys, Duration heartbeat);
 
   bool receive(const Address& from, const Message& message) override;
-  void send(const Message& order) override { context_.send(link_, order); }
-  void doubt() override;
+
+  void launch(const Message& launch) override { forward(launch); }
+  void stop(const StopOrder& order) override;
+  void forget(std::span<const FullContainerId> containers) override;
+  void end_application(ApplicationId id) override;
+  void forward(const Message& order) override { context_.send(link_, order); }
+
+  void resync() override;
   void follow_settings() override;
   void tick() override;
 
@@ -34,7 +45,10 @@ class AgentSession final : public NodeSession {
   Context& context_;
   Alarm& alarm_;
   const NodeSettings& settings_;
-  const Environment& environment_ = settings_.environment();
+  const Epoch& epoch_;
+  const LiveKeys& keys_;
+  const Duration heartbeat_;
+  ContainerSpecs specs_;
   Address link_;
   Resender welcome_;
   uint64_t nonce_ = 0;
@@ -43,7 +57,7 @@ class AgentSession final : public NodeSession {
   bool over_allocated_ = false;
   Time last_heard_;
   NodeHealth own_health_;
-  std::shared_ptr<const Message> keys_sent_;
+  uint64_t keys_sent_ = 0;  // Their version.
 };
 
 }  // namespace heddle

@@ -4,27 +4,39 @@
 
 #include "actors/manager/calls.h"
 #include "actors/manager/node/agent_session.h"
-#include "actors/manager/node/node_applications.h"
 #include "actors/manager/node/node_locator.h"
+#include "actors/manager/node/node_membership.h"
 #include "actors/manager/node/node_relay.h"
 #include "actors/manager/node/node_reporter.h"
+#include "actors/manager/node/node_settings.h"
 #include "actors/manager/node/stock_session.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
+#include "messages/refusals.h"
 #include "policies/model/exit_status.h"
+#include "policies/node/container_table.h"
+#include "policies/node/membership.h"
+#include "policies/node/reconciler.h"
 
 namespace heddle {
 namespace {
 
-// How long a lost node stays in the reports.
-constexpr Duration kLostNodeMemory = std::chrono::hours(24);
-// How long past a drain's deadline its containers have to stop, before they count as lost.
-constexpr Duration kDrainGrace = std::chrono::seconds(10);
+// What the node actors of one manager share.
+struct NodeActorSetup {
+  LiveSettings settings;
+  LiveKeys keys;
+  Epoch epoch;
+  std::shared_ptr<HostResolver> resolver;
+  Duration heartbeat;
+  Duration node_expiry;
+  Duration launch_expiry;
+  Duration swap_patience;
+};
 
 class NodeActor final : public Actor {
  public:
-  NodeActor(Context& context, EnvironmentPtr environment)
-      : context_(context), environment_(std::move(environment)) {}
+  NodeActor(Context& context, std::shared_ptr<const NodeActorSetup> setup)
+      : context_(context), setup_(std::move(setup)) {}
 
   void start() override { membership_.load(); }
 
@@ -36,17 +48,16 @@ class NodeActor final : public Actor {
       // Forget is the commonest message, and changes nothing that is reported unless it ends a
       // drain, so it can skip advance().
       changed = changed || message.type() != kType<wire::Forget> || settings_.drain_deadline();
-      if (!changed && session_) relay_.send_forgettable();
     } else if (session_) {
       changed = from_node(from, message) || changed;
     } else {
       first_call_ = {from, message};
     }
-    if (changed && session_) advance();
+    if (session_) changed ? advance() : relay_.send_forgettable();
   }
 
  private:
-  using Parting = NodeMembership::Parting;
+  using Departure = NodeMembership::Departure;
 
   std::string_view name() const { return context_.self().name(); }
 
@@ -58,10 +69,14 @@ class NodeActor final : public Actor {
 
   void open_session(bool stock) {
     stock_session_ = stock;
+    reconciler_.set_kind(stock ? NodeKind::stock : NodeKind::agent);
     if (stock) {
-      session_ = std::make_unique<StockSession>(context_, alarm_, settings_, membership_);
+      session_ =
+          std::make_unique<StockSession>(context_, alarm_, settings_, record_, setup_->epoch,
+                                         setup_->keys, setup_->heartbeat, setup_->swap_patience);
     } else {
-      session_ = std::make_unique<AgentSession>(context_, alarm_, settings_);
+      session_ = std::make_unique<AgentSession>(context_, alarm_, settings_, setup_->epoch,
+                                                setup_->keys, setup_->heartbeat);
     }
   }
 
@@ -69,7 +84,7 @@ class NodeActor final : public Actor {
   // or the reverse, but only once the previous one has fallen silent.
   bool from_node(const Address& from, const Message& message) {
     const bool stock = from.kind() != ActorKind::link;
-    if (stock == stock_session_) return session_->receive(from, message);
+    if (stock == stock_session_) return pass_to_session(from, message);
     if (message.type() == kType<wire::LinkDown> || message.type() == kType<wire::LaunchOutcome>) {
       return false;
     }
@@ -82,8 +97,15 @@ class NodeActor final : public Actor {
       return false;
     }
     open_session(stock);
-    session_->receive(from, message);
+    pass_to_session(from, message);
     return true;
+  }
+
+  bool pass_to_session(const Address& from, const Message& message) {
+    const bool changed = session_->receive(from, message);
+    const bool containers_changed = take_news();
+    session_->reply();
+    return changed || containers_changed;
   }
 
   void from_manager(const Address& from, const Message& message) {
@@ -98,13 +120,14 @@ class NodeActor final : public Actor {
         return relay_.take_stop(from, message.as<wire::StopOrder>());
       case kType<wire::Forget>:
         for (const uint64_t id : message.as<wire::Forget>().getContainers()) {
-          containers_.committed({id});
+          containers_.commit({id});
         }
         return;
       case kType<wire::ApplicationEnded>:
-        return end_application(from_wire(message.as<wire::ApplicationEnded>().getApplication()));
+        return relay_.end_application(
+            from_wire(message.as<wire::ApplicationEnded>().getApplication()));
       case kType<wire::Shipment>:
-        if (session_) session_->send(message);
+        if (session_) session_->forward(message);
         return;
       case kType<wire::ReadLogs>:
         return relay_.read_logs(message);
@@ -136,8 +159,8 @@ class NodeActor final : public Actor {
   }
 
   void open_first_session() {
-    if (!membership_.loaded() || !(membership_.member() || locator_.lets_it_call())) return;
-    open_session(membership_.identity().stock);
+    if (!membership_.loaded() || !(record_.member() || locator_.may_register())) return;
+    open_session(record_.identity.stock);
     const auto call = std::exchange(first_call_, std::nullopt);
     // Replay the message that came before the session, unless it is an agent's: a new AgentSession
     // has just asked the agent to register again.
@@ -152,47 +175,40 @@ class NodeActor final : public Actor {
     if (heard.news || heard.answered) relay_.wake_applications();
   }
 
-  void end_application(ApplicationId id) {
-    applications_.remove(id);
-    // The node will list the application when it registers, and it is asked about then.
-    if (!session_) return;
-    session_->send(application_ended(id));
-  }
-
   void follow_membership(bool new_generation) {
-    if (new_generation) containers_ = {};
+    if (new_generation) reconciler_.begin_generation();
     settings_.derive();
     reporter_.owe_snapshot();
   }
 
-  void take_news(const NodeNews& news) {
-    if (news.registration) take_registration(*news.registration);
-    if (news.label) membership_.relabel(*news.label);
-    if (news.usage) reporter_.take_usage(news.usage);
-    relay_.take_statuses(news.statuses);
-    for (const Message& usage : news.container_usage) containers_.observed(usage);
-    for (const ApplicationId id : news.applications) applications_.add(id);
-    if (news.farewell && membership_.member()) {
-      leave("node_shut_down", "its NodeManager was shut down", Parting::shut_down);
+  // Acts on what the session and the reconciler have to say. True if a container has changed.
+  bool take_news() {
+    std::optional<NodeNews> news = session_->take_news();
+    if (news) {
+      if (news->registration) take_registration(std::move(*news->registration));
+      if (news->label) membership_.relabel(std::move(*news->label));
+      if (news->use) reporter_.take_use(*news->use);
+      relay_.take_update(std::move(news->containers));
     }
+    const bool changed = reconciler_.has_news();
+    if (news || changed) relay_.pass_on_news();
+    if (news && news->farewell && record_.member()) {
+      leave("node_shut_down", "its NodeManager was shut down", Departure::shut_down);
+    }
+    return changed;
   }
 
-  void take_registration(const NodeIdentity& identity) {
-    const uint64_t generation = membership_.generation();
-    if (settings_.drain_deadline() && !membership_.member()) {
-      membership_.stand_by(identity);
-    } else {
-      membership_.join(identity);
-      if (!std::exchange(greeted_, true) || generation != membership_.generation()) greet();
+  void take_registration(NodeIdentity identity) {
+    const uint64_t generation = record_.generation;
+    membership_.take_registration(std::move(identity), settings_.drain_deadline().has_value());
+    if (record_.member() && (!std::exchange(greeted_, true) || generation != record_.generation)) {
+      greet();
     }
-    containers_.forget_reports();
-    relay_.forget_strays();
-    applications_.start_over();
     reporter_.owe_snapshot();
   }
 
   void greet() {
-    const NamedResources& capacity = membership_.identity().capacity;
+    const NamedResources& capacity = record_.identity.capacity;
     context_.log(LogLevel::info, fmt::format("joined with {}", describe(capacity)));
     for (const auto& [type, amount] : capacity) {
       if (settings_.types().find(type)) continue;
@@ -202,17 +218,17 @@ class NodeActor final : public Actor {
   }
 
   void leave(const char* event, std::string_view why,
-             Parting parting = Parting::lost_or_dismissed) {
+             Departure departure = Departure::lost_or_dismissed) {
     record_event(context_, event, fmt::format("{} left the cluster: {}", name(), why));
-    membership_.leave(parting);
-    session_->doubt();
+    membership_.leave(departure);
+    session_->resync();
   }
 
   // Does whatever the last message has made due.
   void advance() {
-    // Loop, because news can cause orders, and a stock session answers some orders with more news.
-    while (const auto news = session_->take_news()) take_news(*news);
-    for (const ApplicationId id : applications_.ask_if_due()) end_application(id);
+    // An application's order to a stock node has news of its own.
+    take_news();
+    relay_.poll_idle_applications();
     relay_.send_forgettable();
     obey_administrators();
     follow_health();
@@ -236,9 +252,9 @@ class NodeActor final : public Actor {
   void obey_administrators() {
     const auto deadline = settings_.drain_deadline();
     const std::string* const dismissal = settings_.dismissal();
-    if (!membership_.member()) {
+    if (!record_.member()) {
       // A drained node is still connected and its drain was cancelled: have it register to rejoin.
-      if (!deadline && dismissal == nullptr && session_->in_step()) session_->doubt();
+      if (!deadline && dismissal == nullptr && session_->in_step()) session_->resync();
     } else if (dismissal != nullptr) {
       leave("node_dismissed", std::string(*dismissal));
     } else if (deadline && drain(*deadline)) {
@@ -248,53 +264,56 @@ class NodeActor final : public Actor {
 
   // Advances the drain. True once the node may leave the cluster.
   bool drain(Time deadline) {
-    const bool known = session_->in_step() && reporter_.closed_to_grants();
-    if (context_.now() < deadline) {
-      if (deadline != Time::max()) alarm_.set_for(deadline);
-      // A NodeManager serves shuffle data until its application ends.
-      const bool serves = stock_session_ && !applications_.empty();
-      return known && containers_.empty() && !serves && !session_->holds_foreign_work();
+    // A NodeManager serves shuffle data until its application ends.
+    const bool serves = stock_session_ && !reconciler_.applications().empty();
+    const DrainStep step =
+        drain_step({.closed = session_->in_step() && reporter_.closed_to_grants(),
+                    .needed = serves || session_->holds_foreign_work() ||
+                              containers_.any_of(&NodeContainer::in_ledger),
+                    .has_containers = containers_.any_of(&NodeContainer::launched)},
+                   deadline, context_.now());
+    if (step.look_again != Time::max()) alarm_.set_for(step.look_again);
+    if (step.stop_containers) {
+      relay_.stop_all(
+          {exit_status::kAborted, fmt::format("Stopped at the end of the drain of its node {}{}.",
+                                              name(), settings_.drain_credit())});
     }
-    if (context_.now() >= deadline + kDrainGrace) return true;
-    alarm_.set_for(deadline + kDrainGrace);
-    relay_.stop_all(
-        {exit_status::kAborted, fmt::format("Stopped at the end of the drain of its node {}{}.",
-                                            name(), settings_.drain_credit())});
-    return known && !containers_.any_launched();
+    return step.leave;
   }
 
   // Expires a silent node, and later erases its record. False once this actor should stop.
   bool watch_silence() {
     const auto silent_since = session_->silent_since();
     if (!silent_since) return true;
-    const Duration expiry = environment_->options.node_expiry;
-    const auto left_at = membership_.left_at();
-    const Time deadline = left_at ? *left_at + kLostNodeMemory : *silent_since + expiry;
+    const Duration expiry = setup_->node_expiry;
+    const Time deadline = silence_deadline(record_, *silent_since, expiry);
     if (context_.now() < deadline) {
       alarm_.set_for(deadline);
-    } else if (membership_.member()) {
+    } else if (record_.member()) {
       leave("node_lost", fmt::format("it was silent for {:g} s", to_seconds(expiry)));
-    } else if (membership_.known() && membership_.stored()) {
+    } else if (record_.known && membership_.stored()) {
       membership_.erase();
-      session_->doubt();
+      session_->resync();
     }
-    return membership_.known() || !membership_.stored() || !reporter_.withdrawn() ||
+    return record_.known || !membership_.stored() || !reporter_.withdrawn() ||
            context_.now() < deadline;
   }
 
   Context& context_;
-  EnvironmentPtr environment_;
+  const std::shared_ptr<const NodeActorSetup> setup_;
   Alarm alarm_{context_};
   NodeMembership membership_{context_, alarm_,
                              [this](bool new_generation) { follow_membership(new_generation); }};
-  NodeSettings settings_{*environment_, name(), membership_};
-  NodeLocator locator_{context_, alarm_, settings_, membership_};
-  NodeContainers containers_;
-  NodeApplications applications_{context_, alarm_, containers_};
+  const Membership& record_ = membership_.record();
+  NodeSettings settings_{setup_->settings, setup_->resolver != nullptr, name(), membership_};
+  NodeLocator locator_{context_, alarm_, setup_->resolver.get(), settings_, membership_};
+  NodeContainerTable containers_;
+  Reconciler reconciler_{std::string(name()), setup_->epoch.number, setup_->launch_expiry, record_,
+                         containers_};
   // Null until the record is loaded and any lookup needed to admit the node is done.
   std::unique_ptr<NodeSession> session_;
   bool stock_session_ = false;
-  NodeRelay relay_{context_, alarm_, settings_, membership_, containers_, session_};
+  NodeRelay relay_{context_, alarm_, settings_, membership_, containers_, reconciler_, session_};
   NodeReporter reporter_{context_, alarm_, settings_, membership_, containers_};
   std::optional<std::pair<Address, Message>> first_call_;
   bool greeted_ = false;
@@ -303,8 +322,19 @@ class NodeActor final : public Actor {
 
 }  // namespace
 
-ActorFactory node_actor(EnvironmentPtr environment) {
-  return [=](Context& context) { return std::make_unique<NodeActor>(context, environment); };
+ActorFactory node_actor(LiveSettings settings, LiveKeys keys, Epoch epoch,
+                        const ManagerOptions& options, std::shared_ptr<HostResolver> resolver) {
+  const auto setup = std::make_shared<const NodeActorSetup>(
+      NodeActorSetup{.settings = std::move(settings),
+                     .keys = std::move(keys),
+                     .epoch = std::move(epoch),
+                     .resolver = std::move(resolver),
+                     .heartbeat = options.heartbeat,
+                     .node_expiry = options.node_expiry,
+                     .launch_expiry = options.launch_expiry,
+                     // Longer than nodes are given to find a manager that has just started.
+                     .swap_patience = options.stock_recovery_wait * 3 / 2});
+  return [setup](Context& context) { return std::make_unique<NodeActor>(context, setup); };
 }
 
 }  // namespace heddle

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
-#include "actors/manager/host_resolver.h"
 
 namespace heddle {
 namespace {
@@ -19,7 +19,7 @@ constexpr Duration kLongestWaitToJoin = std::chrono::seconds(5);
 }  // namespace
 
 bool NodeLocator::advance() {
-  if (!settings_.environment().resolver || !membership_.loaded()) return false;
+  if (resolver_ == nullptr || !membership_.loaded()) return false;
   const NodeRules& rules = settings_.rules();
   if (std::exchange(revision_, rules.revision()) != rules.revision()) {
     script_is_due_ = true;
@@ -41,12 +41,11 @@ bool NodeLocator::advance() {
 }
 
 void NodeLocator::begin_lookup(const std::optional<TopologyScript>& script) {
-  HostResolver& resolver = *settings_.environment().resolver;
   const std::string_view node = context_.self().name();
   const HostAddresses& last_known = membership_.location().addresses;
-  if (!last_known.empty()) resolver.post_addresses(node, last_known);
+  if (!last_known.empty()) resolver_->post_addresses(node, last_known);
   if (!script) begun_at_ = context_.now();
-  lookup_ = resolver.look_up(host_of(node), last_known, script);
+  lookup_ = resolver_->look_up(host_of(node), last_known, script);
 }
 
 void NodeLocator::take_answer(const HostLookup& answer) {
@@ -55,7 +54,7 @@ void NodeLocator::take_answer(const HostLookup& answer) {
   if (!answer.script_answer.rack.empty()) location.script_rack = answer.script_answer.rack;
   if (!settings_.rules().script()) location.script_rack.clear();
   if (answer.script) script_is_due_ = answer.script_answer.rack.empty();
-  settings_.environment().resolver->post_addresses(context_.self().name(), answer.addresses);
+  resolver_->post_addresses(context_.self().name(), answer.addresses);
   settings_.located();
   membership_.locate(std::move(location));
 
@@ -81,7 +80,7 @@ void NodeLocator::report(std::string& last_failure, const std::string& failure,
   record_event(context_, "node_lookup_failed", sentence, LogLevel::warning);
 }
 
-bool NodeLocator::lets_it_call() const {
+bool NodeLocator::may_register() const {
   if (!lookup_) return true;
   const NodeRules& rules = settings_.rules();
   const std::string_view node = context_.self().name();
@@ -96,9 +95,7 @@ bool NodeLocator::lets_it_call() const {
 }
 
 void NodeLocator::withdraw() {
-  if (const auto& resolver = settings_.environment().resolver) {
-    resolver->post_addresses(context_.self().name(), std::nullopt);
-  }
+  if (resolver_ != nullptr) resolver_->post_addresses(context_.self().name(), std::nullopt);
 }
 
 }  // namespace heddle

@@ -1,24 +1,35 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "actors/manager/host_resolver.h"
+#include "actors/manager/node/node_membership.h"
 #include "actors/manager/node/node_settings.h"
+#include "actors/runtime/alarm.h"
 
 namespace heddle {
-
-struct HostLookup;
 
 // Keeps a node's addresses, and its rack from the topology script, up to date. It looks them up
 // when the actor starts, at each reload of the host lists, and once a minute if the files use
 // addresses. A failed lookup keeps the last result.
 class NodeLocator {
  public:
-  NodeLocator(Context& context, Alarm& alarm, NodeSettings& settings, NodeMembership& membership)
-      : context_(context), alarm_(alarm), settings_(settings), membership_(membership) {}
+  // With a null `resolver`, it looks nothing up.
+  NodeLocator(Context& context, Alarm& alarm, HostResolver* resolver, NodeSettings& settings,
+              NodeMembership& membership)
+      : context_(context),
+        alarm_(alarm),
+        resolver_(resolver),
+        settings_(settings),
+        membership_(membership) {}
 
   // Call once the record is loaded, on every tick, and when the settings have changed. True if an
   // answer has come.
   bool advance();
   // Whether the lookup has got far enough to handle a non-member's registration.
-  bool lets_it_call() const;
+  bool may_register() const;
   // Removes the node's posted addresses. Call when its actor stops.
   void withdraw();
 
@@ -29,6 +40,7 @@ class NodeLocator {
 
   Context& context_;
   Alarm& alarm_;
+  HostResolver* const resolver_;
   NodeSettings& settings_;
   NodeMembership& membership_;
   std::shared_ptr<const HostLookup> lookup_;

@@ -19,8 +19,8 @@ void NodeMembership::take(wire::StoreReply::Reader reply) {
   for (const auto entry : reply.getEntries()) {
     const Message message = record_in<wire::NodeRecord>(entry);
     const auto in = message.as<wire::NodeRecord>();
-    known_ = true;
-    record_ = {.identity = {in.getInstance(), from_wire(in.getCapacity()), in.getLabel(),
+    record_ = {.known = true,
+               .identity = {in.getInstance(), from_wire(in.getCapacity()), in.getLabel(),
                             in.getStock(), in.getHttpAddress(), in.getVersion()},
                .generation = in.getGeneration(),
                .shut_down = in.getShutDown()};
@@ -29,20 +29,15 @@ void NodeMembership::take(wire::StoreReply::Reader reply) {
   }
 }
 
-void NodeMembership::join(NodeIdentity identity) {
-  const bool same = member() && record_.identity.instance == identity.instance;
-  set({std::move(identity), same ? record_.generation : context_.random()});
-}
-
-void NodeMembership::stand_by(NodeIdentity identity) {
-  set({std::move(identity), known_ ? record_.generation : context_.random(),
-       record_.left_at.value_or(context_.now())});
+void NodeMembership::take_registration(NodeIdentity identity, bool drained) {
+  set(after_registration(record_, std::move(identity), drained, context_.now(),
+                         [this] { return context_.random(); }));
 }
 
 void NodeMembership::relabel(std::string label) {
-  Record next = record_;
+  Membership next = record_;
   next.identity.label = std::move(label);
-  if (known_) set(std::move(next));
+  if (record_.known) set(std::move(next));
 }
 
 void NodeMembership::locate(NodeLocation location) {
@@ -51,26 +46,28 @@ void NodeMembership::locate(NodeLocation location) {
   changed(false);
 }
 
-void NodeMembership::leave(Parting parting) {
-  set({record_.identity, context_.random(), context_.now(), parting == Parting::shut_down});
+void NodeMembership::leave(Departure departure) {
+  set({.known = true,
+       .identity = record_.identity,
+       .generation = context_.random(),
+       .left_at = context_.now(),
+       .shut_down = departure == Departure::shut_down});
 }
 
 void NodeMembership::erase() {
-  known_ = false;
   record_ = {};
   store_.send({.erases = {key()}});
 }
 
-void NodeMembership::set(Record next) {
-  if (known_ && record_ == next) return;
-  const bool new_generation = !known_ || record_.generation != next.generation;
-  known_ = true;
+void NodeMembership::set(Membership next) {
+  if (record_ == next) return;
+  const bool new_generation = !record_.known || record_.generation != next.generation;
   record_ = std::move(next);
   changed(new_generation);
 }
 
 void NodeMembership::changed(bool new_generation) {
-  if (known_) {
+  if (record_.known) {
     write_owed_ = writing_departure_;
     if (!write_owed_) write();
   }

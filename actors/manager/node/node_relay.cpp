@@ -1,49 +1,39 @@
 #include "actors/manager/node/node_relay.h"
 
-#include <absl/container/btree_map.h>
-#include <absl/container/inlined_vector.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/container_orders.h"
+#include "actors/manager/node/status_wire.h"
 #include "actors/manager/wire_lists.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/refusals.h"
 #include "policies/model/exit_status.h"
 
 namespace heddle {
 namespace {
 
 constexpr Duration kBetweenReminders = std::chrono::minutes(1);
-
-Message stop_message(wire::Assignment::Reader assignment, const StopReason& reason) {
-  return Message::make<wire::Stop>([&](auto stop) {
-    write_stop(from_wire(assignment.getApplication()), {assignment.getContainer()}, reason, stop);
-  });
-}
-
-Message news_of(std::span<const Message> statuses) {
-  return Message::make<wire::ContainerNews>([&](wire::ContainerNews::Builder out) {
-    fill_bodies<wire::ContainerStatus>(out.initContainers(statuses.size()), statuses);
-  });
-}
+constexpr Duration kBetweenIdlePolls = std::chrono::minutes(1);
 
 }  // namespace
 
 // Whether an order can go to the node now. If not, the application is told that the container is
 // lost, or gets a NodeReady later.
-bool NodeRelay::can_relay(const Address& application, uint64_t container, uint64_t generation) {
-  if (membership_.stored() && (!membership_.member() || generation != membership_.generation())) {
-    context_.send(application, Message::make<wire::ContainerNews>([&](auto news) {
-                    auto status = news.initContainers(1)[0];
-                    const StopReason reason = lost_with(context_.self().name());
-                    status.initAssignment().setContainer(container);
-                    status.setPhase(wire::ContainerStatus::Phase::FINISHED);
-                    status.setExitStatus(reason.exit_status);
-                    status.setDiagnostics(reason.diagnostics);
-                  }));
-    return false;
+bool NodeRelay::can_relay(const Address& application, ContainerId id, uint64_t generation) {
+  const OrderRoute route = route_order(membership_.record(), membership_.stored(),
+                                       session_ && session_->in_step(), generation);
+  if (route == OrderRoute::wait) kept_waiting_.insert(application);
+  if (route == OrderRoute::container_lost) {
+    const ContainerStatus lost{.container = {.id = id},
+                               .phase = ContainerStatus::Phase::finished,
+                               .outcome = lost_with(context_.self().name())};
+    tell(application, {&lost, 1});
   }
-  if (membership_.stored() && session_->in_step()) return true;
-  kept_waiting_.insert(application);
-  return false;
+  return route == OrderRoute::relay;
 }
 
 void NodeRelay::take_launch(const Address& application, const Message& message) {
@@ -51,22 +41,17 @@ void NodeRelay::take_launch(const Address& application, const Message& message) 
   std::vector<wire::Assignment::Reader> allowed;
   for (const auto assignment : launch.getContainers()) {
     const ContainerId id{assignment.getContainer()};
-    if (!can_relay(application, id.value, assignment.getNodeGeneration())) continue;
-    if (containers_.contains(id)) {
-      allowed.push_back(assignment);
-    } else if (id.epoch() < settings_.environment().epoch.number) {
-      // Granted in an earlier epoch but never launched, so the rebuilt ledger has no room for it.
-      session_->send(stop_message(
-          assignment, {exit_status::kAborted, "The manager restarted before it was launched."}));
-    } else {
-      // The launch arrived before this node's copy of the grant.
-      kept_waiting_.insert(application);
-    }
+    if (!can_relay(application, id, assignment.getNodeGeneration())) continue;
+    const Reconciler::Launch verdict = reconciler_.launch(
+        {from_wire(assignment.getApplication()), assignment.getAttempt(), id}, context_.now());
+    if (verdict == Reconciler::Launch::send) allowed.push_back(assignment);
+    if (verdict == Reconciler::Launch::wait_for_grant) kept_waiting_.insert(application);
+    send_stops();
   }
   if (allowed.empty()) return;
   // A master's launch has one container, so only a launch of tasks is ever split below.
-  if (allowed.size() == launch.getContainers().size()) return session_->send(message);
-  session_->send(Message::make<wire::Launch>([&](wire::Launch::Builder part) {
+  if (allowed.size() == launch.getContainers().size()) return session_->launch(message);
+  session_->launch(Message::make<wire::Launch>([&](wire::Launch::Builder part) {
     part.setUser(launch.getUser());
     part.setProgram(launch.getProgram());
     part.setShipsFiles(launch.getShipsFiles());
@@ -76,104 +61,112 @@ void NodeRelay::take_launch(const Address& application, const Message& message) 
 }
 
 void NodeRelay::take_stop(const Address& application, wire::StopOrder::Reader order) {
-  const ContainerId id{order.getStop().getContainer()};
-  if (!can_relay(application, id.value, order.getNodeGeneration())) return;
-  const Message status = containers_.status_of(id);
-  if (order.getUnlessLaunched() && status) {
-    context_.send(application, news_of({&status, 1}));
-  } else {
-    session_->send(Message::copy_of(order.getStop()));
+  const auto stop = order.getStop();
+  const ContainerId id{stop.getContainer()};
+  if (!can_relay(application, id, order.getNodeGeneration())) return;
+  const NodeContainer* const entry = containers_.find(id);
+  if (order.getUnlessLaunched() && entry != nullptr && entry->launched()) {
+    tell(application, {&entry->status, 1});
+    return;
   }
+  reconciler_.stop({{.application = from_wire(stop.getApplication()), .container = id},
+                    {stop.getExitStatus(), stop.getDiagnostics()}},
+                   context_.now());
+  send_stops();
+}
+
+void NodeRelay::stop_all(const StopReason& reason) {
+  reconciler_.stop_all(reason, context_.now());
+  send_stops();
+}
+
+void NodeRelay::send_stops() {
+  for (const StopOrder& order : reconciler_.take_stops()) session_->stop(order);
+}
+
+void NodeRelay::end_application(ApplicationId id) {
+  reconciler_.end_application(id);
+  // With no session, the node will list the application when it registers, and it is polled then.
+  if (session_) session_->end_application(id);
 }
 
 void NodeRelay::read_logs(const Message& message) {
   const Address client = client_at(message.as<wire::ReadLogs>().getCall());
   const std::string_view node = context_.self().name();
-  if (membership_.identity().stock) {
+  if (membership_.record().identity.stock) {
     context_.send(
         client, reply_refusal(fmt::format(
                     "the logs are on {}, a stock NodeManager; read them with `yarn logs`", node)));
   } else if (session_ && session_->in_step()) {
-    session_->send(message);
+    session_->forward(message);
   } else {
     const std::string why = fmt::format("the logs are on {}, which is not connected", node);
-    context_.send(client, !membership_.loaded() || membership_.member() ? reply_busy(why)
-                                                                        : reply_refusal(why));
+    const bool may_return = !membership_.loaded() || membership_.record().member();
+    context_.send(client, may_return ? reply_busy(why) : reply_refusal(why));
   }
 }
 
-void NodeRelay::take_statuses(const std::vector<Message>& statuses) {
-  absl::btree_map<ApplicationId, absl::InlinedVector<Message, 2>> by_application;
-  for (const Message& status : statuses) {
-    const auto assignment = status.as<wire::ContainerStatus>().getAssignment();
-    if (has_finished(status)) {
-      strays_.erase({assignment.getContainer()});
-    } else if (!membership_.member() ||
-               assignment.getNodeGeneration() != membership_.generation()) {
-      disown(assignment, lost_with(context_.self().name()));
-      continue;
-    }
-    containers_.reported(status, settings_.types());
-    if (!next_reminder_ && !has_finished(status) && may_be_unknown(status)) {
-      next_reminder_ = context_.now() + kBetweenReminders;
-      alarm_.set_for(*next_reminder_);
-    }
-    by_application[from_wire(assignment.getApplication())].push_back(status);
-  }
-  for (const auto& [application, own] : by_application) tell(application, own);
-  // Repeat the stops at each report until the strays finish, but only once the node's loss is
-  // committed. Otherwise this manager might crash or be deposed, and the next would not know why
-  // they were stopped.
-  if (membership_.stored()) {
-    for (const auto& [id, stop] : strays_) session_->send(stop);
-  }
+void NodeRelay::take_update(ContainerUpdate update) {
+  if (update.scope == ContainerUpdate::Scope::registration) next_poll_ = context_.now();
+  reconciler_.take(std::move(update), context_.now());
+}
+
+void NodeRelay::pass_on_news() {
+  // A stop can finish a stock node's container at once, which is more news.
+  do {
+    tell_applications(reconciler_.take_news());
+    // Strays are stopped only once the node's loss is committed. Otherwise this manager might crash
+    // or be deposed, and the next would not know why they were stopped.
+    if (membership_.stored()) reconciler_.repeat_stops(context_.now());
+    send_stops();
+  } while (reconciler_.has_news());
   if (!containers_.unpromoted().empty()) promotions_.start();
 }
 
-void NodeRelay::tell(ApplicationId application, std::span<const Message> statuses) {
-  if (context_.send(address_of(application), news_of(statuses))) return;
-  // No actor means that the application is settled: all others get one before any node connects.
-  for (const Message& status : statuses) {
-    const auto assignment = status.as<wire::ContainerStatus>().getAssignment();
-    if (has_finished(status)) {
-      containers_.committed({assignment.getContainer()});
-    } else {
-      disown(assignment, {exit_status::kAborted, "Its application has ended."});
+void NodeRelay::tell_applications(std::vector<ContainerStatus> news) {
+  const auto needs_reminder = [this](const ContainerStatus& status) {
+    return status.live() && reconciler_.may_be_unknown(status.container.id);
+  };
+  if (!next_reminder_ && std::ranges::any_of(news, needs_reminder)) {
+    next_reminder_ = context_.now() + kBetweenReminders;
+    alarm_.set_for(*next_reminder_);
+  }
+  const auto owner = [](const ContainerStatus& status) { return status.container.application; };
+  if (!std::ranges::is_sorted(news, {}, owner)) std::ranges::stable_sort(news, {}, owner);
+  for (std::span rest(news); !rest.empty();) {
+    const std::span own(std::ranges::equal_range(rest, owner(rest.front()), {}, owner));
+    rest = rest.subspan(own.size());
+    if (tell(address_of(owner(own.front())), own)) continue;
+    // No actor means that the application is settled: all others get one before any node connects.
+    for (const ContainerStatus& status : own) reconciler_.take_undelivered(status);
+  }
+}
+
+bool NodeRelay::tell(const Address& application, std::span<const ContainerStatus> statuses) {
+  const auto write = [this](const ContainerStatus& status, wire::ContainerStatus::Builder out) {
+    write_status(status, settings_.types(), out);
+  };
+  return context_.send(application, Message::make<wire::ContainerNews>([&](auto news) {
+                         fill_list(news.initContainers(statuses.size()), statuses, write);
+                       }));
+}
+
+void NodeRelay::poll_idle_applications() {
+  if (reconciler_.applications().empty()) return next_poll_.reset();
+  std::vector<ApplicationId> ended;
+  if (next_poll_ && *next_poll_ <= context_.now()) {
+    next_poll_.reset();
+    for (const ApplicationId id : reconciler_.idle_applications()) {
+      if (!ask_whether_ended(context_, id)) ended.push_back(id);
     }
   }
-}
-
-void NodeRelay::disown(wire::Assignment::Reader assignment, const StopReason& reason) {
-  strays_[{assignment.getContainer()}] = stop_message(assignment, reason);
-}
-
-// Whether the container's application may have no record of it, as this manager did not grant it.
-// If that application has ended, only this node's news gets the container stopped. The news may be
-// lost, or reach an actor that is stopping, so it is repeated.
-bool NodeRelay::may_be_unknown(const Message& status) const {
-  const ContainerId id{status.as<wire::ContainerStatus>().getAssignment().getContainer()};
-  return id.epoch() < settings_.environment().epoch.number || containers_.was_found(id);
-}
-
-void NodeRelay::remind_applications() {
-  next_reminder_.reset();
-  std::vector<Message> statuses = containers_.running();
-  std::erase_if(statuses, [this](const Message& status) { return !may_be_unknown(status); });
-  take_statuses(statuses);
-}
-
-void NodeRelay::stop_all(const StopReason& reason) {
-  for (const Message& status : containers_.running()) {
-    const auto assignment = status.as<wire::ContainerStatus>().getAssignment();
-    const ContainerId id{assignment.getContainer()};
-    if (strays_.contains(id)) continue;
-    disown(assignment, reason);
-    session_->send(strays_.at(id));
-  }
+  if (!next_poll_) next_poll_ = context_.now() + kBetweenIdlePolls;
+  alarm_.set_for(*next_poll_);
+  for (const ApplicationId id : ended) end_application(id);
 }
 
 void NodeRelay::wake_applications() {
-  if (membership_.member() && !session_->in_step()) return;
+  if (membership_.record().member() && !session_->in_step()) return;
   for (const Address& application : std::exchange(kept_waiting_, {})) {
     context_.send(application, Message::make<wire::NodeReady>());
   }
@@ -182,20 +175,23 @@ void NodeRelay::wake_applications() {
 void NodeRelay::promote() {
   const auto& ids = containers_.unpromoted();
   if (ids.empty()) return promotions_.stop();
-  session_->send(Message::make<wire::Promote>(
+  session_->forward(Message::make<wire::Promote>(
       [&](auto promote) { fill_ids(promote.initContainers(ids.size()), ids); }));
   promotions_.start();
 }
 
 void NodeRelay::send_forgettable() {
   const auto forgettable = containers_.take_forgettable();
-  if (!forgettable.empty()) session_->send(forget_message(forgettable));
+  if (!forgettable.empty()) session_->forget(forgettable);
 }
 
 void NodeRelay::tick() {
   if (promotions_.due()) promote();
   if (!next_reminder_) return;
-  *next_reminder_ <= context_.now() ? remind_applications() : alarm_.set_for(*next_reminder_);
+  if (context_.now() < *next_reminder_) return alarm_.set_for(*next_reminder_);
+  next_reminder_.reset();
+  reconciler_.repeat_unknown();
+  pass_on_news();
 }
 
 }  // namespace heddle

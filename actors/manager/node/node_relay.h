@@ -1,38 +1,48 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <optional>
 #include <set>
+#include <span>
 
-#include "actors/manager/container_orders.h"
-#include "actors/manager/node/node_containers.h"
+#include "actors/manager/node/node_membership.h"
 #include "actors/manager/node/node_session.h"
+#include "actors/manager/node/node_settings.h"
+#include "actors/runtime/resender.h"
+#include "messages/internal/manager.capnp.h"
+#include "policies/node/container_table.h"
+#include "policies/node/reconciler.h"
 
 namespace heddle {
 
-// Carries applications' orders to a node, and its containers' statuses back. It passes only
-// launches that have a grant, and stops the containers that nobody owns.
+// Carries applications' orders and the node's reports to the reconciler, and sends out what it
+// decides. All of a node's traffic with applications is here, with the timers that repeat it.
 class NodeRelay {
  public:
   NodeRelay(Context& context, Alarm& alarm, const NodeSettings& settings,
-            const NodeMembership& membership, NodeContainers& containers,
-            const std::unique_ptr<NodeSession>& session)
+            const NodeMembership& membership, NodeContainerTable& containers,
+            Reconciler& reconciler, const std::unique_ptr<NodeSession>& session)
       : context_(context),
         alarm_(alarm),
         settings_(settings),
         membership_(membership),
         containers_(containers),
+        reconciler_(reconciler),
         session_(session),
         promotions_(context, alarm) {}
 
   void take_launch(const Address& application, const Message& message);
   void take_stop(const Address& application, wire::StopOrder::Reader order);
+  void end_application(ApplicationId id);
   void read_logs(const Message& message);
-
-  void take_statuses(const std::vector<Message>& statuses);
-  // Call before the node reports its full list, which shows which strays remain.
-  void forget_strays() { strays_.clear(); }
   void stop_all(const StopReason& reason);
+
+  void take_update(ContainerUpdate update);
+  // Tells the applications the reconciler's news, and repeats to the node the stops that it owes.
+  void pass_on_news();
+  // An application announces its end, but that message may be lost. So those that keep files on the
+  // node, and run nothing there, are asked now and then.
+  void poll_idle_applications();
 
   // Tells the applications whose orders were put off to resend them. Call after an answer from the
   // scheduler, which may have brought the grants that they lacked.
@@ -42,21 +52,21 @@ class NodeRelay {
   void tick();
 
  private:
-  bool can_relay(const Address& application, uint64_t container, uint64_t generation);
-  void tell(ApplicationId application, std::span<const Message> statuses);
-  void disown(wire::Assignment::Reader assignment, const StopReason& reason);
-  bool may_be_unknown(const Message& status) const;
-  void remind_applications();
+  bool can_relay(const Address& application, ContainerId id, uint64_t generation);
+  bool tell(const Address& application, std::span<const ContainerStatus> statuses);
+  void tell_applications(std::vector<ContainerStatus> news);
+  void send_stops();
 
   Context& context_;
   Alarm& alarm_;
   const NodeSettings& settings_;
   const NodeMembership& membership_;
-  NodeContainers& containers_;
+  NodeContainerTable& containers_;
+  Reconciler& reconciler_;
   const std::unique_ptr<NodeSession>& session_;  // Null until the node's actor opens one.
   Backoff promotions_;
   std::optional<Time> next_reminder_;
-  std::map<ContainerId, Message> strays_;  // A Stop for each live container that has no owner.
+  std::optional<Time> next_poll_;
   std::set<Address> kept_waiting_;
 };
 

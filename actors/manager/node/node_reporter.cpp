@@ -1,17 +1,24 @@
 #include "actors/manager/node/node_reporter.h"
 
+#include <algorithm>
+
+#include "actors/manager/node/status_wire.h"
 #include "actors/manager/wire_lists.h"
+#include "actors/runtime/wire_values.h"
 
 namespace heddle {
 
 Speaker::Heard NodeReporter::take_answer(wire::NodeAnswer::Reader answer) {
   const Speaker::Heard heard = speaker_.hear(answer.getStamp());
   if (heard.news) {
-    for (const auto grant : answer.getGrants()) containers_.granted(grant);
-    for (const uint64_t id : answer.getPromotions()) containers_.promoted({id});
+    for (const auto grant : answer.getGrants()) {
+      containers_.grant({grant.getContainer()}, from_wire(grant.getSize()),
+                        from_wire(grant.getExecution()));
+    }
+    for (const uint64_t id : answer.getPromotions()) containers_.promote({id});
   }
   if (heard.answered) {
-    containers_.news_answered();
+    containers_.ledger_answered();
     acknowledged_ = told_;
   }
   return heard;
@@ -32,66 +39,82 @@ void NodeReporter::report(const NodeSession& session) {
   // stored containers with its list.
   if (session.in_step() && !std::exchange(reported_, true)) owe_snapshot();
   const NodeHealth health = session.health();
-  if (membership_.known() && membership_.stored() && speaker_.can_speak()) update_scheduler(health);
+  if (membership_.record().known && membership_.stored() && speaker_.can_speak())
+    update_scheduler(health);
   if (publisher_.idle()) publish(health);
 }
 
 // A silent node is not UNHEALTHY to masters, because MapReduce reruns all that such a node ran.
 wire::NodeState NodeReporter::state_for_masters(const NodeHealth& health) const {
   using State = wire::NodeState;
-  if (membership_.member()) {
+  if (membership_.record().member()) {
     if (settings_.drain_deadline()) return State::DECOMMISSIONING;
     return health.verdict == NodeHealth::Verdict::sick ? State::UNHEALTHY : State::RUNNING;
   }
   if (settings_.drain_deadline() || settings_.dismissal() != nullptr) return State::DECOMMISSIONED;
-  return membership_.shut_down() ? State::SHUTDOWN : State::LOST;
+  return membership_.record().shut_down ? State::SHUTDOWN : State::LOST;
 }
 
 // Lists show RUNNING or DECOMMISSIONING only once the scheduler has acknowledged it, so that a
 // client that sees the state can rely on its effect.
 wire::NodeState NodeReporter::state_for_lists(const NodeHealth& health) const {
   using State = wire::NodeState;
-  if (!membership_.member()) return state_for_masters(health);
+  if (!membership_.record().member()) return state_for_masters(health);
   if (acknowledged_.state == State::DECOMMISSIONING) return State::DECOMMISSIONING;
   if (!acknowledged_.reported || !acknowledged_.member) return State::NEW;
   return health.verdict == NodeHealth::Verdict::ready ? State::RUNNING : State::UNHEALTHY;
 }
 
 void NodeReporter::update_scheduler(const NodeHealth& health) {
-  const NodeIdentity& identity = membership_.identity();
-  const bool under_pressure = usage_ && usage_.as<wire::NodeUsage>().getUnderPressure();
-  Terms terms{
-      .member = membership_.member(),
+  const NodeIdentity& identity = membership_.record().identity;
+  NodeFacts facts{
+      .member = membership_.record().member(),
       .reported = reported_,
       .takes_work = health.verdict == NodeHealth::Verdict::ready && !settings_.drain_deadline(),
-      .takes_opportunistic = !identity.stock && !under_pressure,
+      .takes_opportunistic = !identity.stock && !use_.under_pressure,
       .state = state_for_masters(health),
       .capacity = settings_.capacity(),
       .rack = settings_.rack(),
       .label = settings_.label()};
   const bool snapshot = speaker_.owes_snapshot();
-  if (!snapshot && terms == told_ && !containers_.has_news()) return;
+  if (!snapshot && facts == told_ && !containers_.has_ledger_changes()) return;
   speaker_.speak<wire::NodeUpdate>([&](wire::NodeUpdate::Builder update) {
-    update.setGeneration(membership_.generation());
-    update.setMember(terms.member);
-    update.setReported(terms.reported);
-    update.setState(terms.state);
-    containers_.write_news(update, snapshot);
-    if (!snapshot && terms == told_) return;
-    update.setTakesWork(terms.takes_work);
-    update.setTakesOpportunistic(terms.takes_opportunistic);
-    update.setCapacity(dense_wire(terms.capacity));
-    update.setRack(terms.rack);
-    update.setLabel(terms.label);
+    update.setGeneration(membership_.record().generation);
+    update.setMember(facts.member);
+    update.setReported(facts.reported);
+    update.setState(facts.state);
+    write_containers(snapshot, update);
+    if (!snapshot && facts == told_) return;
+    update.setTakesWork(facts.takes_work);
+    update.setTakesOpportunistic(facts.takes_opportunistic);
+    update.setCapacity(dense_wire(facts.capacity));
+    update.setRack(facts.rack);
+    update.setLabel(facts.label);
     update.setStock(identity.stock);
     update.setHttpAddress(identity.http_address);
   });
-  if (terms != told_) compared_at_ = {};
-  told_ = std::move(terms);
+  if (facts != told_) compared_at_ = {};
+  told_ = std::move(facts);
+}
+
+void NodeReporter::write_containers(bool snapshot, wire::NodeUpdate::Builder update) {
+  if (snapshot) {
+    const std::vector<ContainerId> running = containers_.running();
+    fill_list(update.initRunning(running.size()), running, [this](ContainerId id, auto out) {
+      write_assignment(containers_.find(id)->status, settings_.types(), out);
+    });
+  }
+  const auto [released, usage] = containers_.take_ledger_changes(snapshot);
+  fill_ids(update.initReleased(released.size()), released);
+  fill_list(update.initUsage(usage.size()), usage, [](const ContainerUsage& each, auto out) {
+    out.setContainer(each.id.value);
+    out.setMemoryMb(each.memory_mb);
+    out.setMilliVcores(each.milli_vcores);
+  });
 }
 
 void NodeReporter::publish(const NodeHealth& health) {
-  if (!membership_.known()) {
+  if (!membership_.record().known) {
     if (std::exchange(gone_, true) && published_) return;
     published_ = Message::make<wire::NodeReport>();
     return publisher_.publish([](auto publication) { publication.setNodeGone(); });
@@ -124,20 +147,19 @@ void NodeReporter::write_report(const NodeHealth& health, wire::NodeReport::Buil
   to_wire(types.named(opportunistic.resources), out.initOpportunistic(types.size()));
   out.setGuaranteedContainers(guaranteed.containers);
   out.setOpportunisticContainers(opportunistic.containers);
-  out.setStock(membership_.identity().stock);
-  out.setHttpAddress(membership_.identity().http_address);
-  out.setVersion(membership_.identity().version);
-  if (!membership_.member()) {
+  out.setStock(membership_.record().identity.stock);
+  out.setHttpAddress(membership_.record().identity.http_address);
+  out.setVersion(membership_.record().identity.version);
+  if (!membership_.record().member()) {
     if (settings_.drain_deadline()) out.setHealthReport("Drained" + settings_.drain_credit() + ".");
     if (const std::string* const reason = settings_.dismissal()) out.setHealthReport(*reason);
-    return out.setHealthReportedAt(to_micros(membership_.left_at().value_or(Time{})));
+    return out.setHealthReportedAt(to_micros(membership_.record().left_at.value_or(Time{})));
   }
   const bool only_drains = settings_.drain_deadline() && health.report.empty();
   out.setHealthReport(only_drains ? "Draining" + settings_.drain_credit() + "." : health.report);
   out.setHealthReportedAt(to_micros(health.reported_at));
-  if (!usage_) return;
-  out.setMeasuredMemoryMb(usage_.as<wire::NodeUsage>().getMemoryMb());
-  out.setMeasuredMilliVcores(usage_.as<wire::NodeUsage>().getMilliVcores());
+  out.setMeasuredMemoryMb(use_.memory_mb);
+  out.setMeasuredMilliVcores(use_.milli_vcores);
 }
 
 }  // namespace heddle

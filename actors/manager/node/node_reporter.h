@@ -1,9 +1,15 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
+#include "actors/manager/addresses.h"
 #include "actors/manager/conversation.h"
-#include "actors/manager/node/node_containers.h"
+#include "actors/manager/node/node_membership.h"
 #include "actors/manager/node/node_session.h"
+#include "actors/manager/node/node_settings.h"
 #include "actors/manager/publisher.h"
+#include "policies/node/container_table.h"
 
 namespace heddle {
 
@@ -11,7 +17,7 @@ namespace heddle {
 class NodeReporter {
  public:
   NodeReporter(Context& context, Alarm& alarm, const NodeSettings& settings,
-               const NodeMembership& membership, NodeContainers& containers)
+               const NodeMembership& membership, NodeContainerTable& containers)
       : context_(context),
         alarm_(alarm),
         settings_(settings),
@@ -20,7 +26,7 @@ class NodeReporter {
         speaker_(context, alarm, kScheduler),
         publisher_(context, alarm) {}
 
-  void take_usage(Message usage) { usage_ = std::move(usage); }
+  void take_use(const MeasuredUse& use) { use_ = use; }
   void owe_snapshot() { speaker_.begin_generation(); }
   Speaker::Heard take_answer(wire::NodeAnswer::Reader answer);
   void take(wire::Published::Reader published) { publisher_.take(published); }
@@ -37,7 +43,7 @@ class NodeReporter {
 
  private:
   // All that a NodeUpdate says of the node itself.
-  struct Terms {
+  struct NodeFacts {
     bool member = false;
     bool reported = false;
     bool takes_work = false;
@@ -47,12 +53,13 @@ class NodeReporter {
     std::string rack;
     std::string label;
 
-    bool operator==(const Terms&) const = default;
+    bool operator==(const NodeFacts&) const = default;
   };
 
   wire::NodeState state_for_masters(const NodeHealth& health) const;
   wire::NodeState state_for_lists(const NodeHealth& health) const;
   void update_scheduler(const NodeHealth& health);
+  void write_containers(bool snapshot, wire::NodeUpdate::Builder update);
   void publish(const NodeHealth& health);
   void write_report(const NodeHealth& health, wire::NodeReport::Builder out) const;
 
@@ -60,16 +67,16 @@ class NodeReporter {
   Alarm& alarm_;
   const NodeSettings& settings_;
   const NodeMembership& membership_;
-  NodeContainers& containers_;
+  NodeContainerTable& containers_;
   Speaker speaker_;
   Publisher publisher_;
   bool reported_ = false;  // The node has reported its containers since this actor started.
-  Message usage_;
-  Terms told_;
-  Terms acknowledged_;
+  MeasuredUse use_;
+  NodeFacts told_;
+  NodeFacts acknowledged_;
   Message published_;
   wire::NodeState published_state_ = wire::NodeState::NEW;
-  // When the report was last rebuilt. Cleared to publish a change of terms at once.
+  // When the report was last rebuilt. Cleared to publish a change of those facts at once.
   Time compared_at_{};
   bool gone_ = false;  // The metrics actor has been told that there is no such node.
 };

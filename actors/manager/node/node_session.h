@@ -1,18 +1,32 @@
 #pragma once
 
-#include "actors/manager/node/node_settings.h"
-#include "messages/link/agent.capnp.h"
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "actors/runtime/address.h"
+#include "messages/message.h"
+#include "policies/node/container_status.h"
+#include "policies/node/membership.h"
 
 namespace heddle {
 
-// What a node has reported since the last take_news(), in one form for agents and stock nodes.
+// What all of a node's containers together really use.
+struct MeasuredUse {
+  int64_t memory_mb = 0;
+  int64_t milli_vcores = 0;
+  bool under_pressure = false;  // The node wants no more opportunistic containers for now.
+
+  bool operator==(const MeasuredUse&) const = default;
+};
+
+// What a node has said since the last take_news().
 struct NodeNews {
-  std::optional<NodeIdentity> registration;  // If present, the lists below are complete.
+  std::optional<NodeIdentity> registration;
   std::optional<std::string> label;
-  std::vector<Message> statuses;            // Of wire::ContainerStatus.
-  std::vector<ApplicationId> applications;  // Those that the node keeps files for.
-  Message usage;                            // A wire::NodeUsage.
-  std::vector<Message> container_usage;     // Of wire::ContainerUsage.
+  std::optional<MeasuredUse> use;
+  ContainerUpdate containers;
   bool farewell = false;
 };
 
@@ -27,17 +41,28 @@ struct NodeHealth {
   Time reported_at{};
 };
 
-// A node actor's end of the protocol with an agent, or with a stock NodeManager.
+// The manager's end of the protocol with an agent, or with a stock NodeManager. It turns the node's
+// messages into news, and orders into the node's messages. It never sees the table of containers.
 class NodeSession {
  public:
   virtual ~NodeSession() = default;
 
-  // Handles a message from the node, or from a port on its behalf. False if nothing changed.
+  // Handles a message from the node, or from a port on its behalf. False if nothing has changed,
+  // other than what the news says of containers.
   virtual bool receive(const Address& from, const Message& message) = 0;
-  // Takes one of the orders in agent.capnp.
-  virtual void send(const Message& order) = 0;
+  std::optional<NodeNews> take_news() { return std::exchange(news_, std::nullopt); }
+  // Call once the news has been acted on, so that a call's answer can carry the resulting orders.
+  virtual void reply() {}
+
+  virtual void launch(const Message& launch) = 0;
+  virtual void stop(const StopOrder& order) = 0;
+  virtual void forget(std::span<const FullContainerId> containers) = 0;
+  virtual void end_application(ApplicationId id) = 0;
+  // Passes on an order that only an agent takes: a wire::Promote, Shipment or ReadLogs.
+  virtual void forward(const Message& /*order*/) {}
+
   // Distrusts what is known of the node, and makes it register again.
-  virtual void doubt() = 0;
+  virtual void resync() = 0;
   virtual void follow_settings() = 0;
   virtual void tick() = 0;
 
@@ -49,15 +74,8 @@ class NodeSession {
   // Whether the node still has containers or files from YARN's manager.
   virtual bool holds_foreign_work() const { return false; }
 
-  std::optional<NodeNews> take_news() { return std::exchange(news_, std::nullopt); }
-
  protected:
-  // Three, plus a margin so that the third heartbeat is not judged at the very moment that it is
-  // due.
-  static constexpr double kMissedHeartbeats = 3.5;
-
   NodeNews& news() { return news_ ? *news_ : news_.emplace(); }
-  bool has_news() const { return news_.has_value(); }
 
  private:
   std::optional<NodeNews> news_;

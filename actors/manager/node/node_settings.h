@@ -1,6 +1,10 @@
 #pragma once
 
-#include "actors/manager/environment.h"
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "actors/manager/cluster_settings.h"
 #include "actors/manager/node/node_membership.h"
 
 namespace heddle {
@@ -8,7 +12,8 @@ namespace heddle {
 // What the cluster's settings mean for one node, worked out once for each change.
 class NodeSettings {
  public:
-  NodeSettings(const Environment& environment, std::string_view node,
+  // Without `resolves_hosts`, a node has no addresses, and so always counts as located.
+  NodeSettings(const LiveSettings& live, bool resolves_hosts, std::string_view node,
                const NodeMembership& membership);
 
   // Picks up the cluster's newest settings. True if they have changed.
@@ -17,11 +22,8 @@ class NodeSettings {
   void derive();
   // Call once the node's host has been looked up under the current host lists.
   void located() { located_revision_ = rules().revision(); }
-  bool is_located() const {
-    return located_revision_ == rules().revision() || !environment_.resolver;
-  }
+  bool is_located() const { return located_revision_ == rules().revision() || !resolves_hosts_; }
 
-  const Environment& environment() const { return environment_; }
   const ClusterSettings& cluster() const { return *cluster_; }
   const NodeRules& rules() const { return cluster_->configuration->nodes; }
   const ResourceTypes& types() const { return cluster_->plan().types; }
@@ -40,7 +42,8 @@ class NodeSettings {
   const std::string* dismissal() const;
 
  private:
-  const Environment& environment_;
+  const LiveSettings& live_;
+  const bool resolves_hosts_;
   const std::string node_;
   const NodeMembership& membership_;
   uint64_t version_ = 0;

@@ -2,10 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
-#include "actors/manager/node/stock_version.h"
+#include "actors/manager/node/status_wire.h"
+#include "actors/manager/node/swap_actor.h"
 #include "actors/manager/wire_lists.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/hadoop/release.h"
 #include "messages/hadoop/tokens.h"
+#include "policies/node/stock_version.h"
 
 namespace heddle {
 namespace {
@@ -15,15 +20,8 @@ using StockAction = wire::StockAnswer::Action;
 // Usage changes with every heartbeat and each change costs a publication, so it is only sampled.
 constexpr Duration kBetweenUsages = std::chrono::seconds(5);
 
-Message bare_answer(StockAction action, const std::string& why) {
-  return Message::make<wire::StockAnswer>([&](wire::StockAnswer::Builder answer) {
-    answer.setAction(action);
-    answer.setDiagnostics(why);
-  });
-}
-
-hadoop::KeyOfNode own_key(wire::MasterKey::Reader clusters, const Context& node) {
-  return {clusters, node.self().name()};
+hadoop::KeyOfNode own_key(wire::MasterKey::Reader cluster_key, const Context& node) {
+  return {cluster_key, node.self().name()};
 }
 
 // The key to send to a NodeManager that holds key `held`, if any. It accepts the last two keys that
@@ -47,7 +45,12 @@ void judge_labels(Reader call, wire::StockAnswer::Builder answer) {
   if (call.getLabels().size() > 1) answer.setDiagnostics("A node can have one label only.");
 }
 
-void write_stock_id(const StockId& id, wire::StockContainerId::Builder out) {
+FullContainerId id_of(wire::StockContainer::Reader container) {
+  const auto id = container.getId();
+  return {from_wire(id.getApplication()), id.getAttempt(), {id.getNumber()}};
+}
+
+void write_stock_id(const FullContainerId& id, wire::StockContainerId::Builder out) {
   to_wire(id.application, out.initApplication());
   out.setAttempt(id.attempt);
   out.setNumber(id.container.value);
@@ -56,8 +59,19 @@ void write_stock_id(const StockId& id, wire::StockContainerId::Builder out) {
 }  // namespace
 
 StockSession::StockSession(Context& context, Alarm& alarm, const NodeSettings& settings,
-                           const NodeMembership& membership)
-    : context_(context), alarm_(alarm), settings_(settings), membership_(membership) {}
+                           const Membership& membership, const Epoch& epoch, const LiveKeys& keys,
+                           Duration heartbeat, Duration swap_patience)
+    : context_(context),
+      alarm_(alarm),
+      settings_(settings),
+      membership_(membership),
+      epoch_(epoch),
+      keys_(keys),
+      heartbeat_(heartbeat),
+      swap_patience_(swap_patience),
+      foreign_(std::string(context.self().name()), std::string(host_of(context.self().name()))) {
+  follow_settings();
+}
 
 bool StockSession::is_for_it(const Message& message) {
   const uint64_t type = message.type();
@@ -68,61 +82,70 @@ bool StockSession::is_for_it(const Message& message) {
 bool StockSession::receive(const Address& from, const Message& message) {
   const Stage stage = stage_;
   if (message.type() == kType<wire::LaunchOutcome>) {
-    containers_.take_outcome(message.as<wire::LaunchOutcome>());
+    launches_.take_outcome(message.as<wire::LaunchOutcome>());
   } else if (message.type() == kType<wire::StockFarewell>) {
-    news().farewell = true;
-    doubt();
-    silent_ = true;
+    news().farewell = changed_ = silent_ = true;
+    resync();
     context_.send(from, bare_answer(StockAction::NORMAL, ""));
   } else if (const std::string* const dismissal = settings_.dismissal()) {
     context_.send(from, bare_answer(StockAction::SHUT_DOWN, *dismissal));
   } else if (message.type() == kType<wire::StockHeartbeat>) {
-    context_.send(from, answer_heartbeat(message.as<wire::StockHeartbeat>()));
+    take_heartbeat(from, message);
   } else {
     context_.send(from, answer_registration(message.as<wire::StockRegistration>()));
   }
-  pass_on_statuses();
-  return std::exchange(changed_, false) || has_news() || stage != stage_;
+  return std::exchange(changed_, false) || stage != stage_;
 }
 
-// A NodeManager sends no instance id, so infer one: if it registers unasked, with no containers or
-// applications, it has restarted without recovery and is a new instance.
-uint64_t StockSession::instance_of(wire::StockRegistration::Reader registration) {
-  const bool asked = stage_ == Stage::resyncing || stage_ == Stage::registered;
-  const bool bare =
-      registration.getContainers().size() == 0 && registration.getApplications().size() == 0;
-  const NodeIdentity& known = membership_.identity();
-  return known.stock && (asked || !bare) ? known.instance : context_.random();
+Message StockSession::bare_answer(StockAction action, const std::string& why) const {
+  return Message::make<wire::StockAnswer>([&](wire::StockAnswer::Builder answer) {
+    answer.setAction(action);
+    answer.setDiagnostics(why);
+    answer.setHeartbeatMicros(heartbeat_.count());
+  });
 }
 
 Message StockSession::answer_registration(wire::StockRegistration::Reader registration) {
-  if (const auto refusal = version_refusal(view(registration.getVersion()),
-                                           settings_.cluster().configuration->site)) {
+  const std::string minimum =
+      settings_.cluster()
+          .configuration->site.text("yarn.resourcemanager.nodemanager.minimum.version")
+          .value_or("NONE");
+  if (const auto refusal =
+          version_refusal(view(registration.getVersion()), minimum, kHadoopRelease)) {
     context_.log(LogLevel::warning, *refusal);
     return bare_answer(StockAction::SHUT_DOWN, *refusal);
   }
+  const bool same_instance = is_same_stock_instance(
+      membership_, stage_ == Stage::resyncing || stage_ == Stage::registered,
+      registration.getContainers().size() + registration.getApplications().size() != 0);
   declared_capacity_ = told_capacity_ = from_wire(registration.getCapacity());
-  news().registration = {.instance = instance_of(registration),
-                         .capacity = declared_capacity_,
-                         .label = provided_label(registration).value_or(""),
-                         .stock = true,
-                         .http_address = registration.getHttpAddress(),
-                         .version = registration.getVersion()};
+  news().registration = {
+      .instance = same_instance ? membership_.identity.instance : context_.random(),
+      .capacity = declared_capacity_,
+      .label = provided_label(registration).value_or(""),
+      .stock = true,
+      .http_address = registration.getHttpAddress(),
+      .version = registration.getVersion()};
   stage_ = Stage::registered;
+  changed_ = true;
   response_id_ = 0;
   last_answer_ = {};
   heard();
-  foreign_.start_over();
+  std::set<ApplicationId> foreign;
   for (const auto application : registration.getApplications()) {
     const ApplicationId id = from_wire(application);
-    environment_.issued(id) ? news().applications.push_back(id) : foreign_.keeps_files_for(id);
+    if (epoch_.issued(id)) {
+      news().containers.applications.push_back(id);
+    } else {
+      foreign.insert(id);
+    }
   }
-  take_containers(registration.getContainers());
-  containers_.restate();
+  foreign_.take_applications(std::move(foreign));
+  take_list(registration.getContainers(), ContainerUpdate::Scope::registration);
   return Message::make<wire::StockAnswer>([&](wire::StockAnswer::Builder answer) {
     judge_labels(registration, answer);
     write_new_capacity(answer);
-    const auto keys = environment_.keys();
+    const auto keys = keys_.get();
     if (!keys) return;
     answer.setContainerKey(
         own_key(keys->as<wire::TokenKeys>().getContainer().getCurrent(), context_).get());
@@ -130,57 +153,104 @@ Message StockSession::answer_registration(wire::StockRegistration::Reader regist
   });
 }
 
-Message StockSession::answer_heartbeat(wire::StockHeartbeat::Reader heartbeat) {
+void StockSession::take_heartbeat(const Address& from, const Message& message) {
+  const auto heartbeat = message.as<wire::StockHeartbeat>();
   const bool registered = stage_ == Stage::registered || in_step();
   if (registered && heartbeat.getResponseId() == response_id_) {
     heard();
     stage_ = Stage::in_step;
-    take_containers(heartbeat.getContainers());
+    take_list(heartbeat.getContainers(), ContainerUpdate::Scope::all);
     take_condition(heartbeat);
-    response_id_ = response_id_after(response_id_);
-    return last_answer_ = next_answer(heartbeat);
-  }
-  if (in_step() && response_id_after(heartbeat.getResponseId()) == response_id_) {
+    order_foreign_work();
+    unanswered_ = {from, message};
+  } else if (in_step() && response_id_after(heartbeat.getResponseId()) == response_id_) {
     // Our last answer was lost. The retry may carry newer content under the old id, so take its
     // finished containers, which the node may not list again.
     heard();
     for (const auto container : heartbeat.getContainers()) {
-      const ApplicationId application = from_wire(container.getId().getApplication());
-      if (container.getFinished() && environment_.issued(application) &&
-          containers_.listed(container)) {
-        news().applications.push_back(application);
-      }
+      const FullContainerId id = id_of(container);
+      if (container.getFinished() && epoch_.issued(id.application)) take_container(container, id);
     }
-    return last_answer_;
+    context_.send(from, last_answer_);
+  } else {
+    stage_ = Stage::resyncing;
+    const std::string why =
+        registered ? fmt::format("Its heartbeat follows answer {}, and the last was {}",
+                                 heartbeat.getResponseId(), response_id_)
+                   : "The manager needs it to register again";
+    context_.send(from, bare_answer(StockAction::RESYNC, why));
   }
-  stage_ = Stage::resyncing;
-  return bare_answer(StockAction::RESYNC,
-                     registered
-                         ? fmt::format("Its heartbeat follows answer {}, and the last was {}",
-                                       heartbeat.getResponseId(), response_id_)
-                         : "The manager needs it to register again");
 }
 
-void StockSession::take_containers(capnp::List<wire::StockContainer>::Reader containers) {
-  std::vector<StockId> foreign;
-  containers_.begin_round();
+void StockSession::take_list(capnp::List<wire::StockContainer>::Reader containers,
+                             ContainerUpdate::Scope scope) {
+  ContainerUpdate& update = news().containers;
+  update.scope = scope;
+  update.statuses.reserve(containers.size());
+  std::vector<FullContainerId> foreign;
   for (const auto container : containers) {
-    const ApplicationId application = from_wire(container.getId().getApplication());
-    if (environment_.issued(application)) {
-      if (containers_.listed(container)) news().applications.push_back(application);
+    const FullContainerId id = id_of(container);
+    if (epoch_.issued(id.application)) {
+      take_container(container, id);
     } else if (!container.getFinished()) {
       // Finished foreign containers are never acknowledged, so that YARN still gets them on a
       // rollback.
-      foreign.push_back(from_wire(container.getId()));
+      foreign.push_back(id);
     }
   }
-  containers_.end_round();
-  if (foreign_.take_running(std::move(foreign))) changed_ = true;
+  launches_.follow_up(update.launches_failed);
+  take_foreign(std::move(foreign));
+}
+
+void StockSession::take_container(wire::StockContainer::Reader container,
+                                  const FullContainerId& id) {
+  using Phase = ContainerStatus::Phase;
+  launches_.end(id.container);
+  const Time now = context_.now();
+  const int64_t created_at = container.getCreatedAt();
+  const Time created = created_at == 0 ? now : time_from_micros(created_at);
+  // A NodeManager knows no generation. A registration takes effect only after this, so the
+  // containers that a lost node brings back get the outdated one, and are stopped.
+  ContainerStatus& status = news().containers.statuses.emplace_back(
+      ContainerStatus{.container = {.id = id.container,
+                                    .application = id.application,
+                                    .granted = created,
+                                    .spec = specs_.share({.size = from_wire(container.getSize()),
+                                                          .label = container.getLabel(),
+                                                          .priority = container.getPriority()})},
+                      .node_generation = membership_.generation,
+                      .attempt = id.attempt,
+                      .phase = container.getFinished() ? Phase::finished : Phase::running,
+                      .started_at = created});
+  if (!status.finished()) return;
+  status.finished_at = now;
+  status.outcome = {container.getExitStatus(), container.getDiagnostics()};
+  outbox_.stop.erase(id);
+}
+
+void StockSession::take_foreign(std::vector<FullContainerId> running) {
+  const bool ran = foreign_.runs();
+  if (foreign_.take_running(std::move(running))) changed_ = true;
+  if (ran == foreign_.runs()) return;
+  record_event(context_, "swap",
+               fmt::format("{}: {}", context_.self().name(),
+                           ran ? "YARN's containers have ended." : foreign_.explanation()));
+}
+
+void StockSession::order_foreign_work() {
+  const auto [stop, ended] = foreign_.take_orders();
+  outbox_.stop.insert(stop.begin(), stop.end());
+  outbox_.ended_applications.insert(ended.begin(), ended.end());
+  if (!ended.empty()) changed_ = true;
+  if (!holds_foreign_work() || context_.now() < next_swap_question_) return;
+  next_swap_question_ = context_.now() + swap_patience_ / 10;
+  ask_which_have_ended(context_, foreign_, swap_patience_);
 }
 
 void StockSession::take_condition(wire::StockHeartbeat::Reader heartbeat) {
-  if (auto label = provided_label(heartbeat); label && *label != membership_.identity().label) {
+  if (auto label = provided_label(heartbeat); label && *label != membership_.identity.label) {
     news().label = std::move(label);
+    changed_ = true;
   }
   const auto health = heartbeat.getHealth();
   const auto verdict = health.getHealthy() ? NodeHealth::Verdict::ready : NodeHealth::Verdict::sick;
@@ -191,30 +261,30 @@ void StockSession::take_condition(wire::StockHeartbeat::Reader heartbeat) {
     own_health_.report = health.getReport();
     changed_ = true;
   }
-  const std::pair usage(heartbeat.getUsage().getMemoryMb(), heartbeat.getUsage().getMilliVcores());
-  if (usage != usage_ && next_usage_ <= last_heard_) {
-    usage_ = usage;
-    next_usage_ = last_heard_ + kBetweenUsages;
-    news().usage = Message::copy_of(heartbeat.getUsage());
+  const MeasuredUse use{heartbeat.getUsage().getMemoryMb(), heartbeat.getUsage().getMilliVcores()};
+  if (use != use_ && next_use_ <= last_heard_) {
+    news().use = use_ = use;
+    next_use_ = last_heard_ + kBetweenUsages;
+    changed_ = true;
   }
 }
 
-Message StockSession::next_answer(wire::StockHeartbeat::Reader heartbeat) {
-  StockOrders orders;
-  containers_.take_orders(orders);
-  for (const ApplicationId id : std::exchange(ended_applications_, {})) {
-    orders.ended_applications.push_back(id);
-  }
-  if (foreign_.take_orders(orders)) changed_ = true;
-  return Message::make<wire::StockAnswer>([&](wire::StockAnswer::Builder answer) {
+void StockSession::reply() {
+  const auto call = std::exchange(unanswered_, std::nullopt);
+  if (!call) return;
+  const auto heartbeat = call->second.as<wire::StockHeartbeat>();
+  const Outbox orders = std::exchange(outbox_, {});
+  response_id_ = response_id_after(response_id_);
+  last_answer_ = Message::make<wire::StockAnswer>([&](wire::StockAnswer::Builder answer) {
     answer.setResponseId(response_id_);
+    answer.setHeartbeatMicros(heartbeat_.count());
     judge_labels(heartbeat, answer);
     if (std::exchange(capacity_in_doubt_, false)) write_new_capacity(answer);
     fill_list(answer.initStop(orders.stop.size()), orders.stop, write_stock_id);
     fill_list(answer.initForget(orders.forget.size()), orders.forget, write_stock_id);
     fill_list(answer.initEndedApplications(orders.ended_applications.size()),
               orders.ended_applications, [](ApplicationId id, auto out) { to_wire(id, out); });
-    const auto published = environment_.keys();
+    const auto published = keys_.get();
     if (!published) return;
     const auto keys = published->as<wire::TokenKeys>();
     if (const auto key = key_to_tell(keys.getContainer(), heartbeat.getContainerKeyId())) {
@@ -224,6 +294,7 @@ Message StockSession::next_answer(wire::StockHeartbeat::Reader heartbeat) {
       answer.setNodeKey(own_key(*key, context_).get());
     }
   });
+  context_.send(call->first, last_answer_);
 }
 
 void StockSession::write_new_capacity(wire::StockAnswer::Builder answer) {
@@ -233,40 +304,34 @@ void StockSession::write_new_capacity(wire::StockAnswer::Builder answer) {
   to_wire(told_capacity_, answer.initCapacity(told_capacity_.size()));
 }
 
-void StockSession::send(const Message& order) {
-  switch (order.type()) {
-    case kType<wire::Launch>:
-      containers_.launch(order);
-      break;
-    case kType<wire::Stop>:
-      containers_.stop(order.as<wire::Stop>());
-      break;
-    case kType<wire::Forget>:
-      for (const uint64_t id : order.as<wire::Forget>().getContainers()) containers_.forget({id});
-      break;
-    case kType<wire::ApplicationEnded>: {
-      const ApplicationId id = from_wire(order.as<wire::ApplicationEnded>().getApplication());
-      if (!environment_.issued(id)) {
-        foreign_.ended(id);
-      } else if (stage_ >= Stage::registered) {
-        // Otherwise the node lists the application when it registers.
-        ended_applications_.insert(id);
-      }
-      break;
-    }
-    default:
-      break;
+void StockSession::launch(const Message& launch) {
+  ContainerUpdate& update = news().containers;
+  for (const auto assignment : launch.as<wire::Launch>().getContainers()) {
+    ContainerStatus status = read_assignment(assignment, settings_.types(), specs_);
+    status.phase = ContainerStatus::Phase::starting;
+    launches_.begin(status.container.id, launch, update.launches_failed);
+    update.launches_begun.push_back(std::move(status));
   }
-  pass_on_statuses();
 }
 
-void StockSession::pass_on_statuses() {
-  for (Message& status : containers_.take_statuses()) news().statuses.push_back(std::move(status));
+void StockSession::stop(const StopOrder& order) {
+  if (!launches_.end(order.id.container)) outbox_.stop.insert(order.id);
+}
+
+void StockSession::forget(std::span<const FullContainerId> containers) {
+  outbox_.forget.insert(outbox_.forget.end(), containers.begin(), containers.end());
+}
+
+void StockSession::end_application(ApplicationId id) {
+  if (!epoch_.issued(id)) return foreign_.end_application(id);
+  // A node that is not registered will list the application when it registers.
+  if (stage_ >= Stage::registered) outbox_.ended_applications.insert(id);
 }
 
 void StockSession::follow_settings() {
   capacity_in_doubt_ = true;
-  foreign_.follow_settings();
+  foreign_.set_consent(
+      settings_.cluster().configuration->site.list("heddle.migration.stop-foreign-containers-on"));
 }
 
 void StockSession::heard() {
@@ -277,9 +342,8 @@ void StockSession::heard() {
 }
 
 void StockSession::tick() {
-  const Duration heartbeat = environment_.options.heartbeat;
-  if (silent_ || heartbeat == Duration::zero()) return;
-  const Time silent_at = last_heard_ + duration_cast<Duration>(heartbeat * kMissedHeartbeats);
+  if (silent_ || heartbeat_ == Duration::zero()) return;
+  const Time silent_at = last_heard_ + silence_limit(heartbeat_);
   if (context_.now() < silent_at) return alarm_.set_for(silent_at);
   silent_ = true;
   if (!membership_.member()) return;

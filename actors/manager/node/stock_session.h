@@ -1,30 +1,47 @@
 #pragma once
 
-#include "actors/manager/node/foreign_work.h"
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "actors/manager/epoch.h"
+#include "actors/manager/live_keys.h"
+#include "actors/manager/node/master_launches.h"
 #include "actors/manager/node/node_session.h"
-#include "actors/manager/node/stock_containers.h"
+#include "actors/manager/node/node_settings.h"
+#include "actors/runtime/alarm.h"
+#include "messages/internal/tracker.capnp.h"
+#include "policies/node/foreign_work.h"
 
 namespace heddle {
 
 // The session with a stock NodeManager, in Hadoop's resource tracker protocol. The node calls and
-// the manager answers, so every order but a master's launch waits for the next heartbeat.
+// the manager answers, so every order but a master's launch waits in an outbox for a heartbeat.
 class StockSession final : public NodeSession {
  public:
   StockSession(Context& context, Alarm& alarm, const NodeSettings& settings,
-               const NodeMembership& membership);
+               const Membership& membership, const Epoch& epoch, const LiveKeys& keys,
+               Duration heartbeat, Duration swap_patience);
 
   static bool is_for_it(const Message& message);
 
   bool receive(const Address& from, const Message& message) override;
-  void send(const Message& order) override;
-  void doubt() override { stage_ = Stage::unregistered; }
+  void reply() override;
+
+  void launch(const Message& launch) override;
+  void stop(const StopOrder& order) override;
+  void forget(std::span<const FullContainerId> containers) override;
+  void end_application(ApplicationId id) override;
+
+  void resync() override { stage_ = Stage::unregistered; }
   void follow_settings() override;
   void tick() override;
 
   bool in_step() const override { return stage_ == Stage::in_step; }
   std::optional<Time> silent_since() const override;
   NodeHealth health() const override;
-  bool holds_foreign_work() const override { return !foreign_.empty(); }
+  bool holds_foreign_work() const override { return !foreign_.applications().empty(); }
 
  private:
   enum class Stage {
@@ -33,29 +50,42 @@ class StockSession final : public NodeSession {
     registered,  // Its first heartbeat will show that it has the keys.
     in_step,
   };
+  struct Outbox {
+    std::set<FullContainerId> stop;
+    std::vector<FullContainerId> forget;
+    std::set<ApplicationId> ended_applications;
+  };
 
+  Message bare_answer(wire::StockAnswer::Action action, const std::string& why) const;
   Message answer_registration(wire::StockRegistration::Reader registration);
-  uint64_t instance_of(wire::StockRegistration::Reader registration);
-  Message answer_heartbeat(wire::StockHeartbeat::Reader heartbeat);
-  Message next_answer(wire::StockHeartbeat::Reader heartbeat);
-  void take_containers(capnp::List<wire::StockContainer>::Reader containers);
+  void take_heartbeat(const Address& from, const Message& message);
+  void take_list(capnp::List<wire::StockContainer>::Reader containers,
+                 ContainerUpdate::Scope scope);
+  void take_container(wire::StockContainer::Reader container, const FullContainerId& id);
+  void take_foreign(std::vector<FullContainerId> running);
+  void order_foreign_work();
   void take_condition(wire::StockHeartbeat::Reader heartbeat);
   void write_new_capacity(wire::StockAnswer::Builder answer);
-  void pass_on_statuses();
   void heard();
 
   Context& context_;
   Alarm& alarm_;
   const NodeSettings& settings_;
-  const Environment& environment_ = settings_.environment();
-  const NodeMembership& membership_;
-  StockContainers containers_{context_, settings_, membership_};
-  ForeignWork foreign_{context_, settings_};
+  const Membership& membership_;
+  const Epoch& epoch_;
+  const LiveKeys& keys_;
+  const Duration heartbeat_;
+  const Duration swap_patience_;
+  ContainerSpecs specs_;
+  MasterLaunches launches_{context_};
+  ForeignWork foreign_;
+  Time next_swap_question_{};
 
   Stage stage_ = Stage::unregistered;
   int32_t response_id_ = 0;
+  std::optional<std::pair<Address, Message>> unanswered_;  // A heartbeat, and who brought it.
   Message last_answer_;  // The last heartbeat's answer, resent if the node retries.
-  std::set<ApplicationId> ended_applications_;
+  Outbox outbox_;
   NamedResources declared_capacity_;
   NamedResources told_capacity_;
   bool capacity_in_doubt_ = false;
@@ -63,8 +93,8 @@ class StockSession final : public NodeSession {
   Time last_heard_ = context_.now();
   bool silent_ = true;
   NodeHealth own_health_;
-  std::pair<int64_t, int64_t> usage_{-1, -1};
-  Time next_usage_{};
+  std::optional<MeasuredUse> use_;
+  Time next_use_{};
   bool changed_ = false;  // Whether the message being handled changed anything.
 };
 

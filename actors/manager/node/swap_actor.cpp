@@ -1,6 +1,9 @@
 #include "actors/manager/node/swap_actor.h"
 
+#include <map>
+
 #include "actors/manager/calls.h"
+#include "actors/manager/wire_lists.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/tracker.capnp.h"
 
@@ -34,8 +37,20 @@ class SwapActor final : public Actor {
 
 }  // namespace
 
-ActorFactory swap_actor(Duration patience) {
-  return [=](Context& context) { return std::make_unique<SwapActor>(context, patience); };
+void ask_which_have_ended(Context& node, const ForeignWork& work, Duration patience) {
+  const Address swap(ActorKind::admin, "swap");
+  if (!node.exists(swap)) {
+    node.spawn(swap,
+               [=](Context& context) { return std::make_unique<SwapActor>(context, patience); });
+  }
+  std::vector<ApplicationId> running;
+  std::vector<ApplicationId> idle;
+  for (const ApplicationId id : work.applications()) (work.runs(id) ? running : idle).push_back(id);
+  const auto write = [](ApplicationId id, wire::ApplicationId::Builder out) { to_wire(id, out); };
+  node.send(swap, Message::make<wire::ForeignUse>([&](wire::ForeignUse::Builder use) {
+              fill_list(use.initRunning(running.size()), running, write);
+              fill_list(use.initIdle(idle.size()), idle, write);
+            }));
 }
 
 }  // namespace heddle

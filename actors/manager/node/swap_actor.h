@@ -1,19 +1,14 @@
 #pragma once
 
-#include "actors/manager/environment.h"
+#include "actors/runtime/actor.h"
+#include "policies/model/time.h"
+#include "policies/node/foreign_work.h"
 
 namespace heddle {
 
-inline const Address kSwap(ActorKind::admin, "swap");
-
-// Longer than nodes are given to find a manager that has just started.
-inline Duration swap_patience(const ManagerOptions& options) {
-  return options.stock_recovery_wait * 3 / 2;
-}
-
-// Judges when one of YARN's applications has ended: once no node has run a container of it for
-// `patience`. No single node can tell, as reducers elsewhere may still fetch its files. The first
-// node that needs this actor spawns it.
-ActorFactory swap_actor(Duration patience);
+// Reports a node's foreign applications to the swap actor, which is spawned on first use. It
+// answers with a wire::ApplicationEnded for each that no node has run a container of for
+// `patience`. No single node can tell, as reducers elsewhere may still fetch its files.
+void ask_which_have_ended(Context& node, const ForeignWork& work, Duration patience);
 
 }  // namespace heddle

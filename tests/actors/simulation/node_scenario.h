@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "actors/manager/node/master_launches.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/internal/yarn.capnp.h"
 #include "tests/actors/simulation/simulated_node_manager.h"
@@ -38,7 +39,7 @@ class NodeScenario : public testing::Test {
 
   void launch_master(const Address& address, const Message& launch) {
     const auto master = launch.as<wire::Launch>().getContainers()[0];
-    const StockId id{
+    const FullContainerId id{
         from_wire(master.getApplication()), master.getAttempt(), {master.getContainer()}};
     auto& node = *std::ranges::find(stock, address.name(), &SimulatedNodeManager::name);
     const bool started = !launch_refusal && node.start(id);
@@ -125,7 +126,7 @@ class NodeScenario : public testing::Test {
     for (const auto node : allocation.getNodeChanges()) states_told.push_back(node.getState());
   }
 
-  StockId acquire() {
+  FullContainerId acquire() {
     const size_t before = granted.size();
     allocate([this](wire::Allocate::Builder out) {
       auto row = out.initRows(1)[0];
@@ -137,7 +138,7 @@ class NodeScenario : public testing::Test {
     return granted.at(before);
   }
 
-  void release(const StockId& id) {
+  void release(const FullContainerId& id) {
     allocate([&](auto out) { out.setReleases({id.container.value}); });
   }
 
@@ -146,7 +147,7 @@ class NodeScenario : public testing::Test {
     allocate();
   }
 
-  std::optional<int32_t> outcome_of(const StockId& id) {
+  std::optional<int32_t> outcome_of(const FullContainerId& id) {
     for (int tries = 0; !outcomes.contains(id.container) && tries < 60; ++tries)
       wait_and_allocate();
     return outcomes.contains(id.container) ? std::optional(outcomes[id.container]) : std::nullopt;
@@ -208,7 +209,7 @@ class NodeScenario : public testing::Test {
   ApplicationId application;
   int32_t response_id = 0;
   int64_t nodes_told = 0;
-  std::vector<StockId> granted;
+  std::vector<FullContainerId> granted;
   std::map<ContainerId, int32_t> outcomes;
   std::vector<wire::NodeState> states_told;
 };

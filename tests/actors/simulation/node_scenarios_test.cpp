@@ -27,7 +27,7 @@ TEST_F(NodeScenario, AMasterIsToldHowManyNodesOfItsKindThereAre) {
 TEST_F(StockNode, RunsAnApplicationAndIsLeftWithNothing) {
   start(1);
   start_application();
-  const StockId task = acquire();
+  const FullContainerId task = acquire();
   stock[0].start(task);
   simulation.run_for(2s);
   EXPECT_EQ(report().getGuaranteedContainers(), 2);
@@ -55,7 +55,7 @@ TEST_F(StockNode, SteadyHeartbeatsReachNoOtherActor) {
 TEST_F(StockNode, StopsAContainerAtTheNextHeartbeatForTheReasonGiven) {
   start(1);
   start_application();
-  const StockId task = acquire();
+  const FullContainerId task = acquire();
   stock[0].start(task);
   simulation.run_for(2s);
   release(task);
@@ -77,8 +77,8 @@ TEST_F(StockNode, GetsALostAnswerAgainWithoutRegistering) {
 TEST_F(StockNode, KeepsItsContainersWhenItsActorOrTheManagerRestarts) {
   start(1);
   start_application();
-  const StockId task = acquire();
-  const StockId brief = acquire();
+  const FullContainerId task = acquire();
+  const FullContainerId brief = acquire();
   stock[0].start(task);
   stock[0].start(brief);
   fault(ActorKind::node, wire::FaultKind::CRASH);
@@ -113,9 +113,9 @@ TEST_F(StockNode, LosesItsContainersWhenItRestartsUnseen) {
 TEST_F(StockNode, ReleasesAnUnlaunchedGrantAndStopsItIfItStartsAfterAll) {
   start(1, 0, "", {.launch_expiry = 30s});
   start_application();
-  const StockId released = acquire();
-  const StockId expired = acquire();
-  const StockId launched = acquire();
+  const FullContainerId released = acquire();
+  const FullContainerId expired = acquire();
+  const FullContainerId launched = acquire();
   stock[0].start(launched);
   release(released);
   EXPECT_EQ(outcome_of(released), exit_status::kAborted);
@@ -132,7 +132,7 @@ TEST_F(StockNode, FindsOutThatAnApplicationHasEndedIfItIsNeverTold) {
   stock[0].applications = {{cluster->environment()->epoch.timestamp, 99}};
   EXPECT_TRUE(within(3s, [&] { return stock[0].holds_nothing(); }));
   start_application();
-  const StockId late = acquire();
+  const FullContainerId late = acquire();
   kill(application);
   simulation.run_for(10s);
   stock[0].start(late);
@@ -201,7 +201,7 @@ TEST_F(StockNode, HasItsOldContainersStoppedWhenItReturnsFromBeingLost) {
   start(1, 0, "", {.node_expiry = 10s});
   start_application();
   simulation.run_for(2s);
-  const StockId master = stock[0].running().at(0);
+  const FullContainerId master = stock[0].running().at(0);
   stock[0].connected = false;
   EXPECT_TRUE(reaches(NodeState::LOST));
   stock[0].connected = true;
@@ -253,7 +253,7 @@ TEST_F(StockNode, LosesNoOutcomeWhileMessagesAndActorsAreLost) {
   start_application();
   stock[0].loses_answer = [this] { return simulation.random() % 4 == 0; };
   for (int32_t round = 1; round <= 60; ++round) {
-    const StockId task = acquire();
+    const FullContainerId task = acquire();
     stock[0].start(task);
     simulation.run_for(Duration(simulation.random() % 2'000'000));
     fault(ActorKind::node, round % 2 == 0 ? wire::FaultKind::DROP : wire::FaultKind::CRASH, 3s);
@@ -372,7 +372,7 @@ TEST_F(Draining, AStockNodeWaitsForItsApplicationsShuffleDataAndComesBackIfCance
   stock[0].connected = true;
   stock[1].sickness = "takes no more";
   simulation.run_for(3s);
-  const StockId map = acquire();
+  const FullContainerId map = acquire();
   stock[0].start(map);
   drain(stock[0].name, std::nullopt);
   EXPECT_TRUE(reaches(NodeState::DECOMMISSIONING));
@@ -429,7 +429,7 @@ class Swap : public NodeScenario {
  protected:
   const ApplicationId yarns{42, 1};
   // With the number that Heddle's first container gets.
-  const StockId foreign{yarns, 1, ContainerId::first_of_epoch(1)};
+  const FullContainerId foreign{yarns, 1, ContainerId::first_of_epoch(1)};
 };
 
 TEST_F(Swap, ANodeWaitsForYarnsContainersAndKeepsFilesThatAnotherNodeMayFetch) {

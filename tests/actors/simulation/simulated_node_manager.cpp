@@ -1,6 +1,6 @@
 #include "tests/actors/simulation/simulated_node_manager.h"
 
-#include "actors/manager/node/node_actor.h"
+#include "actors/manager/addresses.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/model/exit_status.h"
 
@@ -12,12 +12,12 @@ SimulatedNodeManager::SimulatedNodeManager(Simulation& simulation, SimulatedClus
   simulation_.after(Duration::zero(), [this] { beat(); });
 }
 
-bool SimulatedNodeManager::start(const StockId& id) {
+bool SimulatedNodeManager::start(const FullContainerId& id) {
   applications.insert(id.application);
   return containers_.try_emplace(id).second;
 }
 
-void SimulatedNodeManager::finish(const StockId& id, int32_t exit_status) {
+void SimulatedNodeManager::finish(const FullContainerId& id, int32_t exit_status) {
   if (runs(id)) containers_.at(id).exit_status = exit_status;
 }
 
@@ -33,12 +33,12 @@ void SimulatedNodeManager::say_goodbye() {
   call(Message::make<wire::StockFarewell>(), [](auto) {});
 }
 
-bool SimulatedNodeManager::runs(const StockId& id) const {
+bool SimulatedNodeManager::runs(const FullContainerId& id) const {
   return containers_.contains(id) && !containers_.at(id).exit_status;
 }
 
-std::vector<StockId> SimulatedNodeManager::running() const {
-  std::vector<StockId> ids;
+std::vector<FullContainerId> SimulatedNodeManager::running() const {
+  std::vector<FullContainerId> ids;
   for (const auto& [id, container] : containers_) {
     if (!container.exit_status) ids.push_back(id);
   }
@@ -48,8 +48,8 @@ std::vector<StockId> SimulatedNodeManager::running() const {
 void SimulatedNodeManager::beat() {
   simulation_.after(std::chrono::seconds(1), [this] { beat(); });
   if (!connected || shut_down_for) return;
-  std::vector<StockId> listed;
-  std::vector<StockId> ends;
+  std::vector<FullContainerId> listed;
+  std::vector<FullContainerId> ends;
   for (const auto& [id, container] : containers_) {
     if (container.end_heard) continue;
     listed.push_back(id);
@@ -60,21 +60,22 @@ void SimulatedNodeManager::beat() {
       registered_ = true;
       ++registrations;
       response_id_ = 0;
-      for (const StockId& id : ends) containers_.at(id).end_heard = true;
+      for (const FullContainerId& id : ends) containers_.at(id).end_heard = true;
     });
   }
   call(heartbeat(listed), [this, ends](wire::StockAnswer::Reader answer) {
-    for (const StockId& id : ends) containers_.at(id).end_heard = true;
+    for (const FullContainerId& id : ends) containers_.at(id).end_heard = true;
     response_id_ = answer.getResponseId();
     obey(answer);
   });
 }
 
-void SimulatedNodeManager::write(const StockId& id, wire::StockContainer::Builder out) const {
+void SimulatedNodeManager::write(const FullContainerId& id,
+                                 wire::StockContainer::Builder out) const {
   to_wire(id.application, out.getId().initApplication());
   out.getId().setAttempt(id.attempt);
   out.getId().setNumber(id.container.value);
-  to_wire({{"memory-mb", 1024}, {"vcores", 1}}, out.initResources(2));
+  out.setSize({1024, 1});
   const auto exit_status = containers_.at(id).exit_status;
   out.setFinished(exit_status.has_value());
   out.setExitStatus(exit_status.value_or(0));
@@ -93,7 +94,7 @@ Message SimulatedNodeManager::registration() const {
   });
 }
 
-Message SimulatedNodeManager::heartbeat(const std::vector<StockId>& listed) const {
+Message SimulatedNodeManager::heartbeat(const std::vector<FullContainerId>& listed) const {
   return Message::make<wire::StockHeartbeat>([&](wire::StockHeartbeat::Builder out) {
     out.setResponseId(response_id_);
     out.setContainerKeyId(container_keys[0]);
@@ -102,7 +103,7 @@ Message SimulatedNodeManager::heartbeat(const std::vector<StockId>& listed) cons
     out.getHealth().setReport(sickness.value_or(""));
     if (labels) to_wire(*labels, out.initLabels(labels->size()));
     fill_list(out.initContainers(listed.size()), listed,
-              [this](const StockId& id, auto entry) { write(id, entry); });
+              [this](const FullContainerId& id, auto entry) { write(id, entry); });
   });
 }
 
@@ -130,19 +131,20 @@ void SimulatedNodeManager::call(const Message& request,
   host->open_port(port, [this, take](const Address&, const Message& reply) {
     simulation_.after(Duration::zero(), [take, reply] { take(reply); });
   });
-  const Address actor(ActorKind::node, name);
-  host->spawn(actor, node_actor(EnvironmentPtr(EnvironmentPtr(), cluster_.environment())));
-  host->post(port, actor, request);
+  host->post(port, cluster_.manager()->node(name), request);
 }
 
 void SimulatedNodeManager::obey(wire::StockAnswer::Reader answer) {
+  const auto read = [](wire::StockContainerId::Reader id) {
+    return FullContainerId{from_wire(id.getApplication()), id.getAttempt(), {id.getNumber()}};
+  };
   for (const auto id : answer.getForget()) {
-    if (!runs(from_wire(id))) containers_.erase(from_wire(id));
+    if (!runs(read(id))) containers_.erase(read(id));
   }
-  for (const auto id : answer.getStop()) finish(from_wire(id), exit_status::kKilledByManager);
+  for (const auto id : answer.getStop()) finish(read(id), exit_status::kKilledByManager);
   for (const auto id : answer.getEndedApplications()) {
     applications.erase(from_wire(id));
-    for (const StockId& container : running()) {
+    for (const FullContainerId& container : running()) {
       if (container.application == from_wire(id)) finish(container, exit_status::kKilledByManager);
     }
   }

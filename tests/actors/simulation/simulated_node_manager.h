@@ -3,8 +3,9 @@
 #include <map>
 #include <set>
 
-#include "actors/manager/node/stock_containers.h"
 #include "actors/simulation/simulated_cluster.h"
+#include "messages/internal/tracker.capnp.h"
+#include "policies/node/container_status.h"
 
 namespace heddle {
 
@@ -15,14 +16,14 @@ class SimulatedNodeManager {
   SimulatedNodeManager(Simulation& simulation, SimulatedCluster& cluster, std::string name);
 
   // False if it already has the container.
-  bool start(const StockId& id);
-  void finish(const StockId& id, int32_t exit_status);
+  bool start(const FullContainerId& id);
+  void finish(const FullContainerId& id, int32_t exit_status);
   // Without recovery.
   void restart();
   void say_goodbye();
 
-  bool runs(const StockId& id) const;
-  std::vector<StockId> running() const;
+  bool runs(const FullContainerId& id) const;
+  std::vector<FullContainerId> running() const;
   bool holds_nothing() const { return containers_.empty() && applications.empty(); }
 
   const std::string name;
@@ -47,14 +48,14 @@ class SimulatedNodeManager {
 
   void beat();
   Message registration() const;
-  Message heartbeat(const std::vector<StockId>& listed) const;
-  void write(const StockId& id, wire::StockContainer::Builder out) const;
+  Message heartbeat(const std::vector<FullContainerId>& listed) const;
+  void write(const FullContainerId& id, wire::StockContainer::Builder out) const;
   void call(const Message& request, std::function<void(wire::StockAnswer::Reader)> on_answer);
   void obey(wire::StockAnswer::Reader answer);
 
   Simulation& simulation_;
   SimulatedCluster& cluster_;
-  std::map<StockId, Container> containers_;
+  std::map<FullContainerId, Container> containers_;
   bool registered_ = false;
   int32_t response_id_ = 0;
   uint64_t calls_ = 0;

@@ -1,4 +1,4 @@
-#include "actors/manager/node/stock_version.h"
+#include "policies/node/stock_version.h"
 
 #include <fmt/core.h>
 
@@ -30,10 +30,10 @@ std::array<uint64_t, 8> version_rank(std::string_view version) {
 
 }  // namespace
 
-std::optional<std::string> version_refusal(std::string_view version, const Properties& site) {
-  std::string minimum = site.text(kMinimumVersionKey).value_or("NONE");
+std::optional<std::string> version_refusal(std::string_view version, std::string_view minimum,
+                                           std::string_view own_version) {
   if (minimum == "NONE") return std::nullopt;
-  if (minimum == "EqualToRM") minimum = kHadoopRelease;
+  if (minimum == "EqualToRM") minimum = own_version;
   if (version_rank(version) >= version_rank(minimum)) return std::nullopt;
   return fmt::format("Its version, {}, is below the {} that {} asks for.", version, minimum,
                      kMinimumVersionKey);

@@ -1,0 +1,70 @@
+#include "actors/manager/node/status_wire.h"
+
+#include "actors/manager/wire_lists.h"
+#include "actors/runtime/wire_values.h"
+
+namespace heddle {
+
+ContainerStatus read_assignment(wire::Assignment::Reader assignment, const ResourceTypes& types,
+                                ContainerSpecs& specs) {
+  const ContainerSpec spec{.size = types.dense_of_declared(from_wire(assignment.getResources())),
+                           .label = assignment.getLabel(),
+                           .priority = assignment.getPriority(),
+                           .master = assignment.getMaster()};
+  return {.container = {.id = {assignment.getContainer()},
+                        .application = from_wire(assignment.getApplication()),
+                        .ask = AskId{assignment.getAsk()},
+                        .execution = from_wire(assignment.getExecution()),
+                        .granted = time_from_micros(assignment.getGrantedAt()),
+                        .spec = specs.share(spec)},
+          .node_generation = assignment.getNodeGeneration(),
+          .attempt = assignment.getAttempt()};
+}
+
+ContainerStatus read_status(wire::ContainerStatus::Reader status, const ResourceTypes& types,
+                            ContainerSpecs& specs) {
+  using Phase = ContainerStatus::Phase;
+  using WirePhase = wire::ContainerStatus::Phase;
+  ContainerStatus out = read_assignment(status.getAssignment(), types, specs);
+  out.phase = status.getPhase() == WirePhase::FINISHED  ? Phase::finished
+              : status.getPhase() == WirePhase::RUNNING ? Phase::running
+                                                        : Phase::starting;
+  out.evicted = status.getEvicted();
+  out.started_at = time_from_micros(status.getStartedAt());
+  out.finished_at = time_from_micros(status.getFinishedAt());
+  out.outcome = {status.getExitStatus(), status.getDiagnostics()};
+  return out;
+}
+
+void write_assignment(const ContainerStatus& status, const ResourceTypes& types,
+                      wire::Assignment::Builder out) {
+  const Container& container = status.container;
+  out.setContainer(container.id.value);
+  to_wire(container.application, out.initApplication());
+  out.setExecution(to_wire(container.execution));
+  out.setNodeGeneration(status.node_generation);
+  out.setAsk(static_cast<uint32_t>(container.ask));
+  out.setGrantedAt(to_micros(container.granted));
+  out.setAttempt(status.attempt);
+  if (!container.spec) return;
+  to_wire(types.named(container.size()), out.initResources(types.size()));
+  if (!container.label().empty()) out.setLabel(container.label());
+  out.setPriority(container.priority());
+  out.setMaster(container.master());
+}
+
+void write_status(const ContainerStatus& status, const ResourceTypes& types,
+                  wire::ContainerStatus::Builder out) {
+  using WirePhase = wire::ContainerStatus::Phase;
+  write_assignment(status, types, out.initAssignment());
+  out.setPhase(status.finished()                                 ? WirePhase::FINISHED
+               : status.phase == ContainerStatus::Phase::running ? WirePhase::RUNNING
+                                                                 : WirePhase::STARTING);
+  out.setEvicted(status.evicted);
+  out.setStartedAt(to_micros(status.started_at));
+  out.setFinishedAt(to_micros(status.finished_at));
+  out.setExitStatus(status.outcome.exit_status);
+  if (!status.outcome.diagnostics.empty()) out.setDiagnostics(status.outcome.diagnostics);
+}
+
+}  // namespace heddle
