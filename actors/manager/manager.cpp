@@ -71,10 +71,10 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
       fmt::format("epoch {} begins with {} applications and {} nodes", environment_->epoch.number,
                   stored.recovery.applications.size(), stored.recovery.nodes.size()));
 
-  host_.spawn(
-      kStore,
-      store_actor(environment_, parts.backend, parts.store_worker, std::move(stored.history)),
-      OnCrash::end_process);
+  host_.spawn(kStore,
+              store_actor(environment_->options.most_completed_applications, parts.backend,
+                          parts.store_worker, std::move(stored.history)),
+              OnCrash::end_process);
   host_.spawn(kMetrics,
               metrics_actor([&host](ActorKind kind) { return host.mailbox_depth(kind); }));
   const SubmissionLimits limits{options.most_tasks, options.default_attempts,

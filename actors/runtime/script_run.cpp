@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <kj/io.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +10,8 @@
 #include <csignal>
 #include <system_error>
 #include <thread>
+
+#include "actors/runtime/spawn.h"
 
 namespace heddle {
 namespace {
@@ -22,37 +23,19 @@ constexpr int kMostReadsAfterExit = 256;
 
 // The script gets its own process group, so that its children can be killed with it.
 pid_t spawn_script(std::vector<std::string> command, int output) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  pid_t pid = 0;
-  const int error =
-      posix_spawnp(&pid, arguments[0], &files, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error == ENOEXEC && command[0] != kScriptShell) {
-    // A script with no "#!" line runs under the shell, as it does when Java starts it.
-    command.insert(command.begin(), kScriptShell);
-    return spawn_script(std::move(command), output);
+  try {
+    return spawn_process(command[0], command, environ, ChildSignals::unblocked, [&](auto* files) {
+      posix_spawn_file_actions_adddup2(files, output, STDOUT_FILENO);
+      posix_spawn_file_actions_addopen(files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+      posix_spawn_file_actions_addopen(files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+      posix_spawn_file_actions_addclosefrom_np(files, STDERR_FILENO + 1);
+    });
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::executable_format_error || command[0] == kScriptShell) throw;
   }
-  if (error != 0) throw std::system_error(error, std::generic_category());
-  return pid;
+  // A script with no "#!" line runs under the shell, as it does when Java starts it.
+  command.insert(command.begin(), kScriptShell);
+  return spawn_script(std::move(command), output);
 }
 
 }  // namespace

@@ -1,45 +1,23 @@
 #include "actors/runtime/worker.h"
 
-#include <condition_variable>
-#include <deque>
-#include <thread>
+#include "actors/runtime/job_thread.h"
 
 namespace heddle {
 namespace {
 
-struct WorkerJob {
-  Address reply_to;
-  std::function<Message()> run;
-};
-
 class ThreadWorker final : public Worker {
  public:
-  explicit ThreadWorker(Host& host)
-      : thread_([this, &host](const std::stop_token& stop) {
-          const Address self(ActorKind::worker);
-          while (const auto job = next(stop)) host.post(self, job->reply_to, job->run());
-        }) {}
+  explicit ThreadWorker(Host& host) : host_(host) {}
 
   void run(const Address& reply_to, std::function<Message()> job) override {
-    const std::lock_guard lock(mutex_);
-    jobs_.push_back({reply_to, std::move(job)});
-    ready_.notify_one();
+    thread_.post([this, reply_to, job = std::move(job)] {
+      host_.post(Address(ActorKind::worker), reply_to, job());
+    });
   }
 
  private:
-  std::optional<WorkerJob> next(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    ready_.wait(lock, stop, [this] { return !jobs_.empty(); });
-    if (stop.stop_requested()) return std::nullopt;
-    WorkerJob job = std::move(jobs_.front());
-    jobs_.pop_front();
-    return job;
-  }
-
-  std::mutex mutex_;
-  std::condition_variable_any ready_;
-  std::deque<WorkerJob> jobs_;
-  std::jthread thread_;
+  Host& host_;
+  JobThread thread_;
 };
 
 class SimulatedWorker final : public Worker {

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "actors/manager/store/store_checksums.h"
+#include "actors/runtime/crc32.h"
 #include "messages/store/store.capnp.h"
 
 namespace heddle::zookeeper {
@@ -19,7 +19,7 @@ struct BatchHeader {
 };
 
 uint32_t crc_of(std::span<const unsigned char> bytes) {
-  return checksum_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  return crc32_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 void append_batch(std::span<const StoreChange> changes, std::string& bytes) {

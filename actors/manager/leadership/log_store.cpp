@@ -8,6 +8,7 @@
 #include "actors/manager/leadership/log_batches.h"
 #include "actors/manager/store/store_checksums.h"
 #include "actors/manager/store/store_format.h"
+#include "actors/runtime/crc32.h"
 #include "messages/store/store.capnp.h"
 
 namespace heddle::zookeeper {
@@ -82,7 +83,7 @@ void LogStore::catch_up() {
       throw damaged_store(name(), "a piece of its log is missing");
     }
     if (head.format >= kFirstFormatWithChecksums &&
-        checksum_of(joined, goes_on ? head_.log_checksum : 0) != head.log_checksum) {
+        crc32_of(joined, goes_on ? head_.log_checksum : 0) != head.log_checksum) {
       throw damaged_store(name(), "its log does not match its checksum");
     }
     if (!goes_on) start_empty();
@@ -215,7 +216,7 @@ void LogStore::write_snapshot(const StoreContents& contents) {
 }
 
 void LogStore::append(std::string_view bytes, Head head) {
-  head.log_checksum = checksum_of(bytes, head.log_checksum);
+  head.log_checksum = crc32_of(bytes, head.log_checksum);
   for (; bytes.size() > kPieceBytes; bytes.remove_prefix(kPieceBytes)) {
     write_piece(head.next++, bytes.substr(0, kPieceBytes), "");
   }

@@ -10,7 +10,9 @@
 #include <cstring>
 
 #include "actors/manager/store/sqlite_file.h"
+#include "actors/manager/store/state_backend.h"
 #include "actors/manager/store/store_format.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {

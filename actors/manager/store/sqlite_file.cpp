@@ -1,13 +1,18 @@
 #include "actors/manager/store/sqlite_file.h"
 
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/Transaction.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "actors/manager/store/sqlite_log.h"
+#include "actors/manager/store/state_backend.h"
 #include "actors/manager/store/store_checksums.h"
 #include "actors/manager/store/store_format.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {
@@ -16,31 +21,17 @@ namespace {
 constexpr int kHeddleFileId = 0x48444c45;
 constexpr int kBusyWaitMs = 2000;
 
-using Database = std::unique_ptr<sqlite3, decltype(&sqlite3_close)>;
-using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
-
 class SqliteFile final : public DurableStore {
  public:
   SqliteFile(std::string path, SqliteUse use, kj::AutoCloseFd lock)
-      : lock_(kj::mv(lock)), path_(std::move(path)) {
-    sqlite3* opened = nullptr;
-    const int mode = use == SqliteUse::read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
-    const int status = sqlite3_open_v2(path_.c_str(), &opened, mode, nullptr);
-    database_.reset(opened);
-    check(status);
-    sqlite3_busy_timeout(opened, kBusyWaitMs);
-    // No checkpoint on close until the first commit, so that a store that is refused stays
-    // untouched.
-    sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-    const bool fresh = use == SqliteUse::one_file;
-    if (!fresh) check_file();
-    // Erased jobs hold their submitters' environments, hence secure_delete.
-    execute("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=16777216");
-    if (fresh) create_table();
-    wants_wal_ = use == SqliteUse::live;
-    put_ = prepare("REPLACE INTO entries VALUES(?1, ?2)");
-    erase_ = prepare("DELETE FROM entries WHERE key >= ?1 AND key < ?2");
-    read_ = prepare("SELECT key, value FROM entries WHERE key >= ?1 AND key < ?2 ORDER BY key");
+      : lock_(kj::mv(lock)), path_(std::move(path)), wants_wal_(use == SqliteUse::live) {
+    try {
+      open(use);
+    } catch (const SQLite::Exception& error) {
+      // The statements are fixed, so an error in one means that the table is not as it was made.
+      if (error.getErrorCode() == SQLITE_ERROR) throw damaged_store(name(), error.what());
+      fail(error);
+    }
   }
 
   ~SqliteFile() noexcept override = default;
@@ -56,131 +47,130 @@ class SqliteFile final : public DurableStore {
 
   void replace(const StoreContents& contents) override {
     in_transaction([&] {
-      execute(fmt::format("DELETE FROM entries; PRAGMA user_version={}", contents.format));
+      database_->exec(fmt::format("DELETE FROM entries; PRAGMA user_version={}", contents.format));
       for (const StoredEntry& entry : contents.entries) apply({entry.key, entry.bytes()});
     });
     format_ = contents.format;
   }
 
-  void scan(const std::function<void(const StoredEntry&)>& visit) override {
-    const Statement all = prepare("SELECT key, value FROM entries ORDER BY key");
-    while (sqlite3_step(all.get()) == SQLITE_ROW) {
+  void scan(const std::function<void(const StoredEntry&)>& visit) override try {
+    KJ_DEFER(scan_->tryReset());
+    while (scan_->executeStep()) {
       // A key damaged into another type would pass its checksum, yet no read by prefix would find
       // it.
-      if (sqlite3_column_type(all.get(), 0) != SQLITE_TEXT) {
-        throw damaged_store(name(), "a key is not text");
-      }
-      visit({column(all.get(), 0), column(all.get(), 1)});
+      if (!scan_->getColumn(0).isText()) throw damaged_store(name(), "a key is not text");
+      visit(entry_in(*scan_));
     }
-    check(sqlite3_reset(all.get()));
+  } catch (const SQLite::Exception& error) {
+    fail(error);
   }
 
-  std::vector<StoredEntry> read(std::string_view prefix) override {
+  std::vector<StoredEntry> read(std::string_view prefix) override try {
+    KJ_DEFER(read_->tryReset());
+    bind_prefix(*read_, std::string(prefix));
     std::vector<StoredEntry> entries;
-    bind_prefix(read_.get(), prefix);
-    while (sqlite3_step(read_.get()) == SQLITE_ROW) {
-      entries.push_back({column(read_.get(), 0), column(read_.get(), 1)});
-    }
-    check(sqlite3_reset(read_.get()));
+    while (read_->executeStep()) entries.push_back(entry_in(*read_));
     return entries;
+  } catch (const SQLite::Exception& error) {
+    fail(error);
   }
 
  private:
+  void open(SqliteUse use) {
+    const int mode = use == SqliteUse::read_only ? SQLite::OPEN_READONLY : SQLite::OPEN_READWRITE;
+    SQLite::Database& database = database_.emplace(path_, mode, kBusyWaitMs);
+    // No checkpoint on close until the first commit, so that a store that is refused stays
+    // untouched.
+    sqlite3_db_config(database.getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    const bool fresh = use == SqliteUse::one_file;
+    if (!fresh) check_file();
+    // Erased jobs hold their submitters' environments, hence secure_delete.
+    database.exec(
+        "PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA journal_size_limit=16777216");
+    if (fresh) create_table();
+    put_.emplace(database, "REPLACE INTO entries VALUES(?1, ?2)");
+    erase_.emplace(database, "DELETE FROM entries WHERE key >= ?1 AND key < ?2");
+    read_.emplace(database,
+                  "SELECT key, value FROM entries WHERE key >= ?1 AND key < ?2 ORDER BY key");
+    scan_.emplace(database, "SELECT key, value FROM entries ORDER BY key");
+  }
+
   void check_file() {
-    if (one("PRAGMA application_id") != std::to_string(kHeddleFileId)) {
+    if (database_->execAndGet("PRAGMA application_id").getInt() != kHeddleFileId) {
       throw InputError(
           fmt::format("{} is not a Heddle store; name another file or folder. If it was one, it is "
                       "damaged: go back to a saved copy with 'heddle store restore FILE'",
                       path_));
     }
-    format_ = static_cast<uint32_t>(std::stol(one("PRAGMA user_version")));
-    std::string verdict = one("PRAGMA integrity_check(1)");
-    std::ranges::replace(verdict, '\n', ' ');
-    if (verdict != "ok") throw damaged_store(name(), verdict);
+    format_ = database_->execAndGet("PRAGMA user_version").getUInt();
+    std::string finding = database_->execAndGet("PRAGMA integrity_check(1)").getString();
+    std::ranges::replace(finding, '\n', ' ');
+    if (finding != "ok") throw damaged_store(name(), finding);
   }
 
   void create_table() {
     format_ = current_store_format();
-    execute(
+    database_->exec(
         fmt::format("BEGIN; CREATE TABLE entries(key TEXT PRIMARY KEY, value BLOB NOT NULL);"
                     "PRAGMA application_id={}; PRAGMA user_version={}; COMMIT",
                     kHeddleFileId, format_));
   }
 
-  void in_transaction(const std::function<void()>& work) {
+  void in_transaction(const std::function<void()>& work) try {
     if (wants_wal_) {
-      execute("PRAGMA journal_mode=WAL");
-      sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+      database_->exec("PRAGMA journal_mode=WAL");
+      sqlite3_db_config(database_->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
       wants_wal_ = false;
     }
-    try {
-      execute("BEGIN IMMEDIATE");
-      work();
-      execute("COMMIT");
-    } catch (const InputError&) {
-      sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
-      throw;
-    }
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    work();
+    transaction.commit();
+  } catch (const SQLite::Exception& error) {
+    fail(error);
   }
 
   void apply(const StoreChange& change) {
     const auto& [key, value] = change;
-    sqlite3_stmt* const statement = value ? put_.get() : erase_.get();
-    bind_prefix(statement, key);
-    if (value) sqlite3_bind_blob64(statement, 2, value->data(), value->size(), SQLITE_STATIC);
-    sqlite3_step(statement);
-    check(sqlite3_reset(statement));
+    SQLite::Statement& statement = value ? *put_ : *erase_;
+    KJ_DEFER(statement.tryReset());
+    if (value) {
+      statement.bindNoCopy(1, key);
+      statement.bindNoCopy(2, value->data(), static_cast<int>(value->size()));
+    } else {
+      bind_prefix(statement, key);
+    }
+    statement.exec();
   }
 
-  void check(int status) const {
-    if (status == SQLITE_OK) return;
-    const char* const cause = sqlite3_errmsg(database_.get());
-    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) throw damaged_store(name(), cause);
-    throw InputError(fmt::format("{} failed: {}", name(), cause));
-  }
-
-  void execute(const std::string& sql) {
-    check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
-  }
-
-  Statement prepare(const char* sql) {
-    sqlite3_stmt* statement = nullptr;
-    const int status = sqlite3_prepare_v2(database_.get(), sql, -1, &statement, nullptr);
-    // The statements are fixed, so an error in one means that the table is not as it was made.
-    check(status == SQLITE_ERROR ? SQLITE_CORRUPT : status);
-    return {statement, sqlite3_finalize};
-  }
-
-  std::string one(const char* query) {
-    const Statement statement = prepare(query);
-    sqlite3_step(statement.get());
-    std::string value = column(statement.get(), 0);
-    check(sqlite3_reset(statement.get()));
-    return value;
+  [[noreturn]] void fail(const SQLite::Exception& error) const {
+    if (error.getErrorCode() == SQLITE_CORRUPT || error.getErrorCode() == SQLITE_NOTADB) {
+      throw damaged_store(name(), error.what());
+    }
+    throw InputError(fmt::format("{} failed: {}", name(), error.what()));
   }
 
   // Binds the range of keys with this prefix, which ends in a slash: ?1 is the prefix, and ?2 the
   // first text past the range.
-  static void bind_prefix(sqlite3_stmt* statement, std::string_view prefix) {
-    std::string past(prefix);
-    ++past.back();
-    sqlite3_bind_text64(statement, 1, prefix.data(), prefix.size(), SQLITE_STATIC, SQLITE_UTF8);
-    sqlite3_bind_text64(statement, 2, past.data(), past.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+  static void bind_prefix(SQLite::Statement& statement, std::string prefix) {
+    statement.bind(1, prefix);
+    ++prefix.back();
+    statement.bind(2, prefix);
   }
 
-  static std::string column(sqlite3_stmt* statement, int position) {
-    const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(statement, position));
-    return {bytes, bytes + sqlite3_column_bytes(statement, position)};
+  static StoredEntry entry_in(const SQLite::Statement& row) {
+    return {row.getColumn(0).getString(), row.getColumn(1).getString()};
   }
 
   kj::AutoCloseFd lock_;
   std::string path_;
   uint32_t format_ = 0;
-  bool wants_wal_ = false;
-  Database database_{nullptr, sqlite3_close};
-  Statement put_{nullptr, sqlite3_finalize};
-  Statement erase_{nullptr, sqlite3_finalize};
-  Statement read_{nullptr, sqlite3_finalize};
+  bool wants_wal_;
+  // All are set by open().
+  std::optional<SQLite::Database> database_;
+  std::optional<SQLite::Statement> put_;
+  std::optional<SQLite::Statement> erase_;
+  std::optional<SQLite::Statement> read_;
+  std::optional<SQLite::Statement> scan_;
 };
 
 }  // namespace

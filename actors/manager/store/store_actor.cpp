@@ -3,16 +3,22 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <atomic>
 #include <deque>
 
+#include "actors/manager/addresses.h"
 #include "actors/manager/store/store_format.h"
 #include "actors/manager/store/store_keys.h"
 #include "actors/manager/wire_lists.h"
+#include "actors/runtime/address.h"
+#include "actors/runtime/alarm.h"
 #include "actors/runtime/faults/fault_rules.h"
 #include "actors/runtime/resender.h"
+#include "actors/runtime/wire_values.h"
 #include "messages/internal/manager.capnp.h"
 #include "messages/internal/runtime.capnp.h"
 #include "messages/internal/views.capnp.h"
+#include "messages/message.h"
 
 namespace heddle {
 namespace {
@@ -127,7 +133,7 @@ class StoreActor final : public Actor {
         break;
       case kType<wire::Tick>:
         alarm_.rang();
-        watch_.due();
+        done_check_.due();
         break;
       default:
         break;
@@ -146,7 +152,7 @@ class StoreActor final : public Actor {
   void enqueue(const Address& from, const Message& request) {
     // A sender repeats its request while the disk is slow; one copy is enough.
     const uint64_t token = request.as<wire::StoreRequest>().getToken();
-    if (std::exchange(tokens_in_hand_[from], token) != token)
+    if (std::exchange(pending_tokens_[from], token) != token)
       next_->parts.push_back({from, request});
   }
 
@@ -166,18 +172,18 @@ class StoreActor final : public Actor {
       commit_group(*backend, *group);
       return Message::make<wire::JobDone>();
     });
-    watch_.start();
+    done_check_.start();
   }
 
   void finish_group() {
     const auto group = std::exchange(running_, nullptr);
-    watch_.stop();
+    done_check_.stop();
     if (group->failure != last_failure_) {
       last_failure_ = group->failure;
       context_.log(LogLevel::error, last_failure_.empty() ? "works again" : last_failure_);
     }
     for (const auto& part : group->parts) {
-      tokens_in_hand_.erase(part.from);
+      pending_tokens_.erase(part.from);
       context_.send(part.from, group->failure.empty() ? part.reply : failure_of(part.request));
     }
     if (!group->failure.empty()) return;
@@ -208,10 +214,10 @@ class StoreActor final : public Actor {
   std::shared_ptr<StateBackend> backend_;
   std::shared_ptr<Worker> worker_;
   Alarm alarm_{context_};
-  Backoff watch_{context_, alarm_};
+  Backoff done_check_{context_, alarm_};
   std::shared_ptr<CommitGroup> running_;
   std::shared_ptr<CommitGroup> next_ = std::make_shared<CommitGroup>();
-  absl::flat_hash_map<Address, uint64_t> tokens_in_hand_;
+  absl::flat_hash_map<Address, uint64_t> pending_tokens_;
   std::deque<ApplicationId> history_;
   absl::flat_hash_set<ApplicationId> in_history_;
   std::string last_failure_;
@@ -220,11 +226,10 @@ class StoreActor final : public Actor {
 
 }  // namespace
 
-ActorFactory store_actor(EnvironmentPtr environment, std::shared_ptr<StateBackend> backend,
+ActorFactory store_actor(size_t most_history, std::shared_ptr<StateBackend> backend,
                          std::shared_ptr<Worker> worker, std::vector<ApplicationId> history) {
   return [=, history = std::move(history)](Context& context) {
-    return std::make_unique<StoreActor>(context, environment->options.most_completed_applications,
-                                        backend, worker, history);
+    return std::make_unique<StoreActor>(context, most_history, backend, worker, history);
   };
 }
 

@@ -3,15 +3,17 @@
 #include <absl/strings/escaping.h>
 #include <capnp/endian.h>
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
 #include <deque>
 #include <map>
 
+#include "actors/manager/store/state_backend.h"
 #include "actors/manager/store/store_format.h"
 #include "actors/manager/store/store_keys.h"
+#include "actors/runtime/crc32.h"
+#include "messages/message.h"
 #include "messages/store/store.capnp.h"
 
 namespace heddle {
@@ -197,16 +199,10 @@ class ChecksummedStore final : public DurableStore {
 
 }  // namespace
 
-uint32_t checksum_of(std::string_view bytes, uint32_t before) {
-  if (bytes.empty()) return before;  // zlib would reset the CRC if given a null pointer.
-  return static_cast<uint32_t>(
-      crc32_z(before, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()));
-}
-
 std::string with_checksum(std::string_view key, std::string_view value) {
   RecordTrailer trailer{};
   trailer.size.set(value.size());
-  trailer.checksum.set(checksum_of(value, checksum_of(key)));
+  trailer.checksum.set(crc32_of(value, crc32_of(key)));
   std::string stored;
   stored.reserve(value.size() + sizeof(trailer));
   return std::move(
@@ -219,7 +215,7 @@ std::optional<std::string_view> without_checksum(std::string_view key, std::stri
   const std::string_view value = stored.substr(0, stored.size() - sizeof(trailer));
   std::memcpy(&trailer, stored.data() + value.size(), sizeof(trailer));
   if (trailer.size.get() != value.size()) return std::nullopt;
-  if (trailer.checksum.get() != checksum_of(value, checksum_of(key))) return std::nullopt;
+  if (trailer.checksum.get() != crc32_of(value, crc32_of(key))) return std::nullopt;
   return value;
 }
 

@@ -6,9 +6,6 @@ namespace heddle {
 
 inline constexpr uint32_t kFirstFormatWithChecksums = 2;
 
-// CRC-32. To continue a checksum, pass that of the preceding bytes as `before`.
-uint32_t checksum_of(std::string_view bytes, uint32_t before = 0);
-
 // The value, followed by its length and by a checksum of the key and the value.
 std::string with_checksum(std::string_view key, std::string_view value);
 // Strips the checksum. nullopt if the value is corrupt, or belongs to another key.

@@ -1,6 +1,6 @@
 #include "actors/manager/store/store_client.h"
 
-#include "actors/manager/environment.h"
+#include "actors/manager/addresses.h"
 #include "actors/manager/wire_lists.h"
 
 namespace heddle {

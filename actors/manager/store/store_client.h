@@ -4,8 +4,11 @@
 #include <utility>
 #include <vector>
 
+#include "actors/runtime/actor.h"
+#include "actors/runtime/alarm.h"
 #include "actors/runtime/resender.h"
 #include "messages/internal/manager.capnp.h"
+#include "messages/message.h"
 #include "policies/model/ids.h"
 
 namespace heddle {

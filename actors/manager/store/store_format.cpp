@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/manager/store/store_migrations.h"
+#include "messages/message.h"
 
 namespace heddle {
 

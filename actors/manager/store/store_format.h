@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/manager/store/durable_store.h"
+#include "actors/manager/store/state_backend.h"
 #include "policies/model/input_error.h"
 
 // The versions of what the manager stores, and the way from each to the next.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include "actors/manager/store/state_backend.h"
 #include "actors/manager/store/store_keys.h"
+#include "messages/message.h"
 #include "messages/store/records.capnp.h"
 
 namespace heddle {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/manager/store/sqlite_backend.h"
+#include "actors/manager/store/state_backend.h"
 #include "actors/manager/store/store_format.h"
 #include "actors/manager/store/store_migrations.h"
 
