@@ -1,10 +1,11 @@
 find_package(LibArchive REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(SQLiteCpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
 heddle_subfolders()
 heddle_library(heddle_agent heddle_runtime heddle_supervision)
 target_link_libraries(heddle_agent PRIVATE heddle_config heddle_hadoop heddle_net
-                      LibArchive::LibArchive OpenSSL::Crypto SQLite::SQLite3 ZLIB::ZLIB)
+                      LibArchive::LibArchive OpenSSL::Crypto SQLiteCpp ZLIB::ZLIB)
 add_dependencies(heddle_agent heddle-supervisor)

@@ -3,19 +3,39 @@
 #include <fmt/core.h>
 
 #include "actors/agent/agent_counters.h"
+#include "actors/agent/container_record.h"
+#include "actors/agent/containers/agent_containers.h"
 #include "actors/agent/containers/container_lifecycle.h"
 #include "actors/agent/containers/master_calls.h"
-#include "actors/agent/fake_usage.h"
 #include "actors/agent/reporter.h"
+#include "actors/runtime/actor.h"
+#include "actors/runtime/address.h"
 #include "actors/runtime/alarm.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
+#include "messages/message.h"
 #include "policies/model/exit_status.h"
+#include "policies/model/ids.h"
+#include "policies/model/resource_types.h"
+#include "policies/model/time.h"
+#include "policies/node/memory_pressure.h"
+#include "policies/node/usage.h"
+#include "policies/node/usage_monitor.h"
 
 namespace heddle {
 namespace {
 
 constexpr Duration kAgentRetryInterval = std::chrono::seconds(1);
+
+// Replaces the measured use with what an injected fault says.
+void fake_usage(wire::Fault::Reader fault, ContainerSample& sample) {
+  if (fault.getMemoryPercent() >= 0) {
+    sample.used.memory_mb = sample.requested().memory_mb * fault.getMemoryPercent() / 100;
+  }
+  if (fault.getCpuPercent() >= 0) {
+    sample.used.milli_vcores = sample.requested().milli_vcores * fault.getCpuPercent() / 100;
+  }
+}
 
 class AgentActor final : public Actor {
  public:
@@ -53,7 +73,7 @@ class AgentActor final : public Actor {
         restore(message.as<wire::MachineState>());
         return true;
       case kType<wire::ManagerMet>:
-        recorded_manager_ = identity_in(message.as<wire::ManagerMet>());
+        recorded_manager_ = manager_in(message.as<wire::ManagerMet>());
         return true;
       case kType<wire::ContainerRecord>:
         take_record(message.as<wire::ContainerRecord>());
@@ -68,7 +88,7 @@ class AgentActor final : public Actor {
         reporter_.take_health(message);
         return true;
       case kType<wire::IdleApplications>:
-        reporter_.ask_after(message);
+        reporter_.take_idle_applications(message);
         return true;
       case kType<wire::GetAgentStatus>:
         context_.send(from, status());
@@ -125,7 +145,7 @@ class AgentActor final : public Actor {
       case kType<wire::Promote>:
         for (const uint64_t id : message.as<wire::Promote>().getContainers()) {
           containers_.promote({id});
-          containers_.make_news({id});
+          containers_.report_again({id});
         }
         return sample_soon();
       case kType<wire::Forget>: {
@@ -144,7 +164,7 @@ class AgentActor final : public Actor {
   }
 
   template <class Reader>
-  static ManagerEpoch identity_in(Reader message) {
+  static ManagerEpoch manager_in(Reader message) {
     return {message.getClusterId(), message.getEpoch()};
   }
 
@@ -157,15 +177,15 @@ class AgentActor final : public Actor {
   void restore(wire::MachineState::Reader state) {
     if (instance_) return;
     instance_ = state.getInstance();
-    if (state.hasManager()) newest_manager_ = recorded_manager_ = identity_in(state.getManager());
+    if (state.hasManager()) newest_manager_ = recorded_manager_ = manager_in(state.getManager());
     containers_.restore(state);
     masters_.restore();
-    if (!containers_.containers().empty()) sample_soon();
+    if (!containers_.records().empty()) sample_soon();
   }
 
   // Runs after every message until the Welcome is answered, as some steps wait for the machine.
   void answer_welcome() {
-    const ManagerEpoch manager = identity_in(welcome_.as<wire::Welcome>());
+    const ManagerEpoch manager = manager_in(welcome_.as<wire::Welcome>());
     if (newest_manager_ && newest_manager_->cluster != manager.cluster) {
       if (!abandon_cluster()) return;
     } else if (newest_manager_ && manager.epoch < newest_manager_->epoch) {
@@ -182,7 +202,7 @@ class AgentActor final : public Actor {
     counters_.count_registration();
     context_.log(LogLevel::info,
                  fmt::format("Registered with the manager of epoch {}, holding {} containers.",
-                             manager.epoch, containers_.containers().size()));
+                             manager.epoch, containers_.records().size()));
   }
 
   void refuse_deposed(ManagerEpoch manager) {
@@ -203,7 +223,7 @@ class AgentActor final : public Actor {
     containers_.stop_all(
         {exit_status::kAborted, "Stopped because the manager's store was replaced."});
     containers_.forget(containers_.finished());
-    if (!containers_.containers().empty()) return false;
+    if (!containers_.records().empty()) return false;
     containers_.clear_forgotten();
     while (!containers_.applications().empty())
       end_application(*containers_.applications().begin());
@@ -223,15 +243,15 @@ class AgentActor final : public Actor {
   void leave() {
     containers_.stop_all({exit_status::kAborted,
                           fmt::format("Stopped because the node was dismissed: {}", *dismissal_)});
-    if (containers_.finished().size() < containers_.containers().size()) return;
+    if (containers_.finished().size() < containers_.records().size()) return;
     context_.fail_process(*std::exchange(dismissal_, std::nullopt));
     reset_link();
   }
 
   void take_record(wire::ContainerRecord::Reader update) {
     const auto known =
-        containers_.containers().find({update.getStatus().getAssignment().getContainer()});
-    if (known == containers_.containers().end()) return;
+        containers_.records().find({update.getStatus().getAssignment().getContainer()});
+    if (known == containers_.records().end()) return;
     const ContainerPhase before = known->second.phase;
     const ContainerRecord* record = containers_.update(update);
     if (record == nullptr) return;
@@ -250,7 +270,7 @@ class AgentActor final : public Actor {
       usage.setMemoryMb(monitor_.total().memory_mb);
       usage.setMilliVcores(monitor_.total().milli_vcores);
       usage.setUnderPressure(monitor_.under_pressure());
-      counters_.write(containers_.containers(), out);
+      counters_.write(containers_.records(), out);
     });
   }
 
@@ -260,21 +280,35 @@ class AgentActor final : public Actor {
     next_sample_ = std::min(next_sample_.value_or(soon), soon);
   }
 
-  void take_sample(wire::MachineSample::Reader sample) {
-    Message faked;
-    if (const Message fault = context_.injected(wire::FaultKind::USAGE)) {
-      faked = fake_usage(fault.as<wire::Fault>(), sample, containers_.containers());
-      sample = faked.as<wire::MachineSample>();
+  std::vector<ContainerSample> running_in(wire::MachineSample::Reader sample) const {
+    std::vector<ContainerSample> running;
+    for (const auto usage : sample.getContainers()) {
+      const auto found = containers_.records().find({usage.getContainer()});
+      if (found == containers_.records().end() || !found->second.running()) continue;
+      running.push_back({.container = &found->second,
+                         .started_at = found->second.started_at,
+                         .is_stopping = found->second.stop_request.has_value(),
+                         .used = {usage.getMemoryMb(), usage.getMilliVcores()}});
     }
+    return running;
+  }
+
+  void take_sample(wire::MachineSample::Reader sample) {
+    std::vector<ContainerSample> running = running_in(sample);
+    const Message fault = context_.injected(wire::FaultKind::USAGE);
+    if (fault) {
+      for (ContainerSample& each : running) fake_usage(fault.as<wire::Fault>(), each);
+    }
+    const MemoryPressure pressure{sample.getUnderPressure(), sample.getShortfallMb()};
     for (const auto& [id, stop_request] :
-         monitor_.observe(sample, containers_.containers(), context_.now())) {
-      const ContainerRecord& record = containers_.containers().at(id);
+         monitor_.observe(std::move(running), pressure, context_.now())) {
+      const ContainerRecord& record = containers_.records().at(id);
       context_.log(LogLevel::warning,
                    fmt::format("{}: {}", record.name(), stop_request.diagnostics));
       containers_.stop(record.application, id, stop_request);
     }
     const bool drifts = machine_.usage_drifts() && sample.getContainers().size() > 0;
-    if (drifts || faked || usage_changed_ || !monitor_.settled()) {
+    if (drifts || fault || usage_changed_ || !monitor_.is_steady()) {
       next_sample_ = last_sample_at_ + monitor_.sample_interval();
     } else {
       next_sample_.reset();
@@ -291,7 +325,7 @@ class AgentActor final : public Actor {
       machine_.request(Message::make<wire::MeasureMachine>());
     }
     if (next_retry_ && now >= *next_retry_) retry();
-    containers_.expire_shipments();
+    containers_.expire_shipped_files();
     reporter_.send_if_due();
   }
 
@@ -325,7 +359,7 @@ class AgentActor final : public Actor {
   Alarm alarm_{context_};
   AgentContainers containers_{context_, machine_, settings_};
   MasterCalls masters_{context_, containers_};
-  UsageMonitor monitor_{settings_};
+  UsageMonitor monitor_{settings_.usage, ResourceTypes().dense_of_declared(settings_.capacity)};
   Reporter reporter_{context_, settings_, containers_, monitor_};
   AgentCounters counters_;
 

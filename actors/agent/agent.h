@@ -2,6 +2,7 @@
 
 #include "actors/agent/agent_settings.h"
 #include "actors/agent/machine.h"
+#include "actors/runtime/host.h"
 
 namespace heddle {
 

@@ -2,6 +2,8 @@
 
 #include "actors/runtime/wire_values.h"
 #include "policies/model/exit_status.h"
+#include "policies/model/resource_types.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 namespace {
@@ -31,7 +33,7 @@ void write_load(const ContainerRecords& containers, bool opportunistic,
                 wire::AgentStatus::Load::Builder out) {
   std::map<std::string, int64_t> sums;
   for (const auto& [id, record] : containers) {
-    if (record.finished() || record.opportunistic != opportunistic) continue;
+    if (record.finished() || record.opportunistic() != opportunistic) continue;
     record.running() ? out.setRunning(out.getRunning() + 1)
                      : out.setStarting(out.getStarting() + 1);
     const NamedResources held = from_wire(record.assignment.as<wire::Assignment>().getResources());

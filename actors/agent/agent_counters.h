@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "actors/agent/usage_monitor.h"
+#include "actors/agent/container_record.h"
 #include "messages/internal/agent_status.capnp.h"
 
 namespace heddle {

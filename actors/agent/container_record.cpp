@@ -1,30 +1,45 @@
 #include "actors/agent/container_record.h"
 
 #include "actors/runtime/wire_values.h"
+#include "policies/model/resource_types.h"
 
 namespace heddle {
 
 ContainerRecord new_record(wire::Assignment::Reader assignment) {
-  const NamedResources resources = from_wire(assignment.getResources());
-  return {.id = {assignment.getContainer()},
-          .application = from_wire(assignment.getApplication()),
-          .attempt = std::max(1U, assignment.getAttempt()),
-          .task_index = assignment.getTaskIndex(),
-          .memory_mb = amount_of(resources, kMemoryName),
-          .vcores = amount_of(resources, kVcoresName),
-          .gpu_count = amount_of(resources, kGpuName),
-          .opportunistic = assignment.getExecution() == wire::ExecutionType::OPPORTUNISTIC,
-          .assignment = Message::copy_of(assignment)};
+  auto spec = std::make_shared<ContainerSpec>();
+  for (const auto amount : assignment.getResources()) {
+    const std::string_view type = view(amount.getType());
+    if (type == kMemoryName) spec->size[kMemory] = amount.getAmount();
+    if (type == kVcoresName) spec->size[kVcores] = amount.getAmount();
+    if (type == kGpuName) spec->size[ContainerRecord::kGpus] = amount.getAmount();
+  }
+  spec->label = view(assignment.getLabel());
+  spec->priority = assignment.getPriority();
+  spec->master = assignment.getMaster();
+
+  const bool opportunistic = assignment.getExecution() == wire::ExecutionType::OPPORTUNISTIC;
+  ContainerRecord record{
+      {.id = {assignment.getContainer()},
+       .application = from_wire(assignment.getApplication()),
+       .ask = AskId{assignment.getAsk()},
+       .execution = opportunistic ? ExecutionType::opportunistic : ExecutionType::guaranteed,
+       .granted = time_from_micros(assignment.getGrantedAt()),
+       .spec = std::move(spec)}};
+  record.attempt = std::max(1U, assignment.getAttempt());
+  record.task_index = assignment.getTaskIndex();
+  record.assignment = Message::copy_of(assignment);
+  return record;
 }
 
 ContainerRecord new_record(ApplicationId application, ContainerId id, uint32_t attempt) {
-  return {.id = id,
-          .application = application,
-          .attempt = attempt,
-          .assignment = Message::make<wire::Assignment>([&](wire::Assignment::Builder out) {
-            out.setContainer(id.value);
-            to_wire(application, out.initApplication());
-          })};
+  ContainerRecord record{
+      {.id = id, .application = application, .spec = std::make_shared<ContainerSpec>()}};
+  record.attempt = attempt;
+  record.assignment = Message::make<wire::Assignment>([&](wire::Assignment::Builder out) {
+    out.setContainer(id.value);
+    to_wire(application, out.initApplication());
+  });
+  return record;
 }
 
 StopRequest from_wire(wire::StopRequest::Reader stop_request) {
@@ -67,8 +82,8 @@ void to_wire(const ContainerRecord& record, wire::ContainerRecord::Builder out) 
 
 void to_wire(const ContainerRecord& record, wire::ContainerStatus::Builder out) {
   out.setAssignment(record.assignment.as<wire::Assignment>());
-  out.getAssignment().setExecution(record.opportunistic ? wire::ExecutionType::OPPORTUNISTIC
-                                                        : wire::ExecutionType::GUARANTEED);
+  out.getAssignment().setExecution(record.opportunistic() ? wire::ExecutionType::OPPORTUNISTIC
+                                                          : wire::ExecutionType::GUARANTEED);
   out.setPhase(record.phase);
   out.setStartedAt(to_micros(record.started_at));
   out.setFinishedAt(to_micros(record.finished_at));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,44 +8,28 @@
 #include "actors/runtime/address.h"
 #include "messages/internal/machine.capnp.h"
 #include "messages/message.h"
+#include "policies/model/container.h"
 #include "policies/model/ids.h"
 #include "policies/model/time.h"
+#include "policies/node/container_end.h"
 
 namespace heddle {
 
-// An order to stop a container, with the outcome to report if the stop is what ends it.
-struct StopRequest {
-  int32_t exit_status = 0;
-  std::string diagnostics;
-  bool evicted = false;
-  bool at_once = false;
-};
-
-struct ProgramEnd {
-  Time at;
-  int32_t exit_status = 0;
-  std::string diagnostics;
-  bool stopped = false;  // It did not end by itself, so the container's stop request applies.
-  bool evicted = false;
-};
-
 using ContainerPhase = wire::ContainerStatus::Phase;
 
-// All that a node remembers of one container.
-struct ContainerRecord {
-  ContainerId id;
-  ApplicationId application;
+// All that an agent remembers of one container. The base is read from its assignment, with two
+// differences from the manager's: `node` is not set, and the size has only the types that an agent
+// enforces, which are memory, vcores and GPUs.
+struct ContainerRecord : Container {
+  static constexpr size_t kGpus = 2;  // Their position in the size.
+
   uint32_t attempt = 1;
   uint32_t task_index = 0;
-  int64_t memory_mb = 0;
-  int64_t vcores = 0;
-  int64_t gpu_count = 0;
-  bool opportunistic = false;
   Message assignment;  // Kept whole, so that fields unknown to this release are echoed back.
   Message launch;      // Set only for a Hadoop container, and only until its program starts.
   Message node_key;  // If a master started it, the wire::MasterKey that signed that master's token.
 
-  std::vector<uint32_t> gpus;
+  std::vector<uint32_t> gpus;  // The devices' numbers.
   std::optional<StopRequest> stop_request;
   ContainerPhase phase = ContainerPhase::STARTING;
   Time started_at{};
@@ -52,15 +37,19 @@ struct ContainerRecord {
   int32_t exit_status = 0;
   std::string diagnostics;
   bool evicted = false;
-  uint64_t version = 0;
+  uint64_t version = 0;  // Grows with each change that the machine makes.
 
+  bool opportunistic() const { return execution == ExecutionType::opportunistic; }
   bool starting() const { return phase == ContainerPhase::STARTING; }
   bool running() const { return phase == ContainerPhase::RUNNING; }
   bool finished() const { return phase == ContainerPhase::FINISHED; }
-  bool lacks_gpus() const { return std::ssize(gpus) < gpu_count; }
+  int64_t gpu_count() const { return size()[kGpus]; }
+  bool lacks_gpus() const { return std::ssize(gpus) < gpu_count(); }
   std::string name() const { return container_name(application, id, attempt); }
   Address address() const { return Address(ActorKind::container, name()); }
 };
+
+using ContainerRecords = std::map<ContainerId, ContainerRecord>;
 
 // A container that has yet to start.
 ContainerRecord new_record(wire::Assignment::Reader assignment);

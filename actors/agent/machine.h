@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "actors/runtime/host.h"
+#include "messages/message.h"
 #include "policies/model/ids.h"
 
 namespace heddle {
@@ -18,7 +19,7 @@ class Machine {
 
   virtual void request(Message message) = 0;
   // Runs the container's program, unless it was started or stopped before. A task's Launch and its
-  // Shipment (null if the job has none) are never written to the records.
+  // shipped files (a wire::Shipment, or null) are never written to the records.
   virtual void start(ContainerId id, Message launch, Message shipped_files) = 0;
 
   // False if use changes only as containers start and end, so that sampling can rest.

@@ -1,86 +1,82 @@
 #include "actors/agent/machine_thread.h"
 
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
+#include <kj/async-unix.h>
 
-#include <array>
-
-#include "actors/agent/isolation/folder_tree.h"
+#include <future>
+#include <utility>
 
 namespace heddle {
+namespace {
 
-MachineThread::MachineThread()
-    : poller_(epoll_create1(EPOLL_CLOEXEC)), wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  watch(wake_.get(), [this] {
-    eventfd_t count = 0;
-    eventfd_read(wake_.get(), &count);
+class EndProcessOnFailure final : public kj::TaskSet::ErrorHandler {
+  void taskFailed(kj::Exception&& failure) noexcept override {
+    kj::throwFatalException(kj::mv(failure));
+  }
+};
+
+}  // namespace
+
+void MachineThread::start(Job first) {
+  const auto task = std::make_shared<std::packaged_task<void()>>(std::move(first));
+  std::future<void> done = task->get_future();
+  post([task] { (*task)(); });
+  thread_.emplace(1, [this](kj::AsyncIoContext& io) {
+    static EndProcessOnFailure on_failure;
+    auto waiting = kj::heap<kj::TaskSet>(on_failure);
+    io_ = &io;
+    waiting_ = waiting;
+    return run_posted_jobs().attach(kj::mv(waiting));
   });
-}
-
-void MachineThread::start(Job after_each_round) {
-  thread_ = std::jthread([this, finish = std::move(after_each_round)](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      run_round(stop);
-      finish();
-    }
-  });
-}
-
-void MachineThread::stop() {
-  if (!thread_.joinable()) return;
-  thread_.request_stop();
-  eventfd_write(wake_.get(), 1);
-  thread_.join();
+  done.get();
 }
 
 void MachineThread::post(Job job) {
-  const std::lock_guard lock(mutex_);
-  if (posted_.empty()) eventfd_write(wake_.get(), 1);
-  posted_.push_back(std::move(job));
+  kj::Own<kj::CrossThreadPromiseFulfiller<void>> waker;
+  {
+    const std::lock_guard lock(mutex_);
+    posted_.push_back(std::move(job));
+    waker = kj::mv(waker_);
+  }
+  if (waker.get() != nullptr) waker->fulfill();
 }
 
 void MachineThread::after(Duration delay, Job job) {
-  timers_.emplace(std::chrono::steady_clock::now() + delay, std::move(job));
+  // Not afterDelay(), which counts from before any job that has just blocked.
+  const kj::TimePoint due = kj::systemPreciseMonotonicClock().now() + to_kj(delay);
+  when(io_->provider->getTimer().atTime(due), std::move(job));
 }
 
-void MachineThread::watch(int descriptor, Job on_ready) {
-  epoll_event interest{EPOLLIN, {.fd = descriptor}};
-  if (epoll_ctl(poller_.get(), EPOLL_CTL_ADD, descriptor, &interest) != 0) {
-    throw_errno("cannot watch", "a descriptor");
-  }
-  watched_[descriptor] = std::move(on_ready);
+void MachineThread::when_readable(int descriptor, Job job) {
+  using Observer = kj::UnixEventPort::FdObserver;
+  auto observer = kj::heap<Observer>(io_->unixEventPort, descriptor, Observer::OBSERVE_READ);
+  kj::Promise<void> readable = observer->whenBecomesReadable();
+  // KJ drops the observer before it runs the job, which may therefore close the descriptor.
+  when(readable.attach(kj::mv(observer)), std::move(job));
 }
 
-void MachineThread::unwatch(int descriptor) {
-  if (watched_.erase(descriptor) > 0) epoll_ctl(poller_.get(), EPOLL_CTL_DEL, descriptor, nullptr);
-}
-
-void MachineThread::run_round(const std::stop_token& stop) {
-  int64_t timeout_ms = -1;
-  if (!timers_.empty()) {
-    const auto left = timers_.begin()->first - std::chrono::steady_clock::now();
-    timeout_ms = std::max<int64_t>(0, std::chrono::ceil<std::chrono::milliseconds>(left).count());
-  }
-  std::array<epoll_event, 256> ready;
-  const int count =
-      epoll_wait(poller_.get(), ready.data(), ready.size(), static_cast<int>(timeout_ms));
-  for (int i = 0; i < count; ++i) {
-    const auto found = watched_.find(ready[i].data.fd);
-    // A copy, since a handler may unwatch its own descriptor.
-    if (found != watched_.end()) Job(found->second)();
-  }
-
+kj::Promise<void> MachineThread::run_posted_jobs() {
+  auto wake = kj::newPromiseAndCrossThreadFulfiller<void>();
   std::vector<Job> jobs;
   {
     const std::lock_guard lock(mutex_);
     jobs.swap(posted_);
+    waker_ = kj::mv(wake.fulfiller);
   }
-  while (!timers_.empty() && timers_.begin()->first <= std::chrono::steady_clock::now()) {
-    jobs.push_back(std::move(timers_.extract(timers_.begin()).mapped()));
-  }
-  for (const Job& job : jobs) {
-    if (!stop.stop_requested()) job();
-  }
+  for (const Job& job : jobs) run(job);
+  return wake.promise.then([this] { return run_posted_jobs(); });
+}
+
+void MachineThread::when(kj::Promise<void> event, Job job) {
+  waiting_->add(event.then([this, job = std::move(job)] { run(job); }));
+}
+
+void MachineThread::run(const Job& job) noexcept {
+  job();
+  if (std::exchange(is_in_batch_, true)) return;
+  waiting_->add(kj::evalLast([this]() noexcept {
+    is_in_batch_ = false;
+    after_batch_();
+  }));
 }
 
 Time wall_clock_now() {

@@ -5,12 +5,24 @@
 
 #include <algorithm>
 
-#include "actors/agent/containers/exit_causes.h"
+#include "actors/agent/container_record.h"
+#include "actors/agent/containers/container_lifecycle.h"
 #include "actors/agent/containers/programs.h"
 #include "actors/agent/containers/record_store.h"
+#include "actors/agent/health_monitor.h"
+#include "actors/agent/isolation/accounts.h"
+#include "actors/agent/isolation/cgroups.h"
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/logs/log_reader.h"
+#include "actors/agent/logs/log_retention.h"
+#include "actors/agent/machine_thread.h"
+#include "actors/runtime/actor.h"
+#include "actors/runtime/address.h"
+#include "actors/runtime/job_thread.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/input_error.h"
+#include "policies/model/time.h"
+#include "policies/node/container_limits.h"
 
 namespace heddle {
 namespace {
@@ -27,7 +39,8 @@ MachineSettings with_supervisor_checked(MachineSettings settings) {
 
 }  // namespace
 
-// Several threads, so that no large folder, reader of logs or directory service delays a kill.
+// All state belongs to `loop_`. Removing a large folder, reading logs and asking a directory
+// service each have another thread, so that none of them delays a kill.
 class RealMachine::Parts final : public Platform {
  public:
   explicit Parts(MachineSettings settings)
@@ -42,20 +55,18 @@ class RealMachine::Parts final : public Platform {
     host.log(LogLevel::info, cgroups_.description());
     for (const std::string& each : folders_.unreachable_root_warnings())
       host.log(LogLevel::warning, each);
-    programs_.adopt(store_.machine_restarted());
-    health_.start();
-    lifecycle_.flush();
-    loop_.post([this] { sweep_logs(); });
-    if (settings_.log_monitor.enabled) loop_.post([this] { monitor_logs(); });
-    loop_.start([this] { flush(); });
-    chores_.start();
-    log_reads_.start();
-    lookups_.start();
+    loop_.start([this] {
+      programs_.adopt(store_.machine_restarted());
+      health_.start();
+      lifecycle_.flush();
+      sweep_logs();
+      if (settings_.log_monitor.enabled) monitor_logs();
+    });
   }
 
   void disconnect() {
     loop_.stop();
-    chores_.stop();
+    file_jobs_.stop();
     log_reads_.stop();
     lookups_.stop();
     health_.stop();
@@ -109,7 +120,7 @@ class RealMachine::Parts final : public Platform {
   }
   void end_application(ApplicationId application) override {
     programs_.hadoop().end_application(application);
-    chores_.post([this, application] { folders_.close_logs(application); });
+    file_jobs_.post([this, application] { begin_log_retention(folders_, application); });
   }
   void measure() override { post(lifecycle_.agent(), programs_.measure()); }
 
@@ -136,9 +147,10 @@ class RealMachine::Parts final : public Platform {
   }
 
   void sweep_logs() {
-    chores_.post(
-        [this, limit = wall_clock_now() - settings_.log_retention,
-         running = programs_.applications()] { ask_after(folders_.sweep_logs(limit, running)); });
+    file_jobs_.post([this, limit = wall_clock_now() - settings_.log_retention,
+                     running = programs_.applications()] {
+      report_idle(sweep_expired_logs(folders_, limit, running));
+    });
     loop_.after(std::clamp<Duration>(settings_.log_retention / 10, std::chrono::milliseconds(500),
                                      std::chrono::minutes(10)),
                 [this] { sweep_logs(); });
@@ -146,7 +158,7 @@ class RealMachine::Parts final : public Platform {
 
   // Asks the manager whether these applications have ended, so that their logs can expire. It
   // announces an end only once, and only to some nodes.
-  void ask_after(const std::set<ApplicationId>& idle) {
+  void report_idle(const std::set<ApplicationId>& idle) {
     if (idle.empty()) return;
     post(lifecycle_.agent(), Message::make<wire::IdleApplications>([&](auto out) {
            auto next = idle.begin();
@@ -162,10 +174,10 @@ class RealMachine::Parts final : public Platform {
     for (const auto& [id, record] : lifecycle_.records().containers) {
       if (record.running() && !record.stop_request) running.push_back(record);
     }
-    chores_.post([this, running = std::move(running)] {
+    file_jobs_.post([this, running = std::move(running)] {
       for (const ContainerRecord& record : running) {
         const uint64_t bytes = open_log_folder(folders_.find_logs(record)).size();
-        const auto stop_request = judge_log_size(bytes, settings_.log_monitor);
+        const auto stop_request = check_log_limits(bytes, settings_.log_monitor);
         if (!stop_request) continue;
         host_->log(LogLevel::warning,
                    fmt::format("{}: {}", record.name(), stop_request->diagnostics));
@@ -184,10 +196,10 @@ class RealMachine::Parts final : public Platform {
   RecordStore store_{folders_.state(), settings_.node};
   ContainerLifecycle lifecycle_{*this, store_.load()};
   const Cgroups cgroups_{settings_.cgroups};
-  MachineThread loop_;
-  MachineThread chores_;
-  MachineThread log_reads_;
-  MachineThread lookups_;
+  MachineThread loop_{[this] { flush(); }};
+  JobThread file_jobs_;
+  JobThread log_reads_;
+  JobThread lookups_;
   MachineMetrics metrics_;
   HealthMonitor health_{settings_.health, folders_, metrics_, loop_, health_listeners()};
   Programs programs_{settings_,
@@ -196,7 +208,7 @@ class RealMachine::Parts final : public Platform {
                      lifecycle_,
                      health_,
                      metrics_,
-                     {loop_, chores_, lookups_},
+                     {loop_, file_jobs_, lookups_},
                      [this](const std::string& text) { host_->log(LogLevel::warning, text); }};
   Host* host_ = nullptr;
   Address address_;

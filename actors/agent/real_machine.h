@@ -5,6 +5,9 @@
 #include "actors/agent/machine.h"
 #include "actors/agent/machine_metrics.h"
 #include "actors/agent/machine_settings.h"
+#include "actors/runtime/host.h"
+#include "messages/message.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 

@@ -1,6 +1,8 @@
 #include "actors/agent/reporter.h"
 
+#include "actors/agent/container_record.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 namespace {
@@ -19,21 +21,21 @@ Reporter::Reporter(Context& context, const AgentSettings& settings, AgentContain
       link_(ActorKind::link, settings.name) {}
 
 template <class Builder>
-void Reporter::fill_condition(Builder message) {
+void Reporter::write_health_and_usage(Builder message) {
   if (std::exchange(health_is_news_, false)) message.setHealth(health_.as<wire::AgentHealth>());
-  told_usage_ = monitor_.total();
-  told_pressure_ = monitor_.under_pressure();
+  reported_usage_ = monitor_.total();
+  reported_pressure_ = monitor_.under_pressure();
   auto node = message.initUsage();
-  node.setMemoryMb(told_usage_.memory_mb);
-  node.setMilliVcores(told_usage_.milli_vcores);
-  node.setUnderPressure(told_pressure_);
+  node.setMemoryMb(reported_usage_.memory_mb);
+  node.setMilliVcores(reported_usage_.milli_vcores);
+  node.setUnderPressure(reported_pressure_);
   if (!over_allocated_) return;
-  const auto news = monitor_.take_news();
-  auto list = message.initContainerUsage(news.size());
-  for (unsigned i = 0; i < news.size(); ++i) {
-    list[i].setContainer(news[i].first.value);
-    list[i].setMemoryMb(news[i].second.memory_mb);
-    list[i].setMilliVcores(news[i].second.milli_vcores);
+  const auto peaks = monitor_.take_unreported_peaks();
+  auto list = message.initContainerUsage(peaks.size());
+  for (unsigned i = 0; i < peaks.size(); ++i) {
+    list[i].setContainer(peaks[i].first.value);
+    list[i].setMemoryMb(peaks[i].second.memory_mb);
+    list[i].setMilliVcores(peaks[i].second.milli_vcores);
   }
 }
 
@@ -45,7 +47,7 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
   over_allocated_ = welcome.getOverAllocated();
   next_heartbeat_ = context_.now() + heartbeat_;
   containers_.take_news();
-  monitor_.make_all_news();
+  monitor_.report_all_again();
   health_is_news_ = static_cast<bool>(health_);
   send(Message::make<wire::Register>([&](wire::Register::Builder out) {
     out.setNonce(nonce_);
@@ -54,15 +56,15 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
     out.setLabel(settings_.label);
     out.setHttpAddress(settings_.http_address);
     out.setVersion(settings_.version);
-    auto statuses = out.initContainers(containers_.containers().size());
-    for (unsigned i = 0; const auto& [id, record] : containers_.containers()) {
+    auto statuses = out.initContainers(containers_.records().size());
+    for (unsigned i = 0; const auto& [id, record] : containers_.records()) {
       to_wire(record, statuses[i++]);
     }
     auto applications = out.initApplications(containers_.applications().size());
     for (unsigned i = 0; const ApplicationId application : containers_.applications()) {
       to_wire(application, applications[i++]);
     }
-    fill_condition(out);
+    write_health_and_usage(out);
   }));
 }
 
@@ -85,9 +87,10 @@ std::string_view Reporter::health_report() const {
 }
 
 bool Reporter::has_news() const {
-  return containers_.has_news() || health_is_news_ || told_pressure_ != monitor_.under_pressure() ||
-         (over_allocated_ && monitor_.has_news()) ||
-         (heartbeat_ == Duration::zero() && told_usage_ != monitor_.total());
+  return containers_.has_news() || health_is_news_ ||
+         reported_pressure_ != monitor_.under_pressure() ||
+         (over_allocated_ && monitor_.has_unreported_peaks()) ||
+         (heartbeat_ == Duration::zero() && reported_usage_ != monitor_.total());
 }
 
 std::optional<Time> Reporter::next_due() const {
@@ -109,7 +112,7 @@ void Reporter::send_if_due() {
   if (heartbeat_ > Duration::zero() && now >= next_heartbeat_) {
     next_heartbeat_ = now + heartbeat_;
     if (++heartbeats_ % kHeartbeatsPerRepeat == 0) {
-      for (const ContainerId id : containers_.finished()) containers_.make_news(id);
+      for (const ContainerId id : containers_.finished()) containers_.report_again(id);
     }
   }
   send_report();
@@ -122,7 +125,7 @@ void Reporter::send_report() {
     report.setSequence(++sequence_);
     auto statuses = report.initContainers(news.size());
     for (unsigned i = 0; i < news.size(); ++i) to_wire(news[i], statuses[i]);
-    fill_condition(report);
+    write_health_and_usage(report);
     if (const Message idle = std::exchange(idle_applications_, {})) {
       report.setIdleApplications(idle.as<wire::IdleApplications>().getApplications());
     }

@@ -1,6 +1,13 @@
 #pragma once
 
+#include "actors/agent/agent_settings.h"
 #include "actors/agent/containers/agent_containers.h"
+#include "actors/runtime/actor.h"
+#include "actors/runtime/address.h"
+#include "messages/message.h"
+#include "policies/model/time.h"
+#include "policies/node/usage.h"
+#include "policies/node/usage_monitor.h"
 
 namespace heddle {
 
@@ -24,7 +31,7 @@ class Reporter {
   std::string_view health_report() const;
   // Takes a wire::IdleApplications for the next Report. If that is lost, the machine's next sweep
   // of logs sends another.
-  void ask_after(Message idle) { idle_applications_ = std::move(idle); }
+  void take_idle_applications(Message idle) { idle_applications_ = std::move(idle); }
 
   std::optional<Time> next_due() const;
   void send_if_due();
@@ -35,7 +42,7 @@ class Reporter {
   bool has_news() const;
   void send_report();
   template <class Builder>
-  void fill_condition(Builder message);
+  void write_health_and_usage(Builder message);
 
   Context& context_;
   const AgentSettings& settings_;
@@ -50,8 +57,8 @@ class Reporter {
   bool over_allocated_ = false;
   Time next_heartbeat_;
   uint64_t heartbeats_ = 0;
-  Usage told_usage_;
-  bool told_pressure_ = false;
+  Usage reported_usage_;
+  bool reported_pressure_ = false;
   Message health_;  // A wire::AgentHealth; null on a machine that has no checks.
   bool health_is_news_ = false;
   Message idle_applications_;

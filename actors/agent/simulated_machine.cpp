@@ -51,9 +51,10 @@ bool SimulatedMachine::post(const Address& to, Message message) {
 void SimulatedMachine::start_program(const ContainerRecord& record, Message launch,
                                      Message /*shipped_files*/) {
   const bool is_task = !launch.as<wire::Launch>().hasHadoopContext();
-  const SimulatedProgram program = is_task ? programs_(record.application, record.task_index)
-                                           : SimulatedProgram{.memory_mb = record.memory_mb,
-                                                              .milli_vcores = 1000 * record.vcores};
+  const SimulatedProgram program =
+      is_task ? programs_(record.application, record.task_index)
+              : SimulatedProgram{.memory_mb = record.size()[kMemory],
+                                 .milli_vcores = 1000 * record.size()[kVcores]};
   if (!is_task) applications_.insert(record.application);
   running_[record.id] = program;
   lifecycle_.started(record.id, now());

@@ -3,9 +3,16 @@
 #include <functional>
 #include <memory>
 
+#include "actors/agent/container_record.h"
 #include "actors/agent/containers/container_lifecycle.h"
 #include "actors/agent/machine.h"
+#include "actors/runtime/address.h"
+#include "actors/runtime/host.h"
 #include "actors/runtime/simulated/simulation.h"
+#include "messages/message.h"
+#include "policies/model/ids.h"
+#include "policies/model/time.h"
+#include "policies/node/container_end.h"
 
 namespace heddle {
 
@@ -37,6 +44,8 @@ class SimulatedMachine final : public Machine, private Platform {
   void reboot();
   // Takes effect at the agent's next sample.
   void set_memory_pressure(bool under_pressure, int64_t shortfall_mb = 0);
+  // Every save fails with this cause, until it is set to nullopt.
+  void set_save_failure(std::optional<std::string> cause) { save_failure_ = std::move(cause); }
 
   std::vector<ApplicationId> applications() const override {
     return {applications_.begin(), applications_.end()};
@@ -47,7 +56,9 @@ class SimulatedMachine final : public Machine, private Platform {
  private:
   Time now() const override { return simulation_.now(); }
   bool post(const Address& to, Message message) override;
-  std::optional<std::string> save(const NodeRecords&, const UnsavedChanges&) override { return {}; }
+  std::optional<std::string> save(const NodeRecords&, const UnsavedChanges&) override {
+    return save_failure_;
+  }
   void start_program(const ContainerRecord& record, Message launch, Message shipped_files) override;
   void stop_program(const ContainerRecord& record) override;
   void promote_program(const ContainerRecord&) override {}
@@ -71,6 +82,7 @@ class SimulatedMachine final : public Machine, private Platform {
   bool repeat_is_scheduled_ = false;
   bool under_pressure_ = false;
   int64_t shortfall_mb_ = 0;
+  std::optional<std::string> save_failure_;
   const std::shared_ptr<void> lifetime_ = std::make_shared<bool>();
 };
 

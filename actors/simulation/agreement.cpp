@@ -72,7 +72,7 @@ class AgreementCheck {
                                        record.running() ? "not in the ledger" : "not running"));
           continue;
         }
-        if (record.opportunistic != (held->second.execution == ExecutionType::opportunistic)) {
+        if (record.opportunistic() != (held->second.execution == ExecutionType::opportunistic)) {
           found_.push_back(
               fmt::format("{} has the wrong execution type for {}", name, record.name()));
         }

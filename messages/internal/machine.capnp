@@ -29,7 +29,8 @@ struct ContainerRecord {
 }
 
 struct ManagerMet {
-  # To the machine, which records it and sends it back. Another cluster clears the forgotten ids.
+  # To the machine, which sends it back once it is on disk. A change of cluster clears the
+  # forgotten ids.
   clusterId @0 :UInt64;
   epoch @1 :UInt64;
 }
@@ -70,7 +71,7 @@ struct MeasureMachine {}  # -> MachineSample
 
 struct MachineState {
   instance @0 :UInt64;
-  manager @1 :ManagerMet;  # Null before the first.
+  manager @1 :ManagerMet;  # Null until one has been saved.
   containers @2 :List(ContainerRecord);
   forgotten @3 :List(UInt64);
   applications @4 :List(Values.ApplicationId);  # Those that it keeps files for.

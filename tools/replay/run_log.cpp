@@ -28,8 +28,8 @@ void RunLog::program_changed(const ContainerRecord& record, const TraceGroup& gr
                    .asked = std::min(std::exchange(task.asked, ended), started),
                    .started = started,
                    .ended = ended,
-                   .memory_mb = record.memory_mb,
-                   .vcores = record.vcores,
+                   .memory_mb = record.size()[kMemory],
+                   .vcores = record.size()[kVcores],
                    .exit_status = record.exit_status,
                    .first = first,
                    .finishes = record.exit_status == 0 && !task.done});

@@ -47,8 +47,8 @@ void TaskHistory::ended(const ContainerRecord& record, Task& task) {
   const int32_t status = record.exit_status;
   const bool preempted = status == exit_status::kPreempted;
   const bool evicted = status == exit_status::kEvicted;
-  const double work =
-      to_seconds(record.finished_at - record.started_at) * static_cast<double>(record.memory_mb);
+  const double work = to_seconds(record.finished_at - record.started_at) *
+                      static_cast<double>(record.size()[kMemory]);
   work_ += work;
   lost_work_ += preempted || evicted || status == exit_status::kAborted ? work : 0;
   counts_.preempted += preempted ? 1 : 0;

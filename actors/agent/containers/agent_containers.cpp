@@ -4,7 +4,9 @@
 
 #include "actors/agent/containers/container_actor.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/model/container.h"
 #include "policies/model/exit_status.h"
+#include "policies/model/resource_types.h"
 
 namespace heddle {
 
@@ -18,7 +20,7 @@ void AgentContainers::restore(wire::MachineState::Reader state) {
   for (const auto stored : state.getContainers()) {
     ContainerRecord record = from_wire(stored);
     if (record.launch) applications_.insert(record.application);
-    keep_actor(record);
+    ensure_actor(record);
     containers_.emplace(record.id, std::move(record));
   }
   hand_out_gpus();
@@ -41,7 +43,7 @@ const ContainerRecord* AgentContainers::update(wire::ContainerRecord::Reader rec
     fresh.stop_request = known.stop_request;
   }
   if (fresh.lacks_gpus()) fresh.gpus = known.gpus;
-  fresh.opportunistic &= known.opportunistic;
+  if (!known.opportunistic()) fresh.execution = ExecutionType::guaranteed;
   if (fresh.phase != known.phase || known.version == 0) news_.insert(fresh.id);
   known = std::move(fresh);
   if (known.finished() && !known.gpus.empty()) hand_out_gpus();
@@ -58,7 +60,7 @@ std::set<ApplicationId> AgentContainers::launch(const Message& launch, const Mes
     if (record == nullptr || !record->starting() || record->stop_request) continue;
     if (record->launch) applications_.insert(record->application);
     if (assignment.getExecution() == wire::ExecutionType::GUARANTEED) promote(record->id);
-    keep_actor(*record);
+    ensure_actor(*record);
     context_.send(record->address(), launch);
     if (!launch.as<wire::Launch>().getShipsFiles()) continue;
     if (const Message shipped_files = shipped_files_.find(record->application, context_.now())) {
@@ -98,10 +100,10 @@ void AgentContainers::stop_all(const StopRequest& stop_request) {
 
 void AgentContainers::promote(ContainerId id) {
   const auto found = containers_.find(id);
-  if (found == containers_.end() || !found->second.opportunistic) return;
+  if (found == containers_.end() || !found->second.opportunistic()) return;
   // An evicted container stays opportunistic: its room was never guaranteed while it ran.
   if (found->second.finished() || found->second.stop_request) return;
-  found->second.opportunistic = false;
+  found->second.execution = ExecutionType::guaranteed;
   machine_.request(
       Message::make<wire::Promote>([&](auto promote) { promote.setContainers({id.value}); }));
 }
@@ -170,23 +172,23 @@ ContainerRecord* AgentContainers::admit(ContainerRecord record,
     return nullptr;
   }
   record.stop_request = stop_request;
-  if (!stop_request && record.gpu_count > gpu_count_) {
+  if (!stop_request && record.gpu_count() > gpu_count_) {
     record.stop_request = {exit_status::kLaunchFailed,
                            fmt::format("The container needs {} of {}, and the node has {}.",
-                                       record.gpu_count, kGpuName, gpu_count_)};
+                                       record.gpu_count(), kGpuName, gpu_count_)};
   }
   machine_.request(Message::make<wire::AdmitContainer>(
       [&](wire::AdmitContainer::Builder admit) { to_wire(record, admit.initRecord()); }));
   return &containers_.emplace(id, std::move(record)).first->second;
 }
 
-void AgentContainers::keep_actor(const ContainerRecord& record) {
+void AgentContainers::ensure_actor(const ContainerRecord& record) {
   if (record.finished()) return;
   context_.spawn(record.address(), container_actor(machine_, context_.self(), record));
 }
 
 void AgentContainers::send_stop(const ContainerRecord& record) {
-  keep_actor(record);
+  ensure_actor(record);
   context_.send(record.address(), Message::make<wire::EndContainer>([&](auto end) {
                   end.setContainer(record.id.value);
                   to_wire(*record.stop_request, end.initStopRequest());
@@ -203,10 +205,10 @@ void AgentContainers::hand_out_gpus() {
   for (auto& [id, record] : containers_) {
     if (!record.starting() || record.stop_request || !record.lacks_gpus()) continue;
     std::vector<uint32_t> free;
-    for (uint32_t gpu = 0; gpu < gpu_count_ && std::ssize(free) < record.gpu_count; ++gpu) {
+    for (uint32_t gpu = 0; gpu < gpu_count_ && std::ssize(free) < record.gpu_count(); ++gpu) {
       if (!held.contains(gpu)) free.push_back(gpu);
     }
-    if (std::ssize(free) < record.gpu_count) continue;
+    if (std::ssize(free) < record.gpu_count()) continue;
     held.insert(free.begin(), free.end());
     record.gpus = free;
     machine_.request(Message::make<wire::GiveGpus>([&, id = id](auto give) {

@@ -2,15 +2,20 @@
 
 #include <set>
 
+#include "actors/agent/agent_settings.h"
+#include "actors/agent/container_record.h"
 #include "actors/agent/containers/forgotten_ids.h"
 #include "actors/agent/localization/shipped_files_cache.h"
 #include "actors/agent/machine.h"
-#include "actors/agent/usage_monitor.h"
+#include "actors/runtime/actor.h"
+#include "messages/message.h"
+#include "policies/model/ids.h"
+#include "policies/node/container_end.h"
 
 namespace heddle {
 
-// The agent's containers: it admits them, hands out GPUs, keeps an actor for each until it ends,
-// and passes orders on.
+// The agent actor's table of containers. It admits them, hands out GPUs, keeps an actor for each
+// until it ends, and passes the manager's orders on to the machine.
 class AgentContainers {
  public:
   AgentContainers(Context& context, Machine& machine, const AgentSettings& settings);
@@ -19,8 +24,8 @@ class AgentContainers {
   // Applies a record from the machine. Returns it if it is newer than the known one, and else null.
   const ContainerRecord* update(wire::ContainerRecord::Reader record);
 
-  // Admits the Launch's containers, and returns the applications whose Shipment must be asked for.
-  // `node_key` is null unless a master made the request.
+  // Admits the Launch's containers, and returns the applications whose shipped files must be asked
+  // for. `node_key` is null unless a master made the request.
   std::set<ApplicationId> launch(const Message& launch, const Message& node_key = {});
   void deliver(const Message& shipped_files);
   void stop(ApplicationId application, ContainerId id, const StopRequest& stop_request);
@@ -37,19 +42,19 @@ class AgentContainers {
   // While this holds, call repeat_stops() now and then.
   bool has_unconfirmed_stops() const { return !unconfirmed_stops_.empty(); }
   void repeat_stops();
-  void expire_shipments() { shipped_files_.expire(context_.now()); }
+  void expire_shipped_files() { shipped_files_.expire(context_.now()); }
 
-  const ContainerRecords& containers() const { return containers_; }
+  const ContainerRecords& records() const { return containers_; }
   std::vector<ContainerId> finished() const;
 
   // Statuses that the manager has yet to be told, or has asked to hear again.
   bool has_news() const { return !news_.empty() || !refusals_.empty(); }
   std::vector<ContainerRecord> take_news();
-  void make_news(ContainerId id) { news_.insert(id); }
+  void report_again(ContainerId id) { news_.insert(id); }
 
  private:
   ContainerRecord* admit(ContainerRecord record, const std::optional<StopRequest>& stop_request);
-  void keep_actor(const ContainerRecord& record);
+  void ensure_actor(const ContainerRecord& record);
   void send_stop(const ContainerRecord& record);
   void hand_out_gpus();
 

@@ -6,7 +6,8 @@
 
 #include <sstream>
 
-#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
+#include "actors/runtime/crc32.h"
 
 namespace heddle {
 namespace {
@@ -31,7 +32,7 @@ void CommitCount::write(Reading reading) {
     file_ = kj::AutoCloseFd(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   }
   const std::string line = line_of(reading);
-  // The count lags, which is safe.
+  // If this fails, the count lags behind, which is safe.
   if (pwrite(file_.get(), line.data(), line.size(), 0) < 0) return;
 }
 

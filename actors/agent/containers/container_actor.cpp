@@ -4,6 +4,8 @@
 
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
+#include "messages/message.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 namespace {
@@ -33,7 +35,7 @@ class ContainerActor final : public Actor {
         if (stage_ == Stage::preparing) launch_ = message;
         break;
       case kType<wire::Shipment>:
-        if (stage_ == Stage::preparing) shipment_ = message;
+        if (stage_ == Stage::preparing) shipped_files_ = message;
         break;
       case kType<wire::EndContainer>:
         machine_.request(message);
@@ -43,7 +45,7 @@ class ContainerActor final : public Actor {
         break;
     }
     if (can_start()) {
-      machine_.start(id_, launch_, shipment_);
+      machine_.start(id_, launch_, shipped_files_);
       enter(Stage::launched);
     }
   }
@@ -79,15 +81,15 @@ class ContainerActor final : public Actor {
 
   bool can_start() const {
     return stage_ == Stage::preparing && record_ && !record_->lacks_gpus() && launch_ &&
-           (shipment_ || !launch_.as<wire::Launch>().getShipsFiles());
+           (shipped_files_ || !launch_.as<wire::Launch>().getShipsFiles());
   }
 
-  // Stages only advance. Past the first, the Launch and the Shipment are dropped to free their
+  // Stages only advance. Past the first, the Launch and the shipped files are dropped to free their
   // memory.
   void enter(Stage stage) {
     stage_ = std::max(stage_, stage);
     launch_ = {};
-    shipment_ = {};
+    shipped_files_ = {};
   }
 
   Context& context_;
@@ -99,7 +101,7 @@ class ContainerActor final : public Actor {
   Stage stage_ = Stage::preparing;
   std::optional<ContainerRecord> record_;
   Message launch_;
-  Message shipment_;
+  Message shipped_files_;
 };
 
 }  // namespace

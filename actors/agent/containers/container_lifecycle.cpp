@@ -3,19 +3,20 @@
 #include <fmt/core.h>
 
 #include "actors/runtime/wire_values.h"
+#include "policies/model/container.h"
 #include "policies/model/exit_status.h"
 
 namespace heddle {
 
 ContainerLifecycle::ContainerLifecycle(Platform& platform, NodeRecords records)
-    : platform_(platform), records_(std::move(records)) {}
+    : platform_(platform), records_(std::move(records)), saved_manager_(records_.manager) {}
 
 void ContainerLifecycle::handle(const Message& request) {
   switch (request.type()) {
     case kType<wire::GetMachineState>:
-      return after_save_.push_back([this] { recall(); });
+      return after_save_.push_back([this] { send_state(); });
     case kType<wire::ManagerMet>:
-      return meet(request);
+      return record_manager(request);
     case kType<wire::AdmitContainer>:
       return admit(request.as<wire::AdmitContainer>());
     case kType<wire::GiveGpus>:
@@ -100,7 +101,10 @@ void ContainerLifecycle::flush() {
     if (!unsaved_.empty()) {
       // A failing disk stops launches only: stops and outcomes must still get through.
       save_failure_ = platform_.save(records_, unsaved_).value_or("");
-      if (save_failure_.empty()) unsaved_ = {};
+      if (save_failure_.empty()) {
+        unsaved_ = {};
+        saved_manager_ = records_.manager;
+      }
     }
     for (const ContainerId id : std::exchange(unannounced_, {})) {
       const auto found = records_.containers.find(id);
@@ -130,12 +134,12 @@ void ContainerLifecycle::changed(ContainerRecord& record) {
   unannounced_.insert(record.id);
 }
 
-void ContainerLifecycle::recall() {
+void ContainerLifecycle::send_state() {
   platform_.post(agent_, Message::make<wire::MachineState>([&](wire::MachineState::Builder state) {
                    state.setInstance(records_.instance);
-                   if (records_.manager) {
-                     state.initManager().setClusterId(records_.manager->cluster);
-                     state.getManager().setEpoch(records_.manager->epoch);
+                   if (saved_manager_) {
+                     state.initManager().setClusterId(saved_manager_->cluster);
+                     state.getManager().setEpoch(saved_manager_->epoch);
                    }
                    auto containers = state.initContainers(records_.containers.size());
                    for (unsigned i = 0; const auto& [id, record] : records_.containers) {
@@ -151,15 +155,20 @@ void ContainerLifecycle::recall() {
                  }));
 }
 
-void ContainerLifecycle::meet(const Message& message) {
+void ContainerLifecycle::record_manager(const Message& message) {
   const auto met = message.as<wire::ManagerMet>();
   if (records_.manager && records_.manager->cluster != met.getClusterId()) {
     records_.forgotten.clear();
     unsaved_.forgotten_cleared = true;
   }
-  records_.manager = {met.getClusterId(), met.getEpoch()};
+  const ManagerEpoch manager{met.getClusterId(), met.getEpoch()};
+  records_.manager = manager;
   unsaved_.manager = true;
-  after_save_.emplace_back([this, message] { platform_.post(agent_, message); });
+  // An epoch that is not on disk would be lost in a restart, after which the agent would obey an
+  // older manager again. So it gets no answer, and the agent repeats the request.
+  after_save_.emplace_back([this, manager, message] {
+    if (saved_manager_ == manager) platform_.post(agent_, message);
+  });
 }
 
 void ContainerLifecycle::admit(wire::AdmitContainer::Reader admit) {
@@ -212,8 +221,8 @@ void ContainerLifecycle::end(ContainerId id, StopRequest stop_request) {
 
 void ContainerLifecycle::promote(ContainerId id) {
   ContainerRecord* record = unfinished(id);
-  if (record == nullptr || !record->opportunistic) return;
-  record->opportunistic = false;
+  if (record == nullptr || !record->opportunistic()) return;
+  record->execution = ExecutionType::guaranteed;
   changed(*record);
   if (with_platform_.contains(id)) platform_.promote_program(*record);
 }

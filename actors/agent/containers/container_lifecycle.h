@@ -2,13 +2,22 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "actors/agent/container_record.h"
 #include "actors/agent/containers/forgotten_ids.h"
+#include "actors/runtime/address.h"
+#include "messages/message.h"
+#include "policies/model/ids.h"
+#include "policies/model/time.h"
+#include "policies/node/container_end.h"
 
 namespace heddle {
 
+// One leadership of one cluster. The cluster's id changes if the manager's store is replaced.
 struct ManagerEpoch {
   uint64_t cluster = 0;
   uint64_t epoch = 0;
@@ -18,9 +27,9 @@ struct ManagerEpoch {
 
 // What outlives an agent's process.
 struct NodeRecords {
-  uint64_t instance = 0;
-  std::optional<ManagerEpoch> manager;
-  std::map<ContainerId, ContainerRecord> containers;
+  uint64_t instance = 0;  // Random, so that the manager can tell when the records were replaced.
+  std::optional<ManagerEpoch> manager;  // The newest that the agent has met.
+  ContainerRecords containers;
   ForgottenIds forgotten;
 };
 
@@ -58,8 +67,9 @@ class Platform {
   virtual void read_logs(Message request) = 0;
 };
 
-// The logic that every Machine shares, on one thread. It applies requests to the records, and acts
-// on a change only after saving it. If saving fails, launches fail but all else goes on.
+// The state machine of each container's record: starting, running, finished, forgotten. Both kinds
+// of Machine use it, each from one thread. It acts on a change only after trying to save it. While
+// saving fails, launches fail and no new manager is acknowledged, but all else goes on.
 class ContainerLifecycle {
  public:
   static constexpr Duration kRepeatInterval = std::chrono::seconds(1);
@@ -90,8 +100,8 @@ class ContainerLifecycle {
  private:
   ContainerRecord* unfinished(ContainerId id);
   void changed(ContainerRecord& record);
-  void recall();
-  void meet(const Message& message);
+  void send_state();
+  void record_manager(const Message& message);
   void admit(wire::AdmitContainer::Reader admit);
   void give_gpus(wire::GiveGpus::Reader give);
   void describe(wire::DescribeContainer::Reader describe);
@@ -104,6 +114,7 @@ class ContainerLifecycle {
   Platform& platform_;
   Address agent_;
   NodeRecords records_;
+  std::optional<ManagerEpoch> saved_manager_;
   UnsavedChanges unsaved_;
   std::string save_failure_;
   std::set<ContainerId> with_platform_;  // From start_program() until ended().

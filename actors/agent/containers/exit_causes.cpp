@@ -127,18 +127,4 @@ void explain_lost_output(const RunStatus& status, const EndCircumstances& circum
   }
 }
 
-std::optional<StopRequest> judge_log_size(uint64_t bytes, const LogMonitorSettings& limits) {
-  // A container has one log folder here, so both of YARN's limits apply to that.
-  for (const auto& [limit, key] : {std::pair(limits.folder_limit_bytes, "dir-size-limit-bytes"),
-                                   std::pair(limits.total_limit_bytes, "total-size-limit-bytes")}) {
-    if (std::cmp_less_equal(bytes, limit)) continue;
-    return StopRequest{
-        exit_status::kExcessLogs,
-        fmt::format("Killed because its log folder holds {} bytes, over the limit of {} "
-                    "(yarn.nodemanager.container-log-monitor.{}).",
-                    bytes, limit, key)};
-  }
-  return std::nullopt;
-}
-
 }  // namespace heddle

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "actors/agent/container_record.h"
-#include "actors/agent/machine_settings.h"
 #include "actors/agent/supervisor/run_files.h"
+#include "policies/model/time.h"
+#include "policies/node/container_end.h"
 
 // How a container's end is reported, and the sentences that explain it.
 namespace heddle {
@@ -20,8 +20,5 @@ ProgramEnd end_in(const RunStatus& status, const EndCircumstances& circumstances
 // succeeded is made to fail if its log cannot show the gap.
 void explain_lost_output(const RunStatus& status, const EndCircumstances& circumstances,
                          ProgramEnd& end);
-
-// The stop request on a container whose log folder has this size. None if it is within the limits.
-std::optional<StopRequest> judge_log_size(uint64_t bytes, const LogMonitorSettings& limits);
 
 }  // namespace heddle

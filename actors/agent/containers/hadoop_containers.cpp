@@ -7,9 +7,13 @@
 
 #include "actors/agent/containers/launch_script.h"
 #include "actors/agent/containers/run_spec.h"
+#include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/new_tree.h"
+#include "actors/agent/localization/local_resource.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "actors/net/sockets/endpoint.h"
+#include "actors/runtime/crc32.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -78,7 +82,7 @@ bool HadoopContainers::adopt_one(const ContainerRecord& record, const Path& reso
   const auto application = applications_.find(record.application);
   if (application == applications_.end() || holds(record.id)) return true;
   ++application->second.containers;
-  Container& container = containers_[record.id];
+  Localization& container = containers_[record.id];
   std::string text = read_small_file(resource_list);
   if (std::string rest = text.substr(text.find('\n') + 1); with_checksum_line(rest) == text) {
     text = std::move(rest);
@@ -115,7 +119,7 @@ void HadoopContainers::localize(const ContainerRecord& record, const Sandbox& sa
   Application& application = applications_[record.application];
   application.folder = application_folder(user, record.application);
   ++application.containers;
-  Container& container = containers_[record.id];
+  Localization& container = containers_[record.id];
   container = {.user = user, .context = std::move(context)};
   for (const LocalResource& resource : container.context.resources) {
     const CacheKey key = cache_key(resource, user, sandbox.account, record.application);
@@ -137,7 +141,7 @@ void HadoopContainers::localize(const ContainerRecord& record, const Sandbox& sa
 
 void HadoopContainers::take_download(ContainerId id, const CacheKey& key,
                                      const std::optional<std::string>& failure) {
-  Container& container = containers_.at(id);
+  Localization& container = containers_.at(id);
   container.awaited.erase(key);
   if (!failure && !container.awaited.empty()) return;
   const OnLocalized then = std::exchange(container.then, {});
@@ -147,7 +151,7 @@ void HadoopContainers::take_download(ContainerId id, const CacheKey& key,
 }
 
 RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Sandbox& sandbox) {
-  Container& container = containers_.at(record.id);
+  Localization& container = containers_.at(record.id);
   const LaunchContext context = std::move(container.context);
   const Path& application = applications_.at(record.application).folder;
   for (const Path& root : sandbox.work_roots) {

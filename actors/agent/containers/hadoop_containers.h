@@ -1,8 +1,16 @@
 #pragma once
 
+#include "actors/agent/container_record.h"
 #include "actors/agent/containers/launch_context.h"
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/localization/downloads.h"
+#include "actors/agent/localization/hadoop_folders.h"
+#include "actors/agent/localization/resource_cache.h"
+#include "actors/agent/machine_metrics.h"
+#include "actors/agent/machine_settings.h"
+#include "actors/agent/machine_thread.h"
 #include "actors/agent/supervisor/run_files.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 
@@ -39,7 +47,8 @@ class HadoopContainers {
  private:
   using Path = std::filesystem::path;
 
-  struct Container {
+  // What one container has in the cache, or waits for.
+  struct Localization {
     std::set<CacheKey> resources;  // Pinned in the cache until it ends.
     // The rest is needed only until the container starts.
     std::set<CacheKey> awaited;
@@ -67,7 +76,7 @@ class HadoopContainers {
   const NodeFolders& folders_;
   MachineMetrics& metrics_;
   const RemoveLater remove_later_;
-  std::map<ContainerId, Container> containers_;
+  std::map<ContainerId, Localization> containers_;
   std::map<ApplicationId, Application> applications_;
   ResourceCache cache_;
   Downloads downloads_;

@@ -6,6 +6,7 @@
 
 #include "actors/agent/containers/variable_names.h"
 #include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {

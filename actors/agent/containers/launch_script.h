@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "actors/agent/containers/launch_context.h"
+#include "actors/agent/machine_settings.h"
 
 namespace heddle {
 

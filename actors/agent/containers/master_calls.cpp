@@ -11,7 +11,7 @@ constexpr size_t kEndedApplicationsKept = 1024;
 }  // namespace
 
 void MasterCalls::restore() {
-  for (const auto& [id, record] : containers_.containers()) {
+  for (const auto& [id, record] : containers_.records()) {
     if (record.node_key && containers_.applications().contains(record.application)) {
       keep_key(record.application, record.node_key);
     }
@@ -34,7 +34,7 @@ MasterCalls::Outcome MasterCalls::judge(wire::StartContainer::Reader start) cons
   const auto assignment = start.getLaunch().getContainers()[0];
   const ContainerId id{assignment.getContainer()};
   if (!takes_starts_) return Outcome::NOT_READY;
-  if (containers_.containers().contains(id) || containers_.has_forgotten(id))
+  if (containers_.records().contains(id) || containers_.has_forgotten(id))
     return Outcome::USED_BEFORE;
   if (start.getManagerId() != keys_.as<wire::NodeKeys>().getManagerId()) {
     return Outcome::OTHER_MANAGER;
@@ -60,8 +60,8 @@ void MasterCalls::recorded(const ContainerRecord& record) {
 void MasterCalls::inspect(const Address& caller, wire::InspectContainer::Reader inspect) {
   if (!keys_) return answer(caller, Outcome::NOT_READY);
   const ContainerId id{inspect.getContainer()};
-  const auto found = containers_.containers().find(id);
-  if (found == containers_.containers().end()) {
+  const auto found = containers_.records().find(id);
+  if (found == containers_.records().end()) {
     return answer(caller, containers_.has_forgotten(id) ? Outcome::FORGOTTEN : Outcome::UNKNOWN);
   }
   const ContainerRecord& record = found->second;

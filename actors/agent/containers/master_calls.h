@@ -3,7 +3,12 @@
 #include <map>
 #include <set>
 
+#include "actors/agent/container_record.h"
 #include "actors/agent/containers/agent_containers.h"
+#include "actors/runtime/actor.h"
+#include "actors/runtime/address.h"
+#include "messages/message.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 
@@ -14,7 +19,7 @@ class MasterCalls {
   MasterCalls(Context& context, AgentContainers& containers)
       : context_(context), containers_(containers) {}
 
-  // Call after the roster has been restored.
+  // Call after the containers have been restored.
   void restore();
   void take_keys(const Message& keys);
   // Refuses starts until the next take_keys(), which says which manager's grants are valid.

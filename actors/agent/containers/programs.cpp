@@ -1,6 +1,5 @@
 #include "actors/agent/containers/programs.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,9 +10,12 @@
 #include "actors/agent/isolation/kernel_stats.h"
 #include "actors/agent/localization/archives.h"
 #include "actors/agent/logs/log_reader.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/exit_status.h"
 #include "policies/model/java_text.h"
+#include "policies/node/container_limits.h"
+#include "policies/node/memory_pressure.h"
 
 namespace heddle {
 namespace {
@@ -33,7 +35,7 @@ Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
       lifecycle_(lifecycle),
       health_(health),
       loop_(threads.loop),
-      chores_(threads.chores),
+      file_jobs_(threads.file_jobs),
       lookups_(threads.lookups),
       warn_(std::move(warn)),
       hadoop_(settings, folders, metrics, loop_, [this](std::vector<std::filesystem::path> paths) {
@@ -52,18 +54,18 @@ void Programs::adopt(bool machine_restarted) {
     unfinished.insert(record.name());
     adopt_one(record, machine_restarted);
   }
-  for (const std::string& name : names_in(open_subfolder(AT_FDCWD, folders_.runs()).get())) {
+  for (const std::string& name : names_in(folders_.runs())) {
     if (unfinished.contains(name)) continue;
     SupervisorHandle stray(folders_.runs() / name);
-    stray.order(StopOrder::kill);
+    stray.order(StopSignal::kill);
     if (!stray.is_alive()) stray.kill_orphans();
     remove_tree(folders_.runs() / name);
   }
   std::vector<ContainerRecord> live;
-  live.reserve(runs_.size());
-  for (const auto& [id, run] : runs_) live.push_back(record_of(id));
+  std::set<std::string> live_names;
+  for (const auto& [id, run] : runs_) live_names.insert(live.emplace_back(record_of(id)).name());
   remove_later(folders_.discard_work_except(live));
-  cgroups_.remove_all_except(names());
+  cgroups_.remove_all_except(live_names);
 }
 
 void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) {
@@ -131,7 +133,7 @@ void Programs::start_as(ContainerId id, Account account, const Message& launch,
     return start_hadoop(record, sandbox, launch.as<wire::Launch>());
   }
   if (!shipped_files) return start_task(id, sandbox, launch);
-  chores_.post([=, this] {
+  file_jobs_.post([=, this] {
     try {
       make_folder_for(sandbox.account, sandbox.shipped_files);
       const ActingAs user(sandbox.account);
@@ -181,12 +183,6 @@ void Programs::spawn(ContainerId id, const Sandbox& sandbox,
 }
 
 void Programs::follow(ContainerId id) {
-  const int descriptor = runs_.at(id).supervisor->descriptor();
-  if (descriptor >= 0) loop_.watch(descriptor, [this, id] { check(id); });
-  check(id);
-}
-
-void Programs::check(ContainerId id) {
   Run& run = runs_.at(id);
   const ContainerRecord& record = record_of(id);
   const bool alive = run.supervisor->is_alive();
@@ -194,24 +190,23 @@ void Programs::check(ContainerId id) {
   if (status.started_at_micros != 0) {
     lifecycle_.started(id, time_from_micros(status.started_at_micros));
     run.supervisor_pid = alive ? status.supervisor : 0;
-    if (run.promoted) lift_oom_score(run);
+    if (run.promoted) restore_oom_score(run);
   }
-  if (status.lost_log_bytes != 0) health_.suspect_disks();
+  if (status.lost_log_bytes != 0) health_.check_disks_soon();
   if (run.supervisor->has_seen_damage() && !std::exchange(run.warned_of_damage, true)) {
     const bool is_lost = status.end == RunStatus::End::unreadable;
     warn_(fmt::format("{} is damaged{}. Check its disk.",
                       (folders_.run(record) / kStatusFile.name).string(),
                       is_lost ? "" : ", but one of its two copies is whole"));
   }
-  if (alive) return;
+  if (alive) return loop_.when_readable(run.supervisor->descriptor(), [this, id] { follow(id); });
 
-  loop_.unwatch(run.supervisor->descriptor());
   if (may_have_left_processes(status)) {
     lifecycle_.started(id, wall_clock_now());  // It may have run, so count it as started.
     const bool killed_cgroup = cgroups_.kill(record.name());
     const bool killed_orphans = run.supervisor->kill_orphans();
     if ((killed_cgroup || killed_orphans) && ++run.orphan_rounds < kMostOrphanRounds) {
-      return loop_.after(kOrphanRoundInterval, [this, id] { check(id); });
+      return loop_.after(kOrphanRoundInterval, [this, id] { follow(id); });
     }
   }
   finish(id, explained_end(record, status));
@@ -219,12 +214,12 @@ void Programs::check(ContainerId id) {
 
 ProgramEnd Programs::explained_end(const ContainerRecord& record, const RunStatus& status) const {
   const bool failed = status.end == RunStatus::End::exited && status.wait_status != 0;
-  const EndCircumstances circumstances{
-      .now = wall_clock_now(),
-      .is_task = !hadoop_.holds(record.id),
-      .kernel_spared_it = failed && cgroups_.oom_kills(record) == 0};
+  const std::optional<OomKill> oom_kill = failed ? cgroups_.oom_kill(record) : std::nullopt;
+  const EndCircumstances circumstances{.now = wall_clock_now(),
+                                       .is_task = !hadoop_.holds(record.id),
+                                       .kernel_spared_it = oom_kill == OomKill::none};
   ProgramEnd end = end_in(status, circumstances);
-  if (failed) cgroups_.explain(record, end);
+  if (oom_kill) explain_oom_kill(record, *oom_kill, end);
   explain_lost_output(status, circumstances, end);
   if (failed && !circumstances.is_task) {
     end.diagnostics +=
@@ -239,22 +234,22 @@ void Programs::stop(const ContainerRecord& record) {
   const Run& run = runs_.at(record.id);
   if (!run.supervisor) {
     // A download may take any time, so a Hadoop container ends at once. A task ends once its
-    // shipment is unpacked.
+    // shipped files are unpacked.
     if (hadoop_.holds(record.id)) finish(record.id, {.at = wall_clock_now(), .stopped = true});
     return;
   }
-  if (record.opportunistic) cgroups_.hasten_exit(record);
-  run.supervisor->order(record.stop_request->at_once ? StopOrder::kill : StopOrder::terminate);
+  if (record.opportunistic()) cgroups_.hasten_exit(record);
+  run.supervisor->order(record.stop_request->at_once ? StopSignal::kill : StopSignal::terminate);
 }
 
 void Programs::promote(const ContainerRecord& record) {
   Run& run = runs_.at(record.id);
   run.promoted = true;
   cgroups_.promote(record);
-  lift_oom_score(run);
+  restore_oom_score(run);
 }
 
-void Programs::lift_oom_score(const Run& run) const {
+void Programs::restore_oom_score(const Run& run) const {
   if (run.supervisor_pid == 0) return;
   const std::string usual = read_small_file(process_file(run.supervisor_pid, "oom_score_adj"));
   for (const ProcessInfo& process : ProcessTable().descendants(run.supervisor_pid)) {
@@ -273,7 +268,7 @@ void Programs::finish(ContainerId id, ProgramEnd end) {
       run && !run.mapped().account_note.empty() && end.exit_status != 0 && !end.stopped) {
     end.diagnostics += (end.diagnostics.empty() ? "" : " ") + run.mapped().account_note;
   }
-  if (end.exit_status == exit_status::kLaunchFailed) health_.suspect_disks();
+  if (end.exit_status == exit_status::kLaunchFailed) health_.check_disks_soon();
   remove_later(folders_.discard_work(record));
   hadoop_.finish(record);
   const std::string text = as_utf8_text(std::move(end.diagnostics));
@@ -287,7 +282,8 @@ void Programs::release(const ContainerRecord& record) const {
 }
 
 void Programs::remove_later(std::vector<std::filesystem::path> paths) {
-  for (auto& path : paths) chores_.post([this, path = std::move(path)] { folders_.remove(path); });
+  for (auto& path : paths)
+    file_jobs_.post([this, path = std::move(path)] { folders_.remove(path); });
 }
 
 Consumption Programs::consumption_of(const ContainerRecord& record, Run& run,
@@ -296,7 +292,7 @@ Consumption Programs::consumption_of(const ContainerRecord& record, Run& run,
   if (!table) table.emplace();
   run.supervisor->note_processes(table->descendants(run.supervisor_pid));
   Consumption used = measure_tree(*table, run.supervisor_pid);
-  if (used.memory_bytes > record.memory_mb << 20) {
+  if (used.memory_bytes > record.size()[kMemory] << 20) {
     // Processes that fork or exit during the walk can make shared pages count twice, so measure
     // again before this gets the container killed.
     used.memory_bytes =
@@ -307,8 +303,8 @@ Consumption Programs::consumption_of(const ContainerRecord& record, Run& run,
 
 Message Programs::measure() {
   return Message::make<wire::MachineSample>([&](wire::MachineSample::Builder sample) {
-    const MemoryPressure pressure = memory_pressure_in(read_small_file("/proc/meminfo"),
-                                                       read_small_file("/proc/pressure/memory"));
+    const MemoryPressure pressure = memory_pressure_of(machine_memory_in(
+        read_small_file("/proc/meminfo"), read_small_file("/proc/pressure/memory")));
     sample.setUnderPressure(pressure.high);
     sample.setShortfallMb(pressure.shortfall_mb);
 
@@ -331,12 +327,6 @@ Message Programs::measure() {
       usage.setMilliVcores(run.milli_vcores);
     }
   });
-}
-
-std::set<std::string> Programs::names() const {
-  std::set<std::string> names;
-  for (const auto& [id, run] : runs_) names.insert(record_of(id).name());
-  return names;
 }
 
 std::set<ApplicationId> Programs::applications() const {

@@ -1,23 +1,36 @@
 #pragma once
 
+#include "actors/agent/container_record.h"
+#include "actors/agent/containers/container_lifecycle.h"
 #include "actors/agent/containers/hadoop_containers.h"
-#include "actors/agent/health/health_monitor.h"
+#include "actors/agent/health_monitor.h"
+#include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/cgroups.h"
 #include "actors/agent/isolation/node_folders.h"
+#include "actors/agent/isolation/process_tree.h"
 #include "actors/agent/isolation/supervisor_handle.h"
+#include "actors/agent/machine_metrics.h"
+#include "actors/agent/machine_settings.h"
 #include "actors/agent/machine_thread.h"
+#include "actors/agent/supervisor/process_table.h"
+#include "actors/agent/supervisor/run_files.h"
+#include "actors/runtime/job_thread.h"
+#include "messages/message.h"
+#include "policies/model/ids.h"
+#include "policies/model/time.h"
+#include "policies/node/container_end.h"
 
 namespace heddle {
 
 // Starts, watches and stops the containers' programs, each under a supervisor. Use it only on the
 // ContainerLifecycle's thread (`loop`). Slow work goes to other threads: unpacking and removing
-// files to `chores`, and finding accounts to `lookups`.
+// files to `file_jobs`, and finding accounts to `lookups`.
 class Programs {
  public:
   struct Threads {
     MachineThread& loop;
-    MachineThread& chores;
-    MachineThread& lookups;
+    JobThread& file_jobs;
+    JobThread& lookups;
   };
 
   using Warn = std::function<void(const std::string& sentence)>;
@@ -39,7 +52,6 @@ class Programs {
   const HadoopContainers& hadoop() const { return hadoop_; }
 
   Message measure();  // A wire::MachineSample.
-  std::set<std::string> names() const;
   std::set<ApplicationId> applications() const;
 
  private:
@@ -68,13 +80,13 @@ class Programs {
   // `prepare` may throw std::runtime_error.
   void spawn(ContainerId id, const Sandbox& sandbox,
              const std::function<RunSpec(const ContainerRecord&)>& prepare);
+  // Reads the supervisor's status, now and whenever it changes, until the container has ended.
   void follow(ContainerId id);
-  void check(ContainerId id);
   ProgramEnd explained_end(const ContainerRecord& record, const RunStatus& status) const;
   void fail_launch(ContainerId id, const std::string& cause);
   void finish(ContainerId id, ProgramEnd end);
   void remove_later(std::vector<std::filesystem::path> paths);
-  void lift_oom_score(const Run& run) const;
+  void restore_oom_score(const Run& run) const;
   Consumption consumption_of(const ContainerRecord& record, Run& run,
                              std::optional<ProcessTable>& table) const;
 
@@ -84,8 +96,8 @@ class Programs {
   ContainerLifecycle& lifecycle_;
   HealthMonitor& health_;
   MachineThread& loop_;
-  MachineThread& chores_;
-  MachineThread& lookups_;
+  JobThread& file_jobs_;
+  JobThread& lookups_;
   const Warn warn_;
   std::map<ContainerId, Run> runs_;
   HadoopContainers hadoop_;

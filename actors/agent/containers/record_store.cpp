@@ -1,5 +1,8 @@
 #include "actors/agent/containers/record_store.h"
 
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/Transaction.h>
+#include <SQLiteCpp/VariadicBind.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
@@ -8,8 +11,13 @@
 #include <random>
 #include <thread>
 
+#include "actors/agent/container_record.h"
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
+#include "actors/runtime/crc32.h"
+#include "messages/message.h"
+#include "policies/model/ids.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -31,7 +39,7 @@ constexpr const char* kChecksumColumns = R"(
   PRAGMA user_version = 2;
 )";
 
-constexpr std::string_view kWayBackToService =
+constexpr std::string_view kRecordsRemedy =
     "move it away, with any records.db-wal beside it, and start the agent again, which stops this "
     "node's containers";
 
@@ -52,70 +60,32 @@ kj::AutoCloseFd lock_state_folder(const std::filesystem::path& folder) {
 }
 
 // A forgotten id has no record.
-uint64_t row_checksum(uint64_t id, std::span<const unsigned char> record = {}) {
+uint32_t row_checksum(uint64_t id, std::span<const unsigned char> record = {}) {
   return crc32_of({reinterpret_cast<const char*>(record.data()), record.size()},
                   crc32_of(std::to_string(id)));
 }
 
+// SQLite's integers are signed, so these two keep the bits and not the value.
+int64_t to_column(uint64_t value) { return static_cast<int64_t>(value); }
+uint64_t integer_at(const SQLite::Statement& row, int column) {
+  return row.getColumn(column).getInt64();
+}
+
+// Valid until the statement's next step.
+std::span<const unsigned char> bytes_at(const SQLite::Statement& row, int column) {
+  const SQLite::Column value = row.getColumn(column);
+  return {static_cast<const unsigned char*>(value.getBlob()), static_cast<size_t>(value.size())};
+}
+
 }  // namespace
-
-class RecordStore::Statement {
- public:
-  template <class... Values>
-  Statement(sqlite3* database, const char* sql, const Values&... values) : database_(database) {
-    sqlite3_stmt* prepared = nullptr;
-    if (sqlite3_prepare_v2(database, sql, -1, &prepared, nullptr) != SQLITE_OK) fail();
-    statement_.reset(prepared);
-    [[maybe_unused]] int position = 0;
-    (bind(++position, values), ...);
-  }
-
-  // True if there is a row.
-  bool step() {
-    const int result = sqlite3_step(statement_.get());
-    if (result != SQLITE_ROW && result != SQLITE_DONE) fail();
-    return result == SQLITE_ROW;
-  }
-  int columns() { return sqlite3_column_count(statement_.get()); }
-  // A column that the row lacks reads as null, which is 0 or no bytes.
-  bool is_null(int column) { return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL; }
-  uint64_t integer(int column) { return sqlite3_column_int64(statement_.get(), column); }
-  std::span<const unsigned char> bytes(int column) {
-    const void* data = sqlite3_column_blob(statement_.get(), column);
-    return {static_cast<const unsigned char*>(data),
-            static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column))};
-  }
-  std::string text(int column) {
-    const auto data = bytes(column);
-    return {data.begin(), data.end()};
-  }
-
- private:
-  void bind(int position, uint64_t value) {
-    sqlite3_bind_int64(statement_.get(), position, static_cast<int64_t>(value));
-  }
-  void bind(int position, const std::string& value) {
-    sqlite3_bind_text(statement_.get(), position, value.c_str(), -1, SQLITE_STATIC);
-  }
-  void bind(int position, std::optional<uint64_t> value) {
-    if (value) bind(position, *value);
-  }
-  void bind(int position, const Message& value) {
-    sqlite3_bind_blob64(statement_.get(), position, value.bytes().data(), value.bytes().size(),
-                        SQLITE_STATIC);
-  }
-  [[noreturn]] void fail() const { throw std::runtime_error(sqlite3_errmsg(database_)); }
-
-  sqlite3* const database_;
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_{nullptr, sqlite3_finalize};
-};
 
 RecordStore::RecordStore(const std::filesystem::path& state_folder, std::string node)
     : path_(state_folder / "records.db"),
       node_(std::move(node)),
       boot_(read_small_file("/proc/sys/kernel/random/boot_id")),
-      lock_(lock_state_folder(state_folder)),
-      database_(nullptr, sqlite3_close) {}
+      lock_(lock_state_folder(state_folder)) {}
+
+RecordStore::~RecordStore() noexcept = default;
 
 NodeRecords RecordStore::load() {
   NodeRecords records = open_and_read();
@@ -144,7 +114,7 @@ NodeRecords RecordStore::open_and_read() {
     open_database();
     read_node_row();
     NodeRecords records = read_records();
-    sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+    sqlite3_db_config(database_->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
     return records;
   } catch (const InputError&) {
     throw;
@@ -161,31 +131,29 @@ void RecordStore::open_database() {
   // Given an empty database, SQLite would delete the write-ahead log and silently start afresh.
   if (has_log && std::filesystem::is_empty(path_, absent)) throw std::runtime_error("it is empty");
   if (!std::filesystem::exists(path_, absent)) commit_count_.remove();
-  sqlite3* opened = nullptr;
-  const int result = sqlite3_open(path_.c_str(), &opened);
-  database_.reset(opened);
-  if (result != SQLITE_OK) throw std::runtime_error(sqlite3_errstr(result));
+  database_ =
+      std::make_unique<SQLite::Database>(path_, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
   // No checkpoint on close until the records are verified, so that damaged ones are left untouched.
-  sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0, nullptr);
+  sqlite3_db_config(database_->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log ? 1 : 0,
+                    nullptr);
 
-  execute("PRAGMA locking_mode = EXCLUSIVE");
-  uint64_t format = 0;
-  if (Statement version(opened, "PRAGMA user_version"); version.step()) format = version.integer(0);
+  database_->exec("PRAGMA locking_mode = EXCLUSIVE");
+  const uint64_t format = database_->execAndGet("PRAGMA user_version").getInt64();
   if (format > kFormatVersion) {
     throw InputError(
         fmt::format("{} has format {}, and this release reads only up to format {}; run the newer "
                     "release, or {}",
-                    path_.string(), format, kFormatVersion, kWayBackToService));
+                    path_.string(), format, kFormatVersion, kRecordsRemedy));
   }
-  if (Statement check(opened, "PRAGMA quick_check(1)"); check.step() && check.text(0) != "ok") {
+  if (database_->execAndGet("PRAGMA quick_check(1)").getString() != "ok") {
     throw std::runtime_error("it fails SQLite's check of its pages");
   }
   if (format == 0 && commit_count_.read()) throw std::runtime_error("it has lost its records");
   has_checksums_ = format == kFormatVersion;
-  execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+  database_->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   if (format != 0) return;
   std::random_device entropy;
-  execute(
+  database_->exec(
       fmt::format("BEGIN; {} INSERT INTO node (instance) VALUES ({}); PRAGMA user_version = 1;"
                   "COMMIT",
                   kRecordTables, std::uniform_int_distribution<int64_t>(1)(entropy)));
@@ -193,14 +161,16 @@ void RecordStore::open_database() {
 
 void RecordStore::read_node_row() {
   // Select every column, so that the checksum is noticed even if the format number is damaged.
-  Statement node(database_.get(), "SELECT * FROM node");
-  if (!node.step()) throw std::runtime_error("the node's own record is missing");
-  node_row_ = {.instance = node.integer(0), .name = node.text(1), .boot = node.text(2)};
-  if (!node.is_null(3)) node_row_.manager = {node.integer(3), node.integer(4)};
-  if (has_checksums_ || node.columns() > 5) {
-    node_row_.commits = node.integer(5);
-    node_row_.rows_sum = node.integer(6);
-    if (!has_checksums_ || node.integer(7) != checksum_of(node_row_)) {
+  SQLite::Statement node(*database_, "SELECT * FROM node");
+  if (!node.executeStep()) throw std::runtime_error("the node's own record is missing");
+  node_row_ = {.instance = integer_at(node, 0),
+               .name = node.getColumn(1).getString(),
+               .boot = node.getColumn(2).getString()};
+  if (!node.isColumnNull(3)) node_row_.manager = {integer_at(node, 3), integer_at(node, 4)};
+  if (has_checksums_ || node.getColumnCount() > 5) {
+    node_row_.commits = integer_at(node, 5);
+    node_row_.rows_sum = integer_at(node, 6);
+    if (!has_checksums_ || integer_at(node, 7) != checksum_of(node_row_)) {
       throw std::runtime_error("the node's own record fails its checksum");
     }
   }
@@ -214,32 +184,36 @@ void RecordStore::read_node_row() {
 NodeRecords RecordStore::read_records() {
   NodeRecords records{.instance = node_row_.instance, .manager = node_row_.manager};
   uint64_t sum = 0;
-  const auto verify = [&](uint64_t id, std::span<const unsigned char> record, uint64_t checksum) {
+  const auto verify = [&](const SQLite::Statement& row, std::span<const unsigned char> record,
+                          int checksum_column) {
+    if (!has_checksums_) return;
+    const uint64_t id = integer_at(row, 0);
+    const uint64_t checksum = integer_at(row, checksum_column);
     sum += checksum;
-    if (!has_checksums_ || checksum == row_checksum(id, record)) return;
+    if (checksum == row_checksum(id, record)) return;
     throw std::runtime_error(fmt::format("the record of container {} fails its checksum", id));
   };
-  for (Statement row(database_.get(), "SELECT * FROM containers"); row.step();) {
-    verify(row.integer(0), row.bytes(1), row.integer(2));
-    const Message stored = Message::from_bytes(kType<wire::ContainerRecord>, row.bytes(1));
+  for (SQLite::Statement row(*database_, "SELECT * FROM containers"); row.executeStep();) {
+    verify(row, bytes_at(row, 1), 2);
+    const Message stored = Message::from_bytes(kType<wire::ContainerRecord>, bytes_at(row, 1));
     ContainerRecord record = from_wire(stored.as<wire::ContainerRecord>());
     records.containers.emplace(record.id, std::move(record));
   }
-  for (Statement row(database_.get(), "SELECT * FROM forgotten"); row.step();) {
-    verify(row.integer(0), {}, row.integer(1));
-    records.forgotten.add({row.integer(0)});
+  for (SQLite::Statement row(*database_, "SELECT * FROM forgotten"); row.executeStep();) {
+    verify(row, {}, 1);
+    records.forgotten.add({integer_at(row, 0)});
   }
   if (sum != node_row_.rows_sum) throw std::runtime_error("some of its records are missing");
   return records;
 }
 
 // It covers the tables' definitions too, as a damaged one changes what later writes do.
-uint64_t RecordStore::checksum_of(const NodeRow& row) {
+uint32_t RecordStore::checksum_of(const NodeRow& row) {
   if (!schema_checksum_) {
     uint32_t checksum = 0;
-    for (Statement table(database_.get(), "SELECT sql FROM sqlite_master ORDER BY name");
-         table.step();) {
-      checksum = crc32_of(table.text(0), checksum);
+    for (SQLite::Statement table(*database_, "SELECT sql FROM sqlite_master ORDER BY name");
+         table.executeStep();) {
+      checksum = crc32_of(table.getColumn(0).getString(), checksum);
     }
     schema_checksum_ = checksum;
   }
@@ -251,17 +225,20 @@ uint64_t RecordStore::checksum_of(const NodeRow& row) {
 }
 
 void RecordStore::add_checksums(NodeRow& row) {
-  execute(kChecksumColumns);
+  database_->exec(kChecksumColumns);
   for (const auto& [select, update] :
        {std::pair("SELECT id, record FROM containers",
                   "UPDATE containers SET checksum = ? WHERE id = ?"),
-        std::pair("SELECT id FROM forgotten", "UPDATE forgotten SET checksum = ? WHERE id = ?")}) {
-    std::map<uint64_t, uint64_t> checksums;
-    for (Statement old(database_.get(), select); old.step();) {
-      checksums[old.integer(0)] = row_checksum(old.integer(0), old.bytes(1));
+        std::pair("SELECT id, NULL FROM forgotten",
+                  "UPDATE forgotten SET checksum = ? WHERE id = ?")}) {
+    std::map<uint64_t, uint32_t> checksums;
+    for (SQLite::Statement old(*database_, select); old.executeStep();) {
+      checksums[integer_at(old, 0)] = row_checksum(integer_at(old, 0), bytes_at(old, 1));
     }
     for (const auto& [id, checksum] : checksums) {
-      Statement(database_.get(), update, checksum, id).step();
+      SQLite::Statement set(*database_, update);
+      SQLite::bind(set, checksum, to_column(id));
+      set.exec();
       row.rows_sum += checksum;
     }
   }
@@ -276,19 +253,12 @@ std::optional<std::string> RecordStore::commit(const std::function<void(NodeRow&
   NodeRow row = node_row_;
   ++row.commits;
   try {
-    execute("BEGIN");
+    SQLite::Transaction transaction(*database_);
     if (!has_checksums_) add_checksums(row);
     write(row);
-    Statement(database_.get(),
-              "UPDATE node SET name = ?, boot = ?, cluster = ?, epoch = ?, commits = ?, "
-              "rows_sum = ?, checksum = ?",
-              row.name, row.boot, row.manager ? std::optional(row.manager->cluster) : std::nullopt,
-              row.manager ? std::optional(row.manager->epoch) : std::nullopt, row.commits,
-              row.rows_sum, checksum_of(row))
-        .step();
-    execute("COMMIT");
-  } catch (const std::runtime_error& error) {
-    sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    write_node_row(row);
+    transaction.commit();
+  } catch (const SQLite::Exception& error) {
     return fmt::format("cannot write {} ({})", path_.string(), error.what());
   }
   has_checksums_ = true;
@@ -297,16 +267,32 @@ std::optional<std::string> RecordStore::commit(const std::function<void(NodeRow&
   return std::nullopt;
 }
 
+void RecordStore::write_node_row(const NodeRow& row) {
+  SQLite::Statement update(*database_,
+                           "UPDATE node SET name = ?, boot = ?, commits = ?, rows_sum = ?, "
+                           "checksum = ?, cluster = ?6, epoch = ?7");
+  SQLite::bind(update, row.name, row.boot, to_column(row.commits), to_column(row.rows_sum),
+               checksum_of(row));
+  if (row.manager) {
+    update.bind(6, to_column(row.manager->cluster));
+    update.bind(7, to_column(row.manager->epoch));
+  }
+  update.exec();
+}
+
 void RecordStore::write_changes(const NodeRecords& records, const UnsavedChanges& changes,
                                 NodeRow& row) {
-  const auto erase = [&](const std::string& rows, const auto&... values) {
-    const std::string sql = fmt::format("DELETE FROM {} RETURNING checksum", rows);
-    for (Statement gone(database_.get(), sql.c_str(), values...); gone.step();) {
-      row.rows_sum -= gone.integer(0);
-    }
+  const auto erase = [&](std::string_view rows, auto... ids) {
+    SQLite::Statement gone(*database_, fmt::format("DELETE FROM {} RETURNING checksum", rows));
+    SQLite::bind(gone, to_column(ids.value)...);
+    while (gone.executeStep()) row.rows_sum -= integer_at(gone, 0);
   };
-  const auto insert = [&](const char* sql, uint64_t checksum, const auto&... values) {
-    Statement(database_.get(), sql, values..., checksum).step();
+  const auto insert = [&](const char* sql, ContainerId id, std::span<const unsigned char> record) {
+    const uint32_t checksum = row_checksum(id.value, record);
+    SQLite::Statement added(*database_, sql);
+    SQLite::bind(added, to_column(id.value), checksum);
+    if (!record.empty()) added.bindNoCopy(3, record.data(), static_cast<int>(record.size()));
+    added.exec();
     row.rows_sum += checksum;
   };
   row.name = node_;
@@ -314,28 +300,20 @@ void RecordStore::write_changes(const NodeRecords& records, const UnsavedChanges
   if (changes.manager) row.manager = records.manager;
   if (changes.forgotten_cleared) erase("forgotten");
   for (const ContainerId id : changes.containers) {
-    erase("containers WHERE id = ?", id.value);
+    erase("containers WHERE id = ?", id);
     if (const auto found = records.containers.find(id); found != records.containers.end()) {
-      const Message record = to_message(found->second);
-      insert("INSERT INTO containers VALUES (?, ?, ?)", row_checksum(id.value, record.bytes()),
-             id.value, record);
+      insert("INSERT INTO containers VALUES (?1, ?3, ?2)", id, to_message(found->second).bytes());
     } else if (records.forgotten.contains(id)) {
-      erase("forgotten WHERE id = ? OR id < ?", id.value, records.forgotten.ids().begin()->value);
-      insert("INSERT INTO forgotten VALUES (?, ?)", row_checksum(id.value), id.value);
+      erase("forgotten WHERE id = ? OR id < ?", id, *records.forgotten.ids().begin());
+      insert("INSERT INTO forgotten VALUES (?1, ?2)", id, {});
     }
-  }
-}
-
-void RecordStore::execute(const std::string& sql) {
-  if (sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
-    throw std::runtime_error(sqlite3_errmsg(database_.get()));
   }
 }
 
 void RecordStore::refuse_damaged(const std::string& cause) const {
   throw InputError(fmt::format(
       "cannot read {}: {}; if its disk is full or failing, mend that; if it is damaged, {}",
-      path_.string(), cause, kWayBackToService));
+      path_.string(), cause, kRecordsRemedy));
 }
 
 }  // namespace heddle

@@ -8,7 +8,9 @@
 #include "actors/agent/containers/commit_count.h"
 #include "actors/agent/containers/container_lifecycle.h"
 
-struct sqlite3;
+namespace SQLite {
+class Database;
+}
 
 namespace heddle {
 
@@ -20,6 +22,7 @@ class RecordStore {
 
   // Throws InputError if the folder is in use, or its records are damaged or of a newer format.
   RecordStore(const std::filesystem::path& state_folder, std::string node);
+  ~RecordStore() noexcept;
 
   // Throws InputError, as above, and if containers of a node with another name may still run.
   NodeRecords load();
@@ -33,8 +36,6 @@ class RecordStore {
   std::optional<std::string> save(const NodeRecords& records, const UnsavedChanges& changes);
 
  private:
-  class Statement;
-
   struct NodeRow {
     uint64_t instance = 0;
     std::string name;
@@ -48,20 +49,20 @@ class RecordStore {
   void open_database();
   void read_node_row();
   NodeRecords read_records();
-  uint64_t checksum_of(const NodeRow& row);
+  uint32_t checksum_of(const NodeRow& row);
   void add_checksums(NodeRow& row);
+  void write_node_row(const NodeRow& row);
   void write_changes(const NodeRecords& records, const UnsavedChanges& changes, NodeRow& row);
   // Runs `write` in a transaction, on the next version of the node's row. Returns the cause of a
   // failure.
   std::optional<std::string> commit(const std::function<void(NodeRow&)>& write);
-  void execute(const std::string& sql);
   [[noreturn]] void refuse_damaged(const std::string& cause) const;
 
   const std::filesystem::path path_;
   const std::string node_;
   const std::string boot_;
   kj::AutoCloseFd lock_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
+  std::unique_ptr<SQLite::Database> database_;
   bool machine_restarted_ = false;
   CommitCount commit_count_{path_.string() + "-commits"};
   bool has_checksums_ = false;  // The first release's records get them with their next commit.

@@ -21,7 +21,7 @@ RunSpec supervision_of(const ContainerRecord& record, const Sandbox& sandbox,
           .log_limit_bytes = settings.log_limit_bytes,
           .kill_delay_ms =
               std::chrono::duration_cast<std::chrono::milliseconds>(settings.kill_delay).count(),
-          .first_oom_victim = record.opportunistic,
+          .first_oom_victim = record.opportunistic(),
           .account = sandbox.account.ids};
 }
 

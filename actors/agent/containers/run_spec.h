@@ -1,6 +1,8 @@
 #pragma once
 
+#include "actors/agent/container_record.h"
 #include "actors/agent/isolation/node_folders.h"
+#include "actors/agent/machine_settings.h"
 #include "actors/agent/supervisor/run_files.h"
 
 namespace heddle {

@@ -1,19 +1,19 @@
 #include "actors/agent/isolation/cgroups.h"
 
-#include <fcntl.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/kernel_stats.h"
-#include "actors/agent/supervisor/run_files.h"
-#include "policies/model/exit_status.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "policies/model/input_error.h"
+#include "policies/model/setting_text.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 namespace {
@@ -82,14 +82,12 @@ void Cgroups::take(const std::filesystem::path& subtree) {
   if (!std::filesystem::exists(subtree / "cgroup.type")) {
     throw std::runtime_error(subtree.string() + " is not a subtree of cgroup v2");
   }
-  std::string controllers = " " + read_small_file(subtree / "cgroup.controllers");
-  std::ranges::replace(controllers, '\n', ' ');
-  if (controllers.find(" cpu ") == std::string::npos ||
-      controllers.find(" memory ") == std::string::npos) {
+  const std::set<std::string> controllers =
+      absl::StrSplit(read_small_file(subtree / "cgroup.controllers"), absl::ByAnyChar(" \n"));
+  if (!controllers.contains("cpu") || !controllers.contains("memory")) {
     throw std::runtime_error(subtree.string() + " lacks the cpu or the memory controller");
   }
-  std::istringstream residents(read_small_file(subtree / "cgroup.procs"));
-  for (std::string pid; residents >> pid;) {
+  for (const std::string& pid : split_list(read_small_file(subtree / "cgroup.procs"), '\n')) {
     make_cgroup(subtree / kAgentCgroup);
     set_cgroup_file(subtree / kAgentCgroup / "cgroup.procs", pid);
   }
@@ -110,12 +108,13 @@ std::string Cgroups::create(const ContainerRecord& record) const {
   make_cgroup(group);
   set_cgroup_file(group / "memory.oom.group", "1");
   if (settings_.limits_memory) {
-    set_cgroup_file(group / "memory.max", std::to_string(record.memory_mb << 20));
+    set_cgroup_file(group / "memory.max", std::to_string(record.size()[kMemory] << 20));
     write_small_file(group / "memory.swap.max", "0");  // Absent if the kernel does not count swap.
   }
-  if (settings_.limits_cpu && record.vcores > 0) {
-    set_cgroup_file(group / "cpu.max",
-                    fmt::format("{} {}", record.vcores * kCpuPeriodMicros, kCpuPeriodMicros));
+  if (settings_.limits_cpu && record.size()[kVcores] > 0) {
+    set_cgroup_file(
+        group / "cpu.max",
+        fmt::format("{} {}", record.size()[kVcores] * kCpuPeriodMicros, kCpuPeriodMicros));
   }
   set_shares(record);
   return group;
@@ -132,10 +131,10 @@ void Cgroups::hasten_exit(const ContainerRecord& record) const {
 
 void Cgroups::set_shares(const ContainerRecord& record) const {
   const auto group = containers_ / record.name();
-  const int64_t weight = std::clamp<int64_t>(record.vcores * 100, 100, kHighestCpuWeight);
-  write_small_file(group / "cpu.weight", std::to_string(record.opportunistic ? 1 : weight));
+  const int64_t weight = std::clamp<int64_t>(record.size()[kVcores] * 100, 100, kHighestCpuWeight);
+  write_small_file(group / "cpu.weight", std::to_string(record.opportunistic() ? 1 : weight));
   write_small_file(group / "memory.low",
-                   std::to_string(record.opportunistic ? 0 : record.memory_mb << 20));
+                   std::to_string(record.opportunistic() ? 0 : record.size()[kMemory] << 20));
 }
 
 std::optional<Consumption> Cgroups::measure(const ContainerRecord& record) const {
@@ -147,38 +146,14 @@ std::optional<Consumption> Cgroups::measure(const ContainerRecord& record) const
                      Duration(number_after(read_small_file(group / "cpu.stat"), "usage_usec "))};
 }
 
-std::string Cgroups::memory_events(const ContainerRecord& record) const {
-  return containers_.empty() ? "" : read_small_file(containers_ / record.name() / "memory.events");
-}
-
-std::optional<int64_t> Cgroups::oom_kills(const ContainerRecord& record) const {
-  const std::string events = memory_events(record);
-  return events.empty() ? std::nullopt : std::optional(number_after(events, "oom_kill "));
-}
-
-// Does not look for SIGKILL in the status: a parent that outlives the OOM killer's victim exits
-// with a status of its own.
-void Cgroups::explain(const ContainerRecord& record, ProgramEnd& end) const {
-  if (oom_kills(record).value_or(0) == 0) return;
-  if (number_after(memory_events(record), "oom ") > 0) {
-    end.exit_status = exit_status::kOverMemory;
-    end.diagnostics = fmt::format(
-        "Killed by the kernel for needing more memory than its limit of {} MiB. Ask for more "
-        "memory-mb.",
-        record.memory_mb);
-  } else if (record.opportunistic) {
-    end.exit_status = exit_status::kEvicted;
-    end.evicted = true;
-    end.diagnostics = fmt::format(
-        "Evicted by the kernel because the machine ran out of memory. This opportunistic "
-        "container had asked for {} MiB.",
-        record.memory_mb);
-  } else {
-    end.diagnostics =
-        "Killed by the kernel's OOM killer (SIGKILL) because the machine ran out of memory, though "
-        "this container was within its limit. Lower the node's "
-        "yarn.nodemanager.resource.memory-mb.";
-  }
+// The exit status need not show SIGKILL: a parent that outlives the OOM killer's victim exits with
+// a status of its own.
+std::optional<OomKill> Cgroups::oom_kill(const ContainerRecord& record) const {
+  if (containers_.empty()) return std::nullopt;
+  const std::string events = read_small_file(containers_ / record.name() / "memory.events");
+  if (events.empty()) return std::nullopt;
+  if (number_after(events, "oom_kill ") == 0) return OomKill::none;
+  return number_after(events, "oom ") > 0 ? OomKill::for_own_limit : OomKill::for_machine;
 }
 
 bool Cgroups::kill(const std::string& container) const {
@@ -194,7 +169,7 @@ void Cgroups::remove(const std::string& container) const {
 
 void Cgroups::remove_all_except(const std::set<std::string>& containers) const {
   if (containers_.empty()) return;
-  for (const std::string& name : names_in(open_subfolder(AT_FDCWD, containers_).get())) {
+  for (const std::string& name : names_in(containers_)) {
     if (name.starts_with("container_") && !containers.contains(name)) remove(name);
   }
 }

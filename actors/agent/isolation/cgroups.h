@@ -1,8 +1,14 @@
 #pragma once
 
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+
 #include "actors/agent/container_record.h"
 #include "actors/agent/isolation/process_tree.h"
 #include "actors/agent/machine_settings.h"
+#include "policies/node/container_limits.h"
 
 namespace heddle {
 
@@ -23,10 +29,8 @@ class Cgroups {
   // weight a victim would be slow to free its memory.
   void hasten_exit(const ContainerRecord& record) const;
   std::optional<Consumption> measure(const ContainerRecord& record) const;
-  // How many of its processes the kernel has killed for memory, if that is known.
-  std::optional<int64_t> oom_kills(const ContainerRecord& record) const;
-  // Rewrites a failure's diagnostics, and perhaps its status, if the OOM killer was the cause.
-  void explain(const ContainerRecord& record, ProgramEnd& end) const;
+  // nullopt if the container has no cgroup, so that it cannot be known.
+  std::optional<OomKill> oom_kill(const ContainerRecord& record) const;
   // False if nothing was left to kill.
   bool kill(const std::string& container) const;
   void remove(const std::string& container) const;
@@ -34,7 +38,6 @@ class Cgroups {
 
  private:
   void take(const std::filesystem::path& subtree);
-  std::string memory_events(const ContainerRecord& record) const;
   void set_shares(const ContainerRecord& record) const;
 
   const CgroupSettings settings_;

@@ -8,7 +8,7 @@
 
 #include <cstring>
 
-#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "policies/config/files/nearest_name.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"

@@ -85,6 +85,10 @@ std::vector<std::string> names_in(int folder) {
   return names;
 }
 
+std::vector<std::string> names_in(const std::filesystem::path& folder) {
+  return names_in(open_subfolder(AT_FDCWD, folder).get());
+}
+
 kj::AutoCloseFd open_users_path(const std::filesystem::path& path) {
   const open_how how{.flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
                      .resolve = RESOLVE_NO_MAGICLINKS};

@@ -15,6 +15,8 @@ namespace heddle {
 // Refuses a symbolic link. On failure the result holds -1, and errno is set.
 kj::AutoCloseFd open_subfolder(int parent, const std::string& name);
 std::vector<std::string> names_in(int folder);
+// Empty if it is a link, or not a folder.
+std::vector<std::string> names_in(const std::filesystem::path& folder);
 
 // Opens for reading a path that a user named. Its links are followed, but not those in /proc, which
 // would lead to what the agent has open. Throws std::system_error.

@@ -6,15 +6,12 @@
 #include <charconv>
 #include <thread>
 
-#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 
 namespace heddle {
 namespace {
 
 constexpr std::string_view kCgroupMount = "/sys/fs/cgroup";
-constexpr int64_t kBrakeAvailablePercent = 8;
-constexpr int64_t kEvictAvailablePercent = 4;
-constexpr int64_t kBrakeStalledPercent = 10;
 
 // Empty if there is no such line.
 std::string_view rest_of_line(std::string_view text, std::string_view start) {
@@ -31,9 +28,9 @@ std::string_view rest_of_line(std::string_view text, std::string_view start) {
 int64_t number_after(std::string_view text, std::string_view name) {
   std::string_view rest = rest_of_line(text, name);
   rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(" \t")));
-  int64_t figure = 0;
-  std::from_chars(rest.data(), rest.data() + rest.size(), figure);
-  return figure;
+  int64_t number = 0;
+  std::from_chars(rest.data(), rest.data() + rest.size(), number);
+  return number;
 }
 
 std::optional<std::filesystem::path> own_cgroup() {
@@ -69,13 +66,10 @@ Resources detect_machine_size() {
   return size;
 }
 
-MemoryPressure memory_pressure_in(std::string_view meminfo, std::string_view stalls) {
-  const int64_t total_mb = number_after(meminfo, "MemTotal:") >> 10;
-  const int64_t available_mb = number_after(meminfo, "MemAvailable:") >> 10;
-  return {
-      .high = available_mb < total_mb * kBrakeAvailablePercent / 100 ||
-              number_after(stalls, "full avg10=") >= kBrakeStalledPercent,
-      .shortfall_mb = std::max<int64_t>(0, total_mb * kEvictAvailablePercent / 100 - available_mb)};
+MachineMemory machine_memory_in(std::string_view meminfo, std::string_view stalls) {
+  return {.total_mb = number_after(meminfo, "MemTotal:") >> 10,
+          .available_mb = number_after(meminfo, "MemAvailable:") >> 10,
+          .stalled_percent = number_after(stalls, "full avg10=")};
 }
 
 }  // namespace heddle

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "policies/model/resources.h"
+#include "policies/node/memory_pressure.h"
 
 // What /proc and cgroups say of the machine as a whole.
 namespace heddle {
@@ -18,11 +19,7 @@ std::optional<std::filesystem::path> own_cgroup();
 // What this process may use: the machine, within its affinity mask and its cgroups' limits.
 Resources detect_machine_size();
 
-struct MemoryPressure {
-  bool high = false;
-  int64_t shortfall_mb = 0;
-};
 // From the texts of /proc/meminfo and /proc/pressure/memory.
-MemoryPressure memory_pressure_in(std::string_view meminfo, std::string_view stalls);
+MachineMemory machine_memory_in(std::string_view meminfo, std::string_view stalls);
 
 }  // namespace heddle

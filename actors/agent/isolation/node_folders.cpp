@@ -1,6 +1,5 @@
 #include "actors/agent/isolation/node_folders.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -10,25 +9,13 @@
 #include <map>
 
 #include "actors/agent/agent_keys.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {
 
-// An application's log folder gets this mode bit when the application ends, and retention counts
-// from the folder's modification time. Unlike a marker file, this works on a full disk.
-constexpr mode_t kClosedLogsMark = S_ISVTX;
-
-void date_no_earlier(int folder, Duration from_now) {
-  const time_t wanted =
-      std::chrono::system_clock::to_time_t(std::chrono::system_clock::now() + from_now);
-  struct stat status{};
-  if (fstat(folder, &status) != 0 || status.st_mtim.tv_sec >= wanted) return;
-  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {wanted, 0}}};
-  futimens(folder, times.data());
-}
-
 // FNV-1a. It names folders on disk, so it must not change between releases as std::hash may.
-uint32_t lasting_hash(std::string_view text) {
+uint32_t stable_hash(std::string_view text) {
   uint32_t hash = 2166136261U;
   for (const unsigned char byte : text) hash = (hash ^ byte) * 16777619U;
   return hash;
@@ -107,7 +94,7 @@ std::vector<NodeFolders::Path> NodeFolders::make_roots(const std::vector<Path>& 
   // Only one agent at a time can hold a state folder, so a name made from its path is this agent's
   // own.
   const std::string own =
-      fmt::format("heddle-{:08x}", lasting_hash(std::filesystem::canonical(state_).string()));
+      fmt::format("heddle-{:08x}", stable_hash(std::filesystem::canonical(state_).string()));
   std::vector<Path> roots;
   size_t failures = 0;
   for (const Path& folder : folders) {
@@ -209,57 +196,11 @@ std::vector<NodeFolders::Path> NodeFolders::discard_work_except(
   }
   std::vector<Path> discarded;
   for (const Path& root : work_roots_) {
-    for (const std::string& name : names_in(open_subfolder(AT_FDCWD, root).get())) {
+    for (const std::string& name : names_in(root)) {
       if (!kept.contains(name)) set_aside(root / name, root, discarded);
     }
   }
   return discarded;
-}
-
-std::vector<kj::AutoCloseFd> NodeFolders::open_logs(ApplicationId application) const {
-  std::vector<kj::AutoCloseFd> folders;
-  for (const Path& root : log_roots_) {
-    auto folder = open_subfolder(open_subfolder(AT_FDCWD, root).get(), to_string(application));
-    if (folder.get() >= 0) folders.push_back(std::move(folder));
-  }
-  return folders;
-}
-
-void NodeFolders::close_logs(ApplicationId application) const {
-  for (const kj::AutoCloseFd& folder : open_logs(application)) {
-    struct stat status{};
-    if (fstat(folder.get(), &status) != 0 || (status.st_mode & kClosedLogsMark) != 0) continue;
-    date_no_earlier(folder.get(), Duration::zero());
-    fchmod(folder.get(), kTraversableMode | kClosedLogsMark);
-  }
-}
-
-void NodeFolders::prolong_logs(ApplicationId application, Duration span) const {
-  for (const kj::AutoCloseFd& folder : open_logs(application)) date_no_earlier(folder.get(), span);
-}
-
-std::set<ApplicationId> NodeFolders::sweep_logs(Time limit,
-                                                const std::set<ApplicationId>& running) const {
-  std::set<ApplicationId> still_open;
-  for (const Path& root : log_roots_) {
-    const kj::AutoCloseFd top = open_subfolder(AT_FDCWD, root);
-    for (const std::string& name : names_in(top.get())) {
-      const auto application = parse_application_id(name);
-      struct stat status{};
-      if (!application || running.contains(*application) ||
-          fstatat(top.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-        continue;
-      }
-      // The time is rounded up, so that the logs of a container that has only just started are
-      // safe.
-      if ((status.st_mode & kClosedLogsMark) == 0) {
-        still_open.insert(*application);
-      } else if (Time(std::chrono::seconds(status.st_mtim.tv_sec + 2)) < limit) {
-        remove(root / name);
-      }
-    }
-  }
-  return still_open;
 }
 
 }  // namespace heddle

@@ -5,6 +5,7 @@
 #include "actors/agent/container_record.h"
 #include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/machine_settings.h"
 
 namespace heddle {
 
@@ -69,16 +70,6 @@ class NodeFolders {
   std::vector<Path> discard_work_except(const std::vector<ContainerRecord>& live) const;
   // Removes a tree that containers could write to; see ForeignFolders.
   void remove(const Path& path) const;
-
-  // The application's folder in each log root that has one.
-  std::vector<kj::AutoCloseFd> open_logs(ApplicationId application) const;
-  // Starts the retention period of the application's logs, unless it has begun.
-  void close_logs(ApplicationId application) const;
-  // Keeps the retention period from starting until `span` from now.
-  void prolong_logs(ApplicationId application, Duration span) const;
-  // Removes the logs whose retention period began before `limit`, and returns the applications
-  // whose period has yet to begin. Skips those in `running`.
-  std::set<ApplicationId> sweep_logs(Time limit, const std::set<ApplicationId>& running) const;
 
  private:
   std::vector<Path> make_roots(const std::vector<Path>& folders, std::string_view key) const;

@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "actors/agent/isolation/kernel_stats.h"
-#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 
 namespace heddle {
 namespace {

@@ -2,17 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <thread>
 #include <utility>
 
 #include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/supervisor/small_files.h"
+#include "actors/runtime/spawn.h"
 
 namespace heddle {
 namespace {
@@ -38,43 +38,25 @@ kj::AutoCloseFd anonymous_file(const std::string& bytes) {
 // ran.
 pid_t spawn_supervisor(const std::filesystem::path& program, const std::filesystem::path& folder,
                        int spec, bool has_follower) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, spec, kSpecDescriptor);
-  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
-  }
   std::vector<RunFile> run_files{kEventsFifo, kOrdersFifo, kStatusFile};
   if (has_follower) run_files.push_back(kFollowerFifo);
-  for (const RunFile& file : run_files) {
-    posix_spawn_file_actions_addopen(&files, file.descriptor, (folder / file.name).c_str(),
-                                     O_RDWR | O_CREAT | O_NONBLOCK, 0600);
-  }
-  posix_spawn_file_actions_addclosefrom_np(
-      &files, (has_follower ? kFollowerFifo : kOrdersFifo).descriptor + 1);
-  posix_spawn_file_actions_addchdir_np(&files, "/");
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t all;
-  sigfillset(&all);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setsigmask(&attributes, &all);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-
-  std::string name = program.filename();
-  std::string container = folder.filename();  // Only for `ps`.
-  const std::array<char*, 3> arguments{name.data(), container.data(), nullptr};
-  const std::array<char*, 1> environment{nullptr};
-  pid_t pid = 0;
-  const int error =
-      posix_spawn(&pid, program.c_str(), &files, &attributes, arguments.data(), environment.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  errno = error;
-  if (error != 0) throw_errno("cannot start", program);
-  return pid;
+  const auto arrange_files = [&](posix_spawn_file_actions_t* files) {
+    posix_spawn_file_actions_adddup2(files, spec, kSpecDescriptor);
+    for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+      posix_spawn_file_actions_addopen(files, standard, "/dev/null", O_RDWR, 0);
+    }
+    for (const RunFile& file : run_files) {
+      posix_spawn_file_actions_addopen(files, file.descriptor, (folder / file.name).c_str(),
+                                       O_RDWR | O_CREAT | O_NONBLOCK, 0600);
+    }
+    posix_spawn_file_actions_addclosefrom_np(
+        files, (has_follower ? kFollowerFifo : kOrdersFifo).descriptor + 1);
+    posix_spawn_file_actions_addchdir_np(files, "/");
+  };
+  const std::array<char*, 1> no_environment{nullptr};
+  // The container's name is only for `ps`.
+  return spawn_process(program, {program.filename(), folder.filename()}, no_environment.data(),
+                       ChildSignals::blocked, arrange_files);
 }
 
 template <class Value>
@@ -136,7 +118,7 @@ RunStatus SupervisorHandle::status() {
   return found.status;
 }
 
-void SupervisorHandle::order(StopOrder order) const {
+void SupervisorHandle::order(StopSignal order) const {
   write_to_fifo(folder_ / kOrdersFifo.name, order);
 }
 
@@ -156,8 +138,8 @@ void SupervisorHandle::note_processes(const std::vector<ProcessInfo>& tree) {
 size_t stop_containers_in(const std::vector<std::filesystem::path>& runs_folders) {
   std::vector<SupervisorHandle> left;
   for (const auto& runs : runs_folders) {
-    for (const std::string& name : names_in(open_subfolder(AT_FDCWD, runs).get())) {
-      left.emplace_back(runs / name).order(StopOrder::terminate);
+    for (const std::string& name : names_in(runs)) {
+      left.emplace_back(runs / name).order(StopSignal::terminate);
     }
   }
   const auto began = std::chrono::steady_clock::now();
@@ -166,7 +148,7 @@ size_t stop_containers_in(const std::vector<std::filesystem::path>& runs_folders
     const auto waited = std::chrono::steady_clock::now() - began;
     if (left.empty() || waited > std::chrono::seconds(15)) return left.size();
     if (waited > std::chrono::seconds(5)) {
-      for (const SupervisorHandle& handle : left) handle.order(StopOrder::kill);
+      for (const SupervisorHandle& handle : left) handle.order(StopSignal::kill);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "actors/agent/isolation/process_tree.h"
+#include "actors/agent/supervisor/process_table.h"
 #include "actors/agent/supervisor/run_files.h"
 
 namespace heddle {
@@ -24,7 +25,7 @@ class SupervisorHandle {
   bool is_alive();
   RunStatus status();
   bool has_seen_damage() const { return has_seen_damage_; }
-  void order(StopOrder order) const;
+  void order(StopSignal order) const;
   // Kills what a supervisor that died has left behind. False if there was nothing.
   bool kill_orphans();
   void note_processes(const std::vector<ProcessInfo>& tree);

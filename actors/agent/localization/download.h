@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/localization/local_resource.h"
 

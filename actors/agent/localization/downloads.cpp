@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "actors/agent/localization/fetch.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 
@@ -22,56 +23,56 @@ Downloads::Downloads(const MachineSettings& settings, const NodeFolders& folders
 
 void Downloads::request(const ContainerRecord& record, const CacheKey& key, Download download,
                         const std::vector<std::filesystem::path>& work_roots) {
-  wanted_[key].waiters.emplace(record.id, Waiter{record.application, std::move(download),
-                                                 work_roots[next_root_++ % work_roots.size()]});
-  turns_[record.application].emplace_back(record.id, key);
+  pending_[key].waiters.emplace(record.id, Waiter{record.application, std::move(download),
+                                                  work_roots[next_root_++ % work_roots.size()]});
+  queues_[record.application].emplace_back(record.id, key);
   start_next_of(record.application);
 }
 
 void Downloads::withdraw(ContainerId id, const CacheKey& key) {
-  const auto found = wanted_.find(key);
-  if (found == wanted_.end()) return;
+  const auto found = pending_.find(key);
+  if (found == pending_.end()) return;
   found->second.waiters.erase(id);
   if (!found->second.waiters.empty()) return;
   if (found->second.running) running_.at(*found->second.running).thread.request_stop();
-  wanted_.erase(found);
+  pending_.erase(found);
 }
 
 void Downloads::start_next_of(ApplicationId application) {
-  auto& turns = turns_[application];
+  auto& queue = queues_[application];
   int64_t running = std::ranges::count_if(
       running_, [&](const auto& entry) { return entry.second.application == application; });
-  for (; !turns.empty() && running < settings_.hadoop.downloads_per_application;
-       turns.pop_front()) {
-    const auto& [id, key] = turns.front();
-    const auto found = wanted_.find(key);
-    if (found == wanted_.end() || found->second.running || !found->second.waiters.contains(id))
+  for (; !queue.empty() && running < settings_.hadoop.downloads_per_application;
+       queue.pop_front()) {
+    const auto& [id, key] = queue.front();
+    const auto found = pending_.find(key);
+    if (found == pending_.end() || found->second.running || !found->second.waiters.contains(id))
       continue;
     start(key, found->second, found->second.waiters.at(id));
     ++running;
   }
-  if (turns.empty()) turns_.erase(application);
+  if (queue.empty()) queues_.erase(application);
 }
 
-void Downloads::start(const CacheKey& key, Wanted& wanted, const Waiter& waiter) {
+void Downloads::start(const CacheKey& key, Pending& pending, const Waiter& waiter) {
   const Serial serial = next_serial_++;
-  wanted.running = serial;
+  pending.running = serial;
   ++metrics_.downloads_in_progress;
   Running& running = running_[serial];
   running = {key, waiter.application, waiter.root, waiter.download};
   running.download.folder = running.root / fmt::format("download-{}-{}", getpid(), serial);
   const auto work = [this, serial, &download = running.download](const std::stop_token& stop) {
     try {
-      const int64_t size_bytes = perform(download, settings_, folders_, stop);
-      loop_.post([=, this] { conclude(serial, size_bytes, std::nullopt); });
+      const int64_t size_bytes = fetch_resource(download, settings_, folders_, stop);
+      loop_.post([=, this] { finish(serial, size_bytes, std::nullopt); });
     } catch (const std::exception& error) {
-      loop_.post([=, this, cause = std::string(error.what())] { conclude(serial, 0, cause); });
+      loop_.post([=, this, cause = std::string(error.what())] { finish(serial, 0, cause); });
     }
   };
   try {
     running.thread = std::jthread(work);
   } catch (const std::system_error&) {
-    loop_.post([=, this] { conclude(serial, 0, "the node cannot start a thread"); });
+    loop_.post([=, this] { finish(serial, 0, "the node cannot start a thread"); });
   }
 }
 
@@ -82,13 +83,13 @@ void Downloads::count(const Running& ended, int64_t size_bytes, bool failed) {
       duration_cast<Duration>(std::chrono::steady_clock::now() - ended.began).count();
 }
 
-void Downloads::conclude(Serial serial, int64_t size_bytes, std::optional<std::string> failure) {
+void Downloads::finish(Serial serial, int64_t size_bytes, std::optional<std::string> failure) {
   const auto ended = running_.extract(serial);
   const Running& running = ended.mapped();
   std::map<ContainerId, Waiter> waiters;
-  if (const auto found = wanted_.find(running.key);
-      found != wanted_.end() && found->second.running == serial) {
-    waiters = std::move(wanted_.extract(found).mapped().waiters);
+  if (const auto found = pending_.find(running.key);
+      found != pending_.end() && found->second.running == serial) {
+    waiters = std::move(pending_.extract(found).mapped().waiters);
   }
   try {
     if (!failure && !waiters.empty()) {

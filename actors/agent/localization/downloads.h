@@ -3,9 +3,15 @@
 #include <deque>
 #include <thread>
 
+#include "actors/agent/container_record.h"
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/localization/download.h"
+#include "actors/agent/localization/hadoop_folders.h"
 #include "actors/agent/localization/resource_cache.h"
+#include "actors/agent/machine_metrics.h"
+#include "actors/agent/machine_settings.h"
 #include "actors/agent/machine_thread.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 
@@ -35,7 +41,7 @@ class Downloads {
     Download download;
     std::filesystem::path root;
   };
-  struct Wanted {
+  struct Pending {
     std::map<ContainerId, Waiter> waiters;
     std::optional<Serial> running;
   };
@@ -50,9 +56,9 @@ class Downloads {
   };
 
   void start_next_of(ApplicationId application);
-  void start(const CacheKey& key, Wanted& wanted, const Waiter& waiter);
+  void start(const CacheKey& key, Pending& pending, const Waiter& waiter);
   void count(const Running& ended, int64_t size_bytes, bool failed);
-  void conclude(Serial serial, int64_t size_bytes, std::optional<std::string> failure);
+  void finish(Serial serial, int64_t size_bytes, std::optional<std::string> failure);
 
   const MachineSettings& settings_;
   const NodeFolders& folders_;
@@ -61,10 +67,10 @@ class Downloads {
   MachineThread& loop_;
   const RemoveLater remove_later_;
   const OnEnd on_end_;
-  std::map<CacheKey, Wanted> wanted_;
+  std::map<CacheKey, Pending> pending_;
   // Each application's requests, in order. One is skipped if, when its turn comes, its download is
-  // already running or no longer wanted.
-  std::map<ApplicationId, std::deque<std::pair<ContainerId, CacheKey>>> turns_;
+  // already running, or nobody waits for it.
+  std::map<ApplicationId, std::deque<std::pair<ContainerId, CacheKey>>> queues_;
   std::map<Serial, Running> running_;
   Serial next_serial_ = 0;
   size_t next_root_ = 0;

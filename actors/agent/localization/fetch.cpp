@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/isolation/new_tree.h"
 #include "actors/agent/localization/archives.h"
 #include "actors/agent/localization/entry_pattern.h"
 #include "actors/agent/localization/hadoop_command.h"
+#include "actors/agent/localization/local_resource.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -86,8 +89,8 @@ int64_t unpack_or_copy(const Download& download, const std::filesystem::path& so
 
 }  // namespace
 
-int64_t perform(const Download& download, const MachineSettings& settings,
-                const NodeFolders& folders, const std::stop_token& stop) {
+int64_t fetch_resource(const Download& download, const MachineSettings& settings,
+                       const NodeFolders& folders, const std::stop_token& stop) {
   const LocalResource& resource = download.resource;
   const TreeLimits& limits = settings.hadoop.resource_limits;
   const std::vector<std::string> paths = paths_to_check(resource);

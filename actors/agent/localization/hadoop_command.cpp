@@ -8,11 +8,15 @@
 #include <cstdio>
 
 #include "actors/agent/agent_keys.h"
+#include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/new_tree.h"
 #include "actors/agent/isolation/supervisor_handle.h"
+#include "actors/agent/localization/local_resource.h"
 #include "actors/agent/logs/log_reader.h"
 #include "actors/agent/supervisor/capped_log.h"
+#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -29,7 +33,7 @@ RunStatus run_supervised(const std::filesystem::path& program,
   KJ_DEFER(remove_tree(run_folder));
   SupervisorHandle supervisor = SupervisorHandle::spawn(program, run_folder, std::move(spec));
   while (supervisor.is_alive()) {
-    if (stop.stop_requested()) supervisor.order(StopOrder::kill);
+    if (stop.stop_requested()) supervisor.order(StopSignal::kill);
     pollfd events{supervisor.descriptor(), POLLIN};
     poll(&events, 1, kStopPollMs);
   }

@@ -2,7 +2,9 @@
 
 #include <stop_token>
 
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/localization/download.h"
+#include "actors/agent/machine_settings.h"
 
 namespace heddle {
 

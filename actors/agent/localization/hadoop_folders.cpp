@@ -1,7 +1,6 @@
 #include "actors/agent/localization/hadoop_folders.h"
 
 #include <absl/strings/ascii.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <set>
@@ -60,10 +59,6 @@ std::vector<ApplicationFolder> application_folders_in(const std::filesystem::pat
     }
   }
   return folders;
-}
-
-std::vector<std::string> names_in(const std::filesystem::path& folder) {
-  return names_in(open_subfolder(AT_FDCWD, folder).get());
 }
 
 }  // namespace heddle

@@ -36,7 +36,4 @@ std::vector<std::filesystem::path> user_folders_in(const std::filesystem::path& 
 // Includes the applications that have only an appfiles folder there.
 std::vector<ApplicationFolder> application_folders_in(const std::filesystem::path& root);
 
-// None if it is not a folder.
-std::vector<std::string> names_in(const std::filesystem::path& folder);
-
 }  // namespace heddle

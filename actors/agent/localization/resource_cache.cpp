@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "actors/agent/isolation/folder_tree.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {

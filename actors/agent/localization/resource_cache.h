@@ -3,10 +3,12 @@
 #include <map>
 #include <set>
 
+#include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/localization/hadoop_folders.h"
 #include "actors/agent/localization/local_resource.h"
 #include "actors/agent/machine_metrics.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 

@@ -19,7 +19,7 @@ class ShippedFilesCache {
   Message find(ApplicationId application, Time now);
   // False if it was asked for a moment ago, and may be on its way.
   bool should_ask(ApplicationId application, Time now);
-  // Evicts the least recently used shipments to stay within the capacity.
+  // Evicts the least recently used archives to stay within the capacity.
   void add(ApplicationId application, Message shipped_files, Time now);
   void expire(Time now);
 

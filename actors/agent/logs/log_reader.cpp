@@ -6,7 +6,11 @@
 
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/supervisor_handle.h"
+#include "actors/agent/logs/log_retention.h"
+#include "actors/agent/supervisor/capped_log.h"
+#include "actors/agent/supervisor/run_files.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/model/ids.h"
 
 namespace heddle {
 namespace {
@@ -93,7 +97,7 @@ void serve_follower(wire::ReadLogs::Reader request, const NodeFolders& folders) 
                      {cursor.getFollower(), cursor.getStream() == wire::LogStream::ERROR ? 1U : 0U,
                       cursor.getOffset()});
   }
-  if (is_followed) folders.prolong_logs(application, kFollowerTimeout);
+  if (is_followed) delay_log_retention(folders, application, kFollowerTimeout);
 }
 
 // Hadoop writes {a,b} where fnmatch has @(a|b).
@@ -119,7 +123,8 @@ std::string fnmatch_pattern(std::string_view glob) {
 Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& folders) {
   serve_follower(request, folders);
   const ApplicationId application = from_wire(request.getApplication());
-  const std::vector<kj::AutoCloseFd> application_folders = folders.open_logs(application);
+  const std::vector<kj::AutoCloseFd> application_folders =
+      open_application_logs(folders, application);
   return Message::make<wire::Logs>([&](wire::Logs::Builder logs) {
     logs.setCall(request.getCall());
     auto chunks = logs.initChunks(request.getCursors().size());

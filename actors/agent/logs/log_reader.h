@@ -5,6 +5,7 @@
 
 #include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/logs/log_folder.h"
+#include "actors/agent/machine_settings.h"
 #include "messages/link/agent.capnp.h"
 #include "messages/message.h"
 

@@ -16,6 +16,8 @@
 #include "actors/agent/supervisor/capped_log.h"
 #include "actors/agent/supervisor/process_table.h"
 #include "actors/agent/supervisor/program.h"
+#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 
 namespace heddle {
 namespace {
@@ -121,7 +123,7 @@ class Supervisor {
       program_ = 0;
     }
     if (pid < 0) return false;
-    if (program_ == 0) begin_stop(StopOrder::terminate);
+    if (program_ == 0) begin_stop(StopSignal::terminate);
     return true;
   }
 
@@ -188,27 +190,27 @@ class Supervisor {
   }
 
   void read_order() {
-    StopOrder order{};
+    StopSignal order{};
     if (read(kOrdersFifo.descriptor, &order, 1) == 1) obey(order);
   }
 
   void read_signal() {
     signalfd_siginfo signal{};
     if (read(signals_, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGTERM) {
-      obey(StopOrder::terminate);
+      obey(StopSignal::terminate);
     }
   }
 
-  void obey(StopOrder order) {
+  void obey(StopSignal order) {
     if (!reap()) return;
     // A program that has already exited keeps its own status.
     if (program_ != 0) stopped_ = true;
     begin_stop(order);
   }
 
-  void begin_stop(StopOrder order) {
+  void begin_stop(StopSignal order) {
     const auto now = SteadyClock::now();
-    if (order == StopOrder::kill) {
+    if (order == StopSignal::kill) {
       kill_at_ = std::min(kill_at_.value_or(now), now);
     } else if (!kill_at_) {
       kill_at_ = now + std::chrono::milliseconds(spec_.kill_delay_ms);

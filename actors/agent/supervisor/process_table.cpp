@@ -2,10 +2,11 @@
 
 #include <dirent.h>
 
+#include <array>
 #include <cstdlib>
 #include <optional>
 
-#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 
 namespace heddle {
 namespace {

@@ -10,6 +10,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "actors/agent/supervisor/small_files.h"
+
 namespace heddle {
 namespace {
 

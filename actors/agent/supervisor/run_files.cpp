@@ -1,13 +1,10 @@
 #include "actors/agent/supervisor/run_files.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-#include <zlib.h>
-
-#include <cerrno>
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
+
+#include "actors/runtime/crc32.h"
 
 namespace heddle {
 namespace {
@@ -126,39 +123,6 @@ std::optional<RunSpec> decode_run_spec(std::string_view bytes) {
                  .arguments = {arguments, arguments + argument_count},
                  .environment = {arguments + argument_count, fields.end()},
                  .account = std::move(account)};
-}
-
-uint32_t crc32_of(std::string_view bytes, uint32_t before) {
-  // Given a null pointer, zlib would return the initial value instead of `before`.
-  if (bytes.empty()) return before;
-  return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-std::string read_to_end(int descriptor) {
-  std::string text;
-  std::array<char, 4096> block;
-  for (ssize_t count = 0; (count = read(descriptor, block.data(), block.size())) > 0;) {
-    text.append(block.data(), count);
-  }
-  return text;
-}
-
-std::string read_small_file(const std::string& path) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return {};
-  std::string text = read_to_end(file);
-  close(file);
-  return text;
-}
-
-bool write_small_file(const std::string& path, std::string_view text) {
-  const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  if (file < 0) return false;
-  const bool written = write(file, text.data(), text.size()) == std::ssize(text);
-  const int cause = errno;
-  close(file);
-  errno = cause;
-  return written;
 }
 
 }  // namespace heddle

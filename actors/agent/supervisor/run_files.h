@@ -24,14 +24,14 @@ inline constexpr RunFile kStatusFile{"status", 4};
 // A FIFO that gets a byte when the status changes, and reaches end of file when the supervisor
 // exits.
 inline constexpr RunFile kEventsFifo{"events", 5};
-// A FIFO of StopOrders.
+// A FIFO of StopSignals.
 inline constexpr RunFile kOrdersFifo{"orders", 6};
 // A FIFO of FollowerNotes, only for a program that has a follower.
 inline constexpr RunFile kFollowerFifo{"follower", 7};
 // An anonymous file holding a RunSpec, so that the caller's environment never reaches a disk.
 inline constexpr int kSpecDescriptor = 3;
 
-enum class StopOrder : char { terminate = 'T', kill = 'K' };
+enum class StopSignal : char { terminate = 'T', kill = 'K' };
 
 // A follower is a client that streams the logs, for which the program pauses at the size cap. One
 // that is silent for this long counts as gone. It is long enough for an agent or a manager to
@@ -100,14 +100,5 @@ void set_variable(RunSpec& spec, std::string variable);
 // No string may hold a NUL.
 std::string encode(const RunSpec& spec);
 std::optional<RunSpec> decode_run_spec(std::string_view bytes);
-
-// zlib's CRC-32. Pass an earlier result as `before` to continue it.
-uint32_t crc32_of(std::string_view bytes, uint32_t before = 0);
-
-// These also work on the files of /proc and cgroups, which report no size and must be written in
-// one call.
-std::string read_to_end(int descriptor);
-std::string read_small_file(const std::string& path);  // Empty if it cannot be read.
-bool write_small_file(const std::string& path, std::string_view text);
 
 }  // namespace heddle

@@ -123,6 +123,36 @@ TEST_F(Agent, IgnoresADeposedManagerEvenAfterARestart) {
   EXPECT_EQ(machine.running_programs(), 1);
 }
 
+TEST_F(Agent, RegistersWithANewManagerOnlyOnceItsEpochIsSaved) {
+  machine.set_save_failure("the disk is full");
+  welcome(5);
+  simulation.run_for(10s);
+  launch({.id = 1});
+  EXPECT_EQ(heard.registers, 1);
+  EXPECT_FALSE(heard.status.contains(1));
+
+  // Nor does a new agent actor take the epoch that still waits to be saved for a saved one.
+  host.reset();
+  start_process();
+  welcome(5);
+  simulation.run_for(10s);
+  EXPECT_EQ(heard.registers, 1);
+
+  machine.set_save_failure(std::nullopt);
+  simulation.run_for(2s);
+  EXPECT_EQ(heard.registers, 2);
+}
+
+TEST_F(Agent, RegistersAgainWithItsKnownManagerWhileSavesFail) {
+  launch({.id = 1}, {5s, 9});
+  machine.set_save_failure("the disk is full");
+  simulation.run_for(10s);
+  host.reset();
+  boot();
+  EXPECT_EQ(heard.registers, 2);
+  EXPECT_EQ(heard.status[1].exit_status, 9);
+}
+
 TEST_F(Agent, StartsAfreshForANewStoreWhichMayReuseIds) {
   welcome(5);
   launch({.id = 1});
@@ -140,16 +170,16 @@ TEST_F(Agent, StopsItsContainersAndExitsWhenDismissed) {
   EXPECT_EQ(host, nullptr);
 }
 
-TEST_F(Agent, AsksForAShipmentUntilItComesAndThenKeepsIt) {
+TEST_F(Agent, AsksForShippedFilesUntilTheyComeAndThenKeepsThem) {
   launch({.id = 1, .ships_files = true});
   simulation.run_for(1s);
   tell(launch_order({.id = 1, .ships_files = true}));
-  EXPECT_EQ(heard.shipments_sought, 2);
+  EXPECT_EQ(heard.shipped_files_sought, 2);
   EXPECT_TRUE(heard.status[1].starting());
-  tell(shipment_order("archive"));
+  tell(shipped_files_order("archive"));
   launch({.id = 2, .ships_files = true});
   EXPECT_TRUE(heard.running(1) && heard.running(2));
-  EXPECT_EQ(heard.shipments_sought, 2);
+  EXPECT_EQ(heard.shipped_files_sought, 2);
 }
 
 TEST_F(Agent, MakesALaunchWaitForGpusThatAreHeldEvenAcrossARestart) {

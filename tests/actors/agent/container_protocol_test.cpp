@@ -120,7 +120,7 @@ TEST_F(ContainerProtocol, AMasterStartsWatchesAndStopsWhatItsTokenGrants) {
   wait_until_running(5);
   const ContainerRecord record = heard().status[5];
   EXPECT_EQ(record.name(), "container_e00_1700000000000_0001_02_000005");
-  EXPECT_EQ(std::tuple(record.memory_mb, record.vcores, record.opportunistic),
+  EXPECT_EQ(std::tuple(record.size()[kMemory], record.size()[kVcores], record.opportunistic()),
             std::tuple(512, 2, true));
   EXPECT_EQ(record.assignment.as<wire::Assignment>().getNodeGeneration(), 3);
   EXPECT_EQ(record.assignment.as<wire::Assignment>().getPriority(), 4);

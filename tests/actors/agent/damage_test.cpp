@@ -5,6 +5,7 @@
 #include "actors/agent/containers/record_store.h"
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "policies/model/exit_status.h"
 #include "tests/actors/agent/real_node.h"
 
@@ -135,7 +136,7 @@ TEST_F(AgentRecords, ThoseOfTheFirstReleaseOpenWholeAndGetChecksums) {
     EXPECT_THAT(records.forgotten.ids(), ElementsAre(kForgottenThen));
     ASSERT_EQ(records.containers.size(), 1);
     EXPECT_TRUE(records.containers.at(kRunningThen).running());
-    EXPECT_EQ(records.containers.at(kRunningThen).memory_mb, 2048);
+    EXPECT_EQ(records.containers.at(kRunningThen).size()[kMemory], 2048);
   }
   EXPECT_EQ(RecordStore(folder.path, "other:1").load_name(), kFirstReleaseNode);
   EXPECT_GT(expect_no_change_to_pass(files(), "records.db", 3), 100);

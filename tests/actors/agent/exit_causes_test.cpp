@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "policies/model/exit_status.h"
 #include "tests/actors/agent/hadoop_node.h"
 

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "actors/agent/containers/inherited_environment.h"
-#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "tests/actors/agent/hadoop_node.h"
 
 namespace heddle {

@@ -11,6 +11,10 @@ std::string meminfo_with(int64_t available_mb) {
          std::to_string(available_mb << 10) + " kB\n";
 }
 
+MemoryPressure memory_pressure_in(const std::string& meminfo, const std::string& stalls) {
+  return memory_pressure_of(machine_memory_in(meminfo, stalls));
+}
+
 TEST(MemoryPressure, BrakesBelowEightPercentAvailableAndEvictsBelowFour) {
   EXPECT_FALSE(memory_pressure_in(meminfo_with(800), "").high);
   EXPECT_TRUE(memory_pressure_in(meminfo_with(799), "").high);

@@ -222,7 +222,7 @@ TEST_F(Localization, AnEntryThatCannotBeReadForAMomentIsKept) {
   EXPECT_EQ(output_of(start(context)), "here");
 }
 
-TEST_F(Localization, NoEntryIsBelievedAfterTheMachineHasRestarted) {
+TEST_F(Localization, NoEntryIsTrustedAfterTheMachineHasRestarted) {
   boot();
   const Context context = reading(write("data", "whole"));
   output_of(start(context));

@@ -81,7 +81,7 @@ Message application_ended_order(ApplicationId application) {
       [&](auto ended) { to_wire(application, ended.initApplication()); });
 }
 
-Message shipment_order(const std::string& archive) {
+Message shipped_files_order(const std::string& archive) {
   return Message::make<wire::Shipment>([&](wire::Shipment::Builder shipped_files) {
     to_wire(kTestApplication, shipped_files.initApplication());
     shipped_files.setArchive(data_of(archive));
@@ -108,7 +108,7 @@ void Heard::take(const Message& message) {
     }
     take_news(message.as<wire::Report>(), *this);
   } else if (message.type() == kType<wire::NeedShipment>) {
-    ++shipments_sought;
+    ++shipped_files_sought;
   } else if (message.type() == kType<wire::Logs>) {
     logs = message;
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "actors/agent/container_record.h"
-#include "actors/agent/usage_monitor.h"
+#include "policies/node/usage.h"
 
 // The manager's half of the agent's protocol, for tests.
 namespace heddle {
@@ -32,7 +32,7 @@ Message stop_order(uint64_t id, int32_t exit_status);
 Message promote_order(uint64_t id);
 Message forget_order(uint64_t id);
 Message application_ended_order(ApplicationId application);
-Message shipment_order(const std::string& archive);
+Message shipped_files_order(const std::string& archive);
 
 // What an agent has said.
 struct Heard {
@@ -50,7 +50,7 @@ struct Heard {
   int registers = 0;
   int reports = 0;
   int welcomes_sought = 0;
-  int shipments_sought = 0;
+  int shipped_files_sought = 0;
   Message logs;
 };
 

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "actors/agent/supervisor/run_files.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "policies/model/exit_status.h"
 #include "policies/model/input_error.h"
 #include "tests/actors/agent/real_node.h"

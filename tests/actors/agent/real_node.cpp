@@ -8,6 +8,7 @@
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/isolation/supervisor_handle.h"
+#include "actors/agent/supervisor/small_files.h"
 #include "actors/runtime/caf/caf_host.h"
 #include "actors/runtime/wire_values.h"
 

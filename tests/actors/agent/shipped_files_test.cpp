@@ -14,7 +14,7 @@ std::string tar_of(const std::vector<ArchiveEntry>& entries) {
 
 struct Shipping : RealNode {
   std::string failure_of(const std::string& archive) {
-    tell(shipment_order(archive));
+    tell(shipped_files_order(archive));
     launch("true", {.id = ++last_id, .ships_files = true});
     EXPECT_EQ(outcome(last_id).exit_status, exit_status::kLaunchFailed);
     return outcome(last_id).diagnostics;
@@ -25,10 +25,10 @@ struct Shipping : RealNode {
 
 TEST_F(Shipping, GivesEachTaskAPrivateCopyAndRemovesIt) {
   boot();
-  tell(shipment_order(tar_of({{"./bin/job", "#!/bin/sh\necho more >> data; cat link café"},
-                              {"data", "one\n"},
-                              {"café", "two\n"},
-                              {"link", "data", AE_IFLNK}})));
+  tell(shipped_files_order(tar_of({{"./bin/job", "#!/bin/sh\necho more >> data; cat link café"},
+                                   {"data", "one\n"},
+                                   {"café", "two\n"},
+                                   {"link", "data", AE_IFLNK}})));
   for (const uint64_t id : {1, 2}) {
     launch("bin/job; stat -c %a bin/job; echo $PWD > " + (folder.path / "where").string(),
            {.id = id, .ships_files = true});

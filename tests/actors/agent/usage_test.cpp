@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include "policies/model/exit_status.h"
-#include "policies/node/eviction.h"
 #include "tests/actors/agent/simulated_node.h"
 
 namespace heddle {
@@ -57,7 +56,7 @@ TEST_F(AgentUsage, EvictsTheLeastWorkThatMakesRoomWithTheManagerDown) {
 TEST_F(AgentUsage, NeverEvictsAPromotedContainer) {
   launch({.id = 1, .opportunistic = true}, {1h, 0, 1024});
   tell(promote_order(1));
-  EXPECT_FALSE(heard.status[1].opportunistic);
+  EXPECT_FALSE(heard.status[1].opportunistic());
   host.reset();
   boot();
   launch({.id = 2, .memory_mb = 3072}, {1h, 0, 3072});
@@ -87,60 +86,6 @@ TEST_F(AgentUsage, BrakesAndThenEvictsAsTheMachineRunsShort) {
   machine.set_memory_pressure(false);
   simulation.run_for(2s);
   EXPECT_FALSE(heard.under_pressure);
-}
-
-struct Monitor : testing::Test {
-  void add(const Task& task) {
-    const Message launch = launch_order(task);
-    ContainerRecord record = new_record(launch.as<wire::Launch>().getContainers()[0]);
-    record.phase = ContainerPhase::RUNNING;
-    containers[record.id] = record;
-  }
-
-  // A second later, containers 1, 2... use this much.
-  StopRequests observe(const std::vector<int64_t>& memory_mb) {
-    const Message sample = Message::make<wire::MachineSample>([&](auto out) {
-      auto usages = out.initContainers(memory_mb.size());
-      for (unsigned i = 0; i < memory_mb.size(); ++i) {
-        usages[i].setContainer(i + 1);
-        usages[i].setMemoryMb(memory_mb[i]);
-      }
-    });
-    return monitor.observe(sample.as<wire::MachineSample>(), containers, now += 1s);
-  }
-
-  UsageMonitor monitor{AgentSettings{"a:1", {{"memory-mb", 4096}, {"vcores", 4}}}};
-  ContainerRecords containers;
-  Time now{};
-};
-
-TEST_F(Monitor, HoldsAPeakForItsWindow) {
-  add({.id = 1});
-  observe({900});
-  for (int second = 1; second <= 5; ++second) observe({100});
-  EXPECT_EQ(monitor.take_news().at(0).second.memory_mb, 900);
-  observe({100});
-  EXPECT_EQ(monitor.take_news().at(0).second.memory_mb, 100);
-  observe({110});
-  EXPECT_FALSE(monitor.has_news());
-}
-
-TEST_F(Monitor, MakesRoomAheadOfAGuaranteedContainersGrowth) {
-  add({.id = 1, .memory_mb = 4096});
-  add({.id = 2, .opportunistic = true});
-  EXPECT_TRUE(observe({1000, 1000}).empty());
-  // 3100 MiB now, and 4200 at this pace.
-  const StopRequests stops = observe({2100, 1000});
-  ASSERT_EQ(stops.size(), 1);
-  EXPECT_EQ(stops[0].first.value, 2);
-}
-
-TEST(Eviction, SparesAVictimThatALaterOneMakesSuperfluous) {
-  const std::vector<EvictionCandidate> candidates{
-      {{1}, 1, 100}, {{2}, 2, 1000}, {{3}, 3, 1000}, {{4}, 0, 0}};
-  EXPECT_EQ(choose_evictions(candidates, 100), (std::vector<ContainerId>{{1}}));
-  EXPECT_EQ(choose_evictions(candidates, 500), (std::vector<ContainerId>{{2}}));
-  EXPECT_EQ(choose_evictions(candidates, 9000), (std::vector<ContainerId>{{1}, {2}, {3}}));
 }
 
 }  // namespace

@@ -6,8 +6,9 @@ namespace heddle {
 namespace {
 
 TEST(InvariantChecker, ReportsAContainerThatStartsAgainEvenAfterItHasEnded) {
-  ContainerRecord record{.id = {7}, .phase = ContainerPhase::RUNNING};
-  const ContainerRecord other{.id = {8}, .phase = ContainerPhase::RUNNING};
+  ContainerRecord record = new_record({}, {7});
+  ContainerRecord other = new_record({}, {8});
+  record.phase = other.phase = ContainerPhase::RUNNING;
   InvariantChecker checker;
   checker.saw_program("a:1", record);
   checker.saw_program("a:1", other);

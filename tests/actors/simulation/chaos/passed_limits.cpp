@@ -104,7 +104,7 @@ std::vector<std::string> find_passed_limits(SimulatedCluster& cluster, Scheduler
     return id.epoch() == leader.epoch.number || is_on_a_machine(cluster, id);
   });
   for (const ContainerRecord& record : unreported) {
-    if (!record.opportunistic) use.add(record.application, record.memory_mb);
+    if (!record.opportunistic()) use.add(record.application, record.size()[kMemory]);
   }
   std::vector<ContainerId> guaranteed = decisions.promotions;
   for (const Grant& grant : decisions.grants) {

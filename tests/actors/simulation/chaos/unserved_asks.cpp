@@ -12,9 +12,9 @@ bool some_machine_has_room(SimulatedCluster& cluster, int64_t memory_mb, int64_t
     int64_t free_mb = amount_of(cluster.nodes()[node].capacity, kMemoryName);
     int64_t free_vcores = amount_of(cluster.nodes()[node].capacity, kVcoresName);
     for (const auto& [id, record] : cluster.machine(node).records().containers) {
-      if (record.finished() || record.opportunistic) continue;
-      free_mb -= record.memory_mb;
-      free_vcores -= record.vcores;
+      if (record.finished() || record.opportunistic()) continue;
+      free_mb -= record.size()[kMemory];
+      free_vcores -= record.size()[kVcores];
     }
     if (free_mb >= memory_mb && free_vcores >= vcores) return true;
   }

@@ -1,17 +1,24 @@
 #pragma once
 
+#include <deque>
+#include <functional>
 #include <optional>
+#include <string>
 
-#include "actors/agent/health/disk_check.h"
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/machine_metrics.h"
+#include "actors/agent/machine_settings.h"
 #include "actors/agent/machine_thread.h"
 #include "actors/runtime/actor.h"
+#include "actors/runtime/job_thread.h"
+#include "messages/message.h"
+#include "policies/model/time.h"
+#include "policies/node/health.h"
 
 namespace heddle {
 
-// Judges whether the node is fit for work, from its disks, the saving of its records, and its
-// health scripts. Use it only on the thread of `loop`. Each check that may hang has a thread of its
-// own.
+// Runs the disk checks and the health scripts, and sends the agent the report that follows from
+// them. Use it only on the thread of `loop`. Each check that may hang has a thread of its own.
 class HealthMonitor {
  public:
   struct Listeners {
@@ -23,9 +30,9 @@ class HealthMonitor {
   HealthMonitor(const HealthSettings& settings, const NodeFolders& folders, MachineMetrics& metrics,
                 MachineThread& loop, Listeners listeners);
 
-  // Call before the loop starts. Returns once the disks have had their first check.
+  // Returns once the disks have had their first check.
   void start();
-  // Call after the loop has stopped.
+  // Call it from outside the loop, once that has stopped.
   void stop();
 
   // False while a script that must run before the node joins has yet to end.
@@ -34,17 +41,17 @@ class HealthMonitor {
   const std::string& report() const { return report_; }
   void tell_agent() const;
 
-  // Checks the disks soon. Call after a failure that a bad disk might explain.
-  void suspect_disks();
+  // Call after a failure that a bad disk might explain.
+  void check_disks_soon();
   void note_save(const std::optional<std::string>& failure);
 
  private:
-  void keep_checking_disks();
+  void check_disks_periodically();
   void begin_disk_check();
-  void take_disks(DiskFindings findings);
-  void keep_running(size_t script, const std::stop_token& stop);
-  void keep_telling();
-  void conclude();
+  void take_disks(DiskStatus disks);
+  void run_script_periodically(size_t script, JobThread& thread);
+  void tell_agent_periodically();
+  void update_report();
 
   const HealthSettings& settings_;
   const NodeFolders& folders_;
@@ -52,19 +59,16 @@ class HealthMonitor {
   MachineThread& loop_;
   const Listeners listeners_;
 
-  DiskFindings disks_ = unchecked_disks(folders_);
-  UsableFolders usable_ = disks_.usable();
+  HealthChecks checks_;
+  UsableFolders usable_;
   uint64_t checks_begun_ = 0;
   bool is_checking_ = false;
-  bool check_is_stuck_ = false;
-  bool has_suspicion_ = false;
-  std::optional<std::string> save_failure_;
-  std::vector<std::optional<std::string>> script_findings_;  // None before the first run.
+  bool has_early_check_ = false;
   std::string report_;
   Time reported_at_{};
 
-  MachineThread disk_checks_;
-  std::vector<std::jthread> script_runners_;
+  JobThread disk_thread_;
+  std::deque<JobThread> script_threads_;
 };
 
 }  // namespace heddle

@@ -1,0 +1,1 @@
+heddle_test(node_policies_test heddle_policies)
