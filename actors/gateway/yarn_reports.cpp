@@ -1,14 +1,15 @@
 #include "actors/gateway/yarn_reports.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/time/time.h>
-#include <capnp/schema.h>
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/sockets/manager_address.h"
 #include "actors/runtime/machine_name.h"
-#include "messages/message.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/application_states.h"
+#include "policies/model/fraction.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle::hadoop {
@@ -16,34 +17,55 @@ namespace {
 
 constexpr const char* kDeadlineFormat = "%Y-%m-%dT%H:%M:%E3S%z";
 
-// The schema gives each state YARN's name.
-template <class State>
-std::string name_in_capitals(State state) {
-  const auto all = capnp::Schema::from<State>().getEnumerants();
-  return absl::AsciiStrToUpper(all[static_cast<unsigned>(state)].getProto().getName().cStr());
+Message only_attempt_of(wire::ApplicationSummary::Reader job) {
+  using enum wire::AttemptState;
+  constexpr std::array kByApplicationState{SCHEDULED, RUNNING, FINISHED, FAILED, KILLED};
+  return Message::make<wire::AttemptReport>([&](wire::AttemptReport::Builder only) {
+    only.setNumber(1);
+    only.setState(kByApplicationState.at(static_cast<size_t>(job.getState())));
+    only.setStartedAt(job.getSubmittedAt());
+    only.setFinishedAt(job.getFinishedAt());
+  });
 }
 
 }  // namespace
 
-std::string yarn_name(wire::ApplicationState state) { return name_in_capitals(state); }
-std::string yarn_name(wire::FinalStatus status) { return name_in_capitals(status); }
-std::string yarn_name(wire::AttemptState state) { return name_in_capitals(state); }
-std::string yarn_name(wire::NodeState state) { return name_in_capitals(state); }
-std::string yarn_name(wire::QueueState state) { return name_in_capitals(state); }
-
-std::string_view type_of(wire::ApplicationSummary::Reader summary) {
-  return summary.hasType() ? view(summary.getType()) : "HEDDLE";
+std::string_view type_of(wire::ApplicationSummary::Reader application) {
+  return application.hasType() ? view(application.getType()) : "HEDDLE";
 }
 
-bool lies_within(std::string_view path, std::string_view ancestor) {
-  return path.starts_with(ancestor) && (path == ancestor || path[ancestor.size()] == '.');
+std::vector<Message> attempts_of(wire::ApplicationReport::Reader report) {
+  std::vector<Message> attempts;
+  for (const auto attempt : report.getAttempts()) attempts.push_back(Message::copy_of(attempt));
+  if (attempts.empty()) attempts.push_back(only_attempt_of(report.getSummary()));
+  return attempts;
 }
 
-bool answers_to_queue(wire::ApplicationSummary::Reader summary, const std::string& name) {
-  const std::string_view queue = view(summary.getQueue());
-  // As in YARN, a parent stands for the live applications under it.
-  const bool under = lies_within(queue, name) || queue.find("." + name + ".") != queue.npos;
-  return queue == name || queue.ends_with("." + name) || (under && is_live(summary));
+std::vector<wire::ContainerReport::Reader> live_containers_of(
+    wire::ApplicationReport::Reader report, uint32_t attempt) {
+  const bool is_last = attempt == last_attempt_of(report.getSummary());
+  std::vector<wire::ContainerReport::Reader> live;
+  for (const auto container : report.getContainers()) {
+    if (is_complete(container)) continue;
+    if (is_last || attempt_of(container) == attempt) live.push_back(container);
+  }
+  return live;
+}
+
+Resources resource_seconds(const ResourceTypes& types, wire::ApplicationUsage::Reader usage,
+                           int64_t now_micros) {
+  Resources seconds = dense_amounts(types, usage.getResourceSeconds());
+  if (usage.getMeasuredAt() == 0) return seconds;
+  const Fraction since{1000 * std::max<int64_t>(now_micros - usage.getMeasuredAt(), 0)};
+  const Resources held = dense_amounts(types, usage.getHeld());
+  for (size_t type = 0; type < types.size(); ++type) seconds[type] += since.of(held[type]);
+  return seconds;
+}
+
+int64_t remaining_seconds(wire::ApplicationSummary::Reader application, int64_t now_micros) {
+  if (application.getDeadline() == 0) return -1;
+  if (has_ended(application)) return 0;
+  return std::max<int64_t>(application.getDeadline() - now_micros, 0) / 1'000'000;
 }
 
 std::string proxy_origin(const Properties& site) {
@@ -56,6 +78,19 @@ std::string proxy_origin(const Properties& site) {
 
 std::string proxy_url(std::string_view origin, ApplicationId application) {
   return fmt::format("{}/proxy/{}/", origin, to_string(application));
+}
+
+std::string tracking_url(std::string_view proxy_origin,
+                         wire::ApplicationSummary::Reader application,
+                         wire::AttemptReport::Reader attempt) {
+  if (!application.hasType() || application.getHidden()) return "";
+  if (application.getUnmanaged()) return attempt.getTrackingUrl();
+  return proxy_url(proxy_origin, from_wire(application.getId()));
+}
+
+std::string logs_url(std::string_view node_http_address, const std::string& container,
+                     std::string_view user) {
+  return fmt::format("http://{}/node/containerlogs/{}/{}", node_http_address, container, user);
 }
 
 std::string deadline_text(int64_t micros) {

@@ -19,6 +19,11 @@ struct Submitter {
 // ensure_leaf() creates it as a dynamic queue. Throws InputError if they choose none.
 std::string choose_queue(const QueuePlan& plan, const QueueTree& tree, const Submitter& submitter);
 
+// Whether `path` is the queue `ancestor`, or lies under it.
+inline bool lies_within(std::string_view path, std::string_view ancestor) {
+  return path.starts_with(ancestor) && (path == ancestor || path[ancestor.size()] == '.');
+}
+
 // An existing queue, by its path with or without "root.", or by a name that no other queue has.
 std::optional<size_t> find_queue(const QueueTree& tree, const std::string& name);
 // The leaf that an application is moved to: no mapping applies, and no queue is created. Throws

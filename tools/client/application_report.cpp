@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
 #include "tools/cli/table.h"
@@ -12,50 +10,21 @@
 namespace heddle {
 namespace {
 
-bool is_complete(wire::ContainerReport::Reader container) {
-  return container.getState() == wire::ContainerState::COMPLETE;
-}
-
-Json container_json(ApplicationId application, wire::ContainerReport::Reader container) {
-  return {{"id", name_of(application, container)},
-          {"index", container.getTaskIndex()},
-          {"attempt", container.getAttempt() == 0 ? Json() : Json(container.getAttempt())},
-          {"master", container.getMaster()},
-          {"node", view(container.getNode())},
-          {"state", state_name(container.getState())},
-          {"execution_type", state_name(container.getExecution())},
-          {"exit_status", is_complete(container) ? Json(container.getExitStatus()) : Json()},
-          {"diagnostics", view(container.getDiagnostics())},
-          {"resources", amounts_json(container.getResources())},
-          {"started_ms", time_json(container.getStartedAt())},
-          {"finished_ms", time_json(container.getFinishedAt())}};
-}
-
-Json view_json(wire::ApplicationView::Reader cluster) {
-  return {{"nodes", cluster.getNodes()},
-          {"capacity", amounts_json(cluster.getCapacity())},
-          {"user_limit", amounts_json(cluster.getUserLimit())}};
-}
-
-Json preempted_json(wire::Preempted::Reader preempted) {
-  return {{"resources", amounts_json(preempted.getResources())},
-          {"resource_seconds", amounts_json(preempted.getResourceSeconds())},
-          {"master_containers", preempted.getMasterContainers()},
-          {"other_containers", preempted.getOtherContainers()}};
-}
-
-Json attempt_json(ApplicationId application, wire::AttemptReport::Reader attempt) {
-  const ContainerId master{attempt.getMasterContainer()};
-  return {
-      {"id", attempt_name(application, attempt.getNumber())},
-      {"state", state_name(attempt.getState())},
-      {"master",
-       master.value == 0 ? Json() : Json(container_name(application, master, attempt.getNumber()))},
-      {"tracking_url", view(attempt.getTrackingUrl())},
-      {"diagnostics", view(attempt.getDiagnostics())},
-      {"preempted", preempted_json(attempt.getPreempted())},
-      {"started_ms", time_json(attempt.getStartedAt())},
-      {"finished_ms", time_json(attempt.getFinishedAt())}};
+void write_view(ReportJson& json, wire::ApplicationReport::Reader report) {
+  const auto cluster = report.getView();
+  // An ended application has no headroom; a live one's is unknown while the scheduler is stalled.
+  if (report.hasView() || has_ended(report)) {
+    json.amounts("headroom", cluster.getHeadroom());
+  } else {
+    json.null("headroom");
+  }
+  if (!report.hasView()) {
+    json.null("view");
+    return;
+  }
+  json.object("view").integer("nodes", cluster.getNodes());
+  json.amounts("capacity", cluster.getCapacity());
+  json.amounts("user_limit", cluster.getUserLimit()).end();
 }
 
 std::string preempted_text(wire::Preempted::Reader preempted) {
@@ -145,10 +114,6 @@ Table containers_table(wire::ApplicationReport::Reader report) {
 
 bool has_ended(wire::ApplicationReport::Reader report) { return has_ended(report.getSummary()); }
 
-std::string name_of(ApplicationId application, wire::ContainerReport::Reader container) {
-  return container_name(application, {container.getId()}, std::max(container.getAttempt(), 1U));
-}
-
 Message fetch_report(ManagerClient& client, ApplicationId id, bool with_view) {
   return client.call([&](wire::Request::Builder request) {
     to_wire(id, request.initStatus().initApplication());
@@ -166,38 +131,31 @@ std::vector<wire::ContainerReport::Reader> containers_by_task(
   return containers;
 }
 
-Json summary_json(wire::ApplicationSummary::Reader summary) {
-  return {{"id", to_string(from_wire(summary.getId()))},
-          {"name", view(summary.getName())},
-          {"type", summary.hasType() ? Json(view(summary.getType())) : Json()},
-          {"user", view(summary.getUser())},
-          {"queue", view(summary.getQueue())},
-          {"state", state_name(summary.getState())},
-          {"final_status", state_name(summary.getFinalStatus())},
-          {"priority", summary.getPriority()},
-          {"tasks", summary.getTasks()},
-          {"submitted_ms", time_json(summary.getSubmittedAt())},
-          {"finished_ms", time_json(summary.getFinishedAt())}};
+void write_summary(ReportJson& json, wire::ApplicationSummary::Reader summary) {
+  json.fields(summary);
+  json.integer("tasks", summary.getTasks());
 }
 
-Json report_json(wire::ApplicationReport::Reader report) {
-  Json json = summary_json(report.getSummary());
-  json["diagnostics"] = view(report.getDiagnostics());
-  json["task_counts"] = {{"waiting", report.getTasksWaiting()},
-                         {"running", report.getTasksRunning()},
-                         {"succeeded", report.getTasksSucceeded()},
-                         {"failed", report.getTasksFailed()}};
-  // An ended application has no headroom; a live one's is unknown while the scheduler is stalled.
-  json["headroom"] =
-      report.hasView() || has_ended(report) ? amounts_json(report.getView().getHeadroom()) : Json();
-  json["view"] = report.hasView() ? view_json(report.getView()) : Json();
-  json["preempted"] = preempted_json(report.getPreempted());
+void print_report_json(wire::ApplicationReport::Reader report) {
   const ApplicationId id = from_wire(report.getSummary().getId());
-  Json& attempts = json["attempts"] = Json::array();
-  for (const auto each : report.getAttempts()) attempts.push_back(attempt_json(id, each));
-  Json& containers = json["containers"] = Json::array();
-  for (const auto each : containers_by_task(report)) containers.push_back(container_json(id, each));
-  return json;
+  ReportJson json;
+  write_summary(json, report.getSummary());
+  json.text("diagnostics", view(report.getDiagnostics()));
+  json.task_counts(report);
+  write_view(json, report);
+  json.preempted("preempted", report.getPreempted()).list("attempts");
+  for (const auto attempt : report.getAttempts()) {
+    json.object();
+    json.fields(id, attempt);
+    json.text("tracking_url", view(attempt.getTrackingUrl())).end();
+  }
+  json.end().list("containers");
+  for (const auto container : containers_by_task(report)) {
+    json.object();
+    json.fields(id, container);
+    json.end();
+  }
+  print_json(json);
 }
 
 std::string report_text(wire::ApplicationReport::Reader report) {

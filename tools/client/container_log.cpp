@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "policies/model/setting_text.h"
 #include "tools/client/application_report.h"
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/lost_output.h"
 #include "policies/model/exit_status.h"

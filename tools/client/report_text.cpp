@@ -1,6 +1,5 @@
 #include "tools/client/report_text.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/chrono.h>
 
 #include <nlohmann/json.hpp>
@@ -8,12 +7,6 @@
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {
-
-std::string enumerant_name(capnp::EnumSchema schema, uint16_t value) {
-  const auto enumerants = schema.getEnumerants();
-  if (value >= enumerants.size()) return "UNKNOWN";  // From a newer manager.
-  return absl::AsciiStrToUpper(enumerants[value].getProto().getName().cStr());
-}
 
 std::string size_text(int64_t mebibytes) {
   constexpr std::string_view kUnits = "mgtpe";
@@ -62,5 +55,7 @@ std::string elapsed_text(int64_t since_micros, int64_t until_micros) {
 Json amounts_json(Amounts amounts) { return resources_json(from_wire(amounts)); }
 
 Json time_json(int64_t micros) { return micros == 0 ? Json() : Json(micros / 1000); }
+
+void print_json(ReportJson& report) { print_json(Json::parse(report.finish())); }
 
 }  // namespace heddle

@@ -1,25 +1,14 @@
 #pragma once
 
-#include <capnp/schema.h>
-
 #include <string>
 
-#include "messages/public/client.capnp.h"
+#include "actors/gateway/reports/report_fields.h"
+#include "actors/gateway/reports/report_json.h"
 #include "policies/model/time.h"
 #include "tools/cli/json_output.h"
 
 // How reports spell their values, for people and in JSON.
 namespace heddle {
-
-using Amounts = capnp::List<wire::Amount>::Reader;
-
-std::string enumerant_name(capnp::EnumSchema schema, uint16_t value);
-
-// As YARN spells it: "RUNNING".
-template <class State>
-std::string state_name(State state) {
-  return enumerant_name(capnp::Schema::from<State>(), static_cast<uint16_t>(state));
-}
 
 // "512m", "4g", "1.5t"
 std::string size_text(int64_t mebibytes);
@@ -35,5 +24,7 @@ std::string elapsed_text(int64_t since_micros, int64_t until_micros = 0);
 Json amounts_json(Amounts amounts);
 // Milliseconds since the Unix epoch, as in YARN; null for 0.
 Json time_json(int64_t micros);
+
+void print_json(ReportJson& report);
 
 }  // namespace heddle

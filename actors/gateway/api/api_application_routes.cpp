@@ -1,6 +1,6 @@
-#include "actors/gateway/api/api_json.h"
 #include "actors/gateway/api/api_parameters.h"
 #include "actors/gateway/proxy/tracking_url.h"
+#include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/runtime/wire_values.h"
@@ -16,20 +16,13 @@ constexpr std::array kApplicationOrders = {
     SortName{"held", wire::SortKey::HELD},          SortName{"pending", wire::SortKey::PENDING},
     SortName{"preempted", wire::SortKey::PREEMPTED}};
 
-void write_summary(Writer& json, wire::ApplicationSummary::Reader application) {
+void write_summary(ReportJson& json, wire::ApplicationSummary::Reader application) {
   const auto usage = application.getUsage();
-  json.text("id", to_string(from_wire(application.getId())));
-  json.text("name", view(application.getName())).text("user", view(application.getUser()));
-  json.text_or_null("type", view(application.getType()));
-  json.text("queue", view(application.getQueue())).text("label", view(application.getLabel()));
-  json.text("state", hadoop::yarn_name(application.getState()));
-  json.text("final_status", hadoop::yarn_name(application.getFinalStatus()));
-  json.integer("priority", application.getPriority()).list("tags");
+  json.fields(application);
+  json.text("label", view(application.getLabel())).list("tags");
   for (const auto tag : application.getTags()) json.text("", view(tag));
   json.end().decimal("progress", application.getProgress());
-  json.time("submitted_ms", application.getSubmittedAt());
   json.time("started_ms", application.getStartedAt());
-  json.time("finished_ms", application.getFinishedAt());
   json.integer("containers", usage.getContainers());
   json.amounts("held", usage.getHeld()).amounts("pending", usage.getPending());
   json.preempted("preempted", usage.getPreempted());
@@ -39,54 +32,38 @@ WebAnswer get_applications(WebCalls& calls, const WebRequest& request) {
   const auto fill = [&](wire::Query::Builder query) {
     auto selection = query.initApplications();
     read_page(request, selection);
-    read_states(request, capnp::Schema::from<wire::ApplicationState>(), selection);
+    read_states(request, state_names<wire::ApplicationState>(), selection);
     read_order(request, kApplicationOrders, calls.environment().settings()->plan().types,
                selection);
     selection.setQueue(request.parameter("queue"));
     selection.setUser(request.parameter("user"));
   };
-  return answer_from_views(calls, request, fill, [](Writer& json, wire::Findings::Reader found) {
-    json.integer("total", found.getTotal()).list("applications");
-    for (const auto application : found.getApplications()) {
-      json.object();
-      write_summary(json, application);
-      json.end();
-    }
-  });
+  return answer_from_views(calls, request, fill,
+                           [](ReportJson& json, wire::Findings::Reader found) {
+                             json.integer("total", found.getTotal()).list("applications");
+                             for (const auto application : found.getApplications()) {
+                               json.object();
+                               write_summary(json, application);
+                               json.end();
+                             }
+                           });
 }
 
-void write_attempts(Writer& json, wire::ApplicationReport::Reader report) {
+void write_attempts(ReportJson& json, wire::ApplicationReport::Reader report) {
   const ApplicationId id = from_wire(report.getSummary().getId());
   json.list("attempts");
   for (const auto attempt : report.getAttempts()) {
-    const ContainerId master{attempt.getMasterContainer()};
-    json.object().text("id", attempt_name(id, attempt.getNumber()));
-    json.integer("number", attempt.getNumber())
-        .text("state", hadoop::yarn_name(attempt.getState()));
-    json.text_or_null("master",
-                      master.value == 0 ? "" : container_name(id, master, attempt.getNumber()));
+    json.object();
+    json.fields(id, attempt);
     json.text_or_null("node", view(attempt.getMasterNode()));
-    json.time("started_ms", attempt.getStartedAt()).time("finished_ms", attempt.getFinishedAt());
-    json.text("diagnostics", view(attempt.getDiagnostics()));
-    json.preempted("preempted", attempt.getPreempted()).end();
+    json.integer("number", attempt.getNumber()).end();
   }
   json.end();
 }
 
-void write_tasks(Writer& json, wire::ApplicationReport::Reader report) {
-  if (report.getSummary().hasType()) {
-    json.null("task_counts");
-    return;
-  }
-  json.object("task_counts").integer("waiting", report.getTasksWaiting());
-  json.integer("running", report.getTasksRunning())
-      .integer("succeeded", report.getTasksSucceeded());
-  json.integer("failed", report.getTasksFailed()).end();
-}
-
 WebReply report_reply(WebCalls& calls, wire::ApplicationReport::Reader report) {
   const auto application = report.getSummary();
-  Writer json(calls);
+  ReportJson json(calls.environment().settings()->plan().types);
   write_summary(json, application);
   json.time("deadline_ms", application.getDeadline());
   json.text("diagnostics", view(report.getDiagnostics()));
@@ -101,7 +78,11 @@ WebReply report_reply(WebCalls& calls, wire::ApplicationReport::Reader report) {
   } else {
     json.null("headroom").null("user_limit");
   }
-  write_tasks(json, report);
+  if (application.hasType()) {
+    json.null("task_counts");
+  } else {
+    json.task_counts(report);
+  }
   write_attempts(json, report);
   return json.reply();
 }
@@ -122,13 +103,7 @@ WebAnswer get_why(WebCalls& calls, const WebRequest& request) {
     to_wire(application_named(request.captures[0]), out.initWhy());
   });
   return calls.ask(request, why, [](const Message& reply) {
-    JsonWriter json;
-    json.list("reasons");
-    for (const auto reason : reply.as<wire::Reply>().getReasons()) {
-      json.object().text("code", view(reason.getCode()));
-      json.text("message", view(reason.getMessage())).end();
-    }
-    return json.reply();
+    return ReportJson().records("reasons", reply.as<wire::Reply>().getReasons()).reply();
   });
 }
 

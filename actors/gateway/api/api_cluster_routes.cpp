@@ -1,9 +1,8 @@
 #include <map>
 
-#include "actors/gateway/api/api_json.h"
 #include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
-#include "actors/gateway/yarn_reports.h"
 #include "actors/metrics/use_history.h"
 #include "actors/runtime/wire_values.h"
 
@@ -14,7 +13,7 @@ namespace {
 constexpr int64_t kUsualHistorySeconds = 3600;
 constexpr std::array kEventOrders = {SortName{"time", wire::SortKey::NATURAL}};
 
-void write_use(Writer& json, wire::ClusterUse::Reader use) {
+void write_use(ReportJson& json, wire::ClusterUse::Reader use) {
   json.amounts("capacity", use.getCapacity()).amounts("guaranteed", use.getGuaranteed());
   json.amounts("opportunistic", use.getOpportunistic());
   json.measured(use.getMeasuredMemoryMb(), use.getMeasuredMilliVcores());
@@ -24,28 +23,28 @@ void write_use(Writer& json, wire::ClusterUse::Reader use) {
   json.integer("preemptions", use.getPreemptions()).integer("evictions", use.getEvictions());
 }
 
-void write_counts(Writer& json, std::string_view key, capnp::EnumSchema states,
+void write_counts(ReportJson& json, std::string_view key, std::span<const std::string> states,
                   capnp::List<int64_t>::Reader counts) {
   json.object(key);
-  for (unsigned index = 0; const std::string& state : names_in_capitals(states)) {
+  for (unsigned index = 0; const std::string& state : states) {
     json.integer(state, counts[index++]);
   }
   json.end();
 }
 
 WebAnswer describe_cluster(WebCalls& calls, const WebRequest& request, const std::string& user) {
-  const auto write = [&calls, user](Writer& json, wire::Findings::Reader found) {
+  const auto write = [&calls, user](ReportJson& json, wire::Findings::Reader found) {
     const auto cluster = found.getCluster();
     json.time("time_ms", to_micros(calls.host().now()));
     json.integer("started_ms", static_cast<int64_t>(calls.environment().epoch.timestamp));
     json.text("user", user).list("resource_types");
-    for (size_t type = 0; type < json.types().size(); ++type)
-      json.text("", json.types().name(type));
+    const ResourceTypes types = calls.environment().settings()->plan().types;
+    for (size_t type = 0; type < types.size(); ++type) json.text("", types.name(type));
     json.end().list("labels");
     for (const auto label : cluster.getLabels()) json.text("", view(label));
     json.end();
-    write_counts(json, "nodes", capnp::Schema::from<wire::NodeState>(), cluster.getNodes());
-    write_counts(json, "applications", capnp::Schema::from<wire::ApplicationState>(),
+    write_counts(json, "nodes", state_names<wire::NodeState>(), cluster.getNodes());
+    write_counts(json, "applications", state_names<wire::ApplicationState>(),
                  cluster.getApplications());
     write_use(json, cluster.getUse());
   };
@@ -59,7 +58,7 @@ WebAnswer get_cluster(WebCalls& calls, const WebRequest& request) {
   });
 }
 
-void write_history(Writer& json, wire::Findings::Reader found) {
+void write_history(ReportJson& json, wire::Findings::Reader found) {
   const auto history = found.getHistory();
   json.integer("step_s", history.getStepSeconds()).list("samples");
   int64_t micros = history.getFirstAt();
@@ -79,16 +78,12 @@ WebAnswer get_history(WebCalls& calls, const WebRequest& request) {
       write_history);
 }
 
-void write_partitions(Writer& json, wire::QueueReport::Reader queue) {
+void write_partitions(ReportJson& json, wire::QueueReport::Reader queue) {
   json.list("partitions");
   for (const auto partition : queue.getPartitions()) {
     json.object().text("label", view(partition.getLabel()));
-    json.amounts("min", partition.getMinimum()).amounts("max", partition.getMaximum());
-    json.amounts("fair_share", partition.getFairShare()).amounts("used", partition.getUsed());
-    json.amounts("opportunistic", partition.getOpportunistic());
-    json.amounts("reserved", partition.getReserved()).amounts("pending", partition.getPending());
-    json.integer("containers", partition.getContainers());
-    json.integer("pending_containers", partition.getPendingContainers()).end();
+    json.fields(partition);
+    json.end();
   }
   json.end();
 }
@@ -98,7 +93,7 @@ struct QueueDetails {
   std::vector<wire::PreemptionTotal::Reader> preemption;
 };
 
-void write_details(Writer& json, const QueueDetails& details) {
+void write_details(ReportJson& json, const QueueDetails& details) {
   json.list("users");
   for (const auto use : details.users) {
     json.object().text("user", view(use.getUser()));
@@ -114,7 +109,7 @@ void write_details(Writer& json, const QueueDetails& details) {
   json.end();
 }
 
-void write_queues(Writer& json, wire::Findings::Reader found) {
+void write_queues(ReportJson& json, wire::Findings::Reader found) {
   const auto all = found.getQueues();
   std::map<std::string_view, QueueDetails> details;
   for (const auto use : all.getUsers()) details[view(use.getQueue())].users.push_back(use);
@@ -123,11 +118,9 @@ void write_queues(Writer& json, wire::Findings::Reader found) {
   }
   json.list("queues");
   for (const auto queue : all.getQueues()) {
-    json.object().text("path", view(queue.getPath())).flag("leaf", queue.getLeaf());
-    json.text("state", hadoop::yarn_name(queue.getState()));
-    json.integer("running_applications", queue.getRunningApplications());
-    json.integer("waiting_applications", queue.getWaitingApplications());
-    write_partitions(json.time("oldest_wait_since_ms", queue.getOldestWaitSince()), queue);
+    json.object();
+    json.fields(queue);
+    write_partitions(json, queue);
     write_details(json, details[view(queue.getPath())]);
     json.end();
   }
@@ -138,13 +131,9 @@ WebAnswer get_queues(WebCalls& calls, const WebRequest& request) {
       calls, request, [](wire::Query::Builder query) { query.setQueues(); }, write_queues);
 }
 
-void write_events(Writer& json, wire::Findings::Reader found) {
-  json.integer("total", found.getTotal()).list("events");
-  for (const auto event : found.getEvents()) {
-    json.object();
-    json.time("time_ms", event.getTime()).text("kind", view(event.getKind()));
-    json.text("message", view(event.getMessage())).end();
-  }
+void write_events(ReportJson& json, wire::Findings::Reader found) {
+  json.integer("total", found.getTotal());
+  json.records("events", found.getEvents());
 }
 
 WebAnswer get_events(WebCalls& calls, const WebRequest& request) {

@@ -1,9 +1,8 @@
 #include <fmt/core.h>
 
-#include "actors/gateway/api/api_json.h"
 #include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
-#include "actors/gateway/yarn_reports.h"
 #include "actors/metrics/selection.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/container_name.h"
@@ -23,33 +22,14 @@ constexpr std::array kFlagValues = {"false", "true"};
 constexpr std::array kStreamNames = {"stdout", "stderr"};
 constexpr int64_t kLongestTailBytes = 1 << 20;
 
-bool is_complete(ContainerReader container) {
-  return container.getState() == wire::ContainerState::COMPLETE;
-}
-
 bool is_victim(ContainerReader container) {
   return container.hasPreemption() ||
          (is_complete(container) && container.getExitStatus() == exit_status::kPreempted);
 }
 
-std::string name_of(ApplicationId application, ContainerReader container) {
-  return container_name(application, {container.getId()}, hadoop::attempt_of(container));
-}
-
-void write_container(Writer& json, ApplicationId application, ContainerReader container,
-                     std::string_view state) {
-  const bool guaranteed = container.getExecution() == wire::ExecutionType::GUARANTEED;
-  json.object().text("id", name_of(application, container));
-  json.integer("index", container.getTaskIndex());
-  container.getAttempt() == 0 ? json.null("attempt")
-                              : json.integer("attempt", container.getAttempt());
-  json.flag("master", container.getMaster()).text("node", view(container.getNode()));
-  json.text("state", state).text("execution_type", guaranteed ? "GUARANTEED" : "OPPORTUNISTIC");
-  is_complete(container) ? json.integer("exit_status", container.getExitStatus())
-                         : json.null("exit_status");
-  json.text("diagnostics", view(container.getDiagnostics()));
-  json.amounts("resources", container.getResources());
-  json.time("started_ms", container.getStartedAt()).time("finished_ms", container.getFinishedAt());
+void write_container(ReportJson& json, ApplicationId application, ContainerReader container) {
+  json.object();
+  json.fields(application, container);
   if (container.hasPreemption()) {
     const auto cause = container.getPreemption();
     json.object("preemption").text("reason", view(cause.getReason()));
@@ -80,21 +60,18 @@ Selected<ContainerReader> select_containers(wire::ApplicationReport::Reader repo
 }
 
 WebAnswer get_containers(WebCalls& calls, const WebRequest& request) {
-  const auto states = capnp::Schema::from<wire::ContainerState>();
   const bool only_victims = choice(request, "preempted", kFlagValues) == 1;
   const auto wanted = Message::make<wire::Selection>([&](wire::Selection::Builder out) {
     read_page(request, out);
-    read_states(request, states, out);
+    read_states(request, state_names<wire::ContainerState>(), out);
     read_order(request, kContainerOrders, calls.environment().settings()->plan().types, out);
   });
   const auto reply = [=, &calls](wire::ApplicationReport::Reader report) {
     const auto selected = select_containers(report, wanted.as<wire::Selection>(), only_victims);
-    const std::vector<std::string> state_names = names_in_capitals(states);
-    Writer json(calls);
+    ReportJson json(calls.environment().settings()->plan().types);
     json.integer("total", static_cast<int64_t>(selected.total())).list("containers");
     for (const auto container : selected.page(wanted.as<wire::Selection>())) {
-      write_container(json, from_wire(report.getSummary().getId()), container,
-                      state_names.at(static_cast<size_t>(container.getState())));
+      write_container(json, from_wire(report.getSummary().getId()), container);
     }
     return json.reply();
   };
@@ -112,7 +89,7 @@ using ThenChunk = std::function<WebAnswer(wire::LogChunk::Reader)>;
 // `name` is a file's, or for a listing the one that it follows.
 WebAnswer ask_for_chunk(WebCalls& calls, const WebRequest& request, wire::LogCursor::Want want,
                         const std::string& name, uint64_t offset, ThenChunk then) {
-  // The ACLs go by the user's name, which is believed only as it is for a change.
+  // The ACLs go by the user's name, so the caller must be trusted to give it, as for a change.
   calls.guard().require_trusted(request);
   const ApplicationId application = application_named(request.captures[0]);
   const auto read = Message::make<wire::Request>([&](wire::Request::Builder out) {

@@ -2,10 +2,9 @@
 
 #include <cmath>
 
-#include "actors/gateway/api/api_json.h"
 #include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
-#include "actors/gateway/yarn_reports.h"
 #include "actors/metrics/selection.h"
 #include "messages/node_states.h"
 #include "policies/model/setting_text.h"
@@ -27,24 +26,11 @@ constexpr std::array kNodeOrders = {SortName{"node", Key::NATURAL},
 constexpr std::array kFigureNames = {"guaranteed", "opportunistic", "measured"};
 constexpr std::array kFigures = {Key::GUARANTEED, Key::OPPORTUNISTIC, Key::MEASURED};
 
-void write_node_fields(Writer& json, wire::NodeReport::Reader node) {
-  json.text("node", view(node.getName())).text("state", hadoop::yarn_name(node.getState()));
-  json.text("kind", node.getStock() ? "stock" : "agent").text("version", view(node.getVersion()));
-  json.text("http_address", view(node.getHttpAddress()));
-  json.text("health_report", view(node.getHealthReport()));
-  json.text("rack", view(node.getRack())).text("label", view(node.getLabel()));
-  json.amounts("capacity", node.getCapacity()).amounts("guaranteed", node.getGuaranteed());
-  json.amounts("opportunistic", node.getOpportunistic());
-  json.measured(node.getMeasuredMemoryMb(), node.getMeasuredMilliVcores());
-  json.integer("guaranteed_containers", node.getGuaranteedContainers());
-  json.integer("opportunistic_containers", node.getOpportunisticContainers());
-}
-
 wire::Selection::Builder select_nodes(WebCalls& calls, const WebRequest& request,
                                       wire::Query::Builder query) {
   auto selection = query.initNodes();
   read_page(request, selection);
-  read_states(request, capnp::Schema::from<wire::NodeState>(), selection);
+  read_states(request, state_names<wire::NodeState>(), selection);
   read_order(request, kNodeOrders, calls.environment().settings()->plan().types, selection);
   if (const std::string label = request.parameter("label"); !label.empty()) {
     selection.setLabel(label);
@@ -55,13 +41,9 @@ wire::Selection::Builder select_nodes(WebCalls& calls, const WebRequest& request
 WebAnswer get_nodes(WebCalls& calls, const WebRequest& request) {
   return answer_from_views(
       calls, request, [&](wire::Query::Builder query) { select_nodes(calls, request, query); },
-      [](Writer& json, wire::Findings::Reader found) {
-        json.integer("total", found.getTotal()).list("nodes");
-        for (const auto node : found.getNodes()) {
-          json.object();
-          write_node_fields(json, node);
-          json.end();
-        }
+      [](ReportJson& json, wire::Findings::Reader found) {
+        json.integer("total", found.getTotal());
+        json.records("nodes", found.getNodes());
       });
 }
 
@@ -69,11 +51,11 @@ WebAnswer get_node(WebCalls& calls, const WebRequest& request) {
   const std::string& name = request.captures[0];
   return answer_from_views(
       calls, request, [&](wire::Query::Builder query) { query.setNode(name); },
-      [&name](Writer& json, wire::Findings::Reader found) {
+      [&name](ReportJson& json, wire::Findings::Reader found) {
         if (found.getNodes().size() == 0) {
           throw WebRefusal{404, fmt::format("the cluster has no node {}", in_quotes(name))};
         }
-        write_node_fields(json, found.getNodes()[0]);
+        json.fields(found.getNodes()[0]);
       });
 }
 
@@ -86,12 +68,11 @@ WebAnswer get_heat_map(WebCalls& calls, const WebRequest& request) {
   });
   return calls.ask_views(request, query, [figure, query](const Message& reply) {
     const std::string_view type = view(query.as<wire::Query>().getNodes().getResource());
-    const auto states = names_in_capitals(capnp::Schema::from<wire::NodeState>());
     JsonWriter json;
     json.list("cells");
     for (const auto node : reply.as<wire::Findings>().getNodes()) {
       json.object().text("node", view(node.getName()));
-      json.text("state", states.at(static_cast<size_t>(node.getState())));
+      json.text("state", state_name(node.getState()));
       json.decimal("share", std::round(1000 * share_of(node, figure, type)) / 1000).end();
     }
     return json.reply();

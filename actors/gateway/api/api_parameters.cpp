@@ -19,12 +19,12 @@ constexpr int64_t kUsualLimit = 100;
 constexpr int64_t kLargestLimit = 1000;
 constexpr size_t kMostSearchWords = 16;
 
-size_t position_among(const std::vector<std::string>& choices, const std::string& value,
+size_t position_among(std::span<const std::string> choices, const std::string& value,
                       std::string_view parameter) {
   const auto found = std::ranges::find(choices, value);
   if (found != choices.end()) return found - choices.begin();
   throw WebRefusal{400, fmt::format("{} is {}; give one of {}", parameter, in_quotes(value),
-                                    absl::StrJoin(choices, ", "))};
+                                    absl::StrJoin(choices.begin(), choices.end(), ", "))};
 }
 
 }  // namespace
@@ -43,7 +43,9 @@ int64_t whole_number(const WebRequest& request, std::string_view name, int64_t l
 size_t choice(const WebRequest& request, std::string_view name,
               std::span<const char* const> choices) {
   const std::string value = request.parameter(name);
-  return value.empty() ? 0 : position_among({choices.begin(), choices.end()}, value, name);
+  return value.empty() ? 0
+                       : position_among(std::vector<std::string>(choices.begin(), choices.end()),
+                                        value, name);
 }
 
 void read_page(const WebRequest& request, wire::Selection::Builder out) {
@@ -57,12 +59,11 @@ void read_page(const WebRequest& request, wire::Selection::Builder out) {
   out.setLimit(whole_number(request, "limit", 0, kLargestLimit, kUsualLimit));
 }
 
-void read_states(const WebRequest& request, capnp::EnumSchema states,
+void read_states(const WebRequest& request, std::span<const std::string> states,
                  wire::Selection::Builder out) {
-  const std::vector<std::string> known = names_in_capitals(states);
   std::set<uint16_t> wanted;
   for (const std::string& state : request.parameter_list("state")) {
-    wanted.insert(position_among(known, absl::AsciiStrToUpper(state), "state"));
+    wanted.insert(position_among(states, absl::AsciiStrToUpper(state), "state"));
   }
   auto list = out.initStates(wanted.size());
   for (unsigned index = 0; const uint16_t state : wanted) list.set(index++, state);
@@ -83,12 +84,15 @@ void read_order(const WebRequest& request, std::span<const SortName> names,
   out.setResource(known[resource.empty() ? 0 : position_among(known, resource, "resource")]);
 }
 
-std::vector<std::string> names_in_capitals(capnp::EnumSchema states) {
-  std::vector<std::string> names;
-  for (const auto state : states.getEnumerants()) {
-    names.push_back(absl::AsciiStrToUpper(state.getProto().getName().cStr()));
-  }
-  return names;
+WebAnswer answer_from_views(WebCalls& calls, const WebRequest& request,
+                            const std::function<void(wire::Query::Builder)>& fill,
+                            WriteFindings write) {
+  return calls.ask_views(request, Message::make<wire::Query>(fill),
+                         [&calls, write = std::move(write)](const Message& reply) {
+                           ReportJson json(calls.environment().settings()->plan().types);
+                           write(json, reply.as<wire::Findings>());
+                           return json.reply();
+                         });
 }
 
 }  // namespace heddle::api

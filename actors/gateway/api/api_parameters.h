@@ -1,14 +1,15 @@
 #pragma once
 
-#include <capnp/schema.h>
-
+#include <functional>
 #include <span>
 
+#include "actors/gateway/reports/report_json.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/net/http/web_request.h"
 #include "messages/internal/queries.capnp.h"
 #include "policies/model/resource_types.h"
 
-// The query parameters of /api/v1. Each function throws WebRefusal.
+// Turns the parameters of /api/v1 into queries. Each function throws WebRefusal.
 namespace heddle::api {
 
 int64_t whole_number(const WebRequest& request, std::string_view name, int64_t least, int64_t most,
@@ -25,12 +26,18 @@ struct SortName {
 
 // Reads `search`, `offset` and `limit`.
 void read_page(const WebRequest& request, wire::Selection::Builder out);
-// Reads `state`, whose values are the schema's names in capitals.
-void read_states(const WebRequest& request, capnp::EnumSchema states, wire::Selection::Builder out);
+// Reads `state`, whose values are among `states`.
+void read_states(const WebRequest& request, std::span<const std::string> states,
+                 wire::Selection::Builder out);
 // Reads `sort`, which a "-" reverses, and `resource`. The first name is the default.
 void read_order(const WebRequest& request, std::span<const SortName> names,
                 const ResourceTypes& types, wire::Selection::Builder out);
 
-std::vector<std::string> names_in_capitals(capnp::EnumSchema states);
+using WriteFindings = std::function<void(ReportJson&, wire::Findings::Reader)>;
+
+// Sends a query to the metrics actor, and answers with the JSON that `write` makes of the result.
+WebAnswer answer_from_views(WebCalls& calls, const WebRequest& request,
+                            const std::function<void(wire::Query::Builder)>& fill,
+                            WriteFindings write);
 
 }  // namespace heddle::api

@@ -4,6 +4,8 @@
 
 #include "actors/gateway/yarn_reports.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/application_states.h"
+#include "policies/shares/queue_percentages.h"
 
 namespace heddle {
 namespace {
@@ -32,8 +34,8 @@ void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader a
   json.text("id", to_string(from_wire(application.getId())));
   json.text("user", view(application.getUser())).text("name", view(application.getName()));
   json.text("queue", view(application.getQueue()));
-  json.text("state", hadoop::yarn_name(application.getState()));
-  json.text("finalStatus", hadoop::yarn_name(application.getFinalStatus()));
+  json.text("state", state_name(application.getState()));
+  json.text("finalStatus", state_name(application.getFinalStatus()));
   json.decimal("progress", 100 * application.getProgress()).text("diagnostics", view(diagnostics));
   json.integer("clusterId", cluster_timestamp_).integer("priority", application.getPriority());
   json.text("applicationType", hadoop::type_of(application));
@@ -66,11 +68,11 @@ void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader a
 void ApplicationJson::write_master(JsonWriter& json,
                                    wire::ApplicationSummary::Reader application) const {
   const auto attempt = application.getAttempt();
-  const std::string url = rest_tracking_url(proxy_origin_, application, attempt);
+  const std::string url = with_scheme(hadoop::tracking_url(proxy_origin_, application, attempt));
   if (url.empty() || application.getState() == wire::ApplicationState::ACCEPTED) {
     json.text("trackingUI", "UNASSIGNED");
   } else {
-    json.text("trackingUI", hadoop::is_live(application) ? "ApplicationMaster" : "History");
+    json.text("trackingUI", has_ended(application) ? "History" : "ApplicationMaster");
     json.text("trackingUrl", url);
   }
   json.text("masterNodeId", view(attempt.getMasterNode()));
@@ -79,51 +81,42 @@ void ApplicationJson::write_master(JsonWriter& json,
   }
   const std::string_view node_address = view(attempt.getMasterNodeHttpAddress());
   if (node_address.empty()) return;
-  const std::string container = container_name(from_wire(application.getId()),
-                                               {attempt.getMasterContainer()}, attempt.getNumber());
-  json.text("amContainerLogs", logs_url(node_address, container, view(application.getUser())));
+  const std::string container = master_name(from_wire(application.getId()), attempt);
+  json.text("amContainerLogs",
+            hadoop::logs_url(node_address, container, view(application.getUser())));
   json.text("amHostHttpAddress", node_address);
 }
 
 void ApplicationJson::write_held(JsonWriter& json,
                                  wire::ApplicationSummary::Reader application) const {
   // Once it has ended, YARN says -1.
-  const bool live = hadoop::is_live(application) && !application.getHidden();
-  const Resources held = live ? dense(application.getUsage().getHeld()) : Resources();
+  const bool live = !has_ended(application) && !application.getHidden();
+  const Resources held =
+      live ? dense_amounts(types_, application.getUsage().getHeld()) : Resources();
   json.integer("allocatedMB", live ? held[kMemory] : -1);
   json.integer("allocatedVCores", live ? held[kVcores] : -1);
   json.integer("runningContainers", live ? application.getUsage().getContainers() : -1);
   if (queues_ == nullptr) return;
-  double of_queue = 0;
-  double of_cluster = 0;
+  ApplicationPercentages percentages;
   const auto queue =
       held.is_zero() ? std::nullopt : queues_->tree().find(view(application.getQueue()));
   if (queue) {
     const std::string_view label = view(application.getLabel());
-    const auto partition = queues_->partition(*queue, label);
-    of_queue = queues_->part_of(
-        held, dense(queues_->fair() ? partition.getFairShare() : partition.getMinimum()));
-    of_cluster = queues_->part_of(held, dense(queues_->partition(0, label).getMaximum()));
+    percentages = compute_application_percentages(
+        queues_->plan(), held, queues_->amounts(*queue, label), queues_->amounts(0, label));
   }
-  json.decimal("queueUsagePercentage", 100 * of_queue);
-  json.decimal("clusterUsagePercentage", 100 * of_cluster);
+  json.decimal("queueUsagePercentage", 100 * percentages.of_queue);
+  json.decimal("clusterUsagePercentage", 100 * percentages.of_cluster);
 }
 
 void ApplicationJson::write_totals(JsonWriter& json, wire::ApplicationUsage::Reader usage) const {
-  const Fraction seconds_since{usage.getMeasuredAt() == 0
-                                   ? 0
-                                   : 1000 *
-                                         std::max<int64_t>(now_micros_ - usage.getMeasuredAt(), 0)};
-  const Resources held = dense(usage.getHeld());
-  Resources seconds = dense(usage.getResourceSeconds());
-  for (size_t type = 0; type < kMaxResourceTypes; ++type)
-    seconds[type] += seconds_since.of(held[type]);
+  const Resources seconds = hadoop::resource_seconds(types_, usage, now_micros_);
   json.integer("memorySeconds", seconds[kMemory]).integer("vcoreSeconds", seconds[kVcores]);
   write_by_type(json, "resourceSecondsMap", seconds);
 
   const auto preempted = usage.getPreempted();
-  const Resources taken = dense(preempted.getResources());
-  const Resources lost = dense(preempted.getResourceSeconds());
+  const Resources taken = dense_amounts(types_, preempted.getResources());
+  const Resources lost = dense_amounts(types_, preempted.getResourceSeconds());
   json.integer("preemptedResourceMB", taken[kMemory]);
   json.integer("preemptedResourceVCores", taken[kVcores]);
   json.integer("numNonAMContainerPreempted", preempted.getOtherContainers());
@@ -136,40 +129,21 @@ void ApplicationJson::write_totals(JsonWriter& json, wire::ApplicationUsage::Rea
 // YARN repeats the key "entry", and gives each amount as text.
 void ApplicationJson::write_by_type(JsonWriter& json, std::string_view key,
                                     const Resources& amounts) const {
-  const ResourceTypes& types = settings_->plan().types;
   json.object(key);
-  for (size_t type = 0; type < types.size() && !amounts.is_zero(); ++type) {
-    json.object("entry").text("key", types.name(type)).quoted("value", amounts[type]).end();
+  for (size_t type = 0; type < types_.size() && !amounts.is_zero(); ++type) {
+    json.object("entry").text("key", types_.name(type)).quoted("value", amounts[type]).end();
   }
   json.end();
 }
 
-// Unlike ResourceTypes::dense(), it allocates nothing and takes totals of any size.
-Resources ApplicationJson::dense(Amounts amounts) const {
-  Resources resources;
-  for (const auto amount : amounts) {
-    const auto type = settings_->plan().types.find(view(amount.getType()));
-    if (type) resources[*type] = amount.getAmount();
-  }
-  return resources;
-}
-
 void write_lifetime(JsonWriter& json, wire::ApplicationSummary::Reader application, Time now) {
-  const int64_t deadline = application.getDeadline();
-  const int64_t left_micros = hadoop::is_live(application) ? deadline - to_micros(now) : 0;
-  json.text("type", "LIFETIME").text("expiryTime", hadoop::deadline_text(deadline));
-  json.integer("remainingTimeInSeconds",
-               deadline == 0 ? -1 : std::max<int64_t>(left_micros, 0) / 1'000'000);
+  json.text("type", "LIFETIME");
+  json.text("expiryTime", hadoop::deadline_text(application.getDeadline()));
+  json.integer("remainingTimeInSeconds", hadoop::remaining_seconds(application, to_micros(now)));
 }
 
-std::string rest_tracking_url(std::string_view proxy_origin,
-                              wire::ApplicationSummary::Reader application,
-                              wire::AttemptReport::Reader attempt) {
-  if (!application.hasType() || application.getHidden()) return "";
-  if (!application.getUnmanaged())
-    return hadoop::proxy_url(proxy_origin, from_wire(application.getId()));
-  const std::string own = attempt.getTrackingUrl();
-  return own.empty() || own.find("://") != own.npos ? own : "http://" + own;
+std::string with_scheme(const std::string& url) {
+  return url.empty() || url.find("://") != url.npos ? url : "http://" + url;
 }
 
 }  // namespace heddle

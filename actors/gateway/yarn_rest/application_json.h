@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/gateway/live_queues.h"
+#include "actors/gateway/log_aggregation.h"
 #include "actors/gateway/web_calls.h"
-#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 
 namespace heddle {
@@ -23,9 +23,9 @@ class ApplicationJson {
   void write_held(JsonWriter& json, wire::ApplicationSummary::Reader application) const;
   void write_totals(JsonWriter& json, wire::ApplicationUsage::Reader usage) const;
   void write_by_type(JsonWriter& json, std::string_view key, const Resources& amounts) const;
-  Resources dense(Amounts amounts) const;
 
   const std::shared_ptr<const ClusterSettings> settings_;
+  const ResourceTypes& types_ = settings_->plan().types;
   const hadoop::LiveQueues* const queues_;
   const std::set<std::string> unwanted_;
   const std::string proxy_origin_;
@@ -37,9 +37,7 @@ class ApplicationJson {
 // YARN's AppTimeoutInfo, into an open object.
 void write_lifetime(JsonWriter& json, wire::ApplicationSummary::Reader application, Time now);
 
-// Where a client is sent for the attempt's pages; empty if nowhere.
-std::string rest_tracking_url(std::string_view proxy_origin,
-                              wire::ApplicationSummary::Reader application,
-                              wire::AttemptReport::Reader attempt);
+// A master may give its tracking URL without one.
+std::string with_scheme(const std::string& url);
 
 }  // namespace heddle

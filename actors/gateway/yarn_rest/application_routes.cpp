@@ -1,17 +1,64 @@
+#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
+#include "actors/gateway/application_filter.h"
+#include "actors/gateway/live_queues.h"
 #include "actors/gateway/routes.h"
-#include "actors/gateway/yarn_reports.h"
-#include "actors/gateway/yarn_rest/application_filter.h"
 #include "actors/gateway/yarn_rest/application_json.h"
+#include "actors/gateway/yarn_rest/rest_values.h"
+#include "policies/admission/queue_mapping.h"
+#include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {
 
+using hadoop::ApplicationFilter;
+
+// YARN's names, all valid in a filter. No application of Heddle's is ever seen in the first three.
+constexpr std::array kYarnApplicationStates = {"NEW",     "NEW_SAVING", "SUBMITTED", "ACCEPTED",
+                                               "RUNNING", "FINISHED",   "FAILED",    "KILLED"};
+constexpr std::array kYarnFinalStatuses = {"UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED"};
 constexpr std::array kDeselectable = {"resourceRequests", "timeouts", "appNodeLabelExpression",
                                       "amNodeLabelExpression", "resourceInfo"};
-// One application is its own actor's to report, and does not wait long for the views.
+// One application's report needs the queues only for its percentages, and goes without if they are
+// late.
 constexpr Duration kQueuesWithin = std::chrono::seconds(1);
+
+int64_t number_parameter(const WebRequest& request, const std::string& name, int64_t least,
+                         int64_t otherwise) {
+  const std::string text = request.parameter(name);
+  if (text.empty()) return otherwise;
+  int64_t number = 0;
+  if (absl::SimpleAtoi(text, &number) && number >= least) return number;
+  throw WebRefusal{400, fmt::format("{} is '{}'; give a whole number from {}", name, text, least)};
+}
+
+ApplicationFilter::Span span_parameters(const WebRequest& request, const std::string& stem) {
+  const int64_t begin = number_parameter(request, stem + "Begin", 0, 0);
+  return {begin, number_parameter(request, stem + "End", begin, INT64_MAX)};
+}
+
+ApplicationFilter filter_in(const WebRequest& request) {
+  ApplicationFilter filter{.started = span_parameters(request, "startedTime"),
+                           .finished = span_parameters(request, "finishedTime")};
+  for (const auto& [name, wanted] :
+       {std::pair{"user", &filter.users}, {"name", &filter.names}, {"queue", &filter.queues}}) {
+    if (const std::string value = request.parameter(name); !value.empty()) wanted->insert(value);
+  }
+  for (const auto& [name, wanted] :
+       {std::pair{"applicationTypes", &filter.types}, {"applicationTags", &filter.tags}}) {
+    for (const std::string& item : request.parameter_list(name)) wanted->insert(lower_case(item));
+  }
+  for (const char* name : {"state", "states"}) {
+    for (const std::string& state : request.parameter_list(name)) {
+      filter.states.insert(one_of(kYarnApplicationStates, state, name));
+    }
+  }
+  if (const std::string status = request.parameter("finalStatus"); !status.empty()) {
+    filter.final_statuses = {one_of(kYarnFinalStatuses, status, "finalStatus", kIllegalArgument)};
+  }
+  return filter;
+}
 
 std::set<std::string> deselected(const WebRequest& request) {
   std::set<std::string> fields;
@@ -21,8 +68,9 @@ std::set<std::string> deselected(const WebRequest& request) {
   return fields;
 }
 
-WebReply application_list(WebCalls& calls, const RestFilter& filter, std::set<std::string> unwanted,
-                          wire::Reply::Reader queue_list, wire::Reply::Reader list) {
+WebReply application_list(WebCalls& calls, const ApplicationFilter& filter, int64_t limit,
+                          std::set<std::string> unwanted, wire::Reply::Reader queue_list,
+                          wire::Reply::Reader list) {
   const hadoop::LiveQueues queues(calls.environment().settings(), queue_list.getQueues());
   const ApplicationJson writer(calls, std::move(unwanted), &queues);
   JsonWriter json;
@@ -32,21 +80,23 @@ WebReply application_list(WebCalls& calls, const RestFilter& filter, std::set<st
     if (!filter.passes(application)) continue;
     writer.write(json.object(), application, application.getDiagnostics());
     json.end();
-    if (++count == filter.limit) break;
+    if (++count == limit) break;
   }
-  if (count == 0 && !filter.queue.empty() && !queues.fair() && !queues.find(filter.queue)) {
-    throw WebRefusal{400, fmt::format("there is no queue '{}'", filter.queue)};
+  for (const std::string& queue : filter.queues) {
+    if (count > 0 || queues.fair() || find_queue(queues.tree(), queue)) continue;
+    throw WebRefusal{400, fmt::format("there is no queue '{}'", queue)};
   }
   return json.reply();
 }
 
 WebAnswer list_applications(WebCalls& calls, const WebRequest& request) {
   using Ask = wire::Request::Builder;
-  const RestFilter filter(request);
+  const ApplicationFilter filter = filter_in(request);
+  const int64_t limit = number_parameter(request, "limit", 1, INT64_MAX);
   const auto unwanted = deselected(request);
   return calls.ask(request, &Ask::setQueues, [=, &calls, &request](const Message& queues) {
     return calls.ask(request, &Ask::setApplications, [=, &calls](const Message& list) {
-      return application_list(calls, filter, unwanted, queues.as<wire::Reply>(),
+      return application_list(calls, filter, limit, unwanted, queues.as<wire::Reply>(),
                               list.as<wire::Reply>());
     });
   });
@@ -70,26 +120,28 @@ WebAnswer one_application(WebCalls& calls, const WebRequest& request) {
       });
 }
 
+WebReply statistics_of(const ApplicationFilter& filter, wire::Reply::Reader list) {
+  std::map<std::string, int64_t> counts;
+  for (const auto application : list.getApplications()) {
+    if (filter.passes(application)) ++counts[state_name(application.getState())];
+  }
+  JsonWriter json;
+  json.object("appStatInfo").array("statItem");
+  for (const char* state : kYarnApplicationStates) {
+    if (!filter.states.empty() && !filter.states.contains(state)) continue;
+    json.object().text("state", state);
+    json.text("type", filter.types.empty() ? "*" : *filter.types.begin());
+    json.integer("count", counts[state]).end();
+  }
+  return json.reply();
+}
+
 WebAnswer application_statistics(WebCalls& calls, const WebRequest& request) {
-  const RestFilter filter(request);
+  const ApplicationFilter filter = filter_in(request);
   if (filter.types.size() > 1) throw WebRefusal{400, "applicationTypes takes at most one type"};
-  return calls.ask(request, &wire::Request::Builder::setApplications,
-                   [filter](const Message& list) {
-                     std::map<std::string, int64_t> counts;
-                     for (const auto application : list.as<wire::Reply>().getApplications()) {
-                       if (filter.passes(application))
-                         ++counts[hadoop::yarn_name(application.getState())];
-                     }
-                     JsonWriter json;
-                     json.object("appStatInfo").array("statItem");
-                     for (const char* state : kYarnApplicationStates) {
-                       if (!filter.states.empty() && !filter.states.contains(state)) continue;
-                       json.object().text("state", state);
-                       json.text("type", filter.types.empty() ? "*" : *filter.types.begin());
-                       json.integer("count", counts[state]).end();
-                     }
-                     return json.reply();
-                   });
+  return calls.ask(
+      request, &wire::Request::Builder::setApplications,
+      [filter](const Message& list) { return statistics_of(filter, list.as<wire::Reply>()); });
 }
 
 }  // namespace

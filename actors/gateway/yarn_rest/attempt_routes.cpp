@@ -3,6 +3,7 @@
 #include "actors/gateway/routes.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/application_json.h"
+#include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/runtime/wire_values.h"
 
 // Of these routes only the list of attempts has YARN's usual form. The others have no outer key,
@@ -10,22 +11,12 @@
 namespace heddle {
 namespace {
 
-// A job of tasks has no attempts, and is shown with one, to which its containers belong.
+using hadoop::logs_url;
+using hadoop::or_unknown;
+
 std::vector<Message> attempts_in(wire::ApplicationReport::Reader report) {
   require_viewable(report);
-  std::vector<Message> attempts;
-  for (const auto attempt : report.getAttempts()) attempts.push_back(Message::copy_of(attempt));
-  if (!attempts.empty()) return attempts;
-  using State = wire::AttemptState;
-  constexpr std::array kByApplicationState{State::SCHEDULED, State::RUNNING, State::FINISHED,
-                                           State::FAILED, State::KILLED};
-  const auto summary = report.getSummary();
-  return {Message::make<wire::AttemptReport>([&](wire::AttemptReport::Builder only) {
-    only.setNumber(1);
-    only.setState(kByApplicationState.at(static_cast<size_t>(summary.getState())));
-    only.setStartedAt(summary.getSubmittedAt());
-    only.setFinishedAt(summary.getFinishedAt());
-  })};
+  return hadoop::attempts_of(report);
 }
 
 Message attempt_named(wire::ApplicationReport::Reader report, const std::string& name) {
@@ -35,15 +26,6 @@ Message attempt_named(wire::ApplicationReport::Reader report, const std::string&
   }
   throw WebRefusal{name.starts_with("appattempt_") ? 404U : 400U,
                    fmt::format("{} has no attempt '{}'", to_string(id), name)};
-}
-
-std::string master_name(ApplicationId id, wire::AttemptReport::Reader attempt) {
-  if (attempt.getMasterContainer() == 0) return "";
-  return container_name(id, {attempt.getMasterContainer()}, attempt.getNumber());
-}
-
-std::string_view or_not_known(capnp::Text::Reader text) {
-  return text.size() > 0 ? view(text) : "N/A";
 }
 
 WebAnswer list_attempts(WebCalls& calls, const WebRequest& request) {
@@ -58,7 +40,7 @@ WebAnswer list_attempts(WebCalls& calls, const WebRequest& request) {
       const std::string_view node_address = view(attempt.getMasterNodeHttpAddress());
       json.object().integer("id", attempt.getNumber());
       json.text("appAttemptId", attempt_name(id, attempt.getNumber()));
-      json.text("appAttemptState", hadoop::yarn_name(attempt.getState()));
+      json.text("appAttemptState", state_name(attempt.getState()));
       json.integer("startTime", to_millis(attempt.getStartedAt()));
       json.integer("finishedTime", to_millis(attempt.getFinishedAt()));
       json.text("containerId", master).text("nodeId", view(attempt.getMasterNode()));
@@ -74,15 +56,16 @@ WebAnswer one_attempt(WebCalls& calls, const WebRequest& request) {
     const Message found = attempt_named(report, request.captures[1]);
     const auto attempt = found.as<wire::AttemptReport>();
     const std::string master = master_name(from_wire(report.getSummary().getId()), attempt);
-    const std::string url =
-        rest_tracking_url(hadoop::proxy_origin(calls.environment().settings()->configuration->site),
-                          report.getSummary(), attempt);
+    const std::string url = with_scheme(hadoop::tracking_url(
+        hadoop::proxy_origin(calls.environment().settings()->configuration->site),
+        report.getSummary(), attempt));
     JsonWriter json;
-    json.text("appAttemptId", request.captures[1]).text("host", or_not_known(attempt.getHost()));
-    json.quoted("rpcPort", attempt.getRpcPort()).text("trackingUrl", url.empty() ? "N/A" : url);
-    json.text("originalTrackingUrl", or_not_known(attempt.getTrackingUrl()));
+    json.text("appAttemptId", request.captures[1])
+        .text("host", or_unknown(view(attempt.getHost())));
+    json.quoted("rpcPort", attempt.getRpcPort()).text("trackingUrl", or_unknown(url));
+    json.text("originalTrackingUrl", or_unknown(view(attempt.getTrackingUrl())));
     json.text("diagnosticsInfo", view(attempt.getDiagnostics()));
-    json.text("appAttemptState", hadoop::yarn_name(attempt.getState()));
+    json.text("appAttemptState", state_name(attempt.getState()));
     if (!master.empty()) json.text("amContainerId", master);
     json.quoted("startedTime", to_millis(attempt.getStartedAt()));
     json.quoted("finishedTime", to_millis(attempt.getFinishedAt()));
@@ -90,18 +73,13 @@ WebAnswer one_attempt(WebCalls& calls, const WebRequest& request) {
   });
 }
 
-// By name. Those kept from earlier attempts are the last one's too.
-std::map<std::string, wire::ContainerReport::Reader> live_containers(
+std::map<std::string, wire::ContainerReport::Reader> containers_by_name(
     wire::ApplicationReport::Reader report, const std::string& attempt) {
   const uint32_t number = attempt_named(report, attempt).as<wire::AttemptReport>().getNumber();
-  const bool last = number == hadoop::last_attempt_of(report.getSummary());
   const ApplicationId id = from_wire(report.getSummary().getId());
   std::map<std::string, wire::ContainerReport::Reader> live;
-  for (const auto container : report.getContainers()) {
-    const uint32_t own = hadoop::attempt_of(container);
-    if (container.getState() == wire::ContainerState::COMPLETE || !(last || own == number))
-      continue;
-    live.emplace(container_name(id, {container.getId()}, own), container);
+  for (const auto container : hadoop::live_containers_of(report, number)) {
+    live.emplace(name_of(id, container), container);
   }
   return live;
 }
@@ -132,7 +110,7 @@ WebAnswer list_containers(WebCalls& calls, const WebRequest& request) {
   return calls.ask_application(
       request,
       [&](wire::ApplicationReport::Reader report) {
-        const auto live = live_containers(report, request.captures[1]);
+        const auto live = containers_by_name(report, request.captures[1]);
         JsonWriter json;
         if (live.size() > 1) json.array("container");
         for (const auto& [name, container] : live) {
@@ -150,7 +128,7 @@ WebAnswer one_container(WebCalls& calls, const WebRequest& request) {
       request,
       [&](wire::ApplicationReport::Reader report) {
         const std::string& name = request.captures[2];
-        const auto live = live_containers(report, request.captures[1]);
+        const auto live = containers_by_name(report, request.captures[1]);
         if (!live.contains(name)) {
           throw WebRefusal{
               name.starts_with("container_") ? 404U : 400U,

@@ -1,10 +1,10 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
-#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/scheduler_json.h"
-#include "policies/admission/admission.h"
-#include "policies/shares/capacity.h"
+#include "policies/admission/application_caps.h"
+#include "policies/admission/container_requests.h"
+#include "policies/shares/master_limit.h"
 
 namespace heddle {
 namespace {
@@ -46,9 +46,7 @@ class CapacityJson {
       : json_(json), queues_(queues), largest_node_(largest_node) {
     PartitionSizes sizes;
     for (const auto partition : queues.report(0).getPartitions()) {
-      const std::string label = partition.getLabel();
-      sizes[label] = queues.dense(partition.getMaximum());
-      shares_[label] = compute_guaranteed_shares(plan_, tree_, label, sizes[label]);
+      sizes[partition.getLabel()] = queues.dense(partition.getMaximum());
     }
     caps_ = compute_application_caps(plan_, tree_, sizes);
     for (const auto use : overview.getUsers()) users_[view(use.getQueue())].push_back(use);
@@ -58,8 +56,8 @@ class CapacityJson {
     const QueueSpec& spec = tree_[queue];
     if (queue == 0) json_.text("type", "capacityScheduler");
     if (spec.leaf) json_.text("type", "capacitySchedulerLeafQueueInfo");
-    write_terms(spec);
-    write_percentages(queue, queues_.partition(queue));
+    write_settings(spec);
+    write_percentages(queues_.percentages(queue));
     if (queue == 0) write_vector(terms_of(spec, "").minimum);
     write_use(queue);
     write_partitions(queue);
@@ -81,7 +79,7 @@ class CapacityJson {
   }
   void resources(std::string_view key, Amounts amounts) { resources(key, queues_.dense(amounts)); }
 
-  void write_terms(const QueueSpec& spec) {
+  void write_settings(const QueueSpec& spec) {
     const Portion::Unit unit = terms_of(spec, "").minimum[kMemory].unit;
     const bool absolute = unit == Portion::Unit::absolute;
     const bool legacy_templates = spec.templates && spec.templates->first_come;
@@ -116,32 +114,15 @@ class CapacityJson {
     json_.end().end();
   }
 
-  // A configured percentage is given as it is, and any other from what it comes to.
-  void write_percentages(size_t queue, Partition partition) {
-    const std::string label = partition.getLabel();
-    const PartitionTerms& terms = terms_of(tree_[queue], label);
-    const size_t parent = tree_[queue].parent.value_or(0);
-    const auto part = [&](Amounts some, Amounts whole) {
-      return 100 * queues_.part_of(queues_.dense(some), queues_.dense(whole));
-    };
-    const auto share = [&](size_t of) {
-      return shares_.contains(label) ? shares_[label][of] : Fraction();
-    };
-    const auto configured = [](const Portion& portion, double otherwise) {
-      return portion.unit == Portion::Unit::of_parent ? 100 * portion.share.to_double() : otherwise;
-    };
-    const double of_parent = percent_of(share(queue).billionths, share(parent).billionths);
-    const Amounts size = queues_.partition(0, label).getMaximum();
-    const double most = part(partition.getMaximum(), queues_.partition(parent, label).getMaximum());
-    json_.decimal("capacity", configured(terms.minimum[kMemory], of_parent));
-    json_.decimal("maxCapacity", terms.maximum ? configured((*terms.maximum)[kMemory], most) : 100);
-    json_.decimal("usedCapacity", part(partition.getUsed(), partition.getMinimum()));
-    json_.decimal("absoluteCapacity", 100 * share(queue).to_double());
-    json_.decimal("absoluteMaxCapacity", part(partition.getMaximum(), size));
-    json_.decimal("absoluteUsedCapacity", part(partition.getUsed(), size));
-    const bool weighted = terms.minimum[kMemory].unit == Portion::Unit::weight;
-    json_.decimal("weight", weighted ? terms.minimum[kMemory].share.to_double() : -1);
-    json_.decimal("normalizedWeight", weighted ? of_parent / 100 : 0);
+  void write_percentages(const QueuePercentages& percentages) {
+    json_.decimal("capacity", 100 * percentages.capacity);
+    json_.decimal("maxCapacity", 100 * percentages.maximum);
+    json_.decimal("usedCapacity", 100 * percentages.used);
+    json_.decimal("absoluteCapacity", 100 * percentages.absolute_capacity);
+    json_.decimal("absoluteMaxCapacity", 100 * percentages.absolute_maximum);
+    json_.decimal("absoluteUsedCapacity", 100 * percentages.absolute_used);
+    json_.decimal("weight", percentages.weight.value_or(-1));
+    json_.decimal("normalizedWeight", percentages.weight ? percentages.capacity : 0);
   }
 
   void write_vector(const PortionVector& portions) {
@@ -161,7 +142,7 @@ class CapacityJson {
   void write_use(size_t queue) {
     const auto report = queues_.report(queue);
     const Partition figures = queues_.partition(queue);
-    json_.text("state", hadoop::yarn_name(report.getState()));
+    json_.text("state", state_name(report.getState()));
     json_.integer("numApplications",
                   report.getRunningApplications() + report.getWaitingApplications());
     json_.integer("allocatedContainers", figures.getContainers());
@@ -176,10 +157,10 @@ class CapacityJson {
     json_.object("capacities").array("queueCapacitiesByPartition");
     for (const Partition partition : queues_.report(queue).getPartitions()) {
       const PartitionTerms& terms = terms_of(spec, view(partition.getLabel()));
-      const auto masters = terms.master_share ? terms.master_share : spec.master_share;
+      const auto masters = master_share_in(spec, view(partition.getLabel()));
       json_.object().text("partitionName", view(partition.getLabel()));
       write_vector(terms.minimum);
-      write_percentages(queue, partition);
+      write_percentages(queues_.percentages(queue, partition.getLabel()));
       json_.decimal("maxAMLimitPercentage",
                     spec.leaf ? 100 * masters.value_or(kWhole).to_double() : 0);
       resources("configuredMinResource", absolute_amounts(terms.minimum));
@@ -221,10 +202,9 @@ class CapacityJson {
     json_.decimal("configuredMaxAMResourceLimit", spec.master_share.value_or(kWhole).to_double());
     resources("AMResourceLimit", master_limit(queues_.partition(queue)));
     resources("usedAMResource", queues_.partition(queue).getMasters());
-    const bool preemptable = plan_.preemption.enabled && spec.preemption.preemptable;
-    json_.flag("preemptionDisabled", !preemptable).flag("isAutoCreatedLeafQueue", spec.dynamic);
-    json_.flag("intraQueuePreemptionDisabled", !preemptable || !plan_.preemption.within_queues ||
-                                                   !spec.preemption.preemptable_within);
+    json_.flag("preemptionDisabled", !queues_.is_preemptable(queue));
+    json_.flag("isAutoCreatedLeafQueue", spec.dynamic);
+    json_.flag("intraQueuePreemptionDisabled", !queues_.is_preemptable_within(queue));
     json_.integer("defaultPriority", spec.admission.default_priority);
     json_.integer("maxApplicationLifetime", seconds_or_none(spec.admission.maximum_lifetime));
     json_.integer("defaultApplicationLifetime", seconds_or_none(spec.admission.default_lifetime));
@@ -252,7 +232,6 @@ class CapacityJson {
   const QueuePlan& plan_ = queues_.plan();
   const QueueTree& tree_ = queues_.tree();
   const std::optional<Resources> largest_node_;
-  std::map<std::string, std::vector<Fraction>> shares_;  // By label, then position in the tree.
   std::vector<ApplicationCaps> caps_;
   std::map<std::string_view, std::vector<wire::UserUse::Reader>> users_;  // By queue.
 };

@@ -1,6 +1,7 @@
 #include "actors/gateway/routes.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/application_json.h"
+#include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/net/http/json_body.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/yarn.capnp.h"
@@ -17,7 +18,7 @@ using ChangeBuilder = wire::ApplicationChange::Builder;
 using Show = void (*)(JsonWriter&, Summary, Time now);
 
 void show_state(JsonWriter& json, Summary application, Time /*now*/) {
-  json.text("state", hadoop::yarn_name(application.getState()));
+  json.text("state", state_name(application.getState()));
 }
 
 void show_queue(JsonWriter& json, Summary application, Time /*now*/) {
@@ -68,7 +69,7 @@ WebAnswer put_state(WebCalls& calls, const WebRequest& request) {
                           [&](ChangeBuilder out) { out.setKill(reason); });
   }
   return calls.ask_application(request, [&calls, state](wire::ApplicationReport::Reader report) {
-    if (state != hadoop::yarn_name(report.getSummary().getState())) {
+    if (state != state_name(report.getSummary().getState())) {
       throw WebRefusal{400, "KILLED is the only state that an application can be put in"};
     }
     return shown(calls, show_state, report.getSummary());

@@ -1,6 +1,6 @@
 #include "actors/gateway/yarn_rest/scheduler_json.h"
-#include "policies/admission/admission.h"
-#include "policies/shares/capacity.h"
+#include "policies/admission/container_requests.h"
+#include "policies/shares/queue_percentages.h"
 
 namespace heddle {
 namespace {
@@ -18,9 +18,7 @@ class FairJson {
         queues_(queues),
         size_(size),
         largest_node_(largest_node),
-        steady_shares_(compute_fair_shares(
-            queues.tree(), compute_capacities(queues.plan(), queues.tree(), "", size),
-            std::vector<bool>(queues.tree().size(), true), size)) {}
+        steady_shares_(compute_steady_shares(queues.plan(), queues.tree(), size)) {}
 
   void write(size_t queue) {
     const QueueSpec& spec = queues_.tree()[queue];

@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
 #include "actors/gateway/routes.h"
-#include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
+#include "actors/manager/addresses.h"
 #include "actors/net/sockets/endpoint.h"
-#include "actors/runtime/wire_values.h"
 
 namespace heddle {
 namespace {
@@ -22,7 +21,7 @@ void write_measured_use(JsonWriter& json, wire::NodeReport::Reader node, const R
 }
 
 void write_allocation(JsonWriter& json, wire::NodeReport::Reader node, const ResourceTypes& types) {
-  const auto dense = [&](Amounts amounts) { return types.dense_of_declared(from_wire(amounts)); };
+  const auto dense = [&](Amounts amounts) { return dense_amounts(types, amounts); };
   const Resources size = dense(node.getCapacity());
   const Resources guaranteed = dense(node.getGuaranteed());
   const Resources opportunistic = dense(node.getOpportunistic());
@@ -48,7 +47,7 @@ void write_allocation(JsonWriter& json, wire::NodeReport::Reader node, const Res
 
 void write_node(JsonWriter& json, wire::NodeReport::Reader node, const ResourceTypes& types) {
   json.text("id", view(node.getName())).text("nodeHostName", host_of(view(node.getName())));
-  json.text("rack", view(node.getRack())).text("state", hadoop::yarn_name(node.getState()));
+  json.text("rack", view(node.getRack())).text("state", state_name(node.getState()));
   json.text("version", view(node.getVersion())).text("healthReport", view(node.getHealthReport()));
   json.integer("lastHealthUpdate", to_millis(node.getHealthReportedAt()));
   if (node.getLabel().size() > 0) json.array("nodeLabels").text("", view(node.getLabel())).end();
@@ -61,19 +60,18 @@ WebAnswer list_nodes(WebCalls& calls, const WebRequest& request) {
   for (const std::string& state : request.parameter_list("states")) {
     states.insert(one_of(kYarnNodeStates, state, "states", kIllegalArgument));
   }
-  return calls.ask(request, &wire::Request::Builder::setNodes,
-                   [&calls, states](const Message& reply) {
-                     const auto settings = calls.environment().settings();
-                     JsonWriter json;
-                     json.object("nodes").array("node");
-                     for (const auto node : reply.as<wire::Reply>().getNodes()) {
-                       if (!states.empty() && !states.contains(hadoop::yarn_name(node.getState())))
-                         continue;
-                       write_node(json.object(), node, settings->plan().types);
-                       json.end();
-                     }
-                     return json.reply();
-                   });
+  const auto reply = [&calls, states](const Message& listed) {
+    const auto settings = calls.environment().settings();
+    JsonWriter json;
+    json.object("nodes").array("node");
+    for (const auto node : listed.as<wire::Reply>().getNodes()) {
+      if (!states.empty() && !states.contains(state_name(node.getState()))) continue;
+      write_node(json.object(), node, settings->plan().types);
+      json.end();
+    }
+    return json.reply();
+  };
+  return calls.ask(request, &wire::Request::Builder::setNodes, reply);
 }
 
 WebAnswer one_node(WebCalls& calls, const WebRequest& request) {

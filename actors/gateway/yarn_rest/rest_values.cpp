@@ -24,11 +24,6 @@ double percent_of(int64_t part, int64_t whole) {
   return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
-std::string logs_url(std::string_view node_http_address, const std::string& container,
-                     std::string_view user) {
-  return fmt::format("http://{}/node/containerlogs/{}/{}", node_http_address, container, user);
-}
-
 std::string one_of(std::span<const char* const> known, const std::string& word,
                    std::string_view parameter, std::string_view java_class) {
   for (const char* each : known) {

@@ -189,21 +189,17 @@ void require_submissions_enabled(const Properties& site) {
 WebAnswer issue_application(WebCalls& calls, const WebRequest& request) {
   const auto settings = calls.environment().settings();
   require_submissions_enabled(settings->configuration->site);
-  return calls.ask(
-      request, &wire::Request::Builder::setNewApplication, [&, settings](const Message& id) {
-        return calls.ask(request, Message::make<wire::LimitsWanted>(),
-                         [id, settings](const Message& limits) {
-                           const ResourceTypes& types = settings->plan().types;
-                           const NamedResources most =
-                               from_wire(limits.as<wire::Limits>().getMaximumAllocation());
-                           JsonWriter json;
-                           json.text("application-id",
-                                     to_string(from_wire(id.as<wire::Reply>().getApplicationId())));
-                           write_resources(json, "maximum-resource-capability",
-                                           types.dense_of_declared(most), types);
-                           return json.reply();
-                         });
-      });
+  const auto with_id = [&calls, &request, settings](const Message& id) {
+    return calls.ask(request, Message::make<wire::LimitsWanted>(), [=](const Message& limits) {
+      const ResourceTypes& types = settings->plan().types;
+      const Resources most = dense_amounts(types, limits.as<wire::Limits>().getMaximumAllocation());
+      JsonWriter json;
+      json.text("application-id", to_string(from_wire(id.as<wire::Reply>().getApplicationId())));
+      write_resources(json, "maximum-resource-capability", most, types);
+      return json.reply();
+    });
+  };
+  return calls.ask(request, &wire::Request::Builder::setNewApplication, with_id);
 }
 
 WebAnswer take_submission(WebCalls& calls, const WebRequest& request) {

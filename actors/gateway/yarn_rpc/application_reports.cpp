@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"
@@ -18,7 +19,6 @@ constexpr int32_t kLifetimeKind = 1;
 const char* or_else(capnp::Text::Reader text, const char* word) {
   return text.size() > 0 ? text.cStr() : word;
 }
-const char* or_unknown(capnp::Text::Reader text) { return or_else(text, "N/A"); }
 
 // The tables are in the order of client.capnp's states.
 pb::AttemptReport::State attempt_state(wire::AttemptState state) {
@@ -26,13 +26,6 @@ pb::AttemptReport::State attempt_state(wire::AttemptState state) {
   constexpr std::array kStates{Report::SCHEDULED, Report::ALLOCATED, Report::LAUNCHED,
                                Report::RUNNING,   Report::FINISHING, Report::FINISHED,
                                Report::FAILED,    Report::KILLED};
-  return kStates.at(static_cast<size_t>(state));
-}
-
-pb::AttemptReport::State attempt_state(wire::ApplicationState state) {
-  using Report = pb::AttemptReport;
-  constexpr std::array kStates{Report::SCHEDULED, Report::RUNNING, Report::FINISHED, Report::FAILED,
-                               Report::KILLED};
   return kStates.at(static_cast<size_t>(state));
 }
 
@@ -61,14 +54,14 @@ void mark_as_hidden(ApplicationId id, pb::ApplicationReport& out) {
   }
 }
 
-}  // namespace
-
-pb::ApplicationState to_proto(wire::ApplicationState state) {
+pb::ApplicationState application_state(wire::ApplicationState state) {
   constexpr std::array kStates{pb::APPLICATION_ACCEPTED, pb::APPLICATION_RUNNING,
                                pb::APPLICATION_FINISHED, pb::APPLICATION_FAILED,
                                pb::APPLICATION_KILLED};
   return kStates.at(static_cast<size_t>(state));
 }
+
+}  // namespace
 
 ApplicationReporter::ApplicationReporter(const ClientCall& client)
     : client_(client),
@@ -86,7 +79,7 @@ void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
   out.set_name(summary.getName());
   out.set_type(std::string(type_of(summary)));
   for (const auto tag : summary.getTags()) out.add_tags(tag);
-  out.set_state(to_proto(summary.getState()));
+  out.set_state(application_state(summary.getState()));
   out.set_final_status(final_status(summary.getFinalStatus()));
   out.set_diagnostics(summary.getDiagnostics());
   out.set_progress(summary.getProgress());
@@ -106,22 +99,16 @@ void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
 
   const auto attempt = summary.getAttempt();
   to_proto(id, last_attempt_of(summary), *out.mutable_attempt());
-  out.set_host(or_unknown(attempt.getHost()));
+  out.set_host(or_unknown(view(attempt.getHost())));
   out.set_rpc_port(attempt.getRpcPort());
-  out.set_tracking_url(tracking_url(summary, attempt));
-  out.set_original_tracking_url(or_unknown(attempt.getTrackingUrl()));
+  out.set_tracking_url(or_unknown(tracking_url(proxy_origin_, summary, attempt)));
+  out.set_original_tracking_url(or_unknown(view(attempt.getTrackingUrl())));
   if (summary.getUnmanaged() && attempt.getState() == wire::AttemptState::LAUNCHED &&
       view(summary.getUser()) == acting_user(client_.caller).name) {
     const auto keys = client_.manager.environment().keys();
     *out.mutable_master_token() =
         master_token(out.attempt(), keys->as<wire::TokenKeys>().getMaster().getCurrent());
   }
-}
-
-std::string ApplicationReporter::tracking_url(wire::ApplicationSummary::Reader summary,
-                                              wire::AttemptReport::Reader attempt) const {
-  if (summary.getUnmanaged() || !summary.hasType()) return or_unknown(attempt.getTrackingUrl());
-  return proxy_url(proxy_origin_, from_wire(summary.getId()));
 }
 
 void ApplicationReporter::write_usage(wire::ApplicationSummary::Reader summary,
@@ -133,26 +120,20 @@ void ApplicationReporter::write_usage(wire::ApplicationSummary::Reader summary,
   to_proto(NamedResources(), types, *out.mutable_reserved());
   *out.mutable_needed() = out.used();
 
-  const NamedResources held = from_wire(usage.getHeld());
-  const NamedResources measured = from_wire(usage.getResourceSeconds());
-  const NamedResources preempted = from_wire(usage.getPreempted().getResourceSeconds());
-  const double seconds_since =
-      std::max(to_seconds(Duration(now_micros_ - usage.getMeasuredAt())), 0.0);
+  const Resources seconds = resource_seconds(types, usage, now_micros_);
+  const Resources preempted = dense_amounts(types, usage.getPreempted().getResourceSeconds());
   for (size_t type = 0; type < types.size(); ++type) {
-    const std::string& name = types.name(type);
     pb::Amount& used = *out.add_resource_seconds();
-    used.set_type(name);
-    used.set_value(
-        amount_of(measured, name) +
-        static_cast<int64_t>(static_cast<double>(amount_of(held, name)) * seconds_since));
+    used.set_type(types.name(type));
+    used.set_value(seconds[type]);
     pb::Amount& lost = *out.add_preempted_resource_seconds();
-    lost.set_type(name);
-    lost.set_value(amount_of(preempted, name));
+    lost.set_type(types.name(type));
+    lost.set_value(preempted[type]);
   }
-  out.set_memory_seconds(out.resource_seconds(kMemory).value());
-  out.set_vcore_seconds(out.resource_seconds(kVcores).value());
-  out.set_preempted_memory_seconds(out.preempted_resource_seconds(kMemory).value());
-  out.set_preempted_vcore_seconds(out.preempted_resource_seconds(kVcores).value());
+  out.set_memory_seconds(seconds[kMemory]);
+  out.set_vcore_seconds(seconds[kVcores]);
+  out.set_preempted_memory_seconds(preempted[kMemory]);
+  out.set_preempted_vcore_seconds(preempted[kVcores]);
 }
 
 void ApplicationReporter::write_deadline(wire::ApplicationSummary::Reader summary,
@@ -161,22 +142,14 @@ void ApplicationReporter::write_deadline(wire::ApplicationSummary::Reader summar
   pb::Deadline& deadline = *out.mutable_deadline();
   deadline.set_kind(kLifetimeKind);
   deadline.set_time(deadline_text(summary.getDeadline()));
-  const int64_t left_micros = is_live(summary) ? summary.getDeadline() - now_micros_ : 0;
-  deadline.set_remaining_seconds(
-      summary.getDeadline() == 0 ? -1 : std::max<int64_t>(left_micros, 0) / 1'000'000);
+  deadline.set_remaining_seconds(remaining_seconds(summary, now_micros_));
 }
 
 void ApplicationReporter::write_attempts(wire::ApplicationReport::Reader report,
                                          pb::AttemptReports& out) const {
-  const auto summary = report.getSummary();
-  for (const auto attempt : report.getAttempts()) write(summary, attempt, *out.add_reports());
-  if (out.reports_size() > 0) return;
-  pb::AttemptReport& only = *out.add_reports();
-  write(summary, {}, only);
-  only.mutable_id()->set_number(1);
-  only.set_state(attempt_state(summary.getState()));
-  only.set_started_at(to_millis(summary.getSubmittedAt()));
-  only.set_finished_at(to_millis(summary.getFinishedAt()));
+  for (const Message& attempt : attempts_of(report)) {
+    write(report.getSummary(), attempt.as<wire::AttemptReport>(), *out.add_reports());
+  }
 }
 
 void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
@@ -184,10 +157,10 @@ void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
   const ApplicationId id = from_wire(summary.getId());
   to_proto(id, attempt.getNumber(), *out.mutable_id());
   out.set_state(attempt_state(attempt.getState()));
-  out.set_host(or_unknown(attempt.getHost()));
+  out.set_host(or_unknown(view(attempt.getHost())));
   out.set_rpc_port(attempt.getRpcPort());
-  out.set_tracking_url(tracking_url(summary, attempt));
-  out.set_original_tracking_url(or_unknown(attempt.getTrackingUrl()));
+  out.set_tracking_url(or_unknown(tracking_url(proxy_origin_, summary, attempt)));
+  out.set_original_tracking_url(or_unknown(view(attempt.getTrackingUrl())));
   out.set_diagnostics(attempt.getDiagnostics());
   out.set_started_at(to_millis(attempt.getStartedAt()));
   out.set_finished_at(to_millis(attempt.getFinishedAt()));
@@ -205,14 +178,14 @@ void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
   out.mutable_priority()->set_value(container.getPriority());
   out.set_granted_at(to_millis(container.getGrantedAt()));
   out.set_execution(to_proto(container.getExecution()));
-  // YARN reports only live containers, and calls each of them running from its grant.
+  // YARN calls a container running from its grant.
   out.set_state(pb::CONTAINER_RUNNING);
   out.set_node_http_address("N/A");
   out.set_log_url("N/A");
   if (container.getNodeHttpAddress().size() == 0) return;
   out.set_node_http_address(fmt::format("http://{}", view(container.getNodeHttpAddress())));
-  out.set_log_url(fmt::format("{}/node/containerlogs/{}/{}", out.node_http_address(),
-                              name_of(out.id()), view(summary.getUser())));
+  out.set_log_url(
+      logs_url(view(container.getNodeHttpAddress()), name_of(out.id()), view(summary.getUser())));
 }
 
 }  // namespace heddle::hadoop

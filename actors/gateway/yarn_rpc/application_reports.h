@@ -1,14 +1,13 @@
 #pragma once
 
-#include "actors/gateway/yarn_reports.h"
+#include "actors/gateway/log_aggregation.h"
 #include "actors/gateway/yarn_rpc/client_call.h"
-#include "actors/manager/environment.h"
+#include "actors/manager/cluster_settings.h"
 #include "messages/hadoop/client.pb.h"
 
 namespace heddle::hadoop {
 
 // Writes applications, attempts and containers as YARN reports them, for one caller at one moment.
-// A job of tasks has no attempts, and is shown with one, to which its containers belong.
 class ApplicationReporter {
  public:
   explicit ApplicationReporter(const ClientCall& client);
@@ -23,8 +22,6 @@ class ApplicationReporter {
   void write_deadline(wire::ApplicationSummary::Reader summary, pb::DeadlineEntry& out) const;
   void write(wire::ApplicationSummary::Reader summary, wire::AttemptReport::Reader attempt,
              pb::AttemptReport& out) const;
-  std::string tracking_url(wire::ApplicationSummary::Reader summary,
-                           wire::AttemptReport::Reader attempt) const;
 
   const ClientCall& client_;
   const std::shared_ptr<const ClusterSettings> settings_;
@@ -32,7 +29,5 @@ class ApplicationReporter {
   const LogAggregation log_aggregation_;
   const int64_t now_micros_;
 };
-
-pb::ApplicationState to_proto(wire::ApplicationState state);
 
 }  // namespace heddle::hadoop

@@ -1,9 +1,9 @@
 #include "actors/gateway/yarn_rpc/client_protocol.h"
 
+#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "actors/gateway/application_filter.h"
 #include "actors/gateway/submission.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rpc/application_reports.h"
@@ -11,6 +11,7 @@
 #include "actors/gateway/yarn_rpc/queue_methods.h"
 #include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/application_states.h"
 #include "messages/internal/yarn.capnp.h"
 #include "policies/model/setting_text.h"
 
@@ -87,60 +88,48 @@ kj::Promise<std::string> report_application(const ClientCall& client, const Call
       });
 }
 
-// An empty list lets everything through.
-bool lets_through(const google::protobuf::RepeatedPtrField<std::string>& wanted,
-                  const std::function<bool(const std::string&)>& matches) {
-  return wanted.empty() || std::ranges::any_of(wanted, matches);
-}
-
-bool passes_filter(const pb::ApplicationFilter& filter, wire::ApplicationSummary::Reader summary,
-                   const User& asker) {
-  const std::string_view user = view(summary.getUser());
-  const int64_t started = to_millis(summary.getSubmittedAt());
-  const int64_t finished = to_millis(summary.getFinishedAt());
-  const auto is_user = [&](const std::string& name) { return name == user; };
-  const auto is_type = [&](const std::string& type) {
-    return lower_case(type) == lower_case(type_of(summary));
-  };
-  const auto is_tag = [&](const std::string& wanted) {
-    for (const auto tag : summary.getTags()) {
-      if (view(tag) == wanted) return true;
-    }
-    return false;
-  };
-  const auto is_queue = [&](const std::string& name) { return answers_to_queue(summary, name); };
-  const auto& states = filter.states();
-  return (states.empty() || std::ranges::count(states, to_proto(summary.getState())) > 0) &&
-         (filter.scope() != pb::ApplicationFilter::OWN || user == asker.name) &&
-         (filter.scope() != pb::ApplicationFilter::VIEWABLE || !summary.getHidden()) &&
-         (!filter.has_name() || filter.name() == view(summary.getName())) &&
-         started >= filter.started_from() && finished >= filter.finished_from() &&
-         (!filter.has_started_until() || started <= filter.started_until()) &&
-         (!filter.has_finished_until() || finished <= filter.finished_until()) &&
-         lets_through(filter.users(), is_user) && lets_through(filter.types(), is_type) &&
-         lets_through(filter.tags(), is_tag) && lets_through(filter.queues(), is_queue);
-}
-
-kj::Promise<std::string> list_applications(const ClientCall& client, const Call& call) {
+ApplicationFilter filter_of(const pb::ApplicationFilter& asked) {
   constexpr int kMostFilterTerms = 1000;
-  auto filter = call.parse<pb::ApplicationFilter>();
-  if (filter.states_size() + filter.users_size() + filter.types_size() + filter.tags_size() +
-          filter.queues_size() >
+  if (asked.states_size() + asked.users_size() + asked.types_size() + asked.tags_size() +
+          asked.queues_size() >
       kMostFilterTerms) {
     refuse(errors::kYarn, fmt::format("a filter may name at most {} things", kMostFilterTerms));
   }
-  return client.ask(applications_wanted())
-      .then([&client, filter = std::move(filter)](const Message& answer) {
-        const ApplicationReporter reporter(client);
-        pb::ApplicationReports reply;
-        for (const auto summary : answer.as<wire::Reply>().getApplications()) {
-          if (filter.has_limit() && reply.reports_size() >= filter.limit()) break;
-          if (passes_filter(filter, summary, acting_user(client.caller))) {
-            reporter.write(summary, *reply.add_reports());
-          }
-        }
-        return reply.SerializeAsString();
-      });
+  ApplicationFilter filter{.users = {asked.users().begin(), asked.users().end()},
+                           .queues = {asked.queues().begin(), asked.queues().end()},
+                           .started = {asked.started_from()},
+                           .finished = {asked.finished_from()}};
+  for (const int state : asked.states()) {
+    filter.states.emplace(absl::StripPrefix(pb::ApplicationState_Name(state), "APPLICATION_"));
+  }
+  for (const std::string& type : asked.types()) filter.types.insert(lower_case(type));
+  for (const std::string& tag : asked.tags()) filter.tags.insert(lower_case(tag));
+  if (asked.has_name()) filter.names = {asked.name()};
+  if (asked.has_started_until()) filter.started.until_ms = asked.started_until();
+  if (asked.has_finished_until()) filter.finished.until_ms = asked.finished_until();
+  return filter;
+}
+
+bool is_in_scope(const pb::ApplicationFilter& asked, wire::ApplicationSummary::Reader summary,
+                 const User& asker) {
+  if (asked.scope() == pb::ApplicationFilter::OWN) return view(summary.getUser()) == asker.name;
+  return asked.scope() != pb::ApplicationFilter::VIEWABLE || !summary.getHidden();
+}
+
+kj::Promise<std::string> list_applications(const ClientCall& client, const Call& call) {
+  const auto asked = call.parse<pb::ApplicationFilter>();
+  auto reply_with = [&client, filter = filter_of(asked), asked](const Message& answer) {
+    const ApplicationReporter reporter(client);
+    pb::ApplicationReports reply;
+    for (const auto summary : answer.as<wire::Reply>().getApplications()) {
+      if (asked.has_limit() && reply.reports_size() >= asked.limit()) break;
+      if (filter.passes(summary) && is_in_scope(asked, summary, acting_user(client.caller))) {
+        reporter.write(summary, *reply.add_reports());
+      }
+    }
+    return reply.SerializeAsString();
+  };
+  return client.ask(applications_wanted()).then(std::move(reply_with));
 }
 
 kj::Promise<std::string> list_attempts(const ClientCall& client, const Call& call) {
@@ -166,21 +155,16 @@ kj::Promise<std::string> report_attempt(const ClientCall& client, const Call& ca
   });
 }
 
-// The live containers of the attempt. Those kept from earlier attempts are the last one's too.
 pb::ContainerReports containers_of(const ClientCall& client, const pb::AttemptId& id,
                                    wire::ApplicationReport::Reader report,
                                    std::optional<uint64_t> only = {}) {
   const auto number = static_cast<uint32_t>(id.number());
-  const uint32_t last = last_attempt_of(report.getSummary());
-  if (number < 1 || number > last) refuse_attempt(id);
+  if (number < 1 || number > last_attempt_of(report.getSummary())) refuse_attempt(id);
   const ApplicationReporter reporter(client);
   pb::ContainerReports reports;
-  for (const auto container : report.getContainers()) {
-    if (container.getState() != wire::ContainerState::COMPLETE &&
-        (number == last || number == attempt_of(container)) &&
-        only.value_or(container.getId()) == container.getId()) {
-      reporter.write(report.getSummary(), container, *reports.add_reports());
-    }
+  for (const auto container : live_containers_of(report, number)) {
+    if (only && *only != container.getId()) continue;
+    reporter.write(report.getSummary(), container, *reports.add_reports());
   }
   return reports;
 }
@@ -248,7 +232,7 @@ kj::Promise<std::string> change_deadline(const ClientCall& client, const Call& c
         pb::DeadlineReply reply;
         *reply.add_deadlines() = wanted;
         const auto summary = report_in(answer).getSummary();
-        if (is_live(summary) && summary.getDeadline() != micros) {
+        if (!has_ended(summary) && summary.getDeadline() != micros) {
           reply.mutable_deadlines(0)->set_time(deadline_text(summary.getDeadline()));
         }
         return reply.SerializeAsString();

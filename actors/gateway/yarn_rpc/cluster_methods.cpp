@@ -4,9 +4,9 @@
 #include <array>
 #include <set>
 
-#include "actors/manager/environment.h"
 #include "actors/net/rpc/records.h"
 #include "messages/hadoop/cluster.pb.h"
+#include "messages/node_states.h"
 
 namespace heddle::hadoop {
 namespace {
@@ -19,19 +19,13 @@ pb::NodeState node_state(wire::NodeState state) {
   return kStates.at(static_cast<size_t>(state));
 }
 
-bool is_member(wire::NodeReport::Reader node) {
-  return node.getState() != wire::NodeState::LOST &&
-         node.getState() != wire::NodeState::DECOMMISSIONED &&
-         node.getState() != wire::NodeState::SHUTDOWN;
-}
-
 kj::Promise<std::string> count_nodes(const ClientCall& client, const Call& /*call*/) {
   return client.ask(nodes_wanted()).then([](const Message& answer) {
     std::map<wire::NodeState, int32_t> counts;
     int32_t members = 0;
     for (const auto node : answer.as<wire::Reply>().getNodes()) {
       ++counts[node.getState()];
-      if (is_member(node)) ++members;
+      if (!has_left(node)) ++members;
     }
     pb::ClusterMetrics reply;
     pb::NodeCounts& out = *reply.mutable_nodes();
@@ -69,7 +63,7 @@ std::map<std::string, std::string> labelled_nodes(const ClientCall& client, cons
     if (!label.empty()) labels[host + ":0"] = label;
   }
   for (const auto node : nodes.as<wire::Reply>().getNodes()) {
-    if (is_member(node) && node.getLabel().size() > 0) labels[node.getName()] = node.getLabel();
+    if (!has_left(node) && node.getLabel().size() > 0) labels[node.getName()] = node.getLabel();
   }
   return labels;
 }

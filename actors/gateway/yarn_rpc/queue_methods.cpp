@@ -1,21 +1,20 @@
 #include "actors/gateway/yarn_rpc/queue_methods.h"
 
+#include <ranges>
 #include <set>
 
 #include "actors/gateway/live_queues.h"
 #include "actors/gateway/yarn_rpc/application_reports.h"
 #include "actors/net/rpc/records.h"
-#include "actors/runtime/wire_values.h"
+#include "messages/application_states.h"
 #include "messages/hadoop/cluster.pb.h"
-#include "policies/shares/capacity.h"
+#include "policies/admission/access.h"
+#include "policies/admission/queue_mapping.h"
+#include "policies/shares/master_limit.h"
+#include "policies/shares/queue_percentages.h"
 
 namespace heddle::hadoop {
 namespace {
-
-std::optional<float> configured_part(const PortionVector& portions) {
-  if (portions[kMemory].unit != Portion::Unit::of_parent) return std::nullopt;
-  return static_cast<float>(portions[kMemory].share.to_double());
-}
 
 LiveQueues queues_in(const ClientCall& client, const Message& listed) {
   return {client.manager.environment().settings(), listed.as<wire::Reply>().getQueues()};
@@ -24,17 +23,15 @@ LiveQueues queues_in(const ClientCall& client, const Message& listed) {
 class QueueReporter {
  public:
   QueueReporter(const LiveQueues& queues, capnp::List<wire::ApplicationSummary>::Reader listed)
-      : queues_(queues), tree_(queues.tree()), histories_(tree_.size()) {
+      : queues_(queues), tree_(queues.tree()), counts_(tree_.size()) {
     for (const auto summary : listed) {
       for (auto at = tree_.find(view(summary.getQueue())); at; at = tree_[*at].parent) {
-        ++histories_[*at].by_state[summary.getState()];
-        ++histories_[*at].all;
-        if (is_live(summary)) histories_[*at].users.insert(view(summary.getUser()));
+        ++counts_[*at].by_state[summary.getState()];
+        ++counts_[*at].all;
+        if (!has_ended(summary)) counts_[*at].users.insert(view(summary.getUser()));
       }
     }
-    if (!queues.fair()) return;
-    steady_shares_ = compute_fair_shares(tree_, compute_capacities(queues.plan(), tree_, "", size_),
-                                         std::vector<bool>(tree_.size(), true), size_);
+    if (queues.fair()) steady_shares_ = compute_steady_shares(queues.plan(), tree_, size_);
   }
 
   void write(size_t queue, size_t levels_below, pb::QueueReport& out) {
@@ -43,32 +40,35 @@ class QueueReporter {
                                  pb::QueueReport::DRAINING};
     out.set_state(kStates.at(static_cast<size_t>(queues_.report(queue).getState())));
     out.set_path(spec.path);
+    out.set_capacity(static_cast<float>(queues_.percentages(queue).capacity));
+    out.set_used_capacity(static_cast<float>(queues_.percentages(queue).used));
     write_statistics(queue, *out.mutable_statistics());
     if (queues_.fair()) {
-      write_fair_terms(queue, out);
+      write_fair_queue(queue, out);
     } else {
-      write_capacity_terms(queue, out);
+      write_capacity_queue(queue, out);
     }
     if (levels_below == 0) return;
     for (const size_t child : spec.children) write(child, levels_below - 1, *out.add_children());
   }
 
  private:
-  struct History {
+  // Of the applications in and below a queue.
+  struct Counts {
     int64_t all = 0;
     std::map<wire::ApplicationState, int64_t> by_state;
     std::set<std::string_view> users;
   };
 
   void write_statistics(size_t queue, pb::QueueStatistics& out) {
-    History& history = histories_[queue];
-    out.set_submitted(history.all);
-    out.set_running(history.by_state[wire::ApplicationState::RUNNING]);
-    out.set_waiting(history.by_state[wire::ApplicationState::ACCEPTED]);
-    out.set_completed(history.by_state[wire::ApplicationState::FINISHED]);
-    out.set_killed(history.by_state[wire::ApplicationState::KILLED]);
-    out.set_failed(history.by_state[wire::ApplicationState::FAILED]);
-    out.set_active_users(std::ssize(history.users));
+    Counts& counts = counts_[queue];
+    out.set_submitted(counts.all);
+    out.set_running(counts.by_state[wire::ApplicationState::RUNNING]);
+    out.set_waiting(counts.by_state[wire::ApplicationState::ACCEPTED]);
+    out.set_completed(counts.by_state[wire::ApplicationState::FINISHED]);
+    out.set_killed(counts.by_state[wire::ApplicationState::KILLED]);
+    out.set_failed(counts.by_state[wire::ApplicationState::FAILED]);
+    out.set_active_users(std::ssize(counts.users));
 
     const auto figures = queues_.partition(queue);
     const Resources used = queues_.dense(figures.getUsed());
@@ -88,81 +88,45 @@ class QueueReporter {
     out.set_reserved_containers(figures.getReservedContainers());
   }
 
-  // Percentages are given as configured, so that they show in a cluster with no nodes too.
-  pb::QueueShare share_of(size_t queue, const std::string& label) const {
-    const QueueSpec& spec = tree_[queue];
-    const auto own = queues_.partition(queue, label);
-    pb::QueueShare share;
-    to_proto(own.getMinimum(), queues_.plan().types, *share.mutable_minimum());
-    to_proto(own.getMaximum(), queues_.plan().types, *share.mutable_maximum());
-    share.set_capacity(1);
-    share.set_maximum_capacity(1);
-    share.set_absolute_capacity(1);
-    share.set_absolute_maximum_capacity(1);
-    if (!spec.parent) return share;
-
-    const auto found = spec.partitions.find(label);
-    const PartitionTerms terms = found == spec.partitions.end() ? PartitionTerms() : found->second;
-    const auto above = queues_.partition(*spec.parent, label);
-    share.set_capacity(configured_part(terms.minimum)
-                           .value_or(queues_.part_of(queues_.dense(own.getMinimum()),
-                                                     queues_.dense(above.getMinimum()))));
-    if (terms.maximum) {
-      share.set_maximum_capacity(configured_part(*terms.maximum)
-                                     .value_or(queues_.part_of(queues_.dense(own.getMaximum()),
-                                                               queues_.dense(above.getMaximum()))));
+  void write_share(size_t queue, const std::string& label, pb::QueueShare& out) const {
+    const auto figures = queues_.partition(queue, label);
+    to_proto(figures.getMinimum(), queues_.plan().types, *out.mutable_minimum());
+    to_proto(figures.getMaximum(), queues_.plan().types, *out.mutable_maximum());
+    const QueuePercentages& percentages = queues_.percentages(queue, label);
+    out.set_capacity(static_cast<float>(percentages.capacity));
+    out.set_maximum_capacity(static_cast<float>(percentages.maximum));
+    out.set_absolute_capacity(static_cast<float>(percentages.absolute_capacity));
+    out.set_absolute_maximum_capacity(static_cast<float>(percentages.absolute_maximum));
+    if (const auto masters = master_share_in(tree_[queue], label); masters && queue != 0) {
+      out.set_master_share(static_cast<float>(masters->to_double()));
     }
-    const pb::QueueShare parent = share_of(*spec.parent, label);
-    share.set_absolute_capacity(share.capacity() * parent.absolute_capacity());
-    share.set_absolute_maximum_capacity(share.maximum_capacity() *
-                                        parent.absolute_maximum_capacity());
-    if (const auto masters = terms.master_share ? terms.master_share : spec.master_share) {
-      share.set_master_share(static_cast<float>(masters->to_double()));
-    }
-    return share;
   }
 
-  void write_capacity_terms(size_t queue, pb::QueueReport& out) const {
+  void write_capacity_queue(size_t queue, pb::QueueReport& out) const {
     const QueueSpec& spec = tree_[queue];
     out.set_scheduler("CapacityScheduler");
     out.set_name(std::string(spec.name()));
-    const pb::QueueShare share = share_of(queue, "");
-    out.set_capacity(share.capacity());
-    out.set_maximum_capacity(share.maximum_capacity());
-    const auto figures = queues_.partition(queue);
-    out.set_used_capacity(
-        queues_.part_of(queues_.dense(figures.getUsed()), queues_.dense(figures.getMinimum())));
-    out.set_weight(-1);
-    for (const auto& [label, terms] : spec.partitions) {
+    out.set_maximum_capacity(static_cast<float>(queues_.percentages(queue).maximum));
+    out.set_weight(static_cast<float>(queues_.percentages(queue).weight.value_or(-1)));
+    for (const std::string& label : spec.partitions | std::views::keys) {
       pb::QueuePartition& partition = *out.add_partitions();
       partition.set_label(label);
-      *partition.mutable_share() = share_of(queue, label);
-      if (label.empty() && terms.minimum[kMemory].unit == Portion::Unit::weight) {
-        out.set_weight(static_cast<float>(terms.minimum[kMemory].share.to_double()));
-      }
+      write_share(queue, label, *partition.mutable_share());
     }
     for (const auto& label : spec.accessible_labels.value_or(std::vector<std::string>{"*"})) {
       out.add_labels(label);
     }
     if (!spec.default_label.empty()) out.set_default_label(spec.default_label);
-    const PreemptionTerms& preemption = queues_.plan().preemption;
-    out.set_preemption_disabled(!preemption.enabled || !spec.preemption.preemptable);
-    out.set_preemption_within_disabled(out.preemption_disabled() || !preemption.within_queues ||
-                                       !spec.preemption.preemptable_within);
+    out.set_preemption_disabled(!queues_.is_preemptable(queue));
+    out.set_preemption_within_disabled(!queues_.is_preemptable_within(queue));
     out.set_max_parallel_applications(limit_or_none(spec.max_running_applications));
   }
 
-  void write_fair_terms(size_t queue, pb::QueueReport& out) const {
+  void write_fair_queue(size_t queue, pb::QueueReport& out) const {
     const QueueSpec& spec = tree_[queue];
     const auto figures = queues_.partition(queue);
-    const auto memory_of = [](const Resources& resources) {
-      return Resources{{resources[kMemory]}};
-    };
-    const Resources share = memory_of(queues_.dense(figures.getFairShare()));
     out.set_scheduler("FairScheduler");
     out.set_name(spec.path);
-    out.set_capacity(queues_.part_of(share, size_));
-    out.set_used_capacity(queues_.part_of(queues_.dense(figures.getUsed()), share));
     out.set_weight(static_cast<float>(spec.weight.to_double()));
     const Resources minimum = queues_.dense(figures.getMinimum());
     const Resources maximum = min_each(queues_.dense(figures.getMaximum()), size_);
@@ -182,7 +146,7 @@ class QueueReporter {
   const LiveQueues& queues_;
   const QueueTree& tree_;
   const Resources size_ = queues_.dense(queues_.partition(0).getMaximum());
-  std::vector<History> histories_;
+  std::vector<Counts> counts_;
   std::vector<Resources> steady_shares_;
 };
 
@@ -192,7 +156,7 @@ Message queues_wanted() {
 
 std::string queue_reply(const ClientCall& client, const pb::QueueQuery& query,
                         const LiveQueues& queues, const Message& applications) {
-  const auto queue = queues.find(query.name());
+  const auto queue = find_queue(queues.tree(), query.name());
   if (!queue) return {};  // Which is how YARN says that there is no such queue.
   const auto listed = applications.as<wire::Reply>().getApplications();
   const size_t levels = query.recursive() ? kMaxQueueDepth : 1;
@@ -201,7 +165,7 @@ std::string queue_reply(const ClientCall& client, const pb::QueueQuery& query,
   QueueReporter(queues, listed).write(*queue, query.with_children() ? levels : 0, out);
   const ApplicationReporter reporter(client);
   for (const auto summary : listed) {
-    if (query.with_applications() && is_live(summary) && !summary.getHidden() &&
+    if (query.with_applications() && !has_ended(summary) && !summary.getHidden() &&
         lies_within(view(summary.getQueue()), out.path())) {
       reporter.write(summary, *out.add_applications());
     }

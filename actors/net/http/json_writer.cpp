@@ -1,12 +1,10 @@
 #include "actors/net/http/json_writer.h"
 
-#include <fmt/core.h>
-#include <kj/encoding.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 namespace heddle {
 namespace {
@@ -62,12 +60,7 @@ JsonWriter& JsonWriter::text(std::string_view key, std::string_view value) {
   if (std::ranges::all_of(value, is_plain_ascii)) {
     text_ += value;
   } else {
-    kj::Array<char32_t> letters = kj::encodeUtf32(kj::arrayPtr(value.data(), value.size()));
-    // KJ lets surrogates through, which UTF-8 forbids.
-    std::ranges::replace_if(
-        letters, [](char32_t letter) { return letter >= 0xd800 && letter < 0xe000; }, U'\ufffd');
-    const kj::String utf8 = kj::decodeUtf32(letters);
-    append_escaped({utf8.begin(), utf8.size()});
+    text_ += escaped(value);
   }
   text_ += '"';
   return *this;
@@ -105,9 +98,19 @@ JsonWriter& JsonWriter::null(std::string_view key) {
   return *this;
 }
 
-WebReply JsonWriter::reply(unsigned status) {
+std::string JsonWriter::escaped(std::string_view text) {
+  const std::string quoted = nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/false,
+                                                       nlohmann::json::error_handler_t::replace);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
+std::string JsonWriter::finish() {
   while (!open_.empty()) end();
-  return web_reply(status, "application/json; charset=utf-8", std::move(text_));
+  return std::move(text_);
+}
+
+WebReply JsonWriter::reply(unsigned status) {
+  return web_reply(status, "application/json; charset=utf-8", finish());
 }
 
 void JsonWriter::begin_value(std::string_view key) {
@@ -116,17 +119,6 @@ void JsonWriter::begin_value(std::string_view key) {
   text_ += '"';
   text_ += key;
   text_ += "\":";
-}
-
-void JsonWriter::append_escaped(std::string_view utf8) {
-  for (const char byte : utf8) {
-    if (static_cast<unsigned char>(byte) < ' ') {
-      text_ += fmt::format("\\u{:04x}", static_cast<int>(byte));
-      continue;
-    }
-    if (byte == '"' || byte == '\\') text_ += '\\';
-    text_ += byte;
-  }
 }
 
 }  // namespace heddle

@@ -8,8 +8,9 @@
 
 namespace heddle {
 
-// Writes one JSON object straight into its text, with no tree in between. Keys are trusted to need
-// no escapes; in an array the key is empty.
+// Writes one JSON object straight into its text. The JSON library would first build a tree of it,
+// which for a list of every node or application costs several allocations a field. Keys are trusted
+// to need no escapes; in an array the key is empty.
 class JsonWriter {
  public:
   // For a document that is a list.
@@ -32,7 +33,11 @@ class JsonWriter {
   JsonWriter& flag(std::string_view key, bool value);
   JsonWriter& null(std::string_view key);
 
-  // Closes whatever is open, and moves the text into a reply.
+  // For a key that comes from outside.
+  static std::string escaped(std::string_view text);
+
+  // Each closes whatever is open, and moves the text out.
+  std::string finish();
   WebReply reply(unsigned status = 200);
 
  private:
@@ -42,7 +47,6 @@ class JsonWriter {
   };
 
   void begin_value(std::string_view key);
-  void append_escaped(std::string_view utf8);
 
   std::string text_ = "{";
   std::vector<Open> open_{{'}'}};

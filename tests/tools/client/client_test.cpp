@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "messages/message.h"
 #include "policies/model/input_error.h"
 #include "tools/client/container_log.h"

@@ -1,6 +1,4 @@
-#include <nlohmann/json.hpp>
-
-#include "tools/cli/json_output.h"
+#include "actors/gateway/reports/report_json.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/client_settings.h"
@@ -11,16 +9,6 @@ namespace heddle {
 namespace {
 
 using Events = capnp::List<wire::Event>::Reader;
-
-Json events_json(Events events) {
-  Json list = Json::array();
-  for (const auto event : events) {
-    list.push_back({{"time_ms", time_json(event.getTime())},
-                    {"kind", view(event.getKind())},
-                    {"message", view(event.getMessage())}});
-  }
-  return {{"events", std::move(list)}};
-}
 
 std::string events_text(Events events) {
   Table table({"TIME", "KIND", "MESSAGE"});
@@ -33,7 +21,8 @@ int list_events(const Arguments& arguments) {
   ManagerClient client(client_settings(arguments).manager);
   const Message reply = client.call([](auto request) { request.setEvents(); });
   const auto events = reply.as<wire::Reply>().getEvents();
-  arguments.json() ? print_json(events_json(events)) : print(events_text(events));
+  arguments.json() ? print_json(ReportJson().records("events", events))
+                   : print(events_text(events));
   return kExitDone;
 }
 

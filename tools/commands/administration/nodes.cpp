@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
-#include "tools/cli/json_output.h"
+#include "actors/gateway/reports/report_json.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/client_settings.h"
@@ -14,35 +12,6 @@ namespace {
 
 using NodeReports = capnp::List<wire::NodeReport>::Reader;
 
-double measured_vcores(wire::NodeReport::Reader node) {
-  return node.getMeasuredMilliVcores() / 1000.0;
-}
-
-const char* node_kind(wire::NodeReport::Reader node) { return node.getStock() ? "stock" : "agent"; }
-
-Json nodes_json(NodeReports nodes) {
-  Json list = Json::array();
-  for (const auto node : nodes) {
-    list.push_back(
-        {{"node", view(node.getName())},
-         {"state", state_name(node.getState())},
-         {"kind", node_kind(node)},
-         {"version", view(node.getVersion())},
-         {"http_address", view(node.getHttpAddress())},
-         {"health_report", view(node.getHealthReport())},
-         {"rack", view(node.getRack())},
-         {"label", view(node.getLabel())},
-         {"capacity", amounts_json(node.getCapacity())},
-         {"guaranteed", amounts_json(node.getGuaranteed())},
-         {"opportunistic", amounts_json(node.getOpportunistic())},
-         {"measured",
-          {{kMemoryName, node.getMeasuredMemoryMb()}, {kVcoresName, measured_vcores(node)}}},
-         {"guaranteed_containers", node.getGuaranteedContainers()},
-         {"opportunistic_containers", node.getOpportunisticContainers()}});
-  }
-  return {{"nodes", std::move(list)}};
-}
-
 std::string holding_text(Amounts amounts, int64_t containers) {
   return containers == 0 ? "-" : fmt::format("{} in {}", amounts_text(amounts), containers);
 }
@@ -52,12 +21,12 @@ std::string nodes_text(NodeReports nodes) {
                "RACK", "LABEL"});
   Table notes;
   for (const auto node : nodes) {
-    table.add(
-        {node.getName(), state_name(node.getState()), amounts_text(node.getCapacity()),
-         holding_text(node.getGuaranteed(), node.getGuaranteedContainers()),
-         holding_text(node.getOpportunistic(), node.getOpportunisticContainers()),
-         fmt::format("{} {:.2f}c", size_text(node.getMeasuredMemoryMb()), measured_vcores(node)),
-         node_kind(node), node.getRack(), node.getLabel()});
+    table.add({node.getName(), state_name(node.getState()), amounts_text(node.getCapacity()),
+               holding_text(node.getGuaranteed(), node.getGuaranteedContainers()),
+               holding_text(node.getOpportunistic(), node.getOpportunisticContainers()),
+               fmt::format("{} {:.2f}c", size_text(node.getMeasuredMemoryMb()),
+                           node.getMeasuredMilliVcores() / 1000.0),
+               kind_of(node), node.getRack(), node.getLabel()});
     if (node.getState() != wire::NodeState::RUNNING && node.getHealthReport().size() != 0) {
       notes.add({node.getName(), node.getHealthReport()});
     }
@@ -70,7 +39,7 @@ int list_nodes(const Arguments& arguments) {
   ManagerClient client(client_settings(arguments).manager);
   const Message reply = client.call([](auto request) { request.setNodes(); });
   const auto nodes = reply.as<wire::Reply>().getNodes();
-  arguments.json() ? print_json(nodes_json(nodes)) : print(nodes_text(nodes));
+  arguments.json() ? print_json(ReportJson().records("nodes", nodes)) : print(nodes_text(nodes));
   return kExitDone;
 }
 

@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
-#include "tools/cli/json_output.h"
+#include "actors/gateway/reports/report_json.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/client_settings.h"
@@ -14,39 +12,33 @@ namespace {
 
 using QueueReports = capnp::List<wire::QueueReport>::Reader;
 
-Json partition_json(wire::PartitionReport::Reader partition) {
-  return {{"min", amounts_json(partition.getMinimum())},
-          {"max", amounts_json(partition.getMaximum())},
-          {"used", amounts_json(partition.getUsed())},
-          {"pending", amounts_json(partition.getPending())},
-          {"opportunistic", amounts_json(partition.getOpportunistic())},
-          {"reserved", amounts_json(partition.getReserved())},
-          {"fair_share", amounts_json(partition.getFairShare())},
-          {"containers", partition.getContainers()},
-          {"pending_containers", partition.getPendingContainers()}};
-}
-
-Json queue_json(wire::QueueReport::Reader queue) {
-  Json json = {{"path", view(queue.getPath())},
-               {"leaf", queue.getLeaf()},
-               {"state", state_name(queue.getState())},
-               {"running_applications", queue.getRunningApplications()},
-               {"waiting_applications", queue.getWaitingApplications()},
-               {"oldest_wait_since_ms", time_json(queue.getOldestWaitSince())}};
-  json.update(partition_json({}));
-  Json labels = Json::object();
+// The default partition's fields are the queue's own, and the others' are under "labels".
+void write_queue(ReportJson& json, wire::QueueReport::Reader queue) {
+  json.fields(queue);
+  wire::PartitionReport::Reader unlabelled;
   for (const auto partition : queue.getPartitions()) {
-    const std::string label = partition.getLabel();
-    (label.empty() ? json : labels[label]).update(partition_json(partition));
+    if (partition.getLabel().size() == 0) unlabelled = partition;
   }
-  json["labels"] = std::move(labels);
-  return json;
+  json.fields(unlabelled);
+  json.object("labels");
+  for (const auto partition : queue.getPartitions()) {
+    if (partition.getLabel().size() == 0) continue;
+    json.object(JsonWriter::escaped(view(partition.getLabel())));
+    json.fields(partition);
+    json.end();
+  }
+  json.end();
 }
 
-Json queues_json(QueueReports queues) {
-  Json list = Json::array();
-  for (const auto queue : queues) list.push_back(queue_json(queue));
-  return {{"queues", std::move(list)}};
+void print_queues_json(QueueReports queues) {
+  ReportJson json;
+  json.list("queues");
+  for (const auto queue : queues) {
+    json.object();
+    write_queue(json, queue);
+    json.end();
+  }
+  print_json(json);
 }
 
 std::string queues_text(QueueReports queues) {
@@ -76,7 +68,7 @@ int list_queues(const Arguments& arguments) {
   ManagerClient client(client_settings(arguments).manager);
   const Message reply = client.call([](auto request) { request.setQueues(); });
   const auto queues = reply.as<wire::Reply>().getQueues();
-  arguments.json() ? print_json(queues_json(queues)) : print(queues_text(queues));
+  arguments.json() ? print_queues_json(queues) : print(queues_text(queues));
   return kExitDone;
 }
 

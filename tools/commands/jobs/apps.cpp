@@ -1,8 +1,6 @@
-#include <nlohmann/json.hpp>
-
+#include "actors/gateway/reports/report_json.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
-#include "tools/cli/json_output.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/application_report.h"
@@ -15,10 +13,15 @@ namespace {
 
 using Summaries = capnp::List<wire::ApplicationSummary>::Reader;
 
-Json apps_json(Summaries applications) {
-  Json list = Json::array();
-  for (const auto application : applications) list.push_back(summary_json(application));
-  return {{"apps", std::move(list)}};
+void print_apps_json(Summaries applications) {
+  ReportJson json;
+  json.list("apps");
+  for (const auto application : applications) {
+    json.object();
+    write_summary(json, application);
+    json.end();
+  }
+  print_json(json);
 }
 
 std::string apps_text(Summaries applications) {
@@ -39,7 +42,7 @@ int list_apps(const Arguments& arguments) {
   ManagerClient client(client_settings(arguments).manager);
   const Message reply = client.call([](auto request) { request.setApplications(); });
   const auto applications = reply.as<wire::Reply>().getApplications();
-  arguments.json() ? print_json(apps_json(applications)) : print(apps_text(applications));
+  arguments.json() ? print_apps_json(applications) : print(apps_text(applications));
   return kExitDone;
 }
 

@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "actors/gateway/reports/report_json.h"
 #include "actors/runtime/wire_values.h"
-#include "tools/cli/json_output.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/application_report.h"
 #include "tools/client/client_settings.h"
@@ -25,7 +23,9 @@ int kill_job(const Arguments& arguments) {
   const Message reply = fetch_report(client, id, /*with_view=*/false);
   const auto summary = reply.as<wire::Reply>().getApplication().getSummary();
   if (arguments.json()) {
-    print_json(summary_json(summary));
+    ReportJson json;
+    write_summary(json, summary);
+    print_json(json);
   } else if (summary.getFinalStatus() == wire::FinalStatus::KILLED) {
     print(fmt::format("Killed {}.\n", to_string(id)));
   } else {

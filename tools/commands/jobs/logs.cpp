@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/container_name.h"
 #include "policies/model/setting_text.h"

@@ -1,6 +1,3 @@
-#include <nlohmann/json.hpp>
-
-#include "tools/cli/json_output.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/application_report.h"
 #include "tools/client/client_settings.h"
@@ -14,7 +11,7 @@ int show_status(const Arguments& arguments) {
   ManagerClient client(client_settings(arguments).manager);
   const Message reply = fetch_report(client, id, /*with_view=*/true);
   const auto report = reply.as<wire::Reply>().getApplication();
-  arguments.json() ? print_json(report_json(report)) : print(report_text(report));
+  arguments.json() ? print_report_json(report) : print(report_text(report));
   return kExitDone;
 }
 

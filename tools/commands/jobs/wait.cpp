@@ -1,6 +1,3 @@
-#include <nlohmann/json.hpp>
-
-#include "tools/cli/json_output.h"
 #include "tools/client/application_report.h"
 #include "tools/client/client_settings.h"
 #include "tools/client/job_watch.h"
@@ -18,7 +15,7 @@ int wait_for_job(const Arguments& arguments) {
   const WatchOutcome outcome = watch_job(
       client, console, {.application = id, .patience = settings.patience, .narrate = true});
   if (arguments.json()) {
-    print_json(report_json(fetch_report(client, id, false).as<wire::Reply>().getApplication()));
+    print_report_json(fetch_report(client, id, false).as<wire::Reply>().getApplication());
   }
   return outcome.succeeded && !outcome.lost_output ? kExitDone : kExitFailed;
 }

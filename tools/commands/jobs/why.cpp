@@ -1,10 +1,9 @@
-#include <nlohmann/json.hpp>
-
+#include "actors/gateway/reports/report_json.h"
 #include "actors/runtime/wire_values.h"
-#include "tools/cli/json_output.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/client_settings.h"
 #include "tools/client/manager_client.h"
+#include "tools/client/report_text.h"
 
 namespace heddle {
 namespace {
@@ -13,13 +12,10 @@ int explain_wait(const Arguments& arguments) {
   const ApplicationId id = application_argument(arguments);
   ManagerClient client(client_settings(arguments).manager);
   const Message reply = client.call([&](auto request) { to_wire(id, request.initWhy()); });
-  Json list = Json::array();
+  const auto reasons = reply.as<wire::Reply>().getReasons();
   std::string text;
-  for (const auto reason : reply.as<wire::Reply>().getReasons()) {
-    list.push_back({{"code", view(reason.getCode())}, {"message", view(reason.getMessage())}});
-    text += printable(view(reason.getMessage())) + '\n';
-  }
-  arguments.json() ? print_json({{"reasons", list}}) : print(text);
+  for (const auto reason : reasons) text += printable(view(reason.getMessage())) + '\n';
+  arguments.json() ? print_json(ReportJson().records("reasons", reasons)) : print(text);
   return kExitDone;
 }
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "messages/public/client.capnp.h"
+
+namespace heddle::hadoop {
+
+// Which applications a list of YARN's includes, by RPC or by REST. What is empty filters nothing
+// out. Apply it to what the caller may see, so that it reveals no hidden field.
+struct ApplicationFilter {
+  using Names = std::set<std::string, std::less<>>;
+  struct Span {
+    int64_t from_ms = 0;
+    int64_t until_ms = INT64_MAX;
+  };
+
+  bool passes(wire::ApplicationSummary::Reader application) const;
+
+  Names states;  // As YARN spells them.
+  Names final_statuses;
+  Names users;
+  Names names;
+  Names queues;  // Each is a path, or the end of one.
+  Names types;   // In lower case, as are the tags.
+  Names tags;
+  Span started;
+  Span finished;
+};
+
+}  // namespace heddle::hadoop

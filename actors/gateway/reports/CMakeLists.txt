@@ -1,0 +1,1 @@
+heddle_library(heddle_reports heddle_net)
