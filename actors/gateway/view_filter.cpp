@@ -1,5 +1,6 @@
 #include "actors/gateway/view_filter.h"
 
+#include "actors/metrics/queries.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
 #include "messages/internal/yarn.capnp.h"
@@ -31,17 +32,6 @@ void write_public_part(wire::ApplicationSummary::Reader whole,
   out.setTags(whole.getTags());
   if (whole.hasType()) out.setType(whole.getType());
   if (whole.hasLabel()) out.setLabel(whole.getLabel());
-}
-
-wire::Selection::Reader selection_in(wire::Query::Reader query) {
-  return query.isEvents() ? query.getEvents() : query.getApplications();
-}
-
-template <class Item>
-std::span<const Item> page_of(const std::vector<Item>& items, wire::Selection::Reader selection) {
-  const size_t first = std::min<size_t>(selection.getOffset(), items.size());
-  return std::span(items).subspan(first,
-                                  std::min<size_t>(selection.getLimit(), items.size() - first));
 }
 
 }  // namespace
@@ -82,22 +72,24 @@ Message ViewFilter::without_paging(wire::Query::Reader query) {
     query.isEvents() ? out.setEvents(query.getEvents())
                      : out.setApplications(query.getApplications());
     auto selection = out.isEvents() ? out.getEvents() : out.getApplications();
+    selection.setSort(wire::SortKey::NATURAL);
+    selection.setDescending(false);
     selection.setOffset(0);
     selection.setLimit(UINT32_MAX);
   });
 }
 
 Message ViewFilter::page_seen(wire::Query::Reader query, wire::Findings::Reader all) const {
-  return Message::make<wire::Findings>([&](wire::Findings::Builder out) {
-    const auto write_page = [&](const auto& shown, auto init) {
-      const auto page = page_of(shown, selection_in(query));
-      out.setTotal(shown.size());
-      this->write(page, (out.*init)(page.size()));
-    };
-    all.isEvents()
-        ? write_page(listed(all.getEvents()), &wire::Findings::Builder::initEvents)
-        : write_page(listed(all.getApplications()), &wire::Findings::Builder::initApplications);
-  });
+  if (all.isEvents()) return page_of(query.getEvents(), listed(all.getEvents()));
+  auto shown = listed(all.getApplications());
+  std::vector<Message> public_parts;
+  for (auto& application : shown) {
+    if (may_view(application)) continue;
+    public_parts.push_back(Message::make<wire::ApplicationSummary>(
+        [&](wire::ApplicationSummary::Builder out) { write_public_part(application, out); }));
+    application = public_parts.back().as<wire::ApplicationSummary>();
+  }
+  return page_of(query.getApplications(), shown);
 }
 
 bool ViewFilter::may_view(wire::ApplicationSummary::Reader application) const {

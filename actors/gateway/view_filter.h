@@ -19,8 +19,8 @@ class ViewFilter {
 
   // The wire::Reply as this user may see it.
   Message seen(const Message& reply) const;
-  // Paging must follow filtering, or pages would come out short. So the metrics actor is asked for
-  // everything, and page_seen() cuts the page.
+  // Pages must be sorted and cut after hiding, or their order and length would tell what is hidden.
+  // So the metrics actor is asked for all that match, and page_seen() selects from what is visible.
   static Message without_paging(wire::Query::Reader query);
   Message page_seen(wire::Query::Reader query, wire::Findings::Reader all) const;
 

@@ -1,9 +1,11 @@
 #include "actors/metrics/queries.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "actors/metrics/selection.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/admission/queue_mapping.h"
 
 namespace heddle {
 namespace {
@@ -61,8 +63,7 @@ bool is_selected(Selection selection, wire::ApplicationSummary::Reader applicati
   const std::string_view queue = view(application.getQueue());
   const std::string_view ancestor = view(selection.getQueue());
   const std::string_view user = view(application.getUser());
-  const bool in_queue = ancestor.empty() || queue == ancestor ||
-                        (queue.starts_with(ancestor) && queue[ancestor.size()] == '.');
+  const bool in_queue = ancestor.empty() || lies_within(queue, ancestor);
   if (!in_queue || !has_state(selection, static_cast<uint16_t>(application.getState())) ||
       (selection.getUser().size() > 0 && user != view(selection.getUser()))) {
     return false;
@@ -135,28 +136,16 @@ bool is_selected(Selection selection, wire::Event::Reader event) {
   return of_kind && has_words(selection, {view(event.getMessage())});
 }
 
-template <class Body>
-Selected<typename Body::Reader> select_views(Selection selection, const auto& views) {
-  Selected<typename Body::Reader> selected;
-  for (const auto& [key, each] : views) {
-    const auto item = each.get();
+SortValue sort_value(Selection /*selection*/, wire::Event::Reader /*event*/) { return {}; }
+
+template <class Items, class List>
+void write_page(Selection selection, const Items& items, wire::Findings::Builder out,
+                List (wire::Findings::Builder::*init)(unsigned)) {
+  Selected<std::ranges::range_value_t<Items>> selected;
+  for (const auto item : items) {
     if (is_selected(selection, item)) selected.add(item, sort_value(selection, item));
   }
-  return selected;
-}
-
-Selected<wire::Event::Reader> select_events(Selection selection, const ClusterViews& views) {
-  Selected<wire::Event::Reader> selected;
-  for (const Message& each : views.events) {
-    if (is_selected(selection, each.as<wire::Event>())) selected.add(each.as<wire::Event>(), {});
-  }
-  return selected;
-}
-
-template <class Item, class List>
-void write_page(Selection selection, const Selected<Item>& selected, wire::Findings::Builder out,
-                List (wire::Findings::Builder::*init)(unsigned)) {
-  const std::vector<Item> page = selected.page(selection);
+  const auto page = selected.page(selection);
   out.setTotal(selected.total());
   List list = (out.*init)(page.size());
   for (unsigned i = 0; i < page.size(); ++i) list.setWithCaveats(i, page[i]);
@@ -196,6 +185,8 @@ Message present_use(const ClusterViews& views, int64_t scheduler_backlog) {
 Message answer_query(const ClusterViews& views, const UseHistory& history,
                      int64_t scheduler_backlog, wire::Query::Reader query) {
   using Out = wire::Findings::Builder;
+  const auto latest = std::views::transform([](const auto& entry) { return entry.second.get(); });
+  const auto opened = std::views::transform(&Message::as<wire::Event>);
   return Message::make<wire::Findings>([&](Out out) {
     switch (query.which()) {
       case wire::Query::CLUSTER:
@@ -205,20 +196,28 @@ Message answer_query(const ClusterViews& views, const UseHistory& history,
       case wire::Query::QUEUES:
         return write_queue_findings(views, out.initQueues());
       case wire::Query::APPLICATIONS:
-        return write_page(
-            query.getApplications(),
-            select_views<wire::ApplicationSummary>(query.getApplications(), views.applications),
-            out, &Out::initApplications);
+        return write_page(query.getApplications(), views.applications | latest, out,
+                          &Out::initApplications);
       case wire::Query::NODES:
-        return write_page(query.getNodes(),
-                          select_views<wire::NodeReport>(query.getNodes(), views.nodes), out,
-                          &Out::initNodes);
+        return write_page(query.getNodes(), views.nodes | latest, out, &Out::initNodes);
       case wire::Query::NODE:
         return write_one_node(views, query.getNode(), out);
       case wire::Query::EVENTS:
-        return write_page(query.getEvents(), select_events(query.getEvents(), views), out,
-                          &Out::initEvents);
+        return write_page(query.getEvents(), views.events | opened, out, &Out::initEvents);
     }
+  });
+}
+
+Message page_of(Selection selection,
+                std::span<const wire::ApplicationSummary::Reader> applications) {
+  return Message::make<wire::Findings>([&](wire::Findings::Builder out) {
+    write_page(selection, applications, out, &wire::Findings::Builder::initApplications);
+  });
+}
+
+Message page_of(Selection selection, std::span<const wire::Event::Reader> events) {
+  return Message::make<wire::Findings>([&](wire::Findings::Builder out) {
+    write_page(selection, events, out, &wire::Findings::Builder::initEvents);
   });
 }
 

@@ -144,6 +144,21 @@ def test_another_user_cannot_count_a_jobs_running_tasks(start_cluster) -> None:
     assert cluster.status(app)["task_counts"]["running"] == 2
 
 
+def test_the_order_of_a_list_tells_another_user_nothing_hidden(start_cluster) -> None:
+    cluster = start_cluster(nodes=1, settings=SETTINGS, files=QUEUES)
+    larger, smaller = (cluster.submit("-n", tasks, "--", "sleep", 900) for tasks in (2, 1))
+    cluster.wait_until_running(larger, 2)
+    cluster.wait_until_running(smaller, 1)
+
+    def listed(user: str, query: str) -> list[str]:
+        page = web(cluster, f"/api/v1/applications?user.name={user}&{query}").json
+        return [each["id"] for each in page["applications"]]
+
+    wait_for(lambda: listed("boss", "sort=held") == [smaller, larger], "the lists")
+    assert listed("eve", "sort=held") == listed("eve", "sort=id") == [larger, smaller]
+    assert listed("eve", "sort=-held&limit=1") == listed("eve", "sort=-id&limit=1") == [smaller]
+
+
 def test_nothing_is_hidden_while_acls_are_off(start_cluster) -> None:
     scene = set_scene(
         start_cluster(nodes=1, settings=SETTINGS | {"yarn.acl.enable": "false"}, files=QUEUES)

@@ -33,8 +33,7 @@ WebAnswer get_applications(WebCalls& calls, const WebRequest& request) {
     auto selection = query.initApplications();
     read_page(request, selection);
     read_states(request, state_names<wire::ApplicationState>(), selection);
-    read_order(request, kApplicationOrders, calls.environment().settings()->plan().types,
-               selection);
+    read_order(request, kApplicationOrders, calls.settings()->plan().types, selection);
     selection.setQueue(request.parameter("queue"));
     selection.setUser(request.parameter("user"));
   };
@@ -63,7 +62,7 @@ void write_attempts(ReportJson& json, wire::ApplicationReport::Reader report) {
 
 WebReply report_reply(WebCalls& calls, wire::ApplicationReport::Reader report) {
   const auto application = report.getSummary();
-  ReportJson json(calls.environment().settings()->plan().types);
+  ReportJson json(calls.settings()->plan().types);
   write_summary(json, application);
   json.time("deadline_ms", application.getDeadline());
   json.text("diagnostics", view(report.getDiagnostics()));

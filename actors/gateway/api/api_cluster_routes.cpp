@@ -36,9 +36,9 @@ WebAnswer describe_cluster(WebCalls& calls, const WebRequest& request, const std
   const auto write = [&calls, user](ReportJson& json, wire::Findings::Reader found) {
     const auto cluster = found.getCluster();
     json.time("time_ms", to_micros(calls.host().now()));
-    json.integer("started_ms", static_cast<int64_t>(calls.environment().epoch.timestamp));
+    json.integer("started_ms", static_cast<int64_t>(calls.epoch().timestamp));
     json.text("user", user).list("resource_types");
-    const ResourceTypes types = calls.environment().settings()->plan().types;
+    const ResourceTypes types = calls.settings()->plan().types;
     for (size_t type = 0; type < types.size(); ++type) json.text("", types.name(type));
     json.end().list("labels");
     for (const auto label : cluster.getLabels()) json.text("", view(label));
@@ -140,7 +140,7 @@ WebAnswer get_events(WebCalls& calls, const WebRequest& request) {
   const auto fill = [&](wire::Query::Builder query) {
     auto selection = query.initEvents();
     read_page(request, selection);
-    read_order(request, kEventOrders, calls.environment().settings()->plan().types, selection);
+    read_order(request, kEventOrders, calls.settings()->plan().types, selection);
     const std::vector<std::string> kinds = request.parameter_list("kind");
     to_wire(kinds, selection.initKinds(kinds.size()));
   };

@@ -64,11 +64,11 @@ WebAnswer get_containers(WebCalls& calls, const WebRequest& request) {
   const auto wanted = Message::make<wire::Selection>([&](wire::Selection::Builder out) {
     read_page(request, out);
     read_states(request, state_names<wire::ContainerState>(), out);
-    read_order(request, kContainerOrders, calls.environment().settings()->plan().types, out);
+    read_order(request, kContainerOrders, calls.settings()->plan().types, out);
   });
   const auto reply = [=, &calls](wire::ApplicationReport::Reader report) {
     const auto selected = select_containers(report, wanted.as<wire::Selection>(), only_victims);
-    ReportJson json(calls.environment().settings()->plan().types);
+    ReportJson json(calls.settings()->plan().types);
     json.integer("total", static_cast<int64_t>(selected.total())).list("containers");
     for (const auto container : selected.page(wanted.as<wire::Selection>())) {
       write_container(json, from_wire(report.getSummary().getId()), container);

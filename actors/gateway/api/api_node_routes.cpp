@@ -31,7 +31,7 @@ wire::Selection::Builder select_nodes(WebCalls& calls, const WebRequest& request
   auto selection = query.initNodes();
   read_page(request, selection);
   read_states(request, state_names<wire::NodeState>(), selection);
-  read_order(request, kNodeOrders, calls.environment().settings()->plan().types, selection);
+  read_order(request, kNodeOrders, calls.settings()->plan().types, selection);
   if (const std::string label = request.parameter("label"); !label.empty()) {
     selection.setLabel(label);
   }

@@ -89,7 +89,7 @@ WebAnswer answer_from_views(WebCalls& calls, const WebRequest& request,
                             WriteFindings write) {
   return calls.ask_views(request, Message::make<wire::Query>(fill),
                          [&calls, write = std::move(write)](const Message& reply) {
-                           ReportJson json(calls.environment().settings()->plan().types);
+                           ReportJson json(calls.settings()->plan().types);
                            write(json, reply.as<wire::Findings>());
                            return json.reply();
                          });

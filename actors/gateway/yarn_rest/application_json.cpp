@@ -21,12 +21,12 @@ std::string joined_tags(wire::ApplicationSummary::Reader application) {
 
 ApplicationJson::ApplicationJson(WebCalls& calls, std::set<std::string> unwanted,
                                  const hadoop::LiveQueues* queues)
-    : settings_(calls.environment().settings()),
+    : settings_(calls.settings()),
       queues_(queues),
       unwanted_(std::move(unwanted)),
       proxy_origin_(hadoop::proxy_origin(settings_->configuration->site)),
       log_aggregation_(*calls.settings(), calls.epoch(), calls.log_reports()),
-      cluster_timestamp_(static_cast<int64_t>(calls.environment().epoch.timestamp)),
+      cluster_timestamp_(static_cast<int64_t>(calls.epoch().timestamp)),
       now_micros_(to_micros(calls.host().now())) {}
 
 void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader application,

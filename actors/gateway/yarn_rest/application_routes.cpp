@@ -71,7 +71,7 @@ std::set<std::string> deselected(const WebRequest& request) {
 WebReply application_list(WebCalls& calls, const ApplicationFilter& filter, int64_t limit,
                           std::set<std::string> unwanted, wire::Reply::Reader queue_list,
                           wire::Reply::Reader list) {
-  const hadoop::LiveQueues queues(calls.environment().settings(), queue_list.getQueues());
+  const hadoop::LiveQueues queues(calls.settings(), queue_list.getQueues());
   const ApplicationJson writer(calls, std::move(unwanted), &queues);
   JsonWriter json;
   json.object("apps").array("app");
@@ -110,8 +110,7 @@ WebAnswer one_application(WebCalls& calls, const WebRequest& request) {
         return calls.ask_metrics(
             request, queues_wanted, kQueuesWithin, [=, &calls](const Message& list) {
               std::optional<hadoop::LiveQueues> queues;
-              if (list)
-                queues.emplace(calls.environment().settings(), list.as<wire::Reply>().getQueues());
+              if (list) queues.emplace(calls.settings(), list.as<wire::Reply>().getQueues());
               JsonWriter json;
               ApplicationJson(calls, unwanted, queues ? &*queues : nullptr)
                   .write(json.object("app"), report.getSummary(), report.getDiagnostics());

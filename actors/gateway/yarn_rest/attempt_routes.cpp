@@ -57,8 +57,7 @@ WebAnswer one_attempt(WebCalls& calls, const WebRequest& request) {
     const auto attempt = found.as<wire::AttemptReport>();
     const std::string master = master_name(from_wire(report.getSummary().getId()), attempt);
     const std::string url = with_scheme(hadoop::tracking_url(
-        hadoop::proxy_origin(calls.environment().settings()->configuration->site),
-        report.getSummary(), attempt));
+        hadoop::proxy_origin(calls.settings()->configuration->site), report.getSummary(), attempt));
     JsonWriter json;
     json.text("appAttemptId", request.captures[1])
         .text("host", or_unknown(view(attempt.getHost())));

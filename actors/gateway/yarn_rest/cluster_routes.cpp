@@ -10,10 +10,9 @@ namespace heddle {
 namespace {
 
 WebAnswer cluster_info(WebCalls& calls, const WebRequest& /*request*/) {
-  const bool elected = !manager_ids(calls.environment().settings()->configuration->site).empty();
-  return cluster_info_reply(
-      {.started_ms = static_cast<int64_t>(calls.environment().epoch.timestamp),
-       .election = elected ? "CONNECTED" : ""});
+  const bool elected = !manager_ids(calls.settings()->configuration->site).empty();
+  return cluster_info_reply({.started_ms = static_cast<int64_t>(calls.epoch().timestamp),
+                             .election = elected ? "CONNECTED" : ""});
 }
 
 struct NodeTotals {
@@ -110,7 +109,7 @@ void write_all_partitions(JsonWriter& json, const hadoop::LiveQueues& queues,
 WebAnswer cluster_metrics(WebCalls& calls, const WebRequest& request) {
   return calls.ask_overview(request, [&calls](const Message& reply) {
     const auto overview = reply.as<wire::Overview>();
-    const hadoop::LiveQueues queues(calls.environment().settings(), overview.getQueues());
+    const hadoop::LiveQueues queues(calls.settings(), overview.getQueues());
     NodeTotals nodes(overview, queues);
     JsonWriter json;
     json.object("clusterMetrics");

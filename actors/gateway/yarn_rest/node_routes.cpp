@@ -61,7 +61,7 @@ WebAnswer list_nodes(WebCalls& calls, const WebRequest& request) {
     states.insert(one_of(kYarnNodeStates, state, "states", kIllegalArgument));
   }
   const auto reply = [&calls, states](const Message& listed) {
-    const auto settings = calls.environment().settings();
+    const auto settings = calls.settings();
     JsonWriter json;
     json.object("nodes").array("node");
     for (const auto node : listed.as<wire::Reply>().getNodes()) {
@@ -84,7 +84,7 @@ WebAnswer one_node(WebCalls& calls, const WebRequest& request) {
     for (const auto node : reply.as<wire::Reply>().getNodes()) {
       if (view(node.getName()) != name) continue;
       JsonWriter json;
-      write_node(json.object("node"), node, calls.environment().settings()->plan().types);
+      write_node(json.object("node"), node, calls.settings()->plan().types);
       return json.reply();
     }
     throw WebRefusal{404, fmt::format("there is no node {}", name)};

@@ -7,7 +7,7 @@ namespace {
 WebAnswer scheduler_info(WebCalls& calls, const WebRequest& request) {
   return calls.ask_overview(request, [&calls](const Message& reply) {
     const auto overview = reply.as<wire::Overview>();
-    const hadoop::LiveQueues queues(calls.environment().settings(), overview.getQueues());
+    const hadoop::LiveQueues queues(calls.settings(), overview.getQueues());
     Resources size;
     std::optional<Resources> largest_node;
     for (const auto node : overview.getNodes()) {

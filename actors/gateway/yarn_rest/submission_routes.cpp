@@ -187,7 +187,7 @@ void require_submissions_enabled(const Properties& site) {
 }
 
 WebAnswer issue_application(WebCalls& calls, const WebRequest& request) {
-  const auto settings = calls.environment().settings();
+  const auto settings = calls.settings();
   require_submissions_enabled(settings->configuration->site);
   const auto with_id = [&calls, &request, settings](const Message& id) {
     return calls.ask(request, Message::make<wire::LimitsWanted>(), [=](const Message& limits) {
@@ -203,7 +203,7 @@ WebAnswer issue_application(WebCalls& calls, const WebRequest& request) {
 }
 
 WebAnswer take_submission(WebCalls& calls, const WebRequest& request) {
-  const auto settings = calls.environment().settings();
+  const auto settings = calls.settings();
   require_submissions_enabled(settings->configuration->site);
   const JsonBody body = JsonBody::parse(request.body);
   const ApplicationId id = application_named(body["application-id"].required().text());

@@ -65,7 +65,7 @@ pb::ApplicationState application_state(wire::ApplicationState state) {
 
 ApplicationReporter::ApplicationReporter(const ClientCall& client)
     : client_(client),
-      settings_(client.manager.environment().settings()),
+      settings_(client.manager.settings()),
       proxy_origin_(proxy_origin(settings_->configuration->site)),
       log_aggregation_(*settings_, client.manager.epoch(), client.manager.log_reports()),
       now_micros_(absl::ToUnixMicros(absl::Now())) {}
@@ -105,7 +105,7 @@ void ApplicationReporter::write(wire::ApplicationSummary::Reader summary,
   out.set_original_tracking_url(or_unknown(view(attempt.getTrackingUrl())));
   if (summary.getUnmanaged() && attempt.getState() == wire::AttemptState::LAUNCHED &&
       view(summary.getUser()) == acting_user(client_.caller).name) {
-    const auto keys = client_.manager.environment().keys();
+    const auto keys = client_.manager.keys();
     *out.mutable_master_token() =
         master_token(out.attempt(), keys->as<wire::TokenKeys>().getMaster().getCurrent());
   }

@@ -61,14 +61,14 @@ kj::Promise<std::string> new_application(const ClientCall& client, const Call& /
           pb::NewApplication reply;
           to_proto(from_wire(id.as<wire::Reply>().getApplicationId()), *reply.mutable_id());
           to_proto(limits.as<wire::Limits>().getMaximumAllocation(),
-                   client.manager.environment().settings()->plan().types, *reply.mutable_maximum());
+                   client.manager.settings()->plan().types, *reply.mutable_maximum());
           return reply.SerializeAsString();
         });
   });
 }
 
 kj::Promise<std::string> submit_application(const ClientCall& client, const Call& call) {
-  const auto settings = client.manager.environment().settings();
+  const auto settings = client.manager.settings();
   return client
       .ask(translate_submission(call.parse<pb::Submit>().submission(), settings->plan().types))
       .then(kEmptyReply);

@@ -44,7 +44,7 @@ kj::Promise<std::string> list_nodes(const ClientCall& client, const Call& call) 
   const auto filter = call.parse<pb::NodeFilter>();
   std::set<int> states(filter.states().begin(), filter.states().end());
   return client.ask(nodes_wanted()).then([&client, states](const Message& answer) {
-    const auto settings = client.manager.environment().settings();
+    const auto settings = client.manager.settings();
     pb::NodeReports reply;
     for (const auto node : answer.as<wire::Reply>().getNodes()) {
       if (states.empty() || states.contains(node_state(node.getState()))) {
@@ -57,7 +57,7 @@ kj::Promise<std::string> list_nodes(const ClientCall& client, const Call& call) 
 
 // By node name. As in YARN, a labelled host is listed as its port 0.
 std::map<std::string, std::string> labelled_nodes(const ClientCall& client, const Message& nodes) {
-  const auto settings = client.manager.environment().settings();
+  const auto settings = client.manager.settings();
   std::map<std::string, std::string> labels;
   for (const auto& [host, label] : settings->host_labels) {
     if (!label.empty()) labels[host + ":0"] = label;
@@ -99,7 +99,7 @@ kj::Promise<std::string> list_nodes_by_label(const ClientCall& client, const Cal
 
 kj::Promise<std::string> list_labels(const ClientCall& client, const Call& /*call*/) {
   return client.ask(nodes_wanted()).then([&client](const Message& answer) {
-    const auto settings = client.manager.environment().settings();
+    const auto settings = client.manager.settings();
     const auto& shared = settings->plan().placement.shared_labels;
     // A label needs no declaring: it exists once a node has it.
     auto exclusive = settings->declared_labels;
@@ -117,7 +117,7 @@ kj::Promise<std::string> list_labels(const ClientCall& client, const Call& /*cal
 
 kj::Promise<std::string> list_resource_types(const ClientCall& client, const Call& /*call*/) {
   pb::ResourceTypeList reply;
-  to_proto(client.manager.environment().settings()->plan().types, *reply.mutable_types());
+  to_proto(client.manager.settings()->plan().types, *reply.mutable_types());
   return reply.SerializeAsString();
 }
 

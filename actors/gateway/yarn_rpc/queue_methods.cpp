@@ -17,7 +17,7 @@ namespace heddle::hadoop {
 namespace {
 
 LiveQueues queues_in(const ClientCall& client, const Message& listed) {
-  return {client.manager.environment().settings(), listed.as<wire::Reply>().getQueues()};
+  return {client.manager.settings(), listed.as<wire::Reply>().getQueues()};
 }
 
 class QueueReporter {

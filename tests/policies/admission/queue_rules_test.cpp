@@ -1,5 +1,4 @@
 #include "policies/admission/admission.h"
-
 #include "policies/model/resource_text.h"
 #include "policies/model/setting_text.h"
 #include "tests/policies/config/loading.h"

@@ -1,0 +1,1 @@
+heddle_test(admission_test heddle_config)

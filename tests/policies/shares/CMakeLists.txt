@@ -1,0 +1,1 @@
+heddle_test(shares_test heddle_config)
