@@ -10,7 +10,7 @@ namespace {
 
 Admission::Master admit_master(const Submission::Master& master, const AdmissionContext& context) {
   Admission::Master admitted{.type = choose_type(master.type),
-                             .tags = choose_tags(master.tags, context.masters.tags),
+                             .tags = choose_tags(master.tags),
                              .attempts = choose_attempts(master.attempts, context.limits)};
   const bool needs_stock_node = !master.stock_feature.empty();
   admitted.on_stock_nodes =

@@ -14,7 +14,7 @@
 
 // Whether a submission is accepted, and with what. It takes the same steps from every client:
 //
-//   the root queue:  choose_queue(), require_room_in_cluster()
+//   the root queue:  check_tags(), choose_queue(), require_room_in_cluster()
 //   the leaf:        require_open(), require_room_in_queue(), admit()
 //
 // A refusal is an InputError whose text names the cause and the key that sets it.
@@ -22,7 +22,6 @@ namespace heddle {
 
 // The site's keys about YARN applications.
 struct MasterRules {
-  TagLimits tags;
   std::vector<std::string> stock_node_types;  // Applications of these types run on stock nodes.
   std::optional<std::string> default_label;   // For a master's own container.
 };

@@ -74,21 +74,25 @@ size_t check_submission(const Submission& submission, const SubmissionLimits& li
   return tasks;
 }
 
-std::vector<std::string> choose_tags(std::span<const std::string> requested,
-                                     const TagLimits& limits) {
+std::vector<std::string> choose_tags(std::span<const std::string> requested) {
   std::vector<std::string> tags;
   absl::flat_hash_set<std::string> seen;
+  for (const std::string& tag : requested) {
+    if (const auto [kept, is_new] = seen.insert(lower_case(tag)); is_new) tags.push_back(*kept);
+  }
+  return tags;
+}
+
+void check_tags(std::span<const std::string> requested, const TagLimits& limits) {
+  require_at_most(choose_tags(requested).size(), limits.most_tags,
+                  "tags (yarn.resourcemanager.application.max-tags)");
   for (const std::string& tag : requested) {
     require_at_most(java_length(tag), limits.most_characters,
                     "characters in a tag (yarn.resourcemanager.application.max-tag.length)");
     if (std::ranges::any_of(tag, [](unsigned char byte) { return byte < ' ' || byte > '~'; })) {
       throw InputError(fmt::format("the tag {} is not printable ASCII", in_quotes(tag)));
     }
-    if (const auto [kept, is_new] = seen.insert(lower_case(tag)); is_new) tags.push_back(*kept);
   }
-  require_at_most(tags.size(), limits.most_tags,
-                  "tags (yarn.resourcemanager.application.max-tags)");
-  return tags;
 }
 
 std::string choose_type(std::string_view requested) {

@@ -44,8 +44,9 @@ void check_launch_sizes(const LaunchSizes& sizes);
 size_t check_submission(const Submission& submission, const SubmissionLimits& limits);
 
 // In lower case, and each once, as YARN keeps them.
-std::vector<std::string> choose_tags(std::span<const std::string> requested,
-                                     const TagLimits& limits);
+std::vector<std::string> choose_tags(std::span<const std::string> requested);
+void check_tags(std::span<const std::string> requested, const TagLimits& limits);
+
 std::string choose_type(std::string_view requested);
 uint32_t choose_attempts(uint32_t requested, const SubmissionLimits& limits);
 

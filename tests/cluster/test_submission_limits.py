@@ -45,7 +45,7 @@ def by_command(cluster: Cluster, asked: Asked) -> str:
     done = cluster.heddle(
         "run", "--detach", *words, "--", "true", env={"HADOOP_USER_NAME": "ana"}, status=None
     )
-    return done.stdout.strip() or done.stderr.strip().removeprefix("heddle run: ")
+    return done.stdout.strip() or done.stderr.strip().removeprefix("heddle: ")
 
 
 def by_rpc(cluster: Cluster, asked: Asked) -> str:

@@ -34,12 +34,7 @@ std::string stock_feature_of(wire::MasterSpec::Reader spec) {
 }
 
 MasterRules master_rules(const Properties& site) {
-  const auto count = [&](std::string_view key, size_t usual) -> size_t {
-    return site.integer(key).value_or(usual);
-  };
-  MasterRules rules{.tags = {count("yarn.resourcemanager.application.max-tags", 10),
-                             count("yarn.resourcemanager.application.max-tag.length", 100)},
-                    .stock_node_types = {"MAPREDUCE", "TEZ"}};
+  MasterRules rules{.stock_node_types = {"MAPREDUCE", "TEZ"}};
   constexpr std::string_view kStockTypes = "heddle.stock-nodes.application-types";
   if (site.find(kStockTypes) != nullptr) rules.stock_node_types = site.list(kStockTypes);
   // Amazon EMR's key, which keeps masters off nodes that may be taken away.
@@ -129,6 +124,14 @@ Submission submission_of(wire::Call::Reader call) {
                        .label = label_in(master),
                        .stock_feature = stock_feature_of(master)};
   return submission;
+}
+
+TagLimits tag_limits(const Properties& site) {
+  const auto count = [&](std::string_view key, size_t usual) -> size_t {
+    return site.integer(key).value_or(usual);
+  };
+  return {count("yarn.resourcemanager.application.max-tags", 10),
+          count("yarn.resourcemanager.application.max-tag.length", 100)};
 }
 
 AdmissionContext admission_context(wire::Admit::Reader admit, const SubmissionLimits& limits,

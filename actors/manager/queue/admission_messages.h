@@ -10,6 +10,7 @@ namespace heddle {
 
 // The result refers to the call's text.
 Submission submission_of(wire::Call::Reader call);
+TagLimits tag_limits(const Properties& site);
 AdmissionContext admission_context(wire::Admit::Reader admit, const SubmissionLimits& limits,
                                    const Properties& site);
 

@@ -4,6 +4,7 @@
 
 #include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/queue/admission_messages.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/resender.h"
 #include "actors/runtime/wire_values.h"
@@ -11,6 +12,7 @@
 #include "policies/admission/application_caps.h"
 #include "policies/admission/container_requests.h"
 #include "policies/admission/queue_mapping.h"
+#include "policies/admission/submission_limits.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
 
@@ -73,6 +75,10 @@ class RootQueue final : public Actor {
   void route(wire::Call::Reader call) {
     const auto job = call.getRequest().getSubmit().getJob();
     try {
+      if (call.hasMaster()) {
+        check_tags(from_wire(call.getMaster().getTags()),
+                   tag_limits(settings_.get()->configuration->site));
+      }
       const std::string path =
           choose_queue(*plan_, tree_, {user_of(call), job.getQueue(), job.getName()});
       require_room_in_cluster(*plan_, applications_);

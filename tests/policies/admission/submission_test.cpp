@@ -29,7 +29,7 @@ class Admitting : public testing::Test {
       "root.queues=a; root.a.capacity=100; root.a.accessible-node-labels=gpu,core;"
       "root.a.maximum-application-lifetime=100");
   AdmissionContext context_{.limits = {.default_attempts = 2, .most_attempts = 4},
-                            .masters = {.tags = {2, 5}, .stock_node_types = {"TEZ"}}};
+                            .masters = {.stock_node_types = {"TEZ"}}};
 };
 
 TEST_F(Admitting, AJobAndAYarnApplicationHaveTheSameNamesSizesLabelsAndLifetimes) {
@@ -91,12 +91,14 @@ TEST_F(Admitting, TagsThatDifferOnlyInCaseAreOne) {
   Submission tagged = application();
   tagged.master->tags = {"Red", "green", "RED"};
   EXPECT_THAT(admitted(tagged).master->tags, ElementsAre("red", "green"));
-  tagged.master->tags.emplace_back("blue");
-  EXPECT_THAT(refusal(tagged), AllOf(HasSubstr("3 tags"), HasSubstr("max-tags")));
-  tagged.master->tags = {"yellow"};
-  EXPECT_THAT(refusal(tagged), HasSubstr("max-tag.length"));
-  tagged.master->tags = {"a\nb"};
-  EXPECT_THAT(refusal(tagged), HasSubstr("printable ASCII"));
+
+  const auto refusal = [](const std::vector<std::string>& tags) {
+    return refusal_of([&] { check_tags(tags, {.most_tags = 2, .most_characters = 5}); });
+  };
+  EXPECT_EQ(refusal(tagged.master->tags), "");
+  EXPECT_THAT(refusal({"red", "green", "blue"}), AllOf(HasSubstr("3 tags"), HasSubstr("max-tags")));
+  EXPECT_THAT(refusal({"yellow"}), HasSubstr("max-tag.length"));
+  EXPECT_THAT(refusal({"a\nb"}), HasSubstr("printable ASCII"));
 }
 
 TEST_F(Admitting, ATypeAndAttemptsHaveDefaultsAndAreCutToTheirLimits) {
