@@ -20,16 +20,6 @@ class Refused : public InputError {
   wire::RefusalKind kind_;
 };
 
-// Calls `check`, and gives this kind to any InputError that it throws.
-template <class Check>
-auto refusing_as(wire::RefusalKind kind, Check check) {
-  try {
-    return check();
-  } catch (const InputError& error) {
-    throw Refused(error.what(), kind);
-  }
-}
-
 struct ClusterSettings;
 
 User user_of(wire::Call::Reader call);

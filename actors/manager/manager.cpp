@@ -211,10 +211,7 @@ void Manager::send_to_application(const Address& reply_to, ApplicationId id,
 Message Manager::call_of(const Address& reply_to, const Principal& caller,
                          const Message& request) const {
   if (caller.proxy_for) {
-    refusing_as(wire::RefusalKind::FORBIDDEN, [&] {
-      require_proxy(environment_->settings()->plan(), caller.user, *caller.proxy_for,
-                    caller.address);
-    });
+    require_proxy(environment_->settings()->plan(), caller.user, *caller.proxy_for, caller.address);
   }
   const User& user = caller.proxy_for ? *caller.proxy_for : caller.user;
   return Message::make<wire::Call>([&](wire::Call::Builder call) {

@@ -13,8 +13,8 @@ bool may_submit(const QueuePlan& plan, const QueueTree& tree, size_t queue, cons
   if (!plan.access.enabled && plan.dialect != Dialect::fair) return true;
   const User member = plan.access.with_static_groups(user);
   for (std::optional<size_t> at = queue; at; at = tree[*at].parent) {
-    const QueueAdmissionTerms& terms = tree[*at].admission;
-    if (terms.submitters.allows(member) || terms.administrators.allows(member)) return true;
+    const auto& lists = tree[*at].admission;
+    if (lists.submitters.allows(member) || lists.administrators.allows(member)) return true;
   }
   return false;
 }

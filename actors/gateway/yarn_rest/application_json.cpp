@@ -19,11 +19,11 @@ std::string joined_tags(wire::ApplicationSummary::Reader application) {
 
 }  // namespace
 
-ApplicationJson::ApplicationJson(WebCalls& calls, std::set<std::string> unwanted,
+ApplicationJson::ApplicationJson(WebCalls& calls, std::set<std::string> deselected,
                                  const hadoop::LiveQueues* queues)
     : settings_(calls.settings()),
       queues_(queues),
-      unwanted_(std::move(unwanted)),
+      deselected_(std::move(deselected)),
       proxy_origin_(hadoop::proxy_origin(settings_->configuration->site)),
       log_aggregation_(*calls.settings(), calls.epoch(), calls.log_reports()),
       cluster_timestamp_(static_cast<int64_t>(calls.epoch().timestamp)),
@@ -56,10 +56,10 @@ void ApplicationJson::write(JsonWriter& json, wire::ApplicationSummary::Reader a
               yarn_name(log_aggregation_.status_of(application, now_micros_)));
   }
   json.flag("unmanagedApplication", application.getUnmanaged());
-  if (application.hasLabel() && !unwanted_.contains("appNodeLabelExpression")) {
+  if (application.hasLabel() && !deselected_.contains("appNodeLabelExpression")) {
     json.text("appNodeLabelExpression", view(application.getLabel()));
   }
-  if (unwanted_.contains("timeouts")) return;
+  if (deselected_.contains("timeouts")) return;
   write_lifetime(json.object("timeouts").array("timeout").object(), application,
                  time_from_micros(now_micros_));
   json.end().end().end();

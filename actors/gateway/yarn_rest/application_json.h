@@ -10,8 +10,8 @@ namespace heddle {
 // Writes YARN's AppInfo, as of one moment.
 class ApplicationJson {
  public:
-  // `unwanted` is the request's deSelects. With no `queues`, the percentages are left out.
-  ApplicationJson(WebCalls& calls, std::set<std::string> unwanted,
+  // `deselected` is the request's deSelects. With no `queues`, the percentages are left out.
+  ApplicationJson(WebCalls& calls, std::set<std::string> deselected,
                   const hadoop::LiveQueues* queues);
 
   // Into an open object.
@@ -27,7 +27,7 @@ class ApplicationJson {
   const std::shared_ptr<const ClusterSettings> settings_;
   const ResourceTypes& types_ = settings_->plan().types;
   const hadoop::LiveQueues* const queues_;
-  const std::set<std::string> unwanted_;
+  const std::set<std::string> deselected_;
   const std::string proxy_origin_;
   const LogAggregation log_aggregation_;
   const int64_t cluster_timestamp_;

@@ -60,7 +60,7 @@ ApplicationFilter filter_in(const WebRequest& request) {
   return filter;
 }
 
-std::set<std::string> deselected(const WebRequest& request) {
+std::set<std::string> deselected_in(const WebRequest& request) {
   std::set<std::string> fields;
   for (const std::string& field : request.parameter_list("deSelects")) {
     fields.insert(one_of(kDeselectable, field, "deSelects"));
@@ -69,10 +69,10 @@ std::set<std::string> deselected(const WebRequest& request) {
 }
 
 WebReply application_list(WebCalls& calls, const ApplicationFilter& filter, int64_t limit,
-                          std::set<std::string> unwanted, wire::Reply::Reader queue_list,
+                          std::set<std::string> deselected, wire::Reply::Reader queue_list,
                           wire::Reply::Reader list) {
   const hadoop::LiveQueues queues(calls.settings(), queue_list.getQueues());
-  const ApplicationJson writer(calls, std::move(unwanted), &queues);
+  const ApplicationJson writer(calls, std::move(deselected), &queues);
   JsonWriter json;
   json.object("apps").array("app");
   int64_t count = 0;
@@ -93,26 +93,26 @@ WebAnswer list_applications(WebCalls& calls, const WebRequest& request) {
   using Ask = wire::Request::Builder;
   const ApplicationFilter filter = filter_in(request);
   const int64_t limit = number_parameter(request, "limit", 1, INT64_MAX);
-  const auto unwanted = deselected(request);
+  const auto deselected = deselected_in(request);
   return calls.ask(request, &Ask::setQueues, [=, &calls, &request](const Message& queues) {
     return calls.ask(request, &Ask::setApplications, [=, &calls](const Message& list) {
-      return application_list(calls, filter, limit, unwanted, queues.as<wire::Reply>(),
+      return application_list(calls, filter, limit, deselected, queues.as<wire::Reply>(),
                               list.as<wire::Reply>());
     });
   });
 }
 
 WebAnswer one_application(WebCalls& calls, const WebRequest& request) {
-  const auto unwanted = deselected(request);
-  const auto queues_wanted = Message::make<wire::Request>([](auto out) { out.setQueues(); });
+  const auto deselected = deselected_in(request);
+  const auto queues_request = Message::make<wire::Request>([](auto out) { out.setQueues(); });
   return calls.ask_application(
       request, [=, &calls, &request](wire::ApplicationReport::Reader report) {
         return calls.ask_metrics(
-            request, queues_wanted, kQueuesWithin, [=, &calls](const Message& list) {
+            request, queues_request, kQueuesWithin, [=, &calls](const Message& list) {
               std::optional<hadoop::LiveQueues> queues;
               if (list) queues.emplace(calls.settings(), list.as<wire::Reply>().getQueues());
               JsonWriter json;
-              ApplicationJson(calls, unwanted, queues ? &*queues : nullptr)
+              ApplicationJson(calls, deselected, queues ? &*queues : nullptr)
                   .write(json.object("app"), report.getSummary(), report.getDiagnostics());
               return json.reply();
             });

@@ -67,11 +67,11 @@ Methods absent_methods(std::initializer_list<const char*> names) {
   return methods;
 }
 
-Message applications_wanted() {
+Message applications_request() {
   return Message::make<wire::Request>([](auto request) { request.setApplications(); });
 }
 
-Message nodes_wanted() {
+Message nodes_request() {
   return Message::make<wire::Request>([](auto request) { request.setNodes(); });
 }
 

@@ -28,7 +28,7 @@ Handler client_method(ManagerCalls& manager,
 // client that is told "no such method" keeps failing over for a quarter of an hour.
 Methods absent_methods(std::initializer_list<const char*> names);
 
-Message applications_wanted();
-Message nodes_wanted();
+Message applications_request();
+Message nodes_request();
 
 }  // namespace heddle::hadoop

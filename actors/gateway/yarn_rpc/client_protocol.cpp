@@ -54,8 +54,8 @@ constexpr auto kEmptyReply = [](const Message& /*answer*/) { return std::string(
 }
 
 kj::Promise<std::string> new_application(const ClientCall& client, const Call& /*call*/) {
-  const auto id_wanted = Message::make<wire::Request>([](auto out) { out.setNewApplication(); });
-  return client.ask(id_wanted).then([&client](const Message& id) {
+  const auto id_request = Message::make<wire::Request>([](auto out) { out.setNewApplication(); });
+  return client.ask(id_request).then([&client](const Message& id) {
     return client.ask(Message::make<wire::LimitsWanted>())
         .then([&client, id](const Message& limits) {
           pb::NewApplication reply;
@@ -129,7 +129,7 @@ kj::Promise<std::string> list_applications(const ClientCall& client, const Call&
     }
     return reply.SerializeAsString();
   };
-  return client.ask(applications_wanted()).then(std::move(reply_with));
+  return client.ask(applications_request()).then(std::move(reply_with));
 }
 
 kj::Promise<std::string> list_attempts(const ClientCall& client, const Call& call) {

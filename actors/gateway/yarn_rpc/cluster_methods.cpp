@@ -20,7 +20,7 @@ pb::NodeState node_state(wire::NodeState state) {
 }
 
 kj::Promise<std::string> count_nodes(const ClientCall& client, const Call& /*call*/) {
-  return client.ask(nodes_wanted()).then([](const Message& answer) {
+  return client.ask(nodes_request()).then([](const Message& answer) {
     std::map<wire::NodeState, int32_t> counts;
     int32_t members = 0;
     for (const auto node : answer.as<wire::Reply>().getNodes()) {
@@ -43,7 +43,7 @@ kj::Promise<std::string> count_nodes(const ClientCall& client, const Call& /*cal
 kj::Promise<std::string> list_nodes(const ClientCall& client, const Call& call) {
   const auto filter = call.parse<pb::NodeFilter>();
   std::set<int> states(filter.states().begin(), filter.states().end());
-  return client.ask(nodes_wanted()).then([&client, states](const Message& answer) {
+  return client.ask(nodes_request()).then([&client, states](const Message& answer) {
     const auto settings = client.manager.settings();
     pb::NodeReports reply;
     for (const auto node : answer.as<wire::Reply>().getNodes()) {
@@ -69,7 +69,7 @@ std::map<std::string, std::string> labelled_nodes(const ClientCall& client, cons
 }
 
 kj::Promise<std::string> list_labels_by_node(const ClientCall& client, const Call& /*call*/) {
-  return client.ask(nodes_wanted()).then([&client](const Message& answer) {
+  return client.ask(nodes_request()).then([&client](const Message& answer) {
     pb::LabelsByNode reply;
     for (const auto& [node, label] : labelled_nodes(client, answer)) {
       pb::NodeLabels& out = *reply.add_nodes();
@@ -83,7 +83,7 @@ kj::Promise<std::string> list_labels_by_node(const ClientCall& client, const Cal
 kj::Promise<std::string> list_nodes_by_label(const ClientCall& client, const Call& call) {
   const auto filter = call.parse<pb::LabelFilter>();
   std::set<std::string> wanted(filter.labels().begin(), filter.labels().end());
-  return client.ask(nodes_wanted()).then([&client, wanted](const Message& answer) {
+  return client.ask(nodes_request()).then([&client, wanted](const Message& answer) {
     pb::NodesByLabel reply;
     std::map<std::string, pb::LabelNodes*> listed;
     for (const auto& [node, label] : labelled_nodes(client, answer)) {
@@ -98,7 +98,7 @@ kj::Promise<std::string> list_nodes_by_label(const ClientCall& client, const Cal
 }
 
 kj::Promise<std::string> list_labels(const ClientCall& client, const Call& /*call*/) {
-  return client.ask(nodes_wanted()).then([&client](const Message& answer) {
+  return client.ask(nodes_request()).then([&client](const Message& answer) {
     const auto settings = client.manager.settings();
     const auto& shared = settings->plan().placement.shared_labels;
     // A label needs no declaring: it exists once a node has it.

@@ -150,7 +150,7 @@ class QueueReporter {
   std::vector<Resources> steady_shares_;
 };
 
-Message queues_wanted() {
+Message queues_request() {
   return Message::make<wire::Request>([](auto request) { request.setQueues(); });
 }
 
@@ -175,15 +175,15 @@ std::string queue_reply(const ClientCall& client, const pb::QueueQuery& query,
 
 kj::Promise<std::string> report_queue(const ClientCall& client, const Call& call) {
   const auto query = call.parse<pb::QueueQuery>();
-  return client.ask(queues_wanted()).then([&client, query](const Message& queues) {
-    return client.ask(applications_wanted()).then([&client, query, queues](const Message& listed) {
+  return client.ask(queues_request()).then([&client, query](const Message& queues) {
+    return client.ask(applications_request()).then([&client, query, queues](const Message& listed) {
       return queue_reply(client, query, queues_in(client, queues), listed);
     });
   });
 }
 
 kj::Promise<std::string> list_queue_rights(const ClientCall& client, const Call& /*call*/) {
-  return client.ask(queues_wanted()).then([&client](const Message& answer) {
+  return client.ask(queues_request()).then([&client](const Message& answer) {
     const LiveQueues queues = queues_in(client, answer);
     const User& user = acting_user(client.caller);
     pb::QueueRightsReply reply;
