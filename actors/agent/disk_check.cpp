@@ -5,8 +5,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "actors/agent/agent_keys.h"
 #include "actors/agent/isolation/folder_tree.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -47,9 +47,8 @@ FolderStatus check_folder(const std::filesystem::path& folder, Check check_first
 }  // namespace
 
 DiskStatus unchecked_disks(const NodeFolders& folders) {
-  DiskStatus disks{.work = {agent_key::kLocalFolders},
-                   .logs = {agent_key::kLogFolders},
-                   .state = {folders.state()}};
+  DiskStatus disks{
+      .work = {keys::kLocalFolders}, .logs = {keys::kLogFolders}, .state = {folders.state()}};
   for (const auto& root : folders.work_roots()) disks.work.folders.push_back({root});
   for (const auto& root : folders.log_roots()) disks.logs.folders.push_back({root});
   return disks;

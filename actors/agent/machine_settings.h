@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/health_keys.h"
 #include "policies/model/time.h"
 #include "policies/node/settings.h"
 
@@ -28,26 +30,27 @@ using Variables = std::vector<std::pair<std::string, std::string>>;
 struct HadoopSettings {
   Variables inherited;  // From the agent's environment. A container's own values override them.
   Variables imposed;    // From yarn.nodemanager.admin-env. Appended to a container's own values.
-  std::string home = "/home/";
+  std::string home{keys::kContainerHome.by_default};
   bool java_has_modules = false;
   std::string forced_path;      // Goes before each container's PATH.
   std::string default_runtime;  // Of a container that names none.
 
-  std::string command = "hadoop";
+  std::string command{keys::kHadoopCommand.by_default};
   std::vector<std::string> command_environment;  // NAME=VALUE
   bool default_file_system_is_local = true;
-  int64_t cache_bytes = int64_t{10} << 30;
-  int64_t downloads_per_application = 4;
-  TreeLimits resource_limits{int64_t{32} << 30, 1'000'000};
+  int64_t cache_bytes = keys::kCacheSizeMb.by_default << 20;
+  int64_t downloads_per_application = keys::kDownloadsPerApplication.by_default;
+  TreeLimits resource_limits{keys::kMaxResourceMb.by_default << 20,
+                             keys::kMaxResourceEntries.by_default};
 };
 
 struct AccountSettings {
   enum class Mode { own, submitter, submitter_or_local_user, local_user };
 
   Mode mode = Mode::own;
-  std::string local_user = "nobody";
-  int64_t least_uid = 1000;
-  std::vector<std::string> banned{"yarn", "mapred", "hdfs", "bin"};
+  std::string local_user{keys::kLocalUser.by_default};
+  int64_t least_uid = keys::kMinimumUid.by_default;
+  std::vector<std::string> banned = keys::kBannedUsers.default_value();
   std::vector<std::string> allowed_system;  // Accounts that are allowed even below `least_uid`.
 
   bool switches() const { return mode != Mode::own; }
@@ -55,8 +58,8 @@ struct AccountSettings {
 
 struct HealthScript {
   std::vector<std::string> command;
-  Duration interval = std::chrono::minutes(10);
-  Duration timeout = std::chrono::minutes(20);
+  Duration interval = keys::kHealthInterval.by_default;
+  Duration timeout = keys::kHealthTimeout.by_default;
 };
 
 struct HealthSettings {
@@ -76,18 +79,18 @@ struct MachineSettings {
   bool has_gpus = false;
   // Anyone may read diagnostics, so they must not quote logs that have ACLs.
   bool logs_are_private = false;
-  int64_t log_limit_bytes = int64_t{128} << 20;
-  Duration log_retention = std::chrono::hours(3);
-  Duration kill_delay = std::chrono::milliseconds(250);
+  int64_t log_limit_bytes = keys::kLogMaxBytes.by_default;
+  Duration log_retention = keys::kLogRetention.by_default;
+  Duration kill_delay = keys::kKillDelay.by_default;
   CgroupSettings cgroups;
   HadoopSettings hadoop;
   AccountSettings accounts;
   HealthSettings health;
   LogMonitorSettings log_monitor;
   // The end of the log that matches this goes into a failed container's diagnostics.
-  std::string error_log_pattern = "{*stderr*,*STDERR*,*.err}";
-  int64_t error_tail_bytes = 4096;
-  int64_t most_diagnostics_characters = 10'000;
+  std::string error_log_pattern{keys::kErrorLogPattern.by_default};
+  int64_t error_tail_bytes = keys::kErrorTailBytes.by_default;
+  int64_t most_diagnostics_characters = keys::kContainerDiagnosticsSize.by_default;
 };
 
 }  // namespace heddle

@@ -190,19 +190,6 @@ class QueueChooser {
 
 }  // namespace
 
-std::string full_queue_path(const QueuePlan& plan, const QueueTree& tree, std::string_view name) {
-  const std::string_view first = name.substr(0, name.find('.'));
-  if (first == "root") return std::string(name);
-  if (plan.dialect == Dialect::fair) return fmt::format("root.{}", name);
-  const std::vector<std::string> paths = tree.paths_named(first);
-  if (paths.empty()) throw InputError(fmt::format("there is no queue {}", in_quotes(name)));
-  if (paths.size() > 1) {
-    throw InputError(fmt::format("{} is ambiguous: give a full path, such as {} or {}",
-                                 in_quotes(first), paths[0], paths[1]));
-  }
-  return fmt::format("{}{}", paths[0], name.substr(first.size()));
-}
-
 std::string choose_queue(const QueuePlan& plan, const QueueTree& tree, const Submitter& submitter) {
   return QueueChooser(plan, tree, submitter).choose();
 }

@@ -35,8 +35,4 @@ inline std::optional<Duration> idle_expiry(const QueueSpec& queue) {
   return queue.dynamic ? queue.idle_expiry : std::nullopt;
 }
 
-// The full path that a name stands for, whether or not that queue exists. For the CapacityScheduler
-// the first part may be any queue's short name. Throws InputError if that is unknown or ambiguous.
-std::string full_queue_path(const QueuePlan& plan, const QueueTree& tree, std::string_view name);
-
 }  // namespace heddle

@@ -3,15 +3,19 @@
 #include <fmt/format.h>
 
 #include "policies/config/capacity/capacity_file.h"
-#include "policies/config/dead_entries.h"
+#include "policies/config/checks/key_audit.h"
+#include "policies/config/checks/likely_mistakes.h"
+#include "policies/config/checks/swap_warnings.h"
 #include "policies/config/fair/fair_file.h"
 #include "policies/config/files/property_file.h"
-#include "policies/config/key_audit.h"
-#include "policies/config/keys/value_repairs.h"
-#include "policies/config/site/cluster_terms.h"
+#include "policies/config/files/value_repairs.h"
+#include "policies/config/keys/capacity_keys.h"
+#include "policies/config/keys/failover_keys.h"
+#include "policies/config/keys/fair_keys.h"
+#include "policies/config/keys/queue_keys.h"
 #include "policies/config/site/ha_settings.h"
 #include "policies/config/site/node_sizes.h"
-#include "policies/config/site/swap_notes.h"
+#include "policies/config/site/plan_settings.h"
 #include "policies/model/input_error.h"
 #include "policies/model/partition_terms.h"
 
@@ -19,46 +23,43 @@ namespace heddle {
 namespace {
 
 const std::string kCapacityFile = "capacity-scheduler.xml";
-const std::string kFairFile = "fair-scheduler.xml";
-
-constexpr std::string_view kSchedulerKey = "yarn.resourcemanager.scheduler.class";
-constexpr std::string_view kAllocationFileKey = "yarn.scheduler.fair.allocation.file";
+const std::string kFairFile(keys::kAllocationFile.by_default);
 
 enum class QueueSource { none, capacity, fair, fifo };
 
 QueueSource choose_queue_source(const Properties& site, const Folder& folder, Findings& findings) {
   Settings settings(site, findings);
-  const std::string name = simple_class_name(settings.text(kSchedulerKey).value_or(""));
+  const std::string name = simple_class_name(settings.get(keys::kSchedulerClass));
   if (name == "fairscheduler") return QueueSource::fair;
   if (name == "fifoscheduler") return QueueSource::fifo;
   if (!name.empty() && name != "capacityscheduler") {
     settings.error(
-        kSchedulerKey,
+        keys::kSchedulerClass,
         ", which is neither the CapacityScheduler, the FairScheduler nor the FifoScheduler");
   }
-  if (folder.has(kCapacityFile) || settings.has("yarn.scheduler.capacity.root.queues")) {
+  if (folder.has(kCapacityFile) || settings.has(keys::of_queue("root", keys::kQueueChildren))) {
     return QueueSource::capacity;
   }
   if (name == "capacityscheduler") {
-    settings.warn(kSchedulerKey,
+    settings.warn(keys::kSchedulerClass,
                   ", but with no capacity-scheduler.xml the one queue is root.default");
     return QueueSource::none;
   }
-  return settings.has(kAllocationFileKey) || folder.has(kFairFile) ? QueueSource::fair
-                                                                   : QueueSource::none;
+  return settings.has(keys::kAllocationFile) || folder.has(kFairFile) ? QueueSource::fair
+                                                                      : QueueSource::none;
 }
 
 // Absent if there is none. A copy of a production folder still names the original's file.
 std::optional<std::string> find_allocation_file(Settings& settings, const Folder& folder) {
-  const auto named = settings.text(kAllocationFileKey);
-  if (folder.has(named.value_or(kFairFile))) return named.value_or(kFairFile);
-  if (!named || named == kFairFile) return std::nullopt;
-  std::string beside = std::filesystem::path(*named).filename();
+  std::string named = settings.get(keys::kAllocationFile);
+  if (folder.has(named)) return named;
+  if (named == kFairFile) return std::nullopt;
+  std::string beside = std::filesystem::path(named).filename();
   if (!folder.has(beside)) {
-    settings.error(kAllocationFileKey, ", which does not exist");
+    settings.error(keys::kAllocationFile, ", which does not exist");
     return std::nullopt;
   }
-  settings.warn(kAllocationFileKey,
+  settings.warn(keys::kAllocationFile,
                 fmt::format(", which does not exist, so this folder's {} is read", beside));
   return beside;
 }
@@ -78,20 +79,19 @@ std::vector<std::filesystem::path> read_fair_queues(Settings& settings, Folder& 
 void add_default_queue(Settings& settings, QueuePlan& plan) {
   read_allocation_bounds(settings, false, plan);
   plan.has_queue_file = false;
-  PartitionTerms whole;
+  PartitionSettings whole;
   whole.minimum.fill({.unit = Portion::Unit::of_parent, .share = Fraction::whole(1)});
   QueueSpec root{.path = "root",
                  .leaf = false,
                  .partitions = {{"", whole}},
                  .ordering = Ordering::utilization};
   root.admission.submitters.everyone = true;
-  root.takes_opportunistic = read_takes_opportunistic(settings, root.path, true);
+  root.takes_opportunistic = read_takes_opportunistic(settings, root.path, nullptr);
   QueueSpec leaf{.path = "root.default",
                  .parent = 0,
                  .partitions = {{"", whole}, {kAnyLabel, whole}},
                  .ordering = Ordering::fair};
-  leaf.takes_opportunistic =
-      read_takes_opportunistic(settings, leaf.path, root.takes_opportunistic);
+  leaf.takes_opportunistic = read_takes_opportunistic(settings, leaf.path, &root);
   plan.tree.add(std::move(root));
   plan.tree.add(std::move(leaf));
 }
@@ -118,13 +118,14 @@ Properties resolved(Properties properties, const ConfigurationSource& source, Fo
 
 void compile(Settings& settings, Folder& folder, QueueSource queues, QueuePlan& plan,
              Configuration& configuration) {
-  settings.text(kSchedulerKey);
+  settings.mark_read(keys::kSchedulerClass);
   plan.dialect = queues == QueueSource::fair ? Dialect::fair : Dialect::capacity;
+  plan.legacy_capacities = keys::kLegacyQueueMode.by_default;
   plan.types = read_resource_types(settings, plan.types);
   plan.access = read_access_rules(settings);
-  plan.placement = read_placement_terms(settings, plan.dialect);
-  plan.preemption = read_preemption_terms(settings, plan.dialect);
-  plan.over_allocation = read_over_allocation_terms(settings);
+  plan.placement = read_placement_settings(settings, plan.dialect);
+  plan.preemption = read_preemption_settings(settings, plan.dialect);
+  plan.over_allocation = read_over_allocation_settings(settings);
   if (queues == QueueSource::capacity) {
     read_allocation_bounds(settings, true, plan);
     read_capacity_queues(settings, plan);
@@ -153,7 +154,7 @@ Configuration load_site(const ConfigurationSource& source) {
 
 Configuration load_configuration(const ConfigurationSource& source) {
   Configuration configuration;
-  Findings findings;
+  Findings& findings = configuration.findings;
   Folder folder(source.folder, source.stand_ins, source.draft);
   Properties written;
   for (const char* name :
@@ -181,13 +182,13 @@ Configuration load_configuration(const ConfigurationSource& source) {
   if (source.reads.node_sizes) configuration.node_sizes = read_node_sizes(folder, findings);
   check_ha(settings);
   warn_of_swap(settings);
-  warn_of_dead_entries(settings, *plan);
+  warn_of_likely_mistakes(settings, *plan);
   audit_keys(settings, configuration.site, *plan, queues == QueueSource::capacity);
   configuration.warnings = findings.warnings();
   configuration.errors = findings.errors();
   if (!configuration.errors.empty()) return configuration;
   configuration.plan = std::move(plan);
-  const auto own_id = configuration.site.text(kManagerIdKey);
+  const auto own_id = configuration.site.get_if_set(keys::kManagerId);
   if (own_id && !manager_ids(configuration.site).empty()) {
     configuration.site = as_manager(std::move(configuration.site), *own_id);
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/model/input_error.h"
 #include "policies/model/partition_terms.h"
 #include "policies/model/setting_text.h"
 
@@ -27,6 +28,19 @@ size_t add_draining_leaf(const QueuePlan& plan, QueueTree& tree, std::string pat
 }
 
 }  // namespace
+
+std::string full_queue_path(const QueuePlan& plan, const QueueTree& tree, std::string_view name) {
+  const std::string_view first = name.substr(0, name.find('.'));
+  if (first == "root") return std::string(name);
+  if (plan.dialect == Dialect::fair) return fmt::format("root.{}", name);
+  const std::vector<std::string> paths = tree.paths_named(first);
+  if (paths.empty()) throw InputError(fmt::format("there is no queue {}", in_quotes(name)));
+  if (paths.size() > 1) {
+    throw InputError(fmt::format("{} is ambiguous: give a full path, such as {} or {}",
+                                 in_quotes(first), paths[0], paths[1]));
+  }
+  return fmt::format("{}{}", paths[0], name.substr(first.size()));
+}
 
 size_t deepest_ancestor(const QueueTree& tree, std::string_view path) {
   for (size_t dot = path.rfind('.'); dot != std::string_view::npos; dot = path.rfind('.')) {

@@ -18,6 +18,10 @@ inline std::string stand_in_for(std::string_view path) {
 // (the queue was removed, or became a parent) a draining leaf whose limits are not known.
 size_t ensure_leaf(const QueuePlan& plan, QueueTree& tree, std::string_view path);
 
+// The full path that a name stands for, whether or not that queue exists. For the CapacityScheduler
+// the first part may be any queue's short name. Throws InputError if that is unknown or ambiguous.
+std::string full_queue_path(const QueuePlan& plan, const QueueTree& tree, std::string_view name);
+
 // The deepest queue of the tree that `path` lies under; the root if there is none.
 size_t deepest_ancestor(const QueueTree& tree, std::string_view path);
 // The queues from below `ancestor` down to the leaf `path`; none if the templates do not reach it.

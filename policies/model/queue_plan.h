@@ -47,32 +47,32 @@ struct Portion {
 };
 using PortionVector = std::array<Portion, kMaxResourceTypes>;
 
-// A queue's terms in one partition: the nodes of one label, or those of none.
-struct PartitionTerms {
+// A queue's share of one partition: the nodes of one label, or those of none.
+struct PartitionSettings {
   PortionVector minimum;
   std::optional<PortionVector> maximum;  // Absent: the parent's.
   std::optional<Fraction> master_share;  // Absent: the queue's.
 
-  bool operator==(const PartitionTerms&) const = default;
+  bool operator==(const PartitionSettings&) const = default;
 };
 
-struct UserLimitTerms {
-  Fraction minimum_share = Fraction::whole(1);
+struct UserLimitSettings {
+  Fraction minimum_share;
   std::optional<Fraction> factor;  // Absent: up to the queue's maximum.
   std::map<std::string, Fraction, std::less<>> weights;
 
-  bool operator==(const UserLimitTerms&) const = default;
+  bool operator==(const UserLimitSettings&) const = default;
 };
 
-struct QueuePreemptionTerms {
+struct QueuePreemptionSettings {
   bool preemptable = true;
   bool preemptable_within = true;
   // FairScheduler: how long the queue starves before it may preempt. Absent: for ever.
   std::optional<Duration> minimum_share_timeout;
   std::optional<Duration> fair_share_timeout;
-  Fraction fair_share_threshold = Fraction::percent(50);
+  Fraction fair_share_threshold;
 
-  bool operator==(const QueuePreemptionTerms&) const = default;
+  bool operator==(const QueuePreemptionSettings&) const = default;
 };
 
 // These users may ask for priorities up to `highest`.
@@ -84,7 +84,7 @@ struct PriorityGrant {
   bool operator==(const PriorityGrant&) const = default;
 };
 
-struct QueueAdmissionTerms {
+struct QueueAdmissionSettings {
   // The queue's own lists; an ancestor's let a user in too.
   AccessList submitters;
   AccessList administrators;
@@ -95,7 +95,7 @@ struct QueueAdmissionTerms {
   std::optional<Duration> default_lifetime;
   std::optional<Duration> maximum_lifetime;
 
-  bool operator==(const QueueAdmissionTerms&) const = default;
+  bool operator==(const QueueAdmissionSettings&) const = default;
 };
 
 struct QueueTemplates;
@@ -111,21 +111,21 @@ struct QueueSpec {
   bool limits_unknown = false;
   QueueState state = QueueState::running;
 
-  std::map<std::string, PartitionTerms, std::less<>> partitions;  // By label; "" is the default.
-  std::optional<std::vector<std::string>> accessible_labels;      // Absent: all.
+  std::map<std::string, PartitionSettings, std::less<>> partitions;  // By label; "" is the default.
+  std::optional<std::vector<std::string>> accessible_labels;         // Absent: all.
   std::string default_label;
 
   Ordering ordering = Ordering::fifo;
   int32_t priority = 0;
-  Fraction weight = Fraction::whole(1);      // FairScheduler.
-  std::optional<UserLimitTerms> user_limit;  // Absent: users are not limited.
-  std::optional<Fraction> master_share;      // Absent: masters are not limited.
+  Fraction weight = Fraction::whole(1);         // FairScheduler.
+  std::optional<UserLimitSettings> user_limit;  // Absent: users are not limited.
+  std::optional<Fraction> master_share;         // Absent: masters are not limited.
   std::optional<int64_t> max_running_applications;
 
-  QueuePreemptionTerms preemption;
+  QueuePreemptionSettings preemption;
   bool takes_opportunistic = true;
 
-  QueueAdmissionTerms admission;
+  QueueAdmissionSettings admission;
   std::shared_ptr<const QueueTemplates> templates;  // Null: no queue is created under this one.
   std::optional<Duration> idle_expiry;              // Of a dynamic queue.
   // Lets `heddle why` name the setting behind a value that came from a template or a default. The
@@ -174,38 +174,38 @@ class QueueTree {
   std::set<std::pair<std::string, std::string>> names_and_paths_;
 };
 
-struct PreemptionTerms {
+struct PreemptionSettings {
   bool enabled = false;
   bool observe_only = false;
-  Duration interval = std::chrono::seconds(3);
-  Duration grace = std::chrono::seconds(15);
+  Duration interval{};
+  Duration grace{};
   // CapacityScheduler.
-  Fraction most_per_round = Fraction::percent(10);
-  Fraction ignored_over_capacity = Fraction::percent(10);
-  Fraction termination_factor = Fraction::percent(20);
+  Fraction most_per_round;
+  Fraction ignored_over_capacity;
+  Fraction termination_factor;
   bool within_queues = false;
-  Fraction within_minimum_threshold = Fraction::percent(50);
-  Fraction within_most_per_round = Fraction::percent(20);
+  Fraction within_minimum_threshold;
+  Fraction within_most_per_round;
   bool within_priority_first = false;
   // FairScheduler.
-  Fraction cluster_utilization_threshold = Fraction::percent(80);
+  Fraction cluster_utilization_threshold;
 };
 
-struct OverAllocationTerms {
+struct OverAllocationSettings {
   // Either at 0 turns over-allocation off.
   Fraction memory_threshold;
   Fraction cpu_threshold;
   // The most that a node's opportunistic containers may hold, as a multiple of its size.
-  Fraction most_per_node = Fraction::whole(4);
+  Fraction most_per_node;
 
   bool enabled() const { return memory_threshold > Fraction{} && cpu_threshold > Fraction{}; }
 };
 
-struct PlacementTerms {
+struct PlacementSettings {
   NodeChoice node_choice = NodeChoice::spread;
   // How long an ask waits for a preferred host before a rack will do, and then for the rack.
-  Duration host_delay = std::chrono::seconds(1);
-  Duration rack_delay = std::chrono::seconds(1);
+  Duration host_delay{};
+  Duration rack_delay{};
   // Labels whose idle nodes also serve asks that name no label.
   std::vector<std::string> shared_labels;
 };
@@ -229,17 +229,18 @@ struct MappingRule {
   bool operator==(const MappingRule&) const = default;
 };
 
-struct AdmissionTerms {
+struct AdmissionSettings {
   std::vector<MappingRule> mappings;
   bool mappings_override = false;           // They apply even to a submission that names its queue.
   std::optional<int64_t> max_applications;  // Absent: no queue has a cap.
   std::optional<int64_t> max_applications_per_queue;
   int32_t max_priority = 0;
 
-  bool operator==(const AdmissionTerms&) const = default;
+  bool operator==(const AdmissionSettings&) const = default;
 };
 
-// What either scheduler's files compile to. Immutable once built, so actors may share it.
+// What either scheduler's files compile to. Immutable once built, so actors may share it. Its
+// defaults are with their keys, in policies/config/keys/.
 struct QueuePlan {
   Dialect dialect = Dialect::capacity;
   Calculator calculator = Calculator::dominant;
@@ -247,7 +248,7 @@ struct QueuePlan {
   QueueTree tree;
   bool has_queue_file = true;  // Otherwise no queue's key is read.
   // The CapacityScheduler's legacy mode rounds a share once, not at every level of the tree.
-  bool legacy_capacities = true;
+  bool legacy_capacities = false;
 
   Resources minimum_allocation;
   Resources allocation_step;
@@ -258,11 +259,20 @@ struct QueuePlan {
   std::optional<int64_t> default_user_max_running_applications;
   std::map<std::string, int64_t, std::less<>> user_max_running_applications;
 
-  AdmissionTerms admission;
+  AdmissionSettings admission;
   AccessRules access;
-  PlacementTerms placement;
-  PreemptionTerms preemption;
-  OverAllocationTerms over_allocation;
+  PlacementSettings placement;
+  PreemptionSettings preemption;
+  OverAllocationSettings over_allocation;
 };
+
+using PartitionTerms = PartitionSettings;
+using UserLimitTerms = UserLimitSettings;
+using QueuePreemptionTerms = QueuePreemptionSettings;
+using QueueAdmissionTerms = QueueAdmissionSettings;
+using PreemptionTerms = PreemptionSettings;
+using OverAllocationTerms = OverAllocationSettings;
+using PlacementTerms = PlacementSettings;
+using AdmissionTerms = AdmissionSettings;
 
 }  // namespace heddle

@@ -27,8 +27,8 @@ size_t ResourceTypes::declare(std::string_view name, std::string_view unit) {
 Resources ResourceTypes::dense(const NamedResources& named) const {
   for (const auto& [type, amount] : named) {
     if (!find(type)) {
-      throw InputError(fmt::format(
-          "the cluster has no resource type {}; types are declared in yarn.resource-types", type));
+      throw InputError(fmt::format("the cluster has no resource type {}; types are declared in {}",
+                                   type, kResourceTypesKeyName));
     }
     if (amount < 0 || amount > kMaxAmount) {
       throw InputError(fmt::format("{}={} is not between 0 and {}", type, amount, kMaxAmount));

@@ -12,6 +12,8 @@ namespace heddle {
 inline constexpr std::string_view kMemoryName = "memory-mb";
 inline constexpr std::string_view kVcoresName = "vcores";
 inline constexpr std::string_view kGpuName = "yarn.io/gpu";
+// The one key that the model names. It is spelt here because the declarations include the model.
+inline constexpr std::string_view kResourceTypesKeyName = "yarn.resource-types";
 
 // The form in which resources are typed, stored and sent between processes.
 struct NamedAmount {

@@ -1,1 +1,2 @@
 heddle_test(plan_keys_test heddle_config)
+heddle_subfolders()

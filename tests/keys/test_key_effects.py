@@ -5,6 +5,7 @@ that demonstrate the rest.
 """
 
 import re
+import subprocess
 from collections.abc import Mapping
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
@@ -159,16 +160,9 @@ def rows_of(name: str) -> list[list[str]]:
     return [line.split(maxsplit=1) for line in lines if line and not line.startswith("#")]
 
 
-def declared_keys() -> dict[str, str]:
-    """Each pattern of the table of known keys, with its use."""
-    source = re.sub(r'"\s+"', "", (ROOT / "policies/config/keys/known_keys.cpp").read_text())
-    keys = {}
-    for prefix, table in zip(
-        ("", CAPACITY + "root*."), source.split("kKnownQueueKeys[]"), strict=True
-    ):
-        for pattern, use in re.findall(r'\{"([^"]+)"(?:,\s+Use::(\w+))?', table):
-            keys[prefix + pattern] = use or "plan"
-    return keys
+def declared_keys() -> list[str]:
+    """The pattern of each key that Heddle honours."""
+    return subprocess.check_output([ROOT / "build/tests/key_reference", "list"], text=True).split()
 
 
 def demonstrated() -> set[str]:
@@ -189,8 +183,7 @@ def test_every_declared_key_has_a_demonstration() -> None:
     # A key counts for the most specific pattern that it matches, and no other.
     by_length = sorted(keys, key=len, reverse=True)
     covered = {next((p for p in by_length if fnmatchcase(key, p)), key) for key in shown}
-    read = {pattern for pattern, use in keys.items() if use not in ("no_effect", "refused")}
-    assert not read - covered, "\n".join(sorted(read - covered))
+    assert not set(keys) - covered, "\n".join(sorted(set(keys) - covered))
 
 
 def documented_names(page: str, last_heading: str | None = None) -> list[tuple[str, str]]:
@@ -212,10 +205,8 @@ def test_every_documented_key_has_a_demonstration() -> None:
         if heading == "Element":
             pattern = f"<{name}>"
         elif heading == "Key":
-            # A section gives its keys' common prefix once, and capitals stand for any name.
-            pattern = "*" + re.sub(
-                r"\b(NODE|NAME|TYPE)\b", "*", name.removesuffix(".ID").lstrip("…")
-            )
+            # A section gives its keys' common prefix once.
+            pattern = "*" + name
         else:
             continue
         if not any(fnmatchcase(key, pattern) for key in shown):

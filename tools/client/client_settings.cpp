@@ -4,6 +4,7 @@
 
 #include "actors/net/sockets/manager_address.h"
 #include "policies/config/configuration.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 
@@ -12,11 +13,11 @@ ClientSettings client_settings(const Arguments& arguments) {
   const Properties& site = configuration.site;
   // After an error, insist on a configured address: it may be in the part that could not be read,
   // and the default might be another cluster's.
-  if (!configuration.errors.empty() && !site.text(kClientAddress.key)) {
+  if (!configuration.errors.empty() && !site.get_if_set(keys::kClientAddress)) {
     throw InputError(configuration.errors.front());
   }
-  constexpr std::string_view kPatienceKey = "yarn.resourcemanager.connect.max-wait.ms";
-  const int64_t milliseconds = site.integer(kPatienceKey).value_or(60'000);
+
+  const int64_t milliseconds = site.get(keys::kConnectMaxWaitMs);
   constexpr int64_t kForEver = int64_t{1} << 40;  // YARN spells it -1.
   return {
       kClientAddress.to_reach_each(site),

@@ -5,8 +5,11 @@
 
 #include <algorithm>
 
-#include "actors/agent/configuration/agent_configuration.h"
 #include "policies/config/files/property_file.h"
+#include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/fair_keys.h"
+#include "policies/config/keys/key_families.h"
+#include "policies/config/keys/resource_keys.h"
 #include "policies/model/input_error.h"
 #include "tools/up/layout.h"
 
@@ -16,36 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 const std::string kSiteFile = "yarn-site.xml";
-constexpr std::string_view kAllocationKey = "yarn.scheduler.fair.allocation.file";
-constexpr std::string_view kTypesKey = "yarn.resource-types";
-
-// Keys that tie a configuration to the machines of its own cluster.
-bool belongs_to_real_cluster(std::string_view key) {
-  constexpr std::array<std::string_view, 19> kPrefixes{"yarn.resourcemanager.ha.",
-                                                       "yarn.resourcemanager.hostname",
-                                                       "yarn.resourcemanager.bind-host",
-                                                       "yarn.resourcemanager.nodes.",
-                                                       "yarn.web-proxy.",
-                                                       "yarn.timeline-service.enabled",
-                                                       "yarn.federation.",
-                                                       "hadoop.zk.",
-                                                       "heddle.trusted-networks",
-                                                       "heddle.tls.",
-                                                       agent_key::kHostname,
-                                                       agent_key::kBindHost,
-                                                       agent_key::kRecoveryFolder,
-                                                       agent_key::kLocalFolders,
-                                                       agent_key::kLogFolders,
-                                                       agent_key::kMemory,
-                                                       agent_key::kVcores,
-                                                       agent_key::kTypePrefix,
-                                                       agent_key::kCgroup};
-  if (std::ranges::any_of(kPrefixes, [key](auto prefix) { return key.starts_with(prefix); })) {
-    return true;
-  }
-  return (key.starts_with("yarn.resourcemanager.") || key.starts_with("yarn.nodemanager.")) &&
-         key.find(".address") != std::string_view::npos;
-}
 
 std::string xml_escaped(std::string_view text) {
   std::string escaped;
@@ -118,7 +91,7 @@ LocalConfiguration::LocalConfiguration(const ConfigurationSource& source, bool i
     files_[name] = {std::move(properties), reaches_out};
   }
   throw_if_any(findings.errors());
-  if (!is_own_copy) remove_keys(belongs_to_real_cluster);
+  if (!is_own_copy) remove_keys(keys::belongs_to_real_cluster);
   set(source.overrides);
   if (!is_own_copy) bring_allocation_file_in();
 }
@@ -144,17 +117,19 @@ void LocalConfiguration::set(const KeyValues& settings) {
 }
 
 void LocalConfiguration::set_node_resources(const NamedResources& resources) {
-  remove_keys([](std::string_view key) { return key.starts_with(agent_key::kTypePrefix); });
-  std::vector<std::string> types = load_configuration(edited_source()).site.list(kTypesKey);
+  remove_keys([](std::string_view key) { return key.starts_with(keys::kNodeResource.with("")); });
+  std::vector<std::string> types =
+      load_configuration(edited_source()).site.get(keys::kResourceTypes);
   for (const auto& [type, amount] : resources) {
-    std::string key(type == kMemoryName ? agent_key::kMemory : agent_key::kVcores);
+    std::string key(type == kMemoryName ? keys::kNodeMemory : keys::kNodeVcores);
     if (type != kMemoryName && type != kVcoresName) {
-      key = std::string(agent_key::kTypePrefix) + type;
+      key = keys::kNodeResource.with(type).name;
       if (std::ranges::find(types, type) == types.end()) types.push_back(type);
     }
     set({{key, std::to_string(amount)}});
   }
-  if (!types.empty()) set({{std::string(kTypesKey), fmt::format("{}", fmt::join(types, ","))}});
+  if (!types.empty())
+    set({{std::string(keys::kResourceTypes), fmt::format("{}", fmt::join(types, ","))}});
 }
 
 Configuration LocalConfiguration::check() const {
@@ -205,7 +180,7 @@ void LocalConfiguration::remove_keys(bool (*matches)(std::string_view key)) {
 // A path to the original would make the local manager follow, and reload, the real cluster's file.
 void LocalConfiguration::bring_allocation_file_in() {
   const ConfigurationSource source = edited_source();
-  const auto named = load_site(source).site.text(kAllocationKey);
+  const auto named = load_site(source).site.get_if_set(keys::kAllocationFile);
   Folder folder(source.folder, source.stand_ins);
   if (!named || !folder.has(*named)) return;
   fs::path name = folder.resolve(*named).lexically_relative(source_folder_);
@@ -217,7 +192,7 @@ void LocalConfiguration::bring_allocation_file_in() {
       return;  // check() says what is wrong with it.
     }
   }
-  set({{std::string(kAllocationKey), name}});
+  set({{std::string(keys::kAllocationFile), name}});
 }
 
 ConfigurationSource LocalConfiguration::edited_source() const {

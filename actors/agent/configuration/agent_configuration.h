@@ -1,6 +1,5 @@
 #pragma once
 
-#include "actors/agent/agent_keys.h"
 #include "actors/agent/agent_settings.h"
 #include "actors/agent/isolation/kernel_stats.h"
 #include "actors/agent/machine_settings.h"

@@ -12,10 +12,6 @@
 namespace heddle {
 namespace {
 
-constexpr std::string_view kUsualWhitelist =
-    "JAVA_HOME,HADOOP_COMMON_HOME,HADOOP_HDFS_HOME,HADOOP_CONF_DIR,CLASSPATH_PREPEND_DISTCACHE,"
-    "HADOOP_YARN_HOME,HADOOP_HOME,PATH,LANG,TZ";
-
 std::string java_home_on(const std::string& search_path) {
   for (const std::string& folder : split_list(search_path, ':')) {
     std::error_code missing;
@@ -43,7 +39,6 @@ InheritedEnvironment::InheritedEnvironment(const std::filesystem::path& configur
 }
 
 Variables InheritedEnvironment::for_containers(std::vector<std::string> whitelist) const {
-  if (whitelist.empty()) whitelist = split_list(kUsualWhitelist);
   whitelist.emplace_back("MALLOC_ARENA_MAX");
   Variables chosen;
   for (const std::string& name : whitelist) {

@@ -12,7 +12,7 @@ class InheritedEnvironment {
  public:
   explicit InheritedEnvironment(const std::filesystem::path& configuration_folder);
 
-  // The whitelisted variables. An empty whitelist means YARN's default one.
+  // The whitelisted variables.
   Variables for_containers(std::vector<std::string> whitelist) const;
   std::vector<std::string> whole() const;  // NAME=VALUE
   // The same as NAME=VALUE, for a command that runs under another account and must not see the

@@ -13,9 +13,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "actors/agent/agent_keys.h"
 #include "actors/agent/isolation/executor_file.h"
 #include "actors/agent/isolation/folder_tree.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -98,7 +98,7 @@ Account choose_account(const AccountSettings& settings, const std::string& submi
   Candidate local = look_up_account(settings, settings.local_user);
   if (!local.account) {
     throw std::runtime_error(fmt::format("the local user {}; {}, or set {}", local.obstacle,
-                                         local.remedy, agent_key::kLocalUser));
+                                         local.remedy, keys::kLocalUser));
   }
   local.account->note = std::move(note);
   return *local.account;

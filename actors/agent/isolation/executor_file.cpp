@@ -10,6 +10,7 @@
 
 #include "actors/agent/supervisor/small_files.h"
 #include "policies/config/files/nearest_name.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 
@@ -20,11 +21,11 @@ namespace {
 bool take_executor_setting(const std::string& key, std::string_view value,
                            AccountSettings& settings) {
   if (value.empty()) return true;
-  if (key == "banned.users") settings.banned = split_list(value);
-  if (key == "allowed.system.users") settings.allowed_system = split_list(value);
-  if (key != "min.user.id") return true;
+  if (key == keys::kBannedUsers.name) settings.banned = split_list(value);
+  if (key == keys::kAllowedSystemUsers.name) settings.allowed_system = split_list(value);
+  if (key != keys::kMinimumUid.name) return true;
   settings.least_uid = parse_integer(value).value_or(-1);
-  return settings.least_uid >= 0;
+  return keys::kMinimumUid.range.contains(static_cast<double>(settings.least_uid));
 }
 
 }  // namespace
@@ -50,15 +51,16 @@ std::vector<std::string> read_executor_file(const std::filesystem::path& configu
     if (line.empty() || line.starts_with('[')) continue;
     const size_t equals = line.find('=');
     const std::string key = lower_case(trimmed(line.substr(0, equals)));
-    const auto meant = nearest_name(key, {"banned.users", "allowed.system.users", "min.user.id"});
+    const auto meant =
+        nearest_name(key, {keys::kBannedUsers, keys::kAllowedSystemUsers, keys::kMinimumUid});
     if (meant && *meant != key) {
       warnings.push_back(fmt::format("{}:{}: {} is unknown, and has no effect; did you mean {}?",
                                      kExecutorFile, index + 1, in_quotes(key), *meant));
     }
     if (equals == std::string::npos ||
         !take_executor_setting(key, trimmed(std::string_view(line).substr(equals + 1)), settings)) {
-      throw InputError(fmt::format("{}:{}: {} must be KEY=VALUE, with a number for min.user.id",
-                                   kExecutorFile, index + 1, in_quotes(line)));
+      throw InputError(fmt::format("{}:{}: {} must be KEY=VALUE, with a number for {}",
+                                   kExecutorFile, index + 1, in_quotes(line), keys::kMinimumUid));
     }
   }
   return warnings;

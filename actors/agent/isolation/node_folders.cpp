@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <map>
 
-#include "actors/agent/agent_keys.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -79,14 +79,14 @@ NodeFolders::NodeFolders(const MachineSettings& settings)
       state_(state_in(settings.recovery_folder)),
       runs_(runs_in(settings.recovery_folder)) {
   try {
-    require_safe_ancestors(state_, agent_key::kRecoveryFolder);
-    make_own_folder(state_, S_IRWXU, agent_key::kRecoveryFolder);
-    make_own_folder(runs_, S_IRWXU, agent_key::kRecoveryFolder);
+    require_safe_ancestors(state_, keys::kRecoveryFolder);
+    make_own_folder(state_, S_IRWXU, keys::kRecoveryFolder);
+    make_own_folder(runs_, S_IRWXU, keys::kRecoveryFolder);
   } catch (const std::system_error& error) {
-    throw unusable_folder(state_, error.code().message(), agent_key::kRecoveryFolder);
+    throw unusable_folder(state_, error.code().message(), keys::kRecoveryFolder);
   }
-  work_roots_ = make_roots(settings.local_folders, agent_key::kLocalFolders);
-  log_roots_ = make_roots(settings.log_folders, agent_key::kLogFolders);
+  work_roots_ = make_roots(settings.local_folders, keys::kLocalFolders);
+  log_roots_ = make_roots(settings.log_folders, keys::kLogFolders);
 }
 
 std::vector<NodeFolders::Path> NodeFolders::make_roots(const std::vector<Path>& folders,

@@ -7,7 +7,6 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "actors/agent/agent_keys.h"
 #include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/new_tree.h"
@@ -17,6 +16,7 @@
 #include "actors/agent/supervisor/capped_log.h"
 #include "actors/agent/supervisor/run_files.h"
 #include "actors/agent/supervisor/small_files.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -113,7 +113,7 @@ std::string HadoopCommand::run(const std::string& action,
     throw std::runtime_error(
         fmt::format("the node cannot run {}, which reads that file system; put it on the agent's "
                     "PATH, or set {}",
-                    command, agent_key::kHadoopCommand));
+                    command, keys::kHadoopCommand));
   }
   if (status.end != RunStatus::End::exited || status.wait_status != 0) {
     throw std::runtime_error(

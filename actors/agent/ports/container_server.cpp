@@ -4,6 +4,7 @@
 #include "actors/agent/ports/container_service.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/listener.h"
+#include "policies/config/keys/agent_keys.h"
 
 namespace heddle {
 namespace {
@@ -15,7 +16,7 @@ constexpr ConnectionLimits kUnprovedMasters{.total = 512, .per_address = 64};
 
 struct ContainerServer::Parts {
   explicit Parts(const Endpoint& address)
-      : listener(address, agent_key::kAddress, kMaxMasterConnections) {}
+      : listener(address, keys::kNodeAddress, kMaxMasterConnections) {}
 
   Listener listener;
   std::optional<hadoop::ContainerService> service;

@@ -8,6 +8,7 @@
 #include "actors/net/sockets/listener.h"
 #include "messages/internal/agent_status.capnp.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/agent_keys.h"
 
 namespace heddle {
 namespace {
@@ -38,7 +39,7 @@ struct StatusServer::Parts {
       : address(std::move(web)),
         trusted(site.list(TrustedNetworks::kKey)),
         guard(site, trusted, {address.host}),
-        listener(address.bound, agent_key::kWebAddress, kMaxStatusConnections) {}
+        listener(address.bound, keys::kNodeWebAddress, kMaxStatusConnections) {}
 
   // `reply` gets a wire::AgentStatus, or null if none comes in time.
   void add_route(const char* path, const Address& agent,

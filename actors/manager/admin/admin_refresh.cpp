@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "policies/config/files/settings.h"
-#include "policies/config/site/cluster_terms.h"
+#include "policies/config/keys/capacity_keys.h"
 
 namespace heddle {
 namespace {
@@ -16,14 +15,6 @@ void warn_of_removed_queues(const QueuePlan& running, Configuration& next) {
   next.warnings.push_back(fmt::format("The files no longer have {}{}; a removed queue drains.",
                                       first->path,
                                       others == 0 ? "" : fmt::format(" and {} more", others)));
-}
-
-int32_t max_priority_in(const Properties& site) {
-  Findings findings;
-  Settings settings(site, findings);
-  const int32_t priority = read_max_priority(settings);
-  throw_if_any(findings.errors());
-  return priority;
 }
 
 }  // namespace
@@ -94,7 +85,7 @@ std::shared_ptr<const QueuePlan> Refresh::merged_plan(const Configuration& runni
   if (part_ == Part::proxy_users) plan->access.proxies = access.proxies;
   if (part_ == Part::groups) plan->access.static_groups = access.static_groups;
   if (part_ == Part::max_priority && plan->dialect == Dialect::capacity) {
-    plan->admission.max_priority = max_priority_in(loaded.site);
+    plan->admission.max_priority = static_cast<int32_t>(loaded.site.get(keys::kMaxPriority));
   }
   return plan;
 }

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "policies/config/capacity/capacity_queue.h"
+#include "policies/config/keys/access_keys.h"
+#include "policies/config/keys/queue_keys.h"
 
 namespace heddle {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 using Unit = Portion::Unit;
 
 // A share of 0% goes with any mode, and so has none.
-std::optional<Unit> capacity_mode(const PartitionTerms& terms) {
+std::optional<Unit> capacity_mode(const PartitionSettings& terms) {
   const Portion& memory = terms.minimum[kMemory];
   if (memory.unit == Unit::of_parent && memory.share == Fraction{}) return std::nullopt;
   return memory.unit;
@@ -20,8 +21,8 @@ std::string_view mode_name(Unit unit) {
   return unit == Unit::absolute ? "absolute" : unit == Unit::weight ? "a weight" : "a percentage";
 }
 
-std::string key_of(const QueueSpec& queue, std::string_view label, std::string_view ending) {
-  return queue_key_prefix(queue.path) + label_key_ending(label, ending);
+std::string key_of(const QueueSpec& queue, std::string_view label, const auto& key) {
+  return keys::of_queue(queue.path, keys::of_label(label, key)).name;
 }
 
 class TreeChecker {
@@ -55,7 +56,7 @@ class TreeChecker {
   }
 
   void check_maximum(const QueueSpec& queue, const std::string& label,
-                     const PartitionTerms& terms) {
+                     const PartitionSettings& terms) {
     if (!queue.parent) return;
     const PortionVector* own = absolute_maximum(queue, label);
     const PortionVector* above = absolute_maximum(tree_[*queue.parent], label);
@@ -64,13 +65,13 @@ class TreeChecker {
       if (most.unit != Unit::absolute) continue;
       const std::string& name = plan_.types.name(type);
       if (terms.minimum[type].amount > most.amount) {
-        report_excess(key_of(queue, label, "capacity"), type,
+        report_excess(key_of(queue, label, keys::kQueueCapacity), type,
                       fmt::format(", above the queue's maximum, {}={}", name, most.amount));
       }
       if (above != nullptr && (*above)[type].unit == Unit::absolute &&
           most.amount > (*above)[type].amount) {
         report_excess(
-            key_of(queue, label, "maximum-capacity"), type,
+            key_of(queue, label, keys::kQueueMaximumCapacity), type,
             fmt::format(", above its parent's maximum, {}={}", name, (*above)[type].amount));
       }
     }
@@ -78,19 +79,19 @@ class TreeChecker {
     if (*queue.parent == 0 && terms.maximum && least.unit == Unit::of_parent &&
         (*terms.maximum)[kMemory].unit == Unit::of_parent &&
         (*terms.maximum)[kMemory].share < least.share) {
-      settings_.warn(key_of(queue, label, "maximum-capacity"),
+      settings_.warn(key_of(queue, label, keys::kQueueMaximumCapacity),
                      ", below the queue's capacity, which is cut down to it");
     }
   }
 
   void check_labels_have_terms(const QueueSpec& leaf) {
-    const std::string key = key_of(leaf, "", "accessible-node-labels");
+    const std::string key = key_of(leaf, "", keys::kQueueLabels);
     if (!leaf.accessible_labels || !settings_.has(key)) return;
     for (const std::string& label : *leaf.accessible_labels) {
       if (leaf.partitions.contains(label)) continue;
       settings_.warn(key,
                      fmt::format(", but the queue can hold nothing on {0}'s nodes until {1} is set",
-                                 label, key_of(leaf, label, "capacity")));
+                                 label, key_of(leaf, label, keys::kQueueCapacity)));
     }
   }
 
@@ -102,7 +103,7 @@ class TreeChecker {
       for (const auto& [label, terms] : tree_[child].partitions) {
         const auto own = capacity_mode(terms);
         if (!own || own == mode || !parent.partitions.contains(label)) continue;
-        const std::string key = key_of(tree_[child], label, "capacity");
+        const std::string key = key_of(tree_[child], label, keys::kQueueCapacity);
         if (mode) {
           return settings_.error(
               key, fmt::format(", {}, but {} is {}; in legacy mode siblings share one mode",
@@ -115,7 +116,7 @@ class TreeChecker {
     const Unit parent_mode = parent.partitions.at("").minimum[kMemory].unit;
     if (parent.parent && (mode == Unit::absolute) != (parent_mode == Unit::absolute)) {
       return settings_.error(
-          mode ? first_key : key_of(parent, "", "capacity"),
+          mode ? first_key : key_of(parent, "", keys::kQueueCapacity),
           fmt::format(", but in legacy mode {} and its children are all absolute, "
                       "or none is",
                       parent.path));
@@ -143,65 +144,71 @@ class TreeChecker {
   }
 
   void check_amounts(const QueueSpec& parent, const std::string& label,
-                     const PartitionTerms& terms) {
+                     const PartitionSettings& terms) {
     if (terms.minimum[kMemory].amount == 0) return;
     const PortionVector sum = sum_of_children(parent, label);
     for (size_t type = 0; type < plan_.types.size(); ++type) {
       if (sum[type].amount <= terms.minimum[type].amount) continue;
-      report_excess(key_of(parent, label, "capacity"), type,
+      report_excess(key_of(parent, label, keys::kQueueCapacity), type,
                     fmt::format(", less than its children's capacities together, {}={}",
                                 plan_.types.name(type), sum[type].amount));
     }
   }
 
   void check_percentages(const QueueSpec& parent, const std::string& label,
-                         const PartitionTerms& terms) {
+                         const PartitionSettings& terms) {
     constexpr int64_t kTolerance = Fraction::kOne / 2000;
     const Fraction sum = sum_of_children(parent, label)[kMemory].share;
     const Portion& own = terms.minimum[kMemory];
-    const bool lenient =
-        settings_.flag(key_of(parent, "", "allow-zero-capacity-sum")).value_or(false) ||
-        own.unit != Unit::of_parent;
-    const std::string key = key_of(parent, "", "queues");
+    const bool lenient = settings_.get(keys::of_queue(parent.path, keys::kQueueAllowsZeroSum)) ||
+                         own.unit != Unit::of_parent;
+    const std::string key = key_of(parent, "", keys::kQueueChildren);
     const std::string whose =
         label.empty() ? "capacities" : fmt::format("capacities for label {}", label);
     if (std::abs(sum.billionths - Fraction::kOne) <= kTolerance) {
       if (lenient || own.share > Fraction{}) return;
-      settings_.error(key, fmt::format(", whose {} sum to 100, but {} itself has none; set {}",
-                                       whose, parent.path, key_of(parent, label, "capacity")));
+      settings_.error(key,
+                      fmt::format(", whose {} sum to 100, but {} itself has none; set {}", whose,
+                                  parent.path, key_of(parent, label, keys::kQueueCapacity)));
     } else if (sum.billionths > kTolerance || (!lenient && own.share.billionths > kTolerance)) {
-      settings_.error(key, fmt::format(", whose {} sum to {:g}; the children of {} must sum to "
-                                       "100, so change {} or a sibling's",
-                                       whose, sum.to_double() * 100, parent.path,
-                                       key_of(tree_[parent.children.back()], label, "capacity")));
+      settings_.error(
+          key, fmt::format(", whose {} sum to {:g}; the children of {} must sum to "
+                           "100, so change {} or a sibling's",
+                           whose, sum.to_double() * 100, parent.path,
+                           key_of(tree_[parent.children.back()], label, keys::kQueueCapacity)));
     }
   }
 
   void check_administrator_lists() {
     if (plan_.access.enabled && !tree_[0].admission.administrators.everyone) return;
     for (const QueueSpec& queue : tree_) {
-      const std::string key = key_of(queue, "", "acl_administer_queue");
+      const std::string key = key_of(queue, "", keys::kQueueAdministerAcl);
       if (queue.admission.administrators.everyone || !settings_.has(key)) continue;
-      return settings_.warn(key,
-                            ", but anyone may kill its applications until yarn.acl.enable is true "
-                            "and the root's acl_administer_queue is not *");
+      return settings_.warn(
+          key,
+          fmt::format(
+              ", but anyone may kill its applications until {} is true and the root's {} is not *",
+              keys::kAclsEnabled, keys::kQueueAdministerAcl));
     }
   }
 
   // One warning stands for all the lists, which have one cause and one remedy.
   void check_access_lists() {
-    const QueueAdmissionTerms& root = tree_[0].admission;
+    const QueueAdmissionSettings& root = tree_[0].admission;
     for (const QueueSpec& queue : tree_) {
-      const std::string key = key_of(queue, "", "acl_submit_applications");
+      const std::string key = key_of(queue, "", keys::kQueueSubmitAcl);
       if (queue.admission.submitters.everyone || !settings_.has(key)) continue;
       if (!plan_.access.enabled) {
         return settings_.warn(key,
-                              ", but no queue's ACL has any effect until yarn.acl.enable is true");
+                              fmt::format(", but no queue's ACL has any effect until {} is true",
+                                          keys::kAclsEnabled));
       }
       if (!root.submitters.everyone && !root.administrators.everyone) return;
-      return settings_.warn(key,
-                            ", which keeps no one out while the root's acl_submit_applications "
-                            "or acl_administer_queue is *; set both to a single space");
+      return settings_.warn(
+          key,
+          fmt::format(
+              ", which keeps no one out while the root's {} or {} is *; set both to a single space",
+              keys::kQueueSubmitAcl, keys::kQueueAdministerAcl));
     }
   }
 

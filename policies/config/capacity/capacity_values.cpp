@@ -1,12 +1,17 @@
 #include <fmt/core.h>
 
 #include "policies/config/capacity/capacity_queue.h"
+#include "policies/config/keys/capacity_keys.h"
+#include "policies/config/keys/queue_keys.h"
+#include "policies/config/keys/resource_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/resource_text.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {
+
+using CapacityKey = keys::NamedKey<std::string>;
 
 PortionVector uniform_portions(Portion::Unit unit, Fraction share) {
   PortionVector portions;
@@ -36,7 +41,7 @@ class CapacityValueReader {
   CapacityValueReader(Settings& settings, const QueuePlan& plan)
       : settings_(settings), plan_(plan) {}
 
-  std::optional<PortionVector> minimum(const std::string& key) {
+  std::optional<PortionVector> minimum(const CapacityKey& key) {
     auto portions = read(key, Portion{});
     if (!portions || (*portions)[kMemory] != Portion{}) return portions;
     if (*portions != PortionVector{})
@@ -44,8 +49,8 @@ class CapacityValueReader {
     return PortionVector{};
   }
 
-  std::optional<PortionVector> maximum(const std::string& key, const PortionVector& minimum) {
-    const auto percent = parse_decimal(settings_.text(key).value_or("100"));
+  std::optional<PortionVector> maximum(const CapacityKey& key, const PortionVector& minimum) {
+    const auto percent = parse_decimal(settings_.get_if_set(key).value_or("100"));
     if (percent > Fraction::whole(100)) settings_.warn(key, ", and counts as 100");
     if (percent >= Fraction::whole(100) || percent == Fraction::whole(-1)) return std::nullopt;
     const Portion whole{.unit = Portion::Unit::of_parent, .share = Fraction::whole(1)};
@@ -75,8 +80,8 @@ class CapacityValueReader {
   }
 
  private:
-  void warn_of_barred_types(const std::string& key, const PortionVector& maximum) {
-    const std::string text = lower_case(*settings_.text(key));
+  void warn_of_barred_types(const CapacityKey& key, const PortionVector& maximum) {
+    const std::string text = lower_case(*settings_.get_if_set(key));
     for (size_t type = kVcores; type < plan_.types.size(); ++type) {
       if (maximum[type].amount > 0 ||
           (type == kVcores && plan_.calculator == Calculator::memory_only) ||
@@ -88,8 +93,8 @@ class CapacityValueReader {
     }
   }
 
-  std::optional<PortionVector> read(const std::string& key, const Portion& unnamed) {
-    const auto text = settings_.text(key);
+  std::optional<PortionVector> read(const CapacityKey& key, const Portion& unnamed) {
+    const auto text = settings_.get_if_set(key);
     if (!text) return std::nullopt;
     try {
       if (text->starts_with('[')) return parse_vector(key, *text, unnamed);
@@ -101,7 +106,7 @@ class CapacityValueReader {
     }
   }
 
-  PortionVector parse_vector(const std::string& key, std::string_view text,
+  PortionVector parse_vector(const CapacityKey& key, std::string_view text,
                              const Portion& unnamed) {
     if (!text.ends_with(']')) throw InputError("its closing bracket is missing");
     PortionVector portions;
@@ -112,15 +117,13 @@ class CapacityValueReader {
         throw InputError(fmt::format("{} is not TYPE=AMOUNT", in_quotes(entry)));
       const auto type = plan_.types.find(canonical_type_name(sides[0]));
       if (!type) {
-        settings_.warn(
-            key, fmt::format(", but yarn.resource-types does not declare {}, so it is dropped",
-                             in_quotes(sides[0])));
+        settings_.warn(key, fmt::format(", but {} does not declare {}, so it is dropped",
+                                        keys::kResourceTypes, in_quotes(sides[0])));
       } else if (sides[1].find_last_of("%wW") != sides[1].size() - 1) {
         portions[*type] = {.amount = parse_amount(sides[1], plan_.types.unit(*type))};
       } else if (plan_.legacy_capacities) {
-        throw InputError(
-            "percentages and weights inside brackets need "
-            "yarn.scheduler.capacity.legacy-queue-mode.enabled set to false");
+        throw InputError(fmt::format("percentages and weights inside brackets need {} set to false",
+                                     keys::kLegacyQueueMode));
       } else {
         portions[*type] = parse_relative_portion(sides[1]);
       }
@@ -132,12 +135,12 @@ class CapacityValueReader {
   const QueuePlan& plan_;
 };
 
-void read_root_partition(Settings& settings, const QueueKeys& keys, const std::string& label,
+void read_root_partition(Settings& settings, const QueueKeys& key_of, const std::string& label,
                          QueueSpec& root) {
   root.partitions[label].minimum = uniform_portions(Portion::Unit::of_parent, Fraction::whole(1));
-  for (const std::string_view ending : {"capacity", "maximum-capacity"}) {
-    const std::string key = keys(label_key_ending(label, ending));
-    const auto number = parse_decimal(settings.text(key).value_or("100"));
+  for (const keys::TextKey& ending : {keys::kQueueCapacity, keys::kQueueMaximumCapacity}) {
+    const auto key = key_of(keys::of_label(label, ending));
+    const auto number = parse_decimal(settings.get_if_set(key).value_or("100"));
     if (number == Fraction::whole(100) || number == Fraction::whole(-1)) continue;
     settings.warn(key, ", which has no effect: the root is always the whole partition");
   }
@@ -145,12 +148,12 @@ void read_root_partition(Settings& settings, const QueueKeys& keys, const std::s
 
 }  // namespace
 
-void read_partitions(Settings& settings, const QueuePlan& plan, const QueueKeys& keys,
+void read_partitions(Settings& settings, const QueuePlan& plan, const QueueKeys& key_of,
                      const QueueSpec* parent, QueueOrigin origin, QueueSpec& queue) {
   const bool flexible = origin == QueueOrigin::flexible_template;
   std::set<std::string> labels{""};
-  for (const std::string& prefix : keys.prefixes()) {
-    for (std::string& label : settings.branches(prefix + "accessible-node-labels.")) {
+  for (const std::string& prefix : key_of.prefixes()) {
+    for (std::string& label : settings.branches(prefix + std::string(keys::kLabelPrefix))) {
       labels.insert(std::move(label));
     }
   }
@@ -160,16 +163,16 @@ void read_partitions(Settings& settings, const QueuePlan& plan, const QueueKeys&
   CapacityValueReader reader(settings, plan);
   for (const std::string& label : labels) {
     if (parent == nullptr) {
-      read_root_partition(settings, keys, label, queue);
+      read_root_partition(settings, key_of, label, queue);
       continue;
     }
-    PartitionTerms& terms = queue.partitions[label];
+    PartitionSettings& terms = queue.partitions[label];
     terms.minimum =
-        reader.minimum(keys(label_key_ending(label, "capacity")))
+        reader.minimum(key_of(keys::of_label(label, keys::kQueueCapacity)))
             .value_or(flexible ? uniform_portions(Portion::Unit::weight, Fraction::whole(1))
                                : uniform_portions(Portion::Unit::of_parent, {}));
     terms.maximum =
-        reader.maximum(keys(label_key_ending(label, "maximum-capacity")), terms.minimum);
+        reader.maximum(key_of(keys::of_label(label, keys::kQueueMaximumCapacity)), terms.minimum);
   }
 }
 

@@ -2,9 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "policies/admission/queue_mapping.h"
 #include "policies/config/capacity/capacity_file.h"
-#include "policies/config/capacity/capacity_queue.h"
+#include "policies/config/keys/capacity_keys.h"
 #include "policies/config/site/access_lists.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
@@ -55,7 +54,7 @@ void require_reachable(const QueuePlan& plan, const MappingRule& rule) {
   }
 }
 
-void add_mapping(Settings& settings, const std::string& key, MappingRule rule, QueuePlan& plan) {
+void add_mapping(Settings& settings, std::string_view key, MappingRule rule, QueuePlan& plan) {
   const std::string& name = rule.matched_name;
   if (rule.match != MappingRule::Match::application && rule.match != MappingRule::Match::all) {
     if (name.find_first_of("*%,") != std::string::npos) {
@@ -99,9 +98,8 @@ MappingRule parse_legacy_rule(std::string_view text, bool by_application) {
 
 void read_legacy_rules(Settings& settings, QueuePlan& plan) {
   for (const bool by_application : {false, true}) {
-    const std::string key =
-        fmt::format("{}queue-mappings{}", kCapacityPrefix, by_application ? ".app-name" : "");
-    for (const std::string& text : settings.list(key)) {
+    const keys::ListKey& key = by_application ? keys::kApplicationMappings : keys::kQueueMappings;
+    for (const std::string& text : settings.get(key)) {
       try {
         add_mapping(settings, key, parse_legacy_rule(text, by_application), plan);
       } catch (const InputError& error) {
@@ -220,13 +218,15 @@ nlohmann::json parse_rule_list(const std::string& text) {
 }
 
 void read_json_rules(Settings& settings, Folder& folder, QueuePlan& plan) {
-  std::string key = fmt::format("{}mapping-rule-json", kCapacityPrefix);
-  const bool in_file = !settings.text(key);
-  if (in_file) key += "-file";
-  const auto value = settings.text(key);
+  const bool in_file = !settings.get_if_set(keys::kMappingRuleJson);
+  const keys::TextKey& key = in_file ? keys::kMappingRuleJsonFile : keys::kMappingRuleJson;
+  const auto value = settings.get_if_set(key);
   if (!value) {
-    return settings.warn(fmt::format("{}mapping-rule-format", kCapacityPrefix),
-                         ", but neither mapping-rule-json nor mapping-rule-json-file is set");
+    const size_t prefix = keys::kCapacityPrefix.size();
+    return settings.warn(
+        keys::kMappingRuleFormat,
+        fmt::format(", but neither {} nor {} is set", keys::kMappingRuleJson.name.substr(prefix),
+                    key.name.substr(prefix)));
   }
   nlohmann::json rules = nlohmann::json::array();
   try {
@@ -246,10 +246,8 @@ void read_json_rules(Settings& settings, Folder& folder, QueuePlan& plan) {
 }  // namespace
 
 void read_queue_mappings(Settings& settings, Folder& folder, QueuePlan& plan) {
-  const std::string prefix(kCapacityPrefix);
-  plan.admission.mappings_override =
-      settings.flag(prefix + "queue-mappings-override.enable").value_or(false);
-  if (settings.word(prefix + "mapping-rule-format", {"legacy", "json"}) == "json") {
+  plan.admission.mappings_override = settings.get(keys::kMappingsOverride);
+  if (settings.get(keys::kMappingRuleFormat) == "json") {
     read_json_rules(settings, folder, plan);
   } else {
     read_legacy_rules(settings, plan);

@@ -5,6 +5,7 @@
 #include "policies/config/fair/fair_resources.h"
 #include "policies/config/files/nearest_name.h"
 #include "policies/config/files/settings.h"
+#include "policies/config/keys/fair_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 
@@ -13,11 +14,19 @@ namespace {
 
 std::string_view current_element_name(std::string_view name) {
   if (name == "pool") return "queue";
-  return name == "schedulingMode" ? "schedulingPolicy" : name;
+  return name == keys::kFormerSchedulingPolicyElement ? keys::kSchedulingPolicyElement.name : name;
 }
 
 std::string element_complaint(const XmlElement& element, std::string_view text) {
   return fmt::format("<{}> is {}{}", element.name, in_quotes(trimmed(element.text)), text);
+}
+
+std::optional<Ordering> fair_policy_named(std::string_view name) {
+  const std::string word = simple_class_name(name);
+  if (word == "fair" || word == "fairsharepolicy") return Ordering::fair;
+  if (word == "drf" || word == "dominantresourcefairnesspolicy") return Ordering::drf;
+  if (word == "fifo" || word == "fifopolicy") return Ordering::fifo;
+  return std::nullopt;
 }
 
 bool is_about_reservations(std::string_view name) {
@@ -71,37 +80,34 @@ std::optional<int64_t> FairElements::count(std::string_view name) {
   return 0;
 }
 
-std::optional<Fraction> FairElements::decimal(std::string_view name) {
-  const XmlElement* element = last(name);
+std::optional<Fraction> FairElements::get_if_set(const keys::DecimalKey& key) {
+  const XmlElement* element = last(key);
   if (element == nullptr) return std::nullopt;
   const auto number = parse_decimal(element->text);
-  if (!number) error(name, ", which is not a number such as 0.5 or 20");
+  if (!number) error(key, ", which is not a number such as 0.5 or 20");
   return number;
 }
 
-std::optional<bool> FairElements::flag(std::string_view name) {
-  const XmlElement* element = last(name);
+std::optional<bool> FairElements::get_if_set(const keys::FlagKey& key) {
+  const XmlElement* element = last(key);
   if (element == nullptr) return std::nullopt;
   const std::string word = lower_case(trimmed(element->text));
-  if (word != "true" && word != "false") warn(name, ", and counts as false, as in YARN");
+  if (word != "true" && word != "false") warn(key, ", and counts as false, as in YARN");
   return word == "true";
 }
 
-std::optional<Duration> FairElements::seconds(std::string_view name) {
-  const auto number = count(name);
+std::optional<Duration> FairElements::get_if_set(const keys::DurationKey& key) {
+  const auto number = count(key);
   if (!number) return std::nullopt;
-  return std::chrono::seconds(std::min<int64_t>(*number, INT32_MAX));
+  return key.unit * std::min<int64_t>(*number, INT32_MAX);
 }
 
-std::optional<Ordering> FairElements::policy(std::string_view name) {
-  const XmlElement* element = last(name);
-  if (element == nullptr) return std::nullopt;
-  const std::string word = simple_class_name(trimmed(element->text));
-  if (word == "fair" || word == "fairsharepolicy") return Ordering::fair;
-  if (word == "drf" || word == "dominantresourcefairnesspolicy") return Ordering::drf;
-  if (word == "fifo" || word == "fifopolicy") return Ordering::fifo;
-  error(name, ", and must be fair, drf or fifo");
-  return std::nullopt;
+std::optional<Ordering> FairElements::policy(const keys::TextKey& key) {
+  if (const XmlElement* element = last(key)) {
+    if (const auto ordering = fair_policy_named(trimmed(element->text))) return ordering;
+    error(key, ", and must be fair, drf or fifo");
+  }
+  return fair_policy_named(key.by_default);
 }
 
 std::optional<PortionVector> FairElements::resources(std::string_view name,
@@ -136,8 +142,10 @@ void FairElements::warn_of_the_rest(std::string_view where) {
       text += ": it is for MapReduce 1";
     } else if (is_about_reservations(name)) {
       text += ": there is no reservation system";
-    } else if (name == "maxAMShare" || name == "maxChildResources") {
-      text += name == "maxAMShare" ? ": it is for leaves" : ": it is for parents";
+    } else if (name == keys::kMaxMasterShareElement.name ||
+               name == keys::kMaxChildResourcesElement.name) {
+      text +=
+          name == keys::kMaxMasterShareElement.name ? ": it is for leaves" : ": it is for parents";
     } else if (const auto nearest = nearest_name(name, known, 6)) {
       text += fmt::format("; did you mean <{}>?", *nearest);
     }

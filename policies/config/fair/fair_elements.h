@@ -3,6 +3,7 @@
 #include <map>
 
 #include "policies/config/files/xml_file.h"
+#include "policies/config/keys/key.h"
 #include "policies/model/queue_plan.h"
 
 namespace heddle {
@@ -15,11 +16,13 @@ class FairElements {
 
   const XmlElement* last(std::string_view name);
   std::vector<const XmlElement*> all(std::string_view name);
-  std::optional<int64_t> count(std::string_view name);
-  std::optional<Fraction> decimal(std::string_view name);
-  std::optional<bool> flag(std::string_view name);
-  std::optional<Duration> seconds(std::string_view name);
-  std::optional<Ordering> policy(std::string_view name);
+  std::optional<int64_t> get_if_set(const keys::IntegerKey& key) { return count(key); }
+  std::optional<Fraction> get_if_set(const keys::DecimalKey& key);
+  std::optional<bool> get_if_set(const keys::FlagKey& key);
+  std::optional<Duration> get_if_set(const keys::DurationKey& key);
+  auto get(const auto& key) { return get_if_set(key).value_or(key.default_value()); }
+  // Absent if it is unset and has no default.
+  std::optional<Ordering> policy(const keys::TextKey& key);
   std::optional<PortionVector> resources(std::string_view name, const ResourceTypes& types,
                                          const Portion& unnamed);
 
@@ -31,6 +34,7 @@ class FairElements {
 
  private:
   void add_children(const XmlElement& owner);
+  std::optional<int64_t> count(std::string_view name);
 
   Findings& findings_;
   std::multimap<std::string_view, const XmlElement*> elements_;

@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "policies/admission/queue_mapping.h"
 #include "policies/config/fair/fair_elements.h"
+#include "policies/config/keys/fair_keys.h"
 #include "policies/config/site/access_lists.h"
-#include "policies/config/site/cluster_terms.h"
+#include "policies/config/site/plan_settings.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/setting_text.h"
 
@@ -19,15 +19,15 @@ constexpr Portion kWholeCluster{.unit = Portion::Unit::of_cluster, .share = Frac
 constexpr Duration kFairIdleExpiry = std::chrono::seconds(10);
 
 // A queue's element, and one at the top of the file that sets its default. The later one wins.
-constexpr std::pair<const char*, const char*> kElementsAndDefaults[] = {
-    {"maxResources", "queueMaxResourcesDefault"},
-    {"maxRunningApps", "queueMaxAppsDefault"},
-    {"maxAMShare", "queueMaxAMShareDefault"},
-    {"minSharePreemptionTimeout", "defaultMinSharePreemptionTimeout"},
-    {"fairSharePreemptionTimeout", "fairSharePreemptionTimeout"},
-    {"fairSharePreemptionTimeout", "defaultFairSharePreemptionTimeout"},
-    {"fairSharePreemptionThreshold", "defaultFairSharePreemptionThreshold"},
-    {"schedulingPolicy", "defaultQueueSchedulingPolicy"}};
+constexpr std::pair<std::string_view, std::string_view> kElementsAndDefaults[] = {
+    {keys::kMaxResourcesElement, keys::kDefaultMaxResourcesElement},
+    {keys::kMaxRunningAppsElement, keys::kDefaultMaxAppsElement},
+    {keys::kMaxMasterShareElement, keys::kDefaultMasterShareElement},
+    {keys::kMinShareTimeoutElement, keys::kDefaultMinShareTimeoutElement},
+    {keys::kFairShareTimeoutElement, keys::kFairShareTimeoutElement},
+    {keys::kFairShareTimeoutElement, keys::kDefaultFairShareTimeoutElement},
+    {keys::kFairShareThresholdElement, keys::kDefaultFairShareThresholdElement},
+    {keys::kSchedulingPolicyElement, keys::kDefaultPolicyElement}};
 
 using Declarations = std::vector<const XmlElement*>;
 
@@ -63,22 +63,24 @@ class AllocationReader {
 
  private:
   void read_defaults(FairElements& top) {
-    defaults_.partitions[""].maximum = read_maximum(top, "queueMaxResourcesDefault");
-    defaults_.max_running_applications = top.count("queueMaxAppsDefault");
-    defaults_.master_share = Fraction::percent(50);
-    read_master_share(top, "queueMaxAMShareDefault", defaults_);
-    defaults_.ordering = top.policy("defaultQueueSchedulingPolicy").value_or(Ordering::fair);
+    defaults_.partitions[""].maximum = read_maximum(top, keys::kDefaultMaxResourcesElement);
+    defaults_.max_running_applications = top.get_if_set(keys::kDefaultMaxAppsElement);
+    defaults_.master_share = keys::kDefaultMasterShareElement.default_value();
+    read_master_share(top, keys::kDefaultMasterShareElement, defaults_);
+    defaults_.ordering = top.policy(keys::kDefaultPolicyElement).value();
     if (defaults_.ordering == Ordering::fifo) {
-      top.warn("defaultQueueSchedulingPolicy", ", which applies only to leaves; parents use fair");
+      top.warn(keys::kDefaultPolicyElement, ", which applies only to leaves; parents use fair");
     }
-    QueuePreemptionTerms& terms = defaults_.preemption;
-    terms.minimum_share_timeout = top.seconds("defaultMinSharePreemptionTimeout");
-    terms.fair_share_timeout = top.seconds("fairSharePreemptionTimeout");
-    if (const auto timeout = top.seconds("defaultFairSharePreemptionTimeout"))
+    QueuePreemptionSettings& terms = defaults_.preemption;
+    terms.minimum_share_timeout = top.get_if_set(keys::kDefaultMinShareTimeoutElement);
+    terms.fair_share_timeout = top.get_if_set(keys::kFairShareTimeoutElement);
+    if (const auto timeout = top.get_if_set(keys::kDefaultFairShareTimeoutElement))
       terms.fair_share_timeout = timeout;
-    read_threshold(top, "defaultFairSharePreemptionThreshold", terms);
+    terms.fair_share_threshold = keys::kDefaultFairShareThresholdElement.default_value();
+    read_threshold(top, keys::kDefaultFairShareThresholdElement, terms);
     for (const auto& [own, by_default] : kElementsAndDefaults) {
-      if (top.last(by_default) != nullptr) defaults_.origins[own] = fmt::format("<{}>", by_default);
+      if (top.last(by_default) != nullptr)
+        defaults_.origins[std::string(own)] = fmt::format("<{}>", by_default);
     }
   }
 
@@ -111,14 +113,14 @@ class AllocationReader {
   }
 
   void read_users(FairElements& top) {
-    plan_.default_user_max_running_applications = top.count("userMaxAppsDefault");
+    plan_.default_user_max_running_applications = top.get_if_set(keys::kDefaultUserMaxAppsElement);
     for (const XmlElement* user : top.all("user")) {
       FairElements elements({user}, findings_);
       const std::string name = declared_name(*user);
       if (name.empty()) findings_.error(user->place, "<user> needs a name attribute");
       if (const auto fault = unmatchable_name(name))
         findings_.warn(user->place, "<user> takes one user's name" + *fault);
-      if (const auto most = elements.count("maxRunningApps"))
+      if (const auto most = elements.get_if_set(keys::kMaxRunningAppsElement))
         plan_.user_max_running_applications[name] = *most;
       elements.warn_of_the_rest("inside <user>");
     }
@@ -156,11 +158,12 @@ class AllocationReader {
     read_limits(elements, queue);
     read_preemption(elements, queue);
     for (const auto& [own, by_default] : kElementsAndDefaults) {
-      const bool applies = queue.leaf || std::string_view(own) != "maxAMShare";
-      if (applies && elements.last(own) != nullptr) queue.origins.erase(own);
+      const bool applies = queue.leaf || own != keys::kMaxMasterShareElement.name;
+      if (applies && elements.last(own) != nullptr) queue.origins.erase(std::string(own));
     }
     if (!queue.leaf)
-      queue.templates = templates_under(queue, read_maximum(elements, "maxChildResources"));
+      queue.templates =
+          templates_under(queue, read_maximum(elements, keys::kMaxChildResourcesElement));
     elements.warn_of_the_rest(
         fmt::format("inside the {} {}", queue.leaf ? "leaf" : "parent", path));
     add_children(plan_.tree.add(std::move(queue)), children);
@@ -203,7 +206,8 @@ class AllocationReader {
       queue.idle_expiry = kFairIdleExpiry;
       if (!maximum) continue;
       queue.partitions[""].maximum = maximum;
-      queue.origins["maxResources"] = "<maxChildResources> of " + parent.path;
+      queue.origins[std::string(keys::kMaxResourcesElement)] =
+          fmt::format("<{}> of {}", keys::kMaxChildResourcesElement, parent.path);
       if (!leaf) queue.templates = templates_under(queue, std::nullopt);
     }
     return templates;
@@ -232,57 +236,61 @@ class AllocationReader {
   }
 
   void read_shares(FairElements& elements, QueueSpec& queue) {
-    PartitionTerms& terms = queue.partitions[""];
-    terms.minimum = read_amounts(elements, "minResources", 0).value_or(PortionVector{});
-    if (const auto maximum = read_maximum(elements, "maxResources")) terms.maximum = maximum;
+    PartitionSettings& terms = queue.partitions[""];
+    terms.minimum = read_amounts(elements, keys::kMinResourcesElement, 0).value_or(PortionVector{});
+    if (const auto maximum = read_maximum(elements, keys::kMaxResourcesElement))
+      terms.maximum = maximum;
     for (size_t type = 0; terms.maximum && type < plan_.types.size(); ++type) {
       const Portion& most = (*terms.maximum)[type];
       if (most.unit != Portion::Unit::absolute || terms.minimum[type].amount <= most.amount)
         continue;
-      elements.warn("minResources",
+      elements.warn(keys::kMinResourcesElement,
                     fmt::format(", above the queue's maximum of {}={}, which is raised to it",
                                 plan_.types.name(type), most.amount));
     }
-    const Fraction weight = elements.decimal("weight").value_or(Fraction::whole(1));
-    if (weight < Fraction{}) elements.warn("weight", ", and counts as 0");
-    if (weight > Fraction::whole(kMaxWeight)) {
-      elements.error("weight", fmt::format(", and must be at most {}", kMaxWeight));
+    const Fraction weight = elements.get(keys::kWeightElement);
+    if (weight < Fraction{}) elements.warn(keys::kWeightElement, ", and counts as 0");
+    if (const double most = keys::kWeightElement.range.most; weight.to_double() > most) {
+      elements.error(keys::kWeightElement, fmt::format(", and must be at most {}", most));
     }
     queue.weight = std::max(weight, Fraction{});
-    const auto policy = elements.policy("schedulingPolicy");
+    const auto policy = elements.policy(keys::kSchedulingPolicyElement);
     if (policy == Ordering::fifo && !queue.leaf) {
-      elements.warn("schedulingPolicy", ", which has no effect on a parent");
+      elements.warn(keys::kSchedulingPolicyElement, ", which has no effect on a parent");
     } else if (policy) {
       queue.ordering = *policy;
     }
     if (policy == Ordering::drf && queue.parent &&
         plan_.tree[*queue.parent].ordering != Ordering::drf) {
-      elements.warn("schedulingPolicy",
+      elements.warn(keys::kSchedulingPolicyElement,
                     ", but the parent's policy is fair, which divides only memory");
     }
   }
 
   void read_limits(FairElements& elements, QueueSpec& queue) {
-    if (const auto most = elements.count("maxRunningApps")) queue.max_running_applications = most;
-    if (queue.leaf) read_master_share(elements, "maxAMShare", queue);
-    QueueAdmissionTerms& terms = queue.admission;
-    for (const auto& [name, list] : {std::pair("aclSubmitApps", &terms.submitters),
-                                     {"aclAdministerApps", &terms.administrators}}) {
+    if (const auto most = elements.get_if_set(keys::kMaxRunningAppsElement))
+      queue.max_running_applications = most;
+    if (queue.leaf) read_master_share(elements, keys::kMaxMasterShareElement, queue);
+    QueueAdmissionSettings& terms = queue.admission;
+    for (const auto& [name, list] : {std::pair(keys::kSubmitAclElement.name, &terms.submitters),
+                                     {keys::kAdministerAclElement.name, &terms.administrators}}) {
       const XmlElement* element = elements.last(name);
       if (element == nullptr) continue;
       *list = AccessList::parse(element->text);
       if (const auto pitfall = access_list_pitfall(element->text)) elements.warn(name, *pitfall);
     }
-    if (queue.parent && !terms.submitters.everyone && elements.last("aclSubmitApps") != nullptr) {
-      const QueueAdmissionTerms& root = plan_.tree[0].admission;
+    if (queue.parent && !terms.submitters.everyone &&
+        elements.last(keys::kSubmitAclElement) != nullptr) {
+      const QueueAdmissionSettings& root = plan_.tree[0].admission;
       if ((root.submitters.everyone || root.administrators.everyone) &&
           !std::exchange(warned_of_open_root_, true)) {
-        elements.warn("aclSubmitApps",
-                      ", which keeps no one out while the root's aclSubmitApps or "
-                      "aclAdministerApps is *; set both to a single space");
+        elements.warn(keys::kSubmitAclElement,
+                      fmt::format(", which keeps no one out while the root's {} or {} is *; set "
+                                  "both to a single space",
+                                  keys::kSubmitAclElement, keys::kAdministerAclElement));
       }
     }
-    const auto largest = read_amounts(elements, "maxContainerAllocation", kMaxAmount);
+    const auto largest = read_amounts(elements, keys::kMaxContainerElement, kMaxAmount);
     if (!largest) return;
     terms.maximum_allocation = plan_.maximum_allocation;
     for (size_t type = 0; type < plan_.types.size(); ++type) {
@@ -292,21 +300,21 @@ class AllocationReader {
   }
 
   void read_preemption(FairElements& elements, QueueSpec& queue) {
-    QueuePreemptionTerms& terms = queue.preemption;
-    if (const auto timeout = elements.seconds("minSharePreemptionTimeout"))
+    QueuePreemptionSettings& terms = queue.preemption;
+    if (const auto timeout = elements.get_if_set(keys::kMinShareTimeoutElement))
       terms.minimum_share_timeout = timeout;
-    if (const auto timeout = elements.seconds("fairSharePreemptionTimeout"))
+    if (const auto timeout = elements.get_if_set(keys::kFairShareTimeoutElement))
       terms.fair_share_timeout = timeout;
-    read_threshold(elements, "fairSharePreemptionThreshold", terms);
-    if (elements.flag("allowPreemptionFrom") == false)
+    read_threshold(elements, keys::kFairShareThresholdElement, terms);
+    if (!elements.get(keys::kAllowPreemptionElement))
       terms.preemptable = terms.preemptable_within = false;
-    queue.takes_opportunistic =
-        read_takes_opportunistic(settings_, queue.path, queue.takes_opportunistic);
+    queue.takes_opportunistic = read_takes_opportunistic(
+        settings_, queue.path, queue.parent ? &plan_.tree[*queue.parent] : nullptr);
   }
 
-  static void read_threshold(FairElements& elements, std::string_view name,
-                             QueuePreemptionTerms& terms) {
-    const auto threshold = elements.decimal(name);
+  static void read_threshold(FairElements& elements, const keys::DecimalKey& name,
+                             QueuePreemptionSettings& terms) {
+    const auto threshold = elements.get_if_set(name);
     if (!threshold) return;
     terms.fair_share_threshold = std::clamp(*threshold, Fraction{}, Fraction::whole(1));
     if (terms.fair_share_threshold == *threshold) return;
@@ -314,8 +322,9 @@ class AllocationReader {
                                     terms.fair_share_threshold.to_double()));
   }
 
-  static void read_master_share(FairElements& elements, std::string_view name, QueueSpec& queue) {
-    const auto share = elements.decimal(name);
+  static void read_master_share(FairElements& elements, const keys::DecimalKey& name,
+                                QueueSpec& queue) {
+    const auto share = elements.get_if_set(name);
     if (!share) return;
     if (*share > Fraction::whole(1)) elements.warn(name, ", but it is a fraction, and counts as 1");
     if (*share < Fraction{} && *share != Fraction::whole(-1))
@@ -345,9 +354,11 @@ void read_allocations(Settings& settings, const XmlElement& allocations, QueuePl
     return queue.preemption.minimum_share_timeout || queue.preemption.fair_share_timeout;
   };
   if (plan.preemption.enabled && std::ranges::none_of(plan.tree, can_starve)) {
-    settings.warn("yarn.scheduler.fair.preemption",
-                  ", but nothing is preempted until the allocation file sets a timeout, such as "
-                  "<defaultFairSharePreemptionTimeout>");
+    settings.warn(
+        keys::kFairPreemptionEnabled,
+        fmt::format(
+            ", but nothing is preempted until the allocation file sets a timeout, such as <{}>",
+            keys::kDefaultFairShareTimeoutElement));
   }
 }
 

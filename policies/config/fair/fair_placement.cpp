@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "policies/config/fair/fair_file.h"
+#include "policies/config/keys/fair_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 
@@ -73,8 +74,8 @@ PlacementRule parse_placement_rule(const XmlElement& element) {
 }
 
 std::vector<MappingRule> rules_from_keys(Settings& settings) {
-  const bool create = settings.flag("yarn.scheduler.fair.allow-undeclared-pools").value_or(true);
-  const bool by_user = settings.flag("yarn.scheduler.fair.user-as-default-queue").value_or(true);
+  const bool create = settings.get(keys::kAllowUndeclaredPools);
+  const bool by_user = settings.get(keys::kUserAsDefaultQueue);
   std::vector<MappingRule> rules{{.target = "%specified", .create = create}};
   if (by_user) rules.push_back({.target = "root.%user", .create = create});
   if (!by_user || !create) rules.push_back({.target = "default"});

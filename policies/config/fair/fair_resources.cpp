@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/config/keys/resource_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/resource_text.h"
 #include "policies/model/setting_text.h"
@@ -73,7 +74,8 @@ PortionVector parse_fair_resources(std::string_view text, const ResourceTypes& t
     if (sides.size() != 2) refuse_fair_spelling();
     const auto type = types.find(canonical_type_name(sides[0]));
     if (!type) {
-      throw InputError(fmt::format("yarn.resource-types does not declare {}", in_quotes(sides[0])));
+      throw InputError(
+          fmt::format("{} does not declare {}", keys::kResourceTypes, in_quotes(sides[0])));
     }
     portions[*type] = parse_fair_portion(sides[1]);
     if (unit && unit != portions[*type].unit)

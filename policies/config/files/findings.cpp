@@ -3,10 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <span>
 
 namespace heddle {
+namespace {
+
+std::string on_one_line(const Finding& finding) {
+  std::string sentence = finding.sentence();
+  std::ranges::replace_if(
+      sentence, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
+  return sentence;
+}
+
+}  // namespace
 
 std::string Place::prefixed(std::string_view text) const {
   if (!file) return std::string(text);
@@ -14,26 +23,28 @@ std::string Place::prefixed(std::string_view text) const {
   return fmt::format("{}:{}: {}", *file, line, text);
 }
 
-std::vector<std::string> Findings::in_order(std::vector<std::string> list) {
-  const auto place = [](std::string_view sentence) {
-    const size_t colon = std::min(sentence.find(':'), sentence.size() - 1);
-    int64_t line = 0;
-    std::from_chars(sentence.data() + colon + 1, sentence.data() + sentence.size(), line);
-    return std::pair(sentence.substr(0, colon), line);
+std::vector<std::string> Findings::sentences(std::vector<Finding> list, const Filter& keep) {
+  const auto position = [](const Finding& finding) {
+    const Place& place = finding.place;
+    return std::pair<std::string_view, int64_t>(place.file ? *place.file : finding.text,
+                                                place.line);
   };
-  std::ranges::stable_sort(std::span(list).first(std::min(list.size(), kMostOfAKind)), {}, place);
-  return list;
+  std::ranges::stable_sort(std::span(list).first(std::min(list.size(), kMostOfAKind)), {},
+                           position);
+  std::vector<std::string> sentences;
+  for (const Finding& finding : list) {
+    if (!keep || keep(finding)) sentences.push_back(on_one_line(finding));
+  }
+  return sentences;
 }
 
-void Findings::add(std::vector<std::string>& list, std::string sentence) {
-  if (list.size() > kMostOfAKind) return;
-  std::ranges::replace_if(
-      sentence, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
-  if (!seen_.insert(sentence).second) return;
+void Findings::add(std::vector<Finding>& list, Finding finding) {
+  if (list.size() > kMostOfAKind || !seen_.insert(on_one_line(finding)).second) return;
   if (list.size() == kMostOfAKind) {
-    sentence = fmt::format("only the first {} are listed; fix those to see the rest", kMostOfAKind);
+    finding = {.text = fmt::format("only the first {} are listed; fix those to see the rest",
+                                   kMostOfAKind)};
   }
-  list.push_back(std::move(sentence));
+  list.push_back(std::move(finding));
 }
 
 }  // namespace heddle

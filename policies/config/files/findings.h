@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "policies/model/input_error.h"
 
 namespace heddle {
 
@@ -20,27 +23,52 @@ struct Place {
   std::string prefixed(std::string_view text) const;
 };
 
+// A warning or an error about a configuration.
+struct Finding {
+  Place place;
+  std::string text;
+  std::string key;         // Empty if it is about no one key.
+  bool is_unsafe = false;  // The key asks for protection that Heddle lacks.
+
+  std::string sentence() const { return place.prefixed(text); }
+};
+
+// Thrown by a reader that stops at its first fault.
+class ConfigError : public InputError {
+ public:
+  explicit ConfigError(Finding found) : InputError(found.sentence()), finding(std::move(found)) {}
+
+  Finding finding;
+};
+
 // The warnings and errors of one load, without duplicates.
 class Findings {
  public:
   static constexpr size_t kMostOfAKind = 1000;
+  using Filter = std::function<bool(const Finding&)>;
 
-  void warn(const Place& place, std::string_view text) { add(warnings_, place.prefixed(text)); }
-  void error(const Place& place, std::string_view text) { add(errors_, place.prefixed(text)); }
-  // For a sentence that names its place already.
-  void error(std::string sentence) { add(errors_, std::move(sentence)); }
+  void warn(Finding finding) { add(warnings_, std::move(finding)); }
+  void error(Finding finding) { add(errors_, std::move(finding)); }
+  void warn(const Place& place, std::string text, std::string_view key = {}) {
+    warn({place, std::move(text), std::string(key)});
+  }
+  void error(const Place& place, std::string text) { error({place, std::move(text)}); }
 
-  // Sorted by file and line.
-  std::vector<std::string> warnings() const { return in_order(warnings_); }
-  std::vector<std::string> errors() const { return in_order(errors_); }
+  // As sentences, sorted by file and line.
+  std::vector<std::string> warnings(const Filter& keep = {}) const {
+    return sentences(warnings_, keep);
+  }
+  std::vector<std::string> errors(const Filter& keep = {}) const {
+    return sentences(errors_, keep);
+  }
   bool takes_more_warnings() const { return warnings_.size() <= kMostOfAKind; }
 
  private:
-  static std::vector<std::string> in_order(std::vector<std::string> list);
-  void add(std::vector<std::string>& list, std::string sentence);
+  static std::vector<std::string> sentences(std::vector<Finding> list, const Filter& keep);
+  void add(std::vector<Finding>& list, Finding finding);
 
-  std::vector<std::string> warnings_;
-  std::vector<std::string> errors_;
+  std::vector<Finding> warnings_;
+  std::vector<Finding> errors_;
   std::set<std::string> seen_;
 };
 

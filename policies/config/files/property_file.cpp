@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "policies/config/files/xml_file.h"
+#include "policies/config/keys/key_families.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 
@@ -13,44 +14,6 @@ namespace {
 
 constexpr size_t kMostKeyBytes = 32'768;
 constexpr int kMostSubstitutions = 100;
-
-using KeyPair = std::pair<std::string_view, std::string_view>;
-
-constexpr KeyPair kRenamedKeys[] = {
-    {"fs.default.name", "fs.defaultFS"},
-    {"topology.node.switch.mapping.impl", "net.topology.node.switch.mapping.impl"},
-    {"topology.script.file.name", "net.topology.script.file.name"},
-    {"topology.script.number.args", "net.topology.script.number.args"},
-    {"yarn.resourcemanager.display.per-user-apps", "yarn.webapp.filter-entity-list-by-user"},
-    {"yarn.resourcemanager.zk-acl", "hadoop.zk.acl"},
-    {"yarn.resourcemanager.zk-address", "hadoop.zk.address"},
-    {"yarn.resourcemanager.zk-auth", "hadoop.zk.auth"},
-    {"yarn.resourcemanager.zk-num-retries", "hadoop.zk.num-retries"},
-    {"yarn.resourcemanager.zk-retry-interval-ms", "hadoop.zk.retry-interval-ms"},
-    {"yarn.resourcemanager.zk-timeout-ms", "hadoop.zk.timeout-ms"},
-};
-
-// What Hadoop's own defaults and the JVM would supply to a variable.
-constexpr KeyPair kBuiltInVariables[] = {
-    {"hadoop.home.dir", "${env.HADOOP_HOME:-/var/lib/heddle}"},
-    {"hadoop.id.str", "${user.name}"},
-    {"hadoop.log.dir", "${env.HADOOP_LOG_DIR:-${hadoop.home.dir}/logs}"},
-    {"hadoop.tmp.dir", "/tmp/hadoop-${user.name}"},
-    {"java.io.tmpdir", "/tmp"},
-    {"user.home", "${env.HOME}"},
-    {"user.name", "${env.USER:-heddle}"},
-    {"yarn.home.dir", "${hadoop.home.dir}"},
-    {"yarn.log.dir", "${hadoop.log.dir}"},
-    {"yarn.nodemanager.hostname", "0.0.0.0"},
-    {"yarn.resourcemanager.hostname", "127.0.0.1"},
-};
-
-std::string current_name(std::string_view key) {
-  for (const auto& [former, current] : kRenamedKeys) {
-    if (key == former) return std::string(current);
-  }
-  return std::string(key);
-}
 
 // A field is a child element, or else an attribute.
 std::optional<std::string> property_field(const XmlElement& property, std::string_view name) {
@@ -62,14 +25,14 @@ std::optional<std::string> property_field(const XmlElement& property, std::strin
 }
 
 void read_property(const XmlElement& element, Properties& properties, Findings& findings) {
-  const std::string key = current_name(trimmed(property_field(element, "name").value_or("")));
+  const std::string key(keys::current_name(trimmed(property_field(element, "name").value_or(""))));
   if (key.empty())
     return findings.warn(element.place, "a <property> has no <name>, and is ignored");
   if (key.size() > kMostKeyBytes) {
     return findings.error(element.place, fmt::format("a name has over {} bytes", kMostKeyBytes));
   }
   const auto value = property_field(element, "value");
-  if (!value) findings.warn(element.place, fmt::format("{} has no <value>", key));
+  if (!value) findings.warn(element.place, fmt::format("{} has no <value>", key), key);
   Property property{value.value_or(""), element.place,
                     lower_case(trimmed(property_field(element, "final").value_or(""))) == "true"};
   for (const XmlElement& child : element.children) {
@@ -83,11 +46,12 @@ void read_property(const XmlElement& element, Properties& properties, Findings& 
     const std::string where = fmt::format("{}:{}", *earlier.place.file, earlier.place.line);
     if (earlier.is_final) {
       return findings.warn(property.place,
-                           fmt::format("{} is final at {}, so this value is ignored", key, where));
+                           fmt::format("{} is final at {}, so this value is ignored", key, where),
+                           key);
     }
     if (*earlier.place.file == *property.place.file) {
       findings.warn(property.place,
-                    fmt::format("{} is also set at {}; this later value wins", key, where));
+                    fmt::format("{} is also set at {}; this later value wins", key, where), key);
     }
     earlier = property;
   }
@@ -121,11 +85,8 @@ std::optional<std::string> environment_value(std::string_view expression, Folder
 std::optional<std::string> variable_value(const Properties& properties, std::string_view name,
                                           Folder& folder) {
   if (name.starts_with("env.")) return environment_value(name.substr(4), folder);
-  if (const Property* property = properties.find(current_name(name))) return property->value;
-  for (const auto& [known, value] : kBuiltInVariables) {
-    if (name == known) return std::string(value);
-  }
-  return std::nullopt;
+  if (const Property* property = properties.find(keys::current_name(name))) return property->value;
+  return std::optional<std::string>(keys::built_in_variable(name));
 }
 
 // The innermost variable goes first, so a variable's name may itself hold one.
@@ -175,7 +136,8 @@ bool read_property_file(Folder& folder, const std::string& name, Properties& pro
 }
 
 void override_property(Properties& properties, std::string_view key, Property property) {
-  properties.entries().insert_or_assign(current_name(trimmed(key)), std::move(property));
+  properties.entries().insert_or_assign(std::string(keys::current_name(trimmed(key))),
+                                        std::move(property));
 }
 
 Properties with_variables_expanded(Properties properties, Folder& folder, Findings& findings) {

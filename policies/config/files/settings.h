@@ -2,8 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <initializer_list>
-
+#include "policies/config/files/findings.h"
 #include "policies/config/files/properties.h"
 
 namespace heddle {
@@ -19,20 +18,24 @@ class Settings {
   Findings& findings() { return findings_; }
   bool has(std::string_view key) const { return properties_.find(key) != nullptr; }
   bool was_read(const Property& property) const { return read_.contains(&property); }
+  // Counts the key as read, whatever its value. Null if it is unset.
+  const Property* mark_read(std::string_view key);
 
-  std::optional<std::string> untrimmed(std::string_view key);
-  std::optional<std::string> text(std::string_view key);
-  std::vector<std::string> list(std::string_view key);
-  std::optional<bool> flag(std::string_view key);
-  std::optional<int64_t> integer(std::string_view key, int64_t least = INT64_MIN,
-                                 int64_t most = INT64_MAX);
-  std::optional<Fraction> decimal(std::string_view key);
-  std::optional<Fraction> decimal(std::string_view key, int64_t least, int64_t most);
-  // In milliseconds unless the value says otherwise; never below 0.
-  std::optional<Duration> duration(std::string_view key);
-  // One of the words, in any case.
-  std::optional<std::string> word(std::string_view key,
-                                  std::initializer_list<std::string_view> words);
+  template <class Key>
+  auto get_if_set(const Key& key) {
+    decltype(properties_.get_if_set(key)) value;
+    try {
+      if (mark_read(key.name) != nullptr) value = properties_.get_if_set(key);
+      if (!value && std::is_same_v<decltype(value), std::optional<bool>>) warn_if_set(key.name);
+    } catch (const ConfigError& error) {
+      findings_.error(error.finding);
+    }
+    return value;
+  }
+  auto get(const auto& key) {
+    auto value = get_if_set(key);
+    return value ? std::move(*value) : key.declaration().default_value();
+  }
 
   // The distinct names N for which some key begins with `prefix`, then N, then a dot.
   std::vector<std::string> branches(const std::string& prefix) const;
@@ -42,8 +45,7 @@ class Settings {
   void warn(std::string_view key, std::string_view text);
 
  private:
-  template <class Getter>
-  auto checked(std::string_view key, Getter get) -> decltype(get());
+  void warn_if_set(std::string_view flag);
 
   const Properties& properties_;
   Findings& findings_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <libxml/parser.h>
+#include <libxml/parserInternals.h>
 
 #include <algorithm>
 
@@ -28,7 +29,7 @@ bool is_xinclude(const xmlNode* node, std::string_view name) {
 
 using XmlDocument = std::unique_ptr<xmlDoc, decltype(&xmlFreeDoc)>;
 
-// Throws InputError with a sentence that has its place.
+// Throws ConfigError.
 class XmlReader {
  public:
   XmlReader(Folder& folder, std::vector<std::filesystem::path>& sources)
@@ -45,7 +46,7 @@ class XmlReader {
 
  private:
   [[noreturn]] static void fail(const Place& place, std::string_view text) {
-    throw InputError(place.prefixed(text));
+    throw ConfigError({place, std::string(text)});
   }
 
   void require_bounded_markup(std::string_view bytes, const Place& file) {
@@ -82,6 +83,9 @@ class XmlReader {
       auto& kept = *static_cast<FirstError*>(context);
       if (error->level < XML_ERR_ERROR || !kept.message.empty()) return;
       kept = {error->line, error->message == nullptr ? "unreadable" : error->message};
+      if (error->code == XML_ERR_INTERNAL_ERROR &&
+          error->int1 == static_cast<int>(xmlParserMaxDepth))
+        kept.message = "its elements are nested too deep";
     });
     XmlDocument document(
         xmlCtxtReadMemory(parser.get(), bytes.data(), static_cast<int>(bytes.size()), nullptr,
@@ -89,9 +93,8 @@ class XmlReader {
         xmlFreeDoc);
     xmlSetStructuredErrorFunc(nullptr, nullptr);
     if (!document || !first.message.empty()) {
-      std::string_view cause = trimmed(first.message);
-      if (cause.starts_with("Excessive depth")) cause = "its elements are nested too deep";
-      fail({file.file, first.line}, fmt::format("the XML is malformed: {}", cause));
+      fail({file.file, first.line},
+           fmt::format("the XML is malformed: {}", trimmed(first.message)));
     }
     return document;
   }
@@ -196,8 +199,8 @@ XmlFile read_xml_file(Folder& folder, const std::string& name, Findings& finding
   XmlFile file;
   try {
     file.root = XmlReader(folder, file.sources).read(name, 0);
-  } catch (const InputError& error) {
-    findings.error(error.what());
+  } catch (const ConfigError& error) {
+    findings.error(error.finding);
   }
   return file;
 }

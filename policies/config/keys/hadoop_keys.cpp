@@ -5,7 +5,7 @@
 #include "policies/config/keys/known_keys.h"
 #include "policies/model/setting_text.h"
 
-namespace heddle {
+namespace heddle::keys {
 namespace {
 
 // A prefix, and the endings that follow it.
@@ -295,4 +295,4 @@ bool is_other_hadoop_key(std::string_view key) {
                              [key](const auto& real) { return matches_key_pattern(real, key); });
 }
 
-}  // namespace heddle
+}  // namespace heddle::keys

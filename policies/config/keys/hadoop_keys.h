@@ -6,7 +6,7 @@
 
 // Keys that Hadoop has and the table of known keys does not, listed so that they are not reported
 // as misspellings.
-namespace heddle {
+namespace heddle::keys {
 
 // "*" stands for any text.
 const std::vector<std::string>& other_hadoop_keys();
@@ -14,4 +14,4 @@ const std::vector<std::string>& other_hadoop_keys();
 // the router.
 bool is_other_hadoop_key(std::string_view key);
 
-}  // namespace heddle
+}  // namespace heddle::keys

@@ -1,53 +1,43 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
+#include <variant>
 
-namespace heddle {
+#include "policies/config/keys/key.h"
+
+// The catalog of every declared key, for `heddle check`, "did you mean" and the reference.
+namespace heddle::keys {
 
 struct KnownKey {
-  enum class Use {
-    // The loader reads it into the plan. If a load did not, `note` says when the key applies.
-    plan,
-    // A daemon reads it, as a value of this kind.
-    text,
-    flag,
-    count,
-    positive_count,
-    integer,
-    fraction,
-    percent,
-    time,
-    positive_time,
-    thread_count,
-    log_level,
-    log_format,
-    host,
-    address,
-    address_blocks,
-    amount,
-    no_effect,  // `note` says why.
-    refused,    // Unless its value is `harmless`; `note` says why.
-  };
+  enum class Use { honoured, refused, ignored };
+  // The last two come from a queue's key that is `per_label` or `has_global`.
+  enum class Origin { declared, label, global };
 
-  std::string_view pattern;  // "*" stands for any text.
-  Use use = Use::plan;
+  std::string pattern;  // "*" stands for any text.
+  Use use = Use::honoured;
+  // Why it is refused or ignored; for one that is honoured, its `if_unused`.
   std::string_view note;
-  std::string_view harmless;  // A value that asks for what Heddle does anyway.
+  std::string_view harmless;
 
-  bool names_a_host() const { return use == Use::host || use == Use::address; }
+  // The rest is for a key that is honoured.
+  std::variant<const FlagKey*, const IntegerKey*, const DecimalKey*, const DurationKey*,
+               const TextKey*, const ListKey*>
+      declaration;
+  const Section* section = nullptr;
+  Origin origin = Origin::declared;
+  Form form = Form::any;
+  Range range;
+  PerManager per_manager = PerManager::no;
 };
 
-// In the error for each refused key.
-inline constexpr std::string_view kUnsafeToIgnore = "which would be unsafe to ignore";
-
-std::span<const KnownKey> known_keys();
-// What follows "yarn.scheduler.capacity.QUEUE."
-std::span<const KnownKey> known_queue_keys();
+// Those that are honoured come first, in the order of their declarations.
+std::span<const KnownKey> known_keys(Scope scope = Scope::site);
+// The first that matches; null if none does.
+const KnownKey* find_known_key(std::string_view key, Scope scope = Scope::site);
 bool matches_key_pattern(std::string_view pattern, std::string_view key);
-// The first entry that matches; null if none does.
-const KnownKey* find_known_key(std::span<const KnownKey> table, std::string_view key);
 // Whether `part` begins a queue's key of several parts, and so is not the name of a child queue.
 bool starts_queue_key(std::string_view part);
 
-}  // namespace heddle
+}  // namespace heddle::keys

@@ -47,10 +47,10 @@ std::optional<std::string> access_list_pitfall(std::string_view text) {
 }
 
 std::optional<AccessList> read_access_list(Settings& settings, std::string_view key) {
-  const auto text = settings.untrimmed(key);
-  if (!text) return std::nullopt;
-  if (const auto pitfall = access_list_pitfall(*text)) settings.warn(key, *pitfall);
-  return AccessList::parse(*text);
+  const Property* property = settings.mark_read(key);
+  if (property == nullptr) return std::nullopt;
+  if (const auto pitfall = access_list_pitfall(property->value)) settings.warn(key, *pitfall);
+  return AccessList::parse(property->value);
 }
 
 }  // namespace heddle

@@ -7,23 +7,15 @@
 
 #include "policies/config/files/settings.h"
 #include "policies/config/files/xml_file.h"
+#include "policies/config/keys/node_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {
 
-constexpr std::string_view kIncludeKey = "yarn.resourcemanager.nodes.include-path";
-constexpr std::string_view kExcludeKey = "yarn.resourcemanager.nodes.exclude-path";
-constexpr std::string_view kRackTableKey = "net.topology.table.file.name";
-constexpr std::string_view kRackMappingKey = "net.topology.node.switch.mapping.impl";
-constexpr std::string_view kRackScriptKey = "net.topology.script.file.name";
-constexpr std::string_view kScriptArgumentsKey = "net.topology.script.number.args";
-constexpr std::string_view kScriptTimeoutKey = "heddle.topology.script-timeout-ms";
 constexpr size_t kMostEntriesNamed = 5;
 constexpr size_t kMostScriptArguments = 1000;  // Well within any limit on a command line.
-constexpr std::string_view kDrainTimeoutKey =
-    "yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs";
 
 std::optional<int64_t> read_host_timeout(const XmlElement& host, Findings& findings) {
   for (const XmlElement& field : host.children) {
@@ -89,18 +81,11 @@ std::string as_rack(std::string_view name) {
 }
 
 TopologyScript read_script(Settings& settings, const Folder& folder, const std::string& name) {
-  TopologyScript script{name};
-  if (const auto most = settings.integer(kScriptArgumentsKey, 1, INT32_MAX)) {
-    script.most_arguments = std::min<size_t>(*most, kMostScriptArguments);
-  }
-  if (const auto timeout = settings.duration(kScriptTimeoutKey)) {
-    if (*timeout == Duration::zero() || *timeout > std::chrono::hours(1)) {
-      settings.error(kScriptTimeoutKey, ", and must be above 0 and at most an hour");
-    }
-    script.timeout = *timeout;
-  }
+  TopologyScript script{
+      name, std::min<size_t>(settings.get(keys::kRackScriptArguments), kMostScriptArguments),
+      settings.get(keys::kRackScriptTimeout)};
   if (!folder.has(name)) {
-    settings.warn(kRackScriptKey,
+    settings.warn(keys::kRackScript,
                   name.find('/') == std::string::npos
                       ? ", which is not in this folder, so it must be on the manager's PATH"
                       : ", which does not exist, so every node is in /default-rack");
@@ -111,7 +96,8 @@ TopologyScript read_script(Settings& settings, const Folder& folder, const std::
   using std::filesystem::perms;
   const perms runnable = perms::owner_exec | perms::group_exec | perms::others_exec;
   if ((std::filesystem::status(script.program, unknown).permissions() & runnable) == perms::none) {
-    settings.warn(kRackScriptKey, ", which is not executable, so every node is in /default-rack");
+    settings.warn(keys::kRackScript,
+                  ", which is not executable, so every node is in /default-rack");
   }
   return script;
 }
@@ -120,26 +106,27 @@ TopologyScript read_script(Settings& settings, const Folder& folder, const std::
 
 NodeRules NodeRules::read(Settings& settings, Folder& folder) {
   NodeRules rules;
-  rules.included_ = rules.read_host_list(settings, folder, kIncludeKey);
-  rules.excluded_ = rules.read_host_list(settings, folder, kExcludeKey);
-  warn_of_unmatchable(settings, kIncludeKey, rules.included_.hosts);
-  warn_of_unmatchable(settings, kExcludeKey, rules.excluded_.hosts);
+  rules.included_ = rules.read_host_list(settings, folder, keys::kIncludePath);
+  rules.excluded_ = rules.read_host_list(settings, folder, keys::kExcludePath);
+  warn_of_unmatchable(settings, keys::kIncludePath, rules.included_.hosts);
+  warn_of_unmatchable(settings, keys::kExcludePath, rules.excluded_.hosts);
   rules.read_topology(settings, folder);
-  rules.drain_seconds_ =
-      settings.integer(kDrainTimeoutKey, INT32_MIN, INT32_MAX).value_or(rules.drain_seconds_);
+  rules.drain_seconds_ = settings.get(keys::kDrainTimeoutSeconds);
   return rules;
 }
 
 void NodeRules::skip(Settings& settings) {
-  for (const auto key : {kIncludeKey, kExcludeKey, kRackMappingKey, kRackTableKey, kRackScriptKey,
-                         kScriptArgumentsKey, kScriptTimeoutKey, kDrainTimeoutKey}) {
-    settings.text(key);
+  for (const auto key : std::initializer_list<std::string_view>{
+           keys::kIncludePath, keys::kExcludePath, keys::kRackMapping, keys::kRackTable,
+           keys::kRackScript, keys::kRackScriptArguments, keys::kRackScriptTimeout,
+           keys::kDrainTimeoutSeconds}) {
+    settings.mark_read(key);
   }
 }
 
 NodeRules::HostList NodeRules::read_host_list(Settings& settings, Folder& folder,
-                                              std::string_view key) {
-  HostList list{settings.text(key).value_or("")};
+                                              const keys::TextKey& key) {
+  HostList list{settings.get(key)};
   if (list.file.empty()) return list;
   if (!folder.has(list.file)) {
     constexpr std::string_view kComplaint =
@@ -175,36 +162,39 @@ NodeRules::HostList NodeRules::read_host_list(Settings& settings, Folder& folder
 }
 
 void NodeRules::read_topology(Settings& settings, Folder& folder) {
-  const std::string mapping = simple_class_name(settings.text(kRackMappingKey).value_or(""));
+  const std::string mapping = simple_class_name(settings.get(keys::kRackMapping));
   const bool wants_table = mapping == "tablemapping";
   if (!mapping.empty() && !wants_table && !mapping.starts_with("scriptbasedmapping")) {
-    settings.warn(kRackMappingKey, fmt::format(", a Java class that Heddle cannot run; racks come "
-                                               "from {} or {}",
-                                               kRackScriptKey, kRackTableKey));
+    settings.warn(keys::kRackMapping,
+                  fmt::format(", a Java class that Heddle cannot run; racks come "
+                              "from {} or {}",
+                              keys::kRackScript, keys::kRackTable));
   }
-  const auto script = settings.text(kRackScriptKey);
-  const auto table = settings.text(kRackTableKey);
-  for (const auto key : {kScriptArgumentsKey, kScriptTimeoutKey}) settings.text(key);
+  const auto script = settings.get_if_set(keys::kRackScript);
+  const auto table = settings.get_if_set(keys::kRackTable);
+  settings.mark_read(keys::kRackScriptArguments);
+  settings.mark_read(keys::kRackScriptTimeout);
   if (script && !wants_table) {
     script_ = read_script(settings, folder, *script);
   } else if (table) {
     read_rack_table(settings, folder, *table);
-    warn_of_unmatchable(settings, kRackTableKey, racks_);
+    warn_of_unmatchable(settings, keys::kRackTable, racks_);
   } else if (wants_table) {
     settings.warn(
-        kRackMappingKey,
-        fmt::format(", but {} is unset, so every node is in /default-rack", kRackTableKey));
+        keys::kRackMapping,
+        fmt::format(", but {} is unset, so every node is in /default-rack", keys::kRackTable));
   }
   if (script && (table || wants_table)) {
-    settings.warn(wants_table ? kRackScriptKey : kRackTableKey,
-                  fmt::format(", which has no effect {} {} is org.apache.hadoop.net.TableMapping",
-                              wants_table ? "while" : "beside a script, unless", kRackMappingKey));
+    settings.warn(
+        wants_table ? keys::kRackScript : keys::kRackTable,
+        fmt::format(", which has no effect {} {} is org.apache.hadoop.net.TableMapping",
+                    wants_table ? "while" : "beside a script, unless", keys::kRackMapping));
   }
 }
 
 void NodeRules::read_rack_table(Settings& settings, Folder& folder, const std::string& file) {
   if (!folder.has(file)) {
-    return settings.warn(kRackTableKey,
+    return settings.warn(keys::kRackTable,
                          ", which does not exist, so every node is in /default-rack");
   }
   Place place = Place::of_file(file);
@@ -219,7 +209,7 @@ void NodeRules::read_rack_table(Settings& settings, Folder& folder, const std::s
       }
     }
   } catch (const InputError& error) {
-    settings.error(kRackTableKey, fmt::format(", but {}", error.what()));
+    settings.error(keys::kRackTable, fmt::format(", but {}", error.what()));
   }
 }
 
@@ -236,10 +226,10 @@ std::optional<std::string> NodeRules::refusal(std::string_view host, std::string
                                    ? std::string(host)
                                    : fmt::format("{} ({})", host, fmt::join(addresses, ", "));
   if (excluded_.has_any(names)) {
-    return fmt::format("{} is listed in {} ({})", known_as, excluded_.file, kExcludeKey);
+    return fmt::format("{} is listed in {} ({})", known_as, excluded_.file, keys::kExcludePath);
   }
   if (included_.hosts.empty() || included_.has_any(names)) return std::nullopt;
-  return fmt::format("{} is not listed in {} ({})", known_as, included_.file, kIncludeKey);
+  return fmt::format("{} is not listed in {} ({})", known_as, included_.file, keys::kIncludePath);
 }
 
 bool NodeRules::refusal_depends_on_addresses(std::string_view host,

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policies/config/keys/node_keys.h"
 #include "policies/config/site/host_names.h"
 #include "policies/model/time.h"
 
@@ -18,8 +19,8 @@ class Settings;
 // A program that is given hosts' addresses, and prints a rack for each.
 struct TopologyScript {
   std::string program;
-  size_t most_arguments = 100;
-  Duration timeout = std::chrono::seconds(10);
+  size_t most_arguments = keys::kRackScriptArguments.by_default;
+  Duration timeout = keys::kRackScriptTimeout.by_default;
 
   bool operator==(const TopologyScript&) const = default;
 };
@@ -71,7 +72,7 @@ class NodeRules {
 
     bool has_any(const std::vector<std::string>& names) const;
   };
-  HostList read_host_list(Settings& settings, Folder& folder, std::string_view key);
+  HostList read_host_list(Settings& settings, Folder& folder, const keys::TextKey& key);
   void read_topology(Settings& settings, Folder& folder);
   void read_rack_table(Settings& settings, Folder& folder, const std::string& file);
 
@@ -80,7 +81,7 @@ class NodeRules {
   std::map<std::string, std::string> racks_;
   bool racks_have_addresses_ = false;
   std::optional<TopologyScript> script_;
-  int64_t drain_seconds_ = 3600;
+  int64_t drain_seconds_ = keys::kDrainTimeoutSeconds.by_default;
   std::vector<std::string> missing_lists_;
   uint64_t revision_ = 1;
 };

@@ -120,7 +120,7 @@ TEST_F(HadoopLaunch, JavaHomeComesFromThePathWhenTheAgentHasNone) {
   const InheritedEnvironment environment("/conf");
   environ = real;
   EXPECT_THAT(
-      environment.for_containers({}),
+      environment.for_containers(keys::kEnvironmentWhitelist.default_value()),
       ElementsAre(Pair("JAVA_HOME", std::filesystem::canonical(folder.path / "jdk").string()),
                   Pair("HADOOP_CONF_DIR", "/conf"), Pair("PATH", path.substr(5)),
                   Pair("MALLOC_ARENA_MAX", "4")));

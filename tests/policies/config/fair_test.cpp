@@ -153,8 +153,9 @@ TEST(AllocationFiles, HandDefaultsAndPreemptionTermsDown) {
       <user name="ana"><maxRunningApps>3</maxRunningApps></user><userMaxAppsDefault>4</userMaxAppsDefault>
       <fairSharePreemptionTimeout>60</fairSharePreemptionTimeout><queueMaxAppsDefault>9</queueMaxAppsDefault>)");
   const QueueSpec& first = queue_at(*plan, "root.p.a");
-  EXPECT_EQ(first.preemption, (QueuePreemptionTerms{false, false, std::chrono::seconds(5),
-                                                    std::chrono::seconds(60), Fraction::whole(1)}));
+  EXPECT_EQ(first.preemption,
+            (QueuePreemptionSettings{false, false, std::chrono::seconds(5),
+                                     std::chrono::seconds(60), Fraction::whole(1)}));
   EXPECT_EQ(first.master_share, std::nullopt);
   EXPECT_EQ(first.ordering, Ordering::fifo);
   EXPECT_EQ(first.max_running_applications, 9);

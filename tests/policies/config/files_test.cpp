@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "policies/config/keys/known_keys.h"
 #include "tests/policies/config/loading.h"
 
 namespace heddle {
@@ -25,13 +24,13 @@ TEST(PropertyFiles, LetTheLastValueWinUnlessAnEarlierOneIsFinal) {
                      configuration_xml(property_xml("\n plain ", " 2\n") +
                                        property_xml("fixed", "2") + property_xml("kept", ""))}}};
   const Configuration configuration = load_configuration(source);
-  EXPECT_EQ(configuration.site.integer("plain"), 2);
-  EXPECT_EQ(configuration.site.integer("fixed"), 1);
-  EXPECT_EQ(configuration.site.integer("kept"), 1);
+  EXPECT_EQ(configuration.site.get_if_set(keys::IntegerKey{.name = "plain"}), 2);
+  EXPECT_EQ(configuration.site.get_if_set(keys::IntegerKey{.name = "fixed"}), 1);
+  EXPECT_EQ(configuration.site.get_if_set(keys::IntegerKey{.name = "kept"}), 1);
   EXPECT_THAT(configuration.warnings,
               ElementsAre(HasSubstr("yarn-site.xml:5: fixed is final at core-site.xml:4")));
   source.overrides = {{"fixed", "3"}};
-  EXPECT_EQ(load_site(source).site.integer("fixed"), 3);
+  EXPECT_EQ(load_site(source).site.get_if_set(keys::IntegerKey{.name = "fixed"}), 3);
 }
 
 TEST(PropertyFiles, ExpandVariablesFromAnyKeyAndTheEnvironment) {
@@ -54,13 +53,13 @@ TEST(PropertyFiles, NameTheKeyFileAndLineOfAMalformedValue) {
   const Properties site = load_site_xml(property_xml("time", "90 s") + property_xml("bad", "4x") +
                                         property_xml("ever", "9223372036854775807"))
                               .site;
-  EXPECT_EQ(site.duration("time", 1ms), 90s);
-  EXPECT_GT(site.duration("ever", 1s), 24h * 365);
-  EXPECT_EQ(refusal_of([&] { site.integer("bad"); }),
+  EXPECT_EQ(site.get_if_set(keys::DurationKey{.name = "time", .unit = 1ms}), 90s);
+  EXPECT_GT(site.get_if_set(keys::DurationKey{.name = "ever", .unit = 1s}), 24h * 365);
+  EXPECT_EQ(refusal_of([&] { site.get_if_set(keys::IntegerKey{.name = "bad"}); }),
             "yarn-site.xml:3: bad is \"4x\", which is not a whole number");
-  EXPECT_EQ(site.flag("bad"), std::nullopt);
-  EXPECT_THROW(site.decimal("bad"), InputError);
-  EXPECT_THROW(site.duration("bad", 1s), InputError);
+  EXPECT_EQ(site.get_if_set(keys::FlagKey{.name = "bad"}), std::nullopt);
+  EXPECT_THROW(site.get_if_set(keys::DecimalKey{.name = "bad"}), InputError);
+  EXPECT_THROW(site.get_if_set(keys::DurationKey{.name = "bad", .unit = 1s}), InputError);
 }
 
 TEST(Includes, AreRelativeToTheirFileAndKeepTheirOwnPlace) {
@@ -177,27 +176,6 @@ TEST(Keys, ThatAreUnsafeToIgnoreOrMalformedAreAllRefusedAtOnce) {
           "yarn.nodemanager.resource.memory-mb=8g; yarn.resourcemanager.webapp.address=h:99999"),
       ElementsAre(HasSubstr("does not support Kerberos"), HasSubstr("threads"),
                   HasSubstr("trusted-networks"), HasSubstr("memory-mb"), HasSubstr("HOST:PORT")));
-}
-
-TEST(Keys, AreAllInTheManual) {
-  std::ifstream file(HEDDLE_SOURCE_DIR "/docs/reference/configuration.md");
-  const std::string manual{std::istreambuf_iterator<char>(file), {}};
-  for (const auto table : {known_keys(), known_queue_keys()}) {
-    for (const KnownKey& known : table) {
-      const bool for_daemon =
-          known.use > KnownKey::Use::plan && known.use < KnownKey::Use::no_effect;
-      const bool for_agent = known.pattern.starts_with("yarn.nodemanager.") ||
-                             known.pattern.starts_with("heddle.agent.");
-      if (for_daemon && for_agent) continue;  // The agent's own page has these.
-      // A section of the manual states its keys' common prefix once.
-      std::string_view ending = known.pattern;
-      for (const std::string_view prefix : {"yarn.scheduler.capacity.", "yarn.scheduler.fair.",
-                                            "yarn.resourcemanager.monitor.capacity.preemption."}) {
-        if (ending.starts_with(prefix)) ending.remove_prefix(prefix.size());
-      }
-      EXPECT_NE(manual.find(std::string(ending) + '`'), std::string::npos) << known.pattern;
-    }
-  }
 }
 
 TEST(PreemptionAndOverAllocation, FollowYarnsKeysAndQueuesMayOptOut) {

@@ -67,7 +67,7 @@ TEST(MisspeltKeys, GetTheKeyThatWasMeantInEveryFamily) {
 }
 
 TEST(MisspeltKeys, AreCaughtWhicheverKeyLosesALetter) {
-  for (const KnownKey& known : known_keys()) {
+  for (const keys::KnownKey& known : keys::known_keys()) {
     if (known.pattern.find('*') != std::string_view::npos) continue;
     std::string typed(known.pattern);
     typed.erase(typed.size() - 2, 1);
@@ -76,7 +76,7 @@ TEST(MisspeltKeys, AreCaughtWhicheverKeyLosesALetter) {
 }
 
 TEST(MisspeltKeys, AreNotAmongHadoopsOwnOrOtherSystems) {
-  std::vector<std::string> keys = other_hadoop_keys();
+  std::vector<std::string> keys = keys::other_hadoop_keys();
   keys.insert(
       keys.end(),
       {"yarn.resourcemanager.webapp.https.address.rm1", "yarn.resourcemanager.address.rm2",

@@ -4,6 +4,7 @@
 
 #include "policies/admission/admission.h"
 #include "policies/config/configuration.h"
+#include "policies/config/keys/resource_keys.h"
 #include "policies/config/site/ha_settings.h"
 #include "policies/model/partition_terms.h"
 #include "policies/model/resource_text.h"
@@ -70,7 +71,7 @@ std::string portions_text(const PortionVector& portions, const ResourceTypes& ty
   return fmt::format("{}", fmt::join(entries, ","));
 }
 
-std::string maximum_text(const PartitionTerms& terms, const ResourceTypes& types) {
+std::string maximum_text(const PartitionSettings& terms, const ResourceTypes& types) {
   return terms.maximum ? portions_text(*terms.maximum, types) : "100%";
 }
 
@@ -145,7 +146,7 @@ std::string checked_tree_text(const QueuePlan& plan,
   };
   for (size_t position = 0; position < plan.tree.size(); ++position) {
     const QueueSpec& queue = plan.tree[position];
-    const PartitionTerms& terms = queue.partitions.at("");
+    const PartitionSettings& terms = queue.partitions.at("");
     std::vector<std::string> row{
         std::string(2 * std::ranges::count(queue.path, '.'), ' ') + queue.path,
         effective ? amounts(effective->capacities[position].minimum)
@@ -167,8 +168,8 @@ std::string checked_tree_text(const QueuePlan& plan,
 Resources checked_cluster_size(const NamedResources& cluster, Configuration& configuration) {
   for (const auto& [type, amount] : cluster) {
     if (configuration.plan->types.find(type)) continue;
-    configuration.warnings.push_back(
-        fmt::format("--cluster: yarn.resource-types does not declare {}, so it is dropped", type));
+    configuration.warnings.push_back(fmt::format(
+        "--cluster: {} does not declare {}, so it is dropped", keys::kResourceTypes, type));
   }
   return configuration.plan->types.dense_of_declared(cluster);
 }

@@ -16,6 +16,10 @@
 #include "actors/net/sockets/trusted_networks.h"
 #include "actors/net/tls/certificate.h"
 #include "actors/net/tls/link_tls.h"
+#include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/failover_keys.h"
+#include "policies/config/keys/health_keys.h"
 #include "policies/config/site/ha_settings.h"
 #include "policies/config/site/manager_options.h"
 #include "policies/model/input_error.h"
@@ -118,16 +122,16 @@ void warn_of_closed_link(const Properties& site, std::vector<std::string>& warni
 
 // The node's name and accounts are this machine's facts, and looking them up may use the network.
 Properties on_any_node(Properties site) {
-  const std::string host = site.text(agent_key::kHostname).value_or("0.0.0.0");
-  if (host == "0.0.0.0" || host == "::") site.set(agent_key::kHostname, "localhost");
-  site.set(agent_key::kUseOwnAccount, "true");
+  const std::string host = site.text(keys::kNodeHost).value_or("0.0.0.0");
+  if (host == "0.0.0.0" || host == "::") site.set(keys::kNodeHost, "localhost");
+  site.set(keys::kUseOwnAccount, "true");
   return site;
 }
 
 void read_as_agent(const Properties& site, const std::filesystem::path& folder) {
   read_machine_settings(site, read_agent_settings(site), folder);
-  require_distinct_ports(site, {{agent_key::kAddress, read_bind_address(site)},
-                                {agent_key::kWebAddress, read_web_address(site).bound}});
+  require_distinct_ports(site, {{keys::kNodeAddress.name, read_bind_address(site)},
+                                {keys::kNodeWebAddress.name, read_web_address(site).bound}});
 }
 
 // One for each manager. A fault in the list of them is the loader's to report.
@@ -215,8 +219,7 @@ void check_daemon_settings(Configuration& configuration, const std::filesystem::
 void check_against_this_machine(Configuration& configuration, const std::filesystem::path& folder) {
   const Properties& site = configuration.site;
   MachineCheck check(configuration);
-  constexpr std::string_view kStateKey = "heddle.manager.state-dir";
-  check.folder(kStateKey, site.text(kStateKey).value_or("."));
+  check.folder(keys::kStateFolder, site.get(keys::kStateFolder));
   const Properties node = on_any_node(site);
   MachineSettings machine;
   try {
@@ -224,24 +227,21 @@ void check_against_this_machine(Configuration& configuration, const std::filesys
   } catch (const InputError&) {
     return;  // check_daemon_settings() names it.
   }
-  check.folder(agent_key::kRecoveryFolder, machine.recovery_folder);
-  for (const auto& path : machine.local_folders) check.folder(agent_key::kLocalFolders, path);
-  for (const auto& path : machine.log_folders) check.folder(agent_key::kLogFolders, path);
-  constexpr std::string_view kScriptPrefix = "yarn.nodemanager.health-checker.";
-  for (const auto& [rest, path] : site.with_prefix(kScriptPrefix)) {
-    if (rest.ends_with(".path")) check.program(fmt::format("{}{}", kScriptPrefix, rest));
-  }
-  if (machine.hadoop.command.starts_with('/')) check.program(agent_key::kHadoopCommand);
+  check.folder(keys::kRecoveryFolder, machine.recovery_folder);
+  for (const auto& path : machine.local_folders) check.folder(keys::kLocalFolders, path);
+  for (const auto& path : machine.log_folders) check.folder(keys::kLogFolders, path);
+  for (const std::string& name : site.names_in(keys::kHealthScriptPath))
+    check.program(keys::kHealthScriptPath.with(name));
+  if (machine.hadoop.command.starts_with('/')) check.program(keys::kHadoopCommand);
   const std::string& cgroup = machine.cgroups.subtree;
   if (cgroup.starts_with('/') && access((cgroup + "/cgroup.controllers").c_str(), F_OK) != 0)
-    check.warn(agent_key::kCgroup, "that is not a cgroup of version 2");
-  if (site.text(agent_key::kLocalUser)) {
+    check.warn(keys::kCgroup, "that is not a cgroup of version 2");
+  if (site.text(keys::kLocalUser)) {
     // Only the local files, since asking a directory would open a connection.
     for (const char* database : {"passwd", "group", "initgroups"})
       __nss_configure_lookup(database, "files");
-    check.reader(agent_key::kLocalUser, [&] {
-      AccountSettings accounts{AccountSettings::Mode::local_user,
-                               *site.text(agent_key::kLocalUser)};
+    check.reader(keys::kLocalUser, [&] {
+      AccountSettings accounts{AccountSettings::Mode::local_user, *site.text(keys::kLocalUser)};
       if (access((folder / kExecutorFile).c_str(), R_OK) == 0) read_executor_file(folder, accounts);
       choose_account(accounts, "");
     });

@@ -12,7 +12,8 @@
 #include "actors/net/sockets/manager_address.h"
 #include "actors/runtime/machine_name.h"
 #include "policies/config/configuration.h"
-#include "policies/config/keys/known_keys.h"
+#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/key_families.h"
 #include "tools/cli/subcommand.h"
 #include "tools/commands/daemons/foreground.h"
 
@@ -24,16 +25,14 @@ namespace {
 Configuration load_node_configuration(const ConfigurationSource& source) {
   std::vector<std::string> errors = load_site(source).errors;
   Configuration whole = load_configuration(source);
-  for (const std::string& error : whole.errors) {
-    if (error.starts_with("resource-types.xml") || error.starts_with("node-resources.xml") ||
-        error.find(kUnsafeToIgnore) != std::string::npos) {
-      errors.push_back(error);
-    }
-  }
+  const auto is_fatal = [](const Finding& error) {
+    const std::string file = error.place.file ? *error.place.file : "";
+    return error.is_unsafe || file == "resource-types.xml" || file == "node-resources.xml";
+  };
+  std::ranges::copy(whole.findings.errors(is_fatal), std::back_inserter(errors));
   throw_if_any(errors);
-  std::erase_if(whole.warnings, [](const std::string& warning) {
-    return warning.find("yarn.nodemanager.") == warning.npos &&
-           warning.find("heddle.agent.") == warning.npos;
+  whole.warnings = whole.findings.warnings([](const Finding& warning) {
+    return keys::is_for_agents(warning.key) || warning.key == keys::kLogAggregation.name;
   });
   return whole;
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "policies/config/files/properties.h"
-#include "policies/model/setting_text.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "tools/cli/subcommand.h"
 #include "tools/cli/terminal.h"
 #include "tools/commands/daemons/json_log.h"
@@ -12,20 +12,10 @@ namespace heddle {
 namespace {
 
 LogLevel read_log_level(const Properties& site) {
-  constexpr std::string_view kKey = "heddle.log.level";
-  const std::string level = lower_case(site.text(kKey).value_or("info"));
+  const std::string level = site.get(keys::kLogLevel);
   if (level == "debug") return LogLevel::debug;
   if (level == "info") return LogLevel::info;
-  if (level == "warning" || level == "warn") return LogLevel::warning;
-  if (level == "error") return LogLevel::error;
-  throw InputError(site.complaint(kKey, ", and must be debug, info, warning or error"));
-}
-
-bool logs_json(const Properties& site) {
-  constexpr std::string_view kKey = "heddle.log.format";
-  const std::string format = lower_case(site.text(kKey).value_or("text"));
-  if (format == "text" || format == "json") return format == "json";
-  throw InputError(site.complaint(kKey, ", and must be text or json"));
+  return level == "error" ? LogLevel::error : LogLevel::warning;
 }
 
 }  // namespace
@@ -38,10 +28,10 @@ Foreground::Foreground() {
 }
 
 CafHostSettings Foreground::host_settings(const Properties& site) {
-  const bool json = logs_json(site);
+  const bool json = site.get(keys::kLogFormat) == "json";
   // So that the message with which a daemon fails is a line of its log like any other.
   if (json) divert_notices([](std::string_view text) { write_json_log(LogLevel::error, text); });
-  return {.faults_enabled = site.flag("heddle.faults.enabled").value_or(false),
+  return {.faults_enabled = site.get(keys::kFaultsEnabled),
           .log_level = read_log_level(site),
           .on_failure = [this] { fail(""); },
           .write_log = json ? write_json_log : nullptr};

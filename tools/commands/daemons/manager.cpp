@@ -5,6 +5,8 @@
 #include "actors/gateway/gateway.h"
 #include "actors/manager/leadership/manager_process.h"
 #include "actors/net/sockets/manager_address.h"
+#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/failover_keys.h"
 #include "policies/config/site/ha_settings.h"
 #include "tools/cli/subcommand.h"
 #include "tools/commands/daemons/foreground.h"
@@ -16,8 +18,9 @@ namespace {
 ConfigurationSource source_for_this_manager(const Arguments& arguments) {
   ConfigurationSource source = arguments.configuration_source();
   const Configuration read = load_site(source);
-  if (read.errors.empty() && !manager_ids(read.site).empty() && !read.site.text(kManagerIdKey)) {
-    source.overrides.emplace_back(kManagerIdKey, id_of_local_manager(read.site));
+  if (read.errors.empty() && !manager_ids(read.site).empty() &&
+      !read.site.get_if_set(keys::kManagerId)) {
+    source.overrides.emplace_back(keys::kManagerId, id_of_local_manager(read.site));
   }
   return source;
 }
@@ -30,7 +33,7 @@ class ManagerPremises final : public ManagerProcess::Premises {
   CafHostSettings host_settings() override {
     CafHostSettings hosting = hosting_;
     hosting.threads =
-        static_cast<size_t>(site_.integer("heddle.manager.threads")
+        static_cast<size_t>(site_.get_if_set(keys::kManagerThreads)
                                 .value_or(std::clamp(std::thread::hardware_concurrency(), 2U, 8U)));
     return hosting;
   }
@@ -55,7 +58,8 @@ class ManagerPremises final : public ManagerProcess::Premises {
 
  private:
   std::optional<Endpoint> web_address_of(const std::string& id) const {
-    if (id == site_.text(kManagerIdKey) || std::ranges::count(manager_ids(site_), id) == 0) {
+    if (id == site_.get_if_set(keys::kManagerId) ||
+        std::ranges::count(manager_ids(site_), id) == 0) {
       return std::nullopt;
     }
     return kWebAddress.to_reach(as_manager(site_, id));

@@ -3,6 +3,10 @@
 #include "actors/agent/configuration/agent_configuration.h"
 #include "actors/net/sockets/hadoop_addresses.h"
 #include "actors/net/sockets/manager_address.h"
+#include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/failover_keys.h"
+#include "policies/config/keys/health_keys.h"
 #include "policies/model/resource_text.h"
 #include "tools/cli/subcommand.h"
 #include "tools/cli/terminal.h"
@@ -16,13 +20,13 @@ constexpr int64_t kDefaultTaskMemoryMb = 1024;
 
 // The daemons also get these on their command lines, so no edit of the copy can move them.
 KeyValues manager_places(const Layout& layout) {
-  KeyValues places{{"yarn.resourcemanager.hostname", layout.client().host},
-                   {"yarn.resourcemanager.bind-host", layout.client().host},
-                   {"yarn.resourcemanager.ha.enabled", "false"},
-                   {std::string(kClientAddress.key), layout.client().to_string()},
-                   {std::string(kAgentAddress.key), layout.agent_link().to_string()},
-                   {std::string(kWebAddress.key), layout.web().to_string()},
-                   {"heddle.manager.state-dir", layout.manager_folder() / "state"}};
+  KeyValues places{{std::string(keys::kManagerHost), layout.client().host},
+                   {std::string(keys::kManagerBindHost), layout.client().host},
+                   {std::string(keys::kHaEnabled), "false"},
+                   {std::string(keys::kClientAddress), layout.client().to_string()},
+                   {std::string(keys::kAgentAddress), layout.agent_link().to_string()},
+                   {std::string(keys::kWebAddress), layout.web().to_string()},
+                   {std::string(keys::kStateFolder), layout.manager_folder() / "state"}};
   for (size_t index = 0; index < kHadoopAddresses.size(); ++index) {
     places.emplace_back(kHadoopAddresses[index].key, layout.hadoop()[index].to_string());
   }
@@ -31,14 +35,14 @@ KeyValues manager_places(const Layout& layout) {
 
 KeyValues agent_places(const Layout& layout, size_t index) {
   const std::filesystem::path folder = layout.agent_folder(index);
-  return {{std::string(kAgentAddress.key), layout.agent_link().to_string()},
-          {std::string(agent_key::kAddress), layout.nodes()[index].to_string()},
-          {std::string(agent_key::kWebAddress), layout.node_webs()[index].to_string()},
-          {std::string(agent_key::kUseOwnAccount), "true"},
-          {std::string(agent_key::kRecoveryFolder), folder},
-          {std::string(agent_key::kLocalFolders), folder / "work"},
-          {std::string(agent_key::kLogFolders), folder / "logs"},
-          {std::string(agent_key::kCgroup), "off"}};  // Several agents cannot share a subtree.
+  return {{std::string(keys::kAgentAddress), layout.agent_link().to_string()},
+          {std::string(keys::kNodeAddress), layout.nodes()[index].to_string()},
+          {std::string(keys::kNodeWebAddress), layout.node_webs()[index].to_string()},
+          {std::string(keys::kUseOwnAccount), "true"},
+          {std::string(keys::kRecoveryFolder), folder},
+          {std::string(keys::kLocalFolders), folder / "work"},
+          {std::string(keys::kLogFolders), folder / "logs"},
+          {std::string(keys::kCgroup), "off"}};  // Several agents cannot share a subtree.
 }
 
 // For each size that is not given: an equal part of the machine, but room for a default task.
@@ -46,15 +50,15 @@ KeyValues machine_share(const Configuration& configuration, int64_t nodes) {
   const Resources whole = default_node_size();
   const Resources& least = configuration.plan->minimum_allocation;
   KeyValues share;
-  const auto add = [&](std::string_view key, int64_t amount) {
-    if (configuration.site.integer(key).value_or(-1) != -1) return;
+  const auto add = [&](const keys::IntegerKey& key, int64_t amount) {
+    if (configuration.site.get(key) != key.by_default) return;
     share.emplace_back(key, std::to_string(amount));
   };
   const int64_t step_mb = configuration.plan->allocation_step[kMemory];
   const int64_t task_mb = std::max(kDefaultTaskMemoryMb, least[kMemory]);
-  add(agent_key::kMemory,
+  add(keys::kNodeMemory,
       std::max(whole[kMemory] / nodes, (task_mb + step_mb - 1) / step_mb * step_mb));
-  add(agent_key::kVcores, std::max({whole[kVcores] / nodes, least[kVcores], int64_t{1}}));
+  add(keys::kNodeVcores, std::max({whole[kVcores] / nodes, least[kVcores], int64_t{1}}));
   return share;
 }
 
@@ -75,8 +79,8 @@ std::vector<Daemon> plan_daemons(const Layout& layout, const Configuration& conf
                        layout.manager_folder() / "manager.log");
   KeyValues defaults = machine_share(configuration, std::ssize(layout.nodes()));
   // A workstation's disk is often past YARN's 90%, with room to spare.
-  if (!configuration.site.text(agent_key::kFullDiskPercent)) {
-    defaults.emplace_back(agent_key::kFullDiskPercent, "100");
+  if (!configuration.site.text(keys::kDiskFullPercent)) {
+    defaults.emplace_back(keys::kDiskFullPercent, "100");
   }
   for (size_t index = 0; index < layout.nodes().size(); ++index) {
     daemons.emplace_back("the agent " + layout.nodes()[index].to_string(),
@@ -115,7 +119,7 @@ int run_up(const Arguments& arguments) {
   LocalConfiguration local = edited_configuration(arguments, folder);
   // All that can be checked is checked before anything is created.
   Configuration configuration = local.check();
-  configuration.site.set(agent_key::kUseOwnAccount, "true");
+  configuration.site.set(keys::kUseOwnAccount, "true");
   read_machine_settings(configuration.site, read_agent_settings(configuration.site), ".");
 
   const Layout layout(folder, nodes);

@@ -1,11 +1,16 @@
-#include "policies/config/key_audit.h"
+#include "policies/config/checks/key_audit.h"
 
 #include <fmt/core.h>
 
-#include "policies/config/capacity/capacity_queue.h"
 #include "policies/config/files/nearest_name.h"
+#include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/failover_keys.h"
 #include "policies/config/keys/hadoop_keys.h"
+#include "policies/config/keys/key_families.h"
 #include "policies/config/keys/known_keys.h"
+#include "policies/config/keys/queue_keys.h"
+#include "policies/config/keys/resource_keys.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
 #include "policies/model/resource_text.h"
@@ -14,52 +19,16 @@
 namespace heddle {
 namespace {
 
+using keys::KnownKey;
+using keys::Scope;
+
 // A search for a spelling is slow, and a file may hold a hundred thousand unknown keys.
 constexpr size_t kMostSearches = 200;
-
-// Keys of HDFS, MapReduce and the rest share these files, and are none of our business.
-bool concerns_heddle(std::string_view key) {
-  constexpr std::array<std::string_view, 17> kPrefixes{"hadoop.ssl.",
-                                                       "hadoop.http.filter.",
-                                                       "yarn.federation.",
-                                                       "yarn.node-attribute.",
-                                                       "yarn.am.",
-                                                       "heddle.",
-                                                       "yarn.scheduler.",
-                                                       "yarn.resourcemanager.",
-                                                       "yarn.nodemanager.",
-                                                       "yarn.resource-types",
-                                                       "yarn.acl",
-                                                       "yarn.admin",
-                                                       "yarn.cluster.",
-                                                       "yarn.webapp.",
-                                                       "hadoop.security.",
-                                                       "hadoop.proxyuser.",
-                                                       "hadoop.http.authentication."};
-  return std::ranges::any_of(kPrefixes, [key](auto prefix) { return key.starts_with(prefix); });
-}
 
 std::vector<std::string_view> patterns_of(std::span<const KnownKey> table) {
   std::vector<std::string_view> patterns;
   for (const KnownKey& known : table) patterns.push_back(known.pattern);
   return patterns;
-}
-
-// Whether a key that is none of our business begins as one of ours does, or as one would that had
-// lost its first part.
-bool may_be_meant_for_heddle(std::string_view key) {
-  return key.starts_with("fs.def") ||
-         nearest_spelling(
-             key.substr(0, key.find_first_of(".-_")),
-             {"yarn", "heddle", "hadoop", "net", "nodemanager", "resourcemanager", "scheduler"}, 2)
-             .has_value();
-}
-
-// As in yarn.resourcemanager.address.rm1.
-bool takes_manager_id(std::string_view key) {
-  return (key.starts_with("yarn.resourcemanager.") || key.starts_with("heddle.")) &&
-         (key.ends_with("address") || key.ends_with("hostname") || key.ends_with("bind-host") ||
-          key.ends_with("dir"));
 }
 
 std::string did_you_mean(const std::optional<std::string>& nearest) {
@@ -70,24 +39,25 @@ class KeyAudit {
  public:
   KeyAudit(Settings& settings, const Properties& site, const QueuePlan& plan, bool has_queues)
       : settings_(settings), site_(site), plan_(plan), tree_(has_queues ? &plan.tree : nullptr) {
-    patterns_.insert(patterns_.end(), other_hadoop_keys().begin(), other_hadoop_keys().end());
+    patterns_.insert(patterns_.end(), keys::other_hadoop_keys().begin(),
+                     keys::other_hadoop_keys().end());
   }
 
   void audit(const std::string& key) {
-    if (key.starts_with(queue_key_prefix("root"))) return audit_queue_key(key);
-    if (const KnownKey* known = find_known_key(known_keys(), key)) {
+    if (key.starts_with(keys::queue_prefix("root"))) return audit_queue_key(key);
+    if (const KnownKey* known = keys::find_known_key(key)) {
       // A whole family may have no effect, and yet a misspelling of its key would hide another
       // note.
-      if (known->use == KnownKey::Use::no_effect && known->pattern != key &&
-          !is_other_hadoop_key(key)) {
+      if (known->use == KnownKey::Use::ignored && known->pattern != key &&
+          !keys::is_other_hadoop_key(key)) {
         if (const auto nearest = search(key, patterns_, 2)) return warn_unknown(key, nearest);
       }
       return audit_known(key, *known);
     }
-    const bool ours = site_.find(key) == nullptr || concerns_heddle(key);
+    const bool ours = site_.find(key) == nullptr || keys::concerns_heddle(key);
     if (!settings_.findings().takes_more_warnings()) return;
-    if (!ours && (!may_be_meant_for_heddle(key) || ++strangers_ > kMostSearches)) return;
-    if (is_other_hadoop_key(key)) return ours ? warn_unknown(key, std::nullopt) : void();
+    if (!ours && (!keys::may_be_meant_for_heddle(key) || ++strangers_ > kMostSearches)) return;
+    if (keys::is_other_hadoop_key(key)) return ours ? warn_unknown(key, std::nullopt) : void();
     if (ours && warn_of_manager_id(key)) return;
     auto nearest = ours ? queue_key_meant(key) : std::nullopt;
     if (!nearest) nearest = search(key, patterns_, ours ? 3 : 2);
@@ -103,33 +73,35 @@ class KeyAudit {
     return nearest_name(name, candidates, most_edits);
   }
 
-  void warn(const std::string& key, std::string_view text) {
+  void warn(const std::string& key, std::string_view text, std::string_view meant = {}) {
     settings_.findings().warn(settings_.properties().find(key)->place,
-                              fmt::format("{} {}", key, text));
+                              fmt::format("{} {}", key, text),
+                              keys::is_for_agents(meant) ? meant : key);
   }
 
   void warn_unknown(const std::string& key, const std::optional<std::string>& nearest) {
-    if (!nearest && key.starts_with("yarn.nodemanager.")) {
-      return warn(key, "has no effect on Heddle's agents, but only on stock NodeManagers");
-    }
-    warn(key, nearest ? "is unknown, and has no effect" + did_you_mean(nearest)
-                      : "has no effect: Heddle does not read it");
+    if (nearest)
+      return warn(key, "is unknown, and has no effect" + did_you_mean(nearest), *nearest);
+    warn(key, key.starts_with(keys::kNodeManagerPrefix)
+                  ? "has no effect on Heddle's agents, but only on stock NodeManagers"
+                  : "has no effect: Heddle does not read it");
   }
 
   bool warn_of_manager_id(const std::string& key) {
     const std::string plain = key.substr(0, key.rfind('.'));
     if (plain == key) return false;
     const std::string id = key.substr(plain.size() + 1);
-    const std::vector<std::string> ids = site_.list("yarn.resourcemanager.ha.rm-ids");
+    const std::vector<std::string> ids = site_.get(keys::kManagerIds);
     const bool is_id = std::ranges::count(ids, id) > 0 || id == "rm1" || id == "rm2";
-    if (!is_id && !takes_manager_id(plain)) return false;
-    if (find_known_key(known_keys(), plain) == nullptr) {
-      const auto nearest = is_other_hadoop_key(plain) ? std::nullopt : search(plain, patterns_);
+    if (!is_id && !keys::takes_manager_id(plain)) return false;
+    if (keys::find_known_key(plain) == nullptr) {
+      const auto nearest =
+          keys::is_other_hadoop_key(plain) ? std::nullopt : search(plain, patterns_);
       warn_unknown(key, nearest ? std::optional(*nearest + '.' + id) : std::nullopt);
-    } else if (!site_.flag("yarn.resourcemanager.ha.enabled").value_or(false)) {
-      warn(key, "has no effect: it is for yarn.resourcemanager.ha.enabled");
+    } else if (!site_.get(keys::kHaEnabled)) {
+      warn(key, fmt::format("has no effect: {}", keys::kForHa));
     } else if (std::ranges::count(ids, id) == 0) {
-      warn(key, "has no effect: yarn.resourcemanager.ha.rm-ids does not list " + id);
+      warn(key, fmt::format("has no effect: {} does not list {}", keys::kManagerIds, id));
     } else {
       return false;
     }
@@ -139,27 +111,27 @@ class KeyAudit {
   // For a queue's key with a wrong prefix, or with a path that does not begin at the root.
   std::optional<std::string> queue_key_meant(const std::string& key) {
     if (tree_ == nullptr) return std::nullopt;
-    if (key.starts_with(kCapacityPrefix) || site_.find(key) == nullptr) {
+    if (key.starts_with(keys::kCapacityPrefix) || site_.find(key) == nullptr) {
       const std::string rest =
-          key.substr(key.starts_with(kCapacityPrefix) ? kCapacityPrefix.size() : 0);
+          key.substr(key.starts_with(keys::kCapacityPrefix) ? keys::kCapacityPrefix.size() : 0);
       const size_t dot = rest.find('.');
       auto paths = tree_->paths_named(rest.substr(0, dot));
       if (paths.empty() && nearest_spelling(rest.substr(0, dot), {"root"}, 1)) paths = {"root"};
       if (!paths.empty() && dot != std::string::npos)
-        return queue_key_prefix(paths[0]) + rest.substr(dot + 1);
+        return keys::queue_prefix(paths[0]) + rest.substr(dot + 1);
     }
     const size_t root = key.find(".root.");
-    if (root == std::string::npos || key.starts_with("heddle.")) return std::nullopt;
-    if (!search(key.substr(0, root + 1), {kCapacityPrefix})) return std::nullopt;
-    return std::string(kCapacityPrefix) + key.substr(root + 1);
+    if (root == std::string::npos || key.starts_with(keys::kHeddlePrefix)) return std::nullopt;
+    if (!search(key.substr(0, root + 1), {keys::kCapacityPrefix})) return std::nullopt;
+    return std::string(keys::kCapacityPrefix) + key.substr(root + 1);
   }
 
   // The key with the nearest queue or type in its star's place, if it has the wrong one there.
   std::optional<std::string> with_declared_name(const std::string& key, std::string_view pattern) {
     std::vector<std::string_view> names;
-    if (pattern.starts_with("heddle.queue.*")) {
+    if (pattern == keys::kQueueOpportunistic.name) {
       for (const QueueSpec& queue : plan_.tree) names.push_back(queue.path);
-    } else if (pattern.starts_with("yarn.resource-types.*")) {
+    } else if (pattern.starts_with(keys::kTypePrefix)) {
       for (size_t type = 0; type < plan_.types.size(); ++type)
         names.push_back(plan_.types.name(type));
     }
@@ -171,48 +143,51 @@ class KeyAudit {
     return std::string(key).replace(star, length, *nearest);
   }
 
-  void audit_known(const std::string& key, const KnownKey& known) {
-    const std::string value = settings_.text(key).value_or("");
+  void audit_known(const std::string& key, const KnownKey& known, Scope scope = Scope::site) {
+    const std::string value = settings_.properties().text(key).value_or("");
     if (!known.harmless.empty() && simple_class_name(value) == lower_case(known.harmless)) return;
     if (known.use == KnownKey::Use::refused) {
-      // Hadoop takes any word but "true" for the default of such a flag.
-      if (value.empty() || (known.harmless == "false" && !settings_.flag(key))) return;
-      settings_.error(key, fmt::format(", {}: {}. Remove the key, or set it to {}", kUnsafeToIgnore,
-                                       known.note, known.harmless));
-    } else if (known.use == KnownKey::Use::plan || known.use == KnownKey::Use::no_effect) {
-      warn(key, known.note.empty()
-                    ? "has no effect here"
-                    : fmt::format("has no effect: {}{}", known.note,
-                                  did_you_mean(with_declared_name(key, known.pattern))));
+      if (!value.empty()) refuse(key, known);
+    } else if (!known.note.empty()) {
+      warn(key, fmt::format("has no effect: {}{}", known.note,
+                            did_you_mean(with_declared_name(key, known.pattern))));
+    } else if (scope == Scope::queue) {
+      warn(key, "has no effect here");
     } else if (site_.find(key) == nullptr) {
       warn(key, "has no effect in this file; move it to yarn-site.xml");
     } else if (!value.empty()) {
-      check_value(key, known.use, value);
+      check_value(key, known, value);
     }
   }
 
-  void check_value(const std::string& key, KnownKey::Use kind, const std::string& value) {
-    using Use = KnownKey::Use;
-    if (kind == Use::flag) settings_.flag(key);
-    if (kind == Use::count) settings_.integer(key, 0);
-    if (kind == Use::positive_count) settings_.integer(key, 1);
-    if (kind == Use::integer) settings_.integer(key);
-    if (kind == Use::fraction) settings_.decimal(key, 0, 1);
-    if (kind == Use::percent) settings_.decimal(key, 0, 100);
-    if (kind == Use::time) settings_.duration(key);
-    if (kind == Use::positive_time && settings_.duration(key) == Duration::zero())
-      settings_.error(key, ", and must be above 0");
-    if (kind == Use::thread_count) settings_.integer(key, 1, 64);
-    if (kind == Use::log_level) settings_.word(key, {"debug", "info", "warning", "warn", "error"});
-    if (kind == Use::log_format) settings_.word(key, {"text", "json"});
-    if (kind == Use::address && !check_address(key, value)) return;
-    if (kind == Use::amount) check_amount(key, value);
-    if (kind == Use::address_blocks && !std::ranges::all_of(split_list(value), is_address_block)) {
+  void refuse(const std::string& key, const KnownKey& known) {
+    // Hadoop takes any word but "true" for the default of such a flag.
+    if (known.harmless == "false" && !settings_.get_if_set(keys::FlagKey{.name = key})) return;
+    Finding finding = settings_.properties().finding(
+        key, fmt::format(", which would be unsafe to ignore: {}. Remove the key, or set it to {}",
+                         known.note, known.harmless));
+    finding.is_unsafe = true;
+    settings_.findings().error(std::move(finding));
+  }
+
+  // Of a key that a daemon will read. The range of an agent's key is left to the agent, as the
+  // manager may share its files with stock NodeManagers.
+  void check_value(const std::string& key, const KnownKey& known, const std::string& value) {
+    using keys::Form;
+    std::visit(
+        [&](const auto* declaration) {
+          auto named = *declaration;
+          named.name = key;
+          settings_.get_if_set(keys::is_for_agents(key) ? named.without_range() : named);
+        },
+        known.declaration);
+    if (known.form == Form::address && !check_address(key, value)) return;
+    if (known.form == Form::amount) check_amount(key, value);
+    if (known.form == Form::address_blocks &&
+        !std::ranges::all_of(split_list(value), is_address_block)) {
       settings_.error(key, ", which is not a list of blocks such as 10.0.0.0/8,::1/128");
     }
-    // In a container's variables, the shell expands it.
-    if (value.find("${") != std::string::npos && !key.starts_with("yarn.nodemanager.admin-env") &&
-        key != "fs.defaultFS")
+    if (known.form != Form::unexpanded && value.find("${") != std::string::npos)
       settings_.warn(key, ", in which a variable is not set");
   }
 
@@ -237,9 +212,8 @@ class KeyAudit {
   }
 
   void check_amount(const std::string& key, std::string_view value) {
-    const std::string type = key.substr(std::string_view("yarn.nodemanager.resource-type.").size());
-    const auto unit =
-        settings_.properties().text(fmt::format("yarn.resource-types.{}.units", type));
+    const std::string type = key.substr(keys::kNodeResource.name.find('*'));
+    const auto unit = settings_.properties().get_if_set(keys::kTypeUnits.with(type));
     try {
       parse_amount(value, unit && is_resource_unit(*unit) ? *unit : "Pi");
     } catch (const InputError& error) {
@@ -251,16 +225,16 @@ class KeyAudit {
     if (!settings_.findings().takes_more_warnings()) return;
     if (tree_ == nullptr)
       return warn(key, "has no effect: the CapacityScheduler's queues are not in use");
-    const std::string_view rest = std::string_view(key).substr(kCapacityPrefix.size());
+    const std::string_view rest = std::string_view(key).substr(keys::kCapacityPrefix.size());
     const QueueSpec& queue = (*tree_)[deepest_ancestor(*tree_, rest)];
     std::string_view ending = rest.substr(queue.path.size() + 1);
     while (ending.starts_with("*.")) ending.remove_prefix(2);
-    const KnownKey* known = find_known_key(known_queue_keys(), ending);
+    const KnownKey* known = keys::find_known_key(ending, Scope::queue);
     if (known != nullptr && known->pattern.ends_with("template.*")) {
       ending.remove_prefix(known->pattern.size() - 1);
-      if (find_known_key(known_queue_keys(), ending) == nullptr) known = nullptr;
+      if (keys::find_known_key(ending, Scope::queue) == nullptr) known = nullptr;
     }
-    if (known != nullptr) return audit_known(key, *known);
+    if (known != nullptr) return audit_known(key, *known, Scope::queue);
     const auto with_ending = [&](const std::optional<std::string>& meant) {
       return meant ? std::optional(key.substr(0, key.size() - ending.size()) + *meant) : meant;
     };
@@ -275,9 +249,9 @@ class KeyAudit {
       auto nearest = search(name, names, 2);
       if (nearest) nearest->append(ending.substr(name.size()));
       if (!nearest) nearest = nearest_spelling(ending, queue_patterns_, 1);
-      return warn(
-          key, fmt::format("has no effect: {}queues does not list {}{}",
-                           queue_key_prefix(queue.path), name, did_you_mean(with_ending(nearest))));
+      return warn(key, fmt::format("has no effect: {} does not list {}{}",
+                                   keys::of_queue(queue.path, keys::kQueueChildren), name,
+                                   did_you_mean(with_ending(nearest))));
     }
     warn_unknown(key, with_ending(search(ending, queue_patterns_)));
   }
@@ -285,9 +259,9 @@ class KeyAudit {
   static bool names_unlisted_queue(std::string_view ending) {
     for (size_t depth = 0; depth < kMaxQueueDepth && ending.find('.') != std::string_view::npos;
          ++depth) {
-      if (depth == 0 && starts_queue_key(ending.substr(0, ending.find('.')))) return false;
+      if (depth == 0 && keys::starts_queue_key(ending.substr(0, ending.find('.')))) return false;
       ending.remove_prefix(ending.find('.') + 1);
-      if (find_known_key(known_queue_keys(), ending) != nullptr) return true;
+      if (keys::find_known_key(ending, Scope::queue) != nullptr) return true;
     }
     return false;
   }
@@ -298,8 +272,8 @@ class KeyAudit {
   const QueueTree* tree_;  // Null unless the CapacityScheduler's keys made it.
   size_t searches_ = 0;
   size_t strangers_ = 0;  // Other systems' keys, which must not use up the searches.
-  std::vector<std::string_view> patterns_ = patterns_of(known_keys());
-  const std::vector<std::string_view> queue_patterns_ = patterns_of(known_queue_keys());
+  std::vector<std::string_view> patterns_ = patterns_of(keys::known_keys());
+  const std::vector<std::string_view> queue_patterns_ = patterns_of(keys::known_keys(Scope::queue));
 };
 
 }  // namespace

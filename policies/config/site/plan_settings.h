@@ -10,13 +10,12 @@ namespace heddle {
 ResourceTypes read_resource_types(Settings& settings, const ResourceTypes& earlier);
 // With no queue file, requests are not rounded up and the largest node is the maximum.
 void read_allocation_bounds(Settings& settings, bool has_queue_file, QueuePlan& plan);
-int32_t read_max_priority(Settings& settings);
 AccessRules read_access_rules(Settings& settings);
-PlacementTerms read_placement_terms(Settings& settings, Dialect dialect);
-PreemptionTerms read_preemption_terms(Settings& settings, Dialect dialect);
-OverAllocationTerms read_over_allocation_terms(Settings& settings);
+PlacementSettings read_placement_settings(Settings& settings, Dialect dialect);
+PreemptionSettings read_preemption_settings(Settings& settings, Dialect dialect);
+OverAllocationSettings read_over_allocation_settings(Settings& settings);
 
-// Whether the queue at `path` takes opportunistic containers, by Heddle's own key.
-bool read_takes_opportunistic(Settings& settings, std::string_view path, bool inherited);
+// Whether the queue at `path` takes opportunistic containers, by its own key or its parent's.
+bool read_takes_opportunistic(Settings& settings, std::string_view path, const QueueSpec* parent);
 
 }  // namespace heddle

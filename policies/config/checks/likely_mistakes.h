@@ -7,6 +7,6 @@
 namespace heddle {
 
 // Warns of such entries among the site's keys. The plan must be complete.
-void warn_of_dead_entries(Settings& settings, const QueuePlan& plan);
+void warn_of_likely_mistakes(Settings& settings, const QueuePlan& plan);
 
 }  // namespace heddle

@@ -1,0 +1,6 @@
+add_executable(key_reference key_reference.cpp)
+target_link_libraries(key_reference PRIVATE heddle_config)
+target_compile_options(key_reference PRIVATE -O0)
+target_compile_definitions(key_reference PRIVATE HEDDLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_target_properties(key_reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_test(NAME key_reference_is_current COMMAND key_reference check)
