@@ -79,8 +79,19 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
               metrics_actor([&host](ActorKind kind) { return host.mailbox_depth(kind); }));
   const SubmissionLimits limits{options.most_tasks, options.default_attempts,
                                 options.most_attempts};
-  host_.spawn(kRootQueue,
-              root_queue(settings, leaf_queue(settings, limits, application_actor(environment_))));
+  const LeafQueueMaker leaf = [settings, limits](ActorFactory application) {
+    return leaf_queue(settings, limits, std::move(application));
+  };
+  application_actor_ =
+      application_actor(settings, keys(), epoch().number,
+                        {.explains_waits = options.explains_waits,
+                         .opportunistic_types = options.opportunistic_types,
+                         .masters_avoid_failed_nodes = options.masters_avoid_failed_nodes,
+                         .most_diagnostics_characters = options.most_diagnostics_characters,
+                         .master_expiry = options.master_expiry,
+                         .launch_expiry = options.launch_expiry},
+                        leaf);
+  host_.spawn(kRootQueue, root_queue(settings, leaf(application_actor_)));
   if (parts.plan_worker) {
     host_.spawn(kPlanner, planner(settings, options, snapshots, parts.source, parts.plan_worker));
     host_.spawn(kTraceRecorder, trace_recorder(settings));
@@ -106,7 +117,7 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
   // Nodes before applications, since an application treats a node with no actor as lost.
   for (const std::string& name : stored.nodes) node(name);
   for (const ApplicationSpec& application : stored.recovery.applications) {
-    host_.spawn(address_of(application.id), application_actor(environment_));
+    host_.spawn(address_of(application.id), application_actor_);
   }
 }
 
@@ -201,7 +212,7 @@ void Manager::send_to_application(const Address& reply_to, ApplicationId id,
   const Address application = address_of(id);
   // Loops because a settled application's actor may stop again between the spawn and the post.
   while (!host_.post(reply_to, application, message)) {
-    if (!host_.spawn(application, application_actor(environment_))) {
+    if (!host_.spawn(application, application_actor_)) {
       host_.post(reply_to, application, message);
       return;
     }

@@ -53,6 +53,7 @@ class Manager final : public FrontDoor {
   Host& host_;
   std::shared_ptr<Environment> environment_ = std::make_shared<Environment>();
   ActorFactory node_actor_;
+  ActorFactory application_actor_;
   std::atomic<uint32_t> last_sequence_{0};
 };
 

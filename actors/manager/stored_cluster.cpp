@@ -1,17 +1,13 @@
 #include "actors/manager/stored_cluster.h"
 
+#include "actors/manager/application/application_container.h"
+#include "actors/manager/application/attempt_records.h"
 #include "actors/manager/store/store_keys.h"
 #include "actors/manager/wire_lists.h"
-#include "policies/lifecycle/task_table.h"
+#include "policies/lifecycle/attempts.h"
 
 namespace heddle {
 namespace {
-
-// Until its first attempt has registered, an application has no container but its master's.
-bool may_have_unstored_containers(wire::ApplicationSummary::Reader summary) {
-  const auto attempt = summary.getAttempt();
-  return attempt.getNumber() > 1 || attempt.getState() >= wire::AttemptState::RUNNING;
-}
 
 class ClusterReader {
  public:
@@ -54,7 +50,8 @@ class ClusterReader {
       ApplicationSpec& application = stored_.recovery.applications.emplace_back(ApplicationSpec{
           id, summary.getQueue(), summary.getUser(), summary.getPriority(),
           time_from_micros(summary.getSubmittedAt()), from_wire(record.getNodeKind())});
-      application.recovered_attempt = may_have_unstored_containers(summary);
+      application.recovered_attempt = may_have_asked_for_containers(
+          summary.getAttempt().getNumber(), from_wire(summary.getAttempt().getState()));
       if (summary.hasAttempt())
         stored_.recovery.masters.insert({summary.getAttempt().getMasterContainer()});
       if (summary.getStartedAt() != 0 || summary.getAttempt().getMasterContainer() != 0)
@@ -75,24 +72,12 @@ class ClusterReader {
         continue;
       if (!job)
         job = backend_.read(store_keys::key(store_keys::kJobs, name)).at(0).record<wire::Job>();
-      const AskId ask{run.getAsk()};
-      const size_t group = run.getMaster() ? 0 : TaskTable::group_of(ask);
-      const ExecutionType execution = from_wire(run.getExecution());
+      Container container =
+          stored_container(application.id, run, job.as<wire::Job>(), types_, specs_).container;
       // Promotions are not stored, so the ledger cannot be sure of this container's execution type
       // until its node reports.
-      if (execution == ExecutionType::opportunistic) application.recovered_attempt = true;
-      stored_.recovery.nodes.at(generation->first)
-          .containers.push_back(
-              {.id = {run.getId()},
-               .application = application.id,
-               .ask = ask,
-               .execution = execution,
-               .granted = time_from_micros(run.getGrantedAt()),
-               .spec =
-                   specs_.share({.size = types_.dense_of_declared(from_wire(run.getResources())),
-                                 .label = job.as<wire::Job>().getGroups()[group].getLabel(),
-                                 .priority = run.getPriority(),
-                                 .master = run.getMaster()})});
+      if (container.execution == ExecutionType::opportunistic) application.recovered_attempt = true;
+      stored_.recovery.nodes.at(generation->first).containers.push_back(std::move(container));
     }
   }
 

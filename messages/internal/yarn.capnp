@@ -55,9 +55,9 @@ struct MasterCall {
   application @0 :Values.ApplicationId;
   attempt @1 :UInt32;
   union {
-    register @2 :MasterRegistration;  # -> MasterTerms
+    register @2 :MasterRegistration;  # -> MasterRegistered
     allocate @3 :Allocate;            # -> Allocation
-    finish @4 :MasterFarewell;        # -> Reply.done, once committed
+    finish @4 :MasterUnregistration;        # -> Reply.done, once committed
   }
 }
 
@@ -67,7 +67,7 @@ struct MasterRegistration {
   trackingUrl @2 :Text;
 }
 
-struct MasterFarewell {
+struct MasterUnregistration {
   finalStatus @0 :Client.FinalStatus;
   diagnostics @1 :Text;
   trackingUrl @2 :Text;
@@ -89,7 +89,7 @@ struct GrantedContainer {
   expiresAt @11 :Int64;  # It must be launched by then.
 }
 
-struct MasterTerms {
+struct MasterRegistered {
   user @0 :Text;
   queue @1 :Text;
   maximumAllocation @2 :List(Values.Amount);
@@ -128,7 +128,7 @@ struct Allocation {
   completed @4 :List(Client.ContainerReport);
   promoted @5 :List(GrantedContainer);  # Of those that it asked for as opportunistic.
   inherited @6 :List(GrantedContainer);  # Found since it registered.
-  doomed @7 :List(Client.ContainerReport);  # All that have notice of preemption now.
+  toBePreempted @7 :List(Client.ContainerReport);  # All that have notice of preemption now.
   headroom @8 :List(Values.Amount);
   nodes @9 :Int64;
   nodeChanges @10 :List(Client.NodeReport);

@@ -1,5 +1,9 @@
 #include "policies/lifecycle/task_table.h"
 
+#include <algorithm>
+
+#include "policies/lifecycle/exit_rules.h"
+#include "policies/lifecycle/opportunistic_rules.h"
 #include "policies/model/exit_status.h"
 
 namespace heddle {
@@ -60,11 +64,6 @@ std::vector<std::string> TaskTable::avoided_nodes(AskId ask) const {
   return names;
 }
 
-bool TaskTable::is_failure(int32_t status) {
-  return status != 0 && status != exit_status::kEvicted && status != exit_status::kPreempted &&
-         status != exit_status::kKilledByManager && status != exit_status::kAborted;
-}
-
 void TaskTable::open_group(size_t group) {
   for (uint32_t task = group_starts_[group]; task < size() && tasks_[task].group == group; ++task) {
     if (!tasks_[task].placed_before) wait(task);
@@ -112,7 +111,7 @@ void TaskTable::end(uint32_t task, int32_t status, bool started) {
   }
   const bool evicted = status == exit_status::kEvicted;
   const bool lost = status == exit_status::kAborted && started;
-  const bool blameless = !is_failure(status) && (!lost || state.losses < kFreeLosses);
+  const bool blameless = !is_task_failure(status) && (!lost || state.losses < kFreeLosses);
   if (evicted && state.evictions < kEvictionsBeforeGuarantee) ++state.evictions;
   if (lost) ++state.losses;
   if (!blameless && ++state.failures > retries_) {

@@ -5,16 +5,18 @@
 
 #include <map>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "policies/model/scheduling.h"
+#include "policies/model/container.h"
 
 namespace heddle {
 
-// Work that has been evicted this often asks for a guaranteed container.
-inline constexpr uint8_t kEvictionsBeforeGuarantee = 2;
-
 // Which of a job's tasks wait, run and are done, and whether one that ends runs again.
+//
+//   unopened -> waiting <-> placed -> succeeded | failed
 //
 // Each group of like tasks has two asks: its own, and one that insists on a guarantee. A task that
 // has failed waits under a variant of those, which avoids the nodes where it did. Up to 32 nodes
@@ -26,8 +28,6 @@ class TaskTable {
 
   static size_t group_of(AskId ask) { return static_cast<size_t>(ask) % kVariantStep / 2; }
   static bool insists_on_guarantee(AskId ask) { return static_cast<size_t>(ask) % 2 == 1; }
-  // Whether a task that ends so has failed, rather than been stopped by the cluster.
-  static bool is_failure(int32_t exit_status);
 
   // Makes the group's tasks wait for containers, except those that have been placed before.
   void open_group(size_t group);
@@ -45,6 +45,7 @@ class TaskTable {
   std::vector<AskId> waiting_asks() const;
   // The nodes where the ask's tasks failed last, and then those where they failed earlier.
   std::vector<std::string> avoided_nodes(AskId ask) const;
+  bool has_grown_asks() const { return !grown_.empty(); }
   // The asks whose tasks have grown in number since the last call.
   absl::btree_set<AskId> take_grown_asks() { return std::exchange(grown_, {}); }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "actors/gateway/yarn_rpc/client_call.h"
 #include "actors/gateway/yarn_rpc/master_replies.h"
@@ -15,7 +14,7 @@ namespace {
 
 constexpr size_t kMostNameBytes = 255;
 
-// SASL has read it once already.
+// Authentication has already checked the token, so it parses.
 pb::MasterIdentifier master_of(const Call& call) {
   pb::MasterIdentifier master;
   master.ParseFromString(call.caller.token);
@@ -40,16 +39,16 @@ kj::Promise<Message> ask_application(ManagerCalls& manager, const Call& call,
     out.setAttempt(attempt.number());
     fill(out);
   });
-  // A registration that came again after it took effect would be refused, so it is not given up.
+  // A client that timed out would register again, and be refused. So wait as long as it does.
   const auto within = request.template as<wire::MasterCall>().isRegister()
                           ? std::optional(RpcLimits{}.idle)
                           : std::nullopt;
   return manager.ask_unfiltered(call.timer, request, within).then([if_gone](const Message& answer) {
     if (answer.type() != kType<wire::Reply> || !answer.as<wire::Reply>().isRefusal()) return answer;
     const auto refusal = answer.as<wire::Reply>().getRefusal();
-    const std::string_view error = error_class_of(refusal);
-    const bool gone = error == errors::kApplicationNotFound || error == errors::kAttemptNotFound;
-    refuse(gone ? if_gone : error, view(refusal.getMessage()));
+    const bool gone = refusal.getKind() == wire::RefusalKind::NO_SUCH_APPLICATION ||
+                      refusal.getKind() == wire::RefusalKind::NO_SUCH_ATTEMPT;
+    refuse(gone ? if_gone : error_class_of(refusal), view(refusal.getMessage()));
   });
 }
 
@@ -70,15 +69,14 @@ kj::Promise<std::string> register_master(ManagerCalls& manager, const Call& call
   };
   return ask_application(manager, call, master.attempt(), errors::kInvalidMasterRequest, fill)
       .then([&manager, master](const Message& answer) {
-        return MasterReplies(manager.environment(), master)
-            .registration(answer.as<wire::MasterTerms>());
+        return MasterReplies(manager, master).registration(answer.as<wire::MasterRegistered>());
       });
 }
 
 kj::Promise<std::string> finish_master(ManagerCalls& manager, const Call& call) {
   const auto request = call.parse<pb::Farewell>();
   const auto fill = [&](wire::MasterCall::Builder message) {
-    // By pb::FinalStatus, whose last is for a service that was stopped.
+    // Indexed by pb::FinalStatus. Its last value is for a service that was stopped.
     constexpr std::array kStatuses{wire::FinalStatus::UNDEFINED, wire::FinalStatus::SUCCEEDED,
                                    wire::FinalStatus::FAILED, wire::FinalStatus::KILLED,
                                    wire::FinalStatus::SUCCEEDED};
@@ -119,7 +117,7 @@ void translate_places(const google::protobuf::RepeatedPtrField<std::string>& pla
 void translate_allocate(const pb::Allocate& request, ApplicationId application,
                         const ResourceTypes& types, wire::Allocate::Builder out) {
   out.setResponseId(request.response_id());
-  out.setProgress(std::isnan(request.progress()) ? 0 : std::clamp(request.progress(), 0.F, 1.F));
+  out.setProgress(request.progress());
   if (request.has_tracking_url()) {
     out.setTrackingUrl(as_text(request.tracking_url()));
   }
@@ -150,13 +148,12 @@ kj::Promise<std::string> allocate(ManagerCalls& manager, const Call& call) {
   pb::MasterIdentifier master = master_of(call);
   const auto fill = [&](wire::MasterCall::Builder message) {
     translate_allocate(request, from_proto(master.attempt().application()),
-                       manager.environment().settings()->plan().types, message.initAllocate());
+                       manager.settings()->plan().types, message.initAllocate());
   };
   auto asked = ask_application(manager, call, master.attempt(), errors::kAttemptNotFound, fill);
   return asked.then([&manager, master = std::move(master),
                      updates = std::move(*request.mutable_updates())](const Message& answer) {
-    return MasterReplies(manager.environment(), master)
-        .allocation(answer.as<wire::Allocation>(), updates);
+    return MasterReplies(manager, master).allocation(answer.as<wire::Allocation>(), updates);
   });
 }
 
@@ -174,7 +171,7 @@ Protocols master_protocols(ManagerCalls& manager) {
 
 TokenPasswords master_passwords(const ManagerCalls& manager) {
   return [&manager](std::string_view identifier) {
-    const auto keys = manager.environment().keys();
+    const auto keys = manager.keys();
     return master_password(identifier, keys->as<wire::TokenKeys>().getMaster());
   };
 }

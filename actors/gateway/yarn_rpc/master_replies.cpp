@@ -16,8 +16,8 @@ pb::NodeReport::Change change_to(wire::NodeState state) {
                                                    : pb::NodeReport::UNUSABLE;
 }
 
-// Protobuf joins the lists of messages that follow one another. So each entry is written out by
-// itself, from one record whose memory is reused.
+// Protobuf reads concatenated messages as one, with their lists joined. So each entry is serialized
+// by itself, from one record whose memory is reused.
 template <class Items, class Write>
 void append_each(const Items& items, std::string& bytes, Write write) {
   if (items.size() == 0) return;
@@ -31,18 +31,18 @@ void append_each(const Items& items, std::string& bytes, Write write) {
 
 }  // namespace
 
-MasterReplies::MasterReplies(const Environment& environment, const pb::MasterIdentifier& master)
+MasterReplies::MasterReplies(const ManagerCalls& manager, const pb::MasterIdentifier& master)
     : master_(master),
       application_(from_proto(master.attempt().application())),
-      manager_id_(environment.epoch.timestamp),
-      settings_(environment.settings()),
-      key_message_(environment.keys()) {}
+      manager_id_(manager.epoch().timestamp),
+      settings_(manager.settings()),
+      key_message_(manager.keys()) {}
 
-std::string MasterReplies::registration(wire::MasterTerms::Reader terms) {
-  user_ = view(terms.getUser());
+std::string MasterReplies::registration(wire::MasterRegistered::Reader registered) {
+  user_ = view(registered.getUser());
   pb::RegistrationReply reply;
-  reply.set_queue(terms.getQueue());
-  to_proto(terms.getMaximumAllocation(), types_, *reply.mutable_maximum());
+  reply.set_queue(registered.getQueue());
+  to_proto(registered.getMaximumAllocation(), types_, *reply.mutable_maximum());
   to_proto(types_, *reply.mutable_resource_types());
   reply.add_scheduled(pb::RegistrationReply::MEMORY);
   if (settings_->plan().calculator == Calculator::dominant) {
@@ -53,9 +53,10 @@ std::string MasterReplies::registration(wire::MasterTerms::Reader terms) {
     access.set_right(right);
     access.set_list(list);
   };
-  if (terms.hasViewers()) add_access(pb::AccessList::VIEW, terms.getViewers());
-  if (terms.hasModifiers()) add_access(pb::AccessList::MODIFY, terms.getModifiers());
-  for (const auto kept : terms.getInherited()) write(kept, kFirstVersion, *reply.add_inherited());
+  if (registered.hasViewers()) add_access(pb::AccessList::VIEW, registered.getViewers());
+  if (registered.hasModifiers()) add_access(pb::AccessList::MODIFY, registered.getModifiers());
+  for (const auto kept : registered.getInherited())
+    write(kept, kFirstVersion, *reply.add_inherited());
   for (const std::string_view node : nodes_) write_node_token(node, *reply.add_node_tokens());
   return reply.SerializeAsString();
 }
@@ -77,8 +78,8 @@ std::string MasterReplies::allocation(
     updated.set_kind(pb::UpdatedContainer::PROMOTED);
     write(promoted, kPromotedVersion, *updated.mutable_container());
   }
-  for (const auto doomed : allocation.getDoomed()) {
-    write_doomed(doomed, *reply.mutable_preemption()->mutable_contract());
+  for (const auto victim : allocation.getToBePreempted()) {
+    write_preemption(victim, *reply.mutable_preemption()->mutable_contract());
   }
   for (const auto node : allocation.getNodeChanges()) {
     pb::NodeReport& changed = *reply.add_node_changes();
@@ -118,39 +119,39 @@ void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t versio
   out.set_request_id(granted.getRequestId());
   out.set_version(version);
 
-  pb::ContainerIdentifier& said = said_;
-  *said.mutable_id() = out.id();
-  *said.mutable_resource() = out.resource();
-  *said.mutable_priority() = out.priority();
-  said.set_execution(out.execution());
-  said.set_request_id(out.request_id());
-  said.set_version(version);
-  said.set_role(pb::ContainerIdentifier::TASK);
-  said.mutable_node()->assign(view(granted.getNode()));
-  said.set_node_generation(granted.getNodeGeneration());
-  said.set_user(std::string(user_));
-  said.set_label(granted.getLabel());
-  said.set_manager_id(static_cast<int64_t>(manager_id_));
-  said.set_granted_at(to_millis(granted.getGrantedAt()));
-  said.set_expires_at(to_millis(granted.getExpiresAt()));
-  if (log_aggregation_.size() > 0) said.set_log_aggregation(bytes_of(log_aggregation_));
-  const KeyOfNode key(keys_.getContainer().getCurrent(), said.node());
-  sign_container_token(said, key.get(), *out.mutable_token());
+  pb::ContainerIdentifier& identifier = container_identifier_;
+  *identifier.mutable_id() = out.id();
+  *identifier.mutable_resource() = out.resource();
+  *identifier.mutable_priority() = out.priority();
+  identifier.set_execution(out.execution());
+  identifier.set_request_id(out.request_id());
+  identifier.set_version(version);
+  identifier.set_role(pb::ContainerIdentifier::TASK);
+  identifier.mutable_node()->assign(view(granted.getNode()));
+  identifier.set_node_generation(granted.getNodeGeneration());
+  identifier.set_user(std::string(user_));
+  identifier.set_label(granted.getLabel());
+  identifier.set_manager_id(static_cast<int64_t>(manager_id_));
+  identifier.set_granted_at(to_millis(granted.getGrantedAt()));
+  identifier.set_expires_at(to_millis(granted.getExpiresAt()));
+  if (log_aggregation_.size() > 0) identifier.set_log_aggregation(bytes_of(log_aggregation_));
+  const KeyOfNode key(keys_.getContainer().getCurrent(), identifier.node());
+  sign_container_token(identifier, key.get(), *out.mutable_token());
 }
 
 // YARN sends a node's token once. Sending it with every grant needs no memory of who has which.
 void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) {
   to_proto(node, *out.mutable_node());
-  *node_said_.mutable_attempt() = master_.attempt();
-  *node_said_.mutable_node() = out.node();
-  node_said_.mutable_user()->assign(user_);
+  *node_identifier_.mutable_attempt() = master_.attempt();
+  *node_identifier_.mutable_node() = out.node();
+  node_identifier_.mutable_user()->assign(user_);
   // So that an agent can give the token to a container whose master passes on no credentials.
-  if (!node_said_.has_submitter_password() && keys_.hasSubmitter()) {
-    node_said_.set_submitter_password(password_of(
+  if (!node_identifier_.has_submitter_password() && keys_.hasSubmitter()) {
+    node_identifier_.set_submitter_password(password_of(
         submitter_identifier(master_.attempt().application(), user_), keys_.getSubmitter()));
   }
   const KeyOfNode key(keys_.getNode().getCurrent(), node);
-  sign_node_token(node_said_, key.get(), *out.mutable_token());
+  sign_node_token(node_identifier_, key.get(), *out.mutable_token());
 }
 
 void MasterReplies::write_ended(wire::ContainerReport::Reader ended,
@@ -163,14 +164,14 @@ void MasterReplies::write_ended(wire::ContainerReport::Reader ended,
   to_proto(ended.getResources(), types_, *out.mutable_resource());
 }
 
-void MasterReplies::write_doomed(wire::ContainerReport::Reader doomed,
-                                 pb::PreemptionContract& out) const {
-  to_proto(application_, doomed.getAttempt(), doomed.getId(), *out.add_containers()->mutable_id());
+void MasterReplies::write_preemption(wire::ContainerReport::Reader victim,
+                                     pb::PreemptionContract& out) const {
+  to_proto(application_, victim.getAttempt(), victim.getId(), *out.add_containers()->mutable_id());
   pb::AskRow& row = *out.add_resources()->mutable_row();
-  row.mutable_priority()->set_value(doomed.getPriority());
+  row.mutable_priority()->set_value(victim.getPriority());
   row.set_place("*");
   row.set_count(1);
-  to_proto(doomed.getResources(), types_, *row.mutable_resource());
+  to_proto(victim.getResources(), types_, *row.mutable_resource());
 }
 
 }  // namespace heddle::hadoop

@@ -2,7 +2,8 @@
 
 #include <absl/container/btree_set.h>
 
-#include "actors/manager/environment.h"
+#include "actors/gateway/manager_calls.h"
+#include "actors/manager/cluster_settings.h"
 #include "messages/hadoop/master.pb.h"
 #include "messages/hadoop/tokens.h"
 #include "messages/internal/yarn.capnp.h"
@@ -12,9 +13,9 @@ namespace heddle::hadoop {
 // Writes one reply to a master, with the tokens for the containers and nodes that it names.
 class MasterReplies {
  public:
-  MasterReplies(const Environment& environment, const pb::MasterIdentifier& master);
+  MasterReplies(const ManagerCalls& manager, const pb::MasterIdentifier& master);
 
-  std::string registration(wire::MasterTerms::Reader terms);
+  std::string registration(wire::MasterRegistered::Reader registered);
   // Heddle does not update containers, so each of the requests in `updates` gets an error.
   std::string allocation(wire::Allocation::Reader allocation,
                          const google::protobuf::RepeatedPtrField<std::string>& updates);
@@ -23,7 +24,7 @@ class MasterReplies {
   void write(wire::GrantedContainer::Reader granted, int32_t version, pb::Container& out);
   void write_node_token(std::string_view node, pb::NodeToken& out);
   void write_ended(wire::ContainerReport::Reader ended, pb::ContainerStatus& out) const;
-  void write_doomed(wire::ContainerReport::Reader doomed, pb::PreemptionContract& out) const;
+  void write_preemption(wire::ContainerReport::Reader victim, pb::PreemptionContract& out) const;
 
   const pb::MasterIdentifier& master_;
   const ApplicationId application_;
@@ -34,8 +35,8 @@ class MasterReplies {
   const wire::TokenKeys::Reader keys_ = key_message_->as<wire::TokenKeys>();
   std::string_view user_;
   capnp::Data::Reader log_aggregation_;
-  pb::ContainerIdentifier said_;
-  pb::NodeIdentifier node_said_;
+  pb::ContainerIdentifier container_identifier_;
+  pb::NodeIdentifier node_identifier_;
   absl::btree_set<std::string_view> nodes_;  // Of the containers written so far.
 };
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "actors/manager/application/attempts.h"
 #include "actors/manager/wire_lists.h"
+#include "policies/lifecycle/attempts.h"
 
 namespace heddle {
 namespace {

@@ -1,12 +1,22 @@
 #pragma once
 
-#include "actors/manager/environment.h"
+#include <cstdint>
+#include <functional>
+
+#include "actors/manager/application/application_options.h"
+#include "actors/manager/cluster_settings.h"
+#include "actors/manager/live_keys.h"
+#include "actors/runtime/actor.h"
 
 namespace heddle {
+
+// Gives the factory of a leaf queue's actor, which in turn starts applications.
+using LeafQueueMaker = std::function<ActorFactory(ActorFactory application)>;
 
 // The actor for one application; for `heddle run` it is also the master. It always starts by
 // reading the store, so that submission, recovery from a crash or a restart, and queries about a
 // finished application share one code path.
-ActorFactory application_actor(EnvironmentPtr environment);
+ActorFactory application_actor(LiveSettings settings, LiveKeys keys, uint64_t epoch,
+                               ApplicationOptions options, LeafQueueMaker leaf_queue);
 
 }  // namespace heddle

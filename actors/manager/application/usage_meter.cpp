@@ -1,50 +1,41 @@
 #include "actors/manager/application/usage_meter.h"
 
-#include "messages/message.h"
+#include <algorithm>
+
+#include "actors/runtime/wire_values.h"
 
 namespace heddle {
-namespace {
-
-constexpr __int128_t kMicrosPerSecond = 1'000'000;
-
-}  // namespace
 
 UsageMeter::UsageMeter(wire::ApplicationUsage::Reader stored)
-    : since_(time_from_micros(stored.getMeasuredAt())) {
-  for (const auto used : stored.getResourceSeconds()) {
-    meter_of(view(used.getType())).offset_micros = -used.getAmount() * kMicrosPerSecond;
-  }
-}
+    : since_(time_from_micros(stored.getMeasuredAt())),
+      stored_seconds_(from_wire(stored.getResourceSeconds())) {}
 
-UsageMeter::Meter& UsageMeter::meter_of(std::string_view type) {
-  const auto meter = std::ranges::find(meters_, type, &Meter::type);
-  return meter != meters_.end() ? *meter : meters_.emplace_back(Meter{std::string(type)});
-}
-
-void UsageMeter::add(const NamedResources& size, int64_t sign, Time when) {
+void UsageMeter::add(const Resources& size, int64_t sign, Time when) {
   const __int128_t micros = to_micros(std::max(when, since_));
   containers_ += sign;
-  for (const auto& [type, amount] : size) {
-    Meter& meter = meter_of(type);
-    meter.held += sign * amount;
-    meter.offset_micros += micros * sign * amount;
+  for (size_t type = 0; type < kMaxResourceTypes; ++type) {
+    held_[type] += sign * size[type];
+    offset_micros_[type] += micros * sign * size[type];
   }
 }
 
-void UsageMeter::write(Time now, wire::ApplicationUsage::Builder out) const {
+void UsageMeter::write(const ResourceTypes& types, Time now,
+                       wire::ApplicationUsage::Builder out) const {
   const __int128_t micros = to_micros(std::max(now, since_));
+  const NamedResources held = types.named(held_);
+  NamedResources used = held;
+  for (size_t type = 0; type < types.size(); ++type) {
+    const __int128_t seconds = (micros * held_[type] - offset_micros_[type]) / 1'000'000 +
+                               amount_of(stored_seconds_, types.name(type));
+    used[type].amount = static_cast<int64_t>(std::clamp<__int128_t>(seconds, 0, INT64_MAX));
+  }
+  for (const NamedAmount& stored : stored_seconds_) {
+    if (!types.find(stored.type)) used.push_back(stored);
+  }
   out.setContainers(containers_);
   out.setMeasuredAt(static_cast<int64_t>(micros));
-  auto held = out.initHeld(meters_.size());
-  auto used = out.initResourceSeconds(meters_.size());
-  for (unsigned i = 0; i < held.size(); ++i) {
-    const Meter& meter = meters_[i];
-    const __int128_t seconds = (micros * meter.held - meter.offset_micros) / kMicrosPerSecond;
-    held[i].setType(meter.type);
-    held[i].setAmount(meter.held);
-    used[i].setType(meter.type);
-    used[i].setAmount(static_cast<int64_t>(std::clamp<__int128_t>(seconds, 0, INT64_MAX)));
-  }
+  to_wire(held, out.initHeld(held.size()));
+  to_wire(used, out.initResourceSeconds(used.size()));
 }
 
 }  // namespace heddle

@@ -13,7 +13,7 @@ constexpr size_t kMostReasonsShown = 3;
 
 }  // namespace
 
-void WaitExplainer::was_read() { next_look_ = std::min(next_look_, last_look_ + kPauseWhileRead); }
+void WaitExplainer::was_read() { next_poll_ = std::min(next_poll_, last_poll_ + kPauseWhileRead); }
 
 Message WaitExplainer::take_standing(const Message& message) {
   const auto standing = message.as<wire::Standing>();
@@ -31,7 +31,7 @@ Message WaitExplainer::take_standing(const Message& message) {
   for (const auto reason : standing.getReasons()) {
     if (sentences.size() < kMostReasonsShown) sentences.push_back(view(reason.getMessage()));
   }
-  parts_.state.explain_wait(fmt::format("{}", fmt::join(sentences, "\n")));
+  explain(fmt::format("{}", fmt::join(sentences, "\n")));
   return message;
 }
 
@@ -39,29 +39,32 @@ void WaitExplainer::write_question(wire::Demand::Builder out) {
   out.setWantsReasons(std::exchange(has_question_, false));
 }
 
+void WaitExplainer::explain(std::string explanation) {
+  if (std::exchange(explanation_, std::move(explanation)) != explanation_) parts_.version.bump();
+}
+
 void WaitExplainer::advance() {
-  ApplicationState& state = parts_.state;
-  const bool waits = state.summary().getState() == wire::ApplicationState::ACCEPTED &&
-                     parts_.environment.options.explains_waits;
-  if (!waits) {
-    if (std::exchange(stage_, std::nullopt)) state.explain_wait("");
+  if (!enabled_ || parts_.record.status().state != ApplicationState::accepted) {
+    if (std::exchange(stage_, std::nullopt)) explain("");
     return;
   }
   const Time now = parts_.context.now();
-  const Stage stage{state.attempt().getNumber(), state.attempt().getState()};
+  const Attempts* const attempts = parts_.record.attempts();
+  const Stage stage =
+      attempts ? Stage{attempts->current().number, attempts->current().state} : Stage{};
   if (std::exchange(stage_, stage) != stage) {
-    state.explain_wait("");
-    last_look_ = now;
-    next_look_ = now + (pause_ = kFirstPause);
+    explain("");
+    last_poll_ = now;
+    next_poll_ = now + (pause_ = kFirstPause);
   }
-  if (next_look_ <= now) {
+  if (next_poll_ <= now) {
     auto own = workload_.own_wait_reason();
     has_question_ = !own;
-    if (own) state.explain_wait(std::move(own->message));
-    last_look_ = now;
-    next_look_ = now + (pause_ = std::min(pause_ * 2, kLongestPause));
+    if (own) explain(std::move(own->message));
+    last_poll_ = now;
+    next_poll_ = now + (pause_ = std::min(pause_ * 2, kLongestPause));
   }
-  parts_.alarm.set_for(next_look_);
+  parts_.alarm.set_for(next_poll_);
 }
 
 }  // namespace heddle

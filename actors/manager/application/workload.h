@@ -1,18 +1,27 @@
 #pragma once
 
-#include "actors/manager/application/application_state.h"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/manager/application/application_record.h"
+#include "actors/manager/application/container_table.h"
+#include "actors/manager/application/report_version.h"
 #include "actors/manager/conversation.h"
-#include "actors/manager/environment.h"
+#include "actors/runtime/actor.h"
+#include "actors/runtime/alarm.h"
+#include "policies/lifecycle/ask_update.h"
+#include "policies/lifecycle/task_job.h"
 
 namespace heddle {
 
-// What the parts of one application's actor share.
+// The state of one application's actor, which all of its parts work on.
 struct ApplicationParts {
   Context& context;
   Alarm& alarm;
-  const Environment& environment;
-  ApplicationState& state;
-  Speaker& speaker;
+  ApplicationRecord& record;
+  ApplicationContainerTable& containers;
+  ReportVersion& version;
 };
 
 // What an application runs: a job's tasks, or a master and whatever that asks for.
@@ -27,25 +36,32 @@ class Workload {
   virtual void fail_attempt(uint32_t attempt, const std::string& why) = 0;
   // Does whatever the last message has made due.
   virtual void advance() = 0;
+  // The store has acknowledged a commit that included these containers.
+  virtual void committed(const std::vector<ContainerId>& containers) = 0;
 
   // True if the application has ended but its master is still exiting. Its containers stay in the
   // ledger meanwhile, where they can be preempted.
   virtual bool lingers() const { return false; }
-  virtual bool has_demand() const = 0;
-  virtual void write_demand(wire::Demand::Builder out, bool snapshot) = 0;
+  virtual bool has_update() const = 0;
+  virtual void write_update(wire::Demand::Builder out, bool snapshot) = 0;
 
-  // Adds the workload's own records to the commit of the application's record.
-  virtual void add_to_commit(StoreWork& work) = 0;
-  virtual void committed(const std::vector<ContainerId>& containers) = 0;
   // True if the workload has no container on any node, and no call to answer.
   virtual bool idle() const = 0;
-  virtual void settle() = 0;
+  // Called just before the application's last commit.
+  virtual void settle() {}
 
   // Why the application waits, if the cause is one that the scheduler cannot see.
   virtual std::optional<WaitReason> own_wait_reason() const { return std::nullopt; }
-  // Adds the progress and the pending resources to a copy of the summary.
-  virtual void write_figures(wire::ApplicationSummary::Builder out) const = 0;
+  virtual Resources pending() const = 0;
+  virtual float progress() const = 0;
+  // Adds the counts of tasks, or the list of attempts.
   virtual void write_report(wire::ApplicationReport::Builder out) const = 0;
 };
+
+// One group of the submitted job: like tasks, or the master's container.
+TaskGroup read_task_group(const ApplicationParts& parts, unsigned group);
+std::shared_ptr<const NamedResources> recorded_size_of(const ApplicationParts& parts,
+                                                       unsigned group);
+void write_asks(const std::vector<AskUpdate>& asks, wire::Demand::Builder out);
 
 }  // namespace heddle

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "actors/manager/application/attempts.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/scheduler/run_journal.h"
 #include "actors/manager/scheduler/scheduler_figures.h"
@@ -10,6 +9,7 @@
 #include "actors/manager/scheduler/snapshot_provider.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/internal/runtime.capnp.h"
+#include "policies/lifecycle/attempts.h"
 
 namespace heddle {
 namespace {
@@ -189,9 +189,8 @@ class SchedulerActor final : public Actor {
   }
 
   bool avoids_too_many(const Ask& master, std::optional<NodeKind> kind) const {
-    const auto& most = parts_.options.most_nodes_avoided_by_masters;
-    return most && std::ssize(master.avoided_nodes) * Fraction::kOne >=
-                       most->billionths * outlook_.members(kind);
+    return avoids_too_many_nodes(std::ssize(master.avoided_nodes), outlook_.members(kind),
+                                 parts_.options.most_nodes_avoided_by_masters);
   }
 
   void begin_generation(ApplicationId id, SchedulerMail::ApplicationPeer& peer) {

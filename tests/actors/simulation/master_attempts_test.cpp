@@ -123,7 +123,7 @@ TEST_F(MasterScenario, PreemptionIsCountedByAttemptAndAPreemptedMasterUsesNoAtte
   ASSERT_THAT(launch(3), SizeIs(3));
   const ApplicationId first = submit("b", 7);
   simulation.run_for(3500ms);
-  EXPECT_EQ(allocate().getDoomed().size(), 3U);
+  EXPECT_EQ(allocate().getToBePreempted().size(), 3U);
   simulation.run_for(10s);
   const auto victims = allocate().getCompleted();
   ASSERT_EQ(victims.size(), 3U);

@@ -32,9 +32,9 @@ class MasterScenario : public ManagerScenario {
     simulation.run_for(100ms);
   }
 
-  wire::MasterTerms::Reader register_master() {
+  wire::MasterRegistered::Reader register_master() {
     response_id = 0;
-    return call(registration_of(attempt)).as<wire::MasterTerms>();
+    return call(registration_of(attempt)).as<wire::MasterRegistered>();
   }
 
   wire::Allocation::Reader allocate(const AllocateCall& what = {}) {

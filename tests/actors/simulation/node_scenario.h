@@ -100,7 +100,8 @@ class NodeScenario : public testing::Test {
 
   void register_master() {
     response_id = 0;
-    EXPECT_EQ(master_call([](auto out) { out.initRegister(); }).type(), kType<wire::MasterTerms>);
+    EXPECT_EQ(master_call([](auto out) { out.initRegister(); }).type(),
+              kType<wire::MasterRegistered>);
   }
 
   // Its master runs on a stock node, and has registered.

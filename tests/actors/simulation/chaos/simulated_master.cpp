@@ -45,7 +45,7 @@ void SimulatedMaster::enrol() {
   call(registration_of(attempt_), [this](const Message& terms) {
     response_id_ = 0;
     told_.reset();
-    for (const auto kept : terms.as<wire::MasterTerms>().getInherited()) {
+    for (const auto kept : terms.as<wire::MasterRegistered>().getInherited()) {
       held_.try_emplace(kept.getId(), simulation_.now());
     }
     beat();

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "actors/runtime/address.h"
+#include "actors/runtime/wire_values.h"
+#include "messages/internal/manager.capnp.h"
+#include "messages/message.h"
+#include "messages/store/records.capnp.h"
+#include "policies/model/container.h"
+#include "policies/model/exit_status.h"
+#include "policies/model/resource_types.h"
+
+namespace heddle {
+
+// An entry of an application's table: a container, and what only its application knows of it.
+struct ApplicationContainer {
+  Container container;  // Its NodeId is not set: applications know nodes by address.
+  Address node;
+  uint64_t node_generation = 0;
+  std::string node_http_address;
+  // Null, unless the size was stored with a type that the cluster does not declare any more. Then
+  // this is the whole size, which is stored and shown in place of the container's.
+  std::shared_ptr<const NamedResources> recorded_size;
+
+  uint32_t index = 0;  // The task's index. A master's containers are numbered in order of arrival.
+  uint32_t attempt = 0;  // 0 for a task.
+  int64_t request_id = 0;
+  bool asked_for_opportunistic = false;
+  bool undelivered = false;  // A master asked for it, and has not been told of it.
+  bool reported = false;     // Its node has reported its launch or end since this actor started.
+
+  int32_t exit_status = 0;
+  std::optional<Time> started;
+  std::optional<Time> finished;
+  std::string diagnostics;
+  std::unique_ptr<StopReason> stop;  // Set while it is being stopped.
+  Message preemption;  // A wire::PreemptionCause, if it was preempted or has notice of that.
+
+  // The table's own.
+  uint32_t version = 0;     // The report's change that last touched it.
+  bool changed = false;     // It belongs in the next commit.
+  bool committing = false;  // It is in the commit in flight.
+
+  ContainerId id() const { return container.id; }
+  // True for tasks and masters, which the manager stores and then launches. A master launches its
+  // other containers itself.
+  bool launched_by_manager() const { return attempt == 0 || container.master(); }
+  bool is_committed() const { return !changed && !committing; }
+};
+
+// A new entry, from the scheduler's grant, a node's report or the store.
+ApplicationContainer granted_container(ApplicationId application, wire::Grant::Reader grant,
+                                       std::shared_ptr<const ContainerSpec> spec);
+ApplicationContainer reported_container(const Address& node, wire::Assignment::Reader assignment,
+                                        const ResourceTypes& types, Time now);
+ApplicationContainer stored_container(ApplicationId application, wire::TaskRunRecord::Reader record,
+                                      wire::Job::Reader job, const ResourceTypes& types,
+                                      ContainerSpecs& specs);
+// The value for ApplicationContainer::recorded_size.
+std::shared_ptr<const NamedResources> size_if_undeclared(const NamedResources& size,
+                                                         const ResourceTypes& types);
+
+void write_container_report(const ApplicationContainer& entry, const ResourceTypes& types,
+                            wire::ContainerReport::Builder out);
+void write_launch_assignment(const ApplicationContainer& entry, const ResourceTypes& types,
+                             wire::Assignment::Builder out);
+Message container_record(const ApplicationContainer& entry, const ResourceTypes& types);
+
+// Sets the field `resources`.
+template <class Builder>
+void write_container_size(const ApplicationContainer& entry, const ResourceTypes& types,
+                          Builder out) {
+  if (const auto& size = entry.recorded_size)
+    return to_wire(*size, out.initResources(size->size()));
+  size_t type = 0;
+  for (auto amount : out.initResources(types.size())) {
+    amount.setType(types.name(type));
+    amount.setAmount(entry.container.size()[type++]);
+  }
+}
+
+}  // namespace heddle

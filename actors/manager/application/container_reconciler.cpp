@@ -1,0 +1,306 @@
+#include "actors/manager/application/container_reconciler.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+
+#include <map>
+
+#include "actors/manager/calls.h"
+#include "actors/manager/container_orders.h"
+#include "actors/manager/trace_recorder.h"
+#include "actors/manager/wire_lists.h"
+#include "messages/internal/runtime.capnp.h"
+#include "policies/model/exit_status.h"
+
+namespace heddle {
+
+ContainerReconciler::ContainerReconciler(const ApplicationParts& parts, Owner& owner)
+    : context_(parts.context),
+      record_(parts.record),
+      containers_(parts.containers),
+      owner_(owner),
+      backoff_(parts.context, parts.alarm) {
+  for (const Entry* entry : containers_.in_order()) {
+    if (!entry->finished) unconfirmed_.insert(entry->id());
+  }
+  if (!unconfirmed_.empty()) backoff_.start();
+}
+
+void ContainerReconciler::receive(const Address& from, const Message& message) {
+  switch (message.type()) {
+    case kType<wire::ContainerNews>:
+      return take_news(from, message.as<wire::ContainerNews>());
+    case kType<wire::NodeReady>:
+      return resend(from);
+    case kType<wire::Tick>:
+      if (unconfirmed_.empty()) backoff_.stop();
+      if (backoff_.due()) resend();
+      return;
+    default:
+      return;
+  }
+}
+
+void ContainerReconciler::take_answer(wire::ApplicationAnswer::Reader answer) {
+  if (answer.hasLedger()) take_ledger(answer.getLedger());
+  for (const auto grant : answer.getFound()) take_found(grant);
+  for (const auto grant : answer.getGrants()) {
+    if (record_.ended() || !owner_.take_grant(grant)) refuse(grant);
+  }
+  for (const uint64_t id : answer.getPromotions()) promote({id});
+  for (const auto preemption : answer.getPreemptions()) take_preemption(preemption);
+  for (const uint64_t id : answer.getLost()) lose({id});
+}
+
+void ContainerReconciler::take_ledger(capnp::List<wire::Grant>::Reader ledger) {
+  // The snapshot repeats the notices of preemption that still stand.
+  for (const ContainerId id : std::exchange(to_be_preempted_, {})) annotate(containers_.at(id), "");
+  absl::btree_set<ContainerId> held;
+  for (const auto grant : ledger) {
+    held.insert({grant.getContainer()});
+    take_found(grant);
+  }
+  // A live container that the ledger lacks may have been lost in a missed message. Ask its node.
+  for (const Entry* entry : containers_.in_order()) {
+    if (entry->finished || held.contains(entry->id())) continue;
+    if (unconfirmed_.insert(entry->id()).second) backoff_.start();
+  }
+}
+
+void ContainerReconciler::take_found(wire::Grant::Reader grant) {
+  const ContainerId id{grant.getContainer()};
+  if (Entry* const entry = containers_.find(id)) {
+    if (!entry->finished) entry->node_http_address = grant.getNodeHttpAddress();
+    if (grant.getExecution() == wire::ExecutionType::GUARANTEED) promote(id);
+    return;
+  }
+  auto spec = std::make_shared<const ContainerSpec>(
+      ContainerSpec{.size = from_wire(grant.getSize()), .priority = grant.getPriority()});
+  if (stopping_all_ || refused_.contains(id) ||
+      !owner_.adopt(granted_container(record_.id(), grant, std::move(spec)), false)) {
+    refuse(grant);
+  }
+}
+
+void ContainerReconciler::refuse(wire::Grant::Reader grant) {
+  const ContainerId id{grant.getContainer()};
+  refused_[id] = {Address(ActorKind::node, view(grant.getNode())), grant.getNodeGeneration()};
+  begin_order(id);
+}
+
+void ContainerReconciler::promote(ContainerId id) {
+  Entry* const entry = containers_.find_live(id);
+  if (entry == nullptr || entry->container.execution == ExecutionType::guaranteed) return;
+  entry->container.execution = ExecutionType::guaranteed;
+  containers_.publish(*entry);
+  owner_.container_promoted(*entry);
+}
+
+void ContainerReconciler::take_preemption(wire::ApplicationAnswer::Preemption::Reader preemption) {
+  using Step = wire::ApplicationAnswer::Preemption::Step;
+  const ContainerId id{preemption.getContainer()};
+  Entry* const entry = containers_.find_live(id);
+  if (entry == nullptr) return;
+  to_be_preempted_.erase(id);
+  if (preemption.getStep() == Step::SPARED) {
+    entry->preemption = {};
+    return annotate(*entry, "");
+  }
+  entry->preemption = Message::copy_of(preemption.getCause());
+  const std::string_view explanation = view(preemption.getExplanation());
+  if (preemption.getStep() == Step::TAKEN) {
+    return stop(id, {exit_status::kPreempted, fmt::format("Preempted: {}", explanation)});
+  }
+  to_be_preempted_.insert(id);
+  annotate(*entry, fmt::format("To be preempted: {}", explanation));
+}
+
+void ContainerReconciler::annotate(Entry& entry, std::string diagnostics) {
+  entry.diagnostics = std::move(diagnostics);
+  containers_.publish(entry);
+}
+
+void ContainerReconciler::take_news(const Address& node, wire::ContainerNews::Reader news) {
+  std::vector<ContainerId> forgettable;
+  for (const auto status : news.getContainers()) {
+    if (take_status(node, status)) forgettable.push_back({status.getAssignment().getContainer()});
+  }
+  if (!forgettable.empty()) context_.send(node, forget_message(forgettable));
+}
+
+bool ContainerReconciler::take_status(const Address& node, wire::ContainerStatus::Reader status) {
+  const auto assignment = status.getAssignment();
+  const ContainerId id{assignment.getContainer()};
+  const bool finished = status.getPhase() == wire::ContainerStatus::Phase::FINISHED;
+  Entry* entry = containers_.find(id);
+  if (entry == nullptr && !stopping_all_ && !refused_.contains(id)) {
+    owner_.adopt(reported_container(node, assignment, containers_.types(), context_.now()),
+                 finished);
+    entry = containers_.find(id);
+  }
+  if (entry != nullptr && !entry->finished) {
+    if (entry->node != node) return false;
+    take_status_of_live(*entry, node, status);
+  } else if (finished) {
+    refused_.erase(id);
+    unconfirmed_.erase(id);
+    if (entry != nullptr && !std::exchange(entry->reported, true)) owner_.exit_recovered(*entry);
+  } else {
+    refused_[id] = {node, assignment.getNodeGeneration()};
+    if (!unconfirmed_.contains(id)) begin_order(id);
+  }
+  return finished && (entry == nullptr || may_forget(*entry));
+}
+
+void ContainerReconciler::take_status_of_live(Entry& entry, const Address& node,
+                                              wire::ContainerStatus::Reader status) {
+  using Phase = wire::ContainerStatus::Phase;
+  // The addresses are equal. With the sender's copy, all containers on a node share one string.
+  if (!std::exchange(entry.reported, true)) entry.node = node;
+  const auto started = time_unless_zero(status.getStartedAt());
+  if (started && std::exchange(entry.started, started) != started) containers_.publish(entry);
+  if (status.getPhase() != Phase::FINISHED) {
+    const bool launched = status.getPhase() == Phase::RUNNING || !entry.launched_by_manager();
+    if (launched && !stopping_all_ && !entry.stop) unconfirmed_.erase(entry.id());
+    return;
+  }
+  if (status.getEvicted()) {
+    record_eviction(context_, entry.id());
+    record_event(context_, "eviction",
+                 fmt::format("{} on {}: {}",
+                             container_name(record_.id(), entry.id(), std::max(entry.attempt, 1U)),
+                             node.name(), view(status.getDiagnostics())));
+  }
+  // Prefer our own reason for the stop. A stock node reports only "killed by the manager", and the
+  // node's actor may have lost the reason in a crash.
+  const bool knows_why = entry.stop && status.getExitStatus() == exit_status::kKilledByManager;
+  finish(entry,
+         knows_why ? *entry.stop : StopReason{status.getExitStatus(), status.getDiagnostics()},
+         status.getFinishedAt() == 0 ? context_.now() : time_from_micros(status.getFinishedAt()));
+}
+
+void ContainerReconciler::finish(Entry& entry, const StopReason& outcome, Time when) {
+  unconfirmed_.erase(entry.id());
+  to_be_preempted_.erase(entry.id());
+  containers_.finish(entry, outcome, when);
+  owner_.container_finished(entry);
+}
+
+void ContainerReconciler::lose(ContainerId id) {
+  if (refused_.erase(id) != 0) unconfirmed_.erase(id);
+  if (Entry* const entry = containers_.find_live(id)) {
+    finish(*entry, lost_with(entry->node.name()), context_.now());
+  }
+}
+
+bool ContainerReconciler::may_forget(const Entry& entry) const {
+  return entry.is_committed() && !owner_.needs_exit_status(entry.id());
+}
+
+void ContainerReconciler::acknowledge(const std::vector<ContainerId>& containers) {
+  // Group by node in order of first appearance, as sorting by name would cost more than the sends.
+  std::vector<std::pair<const Address*, std::vector<ContainerId>>> by_node;
+  absl::flat_hash_map<Address, size_t> positions;
+  for (const ContainerId id : containers) {
+    const Entry* const entry = containers_.find(id);
+    if (entry == nullptr || !may_forget(*entry)) continue;
+    const auto [position, added] = positions.try_emplace(entry->node, by_node.size());
+    if (added) by_node.emplace_back().first = &entry->node;
+    by_node[position->second].second.push_back(id);
+  }
+  for (const auto& [node, ids] : by_node) context_.send(*node, forget_message(ids));
+}
+
+void ContainerReconciler::committed(const std::vector<ContainerId>& containers) {
+  std::vector<ContainerId> placed;
+  std::vector<ContainerId> finished;
+  for (const ContainerId id : containers) {
+    const Entry& entry = containers_.at(id);
+    if (entry.is_committed()) (entry.finished ? finished : placed).push_back(id);
+  }
+  acknowledge(finished);
+  if (placed.empty()) return;
+  unconfirmed_.insert(placed.begin(), placed.end());
+  backoff_.start();
+  send_orders(placed);
+}
+
+void ContainerReconciler::stop(ContainerId id, const StopReason& reason) {
+  Entry* const entry = containers_.find_live(id);
+  if (entry == nullptr || entry->stop) return;
+  entry->stop = std::make_unique<StopReason>(reason);
+  begin_order(id);
+}
+
+void ContainerReconciler::stop_unless_launched(ContainerId id) {
+  if (containers_.find_live(id) != nullptr) begin_order(id);
+}
+
+void ContainerReconciler::stop_all() {
+  if (std::exchange(stopping_all_, true) || containers_.live() == 0) return;
+  for (const Entry* entry : containers_.in_order()) {
+    if (!entry->finished) unconfirmed_.insert(entry->id());
+  }
+  backoff_.start();
+  resend();
+}
+
+void ContainerReconciler::resend(const std::optional<Address>& node) {
+  std::vector<ContainerId> containers;
+  for (const ContainerId id : unconfirmed_) {
+    const Entry* const entry = containers_.find_live(id);
+    if (!node || *node == (entry ? entry->node : refused_.at(id).node)) containers.push_back(id);
+  }
+  send_orders(containers);
+}
+
+void ContainerReconciler::begin_order(ContainerId id) {
+  unconfirmed_.insert(id);
+  backoff_.start();
+  send_orders({id});
+}
+
+void ContainerReconciler::send_orders(const std::vector<ContainerId>& containers) {
+  std::map<Address, std::vector<ContainerId>> launches;
+  for (const ContainerId id : containers) {
+    // An earlier iteration may have lost a container, and that can end others in this list.
+    if (!unconfirmed_.contains(id)) continue;
+    const Entry* const entry = containers_.find_live(id);
+    if (entry == nullptr) {
+      send_stop(id, refused_.at(id), {exit_status::kAborted, "Nothing needed it any more."});
+      continue;
+    }
+    if (!entry->is_committed()) continue;
+    const Location location{entry->node, entry->node_generation};
+    if (stopping_all_) {
+      const bool killed = record_.status().state == ApplicationState::killed;
+      send_stop(id, location,
+                {exit_status::kKilledByManager,
+                 killed ? "Its application was killed." : "Its application has ended."});
+    } else if (entry->stop) {
+      send_stop(id, location, *entry->stop);
+    } else if (entry->launched_by_manager()) {
+      launches[entry->node].push_back(id);
+    } else {
+      send_stop(id, location, {exit_status::kAborted, "It expired before its master launched it."},
+                true);
+    }
+  }
+  for (const auto& [node, ids] : launches) {
+    if (context_.send(node, owner_.launch_of(ids))) continue;
+    for (const ContainerId id : ids) lose(id);
+  }
+}
+
+void ContainerReconciler::send_stop(ContainerId id, const Location& location,
+                                    const StopReason& reason, bool unless_launched) {
+  const auto order = Message::make<wire::StopOrder>([&](wire::StopOrder::Builder out) {
+    out.setNodeGeneration(location.node_generation);
+    out.setUnlessLaunched(unless_launched);
+    write_stop(record_.id(), id, reason, out.initStop());
+  });
+  // A node that has no actor was lost so long ago that it has been forgotten.
+  if (!context_.send(location.node, order)) lose(id);
+}
+
+}  // namespace heddle
