@@ -28,7 +28,7 @@ class Gateway {
   void stand_by(Host& host);
   // Sets what a standby tells callers: why it does not lead, and where to redirect browsers, if
   // anywhere.
-  void set_standby_news(const std::string& reason, std::optional<Endpoint> leader_web);
+  void set_standby_status(const std::string& reason, std::optional<Endpoint> leader_web);
   // Starts the I/O threads, and returns. They use `host` and `door` until stop() or the destructor.
   void serve(Host& host, FrontDoor& door);
   void stop();
@@ -36,7 +36,7 @@ class Gateway {
  private:
   struct Bound;
   class AgentLinks;
-  class StandingBy;
+  struct StandingBy;
   class Serving;
   std::unique_ptr<Bound> bound_;
   std::unique_ptr<AgentLinks> agent_links_;

@@ -5,7 +5,11 @@
 
 namespace heddle {
 
-// Each is defined in the file of that name. The handlers refer to `calls`, which must outlive them.
+// All the routes of a leader's web address; see docs/reference/rest-api.md. The handlers refer to
+// `calls`, which must outlive them.
+Router web_routes(WebCalls& calls);
+
+// Its parts. Each is defined in the file of that name.
 void add_page_routes(Router& router, WebCalls& calls);
 void add_monitoring_routes(Router& router, WebCalls& calls);
 void add_cluster_routes(Router& router, WebCalls& calls);

@@ -11,44 +11,38 @@
 
 namespace heddle {
 
-Standby::Standby(Host& host, UserGroups& groups, const WebGuard& guard)
-    : reply_ports_(host),
-      calls_(*this, reply_ports_, groups),
-      clients_(calls_),
-      web_(router_, guard),
-      hadoop_(hadoop_protocols(), {}, {}, hadoop::RpcPort::manager),
-      masters_(
-          {},
-          [this](std::string_view) -> std::optional<std::string> {
-            hadoop::refuse(hadoop::errors::kStandby, news().sentence);
+void Standby::set_status(const std::string& reason, std::optional<Endpoint> leader_web) {
+  const std::lock_guard lock(mutex_);
+  status_ = {"this manager is a standby, as " + reason, std::move(leader_web)};
+}
+
+Standby::Status Standby::status() const {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+PortHandlers Standby::handlers() const {
+  return {.clients = [this](kj::Timer&, const Principal&, const Message&) -> kj::Promise<Message> {
+            return reply_busy(status().message, wire::RefusalKind::STANDBY);
           },
-          {}, hadoop::RpcPort::manager) {
-  set_news("it has just started", std::nullopt);
-  add_routes();
+          .web = routes(),
+          .hadoop_clients = hadoop_protocols(),
+          .tracker = hadoop_protocols(),
+          .hadoop_admin = hadoop_protocols()};
 }
 
-void Standby::set_news(const std::string& reason, std::optional<Endpoint> leader_web) {
-  const std::lock_guard lock(mutex_);
-  news_ = {"this manager is a standby, as " + reason, std::move(leader_web)};
+hadoop::TokenPasswords Standby::master_passwords() const {
+  return [this](std::string_view) -> std::optional<std::string> {
+    hadoop::refuse(hadoop::errors::kStandby, status().message);
+  };
 }
 
-Standby::News Standby::news() const {
-  const std::lock_guard lock(mutex_);
-  return news_;
-}
-
-void Standby::request(const Address& reply_to, const Principal& /*caller*/,
-                      const Message& /*request*/) {
-  reply_ports_.host().post(reply_to, reply_to,
-                           reply_busy(news().sentence, wire::RefusalKind::STANDBY));
-}
-
-hadoop::Protocols Standby::hadoop_protocols() {
+hadoop::Protocols Standby::hadoop_protocols() const {
   using Answer = kj::Promise<std::string>;
   const hadoop::Handler ask_another = [this](const hadoop::Call&) -> Answer {
-    return hadoop::remote_failure(hadoop::errors::kStandby, news().sentence);
+    return hadoop::remote_failure(hadoop::errors::kStandby, status().message);
   };
-  const hadoop::Handler status = [](const hadoop::Call&) -> Answer {
+  const hadoop::Handler service_status = [](const hadoop::Call&) -> Answer {
     hadoop::pb::ServiceStatus standby;
     standby.set_state(hadoop::pb::ServiceStatus::STANDBY);
     standby.set_ready(true);
@@ -60,36 +54,38 @@ hadoop::Protocols Standby::hadoop_protocols() {
   };
   return {{hadoop::kAnyName, {{hadoop::kAnyName, ask_another}}},
           {hadoop::kHaProtocol,
-           {{"getServiceStatus", status},
+           {{"getServiceStatus", service_status},
             {"monitorHealth", healthy},
             {hadoop::kAnyName, elected_only}}}};
 }
 
-void Standby::add_routes() {
-  router_.add("GET", "/healthz",
-              [](const WebRequest&) { return web_reply(200, kPlainText, "ok\n"); });
-  for (const auto& [path, status] : {std::pair("/readyz", 503U), {"/isActive", 405U}}) {
-    router_.add("GET", path, [this, status = status](const WebRequest&) {
-      return web_reply(status, kPlainText, news().sentence + "\n");
+Router Standby::routes() const {
+  Router router;
+  router.add("GET", "/healthz",
+             [](const WebRequest&) { return web_reply(200, kPlainText, "ok\n"); });
+  for (const auto& [path, code] : {std::pair("/readyz", 503U), {"/isActive", 405U}}) {
+    router.add("GET", path, [this, code = code](const WebRequest&) {
+      return web_reply(code, kPlainText, status().message + "\n");
     });
   }
-  router_.add("GET", "/metrics",
-              [](const WebRequest&) { return web_reply(200, kMetricsText, standby_exposition()); });
+  router.add("GET", "/metrics",
+             [](const WebRequest&) { return web_reply(200, kMetricsText, standby_exposition()); });
   for (const char* path : {"/ws/v1/cluster", "/ws/v1/cluster/info"}) {
-    router_.add("GET", path, [this](const WebRequest&) {
-      return cluster_info_reply({.standby = true, .election = news().sentence});
+    router.add("GET", path, [this](const WebRequest&) {
+      return cluster_info_reply({.standby = true, .election = status().message});
     });
   }
   for (const char* method : {"GET", "POST", "PUT", "DELETE"}) {
-    router_.add(method, "/**",
-                [this](const WebRequest& request) { return send_to_leader(request); });
+    router.add(method, "/**",
+               [this](const WebRequest& request) { return send_to_leader(request); });
   }
+  return router;
 }
 
 WebReply Standby::send_to_leader(const WebRequest& request) const {
-  const News latest = news();
+  const Status latest = status();
   if (!latest.leader_web) {
-    WebReply reply = refusal_for(request, {503, latest.sentence});
+    WebReply reply = refusal_for(request, {503, latest.message});
     reply.headers.insert(reply.headers.end(), {{"Retry-After", "2"}, {"Refresh", "2"}});
     return reply;
   }

@@ -1,56 +1,41 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
+#include <string>
 
-#include "actors/gateway/client/client_service.h"
-#include "actors/manager/environment.h"
-#include "actors/net/http/http_server.h"
-#include "actors/net/rpc/rpc_server.h"
+#include "actors/gateway/servers.h"
 #include "actors/net/sockets/endpoint.h"
+#include "actors/security/tokens/digest_md5.h"
 
 namespace heddle {
 
 // What a manager that does not lead answers, in each protocol's own way of saying "ask another".
-class Standby final : private FrontDoor {
+class Standby {
  public:
-  Standby(Host& host, UserGroups& groups, const WebGuard& guard);
+  Standby() { set_status("it has just started", std::nullopt); }
 
   // From any thread. `leader_web` is where to send browsers, if anywhere.
-  void set_news(const std::string& reason, std::optional<Endpoint> leader_web);
+  void set_status(const std::string& reason, std::optional<Endpoint> leader_web);
 
-  ClientService& clients() { return clients_; }
-  HttpServer& web() { return web_; }
-  hadoop::RpcServer& hadoop() { return hadoop_; }
-  hadoop::RpcServer& masters() { return masters_; }
+  // The results refer to this object, which must outlive them.
+  PortHandlers handlers() const;
+  // A standby has no keys. It must say so within SASL, as an invalid token would end the master.
+  hadoop::TokenPasswords master_passwords() const;
 
  private:
-  struct News {
-    std::string sentence;
+  struct Status {
+    std::string message;
     std::optional<Endpoint> leader_web;
   };
 
-  News news() const;
-  hadoop::Protocols hadoop_protocols();
-  void add_routes();
+  Status status() const;
+  hadoop::Protocols hadoop_protocols() const;
+  Router routes() const;
   WebReply send_to_leader(const WebRequest& request) const;
 
-  void request(const Address& reply_to, const Principal& caller, const Message& request) override;
-  const Epoch& epoch() const override { return no_environment_.epoch; }
-  const LiveSettings& settings() const override { return no_environment_.live_settings; }
-  const LiveKeys& keys() const override { return no_environment_.live_keys; }
-  const Environment& environment() const override { return no_environment_; }
-  Address node(std::string_view name) override { return Address(ActorKind::node, name); }
-
   mutable std::mutex mutex_;
-  News news_;
-  const Environment no_environment_{};
-  ReplyPorts reply_ports_;
-  ManagerCalls calls_;
-  ClientService clients_;
-  Router router_;
-  HttpServer web_;
-  hadoop::RpcServer hadoop_;
-  hadoop::RpcServer masters_;
+  Status status_;
 };
 
 }  // namespace heddle

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/gateway/view_filter.h"
+#include "actors/manager/addresses.h"
 #include "actors/net/http/web_refusal.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/wire_values.h"
@@ -55,21 +56,13 @@ WebCalls::Then with_report(WebCalls::ThenReport then, bool for_viewers) {
 }  // namespace
 
 WebAnswer WebCalls::identify(const WebRequest& request, ThenCaller then) {
-  // A cookie that an account may never use would only lock its browser out.
-  const bool may_name_others = !request.account || request.account->privileged ||
-                               settings()->plan().access.proxies.contains(request.account->name);
-  Identity claim = guard_.claim_of(request, may_name_others);
-  if (guard_.trusts(request.peer)) {
-    claim.token = manager_.tokens().proved_by(request.header("x-hadoop-delegation-token"));
-    if (!claim.token.empty()) claim.user.clear();
-  }
-  return manager_.identify(request.timer(), std::move(claim))
+  return manager_.authorize(request.timer(), *request.sender())
       .then(
           [&request, then = std::move(then)](const Principal& caller) {
             return catch_refusal(request, [&] { return then(caller); });
           },
           [&request](kj::Exception&& failure) -> WebAnswer {
-            return refusal_in(request, refusal_of(kj::mv(failure)));
+            return access_refusal_for(request, failure);
           });
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/gateway/manager_calls.h"
-#include "actors/manager/environment.h"
-#include "actors/net/http/web_guard.h"
+#include "actors/net/http/web_request.h"
+#include "actors/security/principal.h"
 #include "messages/public/client.capnp.h"
 
 namespace heddle {
@@ -15,8 +15,8 @@ class WebCalls {
   using ThenCaller = std::function<WebAnswer(const Principal&)>;
   using ThenReport = std::function<WebAnswer(wire::ApplicationReport::Reader)>;
 
-  WebCalls(ManagerCalls& manager, ReplyPorts& reply_ports, const WebGuard& guard)
-      : manager_(manager), reply_ports_(reply_ports), guard_(guard) {}
+  WebCalls(ManagerCalls& manager, ReplyPorts& reply_ports)
+      : manager_(manager), reply_ports_(reply_ports) {}
 
   // Makes a route's handler from a function that takes this object as its first argument.
   std::function<WebAnswer(const WebRequest&)> with(WebAnswer (*answer)(WebCalls&,
@@ -47,11 +47,9 @@ class WebCalls {
   // `then` gets a wire::Overview.
   WebAnswer ask_overview(const WebRequest& request, Then then);
 
-  const Environment& environment() const { return manager_.environment(); }
   const Epoch& epoch() const { return manager_.epoch(); }
   std::shared_ptr<const ClusterSettings> settings() const { return manager_.settings(); }
   const LogReports& log_reports() const { return manager_.log_reports(); }
-  const WebGuard& guard() const { return guard_; }
   Host& host() const { return reply_ports_.host(); }
 
  private:
@@ -59,7 +57,6 @@ class WebCalls {
 
   ManagerCalls& manager_;
   ReplyPorts& reply_ports_;
-  const WebGuard& guard_;
 };
 
 // These throw WebRefusal.

@@ -8,6 +8,7 @@
 #include "actors/runtime/address.h"
 #include "actors/security/principal.h"
 #include "messages/message.h"
+#include "policies/config/site/manager_options.h"
 
 namespace heddle {
 
@@ -25,6 +26,7 @@ class FrontDoor {
   virtual void request(const Address& reply_to, const Principal& caller,
                        const Message& request) = 0;
 
+  virtual const ManagerOptions& options() const = 0;
   virtual const Epoch& epoch() const = 0;
   virtual const LiveSettings& settings() const = 0;
   virtual const LiveKeys& keys() const = 0;

@@ -1,13 +1,13 @@
 #include "actors/manager/host_resolver.h"
 
 #include <kj/common.h>
-#include <netdb.h>
 
 #include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <deque>
 
+#include "actors/net/sockets/host_addresses.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -19,20 +19,10 @@ constexpr size_t kMostAddressesOfHost = 32;
 }  // namespace
 
 HostAddresses resolve_host_name(const std::string& name) {
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(name.c_str(), nullptr, &hints, &found)) {
-    throw InputError(gai_strerror(error));
-  }
-  KJ_DEFER(freeaddrinfo(found));
+  const ResolvedHost found = resolve_host({name, 0});
+  if (found.all.empty()) throw InputError(found.failure);
   HostAddresses addresses;
-  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
-    std::array<char, NI_MAXHOST> text{};
-    if (getnameinfo(each->ai_addr, each->ai_addrlen, text.data(), text.size(), nullptr, 0,
-                    NI_NUMERICHOST) == 0) {
-      addresses.emplace_back(text.data());
-    }
-  }
+  for (const SocketAddress& each : found.all) addresses.push_back(each.numeric().host);
   // Sorted, since a name server may rotate its answers. IPv4 comes first because Java prefers it,
   // and so topology scripts written for YARN expect it.
   std::ranges::sort(addresses, {}, [](const std::string& address) {

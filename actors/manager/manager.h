@@ -36,6 +36,7 @@ class Manager final : public FrontDoor {
   Manager(Host& host, ManagerParts parts);
 
   void request(const Address& reply_to, const Principal& caller, const Message& request) override;
+  const ManagerOptions& options() const override { return environment_->options; }
   const Epoch& epoch() const override { return environment_->epoch; }
   const LiveSettings& settings() const override { return environment_->live_settings; }
   const LiveKeys& keys() const override { return environment_->live_keys; }

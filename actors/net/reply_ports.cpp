@@ -9,7 +9,8 @@
 namespace heddle {
 namespace {
 
-// Each draw from the system is a system call, so it makes many at once.
+// Each arc4random call is a system call, and every heartbeat needs a number. So many are drawn at
+// once.
 uint32_t unguessable() {
   thread_local std::array<uint32_t, 256> drawn;
   thread_local size_t left = 0;

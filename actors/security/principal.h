@@ -16,7 +16,7 @@ struct Principal {
   std::string address;            // An IP address.
 
   std::string token;  // The identifier of the token whose password the caller has proved.
-  std::string host;   // The host that the caller's certificate names.
+  std::optional<std::string> host;  // The host that the caller's certificate names.
 
   // For a caller on this machine, the Unix account that owns its socket. Empty if the kernel does
   // not say.

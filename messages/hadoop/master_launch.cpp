@@ -26,21 +26,21 @@ void set_variable(pb::LaunchContext& context, const std::string& name, std::stri
 
 }  // namespace
 
-std::string prepare_master_launch(std::string_view context, const MasterLaunchTerms& terms) {
+std::string prepare_master_launch(std::string_view context, const MasterLaunchInput& input) {
   pb::LaunchContext launch;
   KJ_REQUIRE(launch.ParseFromArray(context.data(), static_cast<int>(context.size())));
   auto credentials = read_credentials(launch.credentials());
   KJ_REQUIRE(credentials.has_value());
 
-  const uint64_t timestamp = terms.application.getClusterTimestamp();
-  const uint32_t sequence = terms.application.getSequence();
+  const uint64_t timestamp = input.application.getClusterTimestamp();
+  const uint32_t sequence = input.application.getSequence();
   pb::AttemptId attempt;
   attempt.mutable_application()->set_cluster_timestamp(static_cast<int64_t>(timestamp));
   attempt.mutable_application()->set_sequence(static_cast<int32_t>(sequence));
-  attempt.set_number(static_cast<int32_t>(terms.attempt));
+  attempt.set_number(static_cast<int32_t>(input.attempt));
 
   // A job that a master submits, as Oozie's launcher does, may carry that master's token along.
-  const pb::Token token = master_token(attempt, terms.key);
+  const pb::Token token = master_token(attempt, input.key);
   erase_entries(*credentials->mutable_tokens(), [&](const pb::Credential& entry) {
     return entry.alias().empty() || entry.token().kind() == token.kind();
   });
@@ -50,9 +50,9 @@ std::string prepare_master_launch(std::string_view context, const MasterLaunchTe
 
   set_variable(launch, "APPLICATION_WEB_PROXY_BASE",
                fmt::format("/proxy/application_{}_{:04}", timestamp, sequence));
-  set_variable(launch, "APP_SUBMIT_TIME_ENV", std::to_string(terms.submitted_at_ms));
+  set_variable(launch, "APP_SUBMIT_TIME_ENV", std::to_string(input.submitted_at_ms));
   // Masters built for Hadoop 2 read this.
-  set_variable(launch, "MAX_APP_ATTEMPTS", std::to_string(terms.max_attempts));
+  set_variable(launch, "MAX_APP_ATTEMPTS", std::to_string(input.max_attempts));
   return launch.SerializeAsString();
 }
 

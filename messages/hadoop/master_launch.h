@@ -8,7 +8,7 @@
 
 namespace heddle::hadoop {
 
-struct MasterLaunchTerms {
+struct MasterLaunchInput {
   wire::ApplicationId::Reader application;
   uint32_t attempt = 0;
   uint32_t max_attempts = 0;
@@ -18,6 +18,6 @@ struct MasterLaunchTerms {
 
 // Adds the token and the variables that a master expects to a submitted ContainerLaunchContext. The
 // context and its credentials must be readable, which the gateway checks at submission.
-std::string prepare_master_launch(std::string_view context, const MasterLaunchTerms& terms);
+std::string prepare_master_launch(std::string_view context, const MasterLaunchInput& input);
 
 }  // namespace heddle::hadoop

@@ -23,9 +23,10 @@ Mac new_mac() {
       EVP_MAC_fetch(nullptr, OSSL_MAC_NAME_HMAC, nullptr), EVP_MAC_free);
   Mac mac(EVP_MAC_CTX_new(hmac.get()), EVP_MAC_CTX_free);
   std::string digest = OSSL_DIGEST_NAME_SHA1;
-  const std::array terms{OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
-                         OSSL_PARAM_construct_end()};
-  KJ_ASSERT(EVP_MAC_CTX_set_params(mac.get(), terms.data()) == 1);
+  const std::array parameters{
+      OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
+      OSSL_PARAM_construct_end()};
+  KJ_ASSERT(EVP_MAC_CTX_set_params(mac.get(), parameters.data()) == 1);
   return mac;
 }
 
@@ -82,7 +83,10 @@ std::string password_of(std::string_view identifier, wire::MasterKey::Reader key
 }
 
 bool is_signed_with(const pb::Token& token, wire::MasterKey::Reader key) {
-  const std::string password = password_of(token.identifier(), key);
+  return has_password(token, password_of(token.identifier(), key));
+}
+
+bool has_password(const pb::Token& token, std::string_view password) {
   return password.size() == token.password().size() &&
          CRYPTO_memcmp(password.data(), token.password().data(), password.size()) == 0;
 }

@@ -39,6 +39,8 @@ void sign_container_token(pb::ContainerIdentifier& identifier, wire::MasterKey::
 // These take a single key, so they also work with one that has left its ring.
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key);
 bool is_signed_with(const pb::Token& token, wire::MasterKey::Reader key);
+// It compares in constant time.
+bool has_password(const pb::Token& token, std::string_view password);
 
 // The password with which SASL checks the holder of this identifier. None if it cannot be read, or
 // its key is not in the ring.

@@ -68,7 +68,11 @@ target_link_libraries(signing PUBLIC records schemas text OpenSSL::Crypto)
 
 parsers(serving actors/net/rpc/frame_stream.cpp actors/net/rpc/frames.cpp
         actors/net/rpc/records.cpp actors/net/rpc/remote_error.cpp
-        actors/net/rpc/rpc_server.cpp actors/net/rpc/token_sasl.cpp
+        actors/net/rpc/rpc_server.cpp actors/net/rpc/call.cpp actors/net/rpc/sasl.cpp
+        actors/net/rpc/wrapped_stream.cpp actors/net/authenticator.cpp actors/net/sockets/streams.cpp
+        actors/security/cyrus_sasl.cpp actors/security/tokens/digest_md5.cpp
+        actors/security/simple/simple_authenticator.cpp actors/security/tokens/token_authenticator.cpp
+        actors/security/trusted_networks.cpp policies/model/access_rules.cpp
         actors/gateway/submission.cpp actors/net/sockets/byte_budget.cpp
         actors/net/sockets/connection_quota.cpp actors/net/sockets/io_threads.cpp
         actors/runtime/wire_values.cpp policies/config/files/findings.cpp policies/config/files/properties.cpp)

@@ -9,7 +9,10 @@
 #include "actors/gateway/submission.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/rpc/rpc_server.h"
-#include "actors/net/rpc/token_sasl.h"
+#include "actors/security/principal.h"
+#include "actors/security/simple/simple_authenticator.h"
+#include "actors/security/tokens/digest_md5.h"
+#include "actors/security/tokens/token_authenticator.h"
 #include "messages/hadoop/tokens.h"
 #include "tests/fuzz/key_ring.h"
 #include "tests/fuzz/property.h"
@@ -88,12 +91,11 @@ std::string submit(const hadoop::Call& call) {
 
 class Connection {
  public:
-  explicit Connection(Scene scene) : server_(protocols(), passwords_for(scene), limits()) {
+  explicit Connection(Scene scene)
+      : authenticator_(authenticator_for(scene)), server_(protocols(), *authenticator_, limits()) {
+    const char* const address = scene == Scene::distrusted ? "192.0.2.1" : "127.0.0.1";
     serving_ =
-        server_
-            .serve(kj::heap<MemoryStream>(traffic_), timer_, "192.0.2.1",
-                   scene == Scene::distrusted ? std::optional<std::string>("no") : std::nullopt)
-            .eagerlyEvaluate(nullptr);
+        server_.serve(kj::heap<MemoryStream>(traffic_), timer_, address).eagerlyEvaluate(nullptr);
   }
 
   void send(std::string_view bytes) {
@@ -139,18 +141,20 @@ class Connection {
  private:
   hadoop::Protocols protocols() {
     const auto handler = [this](const hadoop::Call& call) -> kj::Promise<std::string> {
-      require(
-          call.caller.token.empty() ? is_plain_text(call.caller.user) : call.caller.user.empty(),
-          "a caller has a token or a plain name, and not both");
-      calls.push_back(call.caller.user + call.caller.proxy_for + std::string(call.request));
+      require(call.caller.token.empty() ? is_plain_text(call.caller.user.name)
+                                        : call.caller.user.name.empty(),
+              "a caller has a token or a plain name, and not both");
+      calls.push_back(call.caller.user.name + acting_user(call.caller).name +
+                      std::string(call.request));
       return submit(call);
     };
     return {{"client", {{"submit", handler}}}};
   }
 
-  static hadoop::TokenPasswords passwords_for(Scene scene) {
-    if (scene < Scene::token_port) return {};
-    return [](std::string_view id) { return hadoop::master_password(id, key_ring()); };
+  static std::unique_ptr<Authenticator> authenticator_for(Scene scene) {
+    if (scene < Scene::token_port) return std::make_unique<SimpleAuthenticator>();
+    return std::make_unique<TokenAuthenticator>(
+        [](std::string_view id) { return hadoop::master_password(id, key_ring()); });
   }
 
   static hadoop::RpcLimits limits() {
@@ -163,6 +167,7 @@ class Connection {
   kj::WaitScope scope_{loop_};
   kj::TimerImpl timer_{kj::origin<kj::TimePoint>()};
   Traffic traffic_;
+  const std::unique_ptr<Authenticator> authenticator_;
   hadoop::RpcServer server_;
   kj::Promise<void> serving_ = nullptr;
 };
@@ -209,7 +214,7 @@ void try_as_large_request(std::string_view bytes) {
   request.replace(kPadding.size(), std::string::npos, bytes);
   kj::TimerImpl timer(kj::origin<kj::TimePoint>());
   try {
-    hadoop::Call{{}, request, timer}.require_few_entries(*pb::Submit::descriptor());
+    hadoop::Call{Principal{}, request, timer}.require_few_entries(*pb::Submit::descriptor());
   } catch (const kj::Exception& failure) {
     require(hadoop::remote_error_of(failure).has_value(), "counting fails only by a refusal");
     pb::Submit submit;

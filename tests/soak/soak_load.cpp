@@ -16,6 +16,8 @@
 #include "actors/runtime/caf/caf_host.h"
 #include "actors/runtime/heap.h"
 #include "actors/runtime/wire_values.h"
+#include "actors/security/agent_credentials.h"
+#include "policies/config/files/properties.h"
 #include "tests/soak/paced_machine.h"
 #include "tools/client/manager_client.h"
 
@@ -55,7 +57,9 @@ class LoadAgent {
     const std::string name = fmt::format("127.0.1.{}:8041", number);
     start_agent(*host_, machine_,
                 {.name = name, .capacity = {{"memory-mb", 64 * 1024}, {"vcores", 64}}});
-    link_.emplace(*host_, AgentLinkSettings{.managers = {manager}, .node = name});
+    link_.emplace(*host_, AgentLinkSettings{.managers = {manager},
+                                            .node = name,
+                                            .credentials = agent_credentials(*host_, {}, nullptr)});
   }
 
   void catch_up() { machine_.catch_up(); }

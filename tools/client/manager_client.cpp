@@ -6,21 +6,15 @@
 #include <algorithm>
 #include <deque>
 
+#include "actors/net/link/link_handshake.h"
 #include "actors/net/link/rpc_connection.h"
+#include "actors/net/rpc/remote_error.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/manager_address.h"
 #include "actors/net/sockets/name_service.h"
-#include "messages/hadoop/credentials.h"
-#include "messages/hadoop/submitter_token.h"
 #include "messages/refusals.h"
 
 namespace heddle {
-
-struct CallingNames {
-  std::string user;
-  std::string proxy_for;
-};
-
 namespace {
 
 constexpr Duration kReachWithin = std::chrono::seconds(5);
@@ -31,24 +25,6 @@ constexpr Duration kPatienceWithBusy = std::chrono::seconds(3);
 constexpr Duration kPatienceWithElection = std::chrono::seconds(30);
 constexpr Duration kBetweenAsksOfOthers = std::chrono::seconds(1);
 constexpr Duration kPauseBetweenTries = std::chrono::milliseconds(100);
-
-std::string variable_or_empty(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-CallingNames calling_names(const std::optional<hadoop::pb::Token>& token) {
-  CallingNames names{variable_or_empty("HADOOP_USER_NAME"), variable_or_empty("HADOOP_PROXY_USER")};
-  const auto submitter = token ? hadoop::read_submitter(token->identifier()) : std::nullopt;
-  // In a container, call as the token's submitter unless the variables name someone else. A task
-  // that a proxy submitted inherits the proxy's variables, which must not make it act as the proxy.
-  if (submitter &&
-      (names.proxy_for == submitter->user() || (names.user + names.proxy_for).empty())) {
-    return {.user = submitter->user()};
-  }
-  if (names.user.empty()) names.user = account_name();
-  return names;
-}
 
 std::string_view sentence_of(const Message& refusal) {
   return view(refusal.as<wire::Reply>().getRefusal().getMessage());
@@ -72,16 +48,17 @@ std::string account_name() { return system_account_name(geteuid()); }
 
 class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
  public:
-  explicit Loop(std::vector<Endpoint> addresses) {
+  Loop(std::vector<Endpoint> addresses, CredentialsPtr credentials)
+      : credentials_(std::move(credentials)) {
     for (Endpoint& address : addresses) managers_.push_back({std::move(address)});
     abandon_calls();
   }
 
   void start(const Fill& fill, OnReply on_reply) {
     const Message request = Message::make<wire::Request>([&](wire::Request::Builder out) {
-      out.setUser(names_.user);
-      out.setProxyFor(names_.proxy_for);
-      if (token_) out.setToken(hadoop::token_text(*token_));
+      out.setUser(claim_.user);
+      out.setProxyFor(claim_.proxy_for.value_or(""));
+      if (!claim_.token.empty()) out.setToken(claim_.token);
       fill(out);
     });
     io_.waitScope.poll();  // Updates the timer, which stands still while the loop is not running.
@@ -139,35 +116,35 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
   class Search {
    public:
     Search(Loop& loop, Message request) : loop_(loop), request_(std::move(request)) {
-      asks_.add(ask_until_settled(first_));
+      asks_.add(ask_until_answered(first_));
       asks_.add(loop_.timer_.afterDelay(to_kj(kBetweenAsksOfOthers)).then([this] { widen(); }));
     }
 
-    kj::Promise<Message> reply() { return kj::mv(settled_.promise); }
+    kj::Promise<Message> reply() { return kj::mv(answered_.promise); }
 
    private:
     void widen() {
       if (std::exchange(widened_, true)) return;
       for (size_t other = 0; other < refusals_.size(); ++other) {
-        if (other != first_) asks_.add(ask_until_settled(other));
+        if (other != first_) asks_.add(ask_until_answered(other));
       }
     }
 
-    kj::Promise<void> ask_until_settled(size_t which) {
+    kj::Promise<void> ask_until_answered(size_t which) {
       return loop_.ask(which, request_).then([this, which](Answer answer) -> kj::Promise<void> {
         if (answer.from_leader) {
           loop_.leader_ = which;
-          settled_.fulfiller->fulfill(std::move(answer.reply));
+          answered_.fulfiller->fulfill(std::move(answer.reply));
           return kj::READY_NOW;
         }
         refusals_[which] = answer.reply;
         if (std::ranges::all_of(refusals_, [](const Message& each) { return bool(each); })) {
-          settled_.fulfiller->fulfill(no_leader(refusals_));
+          answered_.fulfiller->fulfill(no_leader(refusals_));
           return kj::READY_NOW;
         }
         widen();
         return loop_.timer_.afterDelay(to_kj(kBetweenAsksOfOthers)).then([this, which] {
-          return ask_until_settled(which);
+          return ask_until_answered(which);
         });
       });
     }
@@ -177,7 +154,7 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
     const size_t first_ = loop_.leader_;
     std::vector<Message> refusals_{loop_.managers_.size()};
     bool widened_ = false;
-    kj::PromiseFulfillerPair<Message> settled_ = kj::newPromiseAndFulfiller<Message>();
+    kj::PromiseFulfillerPair<Message> answered_ = kj::newPromiseAndFulfiller<Message>();
     kj::TaskSet asks_{loop_};
   };
 
@@ -193,6 +170,9 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
   std::shared_ptr<Connection> connect(const Endpoint& address) {
     auto connection = std::make_shared<Connection>();
     connection->manager = connect_within(*io_.provider, address, kReachWithin)
+                              .then([this, host = address.host](OwnStream socket) {
+                                return open_link(kj::mv(socket), *credentials_, timer_, host);
+                              })
                               .then([this, weak = std::weak_ptr(connection)](auto stream) {
                                 const auto alive = weak.lock();
                                 if (!alive) return wire::Manager::Client(nullptr);
@@ -214,18 +194,24 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
         .then(
             [used, &manager](const Message& reply) -> kj::Promise<Answer> {
               used->answered = true;
-              if (!is_from_standby(reply)) return Answer{reply, true};
-              return Answer{
-                  reply_busy(fmt::format("{}: {}", manager.address.to_string(), sentence_of(reply)),
-                             wire::RefusalKind::STANDBY)};
+              return answer_of(manager, reply);
             },
             [this, which, &manager, used, request](kj::Exception&& failure) -> kj::Promise<Answer> {
               if (manager.connection == used) manager.connection.reset();
+              if (const auto error = hadoop::remote_error_of(failure); error && !used->answered) {
+                return answer_of(manager, access_refusal(*error));
+              }
               // If this connection worked before, the manager may have closed it as idle, so try a
               // new one.
               if (used->answered) return ask(which, request);
               return Answer{unreachable(manager.address, failure)};
             });
+  }
+
+  static Answer answer_of(const Candidate& manager, const Message& reply) {
+    if (!is_from_standby(reply)) return {reply, true};
+    return {reply_busy(fmt::format("{}: {}", manager.address.to_string(), sentence_of(reply)),
+                       wire::RefusalKind::STANDBY)};
   }
 
   Message unreachable(const Endpoint& address, const kj::Exception& failure) const {
@@ -244,8 +230,8 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
 
   void taskFailed(kj::Exception&& failure) override { kj::throwFatalException(kj::mv(failure)); }
 
-  const std::optional<hadoop::pb::Token> token_ = hadoop::own_submitter_token();
-  const CallingNames names_ = calling_names(token_);
+  const CredentialsPtr credentials_;
+  const Claim claim_ = credentials_->claim();
   kj::AsyncIoContext io_ = kj::setupAsyncIo();
   kj::Timer& timer_ = io_.provider->getTimer();
   std::vector<Candidate> managers_;
@@ -255,8 +241,8 @@ class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
   std::optional<kj::TaskSet> calls_;
 };
 
-ManagerClient::ManagerClient(std::vector<Endpoint> managers)
-    : loop_(std::make_unique<Loop>(std::move(managers))) {}
+ManagerClient::ManagerClient(std::vector<Endpoint> managers, CredentialsPtr credentials)
+    : loop_(std::make_unique<Loop>(std::move(managers), std::move(credentials))) {}
 
 ManagerClient::~ManagerClient() = default;
 

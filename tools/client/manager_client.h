@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "actors/net/sockets/endpoint.h"
+#include "actors/security/user_credentials.h"
 #include "messages/message.h"
 #include "messages/public/client.capnp.h"
 #include "policies/model/input_error.h"
@@ -21,10 +22,8 @@ class Unavailable : public InputError {
   using InputError::InputError;
 };
 
-// The client link. It connects when first used, and again whenever it has to. It calls as
-// $HADOOP_USER_NAME, else in a container as its submitter, else as the account; and on behalf of
-// $HADOOP_PROXY_USER if that is set. A thread may have only one at a time, as each has an event
-// loop.
+// The client link. It connects when first used, and again whenever it has to. A thread may have
+// only one at a time, as each has an event loop.
 class ManagerClient {
  public:
   using Fill = std::function<void(wire::Request::Builder)>;
@@ -32,7 +31,8 @@ class ManagerClient {
   using OnReply = std::function<void(const Message& reply)>;
 
   // Of several managers, it speaks with whichever leads.
-  explicit ManagerClient(std::vector<Endpoint> managers);
+  explicit ManagerClient(std::vector<Endpoint> managers,
+                         CredentialsPtr credentials = user_credentials());
   explicit ManagerClient(Endpoint manager) : ManagerClient(std::vector{std::move(manager)}) {}
   ~ManagerClient();
 

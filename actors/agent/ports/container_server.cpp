@@ -2,8 +2,10 @@
 
 #include "actors/agent/configuration/agent_configuration.h"
 #include "actors/agent/ports/container_service.h"
+#include "actors/net/rpc/rpc_server.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/listener.h"
+#include "actors/security/tokens/token_authenticator.h"
 #include "policies/config/keys/agent_keys.h"
 
 namespace heddle {
@@ -20,6 +22,7 @@ struct ContainerServer::Parts {
 
   Listener listener;
   std::optional<hadoop::ContainerService> service;
+  std::optional<TokenAuthenticator> authenticator;
   std::optional<hadoop::RpcServer> server;
   // Last, so that it stops before the fields that it uses are destroyed.
   std::optional<IoThreads> thread;
@@ -34,14 +37,10 @@ const Endpoint& ContainerServer::address() const { return parts_->listener.endpo
 
 void ContainerServer::serve(Host& host, const std::string& node) {
   hadoop::ContainerService& service = parts_->service.emplace(host, node);
-  parts_->server.emplace(service.protocols(), service.passwords(),
-                         hadoop::RpcLimits{.unproved = kUnprovedMasters});
+  parts_->server.emplace(service.protocols(), parts_->authenticator.emplace(service.passwords()),
+                         hadoop::RpcLimits{.untrusted = kUnprovedMasters});
   parts_->thread.emplace(1, [this](kj::AsyncIoContext& io) {
-    return parts_->listener.accept(io, [this, &io](auto stream, const std::string& peer) {
-      std::optional<std::string> distrust;
-      if (!is_loopback_address(peer)) distrust = "this port serves only the holders of tokens";
-      return parts_->server->serve(kj::mv(stream), io.provider->getTimer(), peer, distrust);
-    });
+    return parts_->listener.accept_for(io, *parts_->server);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "actors/net/rpc/records.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/wire_values.h"
+#include "actors/security/principal.h"
 #include "messages/hadoop/containers.pb.h"
 #include "messages/hadoop/submitter_token.h"
 #include "messages/internal/machine.capnp.h"
@@ -34,7 +35,7 @@ RemoteError unauthorized(const pb::ContainerId& id, std::string_view cause) {
 }
 
 std::optional<RemoteError> check_grant(const pb::ContainerIdentifier& grant,
-                                       const KnownMaster& master, Time now) {
+                                       const NodeToken& master, Time now) {
   if (from_proto(grant.id().attempt().application()) != master.application) {
     return unauthorized(grant.id(),
                         "the NM token is of another application, " + to_string(master.application));
@@ -53,7 +54,7 @@ std::optional<RemoteError> check_grant(const pb::ContainerIdentifier& grant,
 // Adds the submitter's token to the container's credentials. The node does not know the manager's
 // addresses, so the token's service is empty: `heddle` finds it, but Hadoop's client does not.
 std::string with_submitters_token(const std::string& context, const pb::ContainerIdentifier& grant,
-                                  const KnownMaster& master) {
+                                  const NodeToken& master) {
   if (master.submitter_password.empty()) return context;
   const std::string identifier =
       submitter_identifier(grant.id().attempt().application(), master.user);
@@ -62,7 +63,7 @@ std::string with_submitters_token(const std::string& context, const pb::Containe
 }
 
 Message start_request(const pb::ContainerIdentifier& grant, const std::string& context,
-                      const KnownMaster& master) {
+                      const NodeToken& master) {
   const NamedResources resources = from_proto(grant.resource(), ResourceTypes());
   return Message::make<wire::StartContainer>([&](wire::StartContainer::Builder start) {
     start.setManagerId(grant.manager_id());
@@ -163,7 +164,7 @@ TokenPasswords ContainerService::passwords() const {
 }
 
 kj::Promise<std::string> ContainerService::start(const Call& call) {
-  const KnownMaster master = tokens_.master_with(call.caller.token);
+  const NodeToken master = tokens_.master_with(call.caller.token);
   const auto request = call.parse<pb::ContainerStarts>();
   check_count(request.starts_size());
   Items items;
@@ -226,7 +227,7 @@ kj::Promise<std::string> ContainerService::statuses(const Call& call) {
 }
 
 ContainerService::Items ContainerService::inspections(const Call& call, bool stop) const {
-  const KnownMaster master = tokens_.master_with(call.caller.token);
+  const NodeToken master = tokens_.master_with(call.caller.token);
   const auto request = call.parse<pb::ContainerIds>();
   check_count(request.ids_size());
   Items items;

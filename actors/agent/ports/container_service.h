@@ -2,7 +2,8 @@
 
 #include "actors/agent/ports/token_checks.h"
 #include "actors/net/reply_ports.h"
-#include "actors/net/rpc/rpc_server.h"
+#include "actors/net/rpc/call.h"
+#include "actors/security/tokens/digest_md5.h"
 
 namespace heddle::hadoop {
 

@@ -6,6 +6,7 @@
 #include "actors/net/reply_ports.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/listener.h"
+#include "actors/security/simple/web_authenticator.h"
 #include "messages/internal/agent_status.capnp.h"
 #include "policies/config/files/properties.h"
 #include "policies/config/keys/agent_keys.h"
@@ -37,8 +38,8 @@ WebReply readiness_reply(const Message& answer) {
 struct StatusServer::Parts {
   Parts(const Properties& site, AgentWebAddress web)
       : address(std::move(web)),
-        trusted(site.list(TrustedNetworks::kKey)),
-        guard(site, trusted, {address.host}),
+        authenticator(TrustedNetworks(site.list(TrustedNetworks::kKey)), static_web_user(site)),
+        guard(site, {address.host}),
         listener(address.bound, keys::kNodeWebAddress, kMaxStatusConnections) {}
 
   // `reply` gets a wire::AgentStatus, or null if none comes in time.
@@ -55,11 +56,11 @@ struct StatusServer::Parts {
   }
 
   const AgentWebAddress address;
-  const TrustedNetworks trusted;
+  const WebAuthenticator authenticator;
   const WebGuard guard;
   Listener listener;
   Router router;
-  HttpServer server{router, guard};
+  HttpServer server{router, guard, authenticator};
   std::optional<ReplyPorts> ports;
   // Last, so that it stops before the fields that it uses are destroyed.
   std::optional<IoThreads> thread;

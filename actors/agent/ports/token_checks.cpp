@@ -47,7 +47,7 @@ std::string TokenChecks::password_for(std::string_view node_identifier) const {
   return password_of(node_identifier, master_with(node_identifier).key.as<wire::MasterKey>());
 }
 
-KnownMaster TokenChecks::master_with(std::string_view node_identifier) const {
+NodeToken TokenChecks::master_with(std::string_view node_identifier) const {
   const Message believed = keys();
   pb::NodeIdentifier identifier;
   if (!identifier.ParseFromArray(node_identifier.data(),

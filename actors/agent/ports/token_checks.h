@@ -8,8 +8,8 @@
 
 namespace heddle::hadoop {
 
-// The master behind a connection.
-struct KnownMaster {
+// What a master's node token says.
+struct NodeToken {
   ApplicationId application;
   std::string user;
   Message key;                     // The wire::MasterKey that signed its token.
@@ -25,7 +25,7 @@ class TokenChecks {
   // The password of a node token, with which SASL checks that the caller holds it.
   std::string password_for(std::string_view node_identifier) const;
   // The master that a node token names. Call it for each RPC, since a connection may outlast a key.
-  KnownMaster master_with(std::string_view node_identifier) const;
+  NodeToken master_with(std::string_view node_identifier) const;
   // The token's contents, after checking that it is signed, and is for this node.
   pb::ContainerIdentifier grant_in(const pb::Token& container_token) const;
 

@@ -90,7 +90,7 @@ using ThenChunk = std::function<WebAnswer(wire::LogChunk::Reader)>;
 WebAnswer ask_for_chunk(WebCalls& calls, const WebRequest& request, wire::LogCursor::Want want,
                         const std::string& name, uint64_t offset, ThenChunk then) {
   // The ACLs go by the user's name, so the caller must be trusted to give it, as for a change.
-  calls.guard().require_trusted(request);
+  request.require_trusted();
   const ApplicationId application = application_named(request.captures[0]);
   const auto read = Message::make<wire::Request>([&](wire::Request::Builder out) {
     to_wire(application, out.initLogs().initApplication());

@@ -2,9 +2,14 @@
 
 #include <kj/async-io.h>
 
-#include "actors/gateway/manager_calls.h"
+#include <atomic>
+#include <functional>
+
+#include "actors/net/authenticator.h"
 #include "actors/net/sockets/byte_budget.h"
 #include "actors/net/sockets/connection_quota.h"
+#include "messages/message.h"
+#include "policies/model/time.h"
 
 namespace heddle {
 
@@ -17,29 +22,35 @@ struct ClientLimits {
   size_t arriving_bytes = size_t{512} << 20;
   size_t unread_bytes = size_t{256} << 20;
   Duration large_frame_within = std::chrono::seconds(60);
-  ConnectionLimits strangers{.total = 128, .per_address = 16};
+  ConnectionLimits untrusted{.total = 128, .per_address = 16};
 };
 
-// The client link: turns each call of wire::Manager into a request to the manager's actors, and
-// always answers it, with a retriable refusal if they do not.
+// The server's side of the client link: the calls of wire::Manager.
 class ClientService {
  public:
-  explicit ClientService(ManagerCalls& calls, const ClientLimits& limits = {});
+  // Gives the wire::Reply to a wire::Request. The caller is authenticated, and not yet authorized.
+  using Answer = std::function<kj::Promise<Message>(kj::Timer&, const Principal&, const Message&)>;
 
-  // Call it on any I/O thread. If `refusal` is set, every call is refused with that sentence.
-  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-                          const std::string& peer, std::optional<std::string> refusal,
-                          std::optional<LocalAccount> account = {});
+  // `authenticator` must outlive this object.
+  ClientService(Answer answer, const Authenticator& authenticator, const ClientLimits& limits = {})
+      : answer_(std::move(answer)), authenticator_(authenticator), limits_(limits) {}
+
+  // On any I/O thread. The promise lasts as long as the connection.
+  kj::Promise<void> serve(OwnStream socket, kj::Timer& timer, const std::string& address);
 
  private:
   class Connection;
 
-  ManagerCalls& manager_;
+  kj::Promise<void> serve_calls(Accepted accepted, kj::Timer& timer);
+  Duration idle_limit(const Peer& peer) const;
+
+  const Answer answer_;
+  const Authenticator& authenticator_;
   const ClientLimits limits_;
   std::atomic<size_t> bytes_in_flight_ = 0;
   ByteBudget arriving_{limits_.arriving_bytes};
   ByteBudget unread_{limits_.unread_bytes};
-  ConnectionQuota strangers_{limits_.strangers};
+  ConnectionQuota untrusted_{limits_.untrusted};
 };
 
 }  // namespace heddle

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "actors/gateway/proxy/proxy_visit.h"
+#include "actors/gateway/proxy/page_fetch.h"
 #include "actors/gateway/routes.h"
 #include "actors/net/sockets/manager_address.h"
 #include "actors/runtime/wire_values.h"
@@ -10,21 +10,21 @@ namespace heddle {
 namespace {
 
 // Well below the web address's connections, so that slow masters leave room for the rest.
-constexpr long kMaxVisits = 64;
-constexpr Duration kUsualPatience = std::chrono::seconds(60);
+constexpr long kMaxPageFetches = 64;
+constexpr Duration kDefaultPageTimeout = std::chrono::seconds(60);
 
 std::string query_suffix(const std::string& query) { return query.empty() ? "" : "?" + query; }
 
 // Spark in client mode serves its pages from the machine that submitted it.
-PagePlaces places_of(wire::ApplicationSummary::Reader application, const Properties& site) {
-  PagePlaces places{.networks = site.list(PagePlaces::kNetworksKey)};
+AllowedServers servers_of(wire::ApplicationSummary::Reader application, const Properties& site) {
+  AllowedServers allowed{.networks = site.list(AllowedServers::kNetworksKey)};
   if (const auto node = parse_endpoint(view(application.getAttempt().getMasterNode()), 0)) {
-    places.hosts.push_back(node->host);
+    allowed.hosts.push_back(node->host);
   }
   if (application.getSubmittedFrom().size() > 0) {
-    places.hosts.emplace_back(view(application.getSubmittedFrom()));
+    allowed.hosts.emplace_back(view(application.getSubmittedFrom()));
   }
-  return places;
+  return allowed;
 }
 
 class ApplicationProxy {
@@ -33,7 +33,7 @@ class ApplicationProxy {
 
   WebAnswer get(const WebRequest& request) {
     // A master's pages act on a GET, as Spark's links that kill a job do.
-    calls_.guard().require_trusted(request);
+    request.require_trusted();
     const std::string& rest = request.captures[1];
     if (!is_url_text(request.path) || !is_url_text(request.query) || leads_upward(rest)) {
       throw WebRefusal{400, "the path must be escaped, and stay within the application's pages"};
@@ -75,11 +75,11 @@ class ApplicationProxy {
     const ApplicationId id = from_wire(application.getId());
     using Phase = wire::AttemptState;
     const Phase phase = application.getAttempt().getState();
-    // Only a master that said goodbye has left a URL that outlives it.
-    const bool said_goodbye = phase == Phase::FINISHING || phase == Phase::FINISHED;
-    const bool ended = said_goodbye || has_ended(application);
+    // Only a master that has unregistered has left a URL that outlives it.
+    const bool unregistered = phase == Phase::FINISHING || phase == Phase::FINISHED;
+    const bool ended = unregistered || has_ended(application);
     const auto url = TrackingUrl::parse(view(application.getAttempt().getTrackingUrl()));
-    if (!url || !(ended ? said_goodbye : phase == Phase::RUNNING)) {
+    if (!url || !(ended ? unregistered : phase == Phase::RUNNING)) {
       const bool browsing = request.header("accept").find("text/html") != std::string_view::npos;
       if (browsing) return redirect_to("/applications/" + to_string(id));
       throw WebRefusal{
@@ -94,20 +94,22 @@ class ApplicationProxy {
       throw WebRefusal{502, fmt::format("the proxy speaks only HTTP; the pages of {} are at {}",
                                         to_string(id), url->origin())};
     }
-    if (permit_.use_count() > kMaxVisits) {
-      throw WebRefusal{503, fmt::format("the proxy has {} pages in hand; try again", kMaxVisits)};
+    if (permit_.use_count() > kMaxPageFetches) {
+      throw WebRefusal{503,
+                       fmt::format("the proxy has {} pages in hand; try again", kMaxPageFetches)};
     }
     const auto settings = calls_.settings();
     const Properties& site = settings->configuration->site;
-    const auto patience = site.duration("yarn.resourcemanager.proxy.connection.timeout",
-                                        std::chrono::milliseconds(1));
-    return visit_master(
-        request, sandbox_,
-        {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host,
-         patience.value_or(kUsualPatience), new_permit(), viewer, places_of(application, site)});
+    const auto timeout = site.duration("yarn.resourcemanager.proxy.connection.timeout",
+                                       std::chrono::milliseconds(1));
+    return fetch_page(request, sandbox_,
+                      {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host,
+                       timeout.value_or(kDefaultPageTimeout), new_permit(), viewer,
+                       servers_of(application, site)});
   }
 
-  // All of its copies count as one.
+  // `permit_`'s use count is the number of fetches in progress. However often the result is copied,
+  // it adds one.
   std::shared_ptr<void> new_permit() const {
     return std::make_shared<std::shared_ptr<int>>(permit_);
   }

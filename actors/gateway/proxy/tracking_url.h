@@ -8,7 +8,8 @@
 
 namespace heddle {
 
-// Where a master says that its pages are.
+// Where a master says that its pages are. It is not a kj::Url, which would resolve ".." and rewrite
+// escapes: a master must be sent its paths exactly as it spelled them.
 struct TrackingUrl {
   bool https = false;
   Endpoint server;

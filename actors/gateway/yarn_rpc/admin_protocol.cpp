@@ -36,10 +36,10 @@ void order_resizing(const Call& call, const ResourceTypes& types, AdminBuilder o
   const auto request = call.parse<pb::NodeResizing>();
   fill_list(out.initResizeNodes(request.nodes_size()), request.nodes(),
             [&](const pb::NodeResizing::Node& node, wire::AdminRequest::Size::Builder size) {
-              const NamedResources resources = from_proto(node.terms().size(), types);
+              const NamedResources resources = from_proto(node.option().size(), types);
               size.setNode(name_of(node.id()));
               to_wire(resources, size.initResources(resources.size()));
-              size.setStopsContainers(node.terms().overcommit_timeout() >= 0);
+              size.setStopsContainers(node.option().overcommit_timeout() >= 0);
             });
 }
 
@@ -93,9 +93,9 @@ Message bare_request(void (AdminBuilder::*choose)(capnp::Void)) {
 }
 
 // A refusal fails the promise, with the class that the method declares for it.
-kj::Promise<Message> ask_as_caller(ManagerCalls& calls, const Identity& who, kj::Timer& timer,
+kj::Promise<Message> ask_as_caller(ManagerCalls& calls, const Principal& who, kj::Timer& timer,
                                    const Message& request, std::string_view error = errors::kYarn) {
-  return calls.identify(timer, who)
+  return calls.authorize(timer, who)
       .then([&calls, &timer, request](const Principal& caller) {
         return calls.ask(timer, caller, request);
       })
@@ -109,7 +109,7 @@ kj::Promise<Message> ask_as_caller(ManagerCalls& calls, const Identity& who, kj:
 
 kj::Promise<std::string> get_groups(ManagerCalls& calls, UserGroups& groups, const Call& call) {
   const std::string user = call.parse<pb::GroupsQuery>().user();
-  if (user.size() > RpcLimits{}.user_name_bytes) {
+  if (user.size() > kMostUserNameBytes) {
     refuse(errors::kRpcServer, "the user's name is too long");
   }
   return groups.find(user)

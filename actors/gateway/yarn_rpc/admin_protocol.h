@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/gateway/manager_calls.h"
-#include "actors/net/rpc/rpc_server.h"
+#include "actors/net/rpc/call.h"
 
 namespace heddle::hadoop {
 

@@ -43,7 +43,7 @@ kj::Promise<Message> ClientCall::ask(const Message& request) const {
 Handler client_method(ManagerCalls& manager,
                       kj::Promise<std::string> (*answer)(const ClientCall&, const Call&)) {
   return [&manager, answer](const Call& call) {
-    return manager.identify(call.timer, call.caller)
+    return manager.authorize(call.timer, call.caller)
         .then([&manager, answer, call, request = std::string(call.request)](Principal caller) {
           // Handlers' continuations refer to it.
           auto client = kj::heap(ClientCall{manager, call.timer, std::move(caller)});

@@ -11,6 +11,7 @@
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/rpc/rpc_client.h"
 #include "actors/runtime/wire_values.h"
+#include "actors/security/tokens/token_authenticator.h"
 #include "messages/hadoop/containers.pb.h"
 #include "messages/hadoop/tokens.h"
 #include "policies/model/java_text.h"
@@ -77,8 +78,7 @@ hadoop::RemoteCall start_call(const MasterStart& start, const FrontDoor& manager
   return {.protocol = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB",
           .method = "startContainers",
           .request = request.SerializeAsString(),
-          .token_identifier = proof.identifier(),
-          .token_password = proof.password(),
+          .credentials = token_credentials(proof.identifier(), proof.password()),
           .answer_within = kLaunchAnswerWithin};
 }
 

@@ -2,6 +2,7 @@
 
 #include "actors/gateway/manager_calls.h"
 #include "actors/net/rpc/rpc_server.h"
+#include "actors/security/tokens/digest_md5.h"
 
 namespace heddle::hadoop {
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "actors/net/http/http_login.h"
 #include "actors/net/http/web_refusal.h"
 #include "actors/net/sockets/io_threads.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 constexpr size_t kMaxBodyBytes = size_t{1} << 20;
 constexpr size_t kUnreadResponseBytes = size_t{256} << 20;
-constexpr ConnectionLimits kHttpStrangers{.total = 128, .per_address = 32};
+constexpr ConnectionLimits kUntrustedHttpPeers{.total = 128, .per_address = 32};
 constexpr Duration kBodyWithin = std::chrono::seconds(15);
 constexpr Duration kResponseReadWithin = std::chrono::seconds(60);
 constexpr kj::Duration kHeadersWithin = 15 * kj::SECONDS;
@@ -25,6 +26,7 @@ const char* status_text(unsigned status) {
                                                          {202, "Accepted"},
                                                          {302, "Found"},
                                                          {400, "Bad Request"},
+                                                         {401, "Unauthorized"},
                                                          {403, "Forbidden"},
                                                          {404, "Not Found"},
                                                          {405, "Method Not Allowed"},
@@ -66,7 +68,8 @@ WebReply too_large(const WebRequest& request) {
   return refusal_for(request, {413, fmt::format("a body has at most {} bytes", kMaxBodyBytes)});
 }
 
-// To its end, or until it is past the limit.
+// Reads to the body's end, or until it is past the limit. KJ's readAllBytes() tells a body that is
+// too large from a broken connection only by its failure's text.
 kj::Promise<void> read_body(kj::AsyncInputStream& in, std::string& body) {
   constexpr size_t kPieceBytes = 16 << 10;
   const size_t had = body.size();
@@ -82,12 +85,10 @@ kj::Promise<void> read_body(kj::AsyncInputStream& in, std::string& body) {
 
 class HttpServer::Connection final : private kj::HttpService {
  public:
-  Connection(HttpServer& owner, kj::AsyncIoContext& io, std::string peer,
-             std::optional<LocalAccount> account)
+  Connection(HttpServer& owner, kj::AsyncIoContext& io, Peer peer)
       : owner_(owner),
         io_(io),
         peer_(std::move(peer)),
-        account_(std::move(account)),
         server_(io.provider->getTimer(), header_names_, *this,
                 {.headerTimeout = kHeadersWithin, .pipelineTimeout = kIdleBetweenRequests}) {}
 
@@ -104,8 +105,8 @@ class HttpServer::Connection final : private kj::HttpService {
     const size_t mark = std::min(target.find('?'), target.size());
     auto request = kj::heap<WebRequest>(
         WebRequest{.io = io_,
+                   .authenticator = owner_.authenticator_,
                    .peer = peer_,
-                   .account = account_,
                    .method = kj::str(method).cStr(),
                    .path = std::string(target.substr(0, mark)),
                    .query = std::string(target.substr(std::min(mark + 1, target.size())))});
@@ -114,29 +115,34 @@ class HttpServer::Connection final : private kj::HttpService {
           request->headers.emplace(absl::AsciiStrToLower(name.cStr()), value.cStr());
       if (!first) entry->second += fmt::format("; {}", value.cStr());
     });
+    request->claim = claim_in(*request);
     auto sent = catch_refusal(*request, [&] {
                   return answer(*request, body);
                 }).then([this, &request = *request, &response](WebReply reply) {
-      WebGuard::remember_user(request, reply);
+      set_cookie(request, reply);
       return send(request, std::move(reply), response);
     });
     return sent.attach(kj::mv(request));
   }
 
-  // The server hangs up on more than 64 KiB of a body that goes unread.
   WebAnswer answer(WebRequest& request, kj::AsyncInputStream& body) {
     if (request.header("via").find(kProxyMark) != std::string_view::npos) {
       throw WebRefusal{508,
                        "the application's tracking URL leads back to a web address of Heddle's"};
     }
     if (!answers_to_any_name(request.path)) owner_.guard_.require_own_host(request);
+    return login_.require(request, [this, &request, &body] { return route(request, body); });
+  }
+
+  // The server hangs up on more than 64 KiB of a body that goes unread.
+  WebAnswer route(WebRequest& request, kj::AsyncInputStream& body) {
     const Router::Match match = owner_.router_.match(request);
     if (match.handler == nullptr) return no_route(request, match.other_methods);
     const Router::Handler& handler = *match.handler;
     if (request.method == "GET" || request.method == "HEAD" || request.method == "OPTIONS") {
       return handler(request);
     }
-    owner_.guard_.require_fit_to_change(request);
+    WebGuard::require_fit_to_change(request);
     if (body.tryGetLength().orDefault(uint64_t{0}) > kMaxBodyBytes) return too_large(request);
     auto in_time = read_body(body, request.body)
                        .then([] { return true; })
@@ -181,26 +187,30 @@ class HttpServer::Connection final : private kj::HttpService {
 
   HttpServer& owner_;
   kj::AsyncIoContext& io_;
-  const std::string peer_;
-  const std::optional<LocalAccount> account_;
+  const Peer peer_;
+  HttpLogin login_;
   const kj::HttpHeaderTable header_names_;
   kj::HttpServer server_;
   kj::AsyncIoStream* stream_ = nullptr;  // The server owns it.
 };
 
-HttpServer::HttpServer(const Router& router, const WebGuard& guard)
-    : router_(router), guard_(guard), strangers_(kHttpStrangers), unread_{kUnreadResponseBytes} {}
+HttpServer::HttpServer(const Router& router, const WebGuard& guard,
+                       const Authenticator& authenticator)
+    : router_(router),
+      guard_(guard),
+      authenticator_(authenticator),
+      untrusted_(kUntrustedHttpPeers),
+      unread_{kUnreadResponseBytes} {}
 
-kj::Promise<void> HttpServer::serve(kj::Own<kj::AsyncIoStream> stream, kj::AsyncIoContext& io,
-                                    const std::string& peer, std::optional<LocalAccount> account) {
-  ConnectionQuota::Seat seat;
-  if (!guard_.trusts(peer)) {
-    seat = strangers_.admit(peer);
-    if (!seat) return kj::READY_NOW;
-  }
-  auto connection = kj::heap<Connection>(*this, io, peer, std::move(account));
-  auto running = connection->run(kj::mv(stream));
-  return running.attach(kj::mv(connection), kj::mv(seat));
+kj::Promise<void> HttpServer::serve(OwnStream socket, kj::AsyncIoContext& io,
+                                    const std::string& address) {
+  return accept_peer(authenticator_, untrusted_, kj::mv(socket), io.provider->getTimer(), address)
+      .then([this, &io](Accepted accepted) -> kj::Promise<void> {
+        if (accepted.stream.get() == nullptr) return kj::READY_NOW;
+        auto connection = kj::heap<Connection>(*this, io, std::move(accepted.peer));
+        auto running = connection->run(kj::mv(accepted.stream));
+        return running.attach(kj::mv(connection), kj::mv(accepted.permit));
+      });
 }
 
 }  // namespace heddle

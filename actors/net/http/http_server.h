@@ -2,6 +2,7 @@
 
 #include <kj/async-io.h>
 
+#include "actors/net/authenticator.h"
 #include "actors/net/http/router.h"
 #include "actors/net/http/web_guard.h"
 #include "actors/net/sockets/byte_budget.h"
@@ -14,19 +15,19 @@ namespace heddle {
 // Listener limits the rest.
 class HttpServer {
  public:
-  // Both arguments must outlive this object.
-  HttpServer(const Router& router, const WebGuard& guard);
+  // The arguments must outlive this object.
+  HttpServer(const Router& router, const WebGuard& guard, const Authenticator& authenticator);
 
   // Call it on any I/O thread. The promise lasts as long as the connection.
-  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::AsyncIoContext& io,
-                          const std::string& peer, std::optional<LocalAccount> account = {});
+  kj::Promise<void> serve(OwnStream socket, kj::AsyncIoContext& io, const std::string& address);
 
  private:
   class Connection;
 
   const Router& router_;
   const WebGuard& guard_;
-  ConnectionQuota strangers_;
+  const Authenticator& authenticator_;
+  ConnectionQuota untrusted_;
   ByteBudget unread_;
 };
 

@@ -10,7 +10,8 @@
 namespace heddle {
 namespace {
 
-// The parser's own hook for this takes time that is quadratic in a list's length.
+// Counted by hand, since nlohmann's parser callback takes time that is quadratic in a list's
+// length.
 int nesting_of(std::string_view text) {
   int depth = 0;
   int deepest = 0;

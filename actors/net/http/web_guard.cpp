@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
-#include <kj/encoding.h>
 
 #include <algorithm>
 #include <array>
@@ -17,8 +16,6 @@ namespace heddle {
 namespace {
 
 constexpr std::string_view kHostNamesKey = "heddle.web.host-names";
-constexpr std::string_view kUserCookie = "hadoop.auth=";
-constexpr size_t kLongestWebUser = 256;
 
 // Those in keys such as yarn.resourcemanager.hostname.rm1 and yarn.nodemanager.webapp.address.
 std::vector<std::string> hosts_of_daemons(const Properties& site) {
@@ -33,17 +30,7 @@ std::vector<std::string> hosts_of_daemons(const Properties& site) {
   return hosts;
 }
 
-std::string user_in_cookie(std::string_view cookies) {
-  const size_t start = cookies.find(kUserCookie);
-  if (start == cookies.npos) return "";
-  cookies.remove_prefix(start + kUserCookie.size());
-  if (cookies.starts_with('"')) cookies.remove_prefix(1);  // Hadoop's clients add quotes.
-  if (!cookies.starts_with("u=")) return "";
-  cookies.remove_prefix(2);
-  return unescaped(cookies.substr(0, cookies.find_first_of(";\"&")));
-}
-
-// By HTTPS it has come through a load balancer.
+// An https origin counts too, for a request that came through a load balancer.
 bool is_from_own_origin(const WebRequest& request) {
   return std::ranges::any_of(std::array{"http", "https"}, [&](const char* scheme) {
     return request.header("origin") == fmt::format("{}://{}", scheme, request.header("host"));
@@ -60,9 +47,7 @@ bool is_json_type(std::string_view content_type) {
 
 }  // namespace
 
-WebGuard::WebGuard(const Properties& site, const TrustedNetworks& trusted,
-                   std::vector<std::string> own_names)
-    : trusted_(trusted), static_user_(site.text("hadoop.http.staticuser.user").value_or("dr.who")) {
+WebGuard::WebGuard(const Properties& site, std::vector<std::string> own_names) {
   const std::string machine = machine_name();
   own_names.insert(own_names.end(), {"localhost", machine, machine.substr(0, machine.find('.'))});
   for (const auto& names : {own_names, site.list(kHostNamesKey), hosts_of_daemons(site)}) {
@@ -70,12 +55,8 @@ WebGuard::WebGuard(const Properties& site, const TrustedNetworks& trusted,
   }
 }
 
-void WebGuard::require_trusted(const WebRequest& request) const {
-  if (const auto refusal = trusted_.refusal(request.peer)) throw WebRefusal{403, *refusal};
-}
-
-void WebGuard::require_fit_to_change(const WebRequest& request) const {
-  require_trusted(request);
+void WebGuard::require_fit_to_change(const WebRequest& request) {
+  request.require_trusted();
   if (request.headers.contains("origin") && !is_from_own_origin(request)) {
     throw WebRefusal{403,
                      "a page of another origin may not change anything here; send the request from "
@@ -104,36 +85,6 @@ bool WebGuard::answers_to(std::string_view host) const {
   return std::ranges::any_of(host_names_, [&name](std::string_view own) {
     return own.starts_with('*') ? name.ends_with(own.substr(1)) : name == own;
   });
-}
-
-Identity WebGuard::claim_of(const WebRequest& request, bool heed_cookie) const {
-  if (!trusts(request.peer)) return {.peer = request.peer, .user = static_user_};
-  Identity claim{.peer = request.peer,
-                 .user = request.parameter("user.name"),
-                 .proxy_for = request.parameter("doAs"),
-                 .account = request.account};
-  if (claim.proxy_for.empty()) claim.proxy_for = request.parameter("doas");
-  if (claim.user.empty() && heed_cookie) claim.user = user_in_cookie(request.header("cookie"));
-  if (claim.user.empty()) claim.user = request.account ? request.account->name : static_user_;
-  for (const std::string& name : {claim.user, claim.proxy_for}) {
-    if (name.size() <= kLongestWebUser && std::ranges::none_of(name, absl::ascii_iscntrl)) continue;
-    throw WebRefusal{
-        400,
-        fmt::format("user.name has at most {} bytes, and no control characters, and so has doAs",
-                    kLongestWebUser)};
-  }
-  return claim;
-}
-
-void WebGuard::remember_user(const WebRequest& request, WebReply& reply) {
-  const std::string user = request.parameter("user.name");
-  if (user.empty() || user.size() > kLongestWebUser || reply.status == 403) return;
-  // What an application's scripts fetch must not change who its viewer is.
-  if (request.path.starts_with("/proxy/") && !request.is_navigation()) return;
-  // It needs no signature, as it proves no more than the parameter does.
-  const kj::String escaped = kj::encodeUriComponent(kj::arrayPtr(user.data(), user.size()));
-  reply.headers.emplace_back("Set-Cookie", fmt::format("{}u={}; Path=/; HttpOnly; SameSite=Strict",
-                                                       kUserCookie, escaped.cStr()));
 }
 
 }  // namespace heddle

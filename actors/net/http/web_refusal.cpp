@@ -2,6 +2,7 @@
 
 #include "actors/net/http/json_writer.h"
 #include "actors/net/rpc/remote_error.h"
+#include "actors/net/sockets/io_threads.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -19,19 +20,25 @@ std::string_view usual_java_class(unsigned status) {
 
 WebReply refusal_for(const WebRequest& request, const WebRefusal& refusal) {
   if (request.path.starts_with("/api/")) {
-    return JsonWriter().text("error", refusal.sentence).reply(refusal.status);
+    return JsonWriter().text("error", refusal.message).reply(refusal.status);
   }
   if (!request.path.starts_with("/ws/")) {
-    return web_reply(refusal.status, kPlainText, refusal.sentence + "\n");
+    return web_reply(refusal.status, kPlainText, refusal.message + "\n");
   }
   const std::string_view java_class =
       refusal.java_class.empty() ? usual_java_class(refusal.status) : refusal.java_class;
   JsonWriter json;
   json.object("RemoteException")
       .text("exception", java_class.substr(java_class.rfind('.') + 1))
-      .text("message", refusal.sentence)
+      .text("message", refusal.message)
       .text("javaClassName", java_class);
   return json.reply(refusal.status);
+}
+
+WebReply access_refusal_for(const WebRequest& request, const kj::Exception& failure) {
+  const auto error = hadoop::remote_error_of(failure);
+  if (!error) return refusal_for(request, {503, cause_of(failure)});
+  return refusal_for(request, {error->is_retriable() ? 503U : 403U, error->message});
 }
 
 WebAnswer catch_refusal(const WebRequest& request, const std::function<WebAnswer()>& step) {
@@ -42,7 +49,7 @@ WebAnswer catch_refusal(const WebRequest& request, const std::function<WebAnswer
   } catch (const InputError& error) {
     return refusal_for(request, {400, error.what()});
   } catch (const kj::Exception& failure) {
-    // The translations that Hadoop's RPC shares refuse in its way.
+    // Code that is shared with Hadoop's RPC refuses with hadoop::refuse().
     const auto refusal = hadoop::remote_error_of(failure);
     if (!refusal) throw;
     return refusal_for(request, {400, refusal->message});

@@ -5,6 +5,8 @@
 #include <absl/strings/str_split.h>
 #include <kj/encoding.h>
 
+#include "actors/net/rpc/remote_error.h"
+
 namespace heddle {
 namespace {
 
@@ -12,6 +14,7 @@ std::vector<std::string> split_at(const std::string& text, char separator) {
   return absl::StrSplit(text, separator, absl::SkipEmpty());
 }
 
+// kj::Url would refuse a whole request for one bad escape, even in a query that is only relayed.
 std::vector<std::string> values_in(const std::string& query, std::string_view name) {
   std::vector<std::string> values;
   for (const std::string& pair : split_at(query, '&')) {
@@ -23,6 +26,17 @@ std::vector<std::string> values_in(const std::string& query, std::string_view na
 }
 
 }  // namespace
+
+PrincipalPtr WebRequest::sender() const {
+  PrincipalPtr found;
+  const auto error = hadoop::refusal_from([&] { found = authenticator.identify(peer, claim); });
+  if (error) throw WebRefusal{error->is_retriable() ? 503U : 403U, error->message};
+  return found;
+}
+
+void WebRequest::require_trusted() const {
+  if (peer.refusal) throw WebRefusal{403, *peer.refusal};
+}
 
 std::string_view WebRequest::header(std::string_view lower_case_name) const {
   const auto found = headers.find(lower_case_name);

@@ -9,15 +9,16 @@
 #include <string_view>
 #include <vector>
 
-#include "actors/net/rpc/identity.h"
+#include "actors/net/authenticator.h"
 
 namespace heddle {
 
 // A request outlives the promise that its handler returns, so callbacks may refer to it.
 struct WebRequest {
   kj::AsyncIoContext& io;
-  std::string peer;  // An IP address.
-  std::optional<LocalAccount> account;
+  const Authenticator& authenticator;
+  Peer peer;
+  Claim claim;
   std::string method;
   // As sent, with their escapes.
   std::string path;
@@ -27,6 +28,9 @@ struct WebRequest {
   std::vector<std::string> captures;  // What the route's wildcards matched.
 
   kj::Timer& timer() const { return io.provider->getTimer(); }
+  // Who sent it. These throw WebRefusal.
+  PrincipalPtr sender() const;
+  void require_trusted() const;
   // Each is empty if there is none.
   std::string_view header(std::string_view lower_case_name) const;
   std::string parameter(std::string_view name) const;
@@ -63,10 +67,10 @@ WebReply redirect_to(std::string location);
 // shared copy would act as that user. The cookie keeps the name.
 std::optional<WebReply> redirect_to_shareable(const WebRequest& request);
 
-// A handler throws it, and the client gets the sentence.
+// A handler throws it, and the client gets the message.
 struct WebRefusal {
   unsigned status = 400;
-  std::string sentence;
+  std::string message;
   std::string_view java_class;  // For YARN's clients. Empty: the status's usual one.
 };
 inline constexpr std::string_view kIllegalArgument = "java.lang.IllegalArgumentException";

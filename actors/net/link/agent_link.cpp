@@ -31,7 +31,7 @@ class AgentLink::Follower {
     kj::Promise<void> all = kj::NEVER_DONE;
     for (size_t manager = 0; manager < settings_.managers.size(); ++manager) {
       auto dialer = kj::heap<ManagerDialer>(ports_.host(), io_, settings_.managers[manager],
-                                            settings_.tls.get(), settings_.accounts.get());
+                                            *settings_.credentials);
       auto dialing = dialer->run(
           [this, manager, &dialer = *dialer](kj::Own<kj::AsyncIoStream> stream) {
             return join(manager, dialer, kj::mv(stream));
@@ -84,7 +84,8 @@ class AgentLink::Follower {
     return ports_.holder_of(Address(ActorKind::link, settings_.node)).has_value();
   }
 
-  // The agent, which remembers epochs across its restarts, judges a manager that has no rival.
+  // A manager with no rival is passed on to the agent's actor, which refuses a deposed one by the
+  // epoch that it has stored.
   bool may_follow(const Leadership& offered) {
     if (settings_.managers.size() == 1 || offered.came_after(newest_)) return true;
     return !is_linked() && !newest_.came_after(offered);
@@ -99,7 +100,8 @@ class AgentLink::Follower {
                        kj::mv(manager));
   }
 
-  // The connection stays meanwhile, as its end is the first news that the manager has stood down.
+  // Keeps the connection for a while, since its closing is the first sign that the deposed manager
+  // has stood down.
   kj::Promise<void> decline(ManagerDialer& dialer, const Leadership& offered) {
     dialer.note_failure(fmt::format(
         "it claims to lead in epoch {}, but {}", offered.epoch,
@@ -147,14 +149,8 @@ struct AgentLink::Running {
 AgentLink::AgentLink(Host& host, AgentLinkSettings settings)
     : AgentLink(host, std::vector{std::move(settings)}) {}
 
-AgentLink::AgentLink(Host& host, std::vector<AgentLinkSettings> agents) {
-  for (const AgentLinkSettings& each : agents) {
-    if (const auto warning = each.tls ? each.tls->expiry_warning(host.now()) : std::nullopt) {
-      host.log(LogLevel::warning, *warning);
-    }
-  }
-  running_ = std::make_unique<Running>(host, std::move(agents));
-}
+AgentLink::AgentLink(Host& host, std::vector<AgentLinkSettings> agents)
+    : running_(std::make_unique<Running>(host, std::move(agents))) {}
 
 AgentLink::~AgentLink() = default;
 

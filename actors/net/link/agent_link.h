@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "actors/net/authenticator.h"
 #include "actors/net/link/link_limits.h"
-#include "actors/net/link/manager_accounts.h"
 #include "actors/net/sockets/endpoint.h"
-#include "actors/net/tls/link_tls.h"
 #include "actors/runtime/host.h"
 
 namespace heddle {
@@ -19,8 +18,7 @@ struct AgentLinkSettings {
   // Called on the link's thread when the leader, or every manager, turns this process away, with a
   // sentence that names the cause. The link goes on trying, slowly, until it is destroyed.
   std::function<void(const std::string& reason)> on_refusal;
-  std::shared_ptr<LinkTls> tls;  // Without it, only managers on loopback are joined.
-  std::shared_ptr<const ManagerAccounts> accounts;  // Who may own those on loopback. Null: anyone.
+  CredentialsPtr credentials;  // Required; see agent_credentials().
   LinkLimits limits;
   uint32_t version = kLinkVersion;
 };

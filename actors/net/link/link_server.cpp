@@ -5,23 +5,26 @@
 
 #include <utility>
 
+#include "actors/net/link/link_handshake.h"
 #include "actors/net/link/link_session.h"
 #include "actors/net/link/rpc_connection.h"
+#include "actors/net/rpc/remote_error.h"
+#include "actors/net/sockets/endpoint.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/streams.h"
-#include "policies/config/site/host_names.h"
 
 namespace heddle {
 namespace {
 
-// A held join has no other sign of life.
+// TCP keep-alive, since nothing is sent while a standby leaves a join unanswered.
 constexpr auto kProbeAgentAfter = std::chrono::seconds(10);
 constexpr auto kAgentSilentFor = std::chrono::seconds(40);
 // Anyone can cause a refusal, and must not fill the disk by it.
 constexpr int kRefusalsLoggedPerMinute = 60;
 
 std::optional<std::string> objection_to(wire::LinkGate::JoinParams::Reader hello,
-                                        const std::optional<std::string>& certified_host) {
+                                        const Authenticator& authenticator, const Peer& peer) {
+  if (peer.refusal) return peer.refusal;
   if (hello.getVersion() != kLinkVersion) {
     return fmt::format(
         "the agent speaks version {} of the link and the manager version {}; run the same release "
@@ -33,12 +36,9 @@ std::optional<std::string> objection_to(wire::LinkGate::JoinParams::Reader hello
     return "the node's name is not HOST:PORT, with a host of letters, digits, '.', '-' and '_'; "
            "correct yarn.nodemanager.hostname or yarn.nodemanager.address";
   }
-  if (certified_host && *certified_host != comparable_host(node->host)) {
-    return fmt::format(
-        "the certificate of {0} does not speak for {1}; make one with `heddle certificates --node "
-        "{1}`",
-        *certified_host, node->host);
-  }
+  const auto error =
+      hadoop::refusal_from([&] { authenticator.identify(peer, {.host = node->host}); });
+  if (error) return error->message;
   return std::nullopt;
 }
 
@@ -58,19 +58,18 @@ struct LinkServer::Joining {
 
 class LinkServer::Gate final : public wire::LinkGate::Server {
  public:
-  Gate(LinkServer& server, std::string peer, std::optional<std::string> certified_host,
-       std::optional<std::string> refusal, kj::Own<kj::PromiseFulfiller<Joining>> joining)
+  Gate(LinkServer& server, std::string address, Peer peer,
+       kj::Own<kj::PromiseFulfiller<Joining>> joining)
       : server_(server),
+        address_(std::move(address)),
         peer_(std::move(peer)),
-        certified_host_(std::move(certified_host)),
-        refusal_(std::move(refusal)),
         joining_(kj::mv(joining)) {}
 
  private:
   kj::Promise<void> join(JoinContext call) override {
     KJ_REQUIRE(!std::exchange(called_, true), "a connection joins once");
     const auto hello = call.getParams();
-    if (auto refusal = refusal_ ? refusal_ : objection_to(hello, certified_host_)) {
+    if (auto refusal = objection_to(hello, server_.authenticator_, peer_)) {
       reply(call, {.refusal = std::move(refusal)});
       return kj::READY_NOW;
     }
@@ -88,28 +87,23 @@ class LinkServer::Gate final : public wire::LinkGate::Server {
     results.setClusterId(leadership.cluster_id);
     results.setEpoch(leadership.epoch);
     if (!answer.refusal) return results.setInbox(kj::mv(answer.inbox));
-    server_.log_refusal(peer_, *answer.refusal);
+    server_.log_refusal(address_, *answer.refusal);
     results.setRefusal(*answer.refusal);
   }
 
   LinkServer& server_;
-  const std::string peer_;
-  const std::optional<std::string> certified_host_;
-  const std::optional<std::string> refusal_;
+  const std::string address_;
+  const Peer peer_;
   kj::Own<kj::PromiseFulfiller<Joining>> joining_;
   bool called_ = false;
 };
 
-LinkServer::LinkServer(Host& host, std::shared_ptr<LinkTls> tls, const LinkLimits& limits)
+LinkServer::LinkServer(Host& host, const Authenticator& authenticator, const LinkLimits& limits)
     : limits_(limits),
       ports_(host),
-      greeter_(tls, limits),
-      strangers_(limits.strangers),
-      arriving_{limits.arriving_bytes} {
-  if (const auto warning = tls ? tls->expiry_warning(host.now()) : std::nullopt) {
-    host.log(LogLevel::warning, *warning);
-  }
-}
+      authenticator_(authenticator),
+      untrusted_(limits.untrusted),
+      arriving_{limits.arriving_bytes} {}
 
 void LinkServer::lead(const Leadership& leadership, ActorOf actor_of) {
   const std::lock_guard lock(mutex_);
@@ -119,49 +113,42 @@ void LinkServer::lead(const Leadership& leadership, ActorOf actor_of) {
   for (auto& held : held_joins_) held->fulfill();
 }
 
-kj::Promise<void> LinkServer::serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-                                    const std::string& peer, std::optional<std::string> distrust) {
-  ConnectionQuota::Seat seat;
-  if (distrust) {
-    seat = strangers_.admit(peer);
-    if (!seat) return kj::READY_NOW;
-  }
-  keep_alive(*stream, kProbeAgentAfter, kAgentSilentFor);
-  if (!is_loopback_address(peer)) distrust = plain_link_refusal(peer);
-  return greeter_.greet(kj::mv(stream), timer)
-      .then(
-          [this, &timer, peer, distrust, seat](LinkGreeter::Greeted greeted) -> kj::Promise<void> {
-            if (greeted.stream.get() == nullptr) return kj::READY_NOW;
-            if (greeted.certified_host) return converse(kj::mv(greeted), timer, peer, std::nullopt);
-            return converse(kj::mv(greeted), timer, peer, distrust).attach(kj::cp(seat));
-          },
-          [this, peer](kj::Exception&& failure) -> kj::Promise<void> {
-            log_refusal(peer, cause_of(failure));
-            return kj::READY_NOW;
-          });
+kj::Promise<void> LinkServer::serve(OwnStream socket, kj::Timer& timer,
+                                    const std::string& address) {
+  keep_alive(*socket, kProbeAgentAfter, kAgentSilentFor);
+  return accept_peer(authenticator_, untrusted_, kj::mv(socket), timer, address)
+      .then([this, &timer](Accepted accepted) {
+        return accept_link(std::move(accepted), authenticator_, timer, limits_.handshake_within);
+      })
+      .then([this, &timer, address](
+                Accepted accepted) { return await_join(std::move(accepted), timer, address); },
+            [this, address](kj::Exception&& failure) -> kj::Promise<void> {
+              log_refusal(address, cause_of(failure));
+              return kj::READY_NOW;
+            });
 }
 
-kj::Promise<void> LinkServer::converse(LinkGreeter::Greeted greeted, kj::Timer& timer,
-                                       const std::string& peer,
-                                       std::optional<std::string> refusal) {
-  const size_t max_frame_bytes = refusal ? kStrangerFrameBytes : kMaxFrameBytes;
+kj::Promise<void> LinkServer::await_join(Accepted accepted, kj::Timer& timer,
+                                         const std::string& address) {
+  if (accepted.stream.get() == nullptr) return kj::READY_NOW;
+  const size_t max_frame_bytes = accepted.peer.refusal ? kUntrustedFrameBytes : kMaxFrameBytes;
   auto hello = kj::newPromiseAndFulfiller<Joining>();
   // Held here too, so that the connection stays open for the answer when the peer lets go of it.
-  capnp::Capability::Client gate = kj::heap<Gate>(*this, peer, std::move(greeted.certified_host),
-                                                  std::move(refusal), kj::mv(hello.fulfiller));
+  capnp::Capability::Client gate =
+      kj::heap<Gate>(*this, address, std::move(accepted.peer), kj::mv(hello.fulfiller));
   auto connection = kj::heap<RpcConnection>(
-      metered(kj::mv(greeted.stream), timer, limits_.acknowledge_within, arriving_), timer,
+      metered(kj::mv(accepted.stream), timer, limits_.acknowledge_within, arriving_), timer,
       max_frame_bytes, gate);
   auto disconnected = connection->on_disconnect();
   return hello.promise
-      .exclusiveJoin(fail_after<Joining>(timer, limits_.greet_within, "it did not join"))
+      .exclusiveJoin(fail_after<Joining>(timer, limits_.handshake_within, "it did not join"))
       .then([this, &timer](Joining joining) {
         return until_leading().then([this, &timer, joining = kj::mv(joining)]() mutable {
           return admit(kj::mv(joining), timer);
         });
       })
       .exclusiveJoin(kj::mv(disconnected))
-      .attach(kj::mv(gate), kj::mv(connection));
+      .attach(kj::mv(gate), kj::mv(connection), kj::mv(accepted.permit));
 }
 
 kj::Promise<void> LinkServer::admit(Joining joining, kj::Timer& timer) {
@@ -172,7 +159,7 @@ kj::Promise<void> LinkServer::admit(Joining joining, kj::Timer& timer) {
           {.refusal = fmt::format("another running agent is connected as {}; stop it, or give "
                                   "this one another yarn.nodemanager.address",
                                   joining.node)});
-      return timer.afterDelay(to_kj(limits_.greet_within));  // For it to read that.
+      return timer.afterDelay(to_kj(limits_.handshake_within));  // For it to read that.
     }
     auto session = kj::refcounted<LinkSession>(ports_, timer, limits_);
     joining.answer->fulfill({.inbox = session->inbox()});
@@ -209,7 +196,7 @@ std::optional<Leadership> LinkServer::leadership() {
   return leadership_;
 }
 
-void LinkServer::log_refusal(const std::string& peer, const std::string& reason) {
+void LinkServer::log_refusal(const std::string& address, const std::string& reason) {
   std::unique_lock lock(mutex_);
   const Time now = ports_.host().now();
   if (now - refusals_since_ > std::chrono::minutes(1)) {
@@ -220,7 +207,7 @@ void LinkServer::log_refusal(const std::string& peer, const std::string& reason)
   const bool last = ++refusals_ == kRefusalsLoggedPerMinute;
   lock.unlock();
   ports_.host().log(LogLevel::warning,
-                    fmt::format("refused an agent at {}: {}{}", peer, reason,
+                    fmt::format("refused an agent at {}: {}{}", address, reason,
                                 last ? " (no more refusals are logged this minute)" : ""));
 }
 

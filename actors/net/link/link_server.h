@@ -2,12 +2,16 @@
 
 #include <kj/async-io.h>
 
+#include <functional>
 #include <list>
+#include <mutex>
 
+#include "actors/net/authenticator.h"
 #include "actors/net/link/leadership.h"
-#include "actors/net/link/link_greeter.h"
+#include "actors/net/link/link_limits.h"
 #include "actors/net/link/link_ports.h"
 #include "actors/net/sockets/byte_budget.h"
+#include "actors/net/sockets/connection_quota.h"
 
 namespace heddle {
 
@@ -17,34 +21,31 @@ class LinkServer {
  public:
   using ActorOf = std::function<Address(std::string_view node)>;
 
-  // Starts as a standby, which leaves joins unanswered until lead(). Without `tls` it serves
-  // loopback only.
-  LinkServer(Host& host, std::shared_ptr<LinkTls> tls, const LinkLimits& limits = {});
+  // Starts as a standby, which leaves joins unanswered until lead(). `authenticator` must outlive
+  // this object.
+  LinkServer(Host& host, const Authenticator& authenticator, const LinkLimits& limits = {});
 
   // Call it only once, from any thread.
   void lead(const Leadership& leadership, ActorOf actor_of);
 
-  // On any I/O thread. `distrust` is what to tell this peer if it comes without a certificate:
-  // TrustedNetworks::refusal().
-  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,
-                          const std::string& peer, std::optional<std::string> distrust);
+  // On any I/O thread. The promise lasts as long as the connection.
+  kj::Promise<void> serve(OwnStream socket, kj::Timer& timer, const std::string& address);
 
  private:
   struct Joining;
   class Gate;
 
-  kj::Promise<void> converse(LinkGreeter::Greeted greeted, kj::Timer& timer,
-                             const std::string& peer, std::optional<std::string> refusal);
+  kj::Promise<void> await_join(Accepted accepted, kj::Timer& timer, const std::string& address);
   kj::Promise<void> admit(Joining joining, kj::Timer& timer);
   kj::Promise<void> until_leading();
   kj::Promise<bool> is_held_by_another(const Joining& joining, kj::Timer& timer);
   std::optional<Leadership> leadership();
-  void log_refusal(const std::string& peer, const std::string& reason);
+  void log_refusal(const std::string& address, const std::string& reason);
 
   const LinkLimits limits_;
   LinkPorts ports_;
-  LinkGreeter greeter_;
-  ConnectionQuota strangers_;
+  const Authenticator& authenticator_;
+  ConnectionQuota untrusted_;
   ByteBudget arriving_;
 
   std::mutex mutex_;

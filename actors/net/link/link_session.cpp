@@ -15,7 +15,7 @@ bool is_the_hosts_own(uint64_t type) {
   return type == kType<wire::LinkUp> || type == kType<wire::LinkDown> || type == kType<wire::Tick>;
 }
 
-// Without it, every heartbeat is built in 8 KiB of cleared memory.
+// Without this size hint, every heartbeat is built in 8 KiB of cleared memory.
 capnp::MessageSize size_of_call_with(const std::vector<Message>& messages) {
   uint64_t words = capnp::sizeInWords<wire::LinkInbox::DeliverParams>() + 1;
   for (const Message& each : messages) {
@@ -92,7 +92,8 @@ kj::Promise<void> LinkSession::wait_for_mailbox_room() {
   return timer_.afterDelay(100 * kj::MILLISECONDS).then([this] { return wait_for_mailbox_room(); });
 }
 
-// Letting go of an acknowledgement sends the peer a frame, so that waits to go with the next batch.
+// Dropping a response sends the peer a Finish frame. So the last one is kept, and its frame goes
+// out with the next batch.
 kj::Promise<void> LinkSession::send_batches(wire::LinkInbox::Client peer,
                                             kj::Maybe<Acknowledgement> last) {
   auto due = holder_.outbox->ready().exclusiveJoin(wait_for_silence());

@@ -4,23 +4,22 @@
 
 #include <utility>
 
+#include "actors/net/link/link_handshake.h"
+#include "actors/net/rpc/remote_error.h"
 #include "actors/net/sockets/io_threads.h"
-#include "actors/net/sockets/listener.h"
-#include "actors/net/sockets/socket_owner.h"
 #include "actors/net/sockets/streams.h"
 
 namespace heddle {
 namespace {
 
-using DialedStream = kj::Own<kj::AsyncIoStream>;
-
 constexpr kj::Duration kResolvedFor = 5 * kj::SECONDS;
 constexpr Duration kResolveWithin = std::chrono::seconds(15);
-// Short, as the kernel's own repeats of a lost attempt grow ever rarer.
+// Short, since the kernel resends a lost SYN at ever longer intervals, and a new attempt is
+// quicker.
 constexpr Duration kConnectWithin = std::chrono::seconds(2);
-// With its wait for a turn, when every agent has come at once.
+// It includes the wait in the manager's queue, when every agent connects at once.
 constexpr Duration kHandshakeWithin = std::chrono::seconds(75);
-// A held join has no other sign of life.
+// TCP keep-alive, since nothing is sent while a standby leaves a join unanswered.
 constexpr auto kProbeManagerAfter = std::chrono::seconds(2);
 constexpr auto kManagerSilentFor = std::chrono::seconds(10);
 
@@ -33,9 +32,9 @@ constexpr kj::Duration kSoundAfter = 1 * kj::SECONDS;
 
 }  // namespace
 
-kj::Promise<void> ManagerDialer::run(Use use, OnUnsafe on_unsafe) {
+kj::Promise<void> ManagerDialer::run(Use use, OnRefusal on_refusal) {
   use_ = std::move(use);
-  on_unsafe_ = std::move(on_unsafe);
+  on_refusal_ = std::move(on_refusal);
   return dial();
 }
 
@@ -45,10 +44,10 @@ kj::Promise<void> ManagerDialer::dial() {
   return kj::evalNow([this] { return resolve(); })
       .then([this] {
         return address_->connect().exclusiveJoin(
-            fail_after<DialedStream>(timer_, kConnectWithin, "connecting timed out"));
+            fail_after<OwnStream>(timer_, kConnectWithin, "connecting timed out"));
       })
-      .then([this](DialedStream socket) { return secure(kj::mv(socket)); })
-      .then([this](DialedStream stream) { return use_(kj::mv(stream)); })
+      .then([this](OwnStream socket) { return secure(kj::mv(socket)); })
+      .then([this](OwnStream stream) { return use_(kj::mv(stream)); })
       .catch_([this](kj::Exception&& failure) { note_failure(cause_of(failure)); })
       .then([this] { return timer_.afterDelay(next_pause()); })
       .then([this] { return dial(); });
@@ -69,23 +68,17 @@ kj::Promise<void> ManagerDialer::resolve() {
       });
 }
 
-kj::Promise<DialedStream> ManagerDialer::secure(DialedStream socket) {
+kj::Promise<OwnStream> ManagerDialer::secure(OwnStream socket) {
   connected_at_ = timer_.now();
   keep_alive(*socket, kProbeManagerAfter, kManagerSilentFor);
-  if (tls_ != nullptr) {
-    return tls_->connect(kj::mv(socket), manager_.host)
-        .exclusiveJoin(
-            fail_after<DialedStream>(timer_, kHandshakeWithin, "the TLS handshake timed out"));
-  }
-  const std::string peer = peer_address_of(*socket);
-  if (!is_loopback_address(peer)) {
-    on_unsafe_(plain_link_refusal(peer));
-    return connection_failure(plain_link_refusal(peer));
-  }
-  if (accounts_ == nullptr) return socket;
-  const auto objection = accounts_->objection_to(owner_of_server(*socket).id);
-  if (objection) return connection_failure(*objection);
-  return socket;
+  return open_link(kj::mv(socket), credentials_, timer_, manager_.host)
+      .exclusiveJoin(fail_after<OwnStream>(
+          timer_, kHandshakeWithin, fmt::format("the {} handshake timed out", credentials_.name())))
+      .catch_([this](kj::Exception&& failure) -> kj::Promise<OwnStream> {
+        const auto error = hadoop::remote_error_of(failure);
+        if (error && !error->is_retriable()) on_refusal_(error->message);
+        return kj::mv(failure);
+      });
 }
 
 // Jittered, so that a cluster's agents do not all return in the same instant.
@@ -101,8 +94,9 @@ kj::Duration ManagerDialer::next_pause() {
 void ManagerDialer::note_link() {
   linked_ = true;
   last_failure_.clear();
-  host_.log(LogLevel::info, fmt::format("connected to the manager at {}{}", manager_.to_string(),
-                                        tls_ != nullptr ? ", by TLS" : ""));
+  host_.log(LogLevel::info,
+            fmt::format("connected to the manager at {}{}{}", manager_.to_string(),
+                        credentials_.name().empty() ? "" : ", by ", credentials_.name()));
 }
 
 void ManagerDialer::note_failure(const std::string& cause) {

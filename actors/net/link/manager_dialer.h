@@ -5,9 +5,8 @@
 #include <functional>
 #include <random>
 
-#include "actors/net/link/manager_accounts.h"
+#include "actors/net/authenticator.h"
 #include "actors/net/sockets/endpoint.h"
-#include "actors/net/tls/link_tls.h"
 #include "actors/runtime/host.h"
 
 namespace heddle {
@@ -16,17 +15,16 @@ namespace heddle {
 class ManagerDialer {
  public:
   // The connection lasts as long as the promise.
-  using Use = std::function<kj::Promise<void>(kj::Own<kj::AsyncIoStream>)>;
-  using OnUnsafe = std::function<void(const std::string& reason)>;
+  using Use = std::function<kj::Promise<void>(OwnStream)>;
+  using OnRefusal = std::function<void(const std::string& reason)>;
 
-  // `tls` and `accounts` may be null.
-  ManagerDialer(Host& host, kj::AsyncIoProvider& io, Endpoint manager, LinkTls* tls,
-                const ManagerAccounts* accounts)
-      : host_(host), io_(io), manager_(std::move(manager)), tls_(tls), accounts_(accounts) {}
+  ManagerDialer(Host& host, kj::AsyncIoProvider& io, Endpoint manager,
+                const ClientCredentials& credentials)
+      : host_(host), io_(io), manager_(std::move(manager)), credentials_(credentials) {}
 
-  // Connects, and reconnects, for ever. If a connection without TLS leads off loopback, `on_unsafe`
-  // is called instead of `use`.
-  kj::Promise<void> run(Use use, OnUnsafe on_unsafe);
+  // Connects, and reconnects, for ever. If the handshake ends in a refusal that retrying cannot
+  // cure, `on_refusal` is called instead of `use`.
+  kj::Promise<void> run(Use use, OnRefusal on_refusal);
 
   void note_link();
   // Logs the cause, unless it is the same as the last one.
@@ -35,17 +33,16 @@ class ManagerDialer {
  private:
   kj::Promise<void> dial();
   kj::Promise<void> resolve();
-  kj::Promise<kj::Own<kj::AsyncIoStream>> secure(kj::Own<kj::AsyncIoStream> socket);
+  kj::Promise<OwnStream> secure(OwnStream socket);
   kj::Duration next_pause();
 
   Host& host_;
   kj::AsyncIoProvider& io_;
   kj::Timer& timer_ = io_.getTimer();
   const Endpoint manager_;
-  LinkTls* const tls_;
-  const ManagerAccounts* const accounts_;
+  const ClientCredentials& credentials_;
   Use use_;
-  OnUnsafe on_unsafe_;
+  OnRefusal on_refusal_;
   kj::Own<kj::NetworkAddress> address_;
   kj::TimePoint resolved_at_ = timer_.now();
   // Of the attempt in progress.

@@ -26,8 +26,8 @@ void Outbox::push(const Message& message) {
     close_locked(fmt::format("a message of {} bytes is too large for the link", weight));
     return;
   }
-  weight > kShipmentBytes ? ++queued_shipments_ : queued_bytes_ += weight;
-  if (queued_bytes_ > limits_.queued_bytes || queued_shipments_ > limits_.queued_shipments) {
+  weight > kShipmentBytes ? ++queued_archives_ : queued_bytes_ += weight;
+  if (queued_bytes_ > limits_.queued_bytes || queued_archives_ > limits_.queued_archives) {
     close_locked("the peer does not keep up with what is sent to it");
     return;
   }
@@ -65,7 +65,7 @@ Outbox::Batch Outbox::take() {
     const size_t weight = weight_of(messages_.front());
     if (bytes > 0 && bytes + weight > kBatchBytes) break;
     bytes += weight;
-    weight > kShipmentBytes ? --queued_shipments_ : queued_bytes_ -= weight;
+    weight > kShipmentBytes ? --queued_archives_ : queued_bytes_ -= weight;
     batch.messages.push_back(std::move(messages_.front()));
   }
   return batch;

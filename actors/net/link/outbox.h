@@ -44,7 +44,7 @@ class Outbox {
   std::mutex mutex_;
   std::deque<Message> messages_;
   size_t queued_bytes_ = 0;
-  size_t queued_shipments_ = 0;
+  size_t queued_archives_ = 0;
   std::vector<kj::Own<kj::CrossThreadPromiseFulfiller<bool>>> probes_;
   kj::Own<kj::CrossThreadPromiseFulfiller<void>> waiter_;
   kj::Own<kj::CrossThreadPromiseFulfiller<void>> on_close_;

@@ -8,10 +8,10 @@
 
 namespace heddle {
 
-// Enough for a 16 MiB shipment, and the command line and environment that come with it.
+// Enough for the 16 MiB of `run --ship`, and the command line and environment that come with it.
 inline constexpr size_t kMaxFrameBytes = size_t{24} << 20;
 // The frame limit for an untrusted peer, which needs only enough to be told that it is refused.
-inline constexpr size_t kStrangerFrameBytes = size_t{64} << 10;
+inline constexpr size_t kUntrustedFrameBytes = size_t{64} << 10;
 // The largest reply that the manager may send to a client.
 inline constexpr size_t kMaxReplyBytes = size_t{1} << 30;
 

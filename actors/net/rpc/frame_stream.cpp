@@ -5,6 +5,7 @@
 #include "actors/net/rpc/frames.h"
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/sockets/io_threads.h"
+#include "actors/net/sockets/streams.h"
 
 namespace heddle::hadoop {
 namespace {
@@ -25,7 +26,7 @@ size_t length_within(std::string_view bytes, size_t most_bytes) {
 
 }  // namespace
 
-FrameStream::FrameStream(kj::Own<kj::AsyncIoStream> stream, FrameBudget& budget)
+FrameStream::FrameStream(kj::Own<kj::AsyncIoStream> stream, ByteBudget& budget)
     : stream_(kj::mv(stream)), claim_(budget), written_(kj::Promise<void>(kj::READY_NOW).fork()) {
   resize_buffer(kFirstBufferBytes);
 }
@@ -112,6 +113,12 @@ kj::Promise<void> FrameStream::hang_up() {
   begin_ = end_ = 0;
   resize_buffer(ByteClaim::kFreeBytes);
   return discard(kMostDiscardedBytes);
+}
+
+kj::Own<kj::AsyncIoStream> FrameStream::detach() {
+  std::string unread = buffer_.substr(begin_, end_ - begin_);
+  begin_ = end_ = 0;
+  return with_prefix(std::move(unread), kj::mv(stream_));
 }
 
 kj::Promise<void> FrameStream::discard(size_t most_bytes) {

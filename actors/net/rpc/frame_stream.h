@@ -10,12 +10,11 @@
 
 namespace heddle::hadoop {
 
-using FrameBudget = ByteBudget;
-
-// Frames over a stream. Its buffer grows with what has arrived, never with what a length claims.
+// Frames over a stream. Its buffer grows with what has arrived, never with what a length claims. KJ
+// has no buffered asynchronous stream, and reading each length apart would double the system calls.
 class FrameStream {
  public:
-  FrameStream(kj::Own<kj::AsyncIoStream> stream, FrameBudget& budget);
+  FrameStream(kj::Own<kj::AsyncIoStream> stream, ByteBudget& budget);
   KJ_DISALLOW_COPY(FrameStream);
 
   // Only one read may be pending, and its bytes are valid until the next. It fails if the stream
@@ -34,6 +33,11 @@ class FrameStream {
   // Ends our side, and discards what the peer still sends: closing on unread bytes would reset the
   // connection, and the peer might lose our last reply.
   kj::Promise<void> hang_up();
+
+  // Gives up the stream, with what has arrived and is yet to be read put back. No read or write may
+  // be pending.
+  kj::Own<kj::AsyncIoStream> detach();
+  void attach(kj::Own<kj::AsyncIoStream> stream) { stream_ = kj::mv(stream); }
 
  private:
   kj::Promise<std::string_view> fill(size_t count);

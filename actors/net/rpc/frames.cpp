@@ -1,8 +1,13 @@
 #include "actors/net/rpc/frames.h"
 
+#include <endian.h>
+#include <fmt/core.h>
 #include <google/protobuf/io/coded_stream.h>
 
 #include <array>
+
+#include "actors/net/rpc/remote_error.h"
+#include "actors/net/sockets/io_threads.h"
 
 namespace heddle::hadoop {
 namespace {
@@ -15,6 +20,7 @@ constexpr char kPlainAuthentication = 0;
 constexpr char kSaslAuthentication = static_cast<char>(kSaslCall);
 constexpr int32_t kProtobufKind = 2;
 constexpr int32_t kWholeCall = 0;
+constexpr size_t kMostClientIdBytes = 64;
 
 std::optional<std::string_view> take_message(std::string_view& rest) {
   CodedInputStream in(reinterpret_cast<const uint8_t*>(rest.data()), static_cast<int>(rest.size()));
@@ -30,6 +36,14 @@ std::optional<std::string_view> take_message(std::string_view& rest) {
 bool take_into(google::protobuf::MessageLite& record, std::string_view& rest) {
   const auto message = take_message(rest);
   return message && parse_into(record, *message);
+}
+
+[[noreturn]] void fail_as_foreign() {
+  kj::throwFatalException(connection_failure("the answer is not in Hadoop's RPC"));
+}
+
+[[noreturn]] void refuse_sasl_step() {
+  refuse(errors::kRpcServer, "a step of SASL is malformed or out of turn");
 }
 
 }  // namespace
@@ -48,9 +62,9 @@ std::string make_preamble(bool with_sasl) {
 }
 
 size_t frame_length(std::string_view bytes) {
-  size_t length = 0;
-  for (const unsigned char byte : bytes.substr(0, kFrameLengthBytes)) length = length << 8 | byte;
-  return length;
+  uint32_t length = 0;
+  bytes.copy(reinterpret_cast<char*>(&length), kFrameLengthBytes);
+  return be32toh(length);
 }
 
 std::optional<CallFrame> parse_call_frame(std::string_view frame) {
@@ -78,6 +92,35 @@ std::optional<ReplyFrame> parse_reply_frame(std::string_view frame) {
   return reply;
 }
 
+CallFrame require_call_frame(std::string_view frame) {
+  auto call = parse_call_frame(frame);
+  if (!call || call->header.client_id().size() > kMostClientIdBytes) {
+    refuse(errors::kRpcServer, "the frame is not a protobuf call");
+  }
+  return std::move(*call);
+}
+
+ReplyFrame require_success(std::string_view frame) {
+  auto reply = parse_reply_frame(frame);
+  if (!reply) fail_as_foreign();
+  if (reply->header.status() != pb::ReplyHeader::SUCCESS) {
+    refuse(reply->header.error_class(), reply->header.error_message());
+  }
+  return std::move(*reply);
+}
+
+void refuse_out_of_turn(int32_t call_id) {
+  refuse(errors::kRpcServer, fmt::format("a frame with call id {} is out of turn", call_id));
+}
+
+pb::ReplyHeader reply_header(int32_t call_id, pb::ReplyHeader::Status status) {
+  pb::ReplyHeader header;
+  header.set_call_id(static_cast<uint32_t>(call_id));
+  header.set_status(status);
+  header.set_framing_version(kFramingVersion);
+  return header;
+}
+
 std::string call_header(int32_t call_id, std::string_view client_id) {
   pb::CallHeader header;
   header.set_kind(kProtobufKind);
@@ -95,13 +138,44 @@ std::string make_frame(std::initializer_list<std::string_view> messages) {
   }
   std::string frame;
   frame.reserve(kFrameLengthBytes + length);
-  for (size_t byte = kFrameLengthBytes; byte-- > 0;) frame += static_cast<char>(length >> 8 * byte);
+  const uint32_t prefix = htobe32(static_cast<uint32_t>(length));
+  frame.append(reinterpret_cast<const char*>(&prefix), kFrameLengthBytes);
   for (const auto message : messages) {
     std::array<uint8_t, 10> size{};
     frame.append(size.data(), CodedOutputStream::WriteVarint64ToArray(message.size(), size.data()));
     frame += message;
   }
   return frame;
+}
+
+std::string error_frame(pb::ReplyHeader header, std::string_view java_class,
+                        const std::string& message) {
+  header.set_error_class(std::string(java_class));
+  header.set_error_message(message);
+  return make_frame({header.SerializeAsString()});
+}
+
+std::string sasl_frame(SaslSide sender, const pb::SaslStep& step) {
+  return make_frame({sender == SaslSide::client
+                         ? call_header(kSaslCall, "")
+                         : reply_header(kSaslCall, pb::ReplyHeader::SUCCESS).SerializeAsString(),
+                     step.SerializeAsString()});
+}
+
+pb::SaslStep read_sasl_frame(SaslSide reader, std::string_view frame) {
+  pb::SaslStep step;
+  if (reader == SaslSide::client) {
+    if (!parse_into(step, require_success(frame).body)) fail_as_foreign();
+    return step;
+  }
+  const CallFrame call = require_call_frame(frame);
+  if (call.header.call_id() != kSaslCall) refuse_out_of_turn(call.header.call_id());
+  if (!parse_into(step, call.body)) refuse_sasl_step();
+  return step;
+}
+
+void require_state(const pb::SaslStep& step, pb::SaslStep::State expected) {
+  if (step.state() != expected) refuse_sasl_step();
 }
 
 }  // namespace heddle::hadoop

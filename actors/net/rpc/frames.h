@@ -44,9 +44,25 @@ struct ReplyFrame {
 std::optional<CallFrame> parse_call_frame(std::string_view frame);
 std::optional<ReplyFrame> parse_reply_frame(std::string_view frame);
 
+// The same, but they fail: a call by refuse(), and a reply as a broken connection or with the error
+// that it holds.
+CallFrame require_call_frame(std::string_view frame);
+ReplyFrame require_success(std::string_view frame);
+[[noreturn]] void refuse_out_of_turn(int32_t call_id);
+
 std::string call_header(int32_t call_id, std::string_view client_id);
+pb::ReplyHeader reply_header(int32_t call_id, pb::ReplyHeader::Status status);
 // The result includes the length prefix.
 std::string make_frame(std::initializer_list<std::string_view> messages);
+std::string error_frame(pb::ReplyHeader header, std::string_view java_class,
+                        const std::string& message);
+
+// A client sends its steps of SASL as calls, and a server as replies.
+enum class SaslSide : uint8_t { client, server };
+std::string sasl_frame(SaslSide sender, const pb::SaslStep& step);
+// These fail as require_call_frame() and require_success() do.
+pb::SaslStep read_sasl_frame(SaslSide reader, std::string_view frame);
+void require_state(const pb::SaslStep& step, pb::SaslStep::State expected);
 
 template <class Record>
 bool parse_into(Record& record, std::string_view bytes) {

@@ -1,14 +1,14 @@
 #include "actors/net/rpc/remote_error.h"
 
-#include <fmt/core.h>
-
 namespace heddle::hadoop {
 namespace {
 
-// A promise keeps only a kj::Exception, so these are told from others by where they claim to be
-// from.
+// A promise keeps only a kj::Exception. A Hadoop error is one with a context from this origin,
+// which holds its class.
 constexpr const char* kRemoteOrigin = "(Hadoop RPC)";
-constexpr std::string_view kAfterClass = ": ";
+
+kj::String to_kj_string(std::string_view text) { return kj::heapString(text.data(), text.size()); }
+std::string to_std_string(kj::StringPtr text) { return {text.begin(), text.size()}; }
 
 }  // namespace
 
@@ -21,8 +21,9 @@ std::string_view error_for_manager_client(std::string_view java_class) {
 }
 
 kj::Exception remote_failure(std::string_view java_class, std::string_view message) {
-  const std::string text = fmt::format("{}{}{}", java_class, kAfterClass, message);
-  return {kj::Exception::Type::FAILED, kRemoteOrigin, 0, kj::heapString(text.data(), text.size())};
+  kj::Exception failure(kj::Exception::Type::FAILED, __FILE__, __LINE__, to_kj_string(message));
+  failure.wrapContext(kRemoteOrigin, 0, to_kj_string(java_class));
+  return failure;
 }
 
 void refuse(std::string_view java_class, std::string_view message) {
@@ -30,11 +31,13 @@ void refuse(std::string_view java_class, std::string_view message) {
 }
 
 std::optional<RemoteError> remote_error_of(const kj::Exception& failure) {
-  if (std::string_view(failure.getFile()) != kRemoteOrigin) return std::nullopt;
-  const std::string_view text(failure.getDescription().begin(), failure.getDescription().size());
-  const size_t end = text.find(kAfterClass);
-  return RemoteError{std::string(text.substr(0, end)),
-                     std::string(text.substr(end + kAfterClass.size()))};
+  KJ_IF_MAYBE (context, failure.getContext()) {
+    if (std::string_view(context->file) == kRemoteOrigin) {
+      return RemoteError{to_std_string(context->description),
+                         to_std_string(failure.getDescription())};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace heddle::hadoop

@@ -63,6 +63,10 @@ std::string_view error_for_manager_client(std::string_view java_class);
 struct RemoteError {
   std::string java_class;
   std::string message;
+
+  bool is_retriable() const {
+    return java_class == errors::kRetriable || java_class == errors::kStandby;
+  }
 };
 
 // A Hadoop error, as the failure of a promise.
@@ -71,5 +75,17 @@ kj::Exception remote_failure(std::string_view java_class, std::string_view messa
 [[noreturn]] void refuse(std::string_view java_class, std::string_view message);
 // None for any other failure, such as a broken connection.
 std::optional<RemoteError> remote_error_of(const kj::Exception& failure);
+
+// Calls `check`, and gives the error with which it refuses, if it does.
+template <class Check>
+std::optional<RemoteError> refusal_from(Check check) {
+  try {
+    check();
+    return std::nullopt;
+  } catch (const kj::Exception& failure) {
+    if (auto error = remote_error_of(failure)) return error;
+    throw;
+  }
+}
 
 }  // namespace heddle::hadoop

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 #include <openssl/rand.h>
 
-#include <algorithm>
-
+#include "actors/net/rpc/frame_stream.h"
 #include "actors/net/rpc/frames.h"
-#include "actors/net/rpc/token_sasl.h"
+#include "actors/net/rpc/sasl.h"
 #include "actors/net/sockets/io_threads.h"
 
 namespace heddle::hadoop {
@@ -16,73 +15,34 @@ constexpr size_t kMostReplyBytes = size_t{16} << 20;
 constexpr size_t kClientIdBytes = 16;
 constexpr int32_t kOnlyCall = 0;
 
-[[noreturn]] void fail_as_foreign() {
-  kj::throwFatalException(connection_failure("the answer is not in Hadoop's RPC"));
-}
-
 class OutgoingCall {
  public:
-  OutgoingCall(kj::Own<kj::AsyncIoStream> stream, RemoteCall call)
-      : call_(std::move(call)), stream_(kj::mv(stream), budget_) {
+  OutgoingCall(kj::Own<kj::AsyncIoStream> stream, RemoteCall call, kj::Timer& timer)
+      : call_(std::move(call)), timer_(timer), stream_(kj::mv(stream), budget_) {
     RAND_bytes(reinterpret_cast<unsigned char*>(client_id_.data()), kClientIdBytes);
   }
 
   kj::Promise<std::string> run() {
-    if (call_.token_identifier.empty()) return exchange(make_preamble(false) + call_frames());
-    pb::SaslStep opening;
-    opening.set_state(pb::SaslStep::NEGOTIATE);
-    return exchange(make_preamble(true) + sasl_frame(opening))
-        .then([this](const std::string& offers) { return exchange(proof_frame(offers)); })
-        .then([this](const std::string& outcome) {
-          proof_->check(sasl_step(outcome, pb::SaslStep::SUCCESS).token());
-          return exchange(call_frames());
-        });
+    if (!call_.credentials->uses_sasl()) return exchange(make_preamble(false) + call_frames());
+    return initiate_sasl(stream_, *call_.credentials, make_preamble(true),
+                         {kMostReplyBytes, budget_, timer_, call_.answer_within})
+        .then([this] { return exchange(call_frames()); });
   }
 
  private:
   kj::Promise<std::string> exchange(std::string frames) {
     return stream_.write(std::move(frames))
         .then([this] { return stream_.read_frame(kMostReplyBytes); })
-        .then([](std::string_view bytes) {
-          const auto reply = parse_reply_frame(bytes);
-          if (!reply) fail_as_foreign();
-          if (reply->header.status() != pb::ReplyHeader::SUCCESS) {
-            refuse(reply->header.error_class(), reply->header.error_message());
-          }
-          return std::string(reply->body);
-        });
-  }
-
-  static std::string sasl_frame(const pb::SaslStep& step) {
-    return make_frame({call_header(kSaslCall, ""), step.SerializeAsString()});
-  }
-
-  static pb::SaslStep sasl_step(const std::string& bytes, pb::SaslStep::State expected) {
-    pb::SaslStep step;
-    if (!parse_into(step, bytes)) fail_as_foreign();
-    if (step.state() != expected) refuse(errors::kSasl, "the peer does not check tokens");
-    return step;
-  }
-
-  std::string proof_frame(const std::string& offers) {
-    const pb::SaslStep offered = sasl_step(offers, pb::SaslStep::NEGOTIATE);
-    const auto offer = std::ranges::find_if(offered.offers(), [](const pb::SaslOffer& one) {
-      return one.method() == kSaslMethod && one.mechanism() == kSaslMechanism;
-    });
-    if (offer == offered.offers().end()) refuse(errors::kSasl, "the peer takes no tokens");
-    pb::SaslStep proof;
-    proof.set_state(pb::SaslStep::INITIATE);
-    proof.set_token(
-        proof_.emplace(call_.token_identifier, call_.token_password).respond(offer->challenge()));
-    *proof.add_offers() = *offer;
-    proof.mutable_offers(0)->clear_challenge();
-    return sasl_frame(proof);
+        .then([](std::string_view bytes) { return std::string(require_success(bytes).body); });
   }
 
   std::string call_frames() const {
     pb::ConnectionContext context;
     context.set_protocol(call_.protocol);
-    if (call_.token_identifier.empty()) context.mutable_user()->set_effective(call_.user);
+    const Claim claim = call_.credentials->claim();
+    if (claim.proxy_for) context.mutable_user()->set_real(claim.user);
+    if (!claim.user.empty())
+      context.mutable_user()->set_effective(claim.proxy_for.value_or(claim.user));
     pb::MethodHeader method;
     method.set_method(call_.method);
     method.set_protocol(call_.protocol);
@@ -93,10 +53,11 @@ class OutgoingCall {
   }
 
   const RemoteCall call_;
+  kj::Timer& timer_;
   std::string client_id_ = std::string(kClientIdBytes, '\0');
-  FrameBudget budget_{kMostReplyBytes};
+  ByteBudget budget_{2 *
+                     kMostReplyBytes};  // A wrapped reply is held both as a packet and as a frame.
   FrameStream stream_;
-  std::optional<TokenProof> proof_;
 };
 
 }  // namespace
@@ -106,13 +67,17 @@ kj::Promise<std::string> call_remote(kj::AsyncIoProvider& io, const Endpoint& pe
   auto giving_up = fail_after<std::string>(
       io.getTimer(), call.answer_within,
       fmt::format("no answer came within {:g} seconds", to_seconds(call.answer_within)));
+  const CredentialsPtr credentials = call.credentials;
   return kj::evalNow([&] { return io.getNetwork().parseAddress(peer.to_string()); })
       .then([](kj::Own<kj::NetworkAddress> address) {
         auto connecting = address->connect();
         return connecting.attach(kj::mv(address));
       })
-      .then([call = std::move(call)](kj::Own<kj::AsyncIoStream> stream) mutable {
-        auto outgoing = kj::heap<OutgoingCall>(kj::mv(stream), std::move(call));
+      .then([credentials, host = peer.host](OwnStream socket) {
+        return credentials->secure(kj::mv(socket), host).attach(kj::cp(credentials));
+      })
+      .then([&io, call = std::move(call)](kj::Own<kj::AsyncIoStream> stream) mutable {
+        auto outgoing = kj::heap<OutgoingCall>(kj::mv(stream), std::move(call), io.getTimer());
         auto running = outgoing->run();
         return running.attach(kj::mv(outgoing));
       })

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "actors/net/authenticator.h"
 #include "actors/net/sockets/endpoint.h"
 #include "policies/model/time.h"
 
@@ -13,9 +14,7 @@ struct RemoteCall {
   std::string protocol;
   std::string method;
   std::string request;
-  std::string user;  // For simple authentication, if there is no token.
-  std::string token_identifier;
-  std::string token_password;
+  CredentialsPtr credentials;
   Duration answer_within = std::chrono::seconds(60);
 };
 

@@ -2,7 +2,7 @@
 
 namespace heddle {
 
-ConnectionQuota::Seat ConnectionQuota::admit(const std::string& address) {
+ConnectionQuota::Permit ConnectionQuota::admit(const std::string& address) {
   {
     const std::lock_guard lock(mutex_);
     if (total_ >= limits_.total) return nullptr;

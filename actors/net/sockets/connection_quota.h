@@ -12,16 +12,16 @@ struct ConnectionLimits {
   size_t per_address = 0;
 };
 
-// Limits one class of connections, across any number of threads. It must outlive its seats.
+// Limits one class of connections, across any number of threads. It must outlive its permits.
 class ConnectionQuota {
  public:
-  using Seat = std::shared_ptr<void>;
+  using Permit = std::shared_ptr<void>;
 
   explicit ConnectionQuota(ConnectionLimits limits) : limits_(limits) {}
 
-  // Null past a limit. The connection counts for as long as the seat is held. One without an
+  // Null past a limit. The connection counts for as long as the permit is held. One without an
   // address counts toward the total alone.
-  Seat admit(const std::string& address = "");
+  Permit admit(const std::string& address = "");
 
  private:
   void release(const std::string& address);

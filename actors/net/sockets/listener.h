@@ -2,7 +2,6 @@
 
 #include <kj/async-io.h>
 #include <kj/io.h>
-#include <sys/socket.h>
 
 #include <functional>
 
@@ -26,6 +25,13 @@ class Listener {
 
   // Accepts on this thread for ever. A connection past the limit is closed at once.
   kj::Promise<void> accept(kj::AsyncIoContext& io, Serve serve);
+  // The same for a server whose serve() takes the stream, a timer and the peer's address.
+  template <class Server>
+  kj::Promise<void> accept_for(kj::AsyncIoContext& io, Server& server) {
+    return accept(io, [&io, &server](kj::Own<kj::AsyncIoStream> stream, const std::string& peer) {
+      return server.serve(kj::mv(stream), io.provider->getTimer(), peer);
+    });
+  }
 
  private:
   class Acceptor;
@@ -37,7 +43,5 @@ class Listener {
 
 // The IP address at the other end.
 std::string peer_address_of(kj::AsyncIoStream& socket);
-// An IPv4-mapped IPv6 address comes back as plain IPv4.
-Endpoint numeric_endpoint(const sockaddr& address, socklen_t length);
 
 }  // namespace heddle

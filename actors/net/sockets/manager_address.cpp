@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 #include <kj/io.h>
-#include <netdb.h>
 
+#include <algorithm>
+
+#include "actors/net/sockets/host_addresses.h"
+#include "policies/config/files/properties.h"
 #include "policies/config/site/ha_settings.h"
 #include "policies/model/input_error.h"
 
@@ -21,15 +24,10 @@ std::optional<std::string> configured_host(const Properties& site, std::string_v
 }
 
 bool is_this_machine(const std::string& host) {
-  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return false;
-  KJ_DEFER(freeaddrinfo(found));
-  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
-    const kj::AutoCloseFd probe(socket(each->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    if (bind(probe, each->ai_addr, each->ai_addrlen) == 0) return true;
-  }
-  return false;
+  return std::ranges::any_of(resolve_host({host, 0}).all, [](const SocketAddress& each) {
+    const kj::AutoCloseFd probe(socket(each.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    return bind(probe, each.get(), each.length) == 0;
+  });
 }
 
 }  // namespace

@@ -13,23 +13,23 @@ namespace {
 
 using Pieces = kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>>;
 
-class ResumedStream final : public ForwardingStream {
+class PrefixedStream final : public ForwardingStream {
  public:
-  ResumedStream(kj::byte first, kj::Own<kj::AsyncIoStream> rest)
-      : ForwardingStream(kj::mv(rest)), first_(first) {}
+  PrefixedStream(std::string prefix, kj::Own<kj::AsyncIoStream> rest)
+      : ForwardingStream(kj::mv(rest)), prefix_(std::move(prefix)) {}
 
   kj::Promise<size_t> tryRead(void* buffer, size_t least, size_t most) override {
-    if (!first_ || most == 0) return ForwardingStream::tryRead(buffer, least, most);
-    auto* const bytes = static_cast<kj::byte*>(buffer);
-    bytes[0] = *std::exchange(first_, std::nullopt);
-    if (least <= 1) return size_t{1};
-    return ForwardingStream::tryRead(bytes + 1, least - 1, most - 1).then([](size_t count) {
-      return count + 1;
-    });
+    if (prefix_.empty()) return ForwardingStream::tryRead(buffer, least, most);
+    auto* const bytes = static_cast<char*>(buffer);
+    const size_t given = prefix_.copy(bytes, most);
+    prefix_.erase(0, given);
+    if (given >= least) return given;
+    return ForwardingStream::tryRead(bytes + given, least - given, most - given)
+        .then([given](size_t count) { return given + count; });
   }
 
  private:
-  std::optional<kj::byte> first_;
+  std::string prefix_;
 };
 
 class MeteredStream final : public ForwardingStream {
@@ -99,8 +99,17 @@ void ForwardingStream::getsockopt(int level, int option, void* value, kj::uint* 
   inner_->getsockopt(level, option, value, length);
 }
 
-kj::Own<kj::AsyncIoStream> with_first_byte(kj::byte first, kj::Own<kj::AsyncIoStream> rest) {
-  return kj::heap<ResumedStream>(first, kj::mv(rest));
+kj::Promise<std::optional<char>> read_first_byte(kj::AsyncIoStream& stream) {
+  auto first = kj::heap<char>();
+  auto arrived = stream.tryRead(first.get(), 1, 1);
+  return arrived.then([first = kj::mv(first)](size_t count) {
+    return count == 0 ? std::nullopt : std::optional(*first);
+  });
+}
+
+kj::Own<kj::AsyncIoStream> with_prefix(std::string prefix, kj::Own<kj::AsyncIoStream> rest) {
+  if (prefix.empty()) return rest;
+  return kj::heap<PrefixedStream>(std::move(prefix), kj::mv(rest));
 }
 
 kj::Own<kj::AsyncIoStream> metered(kj::Own<kj::AsyncIoStream> stream, kj::Timer& timer,

@@ -3,6 +3,8 @@
 #include <kj/async-io.h>
 
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "actors/net/sockets/byte_budget.h"
 #include "policies/model/time.h"
@@ -21,12 +23,17 @@ class ForwardingStream : public kj::AsyncIoStream {
   void shutdownWrite() override;
   void getsockopt(int level, int option, void* value, kj::uint* length) override;
 
+ protected:
+  kj::AsyncIoStream& inner() { return *inner_; }
+
  private:
   kj::Own<kj::AsyncIoStream> inner_;
 };
 
-// Puts back a byte that was read from `rest`, so that the next reader sees the whole stream.
-kj::Own<kj::AsyncIoStream> with_first_byte(kj::byte first, kj::Own<kj::AsyncIoStream> rest);
+// None if the stream ends first.
+kj::Promise<std::optional<char>> read_first_byte(kj::AsyncIoStream& stream);
+// Puts back bytes that were read from `rest`, so that the next reader sees the whole stream.
+kj::Own<kj::AsyncIoStream> with_prefix(std::string prefix, kj::Own<kj::AsyncIoStream> rest);
 
 // Bounds the memory of a Cap'n Proto connection, relying on it to read a frame in one call and
 // write it in one. A large incoming frame is charged to `arriving`. The stream fails if the budget

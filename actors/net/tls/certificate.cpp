@@ -1,6 +1,6 @@
 #include "actors/net/tls/certificate.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 #include <kj/common.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -215,10 +215,7 @@ std::optional<std::string> Certificate::untimeliness() const {
 }
 
 std::string day_of(Time time) {
-  const time_t seconds = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
-  tm parts{};
-  gmtime_r(&seconds, &parts);
-  return fmt::format("{}-{:02}-{:02}", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday);
+  return fmt::format("{:%F}", fmt::gmtime(to_micros(time) / 1'000'000));
 }
 
 }  // namespace heddle

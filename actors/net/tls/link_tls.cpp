@@ -13,6 +13,7 @@
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/streams.h"
 #include "actors/net/tls/certificate.h"
+#include "actors/runtime/host.h"
 #include "policies/config/files/properties.h"
 #include "policies/config/site/host_names.h"
 #include "policies/model/input_error.h"
@@ -32,7 +33,8 @@ struct TlsFault {
   std::string_view remedy;
 };
 
-// An alert is the peer's verdict on our certificate. The first match counts.
+// KJ keeps OpenSSL's error codes to itself and passes on only their text, so that is read here, and
+// nowhere else. An alert is the peer's verdict on our certificate. The first match counts.
 constexpr auto kTlsFaults = std::to_array<TlsFault>(
     {{"alert certificate expired", "it finds this machine's certificate expired", kRenewal},
      {"alert bad certificate", "it finds this machine's certificate not yet valid", kRenewal},
@@ -188,15 +190,15 @@ std::shared_ptr<LinkTls> LinkTls::load(const Properties& site, LinkRole role,
       options, expiry == files.own.expires_at() ? own_file : authority_file, expiry)));
 }
 
-kj::Promise<LinkTls::Accepted> LinkTls::accept(kj::Own<kj::AsyncIoStream> socket) {
+kj::Promise<LinkTls::Certified> LinkTls::accept(kj::Own<kj::AsyncIoStream> socket) {
   return kj::evalNow([&] { return parts_->context.wrapServer(as_unknown(kj::mv(socket))); })
       .then(
           [](kj::AuthenticatedStream peer) {
             std::string host = host_certified_as(LinkRole::node, peer);
-            return Accepted{kj::heap<SecuredStream>(gathering(kj::mv(peer.stream))),
-                            std::move(host)};
+            return Certified{kj::heap<SecuredStream>(gathering(kj::mv(peer.stream))),
+                             std::move(host)};
           },
-          [](kj::Exception&& failure) -> Accepted {
+          [](kj::Exception&& failure) -> Certified {
             kj::throwFatalException(explained(failure, "it broke off the TLS handshake"));
           });
 }
@@ -219,12 +221,12 @@ kj::Promise<kj::Own<kj::AsyncIoStream>> LinkTls::connect(kj::Own<kj::AsyncIoStre
           });
 }
 
-std::optional<std::string> LinkTls::expiry_warning(Time now) const {
-  if (parts_->expiry - now >= kExpiryNotice) return std::nullopt;
-  return fmt::format(
-      "{} expires on {}, and no link can be made after that; renew it with `heddle certificates "
-      "--renew`",
-      parts_->first_to_expire, day_of(parts_->expiry));
+void LinkTls::warn_of_expiry(Host& host) const {
+  if (parts_->expiry - host.now() >= kExpiryNotice) return;
+  host.log(LogLevel::warning,
+           fmt::format("{} expires on {}, and no link can be made after that; renew it with "
+                       "`heddle certificates --renew`",
+                       parts_->first_to_expire, day_of(parts_->expiry)));
 }
 
 std::string plain_link_refusal(const std::string& peer) {

@@ -3,14 +3,12 @@
 #include <kj/async-io.h>
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "policies/model/time.h"
-
 namespace heddle {
 
+class Host;
 class Properties;
 enum class LinkRole : uint8_t;
 
@@ -25,17 +23,17 @@ class LinkTls {
   static std::shared_ptr<LinkTls> for_node(const Properties& site, std::string_view node);
   ~LinkTls();
 
-  struct Accepted {
+  struct Certified {
     kj::Own<kj::AsyncIoStream> stream;
     std::string host;  // The host that the peer's certificate names.
   };
-  kj::Promise<Accepted> accept(kj::Own<kj::AsyncIoStream> socket);
+  kj::Promise<Certified> accept(kj::Own<kj::AsyncIoStream> socket);
   // It fails unless the peer is the manager at `host`.
   kj::Promise<kj::Own<kj::AsyncIoStream>> connect(kj::Own<kj::AsyncIoStream> socket,
                                                   const std::string& host);
 
-  // A warning if this daemon's certificate, or the authority's, has under 30 days left.
-  std::optional<std::string> expiry_warning(Time now) const;
+  // Logs a warning if this daemon's certificate, or the authority's, has under 30 days left.
+  void warn_of_expiry(Host& host) const;
 
  private:
   struct Parts;

@@ -3,6 +3,8 @@
 #include "actors/net/rpc/records.h"
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/rpc/rpc_client.h"
+#include "actors/security/tokens/token_authenticator.h"
+#include "actors/security/user_credentials.h"
 #include "messages/hadoop/containers.pb.h"
 #include "messages/hadoop/tokens.h"
 #include "policies/model/exit_status.h"
@@ -67,9 +69,12 @@ struct ContainerProtocol : HadoopNode {
   std::string call(const char* method, const std::string& request, Reply& reply) {
     try {
       EXPECT_TRUE(reply.ParseFromString(
-          hadoop::call_remote(*io.provider, masters->address(),
-                              {"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB", method,
-                               request, "ana", caller.identifier(), caller.password()})
+          hadoop::call_remote(
+              *io.provider, masters->address(),
+              {"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB", method, request,
+               caller.identifier().empty()
+                   ? simple_credentials({.user = "ana"})
+                   : token_credentials(caller.identifier(), caller.password())})
               .wait(io.waitScope)));
     } catch (const kj::Exception& failure) {
       const auto error = hadoop::remote_error_of(failure).value();

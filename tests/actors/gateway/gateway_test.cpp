@@ -8,6 +8,7 @@
 #include <future>
 
 #include "actors/gateway/client/client_service.h"
+#include "actors/gateway/manager_calls.h"
 #include "actors/manager/environment.h"
 #include "actors/net/link/agent_link.h"
 #include "actors/net/link/rpc_connection.h"
@@ -15,8 +16,9 @@
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/listener.h"
 #include "actors/net/sockets/manager_address.h"
-#include "actors/net/sockets/trusted_networks.h"
 #include "actors/runtime/caf/caf_host.h"
+#include "actors/security/agent_credentials.h"
+#include "actors/security/simple/simple_authenticator.h"
 #include "policies/config/files/properties.h"
 #include "tools/client/manager_client.h"
 
@@ -31,7 +33,12 @@ using testing::ThrowsMessage;
 // Answers `done` to every request but the first few, which it loses.
 class LossyDoor final : public FrontDoor {
  public:
-  explicit LossyDoor(Host& host) : host_(host) {}
+  explicit LossyDoor(Host& host) : host_(host) {
+    auto plan = std::make_shared<QueuePlan>();
+    plan->access.proxies["root"] = {.targets = {.everyone = true}, .hosts = {"*"}};
+    environment_.live_settings.publish(
+        {std::make_shared<Configuration>(Configuration{.plan = plan})});
+  }
 
   void request(const Address& reply_to, const Principal& caller, const Message&) override {
     const std::lock_guard lock(mutex_);
@@ -39,6 +46,7 @@ class LossyDoor final : public FrontDoor {
     if (callers_.size() <= requests_to_lose) return;
     host_.post(Address(), reply_to, Message::make<wire::Reply>([](auto out) { out.setDone(); }));
   }
+  const ManagerOptions& options() const override { return environment_.options; }
   const Epoch& epoch() const override { return environment_.epoch; }
   const LiveSettings& settings() const override { return environment_.live_settings; }
   const LiveKeys& keys() const override { return environment_.live_keys; }
@@ -122,9 +130,12 @@ TEST_F(GatewayTest, RefusesClientsAndAgentsOutsideTheTrustedNetworks) {
 
   std::promise<std::string> refusal;
   std::once_flag once;
-  const AgentLink link(*host_, {{gateway.agent_address()}, "n:1", [&](const std::string& reason) {
+  const AgentLink link(*host_, {{gateway.agent_address()},
+                                "n:1",
+                                [&](const std::string& reason) {
                                   std::call_once(once, [&] { refusal.set_value(reason); });
-                                }});
+                                },
+                                agent_credentials(*host_, site_, nullptr)});
   EXPECT_THAT(refusal.get_future().get(), HasSubstr("heddle.trusted-networks"));
 }
 
@@ -162,13 +173,12 @@ class ClientServiceTest : public GatewayTest {
  protected:
   ~ClientServiceTest() noexcept override = default;
 
-  void serve(const ClientLimits& limits, const CallPace& pace = {}) {
-    service_.emplace(calls_.emplace(door_, reply_ports_, groups_, pace), limits);
-    threads_.emplace(1, [this](kj::AsyncIoContext& io) {
-      return listener_.accept(io, [this, &io](auto stream, const std::string& peer) {
-        return service_->serve(kj::mv(stream), io.provider->getTimer(), peer, std::nullopt);
-      });
-    });
+  void serve(const ClientLimits& limits, const CallTimeouts& timeouts = {}) {
+    calls_.emplace(door_, reply_ports_, groups_, tokens_, log_reports_, timeouts);
+    service_.emplace(std::bind_front(&ManagerCalls::authorize_and_ask, &*calls_), authenticator_,
+                     limits);
+    threads_.emplace(
+        1, [this](kj::AsyncIoContext& io) { return listener_.accept_for(io, *service_); });
   }
 
   // The first reply to this many calls at once.
@@ -184,6 +194,9 @@ class ClientServiceTest : public GatewayTest {
 
   ReplyPorts reply_ports_{*host_};
   UserGroups groups_{site_};
+  const SubmitterTokens tokens_{door_.keys(), ""};
+  LogReports log_reports_;
+  const SimpleAuthenticator authenticator_;
   Listener listener_{{"127.0.0.1", 0}, "a.key", 2};
   std::optional<ManagerCalls> calls_;
   std::optional<ClientService> service_;
@@ -224,19 +237,6 @@ TEST_F(ClientServiceTest, HangsUpOnAnIdlePeerAndOnOneTooMany) {
   hang_ups[0].wait(io.waitScope);
 }
 
-TEST(UserGroups, DropsAnswersThatHaveExpiredAndKeepsTheOthers) {
-  kj::EventLoop loop;
-  kj::WaitScope scope(loop);
-  for (const auto& [seconds, kept] : {std::pair{"0", 1U}, {"3600", 20U}}) {
-    Properties site;
-    site.set("hadoop.security.groups.cache.secs", seconds);
-    site.set("hadoop.security.groups.negative-cache.secs", seconds);
-    UserGroups groups(site);
-    for (int user = 0; user < 20; ++user) groups.find("user" + std::to_string(user)).wait(scope);
-    EXPECT_EQ(groups.answers_kept(), kept);
-  }
-}
-
 TEST(ManagerAddress, IsLoopbackUnlessConfigured) {
   Properties site;
   EXPECT_EQ(kClientAddress.to_bind(site).to_string(), "127.0.0.1:8035");
@@ -249,24 +249,6 @@ TEST(ManagerAddress, IsLoopbackUnlessConfigured) {
   site.set(kAgentAddress.key, "rm:eighty");
   EXPECT_THAT([&] { kAgentAddress.to_reach(site); },
               ThrowsMessage<InputError>(HasSubstr("heddle.manager.agent-address")));
-}
-
-TEST(TrustedNetworks, MatchBlocksOfBothFamilies) {
-  const TrustedNetworks loopback({});
-  EXPECT_FALSE(loopback.refusal("127.3.2.1"));
-  EXPECT_FALSE(loopback.refusal("::1"));
-  EXPECT_TRUE(loopback.refusal("128.0.0.1"));
-
-  const TrustedNetworks some({"10.1.2.3/17", "fd00::/8", "192.0.2.7"});
-  for (const char* peer : {"10.1.127.255", "fdff::1", "192.0.2.7"})
-    EXPECT_FALSE(some.refusal(peer));
-  for (const char* peer : {"10.1.128.0", "fe00::1", "192.0.2.6", "127.0.0.1", "?"}) {
-    EXPECT_TRUE(some.refusal(peer)) << peer;
-  }
-  EXPECT_TRUE(TrustedNetworks({"0.0.0.0/0"}).refusal("fd00::1"));
-  for (const char* bad : {"10.0.0.0/33", "10.0.0/8", "10.0.0.0/", "10", "host", "::/129"}) {
-    EXPECT_THROW(TrustedNetworks({bad}), InputError) << bad;
-  }
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-heddle_test(net_test heddle_net)
+heddle_test(net_test heddle_security)

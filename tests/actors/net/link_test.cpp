@@ -9,9 +9,13 @@
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/listener.h"
 #include "actors/runtime/caf/caf_host.h"
+#include "actors/security/agent_credentials.h"
+#include "actors/security/certificate_authenticator.h"
+#include "actors/security/simple/simple_authenticator.h"
 #include "messages/internal/runtime.capnp.h"
 #include "messages/link/agent.capnp.h"
 #include "messages/link/link.capnp.h"
+#include "policies/config/files/properties.h"
 #include "policies/model/input_error.h"
 #include "tests/actors/net/inbox.h"
 
@@ -50,12 +54,8 @@ struct ManagerSide : Side {
   explicit ManagerSide(const LinkLimits& limits = {}, uint16_t port = 0, uint64_t epoch = 1)
       : Side(ActorKind::node),
         listener({"127.0.0.1", port}, "the.key", 10),
-        server(*host, nullptr, limits),
-        threads(2, [this](kj::AsyncIoContext& io) {
-          return listener.accept(io, [this, &io](auto stream, const std::string& peer) {
-            return server.serve(kj::mv(stream), io.provider->getTimer(), peer, std::nullopt);
-          });
-        }) {
+        server(*host, authenticator, limits),
+        threads(2, [this](kj::AsyncIoContext& io) { return listener.accept_for(io, server); }) {
     if (epoch > 0) lead(epoch);
   }
   void lead(uint64_t epoch, uint64_t cluster_id = 7) {
@@ -63,6 +63,7 @@ struct ManagerSide : Side {
   }
 
   Listener listener;
+  CertificateAuthenticator authenticator{nullptr, std::make_unique<SimpleAuthenticator>()};
   LinkServer server;
   IoThreads threads;
 };
@@ -75,6 +76,7 @@ struct AgentSide : Side {
     settings.on_refusal = [this](const std::string& reason) {
       std::call_once(refused, [&] { refusal.set_value(reason); });
     };
+    settings.credentials = agent_credentials(*host, {}, nullptr);
     link.emplace(*host, settings);
   }
   std::string await_refusal() {
@@ -262,7 +264,7 @@ TEST(Link, NeverReturnsToALowerEpochEvenWithNoOtherLeader) {
 }
 
 TEST(Link, AStandbyHoldsAJoinPastTheTimeAllowedForJoining) {
-  ManagerSide standby({.greet_within = 1s}, 0, 0);
+  ManagerSide standby({.handshake_within = 1s}, 0, 0);
   std::jthread election([&] {
     std::this_thread::sleep_for(1500ms);
     standby.lead(1);

@@ -4,10 +4,16 @@
 
 #include <list>
 
+#include "actors/net/rpc/frame_stream.h"
 #include "actors/net/rpc/frames.h"
 #include "actors/net/rpc/rpc_client.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/listener.h"
+#include "actors/security/principal.h"
+#include "actors/security/simple/simple_authenticator.h"
+#include "actors/security/tokens/token_authenticator.h"
+#include "actors/security/user_credentials.h"
+#include "tests/actors/net/manual_clock.h"
 
 namespace heddle::hadoop {
 namespace {
@@ -29,13 +35,13 @@ std::string held_call(int32_t id, std::string_view body = "") {
   return make_frame({call_header(id, ""), method.SerializeAsString(), body});
 }
 
-// Time passes only when a test says so, and a call is answered only when a test does it.
-class RpcLimitsTest : public testing::Test {
+// A call is answered only when a test does it.
+class RpcLimitsTest : public ManualClockTest {
  protected:
   ~RpcLimitsTest() noexcept override = default;
 
   struct Peer {
-    FrameBudget budget{SIZE_MAX};
+    ByteBudget budget{SIZE_MAX};
     std::optional<FrameStream> stream;
     kj::Promise<void> served = nullptr;
   };
@@ -71,12 +77,10 @@ class RpcLimitsTest : public testing::Test {
     return kj::mv(call.promise);
   }
 
-  kj::EventLoop loop_;
-  kj::WaitScope wait_{loop_};
-  kj::TimerImpl timer_{kj::origin<kj::TimePoint>()};
+  const SimpleAuthenticator authenticator_;
   std::vector<kj::Own<kj::PromiseFulfiller<std::string>>> held_;
   RpcServer server_{{{"p", {{"hold", [this](const Call&) { return hold(); }}}}},
-                    {},
+                    authenticator_,
                     {.arriving_bytes = 1'500'000, .calls_in_flight = 3, .unread_bytes = 1'500'000}};
   std::list<Peer> peers_;
 };
@@ -145,21 +149,19 @@ TEST_F(RpcLimitsTest, UnreadRepliesShareABudgetThatSmallOnesDoNotNeed) {
 
 TEST(RpcClient, ProvesATokenOfAnyAllowedLengthAndReportsARefusal) {
   auto io = kj::setupAsyncIo();
+  const TokenAuthenticator authenticator(
+      [](std::string_view) { return std::optional<std::string>("secret"); });
   RpcServer server(
       {{"p",
         {{"who", [](const Call& call) { return kj::Promise<std::string>(call.caller.token); }}}}},
-      [](std::string_view) { return std::optional<std::string>("secret"); });
+      authenticator);
   Listener listener({"127.0.0.1", 0}, "", 10);
-  const auto serving =
-      listener
-          .accept(io,
-                  [&](auto stream, const std::string& peer) {
-                    return server.serve(kj::mv(stream), io.provider->getTimer(), peer);
-                  })
-          .eagerlyEvaluate(nullptr);
+  const auto serving = listener.accept_for(io, server).eagerlyEvaluate(nullptr);
   const auto call = [&](const std::string& identifier, const char* password) {
     return call_remote(*io.provider, listener.endpoint(),
-                       {"p", "who", "", "ana", identifier, password})
+                       {"p", "who", "",
+                        identifier.empty() ? simple_credentials({.user = "ana"})
+                                           : token_credentials(identifier, password)})
         .catch_([](kj::Exception&& failure) { return remote_error_of(failure).value().java_class; })
         .wait(io.waitScope);
   };

@@ -1,3 +1,3 @@
 add_executable(idle_agents idle_agents.cpp)
-target_link_libraries(idle_agents PRIVATE heddle_agent heddle_net)
+target_link_libraries(idle_agents PRIVATE heddle_agent heddle_security)
 set_target_properties(idle_agents PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

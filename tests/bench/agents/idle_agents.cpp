@@ -13,6 +13,7 @@
 #include "actors/net/link/agent_link.h"
 #include "actors/net/tls/certificate.h"
 #include "actors/runtime/caf/caf_host.h"
+#include "actors/security/agent_credentials.h"
 #include "policies/config/files/properties.h"
 #include "policies/model/input_error.h"
 #include "tests/soak/paced_machine.h"
@@ -64,7 +65,7 @@ void hold_agents(const Endpoint& manager, size_t count, const std::vector<Certif
     start_agent(*host, machine,
                 {.name = node, .capacity = {{"memory-mb", 64 * 1024}, {"vcores", 16}}});
     links_by_thread[number % kLinkThreads].push_back(
-        {.managers = {manager}, .node = node, .tls = tls});
+        {.managers = {manager}, .node = node, .credentials = agent_credentials(*host, {}, tls)});
   }
 
   std::cout << "ready\n" << std::flush;

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "actors/net/rpc/token_sasl.h"
+#include "actors/security/tokens/digest_md5.h"
 
 namespace heddle::load {
 namespace {

@@ -70,7 +70,7 @@ class Channel {
   Loop& loop_;
   const std::string protocol_;
   const std::string client_id_;
-  hadoop::FrameBudget budget_{kMostReplyBytes};
+  ByteBudget budget_{kMostReplyBytes};
   std::optional<hadoop::FrameStream> stream_;
   bool open_ = false;
   std::string unsent_;

@@ -11,6 +11,7 @@
 #include "actors/net/link/agent_link.h"
 #include "actors/net/sockets/manager_address.h"
 #include "actors/runtime/machine_name.h"
+#include "actors/security/agent_credentials.h"
 #include "policies/config/configuration.h"
 #include "policies/config/keys/daemon_keys.h"
 #include "policies/config/keys/key_families.h"
@@ -89,8 +90,7 @@ int run_agent(const Arguments& arguments) {
   const AgentLink link(*host, {.managers = managers,
                                .node = settings.name,
                                .on_refusal = [&](const std::string& why) { foreground.fail(why); },
-                               .tls = tls,
-                               .accounts = std::make_shared<ManagerAccounts>(site)});
+                               .credentials = agent_credentials(*host, site, tls)});
   return foreground.wait();
 }
 

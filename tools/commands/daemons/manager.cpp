@@ -49,7 +49,7 @@ class ManagerPremises final : public ManagerProcess::Premises {
 
   void stand_by(Host& host) override { gateway_.stand_by(host); }
   void set_standby_news(const std::string& reason, const std::string& leader_id) override {
-    gateway_.set_standby_news(reason, web_address_of(leader_id));
+    gateway_.set_standby_status(reason, web_address_of(leader_id));
   }
   void serve(Host& host, Manager& manager) override { gateway_.serve(host, manager); }
   void stop_serving() override { gateway_.stop(); }

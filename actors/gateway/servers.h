@@ -1,0 +1,62 @@
+#pragma once
+
+#include <kj/async-io.h>
+
+#include "actors/gateway/client/client_service.h"
+#include "actors/net/http/http_server.h"
+#include "actors/net/rpc/rpc_server.h"
+#include "actors/net/sockets/listener.h"
+#include "actors/security/manager_security.h"
+
+namespace heddle {
+
+// The manager's bound ports.
+struct Listeners {
+  // Throws InputError, naming the key.
+  explicit Listeners(const Properties& site);
+
+  Listener clients;
+  Listener agents;
+  Listener web;
+  Listener hadoop_clients;
+  Listener masters;
+  Listener tracker;
+  Listener hadoop_admin;
+};
+
+// What answers on each port but the agents'. A leader and a standby each have their own.
+struct PortHandlers {
+  ClientService::Answer clients;
+  Router web;
+  hadoop::Protocols hadoop_clients;
+  hadoop::Protocols masters;
+  hadoop::Protocols tracker;
+  hadoop::Protocols hadoop_admin;
+};
+
+// Joins each of those ports' listener, transport, authenticator and handlers.
+class Servers {
+ public:
+  // `listeners` and `guard` must outlive this object.
+  Servers(Listeners& listeners, const WebGuard& guard, PortAuthenticators authenticators,
+          PortHandlers handlers);
+
+  // Each accepts on this thread for ever. The readers are HTTP and Hadoop's client protocol. A
+  // leader gives them a thread of their own, so that no heartbeat waits while a long list is
+  // written.
+  kj::Promise<void> accept_readers(kj::AsyncIoContext& io);
+  kj::Promise<void> accept_others(kj::AsyncIoContext& io);
+
+ private:
+  Listeners& listeners_;
+  const PortAuthenticators authenticators_;
+  const Router router_;
+  ClientService clients_;
+  HttpServer web_;
+  hadoop::RpcServer hadoop_clients_;
+  hadoop::RpcServer masters_;
+  hadoop::RpcServer tracker_;
+  hadoop::RpcServer hadoop_admin_;
+};
+
+}  // namespace heddle

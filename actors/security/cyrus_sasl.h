@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+struct sasl_conn;
+
+// The start-up and the errors of Cyrus SASL, for every mechanism that it runs.
+namespace heddle::hadoop {
+
+// The only plugin that Cyrus may ask for passwords.
+inline constexpr const char* kPasswordPlugin = "heddle";
+
+struct SaslDisposal {
+  void operator()(sasl_conn* connection) const;
+};
+using SaslConnection = std::unique_ptr<sasl_conn, SaslDisposal>;
+
+// Starts the library if need be, and calls `open`. The connection asks for no security layer.
+SaslConnection open_sasl(int (*open)(sasl_conn**));
+// Calls refuse() unless Cyrus's result is the expected one. `connection` may be null.
+void expect_sasl(int result, int expected, sasl_conn* connection);
+
+}  // namespace heddle::hadoop

@@ -1,0 +1,106 @@
+#include "actors/security/tokens/token_authenticator.h"
+
+#include "actors/net/rpc/remote_error.h"
+#include "actors/security/principal.h"
+#include "messages/hadoop/credentials.h"
+#include "messages/hadoop/tokens.h"
+
+namespace heddle {
+namespace {
+
+constexpr const char* kTokenMethod = "TOKEN";
+
+class TokenServerExchange final : public Exchange {
+ public:
+  TokenServerExchange(Principal caller, hadoop::TokenPasswords passwords)
+      : caller_(std::move(caller)), passwords_(std::move(passwords)) {}
+
+  const std::string& challenge() const { return challenge_.text(); }
+
+  kj::Promise<Step> step(std::string response) override {
+    auto proved = challenge_.check(response, passwords_);
+    caller_.token = std::move(proved.identifier);
+    return Step{.token = std::move(proved.confirmation),
+                .done = true,
+                .proved = std::make_shared<const Principal>(caller_)};
+  }
+
+ private:
+  Principal caller_;
+  const hadoop::TokenPasswords passwords_;
+  hadoop::TokenChallenge challenge_;
+};
+
+class TokenClientExchange final : public Exchange {
+ public:
+  TokenClientExchange(std::string_view identifier, std::string_view password)
+      : proof_(identifier, password) {}
+
+  kj::Promise<Step> step(std::string token) override {
+    if (!std::exchange(responded_, true)) return Step{.token = proof_.respond(token)};
+    proof_.check(token);
+    return Step{.done = true};
+  }
+
+ private:
+  hadoop::TokenProof proof_;
+  bool responded_ = false;
+};
+
+class TokenCredentials final : public ClientCredentials {
+ public:
+  TokenCredentials(std::string identifier, std::string password)
+      : identifier_(std::move(identifier)), password_(std::move(password)) {}
+
+  std::string_view name() const override { return "tokens"; }
+  bool uses_sasl() const override { return true; }
+  std::unique_ptr<Exchange> take(const Offer& offer) const override {
+    if (offer.method != kTokenMethod || offer.mechanism != hadoop::kDigestMd5) return nullptr;
+    return std::make_unique<TokenClientExchange>(identifier_, password_);
+  }
+
+ private:
+  const std::string identifier_;
+  const std::string password_;
+};
+
+}  // namespace
+
+kj::Promise<Peer> TokenAuthenticator::inspect(kj::AsyncIoStream& /*socket*/,
+                                              const std::string& address) const {
+  return Peer{std::make_shared<const Principal>(Principal{.address = address}),
+              trusted_.refusal(address)};
+}
+
+std::vector<Offer> TokenAuthenticator::offers(const Peer& peer, const Claim& /*claim*/) const {
+  std::vector<Offer> offered;
+  offered.push_back(token_offer(peer, passwords_));
+  return offered;
+}
+
+PrincipalPtr TokenAuthenticator::identify(const Peer& peer, const Claim& /*claim*/) const {
+  if (!peer.principal->token.empty()) return peer.principal;
+  hadoop::refuse(hadoop::errors::kAccessControl,
+                 "this port serves only the holders of tokens, which the manager gives to masters");
+}
+
+Offer token_offer(const Peer& peer, hadoop::TokenPasswords passwords) {
+  auto exchange = std::make_unique<TokenServerExchange>(*peer.principal, std::move(passwords));
+  return {.method = kTokenMethod,
+          .mechanism = hadoop::kDigestMd5,
+          .server = hadoop::kDigestRealm,
+          .challenge = exchange->challenge(),
+          .exchange = std::move(exchange)};
+}
+
+CredentialsPtr token_credentials(std::string identifier, std::string password) {
+  return std::make_shared<TokenCredentials>(std::move(identifier), std::move(password));
+}
+
+std::string proved_identifier(std::string_view text, const hadoop::TokenPasswords& passwords) {
+  const auto token = text.empty() ? std::nullopt : hadoop::token_from_text(text);
+  const auto password = token ? passwords(token->identifier()) : std::nullopt;
+  return password && hadoop::has_password(*token, *password) ? token->identifier() : "";
+}
+
+}  // namespace heddle

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "actors/net/authenticator.h"
+#include "actors/security/tokens/digest_md5.h"
+#include "actors/security/trusted_networks.h"
+
+namespace heddle {
+
+// For a port that serves only the holders of tokens, from any address.
+class TokenAuthenticator final : public Authenticator {
+ public:
+  // Until they have proved a token, peers outside `trusted` count against the port's quota.
+  explicit TokenAuthenticator(hadoop::TokenPasswords passwords, TrustedNetworks trusted = {})
+      : passwords_(std::move(passwords)), trusted_(std::move(trusted)) {}
+
+  kj::Promise<Peer> inspect(kj::AsyncIoStream& socket, const std::string& address) const override;
+  std::vector<Offer> offers(const Peer& peer, const Claim& claim) const override;
+  PrincipalPtr identify(const Peer& peer, const Claim& claim) const override;
+
+ private:
+  const hadoop::TokenPasswords passwords_;
+  const TrustedNetworks trusted_;
+};
+
+// The offer to prove a token by DIGEST-MD5. It adds the token's identifier to the peer's principal.
+Offer token_offer(const Peer& peer, hadoop::TokenPasswords passwords);
+// They take that offer.
+CredentialsPtr token_credentials(std::string identifier, std::string password);
+
+// For a token that is sent whole, in Hadoop's text encoding: its identifier if its password is
+// right, and otherwise empty.
+std::string proved_identifier(std::string_view text, const hadoop::TokenPasswords& passwords);
+
+}  // namespace heddle

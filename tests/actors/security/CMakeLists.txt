@@ -1,0 +1,1 @@
+heddle_test(security_test heddle_gateway heddle_client)
