@@ -43,6 +43,10 @@ void Reconciler::take(ContainerUpdate update, Time now) {
   for (ContainerStatus& status : update.launches_begun) accept(std::move(status));
   for (ContainerStatus& status : update.statuses) {
     const ContainerId id = status.container.id;
+    if (barred_.contains(id)) {
+      take_barred(status);
+      continue;
+    }
     // Only an application with a master leaves files on an agent after its containers end.
     if (agent && status.attempt != 0) applications_.insert(status.container.application);
     if (agent || compare_with_table(status)) accept(std::move(status));
@@ -73,13 +77,9 @@ bool Reconciler::compare_with_table(ContainerStatus& listed) {
   using Phase = ContainerStatus::Phase;
   const NodeContainer* const entry = table_.find(listed.container.id);
   const Phase known = phase_of(entry);
-  if (known == listed.phase && entry->listed_in != 0) return false;
-  const bool barred = barred_.contains(listed.container.id);
-  if (barred || known < Phase::running) applications_.insert(listed.container.application);
-  if (barred || known == Phase::finished) {
-    listed.live() ? stops_.push_back({listed.full_id()}) : table_.let_node_forget(listed.full_id());
-    return false;
-  }
+  if (known == Phase::finished && listed.live()) stops_.push_back({listed.full_id()});
+  if (known == Phase::finished || known == listed.phase) return false;
+  if (known != Phase::running) applications_.insert(listed.container.application);
   if (known == Phase::granted) return true;
   listed.container = entry->status.container;
   listed.node_generation = entry->status.node_generation;
@@ -89,6 +89,12 @@ bool Reconciler::compare_with_table(ContainerStatus& listed) {
     listed.outcome = *entry->stop;
   }
   return true;
+}
+
+// Its application has been told that it finished, and hears no more of it.
+void Reconciler::take_barred(const ContainerStatus& listed) {
+  applications_.insert(listed.container.application);
+  listed.live() ? stops_.push_back({listed.full_id()}) : table_.let_node_forget(listed.full_id());
 }
 
 // Ends the running containers that a stock node's list lacks. It lists an outcome only once, so

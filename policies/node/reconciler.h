@@ -66,6 +66,7 @@ class Reconciler {
  private:
   void accept(ContainerStatus status);
   bool compare_with_table(ContainerStatus& listed);
+  void take_barred(const ContainerStatus& listed);
   void look_for_unlisted(Time now);
   void end_unlisted(ContainerStatus status, StopReason outcome, Time now);
   StopReason vanished() const;

@@ -82,7 +82,7 @@ class ReconcilerScenario : public testing::Test {
     table.take_ledger_changes(false);
     table.ledger_answered();
     for (const FullContainerId& id : table.take_forgettable()) {
-      if (!runs(id.container)) on_node.erase(id.container);
+      if (id == full(id.container) && !runs(id.container)) on_node.erase(id.container);
     }
   }
 
@@ -147,6 +147,7 @@ TEST_P(EitherKind, TellsOfAStartOnceAndLeavesNothingAfterTheCommit) {
   EXPECT_EQ(outcomes.at(kId).exit_status, 3);
   EXPECT_EQ(counted(), 0);
   table.commit(kId);
+  deliver();
   beat();
   EXPECT_THAT(on_node, IsEmpty());
   EXPECT_EQ(table.find(kId), nullptr);
@@ -185,6 +186,10 @@ TEST_P(EitherKind, OneThatIsStoppedBeforeItStartsNeverRunsOn) {
   EXPECT_FALSE(runs(kId));
   EXPECT_THAT(heard, testing::Each(Phase::finished));
   EXPECT_EQ(counted(), 0);
+  table.commit(kId);
+  deliver();
+  beat();
+  EXPECT_THAT(on_node, IsEmpty());
 }
 
 TEST_P(EitherKind, StopsWhatALostNodeBringsBackAndNeverCountsIt) {
