@@ -136,7 +136,7 @@ class AgentActor final : public Actor {
       case kType<wire::ApplicationEnded>:
         return end_application(from_wire(message.as<wire::ApplicationEnded>().getApplication()));
       case kType<wire::Shipment>:
-        return containers_.deliver(message);
+        return containers_.take_shipped_files(message);
       case kType<wire::Stop>: {
         const auto stop = message.as<wire::Stop>();
         return containers_.stop(from_wire(stop.getApplication()), {stop.getContainer()},

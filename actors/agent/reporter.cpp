@@ -22,7 +22,8 @@ Reporter::Reporter(Context& context, const AgentSettings& settings, AgentContain
 
 template <class Builder>
 void Reporter::write_health_and_usage(Builder message) {
-  if (std::exchange(health_is_news_, false)) message.setHealth(health_.as<wire::AgentHealth>());
+  if (std::exchange(health_is_unreported_, false))
+    message.setHealth(health_.as<wire::AgentHealth>());
   reported_usage_ = monitor_.total();
   reported_pressure_ = monitor_.under_pressure();
   auto node = message.initUsage();
@@ -46,9 +47,9 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
   heartbeat_ = Duration(std::max<int64_t>(0, welcome.getHeartbeatMicros()));
   over_allocated_ = welcome.getOverAllocated();
   next_heartbeat_ = context_.now() + heartbeat_;
-  containers_.take_news();
+  containers_.take_unreported();
   monitor_.report_all_again();
-  health_is_news_ = static_cast<bool>(health_);
+  health_is_unreported_ = static_cast<bool>(health_);
   send(Message::make<wire::Register>([&](wire::Register::Builder out) {
     out.setNonce(nonce_);
     out.setInstance(instance);
@@ -79,15 +80,15 @@ void Reporter::take_health(const Message& health) {
   };
   if (health_ && reported_at(health) <= reported_at(health_)) return;
   health_ = health;
-  health_is_news_ = true;
+  health_is_unreported_ = true;
 }
 
 std::string_view Reporter::health_report() const {
   return health_ ? view(health_.as<wire::AgentHealth>().getReport()) : "";
 }
 
-bool Reporter::has_news() const {
-  return containers_.has_news() || health_is_news_ ||
+bool Reporter::has_changes() const {
+  return containers_.has_unreported() || health_is_unreported_ ||
          reported_pressure_ != monitor_.under_pressure() ||
          (over_allocated_ && monitor_.has_unreported_peaks()) ||
          (heartbeat_ == Duration::zero() && reported_usage_ != monitor_.total());
@@ -96,7 +97,7 @@ bool Reporter::has_news() const {
 std::optional<Time> Reporter::next_due() const {
   if (state_ == State::silent) return std::nullopt;
   if (state_ == State::seeking) return next_heartbeat_;
-  if (has_news()) return context_.now();
+  if (has_changes()) return context_.now();
   if (heartbeat_ == Duration::zero()) return std::nullopt;
   return next_heartbeat_;
 }
@@ -119,12 +120,12 @@ void Reporter::send_if_due() {
 }
 
 void Reporter::send_report() {
-  const std::vector<ContainerRecord> news = containers_.take_news();
+  const std::vector<ContainerRecord> changed = containers_.take_unreported();
   send(Message::make<wire::Report>([&](wire::Report::Builder report) {
     report.setNonce(nonce_);
     report.setSequence(++sequence_);
-    auto statuses = report.initContainers(news.size());
-    for (unsigned i = 0; i < news.size(); ++i) to_wire(news[i], statuses[i]);
+    auto statuses = report.initContainers(changed.size());
+    for (unsigned i = 0; i < changed.size(); ++i) to_wire(changed[i], statuses[i]);
     write_health_and_usage(report);
     if (const Message idle = std::exchange(idle_applications_, {})) {
       report.setIdleApplications(idle.as<wire::IdleApplications>().getApplications());

@@ -39,7 +39,7 @@ class Reporter {
  private:
   enum class State { silent, seeking, registered };
 
-  bool has_news() const;
+  bool has_changes() const;
   void send_report();
   template <class Builder>
   void write_health_and_usage(Builder message);
@@ -60,7 +60,7 @@ class Reporter {
   Usage reported_usage_;
   bool reported_pressure_ = false;
   Message health_;  // A wire::AgentHealth; null on a machine that has no checks.
-  bool health_is_news_ = false;
+  bool health_is_unreported_ = false;
   Message idle_applications_;
 };
 

@@ -13,8 +13,7 @@ SimulatedMachine::SimulatedMachine(Simulation& simulation, Programs programs, Ob
 void SimulatedMachine::connect(Host& host, std::string_view node) {
   address_ = Address(ActorKind::worker, node);
   lifecycle_.set_agent(Address(ActorKind::agent, node));
-  // This port only holds the one lasting reference, so that `host_` expires when the host is
-  // destroyed.
+  // This port exists only to own the pointer, so that `host_` expires when the host is destroyed.
   const auto owned = std::make_shared<Host*>(&host);
   host_ = owned;
   host.open_port(address_, [owned](const Address&, const Message&) {});

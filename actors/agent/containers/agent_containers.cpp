@@ -44,7 +44,7 @@ const ContainerRecord* AgentContainers::update(wire::ContainerRecord::Reader rec
   }
   if (fresh.lacks_gpus()) fresh.gpus = known.gpus;
   if (!known.opportunistic()) fresh.execution = ExecutionType::guaranteed;
-  if (fresh.phase != known.phase || known.version == 0) news_.insert(fresh.id);
+  if (fresh.phase != known.phase || known.version == 0) unreported_.insert(fresh.id);
   known = std::move(fresh);
   if (known.finished() && !known.gpus.empty()) hand_out_gpus();
   return &known;
@@ -73,7 +73,7 @@ std::set<ApplicationId> AgentContainers::launch(const Message& launch, const Mes
   return lacking;
 }
 
-void AgentContainers::deliver(const Message& shipped_files) {
+void AgentContainers::take_shipped_files(const Message& shipped_files) {
   const ApplicationId application = from_wire(shipped_files.as<wire::Shipment>().getApplication());
   shipped_files_.add(application, shipped_files, context_.now());
   for (const auto& [id, record] : containers_) {
@@ -118,7 +118,7 @@ void AgentContainers::forget(const std::vector<ContainerId>& ids) {
       continue;
     }
     containers_.erase(id);
-    news_.erase(id);
+    unreported_.erase(id);
     forgotten_.add(id);
     ended.push_back(id.value);
   }
@@ -145,14 +145,14 @@ std::vector<ContainerId> AgentContainers::finished() const {
   return ids;
 }
 
-std::vector<ContainerRecord> AgentContainers::take_news() {
-  std::vector<ContainerRecord> news;
-  for (auto& [id, record] : std::exchange(refusals_, {})) news.push_back(std::move(record));
-  for (const ContainerId id : std::exchange(news_, {})) {
+std::vector<ContainerRecord> AgentContainers::take_unreported() {
+  std::vector<ContainerRecord> statuses;
+  for (auto& [id, record] : std::exchange(refusals_, {})) statuses.push_back(std::move(record));
+  for (const ContainerId id : std::exchange(unreported_, {})) {
     const auto found = containers_.find(id);
-    if (found != containers_.end()) news.push_back(found->second);
+    if (found != containers_.end()) statuses.push_back(found->second);
   }
-  return news;
+  return statuses;
 }
 
 // The container's record, created if need be. Null if the container was forgotten.
@@ -160,7 +160,7 @@ ContainerRecord* AgentContainers::admit(ContainerRecord record,
                                         const std::optional<StopRequest>& stop_request) {
   const ContainerId id = record.id;
   if (const auto found = containers_.find(id); found != containers_.end()) {
-    if (found->second.version > 0) news_.insert(id);
+    if (found->second.version > 0) unreported_.insert(id);
     return &found->second;
   }
   if (forgotten_.contains(id)) {

@@ -27,7 +27,7 @@ class AgentContainers {
   // Admits the Launch's containers, and returns the applications whose shipped files must be asked
   // for. `node_key` is null unless a master made the request.
   std::set<ApplicationId> launch(const Message& launch, const Message& node_key = {});
-  void deliver(const Message& shipped_files);
+  void take_shipped_files(const Message& shipped_files);
   void stop(ApplicationId application, ContainerId id, const StopRequest& stop_request);
   void stop_all(const StopRequest& stop_request);
   void promote(ContainerId id);
@@ -48,9 +48,9 @@ class AgentContainers {
   std::vector<ContainerId> finished() const;
 
   // Statuses that the manager has yet to be told, or has asked to hear again.
-  bool has_news() const { return !news_.empty() || !refusals_.empty(); }
-  std::vector<ContainerRecord> take_news();
-  void report_again(ContainerId id) { news_.insert(id); }
+  bool has_unreported() const { return !unreported_.empty() || !refusals_.empty(); }
+  std::vector<ContainerRecord> take_unreported();
+  void report_again(ContainerId id) { unreported_.insert(id); }
 
  private:
   ContainerRecord* admit(ContainerRecord record, const std::optional<StopRequest>& stop_request);
@@ -68,7 +68,7 @@ class AgentContainers {
   std::set<ApplicationId> applications_;
   std::set<ContainerId> unconfirmed_stops_;
   ShippedFilesCache shipped_files_;
-  std::set<ContainerId> news_;
+  std::set<ContainerId> unreported_;
   ContainerRecords refusals_;  // Answers to orders for forgotten containers, each reported once.
 };
 

@@ -30,7 +30,7 @@ void MasterCalls::end_application(ApplicationId application) {
   if (kept_keys_.erase(application) > 0) publish_keys();
 }
 
-MasterCalls::Outcome MasterCalls::judge(wire::StartContainer::Reader start) const {
+MasterCalls::Outcome MasterCalls::check_start(wire::StartContainer::Reader start) const {
   const auto assignment = start.getLaunch().getContainers()[0];
   const ContainerId id{assignment.getContainer()};
   if (!takes_starts_) return Outcome::NOT_READY;
@@ -44,7 +44,7 @@ MasterCalls::Outcome MasterCalls::judge(wire::StartContainer::Reader start) cons
 }
 
 void MasterCalls::start(const Address& caller, wire::StartContainer::Reader start) {
-  if (const Outcome outcome = judge(start); outcome != Outcome::DONE)
+  if (const Outcome outcome = check_start(start); outcome != Outcome::DONE)
     return answer(caller, outcome);
   const auto assignment = start.getLaunch().getContainers()[0];
   const Message key = Message::copy_of(start.getNodeKey());

@@ -34,7 +34,7 @@ class MasterCalls {
  private:
   using Outcome = wire::ContainerAnswer::Outcome;
 
-  Outcome judge(wire::StartContainer::Reader start) const;
+  Outcome check_start(wire::StartContainer::Reader start) const;
   void answer(const Address& caller, Outcome outcome, const ContainerRecord* record = nullptr);
   // Keeps the key valid for this application until it ends, even after the manager has rolled its
   // keys. False if it was kept already.

@@ -1,13 +1,13 @@
 #include "actors/agent/isolation/node_folders.h"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
+#include "actors/net/sockets/name_service.h"
 #include "policies/config/keys/agent_keys.h"
 #include "policies/model/input_error.h"
 
@@ -48,11 +48,7 @@ std::map<std::filesystem::path, struct stat> ancestors_of(const std::filesystem:
 
 bool may_run_containers(const AccountSettings& accounts, uid_t uid) {
   if (uid == 0 || uid >= accounts.least_uid) return uid != 0;
-  passwd entry{};
-  passwd* found = nullptr;
-  std::vector<char> text(size_t{64} << 10);
-  getpwuid_r(uid, &entry, text.data(), text.size(), &found);
-  return found != nullptr && std::ranges::count(accounts.allowed_system, entry.pw_name) > 0;
+  return std::ranges::count(accounts.allowed_system, system_account_name(uid)) > 0;
 }
 
 }  // namespace
