@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
+#include "messages/message.h"
 #include "tools/cli/table.h"
 #include "tools/client/report_text.h"
 

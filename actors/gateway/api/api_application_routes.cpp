@@ -1,10 +1,13 @@
 #include "actors/gateway/api/api_parameters.h"
 #include "actors/gateway/proxy/tracking_url.h"
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/yarn.capnp.h"
+#include "messages/message.h"
 
 namespace heddle::api {
 namespace {

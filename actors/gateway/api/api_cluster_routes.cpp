@@ -1,10 +1,13 @@
 #include <map>
 
 #include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/metrics/use_history.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/message.h"
 
 // /api/v1's cluster, history, queues and events.
 namespace heddle::api {

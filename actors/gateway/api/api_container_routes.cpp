@@ -1,10 +1,15 @@
 #include <fmt/core.h>
 
 #include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/metrics/selection.h"
+#include "actors/net/http/json_writer.h"
+#include "actors/net/http/web_request.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/message.h"
 #include "policies/model/container_name.h"
 #include "policies/model/exit_status.h"
 #include "policies/model/setting_text.h"

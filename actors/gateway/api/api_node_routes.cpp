@@ -3,9 +3,14 @@
 #include <cmath>
 
 #include "actors/gateway/api/api_parameters.h"
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/metrics/selection.h"
+#include "actors/net/http/json_writer.h"
+#include "actors/net/http/web_request.h"
+#include "messages/message.h"
 #include "messages/node_states.h"
 #include "policies/model/setting_text.h"
 

@@ -1,7 +1,9 @@
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/metrics/exposition.h"
 #include "messages/internal/metrics.capnp.h"
 #include "messages/internal/queries.capnp.h"
+#include "messages/message.h"
 
 namespace heddle {
 namespace {

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/yarn_reports.h"
+#include "actors/net/http/json_writer.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
+#include "messages/message.h"
 #include "policies/shares/queue_percentages.h"
 
 namespace heddle {

@@ -4,6 +4,7 @@
 #include "actors/gateway/log_aggregation.h"
 #include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
+#include "actors/net/http/json_writer.h"
 
 namespace heddle {
 

@@ -3,9 +3,13 @@
 
 #include "actors/gateway/application_filter.h"
 #include "actors/gateway/live_queues.h"
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/application_json.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
+#include "actors/net/http/json_writer.h"
+#include "actors/net/http/web_request.h"
 #include "policies/admission/queue_mapping.h"
 #include "policies/model/setting_text.h"
 

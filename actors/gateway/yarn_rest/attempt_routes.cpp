@@ -1,10 +1,15 @@
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/application_json.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
+#include "actors/net/http/json_writer.h"
+#include "actors/net/http/web_request.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/message.h"
 
 // Of these routes only the list of attempts has YARN's usual form. The others have no outer key,
 // give numbers as text, and give a list of one as the item alone.

@@ -1,7 +1,12 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include "actors/gateway/live_queues.h"
+#include "actors/gateway/reports/report_fields.h"
+#include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/gateway/yarn_rest/scheduler_json.h"
+#include "actors/net/http/json_writer.h"
+#include "messages/message.h"
 #include "policies/admission/application_caps.h"
 #include "policies/admission/container_requests.h"
 #include "policies/shares/master_limit.h"

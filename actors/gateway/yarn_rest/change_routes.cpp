@@ -1,10 +1,15 @@
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rest/application_json.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/net/http/json_body.h"
+#include "actors/net/http/json_writer.h"
+#include "actors/net/http/web_request.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/yarn.capnp.h"
+#include "messages/message.h"
 
 // An application's state, queue, priority and lifetime: a PUT changes each, and answers as a GET
 // then would.

@@ -1,9 +1,12 @@
 #include "actors/gateway/live_queues.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/cluster_info.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
+#include "actors/net/http/json_writer.h"
 #include "messages/hadoop/release.h"
 #include "messages/internal/metrics.capnp.h"
+#include "messages/node_states.h"
 #include "policies/config/site/ha_settings.h"
 
 namespace heddle {

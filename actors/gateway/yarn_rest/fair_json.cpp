@@ -1,4 +1,7 @@
+#include "actors/gateway/live_queues.h"
+#include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/gateway/yarn_rest/scheduler_json.h"
+#include "actors/net/http/json_writer.h"
 #include "policies/admission/container_requests.h"
 #include "policies/shares/queue_percentages.h"
 

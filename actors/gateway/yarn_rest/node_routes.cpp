@@ -1,9 +1,15 @@
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/manager/addresses.h"
+#include "actors/net/http/json_writer.h"
+#include "actors/net/http/web_request.h"
 #include "actors/net/sockets/endpoint.h"
+#include "messages/message.h"
+#include "messages/node_states.h"
 
 namespace heddle {
 namespace {

@@ -4,6 +4,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include "actors/net/http/web_request.h"
+
 namespace heddle {
 
 void write_resources(JsonWriter& json, std::string_view key, const Resources& resources,

@@ -2,6 +2,7 @@
 
 #include "actors/gateway/live_queues.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
+#include "actors/net/http/json_writer.h"
 #include "messages/internal/metrics.capnp.h"
 
 namespace heddle {

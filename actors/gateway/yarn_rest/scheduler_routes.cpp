@@ -1,5 +1,9 @@
+#include "actors/gateway/live_queues.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/scheduler_json.h"
+#include "actors/net/http/json_writer.h"
+#include "messages/node_states.h"
 
 namespace heddle {
 namespace {

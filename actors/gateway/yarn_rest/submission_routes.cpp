@@ -1,10 +1,14 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/routes.h"
 #include "actors/gateway/submission.h"
+#include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/net/http/json_body.h"
+#include "actors/net/http/json_writer.h"
+#include "actors/net/http/web_request.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/sockets/endpoint.h"
 #include "actors/runtime/wire_values.h"

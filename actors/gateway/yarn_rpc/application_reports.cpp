@@ -10,6 +10,7 @@
 #include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/tokens.h"
+#include "messages/message.h"
 
 namespace heddle::hadoop {
 namespace {

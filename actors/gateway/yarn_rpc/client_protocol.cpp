@@ -10,9 +10,11 @@
 #include "actors/gateway/yarn_rpc/cluster_methods.h"
 #include "actors/gateway/yarn_rpc/queue_methods.h"
 #include "actors/net/rpc/records.h"
+#include "actors/net/rpc/remote_error.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
 #include "messages/internal/yarn.capnp.h"
+#include "messages/message.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle::hadoop {

@@ -6,6 +6,7 @@
 
 #include "actors/net/rpc/records.h"
 #include "messages/hadoop/cluster.pb.h"
+#include "messages/message.h"
 #include "messages/node_states.h"
 
 namespace heddle::hadoop {

@@ -8,6 +8,7 @@
 #include "actors/net/rpc/records.h"
 #include "messages/application_states.h"
 #include "messages/hadoop/cluster.pb.h"
+#include "messages/message.h"
 #include "policies/admission/access.h"
 #include "policies/admission/queue_mapping.h"
 #include "policies/shares/master_limit.h"

@@ -9,6 +9,7 @@
 #include "actors/runtime/resender.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
+#include "messages/message.h"
 #include "policies/admission/application_caps.h"
 #include "policies/admission/container_requests.h"
 #include "policies/admission/queue_mapping.h"

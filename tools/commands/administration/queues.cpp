@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/reports/report_json.h"
+#include "actors/net/http/json_writer.h"
+#include "messages/message.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/client_settings.h"

@@ -1,3 +1,4 @@
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/reports/report_json.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/reports/report_json.h"
 #include "actors/runtime/wire_values.h"
 #include "tools/cli/terminal.h"

@@ -1,5 +1,6 @@
 #include "actors/gateway/reports/report_json.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/message.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/client_settings.h"
 #include "tools/client/manager_client.h"
