@@ -18,7 +18,7 @@ std::vector<Fraction> largest_shares(const QueuePlan& plan, const QueueTree& tre
     const std::vector<Fraction> shares = compute_guaranteed_shares(plan, tree, label, size);
     std::ranges::transform(largest, shares, largest.begin(), std::ranges::max);
   };
-  for (const auto& [label, terms] : tree[0].partitions) {
+  for (const auto& [label, settings] : tree[0].partitions) {
     const auto size = sizes.find(label);
     if (size != sizes.end() && size->second[kMemory] > 0) {
       consider(label, size->second);

@@ -60,7 +60,8 @@ class DrainingQueues {
     queue.templates.reset();
     queue.priority = 0;
     if (plan_.dialect == Dialect::capacity) queue.preemption = {};
-    for (auto& [label, terms] : queue.partitions) terms.minimum = guarantee_of(position, label);
+    for (auto& [label, settings] : queue.partitions)
+      settings.minimum = guarantee_of(position, label);
     return queue;
   }
 
@@ -82,20 +83,20 @@ class DrainingQueues {
 
   // For a queue that gets another parent, of whose maximum its own must be no part.
   void detach_maximums(QueueSpec& queue, size_t position) const {
-    for (auto& [label, terms] : queue.partitions) {
+    for (auto& [label, settings] : queue.partitions) {
       PortionVector maximum;
       for (size_t type = 0; type < kMaxResourceTypes; ++type) {
         maximum[type] = maximum_of(position, label, type);
       }
-      terms.maximum = maximum;
+      settings.maximum = maximum;
     }
   }
 
   Portion maximum_of(size_t position, const std::string& label, size_t type) const {
     const QueueSpec& queue = former_.tree[position];
-    const PartitionTerms* terms = find_partition_terms(former_.plan.dialect, queue, label);
+    const PartitionSettings* settings = find_partition_terms(former_.plan.dialect, queue, label);
     const Portion all{.unit = Portion::Unit::of_parent, .share = Fraction::whole(1)};
-    const Portion own = terms != nullptr && terms->maximum ? (*terms->maximum)[type] : all;
+    const Portion own = settings != nullptr && settings->maximum ? (*settings->maximum)[type] : all;
     if (own.unit != Portion::Unit::of_parent) return own;
     if (!queue.parent) return {.unit = Portion::Unit::of_cluster, .share = own.share};
     const Portion above = maximum_of(*queue.parent, label, type);
@@ -125,9 +126,9 @@ bool is_created_anew(const QueuePlan& plan, const QueueTree& tree, std::string_v
 Resources former_guarantee(Dialect dialect, const QueueSpec& queue, std::string_view label,
                            const Resources& size) {
   Resources guarantee;
-  const PartitionTerms* terms = find_partition_terms(dialect, queue, label);
-  for (size_t type = 0; terms != nullptr && type < kMaxResourceTypes; ++type) {
-    guarantee[type] = terms->minimum[type].share.of(size[type]);
+  const PartitionSettings* settings = find_partition_terms(dialect, queue, label);
+  for (size_t type = 0; settings != nullptr && type < kMaxResourceTypes; ++type) {
+    guarantee[type] = settings->minimum[type].share.of(size[type]);
   }
   return guarantee;
 }

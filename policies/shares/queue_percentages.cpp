@@ -51,19 +51,19 @@ std::vector<QueuePercentages> compute_queue_percentages(const QueuePlan& plan,
     const QueueAmounts& own = amounts[queue];
     out.used = reported_ratio(plan, own.used, own.minimum);
     out.absolute_used = reported_ratio(plan, own.used, size);
-    const PartitionTerms* terms = find_partition_terms(plan.dialect, tree[queue], label);
-    if (queue == 0 || terms == nullptr) continue;
+    const PartitionSettings* settings = find_partition_terms(plan.dialect, tree[queue], label);
+    if (queue == 0 || settings == nullptr) continue;
 
     const size_t parent = *tree[queue].parent;
     const double share = shares[queue].to_double();
     const double parents_share = shares[parent].to_double();
-    out.weight = configured_as(Portion::Unit::weight, terms->minimum);
-    out.capacity = configured_as(Portion::Unit::of_parent, terms->minimum)
+    out.weight = configured_as(Portion::Unit::weight, settings->minimum);
+    out.capacity = configured_as(Portion::Unit::of_parent, settings->minimum)
                        .value_or(parents_share == 0 ? 0 : share / parents_share);
     out.absolute_capacity = size.is_zero() ? out.capacity * all[parent].absolute_capacity : share;
 
     const auto configured =
-        terms->maximum ? configured_as(Portion::Unit::of_parent, *terms->maximum) : 1.0;
+        settings->maximum ? configured_as(Portion::Unit::of_parent, *settings->maximum) : 1.0;
     out.maximum = configured.value_or(reported_ratio(plan, own.maximum, amounts[parent].maximum));
     out.absolute_maximum = configured ? *configured * all[parent].absolute_maximum
                                       : reported_ratio(plan, own.maximum, size);

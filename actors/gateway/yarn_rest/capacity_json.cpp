@@ -63,7 +63,7 @@ class CapacityJson {
     if (spec.leaf) json_.text("type", "capacitySchedulerLeafQueueInfo");
     write_settings(spec);
     write_percentages(queues_.percentages(queue));
-    if (queue == 0) write_vector(terms_of(spec, "").minimum);
+    if (queue == 0) write_vector(settings_of(spec, "").minimum);
     write_use(queue);
     write_partitions(queue);
     if (spec.leaf) return write_leaf(queue);
@@ -73,8 +73,8 @@ class CapacityJson {
  private:
   using Partition = wire::PartitionReport::Reader;
 
-  static const PartitionTerms& terms_of(const QueueSpec& spec, std::string_view label) {
-    static const PartitionTerms kNone;
+  static const PartitionSettings& settings_of(const QueueSpec& spec, std::string_view label) {
+    static const PartitionSettings kNone;
     const auto found = spec.partitions.find(label);
     return found == spec.partitions.end() ? kNone : found->second;
   }
@@ -85,7 +85,7 @@ class CapacityJson {
   void resources(std::string_view key, Amounts amounts) { resources(key, queues_.dense(amounts)); }
 
   void write_settings(const QueueSpec& spec) {
-    const Portion::Unit unit = terms_of(spec, "").minimum[kMemory].unit;
+    const Portion::Unit unit = settings_of(spec, "").minimum[kMemory].unit;
     const bool absolute = unit == Portion::Unit::absolute;
     const bool legacy_templates = spec.templates && spec.templates->first_come;
     const auto& made_by = tree_[spec.parent.value_or(0)].templates;
@@ -161,15 +161,16 @@ class CapacityJson {
     const QueueSpec& spec = tree_[queue];
     json_.object("capacities").array("queueCapacitiesByPartition");
     for (const Partition partition : queues_.report(queue).getPartitions()) {
-      const PartitionTerms& terms = terms_of(spec, view(partition.getLabel()));
+      const PartitionSettings& settings = settings_of(spec, view(partition.getLabel()));
       const auto masters = master_share_in(spec, view(partition.getLabel()));
       json_.object().text("partitionName", view(partition.getLabel()));
-      write_vector(terms.minimum);
+      write_vector(settings.minimum);
       write_percentages(queues_.percentages(queue, partition.getLabel()));
       json_.decimal("maxAMLimitPercentage",
                     spec.leaf ? 100 * masters.value_or(kWhole).to_double() : 0);
-      resources("configuredMinResource", absolute_amounts(terms.minimum));
-      resources("configuredMaxResource", absolute_amounts(terms.maximum.value_or(PortionVector())));
+      resources("configuredMinResource", absolute_amounts(settings.minimum));
+      resources("configuredMaxResource",
+                absolute_amounts(settings.maximum.value_or(PortionVector())));
       resources("effectiveMinResource", partition.getMinimum());
       resources("effectiveMaxResource", partition.getMaximum());
       json_.end();
@@ -194,7 +195,7 @@ class CapacityJson {
   void write_leaf(size_t queue) {
     const QueueSpec& spec = tree_[queue];
     const auto report = queues_.report(queue);
-    const UserLimitTerms user_limit = spec.user_limit.value_or(UserLimitTerms());
+    const UserLimitSettings user_limit = spec.user_limit.value_or(UserLimitSettings());
     int64_t containers = 0;
     for (const Partition partition : report.getPartitions())
       containers += partition.getContainers();
@@ -216,7 +217,7 @@ class CapacityJson {
     write_users(spec, user_limit);
   }
 
-  void write_users(const QueueSpec& spec, const UserLimitTerms& limit) {
+  void write_users(const QueueSpec& spec, const UserLimitSettings& limit) {
     json_.object("users").array("user");
     for (const auto use : users_[spec.path]) {
       const auto weight = limit.weights.find(view(use.getUser()));
