@@ -88,6 +88,6 @@ def flags_of_build() -> list[str]:
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or ["*.h", "*.cpp"]
+    wanted = sys.argv[1:] or ["*.h", "*.cpp", ":!.ci"]
     listed = subprocess.check_output(["git", "ls-files", *wanted], text=True).splitlines()
     sys.exit("\n".join(faults(listed, flags_of_build())) or None)
