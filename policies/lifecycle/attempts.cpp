@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "policies/config/keys/master_keys.h"
 #include "policies/lifecycle/exit_rules.h"
 #include "policies/lifecycle/master_reports.h"
 
@@ -96,10 +97,9 @@ Attempts::Outcome Attempts::advance(Time now) {
   }
   if (now < expiry().value_or(Time::max())) return Outcome::continues;
   if (finishing) return end(AttemptState::finished, application_.status().diagnostics, now);
-  return fail(
-      fmt::format("Its master was silent for {:g} s (yarn.am.liveness-monitor.expiry-interval-ms).",
-                  to_seconds(rules_.master_expiry)),
-      now);
+  return fail(fmt::format("Its master was silent for {:g} s ({}).",
+                          to_seconds(rules_.master_expiry), keys::kMasterExpiry),
+              now);
 }
 
 Attempts::Outcome Attempts::end(AttemptState state, std::string diagnostics, Time now) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "policies/config/keys/master_keys.h"
 #include "policies/model/java_text.h"
 
 namespace heddle {
@@ -17,9 +18,8 @@ constexpr size_t kMostHostCharacters = 512;
 std::string bounded_diagnostics(std::string_view text, size_t most_characters) {
   const std::string_view kept = last_characters(text, most_characters);
   if (kept.size() == text.size()) return std::string(text);
-  return fmt::format(
-      "These are the last {} of {} characters (yarn.app.attempt.diagnostics.limit.kc):\n...{}",
-      java_length(kept), java_length(text), kept);
+  return fmt::format("These are the last {} of {} characters ({}):\n...{}", java_length(kept),
+                     java_length(text), keys::kDiagnosticsLimitKc, kept);
 }
 
 std::string bounded_url(std::string_view url) {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "messages/hadoop/master_launch.h"
+#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/master_keys.h"
 
 namespace heddle {
 
@@ -18,7 +20,8 @@ AskUpdate master_ask(const ApplicationParts& parts, const Attempts& attempts,
   return {std::move(ask), std::min(attempts.current().started, parts.context.now())};
 }
 
-Message master_launch(const ApplicationParts& parts, ContainerId id, wire::TokenKeys::Reader keys) {
+Message master_launch(const ApplicationParts& parts, ContainerId id,
+                      wire::TokenKeys::Reader token_keys) {
   const auto summary = parts.record.summary();
   const auto spec = parts.record.master();
   const auto submitted = spec.getContext().asChars();
@@ -28,7 +31,7 @@ Message master_launch(const ApplicationParts& parts, ContainerId id, wire::Token
                                               .attempt = entry.attempt,
                                               .max_attempts = spec.getMaxAttempts(),
                                               .submitted_at_ms = summary.getSubmittedAt() / 1000,
-                                              .key = keys.getMaster().getCurrent()});
+                                              .key = token_keys.getMaster().getCurrent()});
   return Message::make<wire::Launch>([&](wire::Launch::Builder out) {
     out.setUser(summary.getUser());
     out.setHadoopContext(kj::arrayPtr(context.data(), context.size()).asBytes());
@@ -38,16 +41,15 @@ Message master_launch(const ApplicationParts& parts, ContainerId id, wire::Token
 }
 
 WaitReason why_unregistered(const ApplicationParts& parts, const Attempts& attempts) {
-  const std::string expiry = fmt::format(
-      "The attempt fails if it stays silent for {:g} s "
-      "(yarn.am.liveness-monitor.expiry-interval-ms).",
-      to_seconds(attempts.rules().master_expiry));
+  const std::string expiry =
+      fmt::format("The attempt fails if it stays silent for {:g} s ({}).",
+                  to_seconds(attempts.rules().master_expiry), keys::kMasterExpiry);
   if (attempts.current().state == AttemptState::running) {
     return {"master_unregistered",
             fmt::format("Its master has not registered again since the manager restarted, so what "
                         "it asks for is not known. Hadoop's client sleeps between tries "
-                        "(yarn.resourcemanager.connect.retry-interval.ms). {}",
-                        expiry)};
+                        "({}). {}",
+                        keys::kConnectRetryInterval, expiry)};
   }
   const ContainerId id = attempts.current().master;
   const ApplicationContainer* const master = parts.containers.find_live(id);
@@ -75,9 +77,9 @@ WaitReason why_unregistered(const ApplicationParts& parts, const Attempts& attem
   return {"master_unregistered",
           fmt::format(
               "Its master was launched as {} (which on a stock NodeManager begins with fetching "
-              "its files), and has not registered at yarn.resourcemanager.scheduler.address. "
+              "its files), and has not registered at {}. "
               "Its logs show how far it has come. {}",
-              name, expiry)};
+              name, keys::kMasterAddress, expiry)};
 }
 
 }  // namespace heddle

@@ -13,7 +13,8 @@ inline constexpr AskId kMasterAsk{UINT32_MAX};
 AskUpdate master_ask(const ApplicationParts& parts, const Attempts& attempts,
                      bool avoids_failed_nodes);
 // The wire::Launch for a master's container.
-Message master_launch(const ApplicationParts& parts, ContainerId id, wire::TokenKeys::Reader keys);
+Message master_launch(const ApplicationParts& parts, ContainerId id,
+                      wire::TokenKeys::Reader token_keys);
 // Call only while Attempts::has_master().
 WaitReason why_unregistered(const ApplicationParts& parts, const Attempts& attempts);
 

@@ -6,7 +6,7 @@ namespace {
 
 constexpr const char* kOneQueue = "root.queues=default; root.default.capacity=100;";
 
-class MasterTerms : public MasterScenario {
+class MasterRules : public MasterScenario {
  protected:
   // How many containers it gets on a cluster that is full and idle.
   size_t idle_room_for(const char* type, const char* tag, ManagerOptions options = {}) {
@@ -46,23 +46,23 @@ class MasterTerms : public MasterScenario {
   }
 };
 
-TEST_F(MasterTerms, SparkGetsIdleRoom) { EXPECT_EQ(idle_room_for("SPARK", "x"), 2U); }
-TEST_F(MasterTerms, FlinkDoesNot) { EXPECT_EQ(idle_room_for("Apache Flink", "x"), 0U); }
+TEST_F(MasterRules, SparkGetsIdleRoom) { EXPECT_EQ(idle_room_for("SPARK", "x"), 2U); }
+TEST_F(MasterRules, FlinkDoesNot) { EXPECT_EQ(idle_room_for("Apache Flink", "x"), 0U); }
 
-TEST_F(MasterTerms, ATagOptsInToIdleRoom) {
+TEST_F(MasterRules, ATagOptsInToIdleRoom) {
   EXPECT_EQ(idle_room_for("YARN", "heddle.opportunistic=TRUE"), 2U);
 }
 
-TEST_F(MasterTerms, ATagOptsSparkOutOfIdleRoom) {
+TEST_F(MasterRules, ATagOptsSparkOutOfIdleRoom) {
   EXPECT_EQ(idle_room_for("SPARK", "heddle.opportunistic=false"), 0U);
 }
 
-TEST_F(MasterTerms, AListedTypeGetsIdleRoom) {
+TEST_F(MasterRules, AListedTypeGetsIdleRoom) {
   const auto listed = options_of("heddle.overallocation.application-types=spark,apache flink");
   EXPECT_EQ(idle_room_for("Apache Flink", "x", listed), 2U);
 }
 
-TEST_F(MasterTerms, AMasterIsHeldToTheLargestNodeAndATaskWaits) {
+TEST_F(MasterRules, AMasterIsHeldToTheLargestNodeAndATaskWaits) {
   start(kOneQueue);
   const auto limits = call(Message::make<wire::LimitsWanted>()).as<wire::Limits>();
   EXPECT_EQ(amount_of(from_wire(limits.getMaximumAllocation()), kMemoryName), 4096);
@@ -74,7 +74,7 @@ TEST_F(MasterTerms, AMasterIsHeldToTheLargestNodeAndATaskWaits) {
   EXPECT_EQ(status(submit("default", 1, 6144)).getTasksWaiting(), 1U);
 }
 
-TEST_F(MasterTerms, ARemovedQueueKeepsItsMaximumAllocation) {
+TEST_F(MasterRules, ARemovedQueueKeepsItsMaximumAllocation) {
   start(std::string(kHalves) + "root.a.maximum-allocation-mb=2048");
   submit_master("a");
   register_master();
@@ -83,7 +83,7 @@ TEST_F(MasterTerms, ARemovedQueueKeepsItsMaximumAllocation) {
             wire::RefusalKind::INVALID_RESOURCES);
 }
 
-TEST_F(MasterTerms, NoAskIsRefusedForItsSizeWhileANodeIsLate) {
+TEST_F(MasterRules, NoAskIsRefusedForItsSizeWhileANodeIsLate) {
   start(kOneQueue);
   submit_master();
   cluster->cut_link(0, 20s);
@@ -93,7 +93,7 @@ TEST_F(MasterTerms, NoAskIsRefusedForItsSizeWhileANodeIsLate) {
   EXPECT_EQ(refusal_in(call(allocate_of(attempt, 0, {.rows = {{1, 6144}}}))), std::nullopt);
 }
 
-TEST_F(MasterTerms, TheNextAttemptInheritsOnlyWhatWasLaunched) {
+TEST_F(MasterRules, TheNextAttemptInheritsOnlyWhatWasLaunched) {
   start("");
   submit_master("", [](auto master) { master.setKeepsContainers(true); });
   register_master();
@@ -106,7 +106,7 @@ TEST_F(MasterTerms, TheNextAttemptInheritsOnlyWhatWasLaunched) {
   EXPECT_EQ(held(), 2U);
 }
 
-TEST_F(MasterTerms, ARuntimeThatNoNodeHasFailsTheApplication) {
+TEST_F(MasterRules, ARuntimeThatNoNodeHasFailsTheApplication) {
   start("");
   submit_with(with_runtime("docker"));
   EXPECT_EQ(report().getSummary().getState(), wire::ApplicationState::FAILED);
@@ -117,7 +117,7 @@ TEST_F(MasterTerms, ARuntimeThatNoNodeHasFailsTheApplication) {
   EXPECT_EQ(starts, 1);
 }
 
-TEST_F(MasterTerms, SoDoesAnAuxiliaryService) {
+TEST_F(MasterRules, SoDoesAnAuxiliaryService) {
   start("");
   hadoop::pb::LaunchContext context;
   context.add_service_data()->set_key("tez_shuffle");
@@ -126,14 +126,14 @@ TEST_F(MasterTerms, SoDoesAnAuxiliaryService) {
   EXPECT_EQ(starts, 0);
 }
 
-TEST_F(MasterTerms, TezWaitsForStockNodesAndSaysSo) {
+TEST_F(MasterRules, TezWaitsForStockNodesAndSaysSo) {
   start("");
   submit_master("", [](auto master) { master.setType("TEZ"); });
   EXPECT_THAT(diagnostics(), HasSubstr("NodeManager"));
   EXPECT_EQ(starts, 0);
 }
 
-TEST_F(MasterTerms, AMasterThatNamesNoLabelTakesTheDefaultOfMasters) {
+TEST_F(MasterRules, AMasterThatNamesNoLabelTakesTheDefaultOfMasters) {
   start("yarn.node-labels.am.default-node-label-expression=CORE");
   submit_master();
   EXPECT_THAT(diagnostics(), HasSubstr("CORE"));
@@ -148,7 +148,7 @@ TEST_F(MasterTerms, AMasterThatNamesNoLabelTakesTheDefaultOfMasters) {
   EXPECT_EQ(cluster->machine(0).running_programs(), 1U);
 }
 
-TEST_F(MasterTerms, TheDiagnosticsFollowWhatAnApplicationWaitsFor) {
+TEST_F(MasterRules, TheDiagnosticsFollowWhatAnApplicationWaitsFor) {
   start(kOneQueue);
   submit_master();
   const ApplicationId first = attempt.application;
@@ -170,7 +170,7 @@ TEST_F(MasterTerms, TheDiagnosticsFollowWhatAnApplicationWaitsFor) {
   EXPECT_THAT(why().getMessage(), HasSubstr("registered again"));
 }
 
-TEST_F(MasterTerms, LongDiagnosticsKeepTheirEnd) {
+TEST_F(MasterRules, LongDiagnosticsKeepTheirEnd) {
   start("", options_of("yarn.app.attempt.diagnostics.limit.kc=1"));
   submit_master();
   register_master();
@@ -181,14 +181,14 @@ TEST_F(MasterTerms, LongDiagnosticsKeepTheirEnd) {
   EXPECT_THAT(diagnostics(), testing::Not(HasSubstr(said.substr(0, 2 * 1020))));
 }
 
-TEST_F(MasterTerms, WhySaysThatAMastersNodeHasNotLaunchedIt) {
+TEST_F(MasterRules, WhySaysThatAMastersNodeHasNotLaunchedIt) {
   start("");
   for (const size_t node : {0, 1}) cluster->pause_agent(node, 10s);
   submit_master();
   EXPECT_EQ(why().getCode(), "master_starting");
 }
 
-TEST_F(MasterTerms, AJobOfTasksSaysWhatItWaitsForToo) {
+TEST_F(MasterRules, AJobOfTasksSaysWhatItWaitsForToo) {
   start("");
   submit("", 8);
   attempt.application = submit("", 1);
