@@ -2,42 +2,32 @@
 
 #include <netdb.h>
 
-#include <memory>
+#include <array>
 
 #include "actors/agent/containers/record_store.h"
 #include "actors/agent/isolation/node_folders.h"
 #include "actors/net/sockets/endpoint.h"
+#include "actors/net/sockets/host_addresses.h"
 #include "actors/runtime/machine_name.h"
 
 namespace heddle {
 namespace {
 
-using HostAddresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
-
 // IPv4 first, to get the same name as a NodeManager's Java would.
-HostAddresses addresses_of_host(const std::string& host) {
-  addrinfo* found = nullptr;
-  for (const int family : {AF_INET, AF_INET6}) {
-    const addrinfo hints{.ai_flags = AI_CANONNAME, .ai_family = family, .ai_socktype = SOCK_STREAM};
-    if (getaddrinfo(host.c_str(), nullptr, &hints, &found) == 0) return {found, freeaddrinfo};
-  }
-  return {nullptr, freeaddrinfo};
-}
-
-std::string_view bytes_of_address(const addrinfo& address) {
-  return {reinterpret_cast<const char*>(address.ai_addr), address.ai_addrlen};
+ResolvedHost addresses_of_host(const std::string& host) {
+  ResolvedHost found = resolve_host({host, 0}, AF_INET);
+  return found.all.empty() ? resolve_host({host, 0}, AF_INET6) : found;
 }
 
 // The address's name by reverse lookup. Empty unless that name resolves to the address again.
-std::string confirmed_name_of(const addrinfo& address) {
+std::string confirmed_name_of(const SocketAddress& address) {
   std::array<char, NI_MAXHOST> name{};
-  if (getnameinfo(address.ai_addr, address.ai_addrlen, name.data(), name.size(), nullptr, 0,
+  if (getnameinfo(address.get(), address.length, name.data(), name.size(), nullptr, 0,
                   NI_NAMEREQD) != 0) {
     return {};
   }
-  const HostAddresses again = addresses_of_host(name.data());
-  for (const addrinfo* each = again.get(); each != nullptr; each = each->ai_next) {
-    if (bytes_of_address(*each) == bytes_of_address(address)) return name.data();
+  for (const SocketAddress& each : addresses_of_host(name.data()).all) {
+    if (each.numeric().host == address.numeric().host) return name.data();
   }
   return {};
 }
@@ -51,11 +41,10 @@ bool can_name_a_node(const std::string& host) {
 }  // namespace
 
 std::string canonical_host_name(const std::string& host) {
-  const HostAddresses addresses = addresses_of_host(host);
-  if (!addresses) return host;
-  if (std::string name = confirmed_name_of(*addresses); can_name_a_node(name)) return name;
-  const char* const official = addresses->ai_canonname;
-  return official != nullptr && can_name_a_node(official) ? official : host;
+  const ResolvedHost found = addresses_of_host(host);
+  if (found.all.empty()) return host;
+  if (std::string name = confirmed_name_of(found.all.front()); can_name_a_node(name)) return name;
+  return can_name_a_node(found.canonical_name) ? found.canonical_name : host;
 }
 
 std::string choose_node_host(const MachineSettings& settings) {
