@@ -3,7 +3,8 @@
 #include <kj/timer.h>
 
 #include "actors/gateway/log_aggregation.h"
-#include "actors/manager/environment.h"
+#include "actors/manager/cluster_settings.h"
+#include "actors/manager/epoch.h"
 #include "actors/manager/front_door.h"
 #include "actors/net/reply_ports.h"
 #include "actors/security/accounts/user_groups.h"
@@ -45,7 +46,6 @@ class ManagerCalls {
   // Whether view ACLs may hide part of the answer to this request.
   bool filters(const Message& request) const;
 
-  const Environment& environment() const { return door_.environment(); }
   const Epoch& epoch() const { return door_.epoch(); }
   std::shared_ptr<const ClusterSettings> settings() const { return door_.settings().get(); }
   std::shared_ptr<const Message> keys() const { return door_.keys().get(); }

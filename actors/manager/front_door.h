@@ -12,8 +12,6 @@
 
 namespace heddle {
 
-class Environment;
-
 // How the gateway reaches the manager's actors. Any thread may call it, and no call blocks.
 class FrontDoor {
  public:
@@ -30,7 +28,6 @@ class FrontDoor {
   virtual const Epoch& epoch() const = 0;
   virtual const LiveSettings& settings() const = 0;
   virtual const LiveKeys& keys() const = 0;
-  virtual const Environment& environment() const = 0;
 
   // The actor that speaks with the agent of this name, started if need be.
   virtual Address node(std::string_view name) = 0;

@@ -40,7 +40,7 @@ class Manager final : public FrontDoor {
   const Epoch& epoch() const override { return environment_->epoch; }
   const LiveSettings& settings() const override { return environment_->live_settings; }
   const LiveKeys& keys() const override { return environment_->live_keys; }
-  const Environment& environment() const override { return *environment_; }
+  const Environment& environment() const { return *environment_; }
   Address node(std::string_view name) override;
 
  private:

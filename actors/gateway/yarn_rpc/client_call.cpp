@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "actors/manager/environment.h"
-
 namespace heddle::hadoop {
 
 std::string_view error_class_of(wire::Refusal::Reader refusal) {

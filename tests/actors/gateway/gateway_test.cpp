@@ -9,7 +9,6 @@
 
 #include "actors/gateway/client/client_service.h"
 #include "actors/gateway/manager_calls.h"
-#include "actors/manager/environment.h"
 #include "actors/net/link/agent_link.h"
 #include "actors/net/link/rpc_connection.h"
 #include "actors/net/sockets/hadoop_addresses.h"
@@ -36,8 +35,7 @@ class LossyDoor final : public FrontDoor {
   explicit LossyDoor(Host& host) : host_(host) {
     auto plan = std::make_shared<QueuePlan>();
     plan->access.proxies["root"] = {.targets = {.everyone = true}, .hosts = {"*"}};
-    environment_.live_settings.publish(
-        {std::make_shared<Configuration>(Configuration{.plan = plan})});
+    settings_.publish({std::make_shared<Configuration>(Configuration{.plan = plan})});
   }
 
   void request(const Address& reply_to, const Principal& caller, const Message&) override {
@@ -46,11 +44,10 @@ class LossyDoor final : public FrontDoor {
     if (callers_.size() <= requests_to_lose) return;
     host_.post(Address(), reply_to, Message::make<wire::Reply>([](auto out) { out.setDone(); }));
   }
-  const ManagerOptions& options() const override { return environment_.options; }
-  const Epoch& epoch() const override { return environment_.epoch; }
-  const LiveSettings& settings() const override { return environment_.live_settings; }
-  const LiveKeys& keys() const override { return environment_.live_keys; }
-  const Environment& environment() const override { return environment_; }
+  const ManagerOptions& options() const override { return options_; }
+  const Epoch& epoch() const override { return epoch_; }
+  const LiveSettings& settings() const override { return settings_; }
+  const LiveKeys& keys() const override { return keys_; }
   Address node(std::string_view name) override { return Address(ActorKind::node, name); }
 
   std::vector<Principal> callers() {
@@ -62,7 +59,10 @@ class LossyDoor final : public FrontDoor {
 
  private:
   Host& host_;
-  Environment environment_;
+  const ManagerOptions options_;
+  const Epoch epoch_;
+  LiveSource<ClusterSettings> settings_;
+  const LiveKeys keys_;
   std::mutex mutex_;
   std::vector<Principal> callers_;
 };
@@ -139,7 +139,7 @@ TEST_F(GatewayTest, RefusesClientsAndAgentsOutsideTheTrustedNetworks) {
   EXPECT_THAT(refusal.get_future().get(), HasSubstr("heddle.trusted-networks"));
 }
 
-TEST_F(GatewayTest, TakesTheLargestShipment) {
+TEST_F(GatewayTest, TakesTheLargestArchive) {
   const Message reply = ManagerClient(start().client_address()).call([](auto request) {
     request.initSubmit().initJob().initShipment(16 << 20);
   });
