@@ -2,8 +2,26 @@
 
 #include "actors/manager/addresses.h"
 #include "actors/manager/wire_lists.h"
+#include "actors/runtime/wire_values.h"
 
 namespace heddle {
+
+ContainerSpec assigned_spec(wire::Assignment::Reader assignment, const ResourceTypes& types) {
+  return {.size = types.dense_of_declared(from_wire(assignment.getResources())),
+          .label = assignment.getLabel(),
+          .priority = assignment.getPriority(),
+          .master = assignment.getMaster()};
+}
+
+Container assigned_container(wire::Assignment::Reader assignment,
+                             std::shared_ptr<const ContainerSpec> spec) {
+  return {.id = {assignment.getContainer()},
+          .application = from_wire(assignment.getApplication()),
+          .ask = AskId{assignment.getAsk()},
+          .execution = from_wire(assignment.getExecution()),
+          .granted = time_from_micros(assignment.getGrantedAt()),
+          .spec = std::move(spec)};
+}
 
 void write_stop(ApplicationId application, ContainerId id, const StopReason& reason,
                 wire::Stop::Builder out) {

@@ -1,15 +1,23 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "actors/runtime/actor.h"
 #include "messages/internal/manager.capnp.h"
 #include "messages/message.h"
+#include "policies/model/container.h"
 #include "policies/model/exit_status.h"
 #include "policies/model/ids.h"
+#include "policies/model/resource_types.h"
 
-// Messages about containers that both applications and nodes write.
+// Messages about containers that more than one kind of actor reads or writes.
 namespace heddle {
+
+// Types of resource that are not declared are left out.
+ContainerSpec assigned_spec(wire::Assignment::Reader assignment, const ResourceTypes& types);
+Container assigned_container(wire::Assignment::Reader assignment,
+                             std::shared_ptr<const ContainerSpec> spec);
 
 void write_stop(ApplicationId application, ContainerId id, const StopReason& reason,
                 wire::Stop::Builder out);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/manager/container_orders.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/lifecycle/task_table.h"
 
@@ -61,16 +62,10 @@ ApplicationContainer granted_container(ApplicationId application, wire::Grant::R
 
 ApplicationContainer reported_container(const Address& node, wire::Assignment::Reader assignment,
                                         const ResourceTypes& types, Time now) {
-  const ContainerSpec spec{.size = types.dense_of_declared(from_wire(assignment.getResources())),
-                           .label = assignment.getLabel(),
-                           .priority = assignment.getPriority(),
-                           .master = assignment.getMaster()};
-  return {.container = {.id = {assignment.getContainer()},
-                        .application = from_wire(assignment.getApplication()),
-                        .ask = AskId{assignment.getAsk()},
-                        .execution = from_wire(assignment.getExecution()),
-                        .granted = time_unless_zero(assignment.getGrantedAt()).value_or(now),
-                        .spec = std::make_shared<const ContainerSpec>(spec)},
+  Container container = assigned_container(
+      assignment, std::make_shared<const ContainerSpec>(assigned_spec(assignment, types)));
+  if (container.granted == Time{}) container.granted = now;
+  return {.container = std::move(container),
           .node = node,
           .node_generation = assignment.getNodeGeneration(),
           .attempt = assignment.getAttempt()};

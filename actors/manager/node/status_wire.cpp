@@ -1,5 +1,6 @@
 #include "actors/manager/node/status_wire.h"
 
+#include "actors/manager/container_orders.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/wire_values.h"
 
@@ -7,18 +8,10 @@ namespace heddle {
 
 ContainerStatus read_assignment(wire::Assignment::Reader assignment, const ResourceTypes& types,
                                 ContainerSpecs& specs) {
-  const ContainerSpec spec{.size = types.dense_of_declared(from_wire(assignment.getResources())),
-                           .label = assignment.getLabel(),
-                           .priority = assignment.getPriority(),
-                           .master = assignment.getMaster()};
-  return {.container = {.id = {assignment.getContainer()},
-                        .application = from_wire(assignment.getApplication()),
-                        .ask = AskId{assignment.getAsk()},
-                        .execution = from_wire(assignment.getExecution()),
-                        .granted = time_from_micros(assignment.getGrantedAt()),
-                        .spec = specs.share(spec)},
-          .node_generation = assignment.getNodeGeneration(),
-          .attempt = assignment.getAttempt()};
+  return {
+      .container = assigned_container(assignment, specs.share(assigned_spec(assignment, types))),
+      .node_generation = assignment.getNodeGeneration(),
+      .attempt = assignment.getAttempt()};
 }
 
 ContainerStatus read_status(wire::ContainerStatus::Reader status, const ResourceTypes& types,

@@ -8,7 +8,7 @@
 // A ContainerStatus to and from the form that agents, applications and the scheduler exchange.
 namespace heddle {
 
-// The result's phase is `granted`. Types of resource that are not declared are left out.
+// The result's phase is `granted`.
 ContainerStatus read_assignment(wire::Assignment::Reader assignment, const ResourceTypes& types,
                                 ContainerSpecs& specs);
 ContainerStatus read_status(wire::ContainerStatus::Reader status, const ResourceTypes& types,
