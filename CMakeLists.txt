@@ -74,7 +74,7 @@ add_subdirectory(tools)
 add_subdirectory(deploy)
 
 # No decision waits on this code, and less optimization compiles it in far less time.
-set_property(TARGET heddle_agent heddle_agent_ports heddle_client heddle_config heddle_leadership
+set_property(TARGET heddle_agent heddle_agent_services heddle_client heddle_config heddle_leadership
                     heddle_metrics heddle_routes
              APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 set_property(TARGET heddle heddle_cli APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)

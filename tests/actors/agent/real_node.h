@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "actors/agent/agent_settings.h"
-#include "actors/agent/ports/container_server.h"
 #include "actors/agent/real_machine.h"
+#include "actors/agent/services/container_server.h"
 #include "tests/actors/agent/orders.h"
 
 namespace heddle {

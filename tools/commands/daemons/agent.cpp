@@ -5,9 +5,9 @@
 
 #include "actors/agent/configuration/agent_configuration.h"
 #include "actors/agent/node_name.h"
-#include "actors/agent/ports/container_server.h"
-#include "actors/agent/ports/status_server.h"
 #include "actors/agent/real_machine.h"
+#include "actors/agent/services/container_server.h"
+#include "actors/agent/services/status_server.h"
 #include "actors/net/link/agent_link.h"
 #include "actors/net/sockets/manager_address.h"
 #include "actors/runtime/machine_name.h"

@@ -1,7 +1,7 @@
-#include "actors/agent/ports/container_server.h"
+#include "actors/agent/services/container_server.h"
 
 #include "actors/agent/configuration/agent_configuration.h"
-#include "actors/agent/ports/container_service.h"
+#include "actors/agent/services/container_service.h"
 #include "actors/net/rpc/rpc_server.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/listener.h"

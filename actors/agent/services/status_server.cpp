@@ -1,7 +1,7 @@
-#include "actors/agent/ports/status_server.h"
+#include "actors/agent/services/status_server.h"
 
 #include "actors/agent/configuration/agent_configuration.h"
-#include "actors/agent/ports/agent_exposition.h"
+#include "actors/agent/services/agent_exposition.h"
 #include "actors/net/http/http_server.h"
 #include "actors/net/reply_ports.h"
 #include "actors/net/sockets/io_threads.h"

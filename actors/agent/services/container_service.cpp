@@ -1,4 +1,4 @@
-#include "actors/agent/ports/container_service.h"
+#include "actors/agent/services/container_service.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "actors/agent/ports/agent_exposition.h"
+#include "actors/agent/services/agent_exposition.h"
 
 #include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/agent/ports/token_checks.h"
+#include "actors/agent/services/token_checks.h"
 #include "actors/net/reply_ports.h"
 #include "actors/net/rpc/call.h"
 #include "actors/security/tokens/digest_md5.h"

@@ -1,4 +1,4 @@
-#include "actors/agent/ports/token_checks.h"
+#include "actors/agent/services/token_checks.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,0 @@
-find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
-
-heddle_library(heddle_agent_ports heddle_agent heddle_security)
-target_link_libraries(heddle_agent_ports PRIVATE ${PROMETHEUS_CORE})
