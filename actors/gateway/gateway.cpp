@@ -18,24 +18,14 @@
 #include "actors/security/manager_security.h"
 #include "actors/security/tokens/submitter_tokens.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {
 
-constexpr int64_t kMaxIoThreads = 64;
 // Hadoop's clients sleep for 30 s after a refusal, so a stall is better waited out here.
 constexpr CallTimeouts kHadoopTimeouts{.answer_within = std::chrono::seconds(30)};
-
-size_t io_thread_count(const Properties& site) {
-  constexpr std::string_view kKey = "heddle.manager.io-threads";
-  const int64_t count = site.integer(kKey).value_or(2);
-  if (count < 1 || count > kMaxIoThreads) {
-    throw InputError(
-        fmt::format("{} is {}; give a number from 1 to {}", kKey, count, kMaxIoThreads));
-  }
-  return count;
-}
 
 // The usual soft limit of 1,024 would cap the cluster at about that many nodes.
 void allow_many_descriptors() {
@@ -50,7 +40,7 @@ void allow_many_descriptors() {
 // What lasts as long as the process, whether it leads or not.
 struct Gateway::Bound {
   explicit Bound(const Properties& site)
-      : io_threads(io_thread_count(site)),
+      : io_threads(site.get(keys::kIoThreads)),
         security(site),
         web_guard(site),
         listeners(site),

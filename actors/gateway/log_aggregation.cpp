@@ -4,6 +4,7 @@
 
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
@@ -48,17 +49,14 @@ LogReports::Counts LogReports::counts_of(ApplicationId application,
   return counts;
 }
 
-bool aggregates_logs(const Properties& site) {
-  return site.flag("yarn.log-aggregation-enable").value_or(false);
-}
+bool aggregates_logs(const Properties& site) { return site.get(keys::kLogAggregation); }
 
 LogAggregation::LogAggregation(const ClusterSettings& settings, const Epoch& epoch,
                                const LogReports& reports)
     : reports_(reports), manager_started_micros_(static_cast<int64_t>(epoch.timestamp) * 1000) {
   const Properties& site = settings.configuration->site;
   enabled_ = aggregates_logs(site);
-  timeout_ = site.duration("yarn.log-aggregation-status.time-out.ms", std::chrono::milliseconds(1))
-                 .value_or(std::chrono::minutes(10));
+  timeout_ = site.get(keys::kLogAggregationTimeout);
 }
 
 LogStatus LogAggregation::status_of(wire::ApplicationSummary::Reader application,

@@ -4,6 +4,7 @@
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
 #include "messages/internal/yarn.capnp.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
@@ -98,7 +99,7 @@ bool ViewFilter::may_view(wire::ApplicationSummary::Reader application) const {
 
 std::vector<wire::ApplicationSummary::Reader> ViewFilter::listed(Summaries::Reader all) const {
   const Properties& site = settings_->configuration->site;
-  const bool only_viewable = site.flag("yarn.webapp.filter-entity-list-by-user").value_or(false);
+  const bool only_viewable = site.get(keys::kFilterListsByUser);
   std::vector<wire::ApplicationSummary::Reader> shown;
   for (const auto application : all) {
     if (!only_viewable || may_view(application)) shown.push_back(application);

@@ -9,6 +9,7 @@
 #include "actors/runtime/machine_name.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/model/fraction.h"
 #include "policies/model/setting_text.h"
 
@@ -70,7 +71,7 @@ int64_t remaining_seconds(wire::ApplicationSummary::Reader application, int64_t 
 
 std::string proxy_origin(const Properties& site) {
   // Masters let in only the proxy that their own configuration names.
-  constexpr ManagerAddress kSeparateProxy{"yarn.web-proxy.address", 9099};
+  constexpr ManagerAddress kSeparateProxy{keys::kSeparateProxyAddress};
   Endpoint proxy = (site.text(kSeparateProxy.key) ? kSeparateProxy : kWebAddress).to_reach(site);
   if (proxy.host == "0.0.0.0" || proxy.host == "::") proxy.host = machine_name();
   return "http://" + proxy.to_string();

@@ -5,6 +5,7 @@
 #include "actors/manager/addresses.h"
 #include "actors/manager/cluster_settings.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/config/keys/access_keys.h"
 
 namespace heddle {
 namespace {
@@ -58,7 +59,7 @@ Message refuse_unless_administrator(const ClusterSettings& settings, wire::Call:
   const std::string_view user = view(call.getUser());
   if (user == settings.manager_account || is_administrator(settings.plan(), user_of(call)))
     return {};
-  return reply_refusal(fmt::format("user {} is not an administrator (yarn.admin.acl)", user),
+  return reply_refusal(fmt::format("user {} is not an administrator ({})", user, keys::kAdminAcl),
                        wire::RefusalKind::FORBIDDEN);
 }
 

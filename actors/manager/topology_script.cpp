@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "actors/runtime/script_run.h"
+#include "policies/config/keys/node_keys.h"
 
 namespace heddle {
 namespace {
@@ -39,8 +40,8 @@ TopologyRun run_topology_script(const TopologyScript& script, std::span<const st
     return {.fault = fmt::format("cannot be run ({})", error.code().message())};
   }
   if (!status) {
-    return {.fault = fmt::format("was killed after {:g} s (heddle.topology.script-timeout-ms)",
-                                 to_seconds(script.timeout)),
+    return {.fault = fmt::format("was killed after {:g} s ({})", to_seconds(script.timeout),
+                                 keys::kRackScriptTimeout),
             .timed_out = true};
   }
   if (WIFSIGNALED(*status)) return {.fault = fmt::format("died of signal {}", WTERMSIG(*status))};
@@ -69,11 +70,10 @@ std::vector<ScriptAnswer> ask_topology_script(const TopologyScript& script,
     } else if (!alone.timed_out) {
       alone = run_topology_script(script, hosts.subspan(answers.size(), 1), stop);
     }
-    answers.push_back(
-        alone.racks.empty()
-            ? ScriptAnswer{.failure = fmt::format("{} (net.topology.script.file.name) {}",
-                                                  script.program, alone.fault)}
-            : ScriptAnswer{alone.racks.front()});
+    answers.push_back(alone.racks.empty()
+                          ? ScriptAnswer{.failure = fmt::format("{} ({}) {}", script.program,
+                                                                keys::kRackScript, alone.fault)}
+                          : ScriptAnswer{alone.racks.front()});
   }
   return answers;
 }

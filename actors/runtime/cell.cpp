@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "policies/config/keys/daemon_keys.h"
+
 namespace heddle {
 namespace {
 
@@ -76,10 +78,11 @@ void Cell::take_fault_from_link(const Message& message) {
   const auto fault = message.as<wire::Fault>();
   if (fault.getDurationMicros() > 0) {
     log(LogLevel::warning,
-        fmt::format(
-            "{} fault {} from {}: {}",
-            host_.faults_enabled() ? "Obeys" : "As heddle.faults.enabled is off here, ignores",
-            fault.getId(), view(fault.getUser()), describe(fault)));
+        fmt::format("{} fault {} from {}: {}",
+                    host_.faults_enabled()
+                        ? "Obeys"
+                        : fmt::format("As {} is off here, ignores", keys::kFaultsEnabled),
+                    fault.getId(), view(fault.getUser()), describe(fault)));
   }
   send(kFaultPort, message);
 }

@@ -12,12 +12,11 @@
 #include "actors/net/sockets/name_service.h"
 #include "actors/security/accounts/socket_owner.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/config/site/state_folder.h"
 
 namespace heddle {
 namespace {
-
-constexpr std::string_view kManagerAccountsKey = "heddle.agent.manager-accounts";
 
 class CertificateCredentials final : public ClientCredentials {
  public:
@@ -36,8 +35,8 @@ class LoopbackCredentials final : public ClientCredentials {
  public:
   explicit LoopbackCredentials(const Properties& site)
       : manager_ids_{0, geteuid()}, state_folder_(state_folder(site)) {
-    std::vector<std::string> names = site.list(kManagerAccountsKey);
-    if (names.empty()) names = {"heddle", "yarn"};
+    std::vector<std::string> names = site.get(keys::kManagerAccounts);
+
     for (const std::string& name : names) {
       if (const auto id = system_account_id(name)) manager_ids_.insert(*id);
     }
@@ -55,7 +54,7 @@ class LoopbackCredentials final : public ClientCredentials {
     if (is_manager(*owner)) return socket;
     return connection_failure(fmt::format(
         "what listens there is of uid {}; if that is the manager's account, add its name to {}",
-        *owner, kManagerAccountsKey));
+        *owner, keys::kManagerAccounts));
   }
 
  private:

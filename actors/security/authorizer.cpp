@@ -7,6 +7,7 @@
 #include "actors/security/accounts/local_accounts.h"
 #include "messages/hadoop/submitter_token.h"
 #include "policies/admission/access.h"
+#include "policies/config/keys/access_keys.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -15,9 +16,8 @@ namespace {
 std::string not_its_name(const std::string& account, const std::string& user) {
   return fmt::format(
       "this connection is of the account {0}, which may not act as {1}. Name no other user "
-      "(HADOOP_USER_NAME, user.name), or let it with hadoop.proxyuser.{0}.users and "
-      "hadoop.proxyuser.{0}.hosts",
-      account, user);
+      "(HADOOP_USER_NAME, user.name), or let it with {2} and {3}",
+      account, user, keys::kProxyUsers.with(account), keys::kProxyHosts.with(account));
 }
 
 [[noreturn]] void refuse_ended_token(ApplicationId application) {

@@ -9,6 +9,7 @@
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/streams.h"
 #include "actors/security/principal.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/config/site/host_names.h"
 
 namespace heddle {
@@ -56,7 +57,9 @@ PrincipalPtr CertificateAuthenticator::identify(const Peer& peer, const Claim& c
 
 kj::Promise<Accepted> CertificateAuthenticator::shake_hands(Accepted accepted,
                                                             kj::Timer& timer) const {
-  if (!tls_) return connection_failure("it speaks TLS; set heddle.tls.dir on the manager too");
+  if (!tls_)
+    return connection_failure(
+        fmt::format("it speaks TLS; set {} on the manager too", keys::kTlsFolder));
   auto shaking =
       wait_for_turn(timer).then([this, &timer, socket = kj::mv(accepted.stream)]() mutable {
         return tls_->accept(kj::mv(socket))

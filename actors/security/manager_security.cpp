@@ -5,11 +5,12 @@
 #include "actors/security/simple/simple_authenticator.h"
 #include "actors/security/tokens/token_authenticator.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 
 ManagerSecurity::ManagerSecurity(const Properties& site)
-    : trusted_(site.list(TrustedNetworks::kKey)),
+    : trusted_(site.get(keys::kTrustedNetworks)),
       tls_(LinkTls::for_manager(site)),
       static_user_(static_web_user(site)),
       groups_(site),

@@ -10,8 +10,6 @@ namespace heddle {
 // The addresses that may connect without proving who they are.
 class TrustedNetworks {
  public:
-  static constexpr std::string_view kKey = "heddle.trusted-networks";
-
   TrustedNetworks() : TrustedNetworks(std::vector<std::string>()) {}
   // CIDR blocks or single addresses; none means loopback. Throws InputError.
   explicit TrustedNetworks(std::vector<std::string> blocks);

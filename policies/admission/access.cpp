@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/config/keys/access_keys.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
@@ -45,18 +46,16 @@ void require_proxy(const QueuePlan& plan, const User& real, const User& effectiv
   const auto rule = plan.access.proxies.find(real.name);
   if (rule == plan.access.proxies.end() ||
       !rule->second.targets.allows(plan.access.with_static_groups(effective))) {
-    throw Forbidden(
-        fmt::format("user {0} may not act as {1}: neither hadoop.proxyuser.{0}.users nor "
-                    "hadoop.proxyuser.{0}.groups allows it",
-                    real.name, effective.name));
+    throw Forbidden(fmt::format("user {} may not act as {}: neither {} nor {} allows it", real.name,
+                                effective.name, keys::kProxyUsers.with(real.name),
+                                keys::kProxyGroups.with(real.name)));
   }
   const auto covers = [address](const std::string& host) {
     return host == "*" || host == address || block_contains(host, address);
   };
   if (std::ranges::none_of(rule->second.hosts, covers)) {
-    throw Forbidden(
-        fmt::format("user {0} may not act as {1} from {2}: hadoop.proxyuser.{0}.hosts omits it",
-                    real.name, effective.name, address));
+    throw Forbidden(fmt::format("user {} may not act as {} from {}: {} omits it", real.name,
+                                effective.name, address, keys::kProxyHosts.with(real.name)));
   }
 }
 

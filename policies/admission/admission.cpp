@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "policies/admission/application_traits.h"
+#include "policies/config/keys/fair_keys.h"
+#include "policies/config/keys/queue_keys.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -46,16 +48,15 @@ void require_open(const QueuePlan& plan, const QueueTree& tree, size_t leaf, con
           "queue {} is no longer in the configuration, and takes no new applications", queue.path));
     }
     if (queue.state == QueueState::stopped) {
-      throw InputError(fmt::format(
-          "queue {0} is stopped (yarn.scheduler.capacity.{0}.state), and takes no new applications",
-          queue.path));
+      throw InputError(fmt::format("queue {} is stopped ({}), and takes no new applications",
+                                   queue.path, keys::of_queue(queue.path, keys::kQueueState)));
     }
   }
   if (may_submit(plan, tree, leaf, user)) return;
   throw Forbidden(fmt::format(
       "user {} may not submit to {}: neither its {} nor an ancestor's names the user or one of "
       "the user's groups",
-      user.name, tree[leaf].path, fair ? "aclSubmitApps" : "acl_submit_applications"));
+      user.name, tree[leaf].path, fair ? keys::kSubmitAclElement : keys::kQueueSubmitAcl));
 }
 
 Admission admit(const QueuePlan& plan, const QueueSpec& leaf, const AdmissionContext& context,
@@ -90,11 +91,10 @@ int32_t choose_priority(const QueuePlan& plan, const QueueSpec& leaf, const User
   const int32_t priority =
       std::min(requested.value_or(leaf.admission.default_priority), plan.admission.max_priority);
   if (!restricted || (best != nullptr && priority <= best->highest)) return priority;
-  throw Forbidden(
-      fmt::format("user {0} may not use priority {1} in {2}: "
-                  "yarn.scheduler.capacity.{2}.acl_application_max_priority allows the user {3}",
-                  user.name, priority, leaf.path,
-                  best == nullptr ? "none" : fmt::format("at most {}", best->highest)));
+  throw Forbidden(fmt::format("user {} may not use priority {} in {}: {} allows the user {}",
+                              user.name, priority, leaf.path,
+                              keys::of_queue(leaf.path, keys::kQueuePriorityAcl),
+                              best == nullptr ? "none" : fmt::format("at most {}", best->highest)));
 }
 
 std::optional<Duration> choose_lifetime(const QueueSpec& leaf, std::optional<Duration> requested) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "policies/config/keys/capacity_keys.h"
+#include "policies/config/keys/queue_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/shares/capacity.h"
 
@@ -86,25 +88,23 @@ std::vector<ApplicationCaps> compute_application_caps(const QueuePlan& plan, con
 
 void require_room_in_cluster(const QueuePlan& plan, int64_t applications) {
   if (applications < cluster_application_cap(plan)) return;
-  throw InputError(
-      fmt::format("the cluster has {} applications, which is its limit "
-                  "(yarn.scheduler.capacity.maximum-applications); submit again when one has ended",
-                  applications));
+  throw InputError(fmt::format(
+      "the cluster has {} applications, which is its limit ({}); submit again when one has ended",
+      applications, keys::kMaxApplications));
 }
 
 void require_room_in_queue(const ApplicationCaps& caps, const ApplicationCounts& counts) {
   if (counts.in_queue >= caps.queue) {
     throw InputError(fmt::format(
-        "queue {} has {} applications, and its limit is {} (maximum-applications); submit again "
-        "when one has ended",
-        counts.queue, counts.in_queue, caps.queue));
+        "queue {} has {} applications, and its limit is {} ({}); submit again when one has ended",
+        counts.queue, counts.in_queue, caps.queue, keys::kQueueMaxApplications));
   }
   if (counts.of_user >= caps.user) {
     throw InputError(fmt::format(
-        "user {} has {} applications in queue {}, and the limit for a user is {} "
-        "(maximum-applications, minimum-user-limit-percent, user-limit-factor); submit again "
-        "when one has ended",
-        counts.user, counts.of_user, counts.queue, caps.user));
+        "user {} has {} applications in queue {}, and the limit for a user is {} ({}, {}, {}); "
+        "submit again when one has ended",
+        counts.user, counts.of_user, counts.queue, caps.user, keys::kQueueMaxApplications,
+        keys::kQueueMinimumUserLimit, keys::kQueueUserLimitFactor));
   }
 }
 

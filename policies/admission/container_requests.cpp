@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "policies/config/keys/fair_keys.h"
+#include "policies/config/keys/queue_keys.h"
+#include "policies/config/keys/resource_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 
@@ -12,12 +15,13 @@ std::string maximum_allocation_key(const QueuePlan& plan, const QueueSpec& leaf,
   const auto& own = leaf.admission.maximum_allocation;
   if (own && (!plan.maximum_allocation || (*own)[type] != (*plan.maximum_allocation)[type])) {
     return fmt::format(
-        "{} of {}", plan.dialect == Dialect::fair ? "maxContainerAllocation" : "maximum-allocation",
+        "{} of {}",
+        plan.dialect == Dialect::fair ? keys::kMaxContainerElement : keys::kQueueMaximumAllocation,
         leaf.path);
   }
-  if (type == kMemory) return "yarn.scheduler.maximum-allocation-mb";
-  if (type == kVcores) return "yarn.scheduler.maximum-allocation-vcores";
-  return fmt::format("yarn.resource-types.{}.maximum-allocation", plan.types.name(type));
+  if (type == kMemory) return std::string(keys::kMaximumAllocationMb);
+  if (type == kVcores) return std::string(keys::kMaximumAllocationVcores);
+  return keys::kTypeMaximumAllocation.with(plan.types.name(type)).name;
 }
 
 const std::optional<Resources>& configured_maximum(const QueuePlan& plan, const QueueSpec& queue) {
@@ -107,11 +111,10 @@ std::string choose_label(const QueueSpec& leaf, const std::optional<std::string>
   if (label.empty() || !accessible || std::ranges::find(*accessible, label) != accessible->end()) {
     return label;
   }
-  throw InvalidLabel(fmt::format(
-      "queue {0} cannot use label {1}: yarn.scheduler.capacity.{0}.accessible-node-labels gives "
-      "it {2}",
-      leaf.path, in_quotes(label),
-      accessible->empty() ? "none" : fmt::format("{}", fmt::join(*accessible, ", "))));
+  throw InvalidLabel(
+      fmt::format("queue {} cannot use label {}: {} gives it {}", leaf.path, in_quotes(label),
+                  keys::of_queue(leaf.path, keys::kQueueLabels),
+                  accessible->empty() ? "none" : fmt::format("{}", fmt::join(*accessible, ", "))));
 }
 
 }  // namespace heddle

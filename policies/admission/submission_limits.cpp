@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "policies/config/keys/master_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/java_text.h"
 #include "policies/model/setting_text.h"
@@ -85,10 +86,10 @@ std::vector<std::string> choose_tags(std::span<const std::string> requested) {
 
 void check_tags(std::span<const std::string> requested, const TagLimits& limits) {
   require_at_most(choose_tags(requested).size(), limits.most_tags,
-                  "tags (yarn.resourcemanager.application.max-tags)");
+                  fmt::format("tags ({})", keys::kMaxTags));
   for (const std::string& tag : requested) {
     require_at_most(java_length(tag), limits.most_characters,
-                    "characters in a tag (yarn.resourcemanager.application.max-tag.length)");
+                    fmt::format("characters in a tag ({})", keys::kMaxTagLength));
     if (std::ranges::any_of(tag, [](unsigned char byte) { return byte < ' ' || byte > '~'; })) {
       throw InputError(fmt::format("the tag {} is not printable ASCII", in_quotes(tag)));
     }

@@ -47,7 +47,7 @@ struct Configuration {
   // Sentences that name the file, and the key, element or line.
   std::vector<std::string> warnings;
   std::vector<std::string> errors;
-  Findings findings;  // The load's own, as values, for those who need only some of them.
+  Findings findings;  // The same as values, for those who need only some of them.
 };
 
 // Reads the whole folder. Bad files give errors in the result; nothing is thrown.

@@ -12,7 +12,7 @@ namespace {
 size_t add_draining_leaf(const QueuePlan& plan, QueueTree& tree, std::string path, size_t parent) {
   while (tree[parent].leaf && tree[parent].parent) parent = *tree[parent].parent;
   // The scheduler raises it as it learns what the queue held and needs.
-  PartitionTerms terms{.maximum = PortionVector{}};
+  PartitionSettings terms{.maximum = PortionVector{}};
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
     (*terms.maximum)[type].amount = plan.minimum_allocation[type];
   }

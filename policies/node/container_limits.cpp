@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/exit_status.h"
 
 namespace heddle {
@@ -21,13 +22,13 @@ std::optional<StopRequest> check_memory_limit(const Container& container, int64_
 
 std::optional<StopRequest> check_log_limits(uint64_t log_bytes, const LogMonitorSettings& limits) {
   // A container has one log folder here, so both of YARN's limits apply to that.
-  for (const auto& [limit, key] : {std::pair(limits.folder_limit_bytes, "dir-size-limit-bytes"),
-                                   std::pair(limits.total_limit_bytes, "total-size-limit-bytes")}) {
+  for (const auto& [limit, key] :
+       {std::pair(limits.folder_limit_bytes, keys::kLogFolderLimitBytes.name),
+        std::pair(limits.total_limit_bytes, keys::kLogTotalLimitBytes.name)}) {
     if (std::cmp_less_equal(log_bytes, limit)) continue;
     return StopRequest{
         exit_status::kExcessLogs,
-        fmt::format("Killed because its log folder holds {} bytes, over the limit of {} "
-                    "(yarn.nodemanager.container-log-monitor.{}).",
+        fmt::format("Killed because its log folder holds {} bytes, over the limit of {} ({}).",
                     log_bytes, limit, key)};
   }
   return std::nullopt;
@@ -49,10 +50,10 @@ void explain_oom_kill(const Container& container, OomKill kill, ProgramEnd& end)
         "container had asked for {} MiB.",
         container.size()[kMemory]);
   } else {
-    end.diagnostics =
+    end.diagnostics = fmt::format(
         "Killed by the kernel's OOM killer (SIGKILL) because the machine ran out of memory, though "
-        "this container was within its limit. Lower the node's "
-        "yarn.nodemanager.resource.memory-mb.";
+        "this container was within its limit. Lower the node's {}.",
+        keys::kNodeMemory);
   }
 }
 

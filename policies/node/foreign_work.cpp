@@ -4,14 +4,10 @@
 
 #include <algorithm>
 
+#include "policies/config/keys/node_keys.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
-namespace {
-
-constexpr std::string_view kConsentKey = "heddle.migration.stop-foreign-containers-on";
-
-}  // namespace
 
 void ForeignWork::set_consent(const std::vector<std::string>& names) {
   consent_ = std::ranges::any_of(names, [this](const std::string& entry) {
@@ -49,9 +45,10 @@ std::string ForeignWork::explanation() const {
       running_.size() == 1
           ? fmt::format("a container that YARN started ({})", name)
           : fmt::format("{} containers that YARN started ({} among them)", running_.size(), name);
-  if (consent_) return fmt::format("It is stopping {}, as {} allows.", what, kConsentKey);
+  if (consent_)
+    return fmt::format("It is stopping {}, as {} allows.", what, keys::kStopForeignContainersOn);
   return fmt::format("It waits for the end of {}. To stop waiting, add {} to {} and reload.", what,
-                     host_, kConsentKey);
+                     host_, keys::kStopForeignContainersOn);
 }
 
 }  // namespace heddle

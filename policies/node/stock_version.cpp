@@ -5,10 +5,10 @@
 #include <array>
 #include <charconv>
 
+#include "policies/config/keys/node_keys.h"
+
 namespace heddle {
 namespace {
-
-constexpr std::string_view kMinimumVersionKey = "yarn.resourcemanager.nodemanager.minimum.version";
 
 // A sort key: the leading numbers, then whether it is a release, so 3.4.2-SNAPSHOT precedes 3.4.2.
 std::array<uint64_t, 8> version_rank(std::string_view version) {
@@ -36,7 +36,7 @@ std::optional<std::string> version_refusal(std::string_view version, std::string
   if (minimum == "EqualToRM") minimum = own_version;
   if (version_rank(version) >= version_rank(minimum)) return std::nullopt;
   return fmt::format("Its version, {}, is below the {} that {} asks for.", version, minimum,
-                     kMinimumVersionKey);
+                     keys::kMinimumNodeVersion);
 }
 
 }  // namespace heddle

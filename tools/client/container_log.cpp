@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "actors/gateway/reports/report_fields.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/setting_text.h"
 #include "tools/client/application_report.h"
 
@@ -175,10 +176,8 @@ bool ContainerLog::has_lost_bytes() const {
 bool ContainerLog::is_behind() const { return std::ranges::any_of(streams_, &LogLines::is_behind); }
 
 std::string describe_missing_log(uint32_t task, std::string_view node) {
-  return fmt::format(
-      "{} no longer has the log of task {}; yarn.nodemanager.log.retain-seconds says how long "
-      "logs are kept",
-      node, task);
+  return fmt::format("{} no longer has the log of task {}; {} says how long logs are kept", node,
+                     task, keys::kLogRetention);
 }
 
 }  // namespace heddle

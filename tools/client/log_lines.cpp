@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "policies/config/keys/agent_keys.h"
+
 namespace heddle {
 
 void LogLines::note_size(uint64_t end) {
@@ -42,12 +44,12 @@ std::string_view LogLines::skip(Gap gap, std::string_view data, LogSink& sink) {
   const uint64_t bytes = unfinished_line_.size() + gap.until - offset_ + torn_bytes;
   sink.notice(
       gap.unwritten
-          ? fmt::format("the node of {} could not write its log, as when the disk of "
-                        "yarn.nodemanager.log-dirs is full; {} bytes of its {} were lost here",
-                        source_.owner(), bytes, title_)
-          : fmt::format("{} wrote more than its log keeps (heddle.agent.log.max-bytes); {} "
-                        "bytes of its {} were dropped here",
-                        source_.owner(), bytes, title_));
+          ? fmt::format("the node of {} could not write its log, as when the disk of {} is full; "
+                        "{} bytes of its {} were lost here",
+                        source_.owner(), keys::kLogFolders, bytes, title_)
+          : fmt::format(
+                "{} wrote more than its log keeps ({}); {} bytes of its {} were dropped here",
+                source_.owner(), keys::kLogMaxBytes, bytes, title_));
   has_lost_bytes_ = true;
   unfinished_line_.clear();
   offset_ = gap.until;

@@ -1,5 +1,6 @@
 #include "tools/up/local_configuration.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -21,15 +22,8 @@ namespace fs = std::filesystem;
 const std::string kSiteFile = "yarn-site.xml";
 
 std::string xml_escaped(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    if (letter == '<' || letter == '>' || letter == '&' || letter == '\r') {
-      escaped += fmt::format("&#{};", static_cast<int>(letter));
-    } else {
-      escaped += letter;
-    }
-  }
-  return escaped;
+  return absl::StrReplaceAll(std::string(text),
+                             {{"<", "&#60;"}, {">", "&#62;"}, {"&", "&#38;"}, {"\r", "&#13;"}});
 }
 
 std::string property_file_text(const Properties& properties) {

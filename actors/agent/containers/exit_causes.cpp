@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "messages/lost_output.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/exit_status.h"
 
 namespace heddle {
@@ -101,8 +102,9 @@ ProgramEnd end_in(const RunStatus& status, const EndCircumstances& circumstances
     case RunStatus::End::unreadable:
       // Not kAborted, for which the manager would rerun a task that may well have succeeded.
       return {circumstances.now, exit_status::kDisksFailed,
-              "It has ended, but the record of its exit status is damaged. Check the disk of "
-              "yarn.nodemanager.recovery.dir on its node.",
+              fmt::format("It has ended, but the record of its exit status is damaged. Check the "
+                          "disk of {} on its node.",
+                          keys::kRecoveryFolder),
               true};
     default:
       if (status.supervisor == 0) {
@@ -118,9 +120,9 @@ void explain_lost_output(const RunStatus& status, const EndCircumstances& circum
                          ProgramEnd& end) {
   if (status.lost_log_bytes == 0) return;
   end.diagnostics +=
-      fmt::format("{}{} {}, as its node could not write them to yarn.nodemanager.log-dirs: {}.",
+      fmt::format("{}{} {}, as its node could not write them to {}: {}.",
                   end.diagnostics.empty() ? "" : " ", status.lost_log_bytes, kLostOutputWords,
-                  std::strerror(status.lost_log_cause));
+                  keys::kLogFolders, std::strerror(status.lost_log_cause));
   // The log shows no gap, so failing the task is the only way to warn whoever reads it.
   if (status.log_hides_loss != 0 && circumstances.is_task && end.exit_status == 0) {
     end.exit_status = exit_status::kDisksFailed;

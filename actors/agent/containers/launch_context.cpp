@@ -7,6 +7,8 @@
 
 #include "actors/agent/containers/variable_names.h"
 #include "messages/hadoop/credentials.h"
+#include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/master_keys.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -104,7 +106,7 @@ LaunchContext parse_launch_context(std::string_view protobuf) {
 void require_default_runtime(const LaunchContext& context, const HadoopSettings& settings) {
   constexpr const char* kVariable = "YARN_CONTAINER_RUNTIME_TYPE";
   std::string runtime = settings.default_runtime;
-  std::string_view source = "the node's yarn.nodemanager.runtime.linux.type";
+  std::string source = fmt::format("the node's {}", keys::kDefaultRuntime);
   const auto take = [&](const Variables& variables, std::string_view from) {
     for (const auto& [name, value] : variables) {
       if (name == kVariable) std::tie(runtime, source) = std::pair(value, from);
@@ -112,7 +114,7 @@ void require_default_runtime(const LaunchContext& context, const HadoopSettings&
   };
   const auto is_default = [&] { return runtime.empty() || runtime == "default"; };
   take(context.environment, kVariable);
-  if (is_default()) take(settings.imposed, "the node's yarn.nodemanager.admin-env");
+  if (is_default()) take(settings.imposed, fmt::format("the node's {}", keys::kAdminEnvironment));
   if (is_default()) return;
   throw std::runtime_error(fmt::format(
       "The container is to run in the runtime {}, as {} says, and Heddle's agents run programs "
@@ -126,8 +128,8 @@ std::string describe_missing_service(std::string_view service) {
   return fmt::format(
       "The container needs the auxiliary service {}, and Heddle's agents have none. To steer the "
       "application to stock NodeManagers, give it the tag heddle-stock-nodes, or add its type to "
-      "heddle.stock-nodes.application-types.",
-      in_quotes(service));
+      "{}.",
+      in_quotes(service), keys::kStockNodeTypes);
 }
 
 }  // namespace heddle

@@ -17,6 +17,7 @@
 #include "actors/agent/supervisor/small_files.h"
 #include "actors/runtime/crc32.h"
 #include "messages/message.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/ids.h"
 #include "policies/model/input_error.h"
 
@@ -54,9 +55,8 @@ kj::AutoCloseFd lock_state_folder(const std::filesystem::path& folder) {
     if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  throw InputError(fmt::format(
-      "another agent is using {}; stop it, or set yarn.nodemanager.recovery.dir to another folder",
-      folder.string()));
+  throw InputError(fmt::format("another agent is using {}; stop it, or set {} to another folder",
+                               folder.string(), keys::kRecoveryFolder));
 }
 
 // A forgotten id has no record.
@@ -94,9 +94,9 @@ NodeRecords RecordStore::load() {
   if (!machine_restarted_ && node_row_.name != node_ &&
       std::ranges::any_of(records.containers, is_live)) {
     throw InputError(
-        fmt::format("{} holds running containers of the node {}, and this agent is {}; keep "
-                    "yarn.nodemanager.address as it was until they have ended",
-                    path_.string(), node_row_.name, node_));
+        fmt::format("{} holds running containers of the node {}, and this agent is {}; keep {} as "
+                    "it was until they have ended",
+                    path_.string(), node_row_.name, node_, keys::kNodeAddress));
   }
   // Upgrades to format 2. A failure is ignored: a full disk must not keep the agent from its
   // containers, and the next save tries again.

@@ -59,14 +59,14 @@ Candidate look_up_account(const AccountSettings& settings, const std::string& na
     return refuse("has uid 0, and no container runs as root", "use an ordinary account");
   }
   if (std::ranges::count(settings.banned, name) > 0) {
-    return refuse("is a banned account",
-                  fmt::format("use an ordinary one, or set banned.users in {}", kExecutorFile));
+    return refuse("is a banned account", fmt::format("use an ordinary one, or set {} in {}",
+                                                     keys::kBannedUsers, kExecutorFile));
   }
   if (entry.pw_uid < settings.least_uid && std::ranges::count(settings.allowed_system, name) == 0) {
-    return refuse(
-        fmt::format("is a system account (its uid {} is below min.user.id, {})", entry.pw_uid,
-                    settings.least_uid),
-        fmt::format("use an ordinary one, or add it to allowed.system.users in {}", kExecutorFile));
+    return refuse(fmt::format("is a system account (its uid {} is below {}, {})", entry.pw_uid,
+                              keys::kMinimumUid, settings.least_uid),
+                  fmt::format("use an ordinary one, or add it to {} in {}",
+                              keys::kAllowedSystemUsers, kExecutorFile));
   }
   return {Account{name, UserIds{entry.pw_uid, entry.pw_gid, groups_of(entry)}}};
 }

@@ -11,6 +11,7 @@
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/kernel_stats.h"
 #include "actors/agent/supervisor/small_files.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 #include "policies/model/time.h"
@@ -55,7 +56,7 @@ void make_cgroup(const std::filesystem::path& group) {
 }  // namespace
 
 Cgroups::Cgroups(CgroupSettings settings) : settings_(std::move(settings)) {
-  std::string obstacle = "heddle.agent.cgroup is off";
+  std::string obstacle = fmt::format("{} is off", keys::kCgroup);
   try {
     if (settings_.subtree == "auto") {
       obstacle = "no cgroup v2 subtree was delegated to this agent";
@@ -65,9 +66,9 @@ Cgroups::Cgroups(CgroupSettings settings) : settings_(std::move(settings)) {
     }
   } catch (const std::runtime_error& error) {
     if (settings_.subtree != "auto") {
-      throw InputError(fmt::format(
-          "cannot use heddle.agent.cgroup: {}; name a delegated cgroup v2 folder, or auto or off",
-          error.what()));
+      throw InputError(
+          fmt::format("cannot use {}: {}; name a delegated cgroup v2 folder, or auto or off",
+                      keys::kCgroup, error.what()));
     }
     obstacle = error.what();
   }

@@ -10,6 +10,7 @@
 #include "messages/internal/agent_status.capnp.h"
 #include "policies/config/files/properties.h"
 #include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
@@ -38,7 +39,7 @@ WebReply readiness_reply(const Message& answer) {
 struct StatusServer::Parts {
   Parts(const Properties& site, AgentWebAddress web)
       : address(std::move(web)),
-        authenticator(TrustedNetworks(site.list(TrustedNetworks::kKey)), static_web_user(site)),
+        authenticator(TrustedNetworks(site.get(keys::kTrustedNetworks)), static_web_user(site)),
         guard(site, {address.host}),
         listener(address.bound, keys::kNodeWebAddress, kMaxStatusConnections) {}
 

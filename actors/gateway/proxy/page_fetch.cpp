@@ -9,6 +9,7 @@
 #include "actors/net/http/http_server.h"
 #include "actors/net/http/web_refusal.h"
 #include "actors/net/sockets/io_threads.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
@@ -76,11 +77,9 @@ class PageFetch : public std::enable_shared_from_this<PageFetch> {
     if (headers_["location"].find("/proxy/redirect/" + to_string(page_.application)) !=
         std::string::npos) {
       return failure(
-          502,
-          fmt::format("it does not take the manager for its proxy; in the job's configuration, "
-                      "yarn.resourcemanager.webapp.address must name {}, and "
-                      "yarn.web-proxy.address be unset",
-                      page_.source_host));
+          502, fmt::format("it does not take the manager for its proxy; in the job's "
+                           "configuration, {} must name {}, and {} be unset",
+                           keys::kWebAddress, page_.source_host, keys::kSeparateProxyAddress));
     }
     if (body_->tryGetLength().orDefault(uint64_t{0}) > kMaxPageBytes) {
       return failure(502, fmt::format("the page has more than {} MiB", kMaxPageBytes >> 20));

@@ -7,6 +7,7 @@
 
 #include "actors/net/sockets/host_addresses.h"
 #include "actors/net/sockets/io_threads.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/model/access_rules.h"
 
 namespace heddle {
@@ -44,7 +45,7 @@ PreparedSocket prepare_socket(const std::string& source_host, const Endpoint& en
     kj::throwFatalException(connection_failure(
         fmt::format("{} is neither its master's node nor the machine that submitted it; to allow "
                     "it, add its network to {}",
-                    server.numeric().host, AllowedServers::kNetworksKey)));
+                    server.numeric().host, keys::kProxyNetworks)));
   }
   int descriptor = -1;
   KJ_SYSCALL(descriptor = socket(server.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));

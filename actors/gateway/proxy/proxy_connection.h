@@ -12,8 +12,6 @@ namespace heddle {
 // The addresses from which the proxy may fetch an application's pages. A master could otherwise
 // make the manager fetch from any address that the manager can reach.
 struct AllowedServers {
-  static constexpr std::string_view kNetworksKey = "heddle.web.proxy-networks";
-
   std::vector<std::string> hosts;     // Names and IP addresses.
   std::vector<std::string> networks;  // CIDR blocks.
 };

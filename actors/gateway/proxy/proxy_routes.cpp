@@ -5,19 +5,19 @@
 #include "actors/net/sockets/manager_address.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
 
 // Well below the web address's connections, so that slow masters leave room for the rest.
 constexpr long kMaxPageFetches = 64;
-constexpr Duration kDefaultPageTimeout = std::chrono::seconds(60);
 
 std::string query_suffix(const std::string& query) { return query.empty() ? "" : "?" + query; }
 
 // Spark in client mode serves its pages from the machine that submitted it.
 AllowedServers servers_of(wire::ApplicationSummary::Reader application, const Properties& site) {
-  AllowedServers allowed{.networks = site.list(AllowedServers::kNetworksKey)};
+  AllowedServers allowed{.networks = site.get(keys::kProxyNetworks)};
   if (const auto node = parse_endpoint(view(application.getAttempt().getMasterNode()), 0)) {
     allowed.hosts.push_back(node->host);
   }
@@ -100,12 +100,10 @@ class ApplicationProxy {
     }
     const auto settings = calls_.settings();
     const Properties& site = settings->configuration->site;
-    const auto timeout = site.duration("yarn.resourcemanager.proxy.connection.timeout",
-                                       std::chrono::milliseconds(1));
+    const Duration timeout = site.get(keys::kProxyTimeout);
     return fetch_page(request, sandbox_,
-                      {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host,
-                       timeout.value_or(kDefaultPageTimeout), new_permit(), viewer,
-                       servers_of(application, site)});
+                      {id, *url, std::move(target), keyed, kWebAddress.to_reach(site).host, timeout,
+                       new_permit(), viewer, servers_of(application, site)});
   }
 
   // `permit_`'s use count is the number of fetches in progress. However often the result is copied,

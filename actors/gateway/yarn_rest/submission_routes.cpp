@@ -14,6 +14,7 @@
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/credentials.h"
 #include "messages/internal/yarn.capnp.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
@@ -185,9 +186,9 @@ pb::Submission read_submission(const JsonBody& body, ApplicationId id) {
 }
 
 void require_submissions_enabled(const Properties& site) {
-  constexpr std::string_view kKey = "yarn.webapp.enable-rest-app-submissions";
-  if (site.flag(kKey).value_or(true)) return;
-  throw WebRefusal{403, fmt::format("{} is false, so submit through Hadoop's RPC", kKey)};
+  if (site.get(keys::kRestSubmissions)) return;
+  throw WebRefusal{
+      403, fmt::format("{} is false, so submit through Hadoop's RPC", keys::kRestSubmissions)};
 }
 
 WebAnswer issue_application(WebCalls& calls, const WebRequest& request) {

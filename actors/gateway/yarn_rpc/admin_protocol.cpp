@@ -1,11 +1,15 @@
 #include "actors/gateway/yarn_rpc/admin_protocol.h"
 
+#include <fmt/core.h>
+
 #include "actors/gateway/yarn_rpc/client_call.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/net/rpc/records.h"
 #include "messages/hadoop/admin.pb.h"
 #include "messages/internal/admin.capnp.h"
 #include "messages/public/client.capnp.h"
+#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/unsupported_keys.h"
 
 namespace heddle::hadoop {
 namespace {
@@ -152,7 +156,9 @@ kj::Promise<std::string> get_leaving_nodes(ManagerCalls& calls, const Call& call
 }
 
 Handler refusing_handler(std::string_view error, std::string_view why) {
-  return [=](const Call&) -> kj::Promise<std::string> { return remote_failure(error, why); };
+  return [error, why = std::string(why)](const Call&) -> kj::Promise<std::string> {
+    return remote_failure(error, why);
+  };
 }
 
 Methods administration_methods(ManagerCalls& calls, UserGroups& groups) {
@@ -180,8 +186,9 @@ Methods administration_methods(ManagerCalls& calls, UserGroups& groups) {
   };
   methods["refreshServiceAcls"] = refusing_handler(
       errors::kYarn,
-      "service authorization (hadoop.security.authorization) is off, so there are no service ACLs; "
-      "heddle.trusted-networks limits who connects");
+      fmt::format(
+          "service authorization ({}) is off, so there are no service ACLs; {} limits who connects",
+          keys::kServiceAuthorization, keys::kTrustedNetworks));
   methods.merge(
       absent_methods({"mapAttributesToNodes", "deregisterSubCluster", "getFederationSubClusters",
                       "saveFederationQueuePolicy", "batchSaveFederationQueuePolicies",

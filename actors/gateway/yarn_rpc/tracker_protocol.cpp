@@ -13,6 +13,7 @@
 #include "messages/hadoop/tracker.pb.h"
 #include "messages/internal/tracker.capnp.h"
 #include "messages/public/client.capnp.h"
+#include "policies/config/keys/agent_keys.h"
 #include "policies/model/java_text.h"
 
 namespace heddle {
@@ -28,8 +29,9 @@ std::string checked_node_name(const pb::NodeId& id) {
   std::string name = hadoop::name_of(id);
   if (id.host().size() > kMostHostBytes || !parse_endpoint(name, 0)) {
     hadoop::refuse(hadoop::errors::kYarn,
-                   "the node's name is not HOST:PORT, with a host of letters, digits, '.', '-' and "
-                   "'_'; correct yarn.nodemanager.hostname or yarn.nodemanager.address");
+                   fmt::format("the node's name is not HOST:PORT, with a host of letters, digits, "
+                               "'.', '-' and '_'; correct {} or {}",
+                               keys::kNodeHost, keys::kNodeAddress));
   }
   return name;
 }

@@ -2,6 +2,8 @@
 
 #include "actors/manager/admin/admin_change.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/config/keys/node_keys.h"
+#include "policies/config/keys/queue_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 
@@ -77,8 +79,8 @@ void add_labels(AdminChange& change, capnp::List<wire::AdminRequest::Label>::Rea
     const bool exclusive = label.getExclusive();
     require_name(name, "label", "-_");
     if (exclusive && std::ranges::count(change.configuration->shared_labels, name) > 0) {
-      throw InputError(fmt::format(
-          "heddle.node-labels.non-exclusive lists {0}; add it as {0}(exclusive=false)", name));
+      throw InputError(fmt::format("{1} lists {0}; add it as {0}(exclusive=false)", name,
+                                   keys::kNonExclusiveLabels));
     }
     if (change.records.declared_labels.emplace(name, exclusive).first->second != exclusive) {
       throw InputError(fmt::format("label {} is {}exclusive; to change that, remove it first", name,
@@ -98,10 +100,9 @@ void remove_labels(AdminChange& change, const std::vector<std::string>& labels) 
   const std::set<std::string> removed(labels.begin(), labels.end());
   for (const std::string& label : removed) {
     if (const QueueSpec* queue = queue_that_names(*change.configuration->plan, label)) {
-      throw InputError(fmt::format(
-          "queue {} uses label {}; take it out of accessible-node-labels and refresh the queues "
-          "first",
-          queue->path, label));
+      throw InputError(
+          fmt::format("queue {} uses label {}; take it out of {} and refresh the queues first",
+                      queue->path, label, keys::kQueueLabels));
     }
     if (!known.contains(label)) {
       throw InputError(fmt::format("no administrator has added a label {}", in_quotes(label)));

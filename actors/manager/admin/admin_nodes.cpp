@@ -2,6 +2,7 @@
 
 #include "actors/manager/admin/admin_change.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/config/keys/resource_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/resource_text.h"
 #include "policies/model/setting_text.h"
@@ -70,7 +71,8 @@ void resize_nodes(AdminChange& change, capnp::List<wire::AdminRequest::Size>::Re
     const NamedResources resources = from_wire(size.getResources());
     for (const auto& [type, amount] : resources) {
       if (!change.configuration->plan->types.find(type)) {
-        throw InputError(fmt::format("yarn.resource-types does not declare {}", in_quotes(type)));
+        throw InputError(
+            fmt::format("{} does not declare {}", keys::kResourceTypes, in_quotes(type)));
       }
       if (amount < 0 || amount > kMaxAmount) {
         throw InputError(fmt::format("a node's {} must be from 0 to {}", type, kMaxAmount));

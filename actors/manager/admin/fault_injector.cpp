@@ -7,6 +7,7 @@
 #include "actors/manager/publisher.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/internal/runtime.capnp.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
@@ -58,7 +59,8 @@ class FaultInjector final : public Actor {
   Message serve(wire::Call::Reader call) {
     if (Message refusal = refuse_unless_administrator(*settings_.get(), call)) return refusal;
     if (!enabled_) {
-      throw InputError("faults are off; start the daemons with heddle.faults.enabled set to true");
+      throw InputError(fmt::format("faults are off; start the daemons with {} set to true",
+                                   keys::kFaultsEnabled));
     }
     if (call.getRequest().isAddFault()) return add(call);
     return call.getRequest().isClearFaults() ? clear(call) : reply_with(entries_);

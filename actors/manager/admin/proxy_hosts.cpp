@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/config/keys/access_keys.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -46,8 +47,8 @@ void ProxyHosts::add_addresses(Configuration& configuration, bool anew) {
       if (done) addresses = lookup->addresses;
       rule.hosts.insert(rule.hosts.end(), addresses.begin(), addresses.end());
       if (done && lookup->name_failure.empty()) continue;
-      std::string key = fmt::format("yarn.resourcemanager.proxyuser.{}.hosts", user);
-      if (!configuration.site.text(key)) key = fmt::format("hadoop.proxyuser.{}.hosts", user);
+      auto key = keys::kManagerProxyHosts.with(user);
+      if (!configuration.site.text(key)) key = keys::kProxyHosts.with(user);
       configuration.warnings.push_back(configuration.site.complaint(
           key,
           fmt::format(", but {} does not resolve ({}), so it {} until the next reload",

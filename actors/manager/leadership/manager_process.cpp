@@ -10,6 +10,7 @@
 #include "actors/manager/store/store_restore.h"
 #include "actors/manager/store/store_upgrade.h"
 #include "actors/net/sockets/name_service.h"
+#include "policies/config/keys/failover_keys.h"
 #include "policies/config/site/state_folder.h"
 
 namespace heddle {
@@ -62,7 +63,7 @@ int ManagerProcess::run_alone(Premises& premises) {
 // Returns the exit status, or nullopt if the manager was deposed and should stand by again. All the
 // state of one leadership is destroyed on return.
 std::optional<int> ManagerProcess::stand_by_then_lead(Premises& premises) {
-  zookeeper::Election election(ZooKeeperSettings::from(site_), *site_.text(kManagerIdKey));
+  zookeeper::Election election(ZooKeeperSettings::from(site_), *site_.get_if_set(keys::kManagerId));
   CafHostSettings hosting = premises.host_settings();
   hosting.on_failure = [&election, fail = hosting.on_failure] {
     if (!election.deposed()) fail();
@@ -74,7 +75,7 @@ std::optional<int> ManagerProcess::stand_by_then_lead(Premises& premises) {
   premises.log_addresses(*host);
   if (const auto status = wait_for_election(premises, election, *host)) return status;
 
-  host->log(LogLevel::info, fmt::format("{} is elected", *site_.text(kManagerIdKey)));
+  host->log(LogLevel::info, fmt::format("{} is elected", *site_.get_if_set(keys::kManagerId)));
   std::optional<std::string> reason;
   try {
     const std::shared_ptr store = with_checksums(election.store());

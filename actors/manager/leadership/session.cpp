@@ -9,6 +9,8 @@
 #include <mutex>
 #include <utility>
 
+#include "policies/config/keys/failover_keys.h"
+
 namespace heddle::zookeeper {
 namespace {
 
@@ -85,9 +87,10 @@ struct Session::Client {
           fmt::format("cannot reach ZooKeeper at {}: {}", settings.servers, zerror(status)));
     }
     const bool about_rights = status == ZNOAUTH || status == ZINVALIDACL || status == ZAUTHFAILED;
-    throw InputError(
-        fmt::format("ZooKeeper at {} refuses {}: {}{}", settings.servers, path, zerror(status),
-                    about_rights ? "; check hadoop.zk.auth against that znode's ACL" : ""));
+    throw InputError(fmt::format(
+        "ZooKeeper at {} refuses {}: {}{}", settings.servers, path, zerror(status),
+        about_rights ? fmt::format("; check {} against that znode's ACL", keys::kZooKeeperAuth)
+                     : ""));
   }
 
   ZooKeeperSettings settings;
@@ -116,9 +119,8 @@ Session::Session(const ZooKeeperSettings& settings) : client_(new Client{.settin
                       nullptr, &client, 0, [](const char*) {});
   if (client.handle == nullptr) {
     throw OutOfReach(fmt::format(
-        "cannot find ZooKeeper at {}; hadoop.zk.address is a list of HOST:PORT, and each host's "
-        "name must resolve",
-        settings.servers));
+        "cannot find ZooKeeper at {}; {} is a list of HOST:PORT, and each host's name must resolve",
+        settings.servers, keys::kZooKeeperAddress));
   }
   // Resolve the servers' names only on connecting. Otherwise every call waits for DNS, and a DNS
   // outage hides the loss of the connection.

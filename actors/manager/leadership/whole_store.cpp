@@ -4,6 +4,7 @@
 
 #include "actors/manager/leadership/election.h"
 #include "actors/manager/store/store_checksums.h"
+#include "policies/config/keys/failover_keys.h"
 
 namespace heddle::zookeeper {
 namespace {
@@ -11,8 +12,8 @@ namespace {
 std::shared_ptr<Session> connected_session(const ZooKeeperSettings& settings) {
   auto session = std::make_shared<Session>(settings);
   if (session->wait_until_connected()) return session;
-  throw OutOfReach(
-      fmt::format("cannot reach ZooKeeper at {}; check hadoop.zk.address", settings.servers));
+  throw OutOfReach(fmt::format("cannot reach ZooKeeper at {}; check {}", settings.servers,
+                               keys::kZooKeeperAddress));
 }
 
 }  // namespace
@@ -30,10 +31,9 @@ void replace_whole_store(const ZooKeeperSettings& settings,
   session->ensure(settings.root);
   if (session->write({{{Write::Kind::create_ephemeral, lock_path(settings), "'heddle store'@"}}}) ||
       !store->take_over_unread()) {
-    throw InputError(
-        fmt::format("a manager is using {}; stop every manager first, and after a crash let "
-                    "hadoop.zk.timeout-ms pass",
-                    store->name()));
+    throw InputError(fmt::format(
+        "a manager is using {}; stop every manager first, and after a crash let {} pass",
+        store->name(), keys::kZooKeeperTimeout));
   }
   with_checksums(store)->replace(contents());
 }

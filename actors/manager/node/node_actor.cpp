@@ -13,6 +13,7 @@
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
 #include "messages/refusals.h"
+#include "policies/config/keys/resource_keys.h"
 #include "policies/model/exit_status.h"
 #include "policies/node/container_table.h"
 #include "policies/node/membership.h"
@@ -213,7 +214,7 @@ class NodeActor final : public Actor {
     for (const auto& [type, amount] : capacity) {
       if (settings_.types().find(type)) continue;
       context_.log(LogLevel::warning,
-                   fmt::format("its {} is left out, as yarn.resource-types lacks it", type));
+                   fmt::format("its {} is left out, as {} lacks it", type, keys::kResourceTypes));
     }
   }
 

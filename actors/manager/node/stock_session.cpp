@@ -10,6 +10,7 @@
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/release.h"
 #include "messages/hadoop/tokens.h"
+#include "policies/config/keys/node_keys.h"
 #include "policies/node/stock_version.h"
 
 namespace heddle {
@@ -107,9 +108,7 @@ Message StockSession::bare_answer(StockAction action, const std::string& why) co
 
 Message StockSession::answer_registration(wire::StockRegistration::Reader registration) {
   const std::string minimum =
-      settings_.cluster()
-          .configuration->site.text("yarn.resourcemanager.nodemanager.minimum.version")
-          .value_or("NONE");
+      settings_.cluster().configuration->site.get(keys::kMinimumNodeVersion);
   if (const auto refusal =
           version_refusal(view(registration.getVersion()), minimum, kHadoopRelease)) {
     context_.log(LogLevel::warning, *refusal);
@@ -330,8 +329,7 @@ void StockSession::end_application(ApplicationId id) {
 
 void StockSession::follow_settings() {
   capacity_in_doubt_ = true;
-  foreign_.set_consent(
-      settings_.cluster().configuration->site.list("heddle.migration.stop-foreign-containers-on"));
+  foreign_.set_consent(settings_.cluster().configuration->site.get(keys::kStopForeignContainersOn));
 }
 
 void StockSession::heard() {

@@ -6,6 +6,7 @@
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/launch.pb.h"
+#include "policies/config/keys/master_keys.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -34,12 +35,10 @@ std::string stock_feature_of(wire::MasterSpec::Reader spec) {
 }
 
 MasterRules master_rules(const Properties& site) {
-  MasterRules rules{.stock_node_types = {"MAPREDUCE", "TEZ"}};
-  constexpr std::string_view kStockTypes = "heddle.stock-nodes.application-types";
-  if (site.find(kStockTypes) != nullptr) rules.stock_node_types = site.list(kStockTypes);
+  MasterRules rules{.stock_node_types = site.get(keys::kStockNodeTypes)};
   // Amazon EMR's key, which keeps masters off nodes that may be taken away.
-  if (site.flag("yarn.node-labels.enabled").value_or(true)) {
-    rules.default_label = site.text("yarn.node-labels.am.default-node-label-expression");
+  if (site.get(keys::kNodeLabelsEnabled)) {
+    rules.default_label = site.get_if_set(keys::kDefaultMasterLabel);
   }
   return rules;
 }
@@ -127,11 +126,8 @@ Submission submission_of(wire::Call::Reader call) {
 }
 
 TagLimits tag_limits(const Properties& site) {
-  const auto count = [&](std::string_view key, size_t usual) -> size_t {
-    return site.integer(key).value_or(usual);
-  };
-  return {count("yarn.resourcemanager.application.max-tags", 10),
-          count("yarn.resourcemanager.application.max-tag.length", 100)};
+  return {static_cast<size_t>(site.get(keys::kMaxTags)),
+          static_cast<size_t>(site.get(keys::kMaxTagLength))};
 }
 
 AdmissionContext admission_context(wire::Admit::Reader admit, const SubmissionLimits& limits,

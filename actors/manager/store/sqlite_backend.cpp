@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/chrono.h>
+#include <fmt/core.h>
 #include <kj/common.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -12,13 +13,14 @@
 #include "actors/manager/store/sqlite_file.h"
 #include "actors/manager/store/state_backend.h"
 #include "actors/manager/store/store_format.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {
 
-constexpr std::string_view kChooseStateFolder =
-    "set heddle.manager.state-dir to a folder that is writable";
+const std::string kChooseStateFolder =
+    fmt::format("set {} to a folder that is writable", keys::kStateFolder);
 
 constexpr const char* kMovedStoreFile = "moved-to-zookeeper.sqlite";
 
@@ -40,9 +42,8 @@ kj::AutoCloseFd open_folder(const std::filesystem::path& folder) {
 kj::AutoCloseFd lock_folder(const std::filesystem::path& folder) {
   kj::AutoCloseFd lock = open_folder(folder);
   if (flock(lock, LOCK_EX | LOCK_NB) == 0) return lock;
-  throw InputError(
-      fmt::format("another manager is using the store {}; stop it, or set heddle.manager.state-dir",
-                  store_file_in(folder).string()));
+  throw InputError(fmt::format("another manager is using the store {}; stop it, or set {}",
+                               store_file_in(folder).string(), keys::kStateFolder));
 }
 
 // Creates a temporary file with mode 0600, as the store holds jobs' environments. SQLite gives its

@@ -4,6 +4,7 @@
 
 #include "actors/manager/store/store_migrations.h"
 #include "messages/message.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 
@@ -15,8 +16,8 @@ void require_known_format(const std::string& store_name, uint32_t format) {
   throw InputError(fmt::format(
       "{} has format {}, and this release reads up to {}; it was left as it is. Run the newer "
       "release, or go back with 'heddle store restore FILE': the migration saved a copy, "
-      "format-{}-TIME.sqlite, in the heddle.manager.state-dir of the manager that made it",
-      store_name, format, current_store_format(), current_store_format()));
+      "format-{}-TIME.sqlite, in the {} of the manager that made it",
+      store_name, format, current_store_format(), current_store_format(), keys::kStateFolder));
 }
 
 DamagedStore damaged_store(const std::string& store_name, std::string_view cause) {

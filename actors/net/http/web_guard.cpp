@@ -9,19 +9,18 @@
 #include "actors/net/sockets/endpoint.h"
 #include "actors/runtime/machine_name.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/config/site/host_names.h"
 #include "policies/model/access_rules.h"
 
 namespace heddle {
 namespace {
 
-constexpr std::string_view kHostNamesKey = "heddle.web.host-names";
-
 // Those in keys such as yarn.resourcemanager.hostname.rm1 and yarn.nodemanager.webapp.address.
 std::vector<std::string> hosts_of_daemons(const Properties& site) {
   std::vector<std::string> hosts;
-  for (const char* daemon :
-       {"yarn.resourcemanager.", "yarn.nodemanager.", "yarn.web-proxy.", "heddle.manager."}) {
+  for (const std::string_view daemon : {keys::kResourceManagerPrefix, keys::kNodeManagerPrefix,
+                                        keys::kWebProxyPrefix, keys::kManagerPrefix}) {
     for (const auto& [rest, value] : site.with_prefix(daemon)) {
       if (rest.find("address") == std::string::npos && !rest.starts_with("hostname")) continue;
       if (const auto endpoint = parse_endpoint(value, 0)) hosts.push_back(endpoint->host);
@@ -50,7 +49,7 @@ bool is_json_type(std::string_view content_type) {
 WebGuard::WebGuard(const Properties& site, std::vector<std::string> own_names) {
   const std::string machine = machine_name();
   own_names.insert(own_names.end(), {"localhost", machine, machine.substr(0, machine.find('.'))});
-  for (const auto& names : {own_names, site.list(kHostNamesKey), hosts_of_daemons(site)}) {
+  for (const auto& names : {own_names, site.get(keys::kWebHostNames), hosts_of_daemons(site)}) {
     for (const std::string& name : names) host_names_.insert(comparable_host(name));
   }
 }
@@ -74,9 +73,10 @@ void WebGuard::require_own_host(const WebRequest& request) const {
   if (!request.headers.contains("host")) return;  // No browser leaves it out.
   const auto named = parse_endpoint(request.header("host"), 0);
   if (named && answers_to(named->host)) return;
-  throw WebRefusal{403, fmt::format("Heddle does not know '{}' as a name of its own; use its IP "
-                                    "address, or add the name to {} there",
-                                    named ? named->host : request.header("host"), kHostNamesKey)};
+  throw WebRefusal{403,
+                   fmt::format("Heddle does not know '{}' as a name of its own; use its IP "
+                               "address, or add the name to {} there",
+                               named ? named->host : request.header("host"), keys::kWebHostNames)};
 }
 
 bool WebGuard::answers_to(std::string_view host) const {

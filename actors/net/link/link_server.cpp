@@ -12,6 +12,7 @@
 #include "actors/net/sockets/endpoint.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/streams.h"
+#include "policies/config/keys/agent_keys.h"
 
 namespace heddle {
 namespace {
@@ -33,8 +34,10 @@ std::optional<std::string> objection_to(wire::LinkGate::JoinParams::Reader hello
   }
   const auto node = parse_endpoint(view(hello.getNode()), 0);
   if (!node) {
-    return "the node's name is not HOST:PORT, with a host of letters, digits, '.', '-' and '_'; "
-           "correct yarn.nodemanager.hostname or yarn.nodemanager.address";
+    return fmt::format(
+        "the node's name is not HOST:PORT, with a host of letters, digits, '.', '-' and '_'; "
+        "correct {} or {}",
+        keys::kNodeHost, keys::kNodeAddress);
   }
   const auto error =
       hadoop::refusal_from([&] { authenticator.identify(peer, {.host = node->host}); });
@@ -156,9 +159,9 @@ kj::Promise<void> LinkServer::admit(Joining joining, kj::Timer& timer) {
   return taken.then([this, &timer, joining = kj::mv(joining)](bool held) mutable {
     if (held) {
       joining.answer->fulfill(
-          {.refusal = fmt::format("another running agent is connected as {}; stop it, or give "
-                                  "this one another yarn.nodemanager.address",
-                                  joining.node)});
+          {.refusal = fmt::format(
+               "another running agent is connected as {}; stop it, or give this one another {}",
+               joining.node, keys::kNodeAddress)});
       return timer.afterDelay(to_kj(limits_.handshake_within));  // For it to read that.
     }
     auto session = kj::refcounted<LinkSession>(ports_, timer, limits_);

@@ -8,6 +8,7 @@
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/streams.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
@@ -101,10 +102,8 @@ void ManagerDialer::note_link() {
 
 void ManagerDialer::note_failure(const std::string& cause) {
   if (std::exchange(last_failure_, cause) == cause) return;
-  host_.log(LogLevel::warning,
-            fmt::format("no link to the manager at {} (heddle.manager.agent-address): {}; trying "
-                        "again",
-                        manager_.to_string(), cause));
+  host_.log(LogLevel::warning, fmt::format("no link to the manager at {} ({}): {}; trying again",
+                                           manager_.to_string(), keys::kAgentAddress, cause));
 }
 
 }  // namespace heddle

@@ -8,6 +8,7 @@
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/rpc/sasl.h"
 #include "actors/net/sockets/io_threads.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle::hadoop {
 namespace {
@@ -15,9 +16,10 @@ namespace {
 constexpr Duration kFinalWriteWithin = std::chrono::seconds(5);
 constexpr uint64_t kFramesBetweenYields = 64;
 
-constexpr std::string_view kAnswerToOtherProtocols =
-    "HTTP/1.1 404 Not Found\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
-    "This port speaks Hadoop's RPC. For HTTP, see yarn.resourcemanager.webapp.address.\n";
+const std::string kAnswerToOtherProtocols = fmt::format(
+    "HTTP/1.1 404 Not Found\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\nThis port "
+    "speaks Hadoop's RPC. For HTTP, see {}.\n",
+    keys::kWebAddress);
 
 pb::ReplyHeader::Detail detail_of(std::string_view java_class, bool fatal) {
   using Header = pb::ReplyHeader;
@@ -65,7 +67,7 @@ class RpcServer::Connection final : private kj::TaskSet::ErrorHandler {
 
  private:
   kj::Promise<void> begin(Preamble preamble) {
-    if (preamble == Preamble::foreign) return write_and_close(std::string(kAnswerToOtherProtocols));
+    if (preamble == Preamble::foreign) return write_and_close(kAnswerToOtherProtocols);
     if (preamble == Preamble::other_version) {
       refuse(errors::kVersionMismatch,
              "Heddle speaks version 9 of Hadoop's RPC, that of Hadoop 2.2 and later");

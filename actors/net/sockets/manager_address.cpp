@@ -7,20 +7,24 @@
 
 #include "actors/net/sockets/host_addresses.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/failover_keys.h"
 #include "policies/config/site/ha_settings.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {
 
-std::optional<std::string> configured_host(const Properties& site, std::string_view key) {
-  const auto text = site.text(key);
+std::optional<std::string> configured_host(const Properties& site, const keys::TextKey& key) {
+  const auto text = site.get_if_set(key);
   if (!text) return std::nullopt;
   for (const std::string& spelling : {*text, "[" + *text + "]"}) {
     const auto endpoint = parse_endpoint(spelling, 0);
     if (endpoint && endpoint->port == 0) return endpoint->host;
   }
-  throw InputError(fmt::format("{} is '{}'; give a host name or an IP address alone", key, *text));
+  throw ConfigError(
+      {.text = fmt::format("{} is '{}'; give a host name or an IP address alone", key, *text),
+       .key = std::string(key)});
 }
 
 bool is_this_machine(const std::string& host) {
@@ -39,21 +43,22 @@ std::string id_of_local_manager(const Properties& site) {
   });
   if (ids.size() == 1) return ids.front();
   throw InputError(fmt::format(
-      "{} of the managers in yarn.resourcemanager.ha.rm-ids have a host that is this machine; say "
-      "which this is with {}",
-      ids.empty() ? "none" : "several", kManagerIdKey));
+      "{} of the managers in {} have a host that is this machine; say which this is with {}",
+      ids.empty() ? "none" : "several", keys::kManagerIds, keys::kManagerId));
 }
 
 Endpoint ManagerAddress::to_reach(const Properties& site) const {
-  const auto text = site.text(key);
+  const auto text = site.get_if_set(key);
   if (!text) {
-    return {configured_host(site, "yarn.resourcemanager.hostname").value_or("127.0.0.1"),
-            default_port};
+    return {configured_host(site, keys::kManagerHost)
+                .value_or(std::string(keys::kManagerHost.by_default)),
+            key.port};
   }
-  const auto endpoint = parse_endpoint(*text, default_port);
+  const auto endpoint = parse_endpoint(*text, key.port);
   if (!endpoint) {
-    throw InputError(
-        fmt::format("{} is '{}'; give HOST:PORT, such as 127.0.0.1:{}", key, *text, default_port));
+    throw ConfigError({.text = fmt::format("{} is '{}'; give HOST:PORT, such as 127.0.0.1:{}", key,
+                                           *text, key.port),
+                       .key = std::string(key)});
   }
   return *endpoint;
 }
@@ -68,7 +73,7 @@ std::vector<Endpoint> ManagerAddress::to_reach_each(const Properties& site) cons
 
 Endpoint ManagerAddress::to_bind(const Properties& site) const {
   Endpoint endpoint = to_reach(site);
-  if (auto host = configured_host(site, "yarn.resourcemanager.bind-host")) endpoint.host = *host;
+  if (auto host = configured_host(site, keys::kManagerBindHost)) endpoint.host = *host;
   return endpoint;
 }
 

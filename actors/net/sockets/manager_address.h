@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "actors/net/sockets/endpoint.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 
@@ -10,8 +11,7 @@ class Properties;
 
 // One of the addresses where the manager listens, and the key that configures it.
 struct ManagerAddress {
-  std::string_view key;
-  uint16_t default_port;
+  const keys::TextKey& key;
 
   // Where others reach it. Throws InputError for a malformed value.
   Endpoint to_reach(const Properties& site) const;
@@ -24,8 +24,8 @@ struct ManagerAddress {
 // The one of yarn.resourcemanager.ha.rm-ids whose host is this machine. Throws InputError.
 std::string id_of_local_manager(const Properties& site);
 
-inline constexpr ManagerAddress kClientAddress{"heddle.manager.client-address", 8035};
-inline constexpr ManagerAddress kAgentAddress{"heddle.manager.agent-address", 8036};
-inline constexpr ManagerAddress kWebAddress{"yarn.resourcemanager.webapp.address", 8088};
+inline constexpr ManagerAddress kClientAddress{keys::kClientAddress};
+inline constexpr ManagerAddress kAgentAddress{keys::kAgentAddress};
+inline constexpr ManagerAddress kWebAddress{keys::kWebAddress};
 
 }  // namespace heddle

@@ -15,6 +15,7 @@
 #include "actors/net/tls/certificate.h"
 #include "actors/runtime/host.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/config/site/host_names.h"
 #include "policies/model/input_error.h"
 
@@ -22,20 +23,19 @@ namespace heddle {
 namespace {
 
 constexpr auto kExpiryNotice = std::chrono::days(30);
-constexpr std::string_view kRenewal =
-    "check the clock, or renew it with `heddle certificates --renew`";
-constexpr std::string_view kOneAuthority =
+constexpr const char* kRenewal = "check the clock, or renew it with `heddle certificates --renew`";
+constexpr const char* kOneAuthority =
     "give every machine its folder from the same `heddle certificates --dir`";
 
 struct TlsFault {
   std::string_view openssl_says;
   std::string_view cause;
-  std::string_view remedy;
+  std::string remedy;
 };
 
 // KJ keeps OpenSSL's error codes to itself and passes on only their text, so that is read here, and
 // nowhere else. An alert is the peer's verdict on our certificate. The first match counts.
-constexpr auto kTlsFaults = std::to_array<TlsFault>(
+const auto kTlsFaults = std::to_array<TlsFault>(
     {{"alert certificate expired", "it finds this machine's certificate expired", kRenewal},
      {"alert bad certificate", "it finds this machine's certificate not yet valid", kRenewal},
      {"alert unknown ca", "it does not trust this machine's authority", kOneAuthority},
@@ -48,7 +48,8 @@ constexpr auto kTlsFaults = std::to_array<TlsFault>(
      {"certificate verify failed",
       "its certificate has expired, is of another authority, or is not a node's",
       "the agent's log says which"},
-     {"did not return a certificate", "it has no certificate", "set heddle.tls.dir there"}});
+     {"did not return a certificate", "it has no certificate",
+      fmt::format("set {} there", keys::kTlsFolder)}});
 
 kj::Exception explained(const kj::Exception& failure, std::string_view otherwise) {
   const std::string_view description = failure.getDescription().cStr();
@@ -98,7 +99,7 @@ struct LinkFiles {
     throw InputError(fmt::format(
         "{}; {} must name a copy of this machine's folder from `heddle certificates --{} HOST`, "
         "which this account can read",
-        error.what(), LinkTls::kKey, name_of(role)));
+        error.what(), keys::kTlsFolder, name_of(role)));
   }
 
   std::vector<Certificate> authorities;
@@ -154,7 +155,7 @@ std::shared_ptr<LinkTls> LinkTls::for_node(const Properties& site, std::string_v
 
 std::shared_ptr<LinkTls> LinkTls::load(const Properties& site, LinkRole role,
                                        const std::string& host) {
-  const auto folder = site.text(kKey);
+  const auto folder = site.get_if_set(keys::kTlsFolder);
   if (!folder) return nullptr;
   const LinkFiles files(*folder, role);
   const std::string own_file = certificate_file(*folder, role);
@@ -217,7 +218,8 @@ kj::Promise<kj::Own<kj::AsyncIoStream>> LinkTls::connect(kj::Own<kj::AsyncIoStre
           },
           [](kj::Exception&& failure) -> Stream {
             kj::throwFatalException(explained(
-                failure, "it broke off the TLS handshake; it is busy, or lacks heddle.tls.dir"));
+                failure, fmt::format("it broke off the TLS handshake; it is busy, or lacks {}",
+                                     keys::kTlsFolder)));
           });
 }
 
@@ -233,7 +235,7 @@ std::string plain_link_refusal(const std::string& peer) {
   return fmt::format(
       "a link without TLS is for loopback only, and the other end is at {}; make certificates with "
       "`heddle certificates`, and set {} on the managers and the agents",
-      peer, LinkTls::kKey);
+      peer, keys::kTlsFolder);
 }
 
 }  // namespace heddle

@@ -16,8 +16,6 @@ enum class LinkRole : uint8_t;
 // thread may use it. Its promises and streams fail with sentences that name the remedy.
 class LinkTls {
  public:
-  static constexpr std::string_view kKey = "heddle.tls.dir";
-
   // Null if the key is unset. They throw InputError for files that no peer would accept.
   static std::shared_ptr<LinkTls> for_manager(const Properties& site);
   static std::shared_ptr<LinkTls> for_node(const Properties& site, std::string_view node);

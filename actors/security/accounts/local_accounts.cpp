@@ -8,18 +8,13 @@
 #include "actors/net/sockets/name_service.h"
 #include "actors/security/accounts/socket_owner.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
-namespace {
-
-constexpr std::string_view kNodeAccountsKey = "heddle.manager.node-accounts";
-
-}  // namespace
 
 LocalAccounts::LocalAccounts(const Properties& site, UserGroups& names)
-    : names_(names), node_accounts_(site.list(kNodeAccountsKey)) {
+    : names_(names), node_accounts_(site.get(keys::kNodeAccounts)) {
   for (const uid_t id : {uid_t{0}, geteuid()}) privileged_[id] = system_account_name(id);
-  if (!site.text(kNodeAccountsKey)) node_accounts_ = {"yarn"};
 }
 
 kj::Promise<Principal> LocalAccounts::owner_of(kj::AsyncIoStream& accepted) const {
@@ -40,7 +35,7 @@ std::optional<std::string> LocalAccounts::refusal_as_node(const Principal& calle
   return fmt::format(
       "the account {} may not join as a node from the manager's machine; run the node as root, or "
       "add the account to {} there",
-      *caller.account, kNodeAccountsKey);
+      *caller.account, keys::kNodeAccounts);
 }
 
 }  // namespace heddle

@@ -3,6 +3,7 @@
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/name_service.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/access_keys.h"
 
 namespace heddle {
 namespace {
@@ -13,11 +14,8 @@ constexpr int kSweepsPerLife = 10;  // Sweeps of expired entries in the longest 
 }  // namespace
 
 UserGroups::UserGroups(const Properties& site)
-    : keep_found_(site.duration("hadoop.security.groups.cache.secs", std::chrono::seconds(1))
-                      .value_or(std::chrono::minutes(5))),
-      keep_unknown_(
-          site.duration("hadoop.security.groups.negative-cache.secs", std::chrono::seconds(1))
-              .value_or(std::chrono::seconds(30))) {
+    : keep_found_(site.get(keys::kGroupsCacheTime)),
+      keep_unknown_(site.get(keys::kNoGroupsCacheTime)) {
   const SignalsBlocked blocked;
   thread_ = std::jthread([this](const std::stop_token& stop) { look_up_until(stop); });
 }

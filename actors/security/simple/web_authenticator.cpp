@@ -6,6 +6,7 @@
 #include "actors/net/http/web_request.h"
 #include "actors/security/principal.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 
 namespace heddle {
 namespace {
@@ -52,8 +53,6 @@ std::optional<std::string> WebAuthenticator::cookie_for(const Peer& /*peer*/,
       kj::encodeUriComponent(kj::arrayPtr(claim.user.data(), claim.user.size())).cStr());
 }
 
-std::string static_web_user(const Properties& site) {
-  return site.text("hadoop.http.staticuser.user").value_or("dr.who");
-}
+std::string static_web_user(const Properties& site) { return site.get(keys::kStaticWebUser); }
 
 }  // namespace heddle

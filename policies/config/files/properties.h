@@ -35,16 +35,6 @@ class Properties {
   // As written, whatever its type.
   std::optional<std::string> text(std::string_view key) const;  // Trimmed.
   std::vector<std::string> list(std::string_view key) const;    // Split at commas.
-  std::optional<int64_t> integer(std::string_view key) const {
-    return read(keys::IntegerKey{}, key);
-  }
-  std::optional<Fraction> decimal(std::string_view key) const {
-    return read(keys::DecimalKey{}, key);
-  }
-  std::optional<bool> flag(std::string_view key) const { return read(keys::FlagKey{}, key); }
-  std::optional<Duration> duration(std::string_view key, Duration unit) const {
-    return read(keys::DurationKey{.unit = unit}, key);
-  }
   // The values of the keys that begin with `prefix`, by the rest of the key.
   std::map<std::string, std::string> with_prefix(std::string_view prefix) const;
   // What stands in the place of the pattern's star, in each key that is set and matches it.

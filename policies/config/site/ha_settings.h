@@ -5,14 +5,11 @@
 #include <vector>
 
 #include "policies/config/files/properties.h"
-#include "policies/config/keys/failover_keys.h"
 
 // YARN's keys for several managers, of which one leads.
 namespace heddle {
 
 class Settings;
-
-inline constexpr std::string_view kManagerIdKey = keys::kManagerId;
 
 // Empty without HA. Throws InputError.
 std::vector<std::string> manager_ids(const Properties& site);

@@ -7,6 +7,7 @@
 
 #include "actors/net/tls/certificate.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "tests/actors/net/manual_clock.h"
 
 namespace heddle {
@@ -28,7 +29,7 @@ std::shared_ptr<LinkTls> managers_tls() {
   std::ofstream(folder + "/manager.key") << key.pem();
   std::filesystem::permissions(folder + "/manager.key", std::filesystem::perms::owner_read);
   Properties site;
-  site.set(LinkTls::kKey, folder);
+  site.set(keys::kTlsFolder, folder);
   return LinkTls::for_manager(site);
 }
 

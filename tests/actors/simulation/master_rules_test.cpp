@@ -148,6 +148,13 @@ TEST_F(MasterRules, AMasterThatNamesNoLabelTakesTheDefaultOfMasters) {
   EXPECT_EQ(cluster->machine(0).running_programs(), 1U);
 }
 
+TEST_F(MasterRules, TheDefaultLabelOfMastersIsOffWithLabelsDisabled) {
+  start("yarn.node-labels.am.default-node-label-expression=CORE; yarn.node-labels.enabled=false");
+  submit_master();
+  simulation.run_for(1s);
+  EXPECT_EQ(cluster->machine(0).running_programs() + cluster->machine(1).running_programs(), 1U);
+}
+
 TEST_F(MasterRules, TheDiagnosticsFollowWhatAnApplicationWaitsFor) {
   start(kOneQueue);
   submit_master();

@@ -15,6 +15,7 @@
 #include "actors/runtime/caf/caf_host.h"
 #include "actors/security/agent_credentials.h"
 #include "policies/config/files/properties.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/model/input_error.h"
 #include "tests/soak/paced_machine.h"
 
@@ -44,7 +45,7 @@ std::vector<CertifiedHost> node_hosts_in(const std::filesystem::path& folder) {
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     if (!exists(certificate_file(entry.path(), LinkRole::node))) continue;
     Properties site;
-    site.set(LinkTls::kKey, entry.path().string());
+    site.set(keys::kTlsFolder, entry.path().string());
     const std::string name = entry.path().filename();
     hosts.push_back({name, LinkTls::for_node(site, name)});
   }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "actors/net/sockets/endpoint.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "policies/config/site/host_names.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/subcommand.h"
@@ -53,7 +54,8 @@ void show_certificates(const Arguments& arguments, const std::vector<FiledCertif
   }
   if (arguments.json()) return print_json({{"certificates", rows}});
   print(table.to_string());
-  print("Copy each host's folder to that host, and name the copy in heddle.tls.dir.\n");
+  print(fmt::format("Copy each host's folder to that host, and name the copy in {}.\n",
+                    keys::kTlsFolder));
 }
 
 int run_certificates(const Arguments& arguments) {

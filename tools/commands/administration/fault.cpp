@@ -5,6 +5,7 @@
 
 #include "actors/manager/admin/fault_requests.h"
 #include "actors/runtime/faults/fault_rules.h"
+#include "policies/config/keys/daemon_keys.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
@@ -93,7 +94,8 @@ int clear_faults(const Arguments& arguments) {
 
 const Registration kFaultAdd(
     {.name = "fault add",
-     .summary = "Inject a fault into the cluster, if heddle.faults.enabled allows it",
+     .summary = fmt::format("Inject a fault into the cluster, if {} allows it",
+                            keys::kFaultsEnabled),
      .group_summary = "Inject, list or clear faults, to test how the cluster bears them",
      .options = {{.name = "KIND",
                   .help = "crash, stall, drop, delay, repeat, cut, usage, fail or kill",

@@ -1,6 +1,5 @@
 #include "tools/commands/administration/settings_check.h"
 
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 #include <nss.h>
 #include <unistd.h>
@@ -32,43 +31,41 @@ constexpr int kMostFaultsOfAReader = 50;
 
 using SiteReader = std::function<void(const Properties&)>;
 
-std::optional<std::string> first_key_named(const Properties& site, const std::string& sentence) {
-  const std::vector<std::string> words = absl::StrSplit(sentence, absl::ByAnyChar(" ,;:"));
-  const auto found =
-      std::ranges::find_if(words, [&](const auto& word) { return site.find(word) != nullptr; });
-  return found == words.end() ? std::nullopt : std::optional(*found);
-}
-
 void add_once(std::vector<std::string>& sentences, std::string sentence) {
   if (std::ranges::count(sentences, sentence) == 0) sentences.push_back(std::move(sentence));
+}
+
+// With HA a reader has seen one manager's key under the name that has no id.
+Finding under_written_name(const Properties& site, Finding finding) {
+  const std::string own = keys::of_manager(site.get(keys::kManagerId), finding.key);
+  if (site.find(own) == nullptr) return finding;
+  finding.text.replace(finding.text.find(finding.key), finding.key.size(), own);
+  finding.key = own;
+  return finding;
 }
 
 // A reader stops at its first fault, so it runs again without that key until it has no more.
 void run_reader(Configuration& configuration, Properties site, const SiteReader& read) {
   for (int fault = 0; fault < kMostFaultsOfAReader; ++fault) {
-    std::string sentence;
     try {
       return read(site);
+    } catch (const ConfigError& error) {
+      const Property* property = site.find(error.finding.key);
+      if (property == nullptr) return add_once(configuration.errors, error.what());
+      Finding finding = under_written_name(site, error.finding);
+      finding.place = property->place;
+      const auto has_same_key = [&](const Finding& other) { return other.key == finding.key; };
+      if (property->value.find("${env.") != std::string::npos) {
+        // The daemon's environment may have it.
+        add_once(configuration.warnings, finding.sentence());
+      } else if (configuration.findings.errors(has_same_key).empty()) {
+        configuration.errors.push_back(finding.sentence());
+        configuration.findings.error(std::move(finding));
+      }
+      site.entries().erase(error.finding.key);
     } catch (const InputError& error) {
-      sentence = error.what();
+      return add_once(configuration.errors, error.what());
     }
-    const auto key = first_key_named(site, sentence);
-    if (!key) return add_once(configuration.errors, sentence);
-    const Property property = *site.find(*key);
-    const std::string place = property.place.prefixed("");
-    if (!sentence.starts_with(place)) sentence.insert(0, place);
-    // With HA the reader has seen one manager's key under the name that has no id.
-    if (const auto id = site.text(kManagerIdKey); id && site.find(*key + '.' + *id) != nullptr)
-      sentence.insert(sentence.find(*key) + key->size(), '.' + *id);
-    const bool is_told = std::ranges::any_of(configuration.errors, [&](const std::string& error) {
-      return error.starts_with(place + *key);
-    });
-    if (property.value.find("${env.") != std::string::npos) {
-      add_once(configuration.warnings, sentence);  // The daemon's environment may have it.
-    } else if (!is_told) {
-      configuration.errors.push_back(sentence);
-    }
-    site.entries().erase(*key);
   }
 }
 
@@ -82,8 +79,8 @@ void require_distinct_ports(const Properties& site, const KeyedEndpoints& listen
     for (const auto& [other_key, other] : listeners) {
       if (key == other_key || own.port == 0 || own.port != other.port || !site.text(key)) continue;
       if (own.host != other.host && !is_wildcard(own) && !is_wildcard(other)) continue;
-      throw InputError(site.complaint(
-          key, fmt::format(", but {} has port {} too; give another", other_key, own.port)));
+      throw site.error(key,
+                       fmt::format(", but {} has port {} too; give another", other_key, own.port));
     }
   }
 }
@@ -91,7 +88,7 @@ void require_distinct_ports(const Properties& site, const KeyedEndpoints& listen
 void read_as_manager(const Properties& site) {
   ManagerOptions::from(site);
   hadoop::proxy_origin(site);
-  const TrustedNetworks trusted(site.list(TrustedNetworks::kKey));
+  const TrustedNetworks trusted(site.get(keys::kTrustedNetworks));
   KeyedEndpoints listeners;
   for (const ManagerAddress& address : {kClientAddress, kAgentAddress, kWebAddress})
     listeners.emplace_back(address.key, address.to_bind(site));
@@ -106,15 +103,15 @@ void warn_of_closed_link(const Properties& site, std::vector<std::string>& warni
   if (link.port == 0) {
     add_once(warnings, site.complaint(kAgentAddress.key, ", so no agent can know the port"));
   }
-  if (site.text(LinkTls::kKey) || link.host == "0.0.0.0" || link.host == "::") return;
+  if (site.text(keys::kTlsFolder) || link.host == "0.0.0.0" || link.host == "::") return;
   if (link.host == "localhost" || is_loopback_address(link.host)) {
-    if (!TrustedNetworks(site.list(TrustedNetworks::kKey)).refusal("127.0.0.1")) return;
-    add_once(warnings, site.complaint(TrustedNetworks::kKey,
+    if (!TrustedNetworks(site.get(keys::kTrustedNetworks)).refusal("127.0.0.1")) return;
+    add_once(warnings, site.complaint(keys::kTrustedNetworks,
                                       ", but the manager listens on loopback; add 127.0.0.0/8"));
   } else if (site.text(kAgentAddress.key)) {
     add_once(warnings, site.complaint(kAgentAddress.key,
                                       fmt::format(", but off loopback an agent's link needs {}",
-                                                  LinkTls::kKey)));
+                                                  keys::kTlsFolder)));
   }
 } catch (const InputError&) {
   return;  // read_as_manager() names it.
@@ -189,7 +186,7 @@ void read_certificates(const Properties& site) {
     LinkTls::for_node(site, read_agent_settings(site).name);
   } catch (const InputError&) {
     std::error_code ignored;
-    const std::filesystem::path folder = site.text(LinkTls::kKey).value_or("");
+    const std::filesystem::path folder = site.text(keys::kTlsFolder).value_or("");
     if (exists(certificate_file(folder, LinkRole::node), ignored)) throw;
     LinkTls::for_manager(site);
   }
@@ -246,7 +243,7 @@ void check_against_this_machine(Configuration& configuration, const std::filesys
       choose_account(accounts, "");
     });
   }
-  check.reader(LinkTls::kKey, [&] { read_certificates(site); });
+  check.reader(keys::kTlsFolder, [&] { read_certificates(site); });
 }
 
 }  // namespace heddle

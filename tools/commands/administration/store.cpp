@@ -8,6 +8,7 @@
 #include "actors/manager/store/store_format.h"
 #include "actors/manager/store/store_restore.h"
 #include "policies/config/configuration.h"
+#include "policies/config/keys/failover_keys.h"
 #include "policies/config/site/state_folder.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/subcommand.h"
@@ -23,7 +24,7 @@ class ConfiguredStore {
     const Configuration configuration = load_site(arguments.configuration_source());
     throw_if_any(configuration.errors);
     const Properties& site = configuration.site;
-    const auto id = site.text(kManagerIdKey);
+    const auto id = site.text(keys::kManagerId);
     if (!manager_ids(site).empty()) zookeeper_ = ZooKeeperSettings::from(site);
     folder_ = state_folder(zookeeper_ && id ? as_manager(site, *id) : site);
   }
