@@ -11,8 +11,8 @@ namespace {
 using Unit = Portion::Unit;
 
 // A share of 0% goes with any mode, and so has none.
-std::optional<Unit> capacity_mode(const PartitionSettings& terms) {
-  const Portion& memory = terms.minimum[kMemory];
+std::optional<Unit> capacity_mode(const PartitionSettings& configured) {
+  const Portion& memory = configured.minimum[kMemory];
   if (memory.unit == Unit::of_parent && memory.share == Fraction{}) return std::nullopt;
   return memory.unit;
 }
@@ -32,9 +32,10 @@ class TreeChecker {
 
   void check() {
     for (const QueueSpec& queue : tree_) {
-      for (const auto& [label, terms] : queue.partitions) check_maximum(queue, label, terms);
+      for (const auto& [label, configured] : queue.partitions)
+        check_maximum(queue, label, configured);
       if (!queue.children.empty()) check_children(queue);
-      if (queue.leaf) check_labels_have_terms(queue);
+      if (queue.leaf) check_labels_have_capacity(queue);
     }
     check_access_lists();
     check_administrator_lists();
@@ -43,8 +44,9 @@ class TreeChecker {
  private:
   // The configured maximum that binds the queue, if one is absolute.
   const PortionVector* absolute_maximum(const QueueSpec& queue, const std::string& label) const {
-    const auto terms = queue.partitions.find(label);
-    if (terms != queue.partitions.end() && terms->second.maximum) return &*terms->second.maximum;
+    const auto configured = queue.partitions.find(label);
+    if (configured != queue.partitions.end() && configured->second.maximum)
+      return &*configured->second.maximum;
     return queue.parent ? absolute_maximum(tree_[*queue.parent], label) : nullptr;
   }
 
@@ -56,7 +58,7 @@ class TreeChecker {
   }
 
   void check_maximum(const QueueSpec& queue, const std::string& label,
-                     const PartitionSettings& terms) {
+                     const PartitionSettings& configured) {
     if (!queue.parent) return;
     const PortionVector* own = absolute_maximum(queue, label);
     const PortionVector* above = absolute_maximum(tree_[*queue.parent], label);
@@ -64,7 +66,7 @@ class TreeChecker {
       const Portion& most = (*own)[type];
       if (most.unit != Unit::absolute) continue;
       const std::string& name = plan_.types.name(type);
-      if (terms.minimum[type].amount > most.amount) {
+      if (configured.minimum[type].amount > most.amount) {
         report_excess(key_of(queue, label, keys::kQueueCapacity), type,
                       fmt::format(", above the queue's maximum, {}={}", name, most.amount));
       }
@@ -75,16 +77,16 @@ class TreeChecker {
             fmt::format(", above its parent's maximum, {}={}", name, (*above)[type].amount));
       }
     }
-    const Portion& least = terms.minimum[kMemory];
-    if (*queue.parent == 0 && terms.maximum && least.unit == Unit::of_parent &&
-        (*terms.maximum)[kMemory].unit == Unit::of_parent &&
-        (*terms.maximum)[kMemory].share < least.share) {
+    const Portion& least = configured.minimum[kMemory];
+    if (*queue.parent == 0 && configured.maximum && least.unit == Unit::of_parent &&
+        (*configured.maximum)[kMemory].unit == Unit::of_parent &&
+        (*configured.maximum)[kMemory].share < least.share) {
       settings_.warn(key_of(queue, label, keys::kQueueMaximumCapacity),
                      ", below the queue's capacity, which is cut down to it");
     }
   }
 
-  void check_labels_have_terms(const QueueSpec& leaf) {
+  void check_labels_have_capacity(const QueueSpec& leaf) {
     const std::string key = key_of(leaf, "", keys::kQueueLabels);
     if (!leaf.accessible_labels || !settings_.has(key)) return;
     for (const std::string& label : *leaf.accessible_labels) {
@@ -100,8 +102,8 @@ class TreeChecker {
     std::optional<Unit> mode;
     std::string first_key;
     for (const size_t child : parent.children) {
-      for (const auto& [label, terms] : tree_[child].partitions) {
-        const auto own = capacity_mode(terms);
+      for (const auto& [label, configured] : tree_[child].partitions) {
+        const auto own = capacity_mode(configured);
         if (!own || own == mode || !parent.partitions.contains(label)) continue;
         const std::string key = key_of(tree_[child], label, keys::kQueueCapacity);
         if (mode) {
@@ -121,11 +123,11 @@ class TreeChecker {
                       "or none is",
                       parent.path));
     }
-    for (const auto& [label, terms] : parent.partitions) {
+    for (const auto& [label, configured] : parent.partitions) {
       if (mode == Unit::absolute) {
-        check_amounts(parent, label, terms);
+        check_amounts(parent, label, configured);
       } else if (mode != Unit::weight) {
-        check_percentages(parent, label, terms);
+        check_percentages(parent, label, configured);
       }
     }
   }
@@ -133,22 +135,22 @@ class TreeChecker {
   PortionVector sum_of_children(const QueueSpec& parent, const std::string& label) const {
     PortionVector sum;
     for (const size_t child : parent.children) {
-      const auto terms = tree_[child].partitions.find(label);
-      if (terms == tree_[child].partitions.end()) continue;
+      const auto configured = tree_[child].partitions.find(label);
+      if (configured == tree_[child].partitions.end()) continue;
       for (size_t type = 0; type < kMaxResourceTypes; ++type) {
-        sum[type].amount += terms->second.minimum[type].amount;
-        sum[type].share.billionths += terms->second.minimum[type].share.billionths;
+        sum[type].amount += configured->second.minimum[type].amount;
+        sum[type].share.billionths += configured->second.minimum[type].share.billionths;
       }
     }
     return sum;
   }
 
   void check_amounts(const QueueSpec& parent, const std::string& label,
-                     const PartitionSettings& terms) {
-    if (terms.minimum[kMemory].amount == 0) return;
+                     const PartitionSettings& configured) {
+    if (configured.minimum[kMemory].amount == 0) return;
     const PortionVector sum = sum_of_children(parent, label);
     for (size_t type = 0; type < plan_.types.size(); ++type) {
-      if (sum[type].amount <= terms.minimum[type].amount) continue;
+      if (sum[type].amount <= configured.minimum[type].amount) continue;
       report_excess(key_of(parent, label, keys::kQueueCapacity), type,
                     fmt::format(", less than its children's capacities together, {}={}",
                                 plan_.types.name(type), sum[type].amount));
@@ -156,10 +158,10 @@ class TreeChecker {
   }
 
   void check_percentages(const QueueSpec& parent, const std::string& label,
-                         const PartitionSettings& terms) {
+                         const PartitionSettings& configured) {
     constexpr int64_t kTolerance = Fraction::kOne / 2000;
     const Fraction sum = sum_of_children(parent, label)[kMemory].share;
-    const Portion& own = terms.minimum[kMemory];
+    const Portion& own = configured.minimum[kMemory];
     const bool lenient = settings_.get(keys::of_queue(parent.path, keys::kQueueAllowsZeroSum)) ||
                          own.unit != Unit::of_parent;
     const std::string key = key_of(parent, "", keys::kQueueChildren);

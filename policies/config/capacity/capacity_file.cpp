@@ -31,7 +31,7 @@ class CapacityTreeReader {
     read_capacity_queue(settings_, plan_, key_of, parent ? &plan_.tree[*parent] : nullptr,
                         QueueOrigin::declared, queue);
     const size_t position = plan_.tree.add(std::move(queue));
-    for (const auto& [label, terms] : plan_.tree[position].partitions) {
+    for (const auto& [label, configured] : plan_.tree[position].partitions) {
       plan_.tree[0].partitions.try_emplace(label, plan_.tree[0].partitions.at(""));
     }
     if (has_room_for(children.size(), key_of(keys::kQueueChildren))) {

@@ -173,35 +173,35 @@ class CapacityQueueReader {
       if (seconds > 0) lifetime = std::chrono::seconds(std::min<int64_t>(*seconds, INT32_MAX));
       return seconds > 0;
     };
-    QueueAdmissionSettings& terms = queue_.admission;
+    QueueAdmissionSettings& configured = queue_.admission;
     if (parent_ != nullptr) {
-      terms.maximum_lifetime = parent_->admission.maximum_lifetime;
-      terms.default_lifetime = parent_->admission.default_lifetime;
+      configured.maximum_lifetime = parent_->admission.maximum_lifetime;
+      configured.default_lifetime = parent_->admission.default_lifetime;
     }
-    read(key_of_(keys::kQueueMaximumLifetime), terms.maximum_lifetime);
+    read(key_of_(keys::kQueueMaximumLifetime), configured.maximum_lifetime);
     const auto key = key_of_(keys::kQueueDefaultLifetime);
-    const bool own_default = read(key, terms.default_lifetime);
-    if (!terms.maximum_lifetime) return;
-    if (own_default && terms.default_lifetime > terms.maximum_lifetime) {
+    const bool own_default = read(key, configured.default_lifetime);
+    if (!configured.maximum_lifetime) return;
+    if (own_default && configured.default_lifetime > configured.maximum_lifetime) {
       settings_.error(key, fmt::format(", above the queue's {}, {}", keys::kQueueMaximumLifetime,
-                                       to_seconds(*terms.maximum_lifetime)));
+                                       to_seconds(*configured.maximum_lifetime)));
     }
     // A parent's default stays unset, so that each leaf falls back to its own maximum.
-    if (terms.default_lifetime > terms.maximum_lifetime ||
-        (queue_.leaf && !terms.default_lifetime)) {
-      terms.default_lifetime = terms.maximum_lifetime;
+    if (configured.default_lifetime > configured.maximum_lifetime ||
+        (queue_.leaf && !configured.default_lifetime)) {
+      configured.default_lifetime = configured.maximum_lifetime;
     }
   }
 
   void read_preemption() {
-    QueuePreemptionSettings& terms = queue_.preemption;
-    if (parent_ != nullptr) terms = parent_->preemption;
-    terms.preemptable =
-        !settings_.get_if_set(key_of_(keys::kQueueDisablePreemption)).value_or(!terms.preemptable);
-    terms.preemptable_within =
+    QueuePreemptionSettings& configured = queue_.preemption;
+    if (parent_ != nullptr) configured = parent_->preemption;
+    configured.preemptable = !settings_.get_if_set(key_of_(keys::kQueueDisablePreemption))
+                                  .value_or(!configured.preemptable);
+    configured.preemptable_within =
         !settings_.get_if_set(key_of_(keys::kQueueDisableIntraQueuePreemption))
-             .value_or(!terms.preemptable_within);
-    if (queue_.leaf && !terms.preemptable) terms.preemptable_within = false;
+             .value_or(!configured.preemptable_within);
+    if (queue_.leaf && !configured.preemptable) configured.preemptable_within = false;
     queue_.takes_opportunistic = read_takes_opportunistic(settings_, queue_.path, parent_);
   }
 
@@ -238,7 +238,7 @@ class CapacityQueueReader {
     queue_.ordering = ordering.value_or(Ordering::fifo);
   }
 
-  // A parent holds user limit terms only to hand these weights down.
+  // A parent holds user limit settings only to hand these weights down.
   void read_user_weights() {
     if (parent_ != nullptr) queue_.user_limit = parent_->user_limit;
     for (const std::string& prefix : key_of_.prefixes()) {
@@ -253,16 +253,17 @@ class CapacityQueueReader {
   }
 
   void read_user_limit() {
-    UserLimitSettings& terms = queue_.user_limit ? *queue_.user_limit : queue_.user_limit.emplace();
+    UserLimitSettings& configured =
+        queue_.user_limit ? *queue_.user_limit : queue_.user_limit.emplace();
     const Fraction percent = settings_.get(key_of_.or_global(keys::kQueueMinimumUserLimit));
-    terms.minimum_share = {percent.billionths / 100};
+    configured.minimum_share = {percent.billionths / 100};
     const Fraction factor = origin_ == QueueOrigin::flexible_template
                                 ? settings_.get_if_set(key_of_(keys::kQueueUserLimitFactor))
                                       .value_or(Fraction::whole(-1))
                                 : settings_.get(key_of_.or_global(keys::kQueueUserLimitFactor));
-    if (factor >= Fraction{}) terms.factor = factor;
-    for (const auto& [user, weight] : terms.weights) {
-      if (terms.minimum_share.of(weight.billionths) <= Fraction::kOne) continue;
+    if (factor >= Fraction{}) configured.factor = factor;
+    for (const auto& [user, weight] : configured.weights) {
+      if (configured.minimum_share.of(weight.billionths) <= Fraction::kOne) continue;
       std::string path = queue_.path;
       auto key = key_of_(keys::kQueueUserWeight.with(user));
       while (!settings_.has(key) && path != "root") {
@@ -290,8 +291,9 @@ class CapacityQueueReader {
         origin_ == QueueOrigin::flexible_template
             ? master_share_at(key_of_(key)).value_or(Fraction::whole(1))
             : master_share_at(key_of_.or_global(key)).value_or(key.default_value());
-    for (auto& [label, terms] : queue_.partitions) {
-      if (!label.empty()) terms.master_share = master_share_at(key_of_(keys::of_label(label, key)));
+    for (auto& [label, configured] : queue_.partitions) {
+      if (!label.empty())
+        configured.master_share = master_share_at(key_of_(keys::of_label(label, key)));
     }
   }
 

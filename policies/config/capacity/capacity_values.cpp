@@ -158,7 +158,7 @@ void read_partitions(Settings& settings, const QueuePlan& plan, const QueueKeys&
     }
   }
   if (flexible) {
-    for (const auto& [label, terms] : parent->partitions) labels.insert(label);
+    for (const auto& [label, configured] : parent->partitions) labels.insert(label);
   }
   CapacityValueReader reader(settings, plan);
   for (const std::string& label : labels) {
@@ -166,13 +166,13 @@ void read_partitions(Settings& settings, const QueuePlan& plan, const QueueKeys&
       read_root_partition(settings, key_of, label, queue);
       continue;
     }
-    PartitionSettings& terms = queue.partitions[label];
-    terms.minimum =
+    PartitionSettings& configured = queue.partitions[label];
+    configured.minimum =
         reader.minimum(key_of(keys::of_label(label, keys::kQueueCapacity)))
             .value_or(flexible ? uniform_portions(Portion::Unit::weight, Fraction::whole(1))
                                : uniform_portions(Portion::Unit::of_parent, {}));
-    terms.maximum =
-        reader.maximum(key_of(keys::of_label(label, keys::kQueueMaximumCapacity)), terms.minimum);
+    configured.maximum = reader.maximum(key_of(keys::of_label(label, keys::kQueueMaximumCapacity)),
+                                        configured.minimum);
   }
 }
 

@@ -131,9 +131,10 @@ void check_queue_labels(Settings& settings, const QueuePlan& plan, const QueueSp
   const auto labels_key = keys::of_queue(queue.path, keys::kQueueLabels);
   const QueueSpec& parent = plan.tree[*queue.parent];
   warn_of_joined_entries(settings, labels_key, " \t\n;&|");
-  for (const auto& [label, terms] : queue.partitions) {
+  for (const auto& [label, configured] : queue.partitions) {
     const std::string key = capacity_key(queue.path, label);
-    if (label.empty() || !settings.has(key) || terms.minimum[kMemory].share == Fraction{}) continue;
+    if (label.empty() || !settings.has(key) || configured.minimum[kMemory].share == Fraction{})
+      continue;
     if (!reaches_label(queue, label)) {
       warn_about(settings, key, fmt::format(", but {} does not list {}", labels_key, label));
     } else if (find_partition_terms(plan.dialect, parent, label) == nullptr) {

@@ -71,13 +71,13 @@ class AllocationReader {
     if (defaults_.ordering == Ordering::fifo) {
       top.warn(keys::kDefaultPolicyElement, ", which applies only to leaves; parents use fair");
     }
-    QueuePreemptionSettings& terms = defaults_.preemption;
-    terms.minimum_share_timeout = top.get_if_set(keys::kDefaultMinShareTimeoutElement);
-    terms.fair_share_timeout = top.get_if_set(keys::kFairShareTimeoutElement);
+    QueuePreemptionSettings& configured = defaults_.preemption;
+    configured.minimum_share_timeout = top.get_if_set(keys::kDefaultMinShareTimeoutElement);
+    configured.fair_share_timeout = top.get_if_set(keys::kFairShareTimeoutElement);
     if (const auto timeout = top.get_if_set(keys::kDefaultFairShareTimeoutElement))
-      terms.fair_share_timeout = timeout;
-    terms.fair_share_threshold = keys::kDefaultFairShareThresholdElement.default_value();
-    read_threshold(top, keys::kDefaultFairShareThresholdElement, terms);
+      configured.fair_share_timeout = timeout;
+    configured.fair_share_threshold = keys::kDefaultFairShareThresholdElement.default_value();
+    read_threshold(top, keys::kDefaultFairShareThresholdElement, configured);
     for (const auto& [own, by_default] : kElementsAndDefaults) {
       if (top.last(by_default) != nullptr)
         defaults_.origins[std::string(own)] = fmt::format("<{}>", by_default);
@@ -236,13 +236,14 @@ class AllocationReader {
   }
 
   void read_shares(FairElements& elements, QueueSpec& queue) {
-    PartitionSettings& terms = queue.partitions[""];
-    terms.minimum = read_amounts(elements, keys::kMinResourcesElement, 0).value_or(PortionVector{});
+    PartitionSettings& configured = queue.partitions[""];
+    configured.minimum =
+        read_amounts(elements, keys::kMinResourcesElement, 0).value_or(PortionVector{});
     if (const auto maximum = read_maximum(elements, keys::kMaxResourcesElement))
-      terms.maximum = maximum;
-    for (size_t type = 0; terms.maximum && type < plan_.types.size(); ++type) {
-      const Portion& most = (*terms.maximum)[type];
-      if (most.unit != Portion::Unit::absolute || terms.minimum[type].amount <= most.amount)
+      configured.maximum = maximum;
+    for (size_t type = 0; configured.maximum && type < plan_.types.size(); ++type) {
+      const Portion& most = (*configured.maximum)[type];
+      if (most.unit != Portion::Unit::absolute || configured.minimum[type].amount <= most.amount)
         continue;
       elements.warn(keys::kMinResourcesElement,
                     fmt::format(", above the queue's maximum of {}={}, which is raised to it",
@@ -271,15 +272,16 @@ class AllocationReader {
     if (const auto most = elements.get_if_set(keys::kMaxRunningAppsElement))
       queue.max_running_applications = most;
     if (queue.leaf) read_master_share(elements, keys::kMaxMasterShareElement, queue);
-    QueueAdmissionSettings& terms = queue.admission;
-    for (const auto& [name, list] : {std::pair(keys::kSubmitAclElement.name, &terms.submitters),
-                                     {keys::kAdministerAclElement.name, &terms.administrators}}) {
+    QueueAdmissionSettings& configured = queue.admission;
+    for (const auto& [name, list] :
+         {std::pair(keys::kSubmitAclElement.name, &configured.submitters),
+          {keys::kAdministerAclElement.name, &configured.administrators}}) {
       const XmlElement* element = elements.last(name);
       if (element == nullptr) continue;
       *list = AccessList::parse(element->text);
       if (const auto pitfall = access_list_pitfall(element->text)) elements.warn(name, *pitfall);
     }
-    if (queue.parent && !terms.submitters.everyone &&
+    if (queue.parent && !configured.submitters.everyone &&
         elements.last(keys::kSubmitAclElement) != nullptr) {
       const QueueAdmissionSettings& root = plan_.tree[0].admission;
       if ((root.submitters.everyone || root.administrators.everyone) &&
@@ -292,34 +294,34 @@ class AllocationReader {
     }
     const auto largest = read_amounts(elements, keys::kMaxContainerElement, kMaxAmount);
     if (!largest) return;
-    terms.maximum_allocation = plan_.maximum_allocation;
+    configured.maximum_allocation = plan_.maximum_allocation;
     for (size_t type = 0; type < plan_.types.size(); ++type) {
-      int64_t& most = (*terms.maximum_allocation)[type];
+      int64_t& most = (*configured.maximum_allocation)[type];
       most = std::min(most, (*largest)[type].amount);
     }
   }
 
   void read_preemption(FairElements& elements, QueueSpec& queue) {
-    QueuePreemptionSettings& terms = queue.preemption;
+    QueuePreemptionSettings& configured = queue.preemption;
     if (const auto timeout = elements.get_if_set(keys::kMinShareTimeoutElement))
-      terms.minimum_share_timeout = timeout;
+      configured.minimum_share_timeout = timeout;
     if (const auto timeout = elements.get_if_set(keys::kFairShareTimeoutElement))
-      terms.fair_share_timeout = timeout;
-    read_threshold(elements, keys::kFairShareThresholdElement, terms);
+      configured.fair_share_timeout = timeout;
+    read_threshold(elements, keys::kFairShareThresholdElement, configured);
     if (!elements.get(keys::kAllowPreemptionElement))
-      terms.preemptable = terms.preemptable_within = false;
+      configured.preemptable = configured.preemptable_within = false;
     queue.takes_opportunistic = read_takes_opportunistic(
         settings_, queue.path, queue.parent ? &plan_.tree[*queue.parent] : nullptr);
   }
 
   static void read_threshold(FairElements& elements, const keys::DecimalKey& name,
-                             QueuePreemptionSettings& terms) {
+                             QueuePreemptionSettings& configured) {
     const auto threshold = elements.get_if_set(name);
     if (!threshold) return;
-    terms.fair_share_threshold = std::clamp(*threshold, Fraction{}, Fraction::whole(1));
-    if (terms.fair_share_threshold == *threshold) return;
+    configured.fair_share_threshold = std::clamp(*threshold, Fraction{}, Fraction::whole(1));
+    if (configured.fair_share_threshold == *threshold) return;
     elements.warn(name, fmt::format(", but it is a fraction of the fair share, and counts as {:g}",
-                                    terms.fair_share_threshold.to_double()));
+                                    configured.fair_share_threshold.to_double()));
   }
 
   static void read_master_share(FairElements& elements, const keys::DecimalKey& name,

@@ -71,8 +71,8 @@ std::string portions_text(const PortionVector& portions, const ResourceTypes& ty
   return fmt::format("{}", fmt::join(entries, ","));
 }
 
-std::string maximum_text(const PartitionSettings& terms, const ResourceTypes& types) {
-  return terms.maximum ? portions_text(*terms.maximum, types) : "100%";
+std::string maximum_text(const PartitionSettings& configured, const ResourceTypes& types) {
+  return configured.maximum ? portions_text(*configured.maximum, types) : "100%";
 }
 
 Json configured_json(const QueuePlan& plan, const QueueSpec& queue) {
@@ -85,10 +85,11 @@ Json configured_json(const QueuePlan& plan, const QueueSpec& queue) {
   if (plan.dialect == Dialect::fair) entry["weight"] = queue.weight.to_double();
   if (queue.max_running_applications)
     entry["max_running_applications"] = *queue.max_running_applications;
-  for (const auto& [label, terms] : queue.partitions) {
-    entry["partitions"].push_back({{"label", label},
-                                   {"configured_min", portions_text(terms.minimum, plan.types)},
-                                   {"configured_max", maximum_text(terms, plan.types)}});
+  for (const auto& [label, configured] : queue.partitions) {
+    entry["partitions"].push_back(
+        {{"label", label},
+         {"configured_min", portions_text(configured.minimum, plan.types)},
+         {"configured_max", maximum_text(configured, plan.types)}});
   }
   return entry;
 }
@@ -122,11 +123,11 @@ std::string queue_notes(const QueuePlan& plan, const QueueSpec& queue) {
   if (plan.preemption.enabled && !queue.preemption.preemptable)
     notes.emplace_back("never preempted");
   if (queue.templates && plan.dialect == Dialect::capacity) notes.emplace_back("creates queues");
-  for (const auto& [label, terms] : queue.partitions) {
+  for (const auto& [label, configured] : queue.partitions) {
     if (label.empty() || label == kAnyLabel || !queue.parent) continue;
     notes.push_back(fmt::format("label {}: {} up to {}", label,
-                                portions_text(terms.minimum, plan.types),
-                                maximum_text(terms, plan.types)));
+                                portions_text(configured.minimum, plan.types),
+                                maximum_text(configured, plan.types)));
   }
   return fmt::format("{}", fmt::join(notes, "; "));
 }
@@ -146,13 +147,13 @@ std::string checked_tree_text(const QueuePlan& plan,
   };
   for (size_t position = 0; position < plan.tree.size(); ++position) {
     const QueueSpec& queue = plan.tree[position];
-    const PartitionSettings& terms = queue.partitions.at("");
+    const PartitionSettings& configured = queue.partitions.at("");
     std::vector<std::string> row{
         std::string(2 * std::ranges::count(queue.path, '.'), ' ') + queue.path,
         effective ? amounts(effective->capacities[position].minimum)
-                  : portions_text(terms.minimum, plan.types),
+                  : portions_text(configured.minimum, plan.types),
         effective ? amounts(effective->capacities[position].maximum)
-                  : maximum_text(terms, plan.types)};
+                  : maximum_text(configured, plan.types)};
     if (fair) row.push_back(fmt::format("{:g}", queue.weight.to_double()));
     if (fair && effective) row.push_back(amounts(effective->fair_shares[position]));
     if (capped) {
