@@ -67,6 +67,7 @@ ContainerRecord from_wire(wire::ContainerRecord::Reader record) {
   result.exit_status = status.getExitStatus();
   result.diagnostics = view(status.getDiagnostics());
   result.evicted = status.getEvicted();
+  result.lost_output = status.getLostOutput();
   result.version = record.getVersion();
   return result;
 }
@@ -90,6 +91,7 @@ void to_wire(const ContainerRecord& record, wire::ContainerStatus::Builder out) 
   out.setExitStatus(record.exit_status);
   if (!record.diagnostics.empty()) out.setDiagnostics(record.diagnostics);
   out.setEvicted(record.evicted);
+  out.setLostOutput(record.lost_output);
 }
 
 Message to_message(const ContainerRecord& record) {

@@ -37,6 +37,7 @@ struct ContainerRecord : Container {
   int32_t exit_status = 0;
   std::string diagnostics;
   bool evicted = false;
+  bool lost_output = false;
   uint64_t version = 0;  // Grows with each change that the machine makes.
 
   bool opportunistic() const { return execution == ExecutionType::opportunistic; }

@@ -63,9 +63,9 @@ class Gateway::AgentLinks {
           return bound.listeners.agents.accept_for(io, server_);
         }) {}
 
-  void lead(FrontDoor& door) {
-    server_.lead({door.epoch().cluster_id, door.epoch().number},
-                 [&door](std::string_view node) { return door.node(node); });
+  void lead(ManagerInterface& manager) {
+    server_.lead({manager.epoch().cluster_id, manager.epoch().number},
+                 [&manager](std::string_view node) { return manager.node(node); });
   }
 
  private:
@@ -88,16 +88,16 @@ struct Gateway::StandingBy {
 
 class Gateway::Serving {
  public:
-  Serving(Bound& bound, Host& host, FrontDoor& door)
+  Serving(Bound& bound, Host& host, ManagerInterface& manager)
       : reply_ports_(host),
-        tokens_(door.keys(), bound.token_service),
-        calls_(door, reply_ports_, bound.security.groups(), tokens_, log_reports_),
-        hadoop_calls_(door, reply_ports_, bound.security.groups(), tokens_, log_reports_,
+        tokens_(manager.keys(), bound.token_service),
+        calls_(manager, reply_ports_, bound.security.groups(), tokens_, log_reports_),
+        hadoop_calls_(manager, reply_ports_, bound.security.groups(), tokens_, log_reports_,
                       kHadoopTimeouts),
         web_calls_(calls_, reply_ports_),
         servers_(bound.listeners, bound.web_guard, authenticators(bound.security),
                  handlers(bound.security.groups())),
-        launcher_(host, door, door.options().launch_expiry),
+        launcher_(host, manager, manager.options().launch_expiry),
         readers_thread_(1, std::bind_front(&Servers::accept_readers, &servers_)),
         threads_(bound.io_threads, std::bind_front(&Servers::accept_others, &servers_)) {}
 
@@ -154,11 +154,11 @@ void Gateway::set_standby_status(const std::string& reason, std::optional<Endpoi
   standing_by_->standby.set_status(reason, std::move(leader_web));
 }
 
-void Gateway::serve(Host& host, FrontDoor& door) {
+void Gateway::serve(Host& host, ManagerInterface& manager) {
   standing_by_.reset();
-  serving_ = std::make_unique<Serving>(*bound_, host, door);
+  serving_ = std::make_unique<Serving>(*bound_, host, manager);
   if (!agent_links_) agent_links_ = std::make_unique<AgentLinks>(*bound_, host);
-  agent_links_->lead(door);
+  agent_links_->lead(manager);
 }
 
 void Gateway::stop() {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "actors/manager/front_door.h"
+#include "actors/manager/manager_interface.h"
 #include "actors/net/sockets/endpoint.h"
 #include "actors/runtime/host.h"
 
@@ -29,8 +29,9 @@ class Gateway {
   // Sets what a standby tells callers: why it does not lead, and where to redirect browsers, if
   // anywhere.
   void set_standby_status(const std::string& reason, std::optional<Endpoint> leader_web);
-  // Starts the I/O threads, and returns. They use `host` and `door` until stop() or the destructor.
-  void serve(Host& host, FrontDoor& door);
+  // Starts the I/O threads, and returns. They use `host` and `manager` until stop() or the
+  // destructor.
+  void serve(Host& host, ManagerInterface& manager);
   void stop();
 
  private:

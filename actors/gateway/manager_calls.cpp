@@ -32,10 +32,10 @@ Message no_answer_within(Duration wait) {
 
 }  // namespace
 
-ManagerCalls::ManagerCalls(FrontDoor& door, ReplyPorts& reply_ports, UserGroups& groups,
+ManagerCalls::ManagerCalls(ManagerInterface& manager, ReplyPorts& reply_ports, UserGroups& groups,
                            const SubmitterTokens& tokens, LogReports& log_reports,
                            CallTimeouts timeouts)
-    : door_(door),
+    : manager_(manager),
       reply_ports_(reply_ports),
       authorizer_(groups, [this] { return settings()->configuration->plan; }),
       tokens_(tokens),
@@ -75,9 +75,10 @@ kj::Promise<Message> ManagerCalls::ask(kj::Timer& timer, const Principal& caller
                                        const Message& request) {
   const Message whole = tokens_.give_to(request, acting_user(caller).name);
   if (!whole) return reply_busy("the manager is still storing its keys; try again");
-  auto answer = await(
-      timer, timeouts_.answer_within,
-      [this, caller, whole](const Address& reply_to) { door_.request(reply_to, caller, whole); });
+  auto answer =
+      await(timer, timeouts_.answer_within, [this, caller, whole](const Address& reply_to) {
+        manager_.request(reply_to, caller, whole);
+      });
   if (!filters(request)) return answer;
   return answer.then([filter = ViewFilter(settings(), acting_user(caller))](const Message& reply) {
     return filter.seen(reply);
@@ -90,8 +91,9 @@ bool ManagerCalls::filters(const Message& request) const {
 
 kj::Promise<Message> ManagerCalls::ask_unfiltered(kj::Timer& timer, const Message& request,
                                                   std::optional<Duration> within) {
-  return await(timer, within.value_or(timeouts_.answer_within),
-               [this, request](const Address& reply_to) { door_.request(reply_to, {}, request); });
+  return await(
+      timer, within.value_or(timeouts_.answer_within),
+      [this, request](const Address& reply_to) { manager_.request(reply_to, {}, request); });
 }
 
 kj::Promise<Message> ManagerCalls::ask_node(kj::Timer& timer, std::string_view node,
@@ -100,7 +102,7 @@ kj::Promise<Message> ManagerCalls::ask_node(kj::Timer& timer, std::string_view n
                [this, node = Address(ActorKind::node, node), message](const Address& reply_to) {
                  Host& host = reply_ports_.host();
                  if (!host.post(reply_to, node, message))
-                   host.post(reply_to, door_.node(node.name()), message);
+                   host.post(reply_to, manager_.node(node.name()), message);
                });
 }
 

@@ -5,7 +5,7 @@
 #include "actors/gateway/log_aggregation.h"
 #include "actors/manager/cluster_settings.h"
 #include "actors/manager/epoch.h"
-#include "actors/manager/front_door.h"
+#include "actors/manager/manager_interface.h"
 #include "actors/net/reply_ports.h"
 #include "actors/security/accounts/user_groups.h"
 #include "actors/security/authorizer.h"
@@ -24,7 +24,7 @@ struct CallTimeouts {
 class ManagerCalls {
  public:
   // The references must outlive this object.
-  ManagerCalls(FrontDoor& door, ReplyPorts& reply_ports, UserGroups& groups,
+  ManagerCalls(ManagerInterface& manager, ReplyPorts& reply_ports, UserGroups& groups,
                const SubmitterTokens& tokens, LogReports& log_reports, CallTimeouts timeouts = {});
 
   // See Authorizer. Every caller must pass this before it is given to ask().
@@ -46,9 +46,9 @@ class ManagerCalls {
   // Whether view ACLs may hide part of the answer to this request.
   bool filters(const Message& request) const;
 
-  const Epoch& epoch() const { return door_.epoch(); }
-  std::shared_ptr<const ClusterSettings> settings() const { return door_.settings().get(); }
-  std::shared_ptr<const Message> keys() const { return door_.keys().get(); }
+  const Epoch& epoch() const { return manager_.epoch(); }
+  std::shared_ptr<const ClusterSettings> settings() const { return manager_.settings().get(); }
+  std::shared_ptr<const Message> keys() const { return manager_.keys().get(); }
   LogReports& log_reports() const { return log_reports_; }
 
  private:
@@ -57,7 +57,7 @@ class ManagerCalls {
   kj::Promise<bool> is_running(kj::Timer& timer, ApplicationId application);
   kj::Promise<Message> await(kj::Timer& timer, Duration within, Send send);
 
-  FrontDoor& door_;
+  ManagerInterface& manager_;
   ReplyPorts& reply_ports_;
   const Authorizer authorizer_;
   const SubmitterTokens& tokens_;

@@ -64,7 +64,7 @@ Message refuse_unless_administrator(const ClusterSettings& settings, wire::Call:
 }
 
 Message acknowledgement(uint64_t sequence) {
-  return Message::make<wire::Taken>([&](auto taken) { taken.setSequence(sequence); });
+  return Message::make<wire::Acknowledgement>([&](auto taken) { taken.setSequence(sequence); });
 }
 
 Message application_ended(ApplicationId id) {

@@ -34,7 +34,7 @@ Message reply_refusal(const InputError& error);
 // Returns the refusal to send, or null if the caller is an administrator.
 Message refuse_unless_administrator(const ClusterSettings& settings, wire::Call::Reader call);
 
-// The wire::Taken for a numbered message.
+// The wire::Acknowledgement for a numbered message.
 Message acknowledgement(uint64_t sequence);
 
 Message application_ended(ApplicationId id);

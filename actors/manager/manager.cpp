@@ -47,36 +47,70 @@ std::optional<wire::ApplicationId::Reader> subject_of(const Message& message) {
   return std::nullopt;
 }
 
+// Stores the start of the epoch that follows the store's last one.
+Epoch begin_epoch(StateBackend& backend, Time now) {
+  const auto micros = static_cast<uint64_t>(to_micros(now));
+  Epoch epoch{.cluster_id = micros, .number = 1, .timestamp = micros / 1000};
+  std::vector<uint64_t> earlier;
+  for (const StoredEntry& entry : backend.read(store_keys::kCluster)) {
+    const Message message = entry.record<wire::ClusterRecord>();
+    const auto last = message.as<wire::ClusterRecord>();
+    epoch.cluster_id = last.getId();
+    epoch.number = last.getEpoch() + 1;
+    epoch.timestamp = std::max(epoch.timestamp, last.getTimestamp() + 1);
+    for (const uint64_t timestamp : last.getEarlierTimestamps()) earlier.push_back(timestamp);
+    earlier.push_back(last.getTimestamp());
+    if (earlier.size() > kEpochsRemembered) earlier.erase(earlier.begin());
+  }
+  const auto record = Message::make<wire::ClusterRecord>([&](wire::ClusterRecord::Builder out) {
+    out.setId(epoch.cluster_id);
+    out.setEpoch(epoch.number);
+    out.setTimestamp(epoch.timestamp);
+    out.setEarlierTimestamps(kj::arrayPtr(std::as_const(earlier).data(), earlier.size()));
+  });
+  backend.commit({{{std::string(store_keys::kCluster), record.bytes()}}});
+  epoch.earlier_timestamps = std::make_shared<const std::vector<uint64_t>>(std::move(earlier));
+  return epoch;
+}
+
+Message load_or_make_keys(StateBackend& backend, const SecretSource& secrets, Time now) {
+  for (const StoredEntry& entry : backend.read(store_keys::kTokenKeys))
+    return entry.record<wire::TokenKeys>();
+  Message keys = first_keys(secrets, now);
+  backend.commit({{{std::string(store_keys::kTokenKeys), keys.bytes()}}});
+  return keys;
+}
+
 }  // namespace
 
-Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
+Manager::Manager(Host& host, ManagerParts parts) : host_(host), options_(parts.options) {
   StoredCluster stored;
   try {
     stored = read_stored_cluster(*parts.backend, parts.configuration->plan->types);
-    ClusterSettings loaded = load_settings(std::move(parts.configuration), *parts.backend);
-    loaded.manager_account = std::move(parts.account);
-    environment_->live_settings.publish(std::move(loaded));
-    begin_epoch(*parts.backend);
-    load_keys(*parts.backend, parts.secrets);
+    ClusterSettings loaded = load_settings(parts.configuration, *parts.backend);
+    loaded.manager_account = parts.account;
+    settings_.publish(std::move(loaded));
+    epoch_ = begin_epoch(*parts.backend, host_.now());
+    keys_.publish(load_or_make_keys(*parts.backend, parts.secrets, host_.now()));
   } catch (const kj::Exception& error) {
     throw damaged_store("the store", error.getDescription().cStr());
   }
-  environment_->options = parts.options;
-  const ManagerOptions& options = parts.options;
-  const LiveSource<ClusterSettings>& settings = environment_->live_settings;
-  const auto snapshots = std::make_shared<SnapshotSlot>();
-  environment_->resolver = parts.resolver;
-  host_.log(
-      LogLevel::info,
-      fmt::format("epoch {} begins with {} applications and {} nodes", environment_->epoch.number,
-                  stored.recovery.applications.size(), stored.recovery.nodes.size()));
+  host_.log(LogLevel::info,
+            fmt::format("epoch {} begins with {} applications and {} nodes", epoch_.number,
+                        stored.recovery.applications.size(), stored.recovery.nodes.size()));
+  start_actors(std::move(parts), std::move(stored));
+}
 
+void Manager::start_actors(ManagerParts parts, StoredCluster stored) {
+  const ManagerOptions& options = options_;
+  const LiveSource<ClusterSettings>& settings = settings_;
+  const auto snapshots = std::make_shared<SnapshotSlot>();
   host_.spawn(kStore,
-              store_actor(environment_->options.most_completed_applications, parts.backend,
-                          parts.store_worker, std::move(stored.history)),
+              store_actor(options.most_completed_applications, parts.backend, parts.store_worker,
+                          std::move(stored.history)),
               OnCrash::end_process);
   host_.spawn(kMetrics,
-              metrics_actor([&host](ActorKind kind) { return host.mailbox_depth(kind); }));
+              metrics_actor([&host = host_](ActorKind kind) { return host.mailbox_depth(kind); }));
   const SubmissionLimits limits{options.most_tasks, options.default_attempts,
                                 options.most_attempts};
   const LeafQueueMaker leaf = [settings, limits](ActorFactory application) {
@@ -100,7 +134,7 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
   host_.spawn(kScheduler,
               scheduler_actor({.settings = settings,
                                .options = options,
-                               .epoch = environment_->epoch.number,
+                               .epoch = epoch_.number,
                                .still_leads = std::move(parts.still_leads),
                                .snapshots = snapshots,
                                .observer = std::move(parts.observer)},
@@ -109,7 +143,7 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
   host_.spawn(kAdmin,
               admin_actor(settings, options, parts.resolver, parts.files, parts.file_worker));
   host_.spawn(kFaultInjector, fault_injector(settings, options.faults_enabled));
-  host_.spawn(kKeyRoller, key_roller(environment_->live_keys,
+  host_.spawn(kKeyRoller, key_roller(keys_,
                                      {options.master_key_life, options.container_key_life,
                                       options.node_key_life, options.node_expiry},
                                      parts.secrets));
@@ -119,43 +153,6 @@ Manager::Manager(Host& host, ManagerParts parts) : host_(host) {
   for (const ApplicationSpec& application : stored.recovery.applications) {
     host_.spawn(address_of(application.id), application_actor_);
   }
-}
-
-void Manager::begin_epoch(StateBackend& backend) {
-  const auto micros = static_cast<uint64_t>(to_micros(host_.now()));
-  environment_->epoch.cluster_id = micros;
-  environment_->epoch.number = 1;
-  const auto kept = std::make_shared<std::vector<uint64_t>>();
-  std::vector<uint64_t>& earlier = *kept;
-  environment_->epoch.earlier_timestamps = kept;
-  environment_->epoch.timestamp = micros / 1000;
-  for (const StoredEntry& entry : backend.read(store_keys::kCluster)) {
-    const Message message = entry.record<wire::ClusterRecord>();
-    const auto last = message.as<wire::ClusterRecord>();
-    environment_->epoch.cluster_id = last.getId();
-    environment_->epoch.number = last.getEpoch() + 1;
-    environment_->epoch.timestamp =
-        std::max(environment_->epoch.timestamp, last.getTimestamp() + 1);
-    for (const uint64_t timestamp : last.getEarlierTimestamps()) earlier.push_back(timestamp);
-    earlier.push_back(last.getTimestamp());
-    if (earlier.size() > kEpochsRemembered) earlier.erase(earlier.begin());
-  }
-  const auto record = Message::make<wire::ClusterRecord>([&](wire::ClusterRecord::Builder out) {
-    out.setId(environment_->epoch.cluster_id);
-    out.setEpoch(environment_->epoch.number);
-    out.setTimestamp(environment_->epoch.timestamp);
-    out.setEarlierTimestamps(kj::arrayPtr(std::as_const(earlier).data(), earlier.size()));
-  });
-  backend.commit({{{std::string(store_keys::kCluster), record.bytes()}}});
-}
-
-void Manager::load_keys(StateBackend& backend, const SecretSource& secrets) {
-  for (const StoredEntry& entry : backend.read(store_keys::kTokenKeys)) {
-    return environment_->live_keys.publish(entry.record<wire::TokenKeys>());
-  }
-  const Message keys = first_keys(secrets, host_.now());
-  backend.commit({{{std::string(store_keys::kTokenKeys), keys.bytes()}}});
-  environment_->live_keys.publish(keys);
 }
 
 Address Manager::node(std::string_view name) {
@@ -182,8 +179,7 @@ void Manager::route(const Address& reply_to, const Principal& caller, const Mess
     const ApplicationId id = from_wire(*subject);
     // Another manager's id, or one not yet issued, would collide with its real holder's.
     if (submission_in(message) &&
-        (!environment_->issued(id) ||
-         id > ApplicationId{environment_->epoch.timestamp, last_sequence_})) {
+        (!epoch_.issued(id) || id > ApplicationId{epoch_.timestamp, last_sequence_})) {
       throw InputError(fmt::format("this manager never issued {}", to_string(id)));
     }
     return send_to_application(reply_to, id, call_of(reply_to, caller, message));
@@ -222,7 +218,7 @@ void Manager::send_to_application(const Address& reply_to, ApplicationId id,
 Message Manager::call_of(const Address& reply_to, const Principal& caller,
                          const Message& request) const {
   if (caller.proxy_for) {
-    require_proxy(environment_->settings()->plan(), caller.user, *caller.proxy_for, caller.address);
+    require_proxy(settings_.get()->plan(), caller.user, *caller.proxy_for, caller.address);
   }
   const User& user = caller.proxy_for ? *caller.proxy_for : caller.user;
   return Message::make<wire::Call>([&](wire::Call::Builder call) {
@@ -246,7 +242,7 @@ Message Manager::call_of(const Address& reply_to, const Principal& caller,
 
 Message Manager::new_application() {
   return Message::make<wire::Reply>([this](wire::Reply::Builder reply) {
-    to_wire({environment_->epoch.timestamp, ++last_sequence_}, reply.initApplicationId());
+    to_wire({epoch_.timestamp, ++last_sequence_}, reply.initApplicationId());
   });
 }
 

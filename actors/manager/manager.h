@@ -2,12 +2,15 @@
 
 #include "actors/manager/admin/configuration_files.h"
 #include "actors/manager/admin/key_roller.h"
-#include "actors/manager/environment.h"
-#include "actors/manager/front_door.h"
+#include "actors/manager/host_resolver.h"
+#include "actors/manager/manager_interface.h"
 #include "actors/manager/scheduler/scheduler_actor.h"
 #include "actors/manager/store/state_backend.h"
+#include "actors/runtime/worker.h"
 
 namespace heddle {
+
+struct StoredCluster;
 
 // What differs between a real manager and a simulated one.
 struct ManagerParts {
@@ -31,28 +34,29 @@ struct ManagerParts {
 // The running manager. Its constructor begins a new epoch in the store, and starts the actors, one
 // for each stored node and unsettled application among them. Admit clients and agents only after
 // that. Throws InputError if the store cannot be read.
-class Manager final : public FrontDoor {
+class Manager final : public ManagerInterface {
  public:
   Manager(Host& host, ManagerParts parts);
 
   void request(const Address& reply_to, const Principal& caller, const Message& request) override;
-  const ManagerOptions& options() const override { return environment_->options; }
-  const Epoch& epoch() const override { return environment_->epoch; }
-  const LiveSettings& settings() const override { return environment_->live_settings; }
-  const LiveKeys& keys() const override { return environment_->live_keys; }
-  const Environment& environment() const { return *environment_; }
+  const ManagerOptions& options() const override { return options_; }
+  const Epoch& epoch() const override { return epoch_; }
+  const LiveSettings& settings() const override { return settings_; }
+  const LiveKeys& keys() const override { return keys_; }
   Address node(std::string_view name) override;
 
  private:
-  void begin_epoch(StateBackend& backend);
-  void load_keys(StateBackend& backend, const SecretSource& secrets);
+  void start_actors(ManagerParts parts, StoredCluster stored);
   void route(const Address& reply_to, const Principal& caller, const Message& request);
   void send_to_application(const Address& reply_to, ApplicationId id, const Message& message);
   Message call_of(const Address& reply_to, const Principal& caller, const Message& request) const;
   Message new_application();
 
   Host& host_;
-  std::shared_ptr<Environment> environment_ = std::make_shared<Environment>();
+  const ManagerOptions options_;
+  Epoch epoch_;
+  LiveSource<ClusterSettings> settings_;
+  LiveSource<Message> keys_;
   ActorFactory node_actor_;
   ActorFactory application_actor_;
   std::atomic<uint32_t> last_sequence_{0};

@@ -40,11 +40,11 @@ struct Traffic {
   const char* type;
 };
 constexpr auto kTraffic = std::to_array<Traffic>({
-    {ActorKind::scheduler, "queue", "DemandBatch"},
+    {ActorKind::scheduler, "queue", "ApplicationUpdates"},
     {ActorKind::scheduler, "node", "NodeUpdate"},
     {ActorKind::scheduler, "application", "Receipt"},
-    {ActorKind::queue, "application", "Demand"},
-    {ActorKind::queue, "scheduler", "Taken"},
+    {ActorKind::queue, "application", "ApplicationUpdate"},
+    {ActorKind::queue, "scheduler", "Acknowledgement"},
     {ActorKind::queue, "queue", "Admit"},
     {ActorKind::application, "queue", "Admitted"},
     {ActorKind::application, "client", "Call"},
@@ -75,7 +75,7 @@ constexpr auto kTraffic = std::to_array<Traffic>({
 });
 
 bool is_a_step_of_work(uint64_t type) {
-  return type == kType<wire::StoreRequest> || type == kType<wire::DemandBatch> ||
+  return type == kType<wire::StoreRequest> || type == kType<wire::ApplicationUpdates> ||
          type == kType<wire::Launch> || type == kType<wire::Stop> || type == kType<wire::Forget> ||
          type == kType<wire::Register> || type == kType<wire::Admit>;
 }

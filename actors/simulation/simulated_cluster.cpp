@@ -18,8 +18,7 @@ Address port_of(uint64_t call) { return Address(ActorKind::client, std::to_strin
 bool is_worth_repeating(const Message& answer) {
   if (answer.type() != kType<wire::Reply> || !answer.as<wire::Reply>().isRefusal()) return false;
   const auto refusal = answer.as<wire::Reply>().getRefusal();
-  return refusal.getRetriable() ||
-         view(refusal.getMessage()).find(kInjectedStoreFailure) != std::string_view::npos;
+  return refusal.getRetriable() || refusal.getKind() == wire::RefusalKind::STORE_FAILED;
 }
 
 }  // namespace
@@ -181,9 +180,9 @@ void SimulatedCluster::fail_over(const Failover& how) {
   start_manager(how);
 }
 
-const Environment* SimulatedCluster::environment(uint64_t epoch) const {
+const Manager* SimulatedCluster::manager(uint64_t epoch) const {
   const auto process = managers_.find(epoch);
-  return process == managers_.end() ? nullptr : &process->second.manager->environment();
+  return process == managers_.end() ? nullptr : process->second.manager.get();
 }
 
 void SimulatedCluster::pause_agent(size_t node, Duration span) {

@@ -70,16 +70,14 @@ class SimulatedCluster {
   SimulatedMachine& machine(size_t node) { return *sites_[node].machine; }
   std::vector<StoredEntry> stored(std::string_view prefix) const { return store_.read(prefix); }
   const InvariantChecker& checker() const { return checker_; }
-  // These four are the leader's, and null while it is down. scheduler() is also null until the
+  // These three are the leader's, and null while it is down. scheduler() is also null until the
   // first pass.
   Manager* manager() { return leader_ != nullptr ? leader_->manager.get() : nullptr; }
   Host* manager_host() { return leader_ != nullptr ? leader_->host.get() : nullptr; }
-  const Environment* environment() const {
-    return environment(leader_ != nullptr ? leader_->epoch : 0);
-  }
+
   Scheduler* scheduler() { return leader_ != nullptr ? leader_->scheduler : nullptr; }
   // Null unless the manager of that epoch lives, deposed or not.
-  const Environment* environment(uint64_t epoch) const;
+  const Manager* manager(uint64_t epoch) const;
   Host* agent_host(size_t node) { return sites_[node].host.get(); }
 
  private:

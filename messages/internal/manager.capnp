@@ -50,10 +50,10 @@ struct MoveAdmitted {
 }
 
 struct MovedOut {
-  # From an application to a queue that it has left. Answered with a Taken.
+  # From an application to a queue that it has left. Answered with an Acknowledgement.
 }
 
-struct Census {
+struct ApplicationCount {
   applications @0 :Int64;
   sequence @1 :UInt64;
 }
@@ -62,17 +62,17 @@ struct QueueClosed {
   path @0 :Text;
 }
 
-struct RollCall {
+struct QueueRestarted {
   # From a restarted queue. Its applications answer by beginning a new generation.
 }
 
 struct Reconfigured {
-  # A prompt to look at the environment's settings, which actors also do before they use them.
+  # A prompt to look at the cluster's settings, which actors also do before they use them.
   replyTo @0 :Text;
   warnings @1 :List(Text);
 }
 
-struct ClusterShape {
+struct ClusterSize {
   struct Partition {
     label @0 :Text;
     size @1 :List(Int64);
@@ -83,10 +83,10 @@ struct ClusterShape {
   onlyAgents @3 :Bool;
 }
 
-struct ClusterShapeWanted {}
+struct ClusterSizeWanted {}
 
-struct Taken {
-  # Acknowledges a DemandBatch, a Census or a ClusterShape.
+struct Acknowledgement {
+  # Acknowledges ApplicationUpdates, an ApplicationCount or a ClusterSize.
   sequence @0 :UInt64;
 }
 
@@ -110,7 +110,7 @@ struct Receipt {
   stamp @0 :Stamp;
 }
 
-struct Demand {
+struct ApplicationUpdate {
   struct Ask {
     id @0 :UInt32;
     size @1 :List(Int64);
@@ -136,9 +136,9 @@ struct Demand {
   retiredAsks @8 :List(UInt32);
   blacklist @7 :List(Text);  # Null if it has not changed.
   masters @9 :List(UInt64);  # Each attempt's master container. Null if that has not changed.
-  wantsOutlook @10 :Bool;
+  wantsClusterStatus @10 :Bool;
   nodeChangesSeen @11 :UInt64;
-  wantsReasons @13 :Bool;  # A Standing with them follows, if the scheduler has time left over.
+  wantsReasons @13 :Bool;  # A SchedulerQueryAnswer with them follows, if the scheduler has time left over.
   # In a snapshot only.
   user @4 :Text;
   priority @5 :Int32;
@@ -146,9 +146,9 @@ struct Demand {
   nodeKind @12 :Records.NodeKind;
 }
 
-struct DemandBatch {
+struct ApplicationUpdates {
   sequence @0 :UInt64;
-  demands @1 :List(Demand);
+  updates @1 :List(ApplicationUpdate);
 }
 
 struct Grant {
@@ -183,11 +183,11 @@ struct ApplicationAnswer {
   promotions @3 :List(UInt64);
   preemptions @4 :List(Preemption);
   lost @5 :List(UInt64);  # With their nodes.
-  outlook @6 :Outlook;  # If it was wanted.
+  clusterStatus @6 :ClusterStatus;  # If it was wanted.
   found @7 :List(Grant);  # Entered from a node's report, as after a restart.
 }
 
-struct Outlook {
+struct ClusterStatus {
   # What a master is told of the cluster.
   headroom @0 :List(Int64);  # Null if the scheduler had no time for it.
   nodes @1 :Int64;
@@ -222,12 +222,12 @@ struct NodeAnswer {
   promotions @2 :List(UInt64);
 }
 
-struct Question {
+struct SchedulerQuery {
   application @0 :Values.ApplicationId;
   why @1 :Bool;
 }
 
-struct Standing {
+struct SchedulerQueryAnswer {
   view @0 :Client.ApplicationView;
   reasons @1 :List(Client.Reason);
 }

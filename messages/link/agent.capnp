@@ -108,6 +108,7 @@ struct ContainerStatus {
   exitStatus @4 :Int32;  # The program's, 128 plus a signal, or one of YARN's negative codes.
   diagnostics @5 :Text;
   evicted @6 :Bool;  # The agent took an opportunistic container's room back.
+  lostOutput @7 :Bool;  # The node could not write all of its output.
 }
 
 struct ContainerUsage {

@@ -72,6 +72,7 @@ enum RefusalKind {
   notRegistered @6;
   outOfTurn @7;  # It registered twice, or its response id is neither the last nor the one before.
   standby @8;  # Another manager may lead. It is retriable.
+  storeFailed @9;  # The submission could not be stored, so it was not accepted.
 }
 
 struct Submit {
@@ -263,6 +264,7 @@ struct ContainerReport {
   grantedAt @13 :Int64;
   nodeHttpAddress @14 :Text;
   preemption @15 :PreemptionCause;  # Null unless it is a victim, or has notice that it will be.
+  lostOutput @16 :Bool;  # Its node could not write all of its output.
 }
 
 struct PreemptionCause {

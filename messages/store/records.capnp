@@ -67,6 +67,7 @@ struct TaskRunRecord {
   master @14 :Bool;
   nodeHttpAddress @15 :Text;
   preemption @16 :Client.PreemptionCause;
+  lostOutput @17 :Bool;
 }
 
 struct NodeRecord {

@@ -25,6 +25,7 @@ namespace heddle {
 struct StopReason {
   int32_t exit_status = 0;
   std::string diagnostics;
+  bool lost_output = false;  // Its node could not write all of its output.
 };
 
 inline StopReason lost_with(std::string_view node) {

@@ -22,6 +22,7 @@ struct ProgramEnd {
   std::string diagnostics;
   bool stopped = false;  // It did not end by itself, so the outcome in any StopRequest applies.
   bool evicted = false;
+  bool lost_output = false;
 };
 
 }  // namespace heddle

@@ -134,7 +134,7 @@ def test_a_drop_loses_only_the_chosen_messages_of_actors_that_start_later(live: 
 
 
 def test_a_delay_makes_the_chosen_messages_late(live: Cluster) -> None:
-    add(live, "delay", "scheduler", "--type", "DemandBatch", "--by", 1.5)
+    add(live, "delay", "scheduler", "--type", "ApplicationUpdates", "--by", 1.5)
     began = time.monotonic()
     live.heddle("run", "--", "true")
     assert time.monotonic() - began >= 1.5

@@ -4,7 +4,6 @@
 
 #include "actors/gateway/reports/report_fields.h"
 #include "actors/runtime/wire_values.h"
-#include "messages/lost_output.h"
 #include "policies/model/exit_status.h"
 #include "tools/client/application_report.h"
 #include "tools/client/log_follower.h"
@@ -46,8 +45,7 @@ std::string describe_exit(wire::ContainerReport::Reader container) {
 }
 
 bool has_lost_output(wire::ContainerReport::Reader container) {
-  return container.getAttempt() == 0 &&
-         view(container.getDiagnostics()).find(kLostOutputWords) != std::string_view::npos;
+  return container.getAttempt() == 0 && container.getLostOutput();
 }
 
 class JobWatch {

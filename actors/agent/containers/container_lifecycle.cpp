@@ -83,7 +83,8 @@ void ContainerLifecycle::ended(ContainerId id, const ProgramEnd& end) {
   with_platform_.erase(id);
   ContainerRecord* record = unfinished(id);
   if (record == nullptr) return;
-  const StopRequest outcome = end.stopped && record->stop_request
+  const bool as_requested = end.stopped && record->stop_request;
+  const StopRequest outcome = as_requested
                                   ? *record->stop_request
                                   : StopRequest{end.exit_status, end.diagnostics, end.evicted};
   record->phase = ContainerPhase::FINISHED;
@@ -91,6 +92,7 @@ void ContainerLifecycle::ended(ContainerId id, const ProgramEnd& end) {
   record->exit_status = outcome.exit_status;
   record->diagnostics = outcome.diagnostics;
   record->evicted = outcome.evicted;
+  record->lost_output = end.lost_output && !as_requested;
   record->stop_request.reset();
   record->launch = {};
   changed(*record);

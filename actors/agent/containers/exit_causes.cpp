@@ -6,7 +6,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "messages/lost_output.h"
 #include "policies/config/keys/agent_keys.h"
 #include "policies/model/exit_status.h"
 
@@ -119,10 +118,11 @@ ProgramEnd end_in(const RunStatus& status, const EndCircumstances& circumstances
 void explain_lost_output(const RunStatus& status, const EndCircumstances& circumstances,
                          ProgramEnd& end) {
   if (status.lost_log_bytes == 0) return;
+  end.lost_output = true;
   end.diagnostics +=
-      fmt::format("{}{} {}, as its node could not write them to {}: {}.",
-                  end.diagnostics.empty() ? "" : " ", status.lost_log_bytes, kLostOutputWords,
-                  keys::kLogFolders, std::strerror(status.lost_log_cause));
+      fmt::format("{}{} bytes of its output were lost, as its node could not write them to {}: {}.",
+                  end.diagnostics.empty() ? "" : " ", status.lost_log_bytes, keys::kLogFolders,
+                  std::strerror(status.lost_log_cause));
   // The log shows no gap, so failing the task is the only way to warn whoever reads it.
   if (status.log_hides_loss != 0 && circumstances.is_task && end.exit_status == 0) {
     end.exit_status = exit_status::kDisksFailed;

@@ -34,7 +34,8 @@ constexpr size_t kMostLaunchesWaiting = 10'000;
 constexpr Duration kLaunchAnswerWithin = std::chrono::seconds(30);
 constexpr size_t kMostLaunchFailureCharacters = 4096;
 
-hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start, const FrontDoor& manager,
+hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start,
+                                              const ManagerInterface& manager,
                                               Duration launch_expiry) {
   const auto launch = start.launch.as<wire::Launch>();
   const auto assignment = start.assignment();
@@ -59,7 +60,7 @@ hadoop::pb::ContainerIdentifier identifier_of(const MasterStart& start, const Fr
   return out;
 }
 
-hadoop::RemoteCall start_call(const MasterStart& start, const FrontDoor& manager,
+hadoop::RemoteCall start_call(const MasterStart& start, const ManagerInterface& manager,
                               Duration launch_expiry) {
   const auto published = manager.keys().get();
   const auto keys = published->as<wire::TokenKeys>();
@@ -156,7 +157,7 @@ class MasterLauncher::Backlog {
   std::vector<kj::Own<kj::CrossThreadPromiseFulfiller<MasterStart>>> idle_;
 };
 
-MasterLauncher::MasterLauncher(Host& host, const FrontDoor& manager, Duration launch_expiry)
+MasterLauncher::MasterLauncher(Host& host, const ManagerInterface& manager, Duration launch_expiry)
     : host_(host),
       manager_(manager),
       launch_expiry_(launch_expiry),

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "actors/manager/front_door.h"
+#include "actors/manager/manager_interface.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/host.h"
 
@@ -13,7 +13,7 @@ namespace heddle {
 class MasterLauncher {
  public:
   // `launch_expiry` is how long after its grant a container's token is valid.
-  MasterLauncher(Host& host, const FrontDoor& manager, Duration launch_expiry);
+  MasterLauncher(Host& host, const ManagerInterface& manager, Duration launch_expiry);
   ~MasterLauncher();
 
  private:
@@ -22,7 +22,7 @@ class MasterLauncher {
   kj::Promise<void> work(kj::AsyncIoProvider& io);
 
   Host& host_;
-  const FrontDoor& manager_;
+  const ManagerInterface& manager_;
   const Duration launch_expiry_;
   // Shared with the port, which may still be in a call when this is destroyed.
   std::shared_ptr<Backlog> backlog_;

@@ -75,7 +75,7 @@ class FaultInjector final : public Actor {
                       kMostFaults));
     }
     const Message fault =
-        settle_fault(call.getRequest().getAddFault(), last_id_ + 1, asker_of(call));
+        checked_fault(call.getRequest().getAddFault(), last_id_ + 1, asker_of(call));
     const auto terms = fault.as<wire::Fault>();
     require_victim(terms);
     ++last_id_;

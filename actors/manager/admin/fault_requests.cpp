@@ -116,7 +116,7 @@ uint64_t message_type_named(std::string_view name) {
 
 }  // namespace
 
-Message settle_fault(wire::Fault::Reader asked, uint64_t id, const std::string& user) {
+Message checked_fault(wire::Fault::Reader asked, uint64_t id, const std::string& user) {
   if (asked.getKind() > kLastFaultKind) throw InputError("this manager has no such fault");
   check_target(asked.getKind(), view(asked.getTarget()));
   check_relevance(asked);
@@ -152,16 +152,17 @@ bool ends_the_manager(wire::Fault::Reader fault) {
 const MessageTypes& message_types() {
   static const auto kTypes = types_by_name<
       wire::Admit, wire::Admitted, wire::ApplicationAnswer, wire::ApplicationEnded, wire::Call,
-      wire::Census, wire::ClusterShape, wire::ContainerNews, wire::ContainerRecord, wire::Demand,
-      wire::DemandBatch, wire::Dismiss, wire::EndContainer, wire::Event, wire::Forget,
-      wire::JobDone, wire::Launch, wire::Logs, wire::MachineSample, wire::MachineState,
-      wire::ManagerMet, wire::MasterCall, wire::MoveAdmitted, wire::MovedOut, wire::NeedShipment,
-      wire::NodeAnswer, wire::NodeKeys, wire::NodeReady, wire::NodeUpdate, wire::Promote,
-      wire::Publication, wire::Published, wire::Question, wire::QueueClosed, wire::ReadLogs,
-      wire::Receipt, wire::Reconfigured, wire::Register, wire::Report, wire::Republish,
-      wire::RollCall, wire::Shipment, wire::Standing, wire::StartContainer, wire::StockHeartbeat,
-      wire::StockRegistration, wire::Stop, wire::StopOrder, wire::StoreReply, wire::StoreRequest,
-      wire::Taken, wire::Welcome>();
+      wire::ApplicationCount, wire::ClusterSize, wire::ContainerNews, wire::ContainerRecord,
+      wire::ApplicationUpdate, wire::ApplicationUpdates, wire::Dismiss, wire::EndContainer,
+      wire::Event, wire::Forget, wire::JobDone, wire::Launch, wire::Logs, wire::MachineSample,
+      wire::MachineState, wire::ManagerMet, wire::MasterCall, wire::MoveAdmitted, wire::MovedOut,
+      wire::NeedShipment, wire::NodeAnswer, wire::NodeKeys, wire::NodeReady, wire::NodeUpdate,
+      wire::Promote, wire::Publication, wire::Published, wire::SchedulerQuery, wire::QueueClosed,
+      wire::ReadLogs, wire::Receipt, wire::Reconfigured, wire::Register, wire::Report,
+      wire::Republish, wire::QueueRestarted, wire::Shipment, wire::SchedulerQueryAnswer,
+      wire::StartContainer, wire::StockHeartbeat, wire::StockRegistration, wire::Stop,
+      wire::StopOrder, wire::StoreReply, wire::StoreRequest, wire::Acknowledgement,
+      wire::Welcome>();
   return kTypes;
 }
 

@@ -15,7 +15,7 @@ namespace heddle {
 inline constexpr wire::FaultKind kLastFaultKind = wire::FaultKind::KILL;
 
 // Validates a requested fault, and returns the wire::Fault to deliver. Throws InputError.
-Message settle_fault(wire::Fault::Reader asked, uint64_t id, const std::string& user);
+Message checked_fault(wire::Fault::Reader asked, uint64_t id, const std::string& user);
 
 // False for the instantaneous kinds, crash and kill.
 bool lasts(wire::FaultKind kind);

@@ -85,8 +85,9 @@ class Application {
         return calls_.take_call(message.as<wire::Call>());
       case kType<wire::MoveAdmitted>:
         return calls_.take_move(message.as<wire::MoveAdmitted>());
-      case kType<wire::Standing>:
-        return calls_.take_standing(explainer_.take_standing(message).as<wire::Standing>());
+      case kType<wire::SchedulerQueryAnswer>:
+        return calls_.take_query_answer(
+            explainer_.take_query_answer(message).as<wire::SchedulerQueryAnswer>());
       case kType<wire::StoreReply>:
         return take_store_reply(message.as<wire::StoreReply>());
       case kType<wire::ApplicationAnswer>:
@@ -96,10 +97,10 @@ class Application {
           context_.send(from, application_ended(record_.id()));
         }
         return workload_->receive(from, message);
-      case kType<wire::RollCall>:
+      case kType<wire::QueueRestarted>:
         if (from == queue_ && !withdrawn_) speaker_.begin_generation();
         return;
-      case kType<wire::Taken>:
+      case kType<wire::Acknowledgement>:
         move_notices_.erase(from);
         return;
       case kType<wire::Published>:
@@ -167,7 +168,8 @@ class Application {
   void take_store_reply(wire::StoreReply::Reader reply) {
     if (store_.answers(reply) && reply.hasFailure() && !record_.committed()) {
       calls_.refuse_all(reply_refusal(
-          fmt::format("the job was not accepted, because {}", view(reply.getFailure()))));
+          fmt::format("the job was not accepted, because {}", view(reply.getFailure())),
+          wire::RefusalKind::STORE_FAILED));
       return context_.stop();
     }
     if (!store_.take(reply)) return;
@@ -233,7 +235,7 @@ class Application {
     const bool has_news = workload_->has_update() || explainer_.has_question();
     if (!snapshot && (record_.ended() || !has_news)) return;
     ensure_queue();
-    speaker_.speak<wire::Demand>([&](wire::Demand::Builder out) {
+    speaker_.speak<wire::ApplicationUpdate>([&](wire::ApplicationUpdate::Builder out) {
       to_wire(record_.id(), out.initApplication());
       out.setFinished(withdrawing_);
       if (!withdrawing_) workload_->write_update(out, snapshot);

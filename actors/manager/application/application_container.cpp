@@ -26,6 +26,7 @@ void write_history(const ApplicationContainer& entry, const ResourceTypes& types
   out.setStartedAt(to_micros(entry.started.value_or(Time{})));
   out.setFinishedAt(to_micros(entry.finished.value_or(Time{})));
   out.setExitStatus(entry.exit_status);
+  out.setLostOutput(entry.lost_output);
   out.setDiagnostics(entry.diagnostics);
   if (entry.preemption) out.setPreemption(entry.preemption.as<wire::PreemptionCause>());
 }
@@ -91,6 +92,7 @@ ApplicationContainer stored_container(ApplicationId application, wire::TaskRunRe
       .recorded_size = size_if_undeclared(size, types),
       .index = record.getTaskIndex(),
       .attempt = record.getAttempt(),
+      .lost_output = record.getLostOutput(),
       .exit_status = record.getExitStatus(),
       .started = time_unless_zero(record.getStartedAt()),
       .finished = time_unless_zero(record.getFinishedAt()),

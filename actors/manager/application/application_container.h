@@ -32,6 +32,7 @@ struct ApplicationContainer {
   bool undelivered = false;  // A master asked for it, and has not been told of it.
   bool reported = false;     // Its node has reported its launch or end since this actor started.
 
+  bool lost_output = false;
   int32_t exit_status = 0;
   std::optional<Time> started;
   std::optional<Time> finished;

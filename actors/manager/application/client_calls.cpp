@@ -183,7 +183,8 @@ void ClientCalls::ask_scheduler(bool why) {
   // One question serves all who wait for its answer.
   const Awaits kind = why ? Awaits::reasons : Awaits::view;
   if (std::ranges::find(waiting_, kind, &Waiter::awaits) != waiting_.end()) return;
-  context_.send(kScheduler, Message::make<wire::Question>([&](wire::Question::Builder question) {
+  context_.send(kScheduler,
+                Message::make<wire::SchedulerQuery>([&](wire::SchedulerQuery::Builder question) {
                   to_wire(record_.id(), question.initApplication());
                   question.setWhy(why);
                 }));
@@ -212,14 +213,14 @@ void ClientCalls::read_logs(wire::Call::Reader call) {
       reply_refusal(fmt::format("the logs are on {}, which has left the cluster", node.name())));
 }
 
-void ClientCalls::take_standing(wire::Standing::Reader standing) {
+void ClientCalls::take_query_answer(wire::SchedulerQueryAnswer::Reader queried) {
   if (!record_.committed()) return;
   std::erase_if(waiting_, [&](const Waiter& waiter) {
     if (waiter.awaits == Awaits::view) {
-      context_.send(waiter.client, report(waiter, standing));
-    } else if (waiter.awaits == Awaits::reasons && standing.hasReasons()) {
+      context_.send(waiter.client, report(waiter, queried));
+    } else if (waiter.awaits == Awaits::reasons && queried.hasReasons()) {
       context_.send(waiter.client, Message::make<wire::Reply>([&](auto reply) {
-                      reply.setReasons(standing.getReasons());
+                      reply.setReasons(queried.getReasons());
                     }));
     } else {
       return false;
@@ -271,12 +272,12 @@ Message ClientCalls::answer(const Waiter& waiter) const {
 }
 
 Message ClientCalls::report(const Waiter& waiter,
-                            std::optional<wire::Standing::Reader> standing) const {
+                            std::optional<wire::SchedulerQueryAnswer::Reader> queried) const {
   return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
     auto out = reply.initApplication();
     reporter_.write_report(out);
     if (waiter.with_containers) parts_.containers.write_changed(waiter.since_version, out);
-    if (standing && standing->hasView()) out.setView(standing->getView());
+    if (queried && queried->hasView()) out.setView(queried->getView());
   });
 }
 

@@ -25,7 +25,7 @@ class ClientCalls {
   void take_call(wire::Call::Reader call);
   void take_submission(capnp::Text::Reader reply_to, capnp::Text::Reader user);
   void take_move(wire::MoveAdmitted::Reader move);
-  void take_standing(wire::Standing::Reader standing);
+  void take_query_answer(wire::SchedulerQueryAnswer::Reader queried);
   // Sends the refusal to every waiting caller. For a submission that could not be stored.
   void refuse_all(const Message& refusal);
   void answer_what_is_ready();
@@ -61,7 +61,8 @@ class ClientCalls {
   void read_logs(wire::Call::Reader call);
   // Null if the waiter must go on waiting.
   Message answer(const Waiter& waiter) const;
-  Message report(const Waiter& waiter, std::optional<wire::Standing::Reader> standing) const;
+  Message report(const Waiter& waiter,
+                 std::optional<wire::SchedulerQueryAnswer::Reader> queried) const;
 
   const ApplicationParts& parts_;
   Context& context_ = parts_.context;

@@ -175,7 +175,9 @@ void ContainerReconciler::take_status_of_live(Entry& entry, const Address& node,
   // node's actor may have lost the reason in a crash.
   const bool knows_why = entry.stop && status.getExitStatus() == exit_status::kKilledByManager;
   finish(entry,
-         knows_why ? *entry.stop : StopReason{status.getExitStatus(), status.getDiagnostics()},
+         knows_why
+             ? *entry.stop
+             : StopReason{status.getExitStatus(), status.getDiagnostics(), status.getLostOutput()},
          status.getFinishedAt() == 0 ? context_.now() : time_from_micros(status.getFinishedAt()));
 }
 

@@ -86,6 +86,7 @@ void ApplicationContainerTable::finish(Entry& entry, const StopReason& outcome, 
   entry.reported = true;
   entry.finished = when;
   entry.exit_status = outcome.exit_status;
+  entry.lost_output = outcome.lost_output;
   entry.diagnostics = outcome.diagnostics;
   entry.stop.reset();
   const bool preempted = entry.exit_status == exit_status::kPreempted;

@@ -58,7 +58,7 @@ class TaskWorkload final : public Workload, private ContainerReconciler::Owner {
 
   bool has_update() const override { return job_.has_changes(); }
 
-  void write_update(wire::Demand::Builder out, bool snapshot) override {
+  void write_update(wire::ApplicationUpdate::Builder out, bool snapshot) override {
     if (snapshot) out.setBlacklist(record_.job().getExcludedHosts());
     write_asks(job_.take_changes(snapshot, context_.now()), out);
   }

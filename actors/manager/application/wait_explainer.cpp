@@ -15,12 +15,12 @@ constexpr size_t kMostReasonsShown = 3;
 
 void WaitExplainer::was_read() { next_poll_ = std::min(next_poll_, last_poll_ + kPauseWhileRead); }
 
-Message WaitExplainer::take_standing(const Message& message) {
-  const auto standing = message.as<wire::Standing>();
-  if (!standing.hasReasons()) return message;
+Message WaitExplainer::take_query_answer(const Message& message) {
+  const auto queried = message.as<wire::SchedulerQueryAnswer>();
+  if (!queried.hasReasons()) return message;
   if (const auto own = workload_.own_wait_reason()) {
-    return Message::make<wire::Standing>([&](wire::Standing::Builder out) {
-      out.setView(standing.getView());
+    return Message::make<wire::SchedulerQueryAnswer>([&](wire::SchedulerQueryAnswer::Builder out) {
+      out.setView(queried.getView());
       auto reason = out.initReasons(1)[0];
       reason.setCode(own->code);
       reason.setMessage(own->message);
@@ -28,14 +28,14 @@ Message WaitExplainer::take_standing(const Message& message) {
   }
   if (!stage_) return message;
   std::vector<std::string_view> sentences;
-  for (const auto reason : standing.getReasons()) {
+  for (const auto reason : queried.getReasons()) {
     if (sentences.size() < kMostReasonsShown) sentences.push_back(view(reason.getMessage()));
   }
   explain(fmt::format("{}", fmt::join(sentences, "\n")));
   return message;
 }
 
-void WaitExplainer::write_question(wire::Demand::Builder out) {
+void WaitExplainer::write_question(wire::ApplicationUpdate::Builder out) {
   out.setWantsReasons(std::exchange(has_question_, false));
 }
 

@@ -18,14 +18,14 @@ class WaitExplainer {
 
   const std::string& explanation() const { return explanation_; }
   void was_read();
-  // Takes the scheduler's wire::Standing, and returns it with the reasons replaced if the
-  // application knows a better one.
-  Message take_standing(const Message& standing);
+  // Takes the scheduler's wire::SchedulerQueryAnswer, and returns it with the reasons replaced if
+  // the application knows a better one.
+  Message take_query_answer(const Message& queried);
   void advance();
   // The question travels in the application's update to the scheduler, which is batched, so that
   // many waiting applications cannot flood the scheduler.
   bool has_question() const { return has_question_; }
-  void write_question(wire::Demand::Builder out);
+  void write_question(wire::ApplicationUpdate::Builder out);
 
  private:
   // The attempt's number and state.

@@ -6,7 +6,7 @@
 namespace heddle {
 namespace {
 
-void write_ask_update(const AskUpdate& update, wire::Demand::Ask::Builder out) {
+void write_ask_update(const AskUpdate& update, wire::ApplicationUpdate::Ask::Builder out) {
   const Ask& ask = update.ask;
   out.setId(static_cast<uint32_t>(ask.id));
   out.setSize(dense_wire(ask.size));
@@ -54,7 +54,7 @@ std::shared_ptr<const NamedResources> recorded_size_of(const ApplicationParts& p
                             parts.containers.types());
 }
 
-void write_asks(const std::vector<AskUpdate>& asks, wire::Demand::Builder out) {
+void write_asks(const std::vector<AskUpdate>& asks, wire::ApplicationUpdate::Builder out) {
   fill_list(out.initAsks(asks.size()), asks, write_ask_update);
 }
 

@@ -43,7 +43,7 @@ class Workload {
   // ledger meanwhile, where they can be preempted.
   virtual bool lingers() const { return false; }
   virtual bool has_update() const = 0;
-  virtual void write_update(wire::Demand::Builder out, bool snapshot) = 0;
+  virtual void write_update(wire::ApplicationUpdate::Builder out, bool snapshot) = 0;
 
   // True if the workload has no container on any node, and no call to answer.
   virtual bool idle() const = 0;
@@ -62,6 +62,6 @@ class Workload {
 TaskGroup read_task_group(const ApplicationParts& parts, unsigned group);
 std::shared_ptr<const NamedResources> recorded_size_of(const ApplicationParts& parts,
                                                        unsigned group);
-void write_asks(const std::vector<AskUpdate>& asks, wire::Demand::Builder out);
+void write_asks(const std::vector<AskUpdate>& asks, wire::ApplicationUpdate::Builder out);
 
 }  // namespace heddle

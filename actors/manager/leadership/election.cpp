@@ -44,7 +44,7 @@ bool Election::time_to_look() {
   return true;
 }
 
-const Election::Standing& Election::stand_by() {
+const Election::SchedulerQueryAnswer& Election::stand_by() {
   if (!time_to_look()) return standing_;
   try {
     const bool was_lost = session_ && session_->lost();
@@ -63,7 +63,7 @@ const Election::Standing& Election::stand_by() {
   return standing_;
 }
 
-Election::Standing Election::contend() {
+Election::SchedulerQueryAnswer Election::contend() {
   // Check the store before taking the lock, so that a manager that cannot use the store does not
   // block one that can.
   store_->catch_up();

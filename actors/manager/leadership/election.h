@@ -16,12 +16,12 @@ inline std::string lock_path(const ZooKeeperSettings& settings) {
 // it from one thread.
 class Election {
  public:
-  struct Standing {
+  struct SchedulerQueryAnswer {
     bool leads = false;
     std::string leader_id;  // Of the manager that holds the lock; empty if none is known to.
     std::string reason;     // Why this one does not lead.
 
-    bool operator==(const Standing&) const = default;
+    bool operator==(const SchedulerQueryAnswer&) const = default;
   };
 
   // Construct only once the manager's ports are bound. That proves that a lock with this id and
@@ -31,7 +31,7 @@ class Election {
   // Tries to become the leader. Poll this, and later reason_to_step_down(), as often as you like:
   // they ask ZooKeeper only after an event, or when up to a second has passed. Throws InputError
   // for what a retry will not fix: an unusable store, or a refusal by ZooKeeper.
-  const Standing& stand_by();
+  const SchedulerQueryAnswer& stand_by();
   // For the leader: renews the lease, or returns why this manager must stop leading.
   std::optional<std::string> reason_to_step_down();
 
@@ -49,7 +49,7 @@ class Election {
 
  private:
   bool time_to_look();
-  Standing contend();
+  SchedulerQueryAnswer contend();
   bool yarn_leads();
   std::optional<std::string> renew_lease();
 
@@ -58,7 +58,7 @@ class Election {
   std::shared_ptr<Session> session_;
   std::shared_ptr<LogStore> store_;
   const std::shared_ptr<Lease> lease_ = std::make_shared<Lease>();
-  Standing standing_;
+  SchedulerQueryAnswer standing_;
   std::chrono::steady_clock::time_point next_look_;
   bool may_clear_own_lock_ = true;
 };

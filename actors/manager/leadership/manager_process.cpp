@@ -96,7 +96,7 @@ std::optional<int> ManagerProcess::stand_by_then_lead(Premises& premises) {
 
 std::optional<int> ManagerProcess::wait_for_election(Premises& premises,
                                                      zookeeper::Election& election, Host& host) {
-  zookeeper::Election::Standing told;
+  zookeeper::Election::SchedulerQueryAnswer told;
   while (true) {
     const auto& standing = election.stand_by();
     if (standing.leads) return std::nullopt;

@@ -25,7 +25,7 @@ ContainerStatus read_status(wire::ContainerStatus::Reader status, const Resource
   out.evicted = status.getEvicted();
   out.started_at = time_from_micros(status.getStartedAt());
   out.finished_at = time_from_micros(status.getFinishedAt());
-  out.outcome = {status.getExitStatus(), status.getDiagnostics()};
+  out.outcome = {status.getExitStatus(), status.getDiagnostics(), status.getLostOutput()};
   return out;
 }
 
@@ -57,6 +57,7 @@ void write_status(const ContainerStatus& status, const ResourceTypes& types,
   out.setStartedAt(to_micros(status.started_at));
   out.setFinishedAt(to_micros(status.finished_at));
   out.setExitStatus(status.outcome.exit_status);
+  out.setLostOutput(status.outcome.lost_output);
   if (!status.outcome.diagnostics.empty()) out.setDiagnostics(status.outcome.diagnostics);
 }
 

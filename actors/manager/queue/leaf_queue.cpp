@@ -30,9 +30,9 @@ class LeafQueue final : public Actor {
         limits_(limits),
         application_(std::move(application)) {
     if (!restarted) return;
-    const auto roll_call = Message::make<wire::RollCall>();
+    const auto notice = Message::make<wire::QueueRestarted>();
     for (const Address& application : context_.all_of(ActorKind::application)) {
-      context_.send(application, roll_call);
+      context_.send(application, notice);
     }
   }
 
@@ -43,15 +43,15 @@ class LeafQueue final : public Actor {
       case kType<wire::Admit>:
         take_request(message.as<wire::Admit>());
         break;
-      case kType<wire::Demand>:
+      case kType<wire::ApplicationUpdate>:
         take_update(message);
         break;
       case kType<wire::MovedOut>:
         leave(parse_application_id(from.name()).value());
         context_.send(from, acknowledgement(0));
         break;
-      case kType<wire::Taken>:
-        take_acknowledgement(from, message.as<wire::Taken>().getSequence());
+      case kType<wire::Acknowledgement>:
+        take_acknowledgement(from, message.as<wire::Acknowledgement>().getSequence());
         break;
       case kType<wire::Reconfigured>:
         count_sent_.reset();
@@ -138,7 +138,7 @@ class LeafQueue final : public Actor {
   }
 
   void take_update(const Message& message) {
-    const auto update = message.as<wire::Demand>();
+    const auto update = message.as<wire::ApplicationUpdate>();
     const ApplicationId id = from_wire(update.getApplication());
     unheard_.erase(id);
     if (update.getFinished()) {
@@ -166,7 +166,7 @@ class LeafQueue final : public Actor {
     plan_.follow(settings_, path());
     if (!waiting_.empty() && batch_.idle()) send_batch();
     if (std::exchange(count_sent_, members_.size()) != members_.size()) {
-      count_.send(Message::make<wire::Census>([&](wire::Census::Builder out) {
+      count_.send(Message::make<wire::ApplicationCount>([&](wire::ApplicationCount::Builder out) {
         out.setApplications(std::ssize(members_));
         out.setSequence(++count_sequence_);
       }));
@@ -175,10 +175,12 @@ class LeafQueue final : public Actor {
   }
 
   void send_batch() {
-    batch_.send(Message::make<wire::DemandBatch>([&](wire::DemandBatch::Builder batch) {
-      batch.setSequence(++sequence_);
-      fill_bodies<wire::Demand>(batch.initDemands(waiting_.size()), waiting_ | std::views::values);
-    }));
+    batch_.send(
+        Message::make<wire::ApplicationUpdates>([&](wire::ApplicationUpdates::Builder batch) {
+          batch.setSequence(++sequence_);
+          fill_bodies<wire::ApplicationUpdate>(batch.initUpdates(waiting_.size()),
+                                               waiting_ | std::views::values);
+        }));
     waiting_.clear();
   }
 

@@ -27,7 +27,7 @@ class RootQueue final : public Actor {
 
   void start() override {
     follow_settings();
-    shape_request_.send(Message::make<wire::ClusterShapeWanted>());
+    size_request_.send(Message::make<wire::ClusterSizeWanted>());
   }
 
   void receive(const Address& from, const Message& message) override {
@@ -39,17 +39,17 @@ class RootQueue final : public Actor {
         return route_move(message.as<wire::Admit>());
       case kType<wire::LimitsWanted>:
         return tell_limits(from);
-      case kType<wire::Census>:
-        return take_count(from, message.as<wire::Census>());
+      case kType<wire::ApplicationCount>:
+        return take_count(from, message.as<wire::ApplicationCount>());
       case kType<wire::QueueClosed>:
         applications_ -= applications_by_leaf_[from];
         applications_by_leaf_.erase(from);
         return forget_queue(from.name());
-      case kType<wire::ClusterShape>:
-        return take_shape(message.as<wire::ClusterShape>());
+      case kType<wire::ClusterSize>:
+        return take_cluster_size(message.as<wire::ClusterSize>());
       case kType<wire::Tick>:
         alarm_.rang();
-        return shape_request_.tick();
+        return size_request_.tick();
       default:
         return;
     }
@@ -120,7 +120,7 @@ class RootQueue final : public Actor {
                   }));
   }
 
-  void take_count(const Address& queue, wire::Census::Reader count) {
+  void take_count(const Address& queue, wire::ApplicationCount::Reader count) {
     const int64_t applications = count.getApplications();
     const auto [entry, added] = applications_by_leaf_.try_emplace(queue, 0);
     if (added) ensure_leaf(*plan_, tree_, queue.name());
@@ -140,24 +140,24 @@ class RootQueue final : public Actor {
     }
   }
 
-  void take_shape(wire::ClusterShape::Reader shape) {
-    shape_request_.delivered();
+  void take_cluster_size(wire::ClusterSize::Reader cluster) {
+    size_request_.delivered();
     sizes_.clear();
-    for (const auto partition : shape.getPartitions()) {
+    for (const auto partition : cluster.getPartitions()) {
       sizes_.emplace(view(partition.getLabel()), from_wire(partition.getSize()));
     }
     largest_node_.reset();
-    if (shape.hasLargestNode()) largest_node_ = from_wire(shape.getLargestNode());
-    only_agents_ = shape.getOnlyAgents();
+    if (cluster.hasLargestNode()) largest_node_ = from_wire(cluster.getLargestNode());
+    only_agents_ = cluster.getOnlyAgents();
     caps_.clear();
-    context_.send(kScheduler, acknowledgement(shape.getSequence()));
+    context_.send(kScheduler, acknowledgement(cluster.getSequence()));
   }
 
   Context& context_;
   const LiveSettings settings_;
   const ActorFactory leaf_;
   Alarm alarm_{context_};
-  Resender shape_request_{context_, alarm_, kScheduler};
+  Resender size_request_{context_, alarm_, kScheduler};
   std::shared_ptr<const QueuePlan> plan_;
   QueueTree tree_;
   PartitionSizes sizes_;

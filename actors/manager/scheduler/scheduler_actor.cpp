@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "actors/manager/calls.h"
+#include "actors/manager/scheduler/application_queries.h"
 #include "actors/manager/scheduler/run_journal.h"
 #include "actors/manager/scheduler/scheduler_figures.h"
-#include "actors/manager/scheduler/scheduler_outlook.h"
 #include "actors/manager/scheduler/snapshot_provider.h"
 #include "actors/manager/wire_lists.h"
 #include "messages/internal/runtime.capnp.h"
@@ -23,7 +23,7 @@ std::vector<int64_t> counts_from_wire(capnp::List<int64_t>::Reader counts) {
   return all;
 }
 
-Ask ask_from_wire(wire::Demand::Ask::Reader ask) {
+Ask ask_from_wire(wire::ApplicationUpdate::Ask::Reader ask) {
   return {.id = AskId{ask.getId()},
           .size = from_wire(ask.getSize()),
           .label = ask.getLabel(),
@@ -66,16 +66,16 @@ class SchedulerActor final : public Actor {
     if (message.type() == kType<wire::Tick>) alarm_.rang();
     figures_.receive(message);
     switch (message.type()) {
-      case kType<wire::DemandBatch>:
-        take_demands(from, message.as<wire::DemandBatch>());
+      case kType<wire::ApplicationUpdates>:
+        take_application_updates(from, message.as<wire::ApplicationUpdates>());
         return want_pass();
       case kType<wire::NodeUpdate>:
-        take_update(from, message.as<wire::NodeUpdate>());
+        take_node_update(from, message.as<wire::NodeUpdate>());
         return want_pass();
       case kType<wire::Receipt>:
         return mail_.take_receipt(from, message.as<wire::Receipt>().getStamp());
-      case kType<wire::Question>:
-        return take_question(from, message.as<wire::Question>());
+      case kType<wire::SchedulerQuery>:
+        return take_query(from, message.as<wire::SchedulerQuery>());
       case kType<wire::SnapshotWanted>:
         do_what_is_due();
         return snapshots_.serve(from, scheduler_, mail_);
@@ -86,13 +86,14 @@ class SchedulerActor final : public Actor {
         return want_pass();
       case kType<wire::Reconfigured>:
         return take_reconfigured(message.as<wire::Reconfigured>());
-      case kType<wire::ClusterShapeWanted>:
-        shape_.delivered();  // Any shape in flight was sent before the root queue restarted.
-        shape_changed_ = true;
-        return send_shape();
-      case kType<wire::Taken>:
-        if (message.as<wire::Taken>().getSequence() == shape_sequence_) shape_.delivered();
-        return send_shape();
+      case kType<wire::ClusterSizeWanted>:
+        cluster_size_.delivered();  // Any size in flight was sent before the root queue restarted.
+        size_changed_ = true;
+        return send_cluster_size();
+      case kType<wire::Acknowledgement>:
+        if (message.as<wire::Acknowledgement>().getSequence() == size_sequence_)
+          cluster_size_.delivered();
+        return send_cluster_size();
       case kType<wire::Tick>:
         return do_what_is_due();
       default:
@@ -117,7 +118,7 @@ class SchedulerActor final : public Actor {
     if (next_pass_) alarm_.set_for(*next_pass_);
     if (recovering_) alarm_.set_for(late_.next_deadline());
     mail_.tick();
-    shape_.tick();
+    cluster_size_.tick();
     journal_.tick();
     figures_.flush(scheduler_, plan_->types);
   }
@@ -126,7 +127,7 @@ class SchedulerActor final : public Actor {
     if (!recovering_ || late_.is_waiting()) return;
     recovering_ = false;
     scheduler_.set_recovering(false);
-    shape_changed_ = true;
+    size_changed_ = true;
     want_pass();
   }
 
@@ -146,50 +147,50 @@ class SchedulerActor final : public Actor {
                   }));
   }
 
-  void take_demands(const Address& queue, wire::DemandBatch::Reader batch) {
+  void take_application_updates(const Address& queue, wire::ApplicationUpdates::Reader batch) {
     follow_settings();
-    for (const auto demand : batch.getDemands()) take_demand(queue.name(), demand);
+    for (const auto update : batch.getUpdates()) take_application_update(queue.name(), update);
     context_.send(queue, acknowledgement(batch.getSequence()));
   }
 
-  void take_demand(std::string_view queue, wire::Demand::Reader demand) {
-    const ApplicationId id = from_wire(demand.getApplication());
+  void take_application_update(std::string_view queue, wire::ApplicationUpdate::Reader update) {
+    const ApplicationId id = from_wire(update.getApplication());
     auto& peer = mail_.answer(id);
-    const Hearer::Heard heard = peer.hearer.hear(demand.getStamp());
-    if (demand.getWantsOutlook()) peer.node_changes_seen = demand.getNodeChangesSeen();
+    const Hearer::Heard heard = peer.hearer.hear(update.getStamp());
+    if (update.getWantsClusterStatus()) peer.node_changes_seen = update.getNodeChangesSeen();
     if (heard == Hearer::Heard::outdated || heard == Hearer::Heard::repeated) return;
     if (heard == Hearer::Heard::snapshot) begin_generation(id, peer);
-    if (demand.getFinished()) {
+    if (update.getFinished()) {
       peer.finished = true;
       journal_.application_finished(id);
       return scheduler_.finish_application(id);
     }
     if (heard == Hearer::Heard::snapshot) {
       peer.queue = queue;
-      peer.node_kind = from_wire(demand.getNodeKind());
-      scheduler_.add_application({id, peer.queue, demand.getUser(), demand.getPriority(),
-                                  time_from_micros(demand.getSubmittedAt()), peer.node_kind});
-      journal_.application_entered(id, demand.getUser(), peer.queue);
+      peer.node_kind = from_wire(update.getNodeKind());
+      scheduler_.add_application({id, peer.queue, update.getUser(), update.getPriority(),
+                                  time_from_micros(update.getSubmittedAt()), peer.node_kind});
+      journal_.application_entered(id, update.getUser(), peer.queue);
       scheduler_.reset_asks(id);
       scheduler_.move_application(id, peer.queue);
-      scheduler_.set_priority(id, demand.getPriority());
+      scheduler_.set_priority(id, update.getPriority());
     }
-    if (heard == Hearer::Heard::snapshot || demand.hasBlacklist()) {
-      scheduler_.set_blacklist(id, from_wire(demand.getBlacklist()));
+    if (heard == Hearer::Heard::snapshot || update.hasBlacklist()) {
+      scheduler_.set_blacklist(id, from_wire(update.getBlacklist()));
     }
-    for (const uint32_t ask : demand.getRetiredAsks()) scheduler_.retire_ask(id, AskId{ask});
-    for (const auto ask : demand.getAsks()) {
-      Ask terms = ask_from_wire(ask);
-      if (terms.master && avoids_too_many(terms, peer.node_kind)) terms.avoided_nodes.clear();
-      scheduler_.set_ask(id, terms, time_from_micros(ask.getAskedAt()));
+    for (const uint32_t ask : update.getRetiredAsks()) scheduler_.retire_ask(id, AskId{ask});
+    for (const auto ask : update.getAsks()) {
+      Ask wanted = ask_from_wire(ask);
+      if (wanted.master && avoids_too_many(wanted, peer.node_kind)) wanted.avoided_nodes.clear();
+      scheduler_.set_ask(id, wanted, time_from_micros(ask.getAskedAt()));
     }
-    if (demand.getWantsReasons()) wanting_reasons_.insert(id);
-    if (demand.hasMasters()) peer.masters.clear();
-    for (const uint64_t master : demand.getMasters()) peer.masters.push_back(master);
+    if (update.getWantsReasons()) wanting_reasons_.insert(id);
+    if (update.hasMasters()) peer.masters.clear();
+    for (const uint64_t master : update.getMasters()) peer.masters.push_back(master);
   }
 
   bool avoids_too_many(const Ask& master, std::optional<NodeKind> kind) const {
-    return avoids_too_many_nodes(std::ssize(master.avoided_nodes), outlook_.members(kind),
+    return avoids_too_many_nodes(std::ssize(master.avoided_nodes), queries_.members(kind),
                                  parts_.options.most_nodes_avoided_by_masters);
   }
 
@@ -202,7 +203,7 @@ class SchedulerActor final : public Actor {
     }
   }
 
-  void take_update(const Address& from, wire::NodeUpdate::Reader update) {
+  void take_node_update(const Address& from, wire::NodeUpdate::Reader update) {
     follow_settings();
     auto& peer = mail_.answer(from);
     const Hearer::Heard heard = peer.hearer.hear(update.getStamp());
@@ -213,7 +214,7 @@ class SchedulerActor final : public Actor {
     std::vector<Container> stand_ins;
     if (update.getReported() || !update.getMember()) stand_ins = late_.remove(from.name());
     end_recovery_if_due();
-    if (!update.getMember()) return outlook_.node_changed(peer, update.getState());
+    if (!update.getMember()) return queries_.node_changed(peer, update.getState());
     if (update.hasCapacity()) set_node(peer, update);
     for (Container stored : late_.announce(from.name())) {
       stored.node = *peer.id;
@@ -240,13 +241,13 @@ class SchedulerActor final : public Actor {
 
   void set_node(SchedulerMail::NodePeer& peer, wire::NodeUpdate::Reader update) {
     const std::string_view name = peer.address.name();
-    if (peer.id) outlook_.count_member(peer.kind, -1);
+    if (peer.id) queries_.count_member(peer.kind, -1);
     peer.kind = update.getStock() ? NodeKind::stock : NodeKind::agent;
-    outlook_.count_member(peer.kind, 1);
+    queries_.count_member(peer.kind, 1);
     peer.generation = update.getGeneration();
     peer.rack = update.getRack();
     peer.http_address = update.getHttpAddress();
-    outlook_.node_changed(peer, update.getState());
+    queries_.node_changed(peer, update.getState());
     mail_.set_node_id(peer,
                       scheduler_.set_node({.name = std::string(name),
                                            .host = std::string(host_of(name)),
@@ -257,7 +258,7 @@ class SchedulerActor final : public Actor {
                                            .takes_opportunistic = update.getTakesOpportunistic(),
                                            .reported = !late_.contains(name),
                                            .kind = peer.kind}));
-    shape_changed_ = true;
+    size_changed_ = true;
   }
 
   void remove_node(SchedulerMail::NodePeer& peer) {
@@ -268,8 +269,8 @@ class SchedulerActor final : public Actor {
       notices_.erase(container.id);
     }
     peer.id.reset();
-    outlook_.count_member(peer.kind, -1);
-    shape_changed_ = true;
+    queries_.count_member(peer.kind, -1);
+    size_changed_ = true;
   }
 
   // The node's report replaces the stored containers that have stood in for it.
@@ -335,11 +336,11 @@ class SchedulerActor final : public Actor {
     }
     for (const Preemption& preemption : decisions.preemptions) announce(preemption);
     if (parts_.observer) parts_.observer(scheduler_, decisions);
-    send_shape();
+    send_cluster_size();
     mail_.flush();
     for (const ApplicationId id : std::exchange(wanting_reasons_, {})) {
-      if (!outlook_.has_spare_time()) break;
-      context_.send(address_of(id), outlook_.standing(id, true, plan_->types));
+      if (!queries_.has_spare_time()) break;
+      context_.send(address_of(id), queries_.answer(id, true, plan_->types));
     }
   }
 
@@ -369,30 +370,30 @@ class SchedulerActor final : public Actor {
                               size, context_.now() - victim->granted, victim->master());
   }
 
-  void send_shape() {
-    if (!shape_changed_ || !shape_.idle()) return;
-    shape_changed_ = false;
+  void send_cluster_size() {
+    if (!size_changed_ || !cluster_size_.idle()) return;
+    size_changed_ = false;
     const PartitionSizes sizes = scheduler_.partition_sizes();
     const auto largest = recovering_ ? std::nullopt : scheduler_.largest_node();
-    outlook_.set_largest_node(largest);
-    shape_.send(Message::make<wire::ClusterShape>([&](wire::ClusterShape::Builder shape) {
-      shape.setSequence(++shape_sequence_);
-      fill_list(shape.initPartitions(sizes.size()), sizes, [](const auto& partition, auto out) {
+    queries_.set_largest_node(largest);
+    cluster_size_.send(Message::make<wire::ClusterSize>([&](wire::ClusterSize::Builder cluster) {
+      cluster.setSequence(++size_sequence_);
+      fill_list(cluster.initPartitions(sizes.size()), sizes, [](const auto& partition, auto out) {
         out.setLabel(partition.first);
         out.setSize(dense_wire(partition.second));
       });
-      if (largest) shape.setLargestNode(dense_wire(*largest));
-      shape.setOnlyAgents(largest && outlook_.members(NodeKind::stock) == 0);
+      if (largest) cluster.setLargestNode(dense_wire(*largest));
+      cluster.setOnlyAgents(largest && queries_.members(NodeKind::stock) == 0);
     }));
   }
 
-  void take_question(const Address& from, wire::Question::Reader question) {
-    if (!outlook_.has_time()) return;
-    // Run any pending pass first, so that the answer reflects the demand that preceded the
-    // question.
+  void take_query(const Address& from, wire::SchedulerQuery::Reader query) {
+    if (!queries_.has_time()) return;
+    // Run any pending pass first, so that the answer reflects the asks that preceded the
+    // query.
     do_what_is_due();
-    context_.send(from, outlook_.standing(from_wire(question.getApplication()), question.getWhy(),
-                                          plan_->types));
+    context_.send(from,
+                  queries_.answer(from_wire(query.getApplication()), query.getWhy(), plan_->types));
   }
 
   Context& context_;
@@ -400,8 +401,8 @@ class SchedulerActor final : public Actor {
   std::shared_ptr<const QueuePlan> plan_;
   Scheduler scheduler_;
   Alarm alarm_{context_};
-  SchedulerOutlook outlook_{context_, scheduler_};
-  SchedulerMail mail_{context_, alarm_, std::bind_front(&SchedulerOutlook::write, &outlook_)};
+  ApplicationQueries queries_{context_, scheduler_};
+  SchedulerMail mail_{context_, alarm_, std::bind_front(&ApplicationQueries::write, &queries_)};
   SchedulerFigures figures_;
   SnapshotProvider snapshots_{context_, parts_.snapshots};
   RunJournal journal_{context_, alarm_};
@@ -412,9 +413,9 @@ class SchedulerActor final : public Actor {
   const std::set<ContainerId> recovered_masters_;
   LateNodes late_;
   bool recovering_ = late_.is_waiting();
-  Resender shape_{context_, alarm_, kRootQueue};
-  uint64_t shape_sequence_ = 0;
-  bool shape_changed_ = true;
+  Resender cluster_size_{context_, alarm_, kRootQueue};
+  uint64_t size_sequence_ = 0;
+  bool size_changed_ = true;
 };
 
 }  // namespace

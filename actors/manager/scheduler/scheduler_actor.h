@@ -30,7 +30,7 @@ struct SchedulerParts {
   PassObserver observer;
 };
 
-// Feeds applications' demand and nodes' changes to the engine, and sends its decisions out.
+// Feeds applications' asks and nodes' changes to the scheduler, and sends its decisions out.
 ActorFactory scheduler_actor(SchedulerParts parts, SchedulerRecovery recovery);
 
 }  // namespace heddle

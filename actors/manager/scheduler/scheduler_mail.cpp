@@ -143,8 +143,8 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
                     fill_ids(out.initLost(peer.lost.size()), peer.lost);
                     fill_list(out.initFound(peer.found.size()), peer.found, write_placed);
                     if (peer.node_changes_seen) {
-                      write_outlook_(id, peer, out.initOutlook());
-                      out.getOutlook().setApplications(std::ssize(applications_));
+                      write_cluster_status_(id, peer, out.initClusterStatus());
+                      out.getClusterStatus().setApplications(std::ssize(applications_));
                     }
                     peer.node_changes_seen.reset();
                   }));

@@ -34,19 +34,22 @@ class SchedulerMail {
     std::string queue;
     std::optional<NodeKind> node_kind;
     bool finished = false;
-    std::vector<uint64_t> masters;              // Each attempt's master container.
-    std::optional<uint64_t> node_changes_seen;  // Set while the application waits for an outlook.
+    std::vector<uint64_t> masters;  // Each attempt's master container.
+    std::optional<uint64_t>
+        node_changes_seen;  // Set while the application waits for a ClusterStatus.
     std::optional<std::vector<Container>> ledger;
     std::vector<Container> found;
     std::vector<Preemption> preemptions;
     std::vector<ContainerId> lost;
   };
 
-  using OutlookWriter =
-      std::function<void(ApplicationId, const ApplicationPeer&, wire::Outlook::Builder)>;
+  using ClusterStatusWriter =
+      std::function<void(ApplicationId, const ApplicationPeer&, wire::ClusterStatus::Builder)>;
 
-  SchedulerMail(Context& context, Alarm& alarm, OutlookWriter write_outlook)
-      : context_(context), write_outlook_(std::move(write_outlook)), receipts_(context, alarm) {}
+  SchedulerMail(Context& context, Alarm& alarm, ClusterStatusWriter write_cluster_status)
+      : context_(context),
+        write_cluster_status_(std::move(write_cluster_status)),
+        receipts_(context, alarm) {}
 
   NodePeer& node(const Address& address);
   void set_node_id(NodePeer& node, NodeId id);
@@ -70,7 +73,7 @@ class SchedulerMail {
   static void write(const Container& grant, wire::Grant::Builder out);
 
   Context& context_;
-  OutlookWriter write_outlook_;
+  ClusterStatusWriter write_cluster_status_;
   Backoff receipts_;
   std::deque<NodePeer> nodes_;
   absl::flat_hash_map<Address, size_t> positions_by_address_;

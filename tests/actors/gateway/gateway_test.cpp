@@ -30,9 +30,9 @@ using testing::StartsWith;
 using testing::ThrowsMessage;
 
 // Answers `done` to every request but the first few, which it loses.
-class LossyDoor final : public FrontDoor {
+class LossyManager final : public ManagerInterface {
  public:
-  explicit LossyDoor(Host& host) : host_(host) {
+  explicit LossyManager(Host& host) : host_(host) {
     auto plan = std::make_shared<QueuePlan>();
     plan->access.proxies["root"] = {.targets = {.everyone = true}, .hosts = {"*"}};
     settings_.publish({std::make_shared<Configuration>(Configuration{.plan = plan})});
@@ -79,7 +79,7 @@ class GatewayTest : public testing::Test {
   }
 
   Gateway& start() {
-    gateway_.emplace(site_).serve(*host_, door_);
+    gateway_.emplace(site_).serve(*host_, manager_);
     return *gateway_;
   }
 
@@ -94,7 +94,7 @@ class GatewayTest : public testing::Test {
 
   Properties site_;
   std::unique_ptr<Host> host_ = make_caf_host({.threads = 1, .log_level = LogLevel::error});
-  LossyDoor door_{*host_};
+  LossyManager manager_{*host_};
   std::optional<Gateway> gateway_;
 };
 
@@ -105,7 +105,7 @@ TEST_F(GatewayTest, TellsTheDoorWhoCallsFromWhereAndInWhichGroups) {
     request.setUser("root");
     request.setProxyFor("no such account");
   });
-  const Principal caller = door_.callers().at(0);
+  const Principal caller = manager_.callers().at(0);
   EXPECT_EQ(caller.address, "127.0.0.1");
   EXPECT_EQ(caller.user.groups.at(0), root_group);
   EXPECT_EQ(caller.proxy_for.value().name, "no such account");
@@ -118,7 +118,7 @@ TEST_F(GatewayTest, RefusesAMalformedUserName) {
     EXPECT_THAT([&] { client.call([&](auto request) { request.setUser(name); }); },
                 ThrowsMessage<InputError>(HasSubstr("HADOOP_USER_NAME")));
   }
-  EXPECT_TRUE(door_.callers().empty());
+  EXPECT_TRUE(manager_.callers().empty());
 }
 
 TEST_F(GatewayTest, RefusesClientsAndAgentsOutsideTheTrustedNetworks) {
@@ -126,7 +126,7 @@ TEST_F(GatewayTest, RefusesClientsAndAgentsOutsideTheTrustedNetworks) {
   Gateway& gateway = start();
   EXPECT_THAT([&] { ManagerClient(gateway.client_address()).call(ask_for_nodes); },
               ThrowsMessage<InputError>(HasSubstr("heddle.trusted-networks")));
-  EXPECT_TRUE(door_.callers().empty());
+  EXPECT_TRUE(manager_.callers().empty());
 
   std::promise<std::string> refusal;
   std::once_flag once;
@@ -174,7 +174,7 @@ class ClientServiceTest : public GatewayTest {
   ~ClientServiceTest() noexcept override = default;
 
   void serve(const ClientLimits& limits, const CallTimeouts& timeouts = {}) {
-    calls_.emplace(door_, reply_ports_, groups_, tokens_, log_reports_, timeouts);
+    calls_.emplace(manager_, reply_ports_, groups_, tokens_, log_reports_, timeouts);
     service_.emplace(std::bind_front(&ManagerCalls::authorize_and_ask, &*calls_), authenticator_,
                      limits);
     threads_.emplace(
@@ -194,7 +194,7 @@ class ClientServiceTest : public GatewayTest {
 
   ReplyPorts reply_ports_{*host_};
   UserGroups groups_{site_};
-  const SubmitterTokens tokens_{door_.keys(), ""};
+  const SubmitterTokens tokens_{manager_.keys(), ""};
   LogReports log_reports_;
   const SimpleAuthenticator authenticator_;
   Listener listener_{{"127.0.0.1", 0}, "a.key", 2};
@@ -204,21 +204,21 @@ class ClientServiceTest : public GatewayTest {
 };
 
 TEST_F(ClientServiceTest, RepeatsARequestUntilItIsAnswered) {
-  door_.requests_to_lose = 3;
+  manager_.requests_to_lose = 3;
   serve({}, {.first_repeat = 1ms});
   EXPECT_TRUE(first_reply(1).as<wire::Reply>().isDone());
-  EXPECT_GE(door_.callers().size(), 4);
+  EXPECT_GE(manager_.callers().size(), 4);
 }
 
 TEST_F(ClientServiceTest, GivesARetriableRefusalWhenNoActorAnswers) {
-  door_.requests_to_lose = 1000;
+  manager_.requests_to_lose = 1000;
   serve({}, {.answer_within = 20ms});
   EXPECT_THAT(first_reply(1).as<wire::Reply>().getRefusal().getMessage(), HasSubstr("no answer"));
   EXPECT_TRUE(first_reply(1).as<wire::Reply>().getRefusal().getRetriable());
 }
 
 TEST_F(ClientServiceTest, RefusesCallsPastTheLimitAtOnce) {
-  door_.requests_to_lose = 1000;
+  manager_.requests_to_lose = 1000;
   serve({.calls_per_connection = 2}, {.answer_within = 1h});
   EXPECT_THAT(first_reply(3).as<wire::Reply>().getRefusal().getMessage(), HasSubstr("too many"));
 }

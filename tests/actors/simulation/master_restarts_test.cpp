@@ -5,7 +5,7 @@ namespace {
 
 TEST_F(MasterScenario, AnIdFromBeforeASwapIsRefused) {
   start("");
-  const ApplicationId foreign{cluster->environment()->epoch.timestamp - 1, 1};
+  const ApplicationId foreign{cluster->manager()->epoch().timestamp - 1, 1};
   const auto reply = call(master_submission(foreign, "", [](auto) {})).as<wire::Reply>();
   EXPECT_THAT(reply.getRefusal().getMessage(), HasSubstr("never issued"));
 }
@@ -88,7 +88,7 @@ TEST_F(MasterScenario, ResourceSecondsAddUpAcrossARestart) {
 TEST_F(MasterScenario, KeysRollWithNoticeAndSurviveARestart) {
   start("", {.container_key_life = 1h});
   const auto ring = [this] {
-    replies.push_back(*cluster->environment()->keys());
+    replies.push_back(*cluster->manager()->keys().get());
     return replies.back().as<wire::TokenKeys>().getContainer();
   };
   const int32_t first = ring().getCurrent().getId();

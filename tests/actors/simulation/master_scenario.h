@@ -46,8 +46,7 @@ class MasterScenario : public ManagerScenario {
   std::vector<uint64_t> launch(int32_t count) {
     std::vector<uint64_t> ids;
     for (const auto granted : allocate({.rows = {{count}}}).getGranted()) {
-      start_on_agent(*cluster, attempt.application, cluster->environment()->epoch.timestamp,
-                     granted);
+      start_on_agent(*cluster, attempt.application, cluster->manager()->epoch().timestamp, granted);
       ids.push_back(granted.getId());
     }
     simulation.run_for(100ms);

@@ -129,7 +129,7 @@ TEST_F(StockNode, ReleasesAnUnlaunchedGrantAndStopsItIfItStartsAfterAll) {
 
 TEST_F(StockNode, FindsOutThatAnApplicationHasEndedIfItIsNeverTold) {
   start(1);
-  stock[0].applications = {{cluster->environment()->epoch.timestamp, 99}};
+  stock[0].applications = {{cluster->manager()->epoch().timestamp, 99}};
   EXPECT_TRUE(within(3s, [&] { return stock[0].holds_nothing(); }));
   start_application();
   const FullContainerId late = acquire();
@@ -163,7 +163,7 @@ TEST_F(StockNode, HoldsEachKeyBeforeItSigns) {
   simulation.run_for(3s);
   std::set<int32_t> signers;
   for (int step = 0; step < 1000; ++step) {
-    const auto published = cluster->environment()->keys();
+    const auto published = cluster->manager()->keys().get();
     const auto keys = published->as<wire::TokenKeys>();
     ASSERT_THAT(stock[0].container_keys,
                 Contains(hadoop::KeyOfNode::id_for(keys.getContainer().getCurrent())));
@@ -293,7 +293,7 @@ TEST_F(MixedCluster, AnAgentHoldsEachKeyBeforeItSigns) {
   });
   for (int step = 0; step < 100; ++step) {
     simulation.run_for(1s);
-    const auto keys = cluster->environment()->keys();
+    const auto keys = cluster->manager()->keys().get();
     EXPECT_THAT(held, Contains(hadoop::KeyOfNode::id_for(
                           keys->as<wire::TokenKeys>().getContainer().getCurrent())));
   }
@@ -314,7 +314,7 @@ TEST_F(MixedCluster, NoAgentLearnsAnothersKeysOrTheClusters) {
   simulation.observe([&](const Address& from, const Address& to, const Message& message) {
     if (to.kind() != ActorKind::agent || message.type() != kType<wire::NodeKeys>) return;
     note(from.to_string(), message.as<wire::NodeKeys>());
-    note("manager", cluster->environment()->keys()->as<wire::TokenKeys>());
+    note("manager", cluster->manager()->keys().get()->as<wire::TokenKeys>());
   });
   start(0, 2, "", {.container_key_life = 20s});
   simulation.run_for(1min);

@@ -23,9 +23,10 @@ class MaximumCheck {
       simulation.set_log([](LogLevel, std::string_view line) { fmt::print("{}\n", line); });
     }
     simulation.observe([this](const Address& from, const Address&, const Message& message) {
-      if (from.kind() != ActorKind::queue || message.type() != kType<wire::DemandBatch>) return;
-      for (const auto demand : message.as<wire::DemandBatch>().getDemands()) {
-        queues_[from_wire(demand.getApplication())] = plan_.tree.find(from.name()).value();
+      if (from.kind() != ActorKind::queue || message.type() != kType<wire::ApplicationUpdates>)
+        return;
+      for (const auto update : message.as<wire::ApplicationUpdates>().getUpdates()) {
+        queues_[from_wire(update.getApplication())] = plan_.tree.find(from.name()).value();
       }
     });
   }

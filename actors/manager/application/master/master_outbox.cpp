@@ -14,7 +14,7 @@ constexpr size_t kMostCompletionsInReply = 10'000;
 }  // namespace
 
 void MasterOutbox::take_answer(wire::ApplicationAnswer::Reader answer) {
-  const auto cluster = answer.getOutlook();
+  const auto cluster = answer.getClusterStatus();
   if (cluster.hasHeadroom()) {
     headroom_ = from_wire(cluster.getHeadroom());
   } else {
@@ -23,7 +23,7 @@ void MasterOutbox::take_answer(wire::ApplicationAnswer::Reader answer) {
       headroom_ = max_each(headroom_ - from_wire(grant.getSize()), {});
     }
   }
-  if (!answer.hasOutlook()) return;
+  if (!answer.hasClusterStatus()) return;
   nodes_ = cluster.getNodes();
   for (const auto node : cluster.getNodeChanges()) {
     node_changes_[node.getName()] = Message::copy_of(node);

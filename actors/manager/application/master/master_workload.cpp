@@ -104,7 +104,7 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
     return master_told_ != current().master || (master_ && master_->has_update());
   }
 
-  void write_update(wire::Demand::Builder out, bool snapshot) override {
+  void write_update(wire::ApplicationUpdate::Builder out, bool snapshot) override {
     if (master_) {
       master_->write_update(out, snapshot);
     } else if (snapshot && current().state == AttemptState::scheduled) {

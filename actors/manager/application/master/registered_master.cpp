@@ -124,7 +124,7 @@ void RegisteredMaster::answer_if_ready(bool scheduler_is_current) {
   for (const ContainerId id : granted) containers_.delivered(id, launch_expiry_);
 }
 
-void RegisteredMaster::write_update(wire::Demand::Builder out, bool snapshot) {
+void RegisteredMaster::write_update(wire::ApplicationUpdate::Builder out, bool snapshot) {
   const AskTable::Changes changes = asks.take_changes(snapshot);
   write_asks(changes.asks, out);
   auto retired = out.initRetiredAsks(changes.retired.size());
@@ -137,14 +137,14 @@ void RegisteredMaster::write_update(wire::Demand::Builder out, bool snapshot) {
   }
   if (!std::exchange(needs_cluster_news_, false) && !snapshot) return;
   cluster_news_asked_ = parts_.context.now();
-  out.setWantsOutlook(true);
+  out.setWantsClusterStatus(true);
   out.setNodeChangesSeen(node_changes_seen_);
 }
 
 void RegisteredMaster::take_answer(wire::ApplicationAnswer::Reader answer) {
   outbox.take_answer(answer);
-  if (!answer.hasOutlook()) return;
-  const auto cluster = answer.getOutlook();
+  if (!answer.hasClusterStatus()) return;
+  const auto cluster = answer.getClusterStatus();
   applications_ = cluster.getApplications();
   largest_node_.reset();
   if (cluster.hasLargestNode()) largest_node_ = from_wire(cluster.getLargestNode());

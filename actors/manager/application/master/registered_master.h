@@ -33,7 +33,7 @@ class RegisteredMaster {
   void answer_if_ready(bool scheduler_is_current);
 
   bool has_update() const { return has_new_requests() || needs_cluster_news_; }
-  void write_update(wire::Demand::Builder out, bool snapshot);
+  void write_update(wire::ApplicationUpdate::Builder out, bool snapshot);
   void take_answer(wire::ApplicationAnswer::Reader answer);
   // How many applications the cluster has, as the scheduler last said.
   int64_t applications() const { return applications_; }

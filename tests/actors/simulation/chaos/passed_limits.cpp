@@ -79,7 +79,7 @@ std::vector<ContainerRecord> find_unreported(SimulatedCluster& cluster, Schedule
   std::vector<ContainerRecord> unreported;
   for (size_t node = 0; node < cluster.nodes().size(); ++node) {
     for (const auto& [id, record] : cluster.machine(node).records().containers) {
-      if (record.running() && id.epoch() < cluster.environment()->epoch.number &&
+      if (record.running() && id.epoch() < cluster.manager()->epoch().number &&
           !scheduler.find(id) && cluster.checker().is_live(record.application) &&
           is_of_member(cluster, node, record)) {
         unreported.push_back(record);
@@ -92,16 +92,16 @@ std::vector<ContainerRecord> find_unreported(SimulatedCluster& cluster, Schedule
 std::vector<std::string> find_passed_limits(SimulatedCluster& cluster, Scheduler& scheduler,
                                             const Decisions& decisions,
                                             std::span<const ContainerRecord> unreported, Time now) {
-  const Environment& leader = *cluster.environment();
+  const Manager& leader = *cluster.manager();
   std::vector<std::string> found;
-  const Time started = time_from_micros(static_cast<int64_t>(leader.epoch.timestamp) * 1000);
-  if (!decisions.preemptions.empty() && now < started + leader.options.recovery_wait) {
+  const Time started = time_from_micros(static_cast<int64_t>(leader.epoch().timestamp) * 1000);
+  if (!decisions.preemptions.empty() && now < started + leader.options().recovery_wait) {
     found.push_back(
         fmt::format("there is preemption, and {} is not reported yet", unreported.front().name()));
   }
   // A stored container stands in the ledger even if it has ended on its late node.
   QueueUse use(scheduler.snapshot(now), [&](ContainerId id) {
-    return id.epoch() == leader.epoch.number || is_on_a_machine(cluster, id);
+    return id.epoch() == leader.epoch().number || is_on_a_machine(cluster, id);
   });
   for (const ContainerRecord& record : unreported) {
     if (!record.opportunistic()) use.add(record.application, record.size()[kMemory]);

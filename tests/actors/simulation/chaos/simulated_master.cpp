@@ -81,9 +81,8 @@ void SimulatedMaster::take(wire::Allocation::Reader allocation) {
     held_[granted.getId()] = simulation_.now() + Duration(simulation_.random() % 8'000'000);
     --wanted_;
     told_ = told_.value_or(0) - 1;
-    if (const Environment* const signer =
-            cluster_.environment(ContainerId{granted.getId()}.epoch())) {
-      start_on_agent(cluster_, attempt_.application, signer->epoch.timestamp, granted);
+    if (const Manager* const signer = cluster_.manager(ContainerId{granted.getId()}.epoch())) {
+      start_on_agent(cluster_, attempt_.application, signer->epoch().timestamp, granted);
     }
   }
   for (const auto kept : allocation.getInherited()) {

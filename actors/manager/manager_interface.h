@@ -13,9 +13,9 @@
 namespace heddle {
 
 // How the gateway reaches the manager's actors. Any thread may call it, and no call blocks.
-class FrontDoor {
+class ManagerInterface {
  public:
-  virtual ~FrontDoor() = default;
+  virtual ~ManagerInterface() = default;
 
   // Passes a request to the actor that owns the answer, which replies to `reply_to`. The request or
   // the reply may be lost, so the gateway retries until a reply comes. `request` is a

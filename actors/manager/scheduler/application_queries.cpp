@@ -1,4 +1,4 @@
-#include "actors/manager/scheduler/scheduler_outlook.h"
+#include "actors/manager/scheduler/application_queries.h"
 
 #include "actors/manager/wire_lists.h"
 
@@ -12,7 +12,7 @@ constexpr size_t kNodeChangesKept = 1000;
 
 }  // namespace
 
-void SchedulerOutlook::node_changed(SchedulerMail::NodePeer& node, wire::NodeState state) {
+void ApplicationQueries::node_changed(SchedulerMail::NodePeer& node, wire::NodeState state) {
   if (state == wire::NodeState::NEW) return;
   // NEW to RUNNING is not a change, or every master would hear of every node after a restart.
   const wire::NodeState before = std::exchange(node.state, state);
@@ -28,21 +28,21 @@ void SchedulerOutlook::node_changed(SchedulerMail::NodePeer& node, wire::NodeSta
   if (node_changes_.size() > kNodeChangesKept) node_changes_.pop_front();
 }
 
-int64_t SchedulerOutlook::members(std::optional<NodeKind> kind) const {
+int64_t ApplicationQueries::members(std::optional<NodeKind> kind) const {
   int64_t nodes = 0;
   for (const auto& [of_kind, count] : members_)
     nodes += kind.value_or(of_kind) == of_kind ? count : 0;
   return nodes;
 }
 
-bool SchedulerOutlook::has_time() const { return paid_until_ <= context_.now() + kQuestionBurst; }
+bool ApplicationQueries::has_time() const { return paid_until_ <= context_.now() + kQuestionBurst; }
 
-void SchedulerOutlook::pay_for_time_since(Time began) {
+void ApplicationQueries::pay_for_time_since(Time began) {
   paid_until_ = std::max(paid_until_, began) + (context_.now() - began) * kQuestionShare;
 }
 
-void SchedulerOutlook::write(ApplicationId id, const SchedulerMail::ApplicationPeer& peer,
-                             wire::Outlook::Builder out) {
+void ApplicationQueries::write(ApplicationId id, const SchedulerMail::ApplicationPeer& peer,
+                               wire::ClusterStatus::Builder out) {
   // Masters measure their blacklists against this, so it counts only nodes that they can use.
   out.setNodes(members(peer.node_kind));
   const uint64_t node_changes_seen = peer.node_changes_seen.value_or(0);
@@ -61,23 +61,25 @@ void SchedulerOutlook::write(ApplicationId id, const SchedulerMail::ApplicationP
   pay_for_time_since(began);
 }
 
-Message SchedulerOutlook::standing(ApplicationId id, bool why, const ResourceTypes& types) {
+Message ApplicationQueries::answer(ApplicationId id, bool why, const ResourceTypes& types) {
   const Time began = context_.now();
-  Message answer = Message::make<wire::Standing>([&](wire::Standing::Builder out) {
-    const auto seen = scheduler_.view(id);
-    if (!seen) return;
-    auto view = out.initView();
-    view.setNodes(seen->nodes);
-    to_wire(types.named(seen->capacity), view.initCapacity(types.size()));
-    to_wire(types.named(seen->user_limit), view.initUserLimit(types.size()));
-    to_wire(types.named(seen->headroom), view.initHeadroom(types.size()));
-    if (!why) return;
-    const std::vector<WaitReason> reasons = scheduler_.why(id, began);
-    fill_list(out.initReasons(reasons.size()), reasons, [](const WaitReason& reason, auto entry) {
-      entry.setCode(reason.code);
-      entry.setMessage(reason.message);
-    });
-  });
+  Message answer =
+      Message::make<wire::SchedulerQueryAnswer>([&](wire::SchedulerQueryAnswer::Builder out) {
+        const auto seen = scheduler_.view(id);
+        if (!seen) return;
+        auto view = out.initView();
+        view.setNodes(seen->nodes);
+        to_wire(types.named(seen->capacity), view.initCapacity(types.size()));
+        to_wire(types.named(seen->user_limit), view.initUserLimit(types.size()));
+        to_wire(types.named(seen->headroom), view.initHeadroom(types.size()));
+        if (!why) return;
+        const std::vector<WaitReason> reasons = scheduler_.why(id, began);
+        fill_list(out.initReasons(reasons.size()), reasons,
+                  [](const WaitReason& reason, auto entry) {
+                    entry.setCode(reason.code);
+                    entry.setMessage(reason.message);
+                  });
+      });
   pay_for_time_since(began);
   return answer;
 }

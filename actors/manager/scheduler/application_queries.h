@@ -10,9 +10,9 @@ namespace heddle {
 
 // What the scheduler tells applications besides its decisions: headroom, reasons for waiting, and
 // node changes. Queries of the engine are limited to a share of the scheduler's time.
-class SchedulerOutlook {
+class ApplicationQueries {
  public:
-  SchedulerOutlook(Context& context, Scheduler& scheduler)
+  ApplicationQueries(Context& context, Scheduler& scheduler)
       : context_(context), scheduler_(scheduler) {}
 
   void node_changed(SchedulerMail::NodePeer& node, wire::NodeState state);
@@ -26,9 +26,9 @@ class SchedulerOutlook {
   // Stricter than has_time(), for background questions: they leave the burst allowance to clients.
   bool has_spare_time() const { return paid_until_ <= context_.now(); }
   void write(ApplicationId id, const SchedulerMail::ApplicationPeer& peer,
-             wire::Outlook::Builder out);
-  // A wire::Standing.
-  Message standing(ApplicationId id, bool why, const ResourceTypes& types);
+             wire::ClusterStatus::Builder out);
+  // A wire::SchedulerQueryAnswer.
+  Message answer(ApplicationId id, bool why, const ResourceTypes& types);
 
  private:
   void pay_for_time_since(Time began);
