@@ -98,7 +98,7 @@ CsvTable::CsvTable(std::string name, std::string_view text,
   find_decimal_mark();
 }
 
-// A number such as 0,5 settles it. Failing that, semicolons mean a country of decimal commas.
+// A number such as 0,5 decides it. Failing that, semicolons mean a country of decimal commas.
 void CsvTable::find_decimal_mark() {
   std::vector<bool> has_words(headings_.size());
   std::vector<std::set<char>> marks(headings_.size());
