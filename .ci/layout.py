@@ -23,8 +23,6 @@ CONFINED = {
     "google/": ("actors/", "messages/", "tools/"),
     "prometheus/": ("actors/",),
 }
-# Its parts still share one struct, and call one another in every direction.
-CYCLES_ALLOWED_IN = PurePosixPath("policies/scheduler")
 
 
 def module_of(path: str) -> PurePosixPath:
@@ -54,8 +52,6 @@ def cycles(sources: dict[str, str]) -> Iterator[str]:
                     break
                 folder /= ours
     for folder, graph in sorted(graphs.items()):
-        if folder.is_relative_to(CYCLES_ALLOWED_IN):
-            continue
         try:
             TopologicalSorter(graph).prepare()
         except CycleError as error:

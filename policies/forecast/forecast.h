@@ -1,12 +1,15 @@
 #pragma once
 
+#include <map>
+#include <vector>
+
 #include "policies/forecast/foreseen.h"
-#include "policies/scheduler/ledger/cluster.h"
+#include "policies/scheduler/scheduler.h"
 #include "policies/scheduler/snapshot.h"
 
-namespace heddle::engine {
+namespace heddle {
 
-// Runs a copy of the cluster forward in time. A victim ends as soon as it is taken, and its
+// Runs a copy of the scheduler forward in time. A victim ends as soon as it is taken, and its
 // application asks for a replacement.
 class Forecast {
  public:
@@ -20,27 +23,30 @@ class Forecast {
   explicit Forecast(const SchedulerSnapshot& snapshot);
 
   // Applies the change to the copy, and returns how it alters the nodes. Call it before run().
-  std::vector<TermChange> apply(const ProposedChange& change);
+  std::vector<SettingChange> apply(const ProposedChange& change);
   // Returns the time covered, which is less than `horizon` if that would take too much work.
   Duration run(Duration horizon);
 
-  const Cluster& cluster() const { return *cluster_; }
+  const Scheduler& scheduler() const { return scheduler_; }
   // The containers that the run granted and did not take back.
   const std::map<ContainerId, Start>& starts() const { return starts_; }
   // The snapshot's containers that the run took.
   const std::map<ContainerId, ForeseenVictim>& victims() const { return victims_; }
 
  private:
-  void dismiss(Node& node);
+  void dismiss(NodeId node);
   void note_victim(ContainerId id, std::string reason, std::string explanation,
                    std::optional<ApplicationId> beneficiary);
   void lose(ContainerId id);
-  void end_attempt(Application& application, ContainerId master);
+  void end_attempt(const Container& master);
 
   const SchedulerSnapshot& snapshot_;
-  std::unique_ptr<Cluster> cluster_;
+  Scheduler scheduler_;
+  Time now_;
+  std::map<NodeId, const NodeSpec*> nodes_;
+  std::map<ApplicationId, const ApplicationSpec*> applications_;
   std::map<ContainerId, Start> starts_;
   std::map<ContainerId, ForeseenVictim> victims_;
 };
 
-}  // namespace heddle::engine
+}  // namespace heddle

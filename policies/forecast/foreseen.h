@@ -14,14 +14,15 @@ struct ProposedChange {
   std::function<std::optional<NodeSpec>(const NodeSpec&)> node;
 };
 
-using TermValue = std::variant<std::monostate, NamedResources, int64_t, double, std::string, bool>;
+using SettingValue =
+    std::variant<std::monostate, NamedResources, int64_t, double, std::string, bool>;
 
-struct TermChange {
+struct SettingChange {
   std::string subject;  // A queue's path, or a node's name.
   std::string label;
   std::string field;
-  TermValue from;
-  TermValue to;
+  SettingValue from;
+  SettingValue to;
 };
 
 // The containers that one application would be granted.

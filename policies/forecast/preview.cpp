@@ -1,16 +1,13 @@
 #include "policies/forecast/preview.h"
 
 #include "policies/forecast/forecast.h"
-#include "policies/forecast/term_changes.h"
-#include "policies/scheduler/ledger/queues.h"
+#include "policies/forecast/setting_changes.h"
 
 namespace heddle {
 namespace {
 
-using engine::Forecast;
-
-TermsInForce terms_in(const engine::Cluster& cluster) {
-  return {*cluster.plan, cluster.tree, engine::partition_sizes(cluster)};
+PlanInForce in_force(const QueuePlan& plan, const Forecast& forecast) {
+  return {plan, forecast.scheduler().queues(), forecast.scheduler().partition_sizes()};
 }
 
 void sort_victims_into(Preview& preview, const Forecast& with, const Forecast& without) {
@@ -84,7 +81,8 @@ Preview preview_change(const SchedulerSnapshot& snapshot, const ProposedChange& 
   Forecast without(snapshot);
   Forecast with(snapshot);
   Preview preview{.node_changes = with.apply(change)};
-  preview.queue_changes = changed_terms(terms_in(without.cluster()), terms_in(with.cluster()));
+  preview.queue_changes =
+      changed_settings(in_force(*snapshot.plan, without), in_force(*change.plan, with));
   preview.horizon = without.run(with.run(horizon));
   sort_victims_into(preview, with, without);
   sort_starts_into(preview, snapshot, with, without);

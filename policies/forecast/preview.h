@@ -8,8 +8,8 @@
 namespace heddle {
 
 struct Preview {
-  std::vector<TermChange> queue_changes;
-  std::vector<TermChange> node_changes;
+  std::vector<SettingChange> queue_changes;
+  std::vector<SettingChange> node_changes;
   ForeseenOutcome caused;   // Only with the change.
   ForeseenOutcome anyway;   // With it or without.
   ForeseenOutcome averted;  // Only without it.

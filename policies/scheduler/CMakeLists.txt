@@ -1,4 +1,4 @@
-# These files all share one large header, so they are always compiled together.
+# Always compiled together, so that a grant's calls from part to part can be inlined.
 heddle_sources(sources)
 add_library(heddle_scheduler_objects OBJECT ${sources})
 set_target_properties(heddle_scheduler_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

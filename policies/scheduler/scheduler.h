@@ -1,15 +1,15 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "policies/admission/admission.h"
 #include "policies/model/scheduling.h"
 
 namespace heddle {
 
-namespace engine {
-struct Cluster;
-}
 struct SchedulerSnapshot;
 
 // The scheduler's whole interface. The methods below only record events; pass() makes the
@@ -18,6 +18,8 @@ struct SchedulerSnapshot;
 class Scheduler {
  public:
   Scheduler(std::shared_ptr<const QueuePlan> plan, ContainerId first_container);
+  // A copy of the scheduler that took the snapshot, which makes the same decisions.
+  explicit Scheduler(const SchedulerSnapshot& snapshot);
   ~Scheduler();
 
   // Containers and asks are kept. A queue that the plan lacks drains under its old limits, and is
@@ -44,11 +46,13 @@ class Scheduler {
   // Forgets the ask and its count of grants, so that the id can be used afresh. Its containers
   // stay.
   void retire_ask(ApplicationId application, AskId ask);
+  // Lowers the count of each of its asks to 0.
+  void withdraw_asks(ApplicationId application);
   // `places` are hosts, or racks if they begin with a slash.
   void set_blacklist(ApplicationId application, const std::vector<std::string>& places);
   // For a new generation of the conversation with the application: each ask's count of grants goes
   // back to 0, and the next pass drops the asks that were not sent again. An id may come back with
-  // other terms.
+  // another size.
   void reset_asks(ApplicationId application);
   // Withdraws its asks. It is forgotten once its last container is released.
   void finish_application(ApplicationId application);
@@ -70,9 +74,16 @@ class Scheduler {
   bool is_elsewhere(ContainerId container, NodeId node) const;
   std::vector<Container> containers_of(ApplicationId application) const;
   std::vector<Container> containers_on(NodeId node) const;
+  // What its application would send to set_ask(), to get one more like the container.
+  std::optional<Ask> ask_to_replace(ContainerId container) const;
+  // The plan's tree, followed by dynamic and draining queues.
+  const QueueTree& queues() const;
   PartitionSizes partition_sizes() const;
   // The largest amount of each type on any node. Absent if there is no node.
   std::optional<Resources> largest_node() const;
+
+  // Roughly how many records all rounds of preemption so far have looked at.
+  int64_t preemption_effort() const;
 
   std::optional<ApplicationView> view(ApplicationId application);
   // Why the application waits, with the deciding reason first. Never empty.
@@ -85,7 +96,12 @@ class Scheduler {
   SchedulerSnapshot snapshot(Time now) const;
 
  private:
-  std::unique_ptr<engine::Cluster> cluster_;
+  struct Parts;
+
+  // The parts, with the pending batch of releases applied.
+  Parts& current() const;
+
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace heddle

@@ -25,9 +25,9 @@ class Division {
  public:
   Division(const QueuePlan& plan, const QueueTree& tree, std::string_view label)
       : plan_(plan), tree_(tree), minimums_(tree.size()), maximums_(tree.size()) {
-    terms_.reserve(tree.size());
+    settings_.reserve(tree.size());
     for (const QueueSpec& queue : tree) {
-      terms_.push_back(find_partition_terms(plan.dialect, queue, label));
+      settings_.push_back(find_partition_terms(plan.dialect, queue, label));
     }
   }
 
@@ -55,22 +55,22 @@ class Division {
 
  private:
   Portion portion(size_t queue) const {
-    return terms_[queue] != nullptr ? terms_[queue]->minimum[type_] : Portion{};
+    return settings_[queue] != nullptr ? settings_[queue]->minimum[type_] : Portion{};
   }
   Exact absolute(size_t queue) const { return portion(queue).amount * kExactOne; }
 
   void set_maximum(size_t queue) {
     const Exact above = tree_[queue].parent ? maximums_[*tree_[queue].parent] : size_;
-    Exact own = terms_[queue] != nullptr ? above : 0;
-    if (terms_[queue] != nullptr && terms_[queue]->maximum) {
-      const Portion& limit = (*terms_[queue]->maximum)[type_];
+    Exact own = settings_[queue] != nullptr ? above : 0;
+    if (settings_[queue] != nullptr && settings_[queue]->maximum) {
+      const Portion& limit = (*settings_[queue]->maximum)[type_];
       own = limit.unit == Portion::Unit::absolute
                 ? limit.amount * kExactOne
                 : part_of(limit.unit == Portion::Unit::of_cluster ? size_ : above,
                           std::min(limit.share, Fraction::whole(1)));
     }
     // With legacy mode off, a maximum that comes to nothing stands for the parent's.
-    if (!plan_.legacy_capacities && terms_[queue] != nullptr && own < kExactOne) own = above;
+    if (!plan_.legacy_capacities && settings_[queue] != nullptr && own < kExactOne) own = above;
     if (plan_.dialect == Dialect::fair) own = std::max(own, absolute(queue));
     maximums_[queue] = std::min(plan_.legacy_capacities ? own : without_fraction(own), above);
   }
@@ -121,7 +121,7 @@ class Division {
 
   const QueuePlan& plan_;
   const QueueTree& tree_;
-  std::vector<const PartitionTerms*> terms_;
+  std::vector<const PartitionSettings*> settings_;
   std::vector<bool> lacks_memory_;
   size_t type_ = kMemory;
   Exact size_ = 0;

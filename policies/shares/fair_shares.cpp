@@ -22,12 +22,12 @@ struct ShareBend {
 
 // The queue's own bounds, before an ancestor's maximum has cut them down.
 QueueCapacity own_bounds(const QueueSpec& queue, const Resources& size) {
-  const PartitionTerms& terms = queue.partitions.at("");
+  const PartitionSettings& settings = queue.partitions.at("");
   QueueCapacity bounds{.maximum = size};
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
-    bounds.minimum[type] = std::min(terms.minimum[type].amount, size[type]);
-    if (!terms.maximum) continue;
-    const Portion& limit = (*terms.maximum)[type];
+    bounds.minimum[type] = std::min(settings.minimum[type].amount, size[type]);
+    if (!settings.maximum) continue;
+    const Portion& limit = (*settings.maximum)[type];
     const int64_t most =
         limit.unit == Portion::Unit::absolute ? limit.amount : limit.share.of(size[type]);
     bounds.maximum[type] = std::clamp(most, bounds.minimum[type], size[type]);

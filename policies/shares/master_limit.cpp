@@ -5,9 +5,19 @@
 namespace heddle {
 
 std::optional<Fraction> master_share_in(const QueueSpec& leaf, std::string_view label) {
-  const auto terms = leaf.partitions.find(label);
-  const bool own = terms != leaf.partitions.end() && terms->second.master_share;
-  return own ? terms->second.master_share : leaf.master_share;
+  const auto settings = leaf.partitions.find(label);
+  const bool own = settings != leaf.partitions.end() && settings->second.master_share;
+  return own ? settings->second.master_share : leaf.master_share;
+}
+
+std::optional<double> chosen_master_share(const QueuePlan& plan, const QueueSpec& leaf,
+                                          std::string_view label) {
+  const Fraction all = Fraction::whole(1);
+  const Fraction share = master_share_in(leaf, label).value_or(all);
+  const bool by_default =
+      !plan.has_queue_file || (leaf.dynamic && share == all && plan.dialect == Dialect::capacity);
+  if (by_default || share <= Fraction::percent(50)) return std::nullopt;
+  return std::min(share, all).to_double();
 }
 
 std::optional<Resources> master_limit(const QueuePlan& plan, const QueueSpec& leaf,

@@ -18,7 +18,13 @@ struct MasterLimitBasis {
   Resources fair_share;  // FairScheduler only.
 };
 
+// The configured fraction of the leaf that its masters may hold.
 std::optional<Fraction> master_share_in(const QueueSpec& leaf, std::string_view label);
+
+// The same, if the operator has set it above one half, which relaxes the rules that keep room for
+// tasks. A dynamic queue's default of 100% does not count, since nobody chose it.
+std::optional<double> chosen_master_share(const QueuePlan& plan, const QueueSpec& leaf,
+                                          std::string_view label);
 
 std::optional<Resources> master_limit(const QueuePlan& plan, const QueueSpec& leaf,
                                       const MasterLimitBasis& basis);

@@ -17,18 +17,22 @@ inline constexpr Resources kUnlimitedRoom = [] {
   return room;
 }();
 
-// Types of which `need` has none are not checked, so room that is negative in one type still serves
-// asks for the others.
+// The first type of which `room` has too little, or kMaxResourceTypes. Types of which `need` has
+// none are not checked, so room that is negative in one type still serves asks for the others.
 template <class RoomIn>
-constexpr bool fits_by(const Resources& need, RoomIn room_in) {
+constexpr size_t first_lacking_by(const Resources& need, RoomIn room_in) {
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
-    if (need[type] > 0 && need[type] > room_in(type)) return false;
+    if (need[type] > 0 && need[type] > room_in(type)) return type;
   }
-  return true;
+  return kMaxResourceTypes;
+}
+
+constexpr size_t first_lacking(const Resources& need, const Resources& room) {
+  return first_lacking_by(need, [&](size_t type) { return room[type]; });
 }
 
 constexpr bool fits(const Resources& need, const Resources& room) {
-  return fits_by(need, [&](size_t type) { return room[type]; });
+  return first_lacking(need, room) == kMaxResourceTypes;
 }
 
 // What `room` lacks, by type.
@@ -38,6 +42,13 @@ constexpr Resources shortfall(const Resources& need, const Resources& room) {
     if (need[type] > 0) lack[type] = std::max<int64_t>(need[type] - room[type], 0);
   }
   return lack;
+}
+
+// `size` times a `sign` of 1 or -1, with no multiplication.
+[[gnu::always_inline]] constexpr Resources signed_amount(Resources size, int64_t sign) {
+  if (sign > 0) return size;
+  for (int64_t& amount : size.amounts) amount = -amount;
+  return size;
 }
 
 constexpr bool overlap(const Resources& left, const Resources& right) {

@@ -16,7 +16,7 @@ std::span<const Item> first_of(const std::vector<Item>& items, size_t most) {
   return std::span(items).first(std::min(items.size(), most));
 }
 
-void write_term(const TermValue& value, wire::PlanReport::Value::Builder out) {
+void write_value(const SettingValue& value, wire::PlanReport::Value::Builder out) {
   if (const auto* amounts = std::get_if<NamedResources>(&value)) {
     to_wire(*amounts, out.initAmounts(amounts->size()));
   }
@@ -27,10 +27,10 @@ void write_term(const TermValue& value, wire::PlanReport::Value::Builder out) {
 }
 
 template <class Builder>
-void write_term_change(const TermChange& change, Builder out) {
+void write_setting_change(const SettingChange& change, Builder out) {
   out.setField(change.field);
-  write_term(change.from, out.initFrom());
-  write_term(change.to, out.initTo());
+  write_value(change.from, out.initFrom());
+  write_value(change.to, out.initTo());
 }
 
 template <class Builder>
@@ -84,15 +84,16 @@ Message plan_report(const Preview& preview, const SchedulerSnapshot& snapshot,
   return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
     auto out = reply.initPlan();
     to_wire(warnings, out.initWarnings(warnings.size()));
-    fill_list(out.initChanges(queues.size()), queues, [](const TermChange& change, auto entry) {
+    fill_list(out.initChanges(queues.size()), queues, [](const SettingChange& change, auto entry) {
       entry.setQueue(change.subject);
       entry.setLabel(change.label);
-      write_term_change(change, entry);
+      write_setting_change(change, entry);
     });
-    fill_list(out.initNodeChanges(nodes.size()), nodes, [](const TermChange& change, auto entry) {
-      entry.setNode(change.subject);
-      write_term_change(change, entry);
-    });
+    fill_list(out.initNodeChanges(nodes.size()), nodes,
+              [](const SettingChange& change, auto entry) {
+                entry.setNode(change.subject);
+                write_setting_change(change, entry);
+              });
     write_outcome(preview.caused, snapshot, types, out.initCaused());
     write_outcome(preview.anyway, snapshot, types, out.initAnyway());
     write_outcome(preview.averted, snapshot, types, out.initAverted());

@@ -1,365 +1,404 @@
 #include "policies/scheduler/asks/asks.h"
 
-#include "policies/scheduler/asks/parked_asks.h"
-#include "policies/scheduler/ledger/ledger.h"
-#include "policies/scheduler/ledger/nodes.h"
-#include "policies/scheduler/ledger/queues.h"
-#include "policies/scheduler/limits/master_limits.h"
-#include "policies/scheduler/ordering/ordering.h"
-#include "policies/scheduler/placement/avoided_nodes.h"
-#include "policies/scheduler/placement/locality.h"
-#include "policies/scheduler/placement/over_allocation.h"
-#include "policies/scheduler/placement/placement.h"
-#include "policies/scheduler/placement/reservations.h"
+#include "policies/scheduler/asks/ask_audit.h"
+#include "policies/scheduler/asks/locality.h"
+#include "policies/scheduler/ledger/account.h"
+#include "policies/scheduler/nodes/node.h"
+#include "policies/scheduler/ordering/ranks.h"
+#include "policies/scheduler/queues/queue.h"
+#include "policies/shares/measure.h"
 
 namespace heddle::engine {
-namespace {
 
-// Later additions count as having waited since the last batch began.
-constexpr size_t kMaxBatches = 16;
-// Keeps the pending totals far from overflow.
-constexpr int64_t kMaxPendingAmount = int64_t{1} << 52;
-
-void place_bid(Bid& bid) {
-  const Demand& demand = *bid.demand;
-  const bool competes =
-      demand.ready && bid.parked_by == Obstacle::none &&
-      (demand.ask.count > std::ssize(demand.reservations) || bid.lane().kind == LaneKind::borrowed);
-  bid.account->contenders.set(bid, rank_of(demand), competes ? bid.shape : 0);
+const PendingAsk* Asks::find(const Application& application, AskId id) const {
+  const ById& asks = of(application);
+  const auto found = asks.find(id);
+  return found != asks.end() ? found->second : nullptr;
 }
 
-void add_bid(Demand& demand, Lane& lane) {
-  Partition& partition = *lane.partition;
-  // Giving a bit a new meaning costs a look at every node, so it has to be earned.
-  const bool may_replace = ++partition.asks_since_indexing * 16 >= partition.nodes.size();
-  Bid& bid = demand.bids.emplace_back();
-  bid.demand = &demand;
-  bid.account = &account_of(*demand.application, lane);
-  bid.shape = partition.shapes.acquire(demand.need, may_replace);
+const PendingAsk* Asks::find(const SchedulerSnapshot::AskName& name) const {
+  const Application* application = queues_.find(name.application);
+  return application != nullptr ? find(*application, name.id) : nullptr;
 }
 
-void add_pending(Cluster& cluster, Demand& demand, int64_t change) {
-  const Resources amount = demand.ask.size * change;
-  ApplicationAccount& account = *demand.bid().account;
-  account.pending_containers += change;
-  account.tenant().pending_containers += change;
-  for (QueueAccount* queue = &account.leaf(); queue != nullptr; queue = queue->parent_queue()) {
-    queue->pending += amount;
-    queue->pending_containers += change;
-  }
-  if (demand.ask.master) {
-    recount_master(cluster, demand, change);
-  } else if (cluster.masters_crowd && change < 0) {
-    cluster.released_since_master_review = true;
-  }
+int64_t Asks::grants_of_idle(const Application& application, AskId id) const {
+  const auto& grants = by_application_[application.key].grants_of_idle;
+  const auto found = grants.find(id);
+  return found != grants.end() ? found->second : 0;
 }
 
-void forget_wait(Demand& demand, Time since) {
-  auto& waits = demand.application->leaf->waits;
-  waits.erase(waits.find(since));
+std::optional<Time> Asks::oldest_wait(const Queue& leaf) const {
+  const auto& waits = waits_[leaf.key];
+  return waits.empty() ? std::nullopt : std::optional(*waits.begin());
 }
 
-void withdraw_newest(Demand& demand, int64_t count) {
-  while (count > 0) {
-    AskBatch& newest = demand.batches.back();
-    const int64_t withdrawn = std::min(count, newest.count);
-    count -= withdrawn;
-    if ((newest.count -= withdrawn) > 0) return;
-    if (demand.batches.size() == 1) forget_wait(demand, newest.since);
-    demand.batches.pop_back();
-  }
+const PendingAsk& Asks::open(const Application& application, const Ask& sent, int64_t count,
+                             int64_t grants, Time now) {
+  PendingAsk& ask = create(application, sent);
+  ask.count = count;
+  ask.grants_seen = grants;
+  count_crossed_grants(ledger_.of(application), ask, grants - sent.grants_seen);
+  ask.batches.push_back({now, count});
+  start(ask, now);
+  return ask;
 }
 
-Time serve_oldest(Demand& demand) {
-  const Time since = demand.batches.front().since;
-  if (--demand.batches.front().count == 0) {
-    forget_wait(demand, since);
-    demand.batches.erase(demand.batches.begin());
-    if (!demand.batches.empty()) {
-      demand.application->leaf->waits.insert(demand.batches.front().since);
-    }
-  }
-  return since;
+const PendingAsk& Asks::replace(const PendingAsk& before, const Ask& sent, Time now) {
+  PendingAsk& ask = create(*before.application, sent);
+  ask.count = before.count;
+  ask.grants_seen = before.grants_seen;
+  ask.sequence = before.sequence;
+  ask.batches = before.batches;
+  ask.passed_up_nodes_since = before.passed_up_nodes_since;
+  ask.last_granted = before.last_granted;
+  lower(before, 0);
+  start(ask, now);
+  return ask;
 }
 
-void cancel_unusable_reservations(Cluster& cluster, Demand& demand) {
-  for (Reservation* reservation : std::vector(demand.reservations)) {
-    const Node* node = reservation->node;
-    if (node != nullptr ? !may_use(demand, *node) : !could_ever_place(demand)) {
-      cancel(cluster, *reservation);
-    }
-  }
+PendingAsk& Asks::create(const Application& application, const Ask& sent) {
+  PendingAsk& ask = asks_.add();
+  static_cast<Ask&>(ask) = sent;
+  ask.application = &application;
+  ask.partition = &nodes_.partition(sent.label);
+  ask.sequence = next_sequence_++;
+  share_spec(ask);
+  ledger_.note_partition(application, *ask.partition);
+  return ask;
 }
 
-void avoid_anew(Cluster& cluster, Demand& demand) {
-  const bool took_any_node = !demand.avoidance->until;
-  restart_avoidance(cluster, demand, cluster.now);
-  if (took_any_node) cancel_unusable_reservations(cluster, demand);
+void Asks::share_spec(PendingAsk& ask) {
+  ask.spec = ledger_.share({ask.size, ask.label, ask.priority, ask.master, ask.unrounded});
 }
 
-// Follows a fall in the count, but for the order of the guaranteed lane's accounts.
-void shrink(Cluster& cluster, Demand& demand, int64_t count) {
-  add_pending(cluster, demand, count - demand.ask.count);
-  demand.ask.count = count;
-  while (std::ssize(demand.reservations) > count) cancel(cluster, least_valuable(demand));
-  if (count == 0) {
-    if (demand.ask.master) dequeue_master(cluster, demand);
-    if (std::exchange(demand.ready, false)) --demand.bid().account->tenant().ready_asks;
-  }
-  if (count > std::ssize(demand.reservations)) return;
-  for (Bid& bid : demand.bids) {
-    if (count == 0) unpark(cluster, bid);
-    place_bid(bid);
-    if (&bid != &demand.bid()) reorder(cluster, *bid.account);
-  }
+void Asks::start(PendingAsk& ask, Time now) {
+  OfApplication& own = by_application_.edit(ask.application->key);
+  own.grants_of_idle.erase(ask.id);
+  own.pending.emplace(ask.id, &ask);
+  enter_pools(ask);
+  follow_avoided_nodes(ask, now);
 }
 
-void retire_if_served(Cluster& cluster, Demand& demand) {
-  if (demand.ask.count > 0) return;
-  if (demand.avoidance) forget_avoidance(cluster, demand);
-  for (const Bid& bid : demand.bids) bid.lane().partition->shapes.release(bid.shape);
-  Application& application = *demand.application;
-  if (demand.ask.grants_seen > 0) {
-    application.grants_of_idle_asks[demand.ask.id] = demand.ask.grants_seen;
-  }
-  const auto entry = application.demands.find(demand.ask.id);
-  cluster.spare_demands.keep(std::move(entry->second));
-  application.demands.erase(entry);
-}
-
-void grow(Cluster& cluster, Demand& demand, int64_t count, Time now) {
-  const int64_t added = count - demand.ask.count;
-  if (demand.batches.size() < kMaxBatches && demand.batches.back().since < now) {
-    demand.batches.push_back({now, 0});
-  }
-  demand.batches.back().count += added;
-  demand.ask.count = count;
-  add_pending(cluster, demand, added);
-  refresh_bids(cluster, demand);
-  propagate(cluster, *demand.bid().account, Direction::rose);
-}
-
-std::unique_ptr<Demand> make_demand(Cluster& cluster, Application& application, const Ask& ask) {
-  auto demand = cluster.spare_demands.take();
-  demand->application = &application;
-  demand->partition = &partition_named(cluster, ask.label);
-  demand->sequence = cluster.next_sequence++;
-  demand->ask = ask;
-  note_partition_asked(application, *demand->partition);
-  return demand;
-}
-
-void open_demand(Cluster& cluster, std::unique_ptr<Demand> owned, Time now) {
-  Demand& demand = *owned;
-  Application& application = *demand.application;
-  application.grants_of_idle_asks.erase(demand.ask.id);
-  application.demands.emplace(demand.ask.id, std::move(owned));
-  enter_lanes(cluster, demand);
-  if (!demand.ask.avoided_nodes.empty()) note_avoided_nodes(cluster, demand, now);
-}
-
-bool has_same_terms(const Ask& left, const Ask& right) {
-  const auto terms = [](const Ask& ask) {
-    return std::tie(ask.size, ask.label, ask.priority, ask.master, ask.needs_guarantee);
+void Asks::enter_pools(PendingAsk& ask) {
+  ask.need = need_of(queues_.plan().calculator, ask.size);
+  avoidances_.review(ask);
+  const auto enter = [&](const Pool& pool) {
+    AskEntry& entry = ask.entries.emplace_back();
+    entry.ask = &ask;
+    entry.account = &accounts_.of(*ask.application, pool);
+    entry.shape = nodes_.acquire_shape(*pool.partition, ask.need);
   };
-  return terms(left) == terms(right);
-}
-
-// The ask keeps its waits and its place among its application's others.
-Demand& change_terms(Cluster& cluster, Demand& before, const Ask& ask, int64_t count, Time now) {
-  if (count < before.ask.count) set_count(cluster, before, count);
-  auto owned = make_demand(cluster, *before.application, ask);
-  Demand& demand = *owned;
-  demand.ask.count = before.ask.count;
-  demand.ask.grants_seen = before.ask.grants_seen;
-  demand.sequence = before.sequence;
-  demand.batches = before.batches;
-  demand.passed_up_nodes_since = before.passed_up_nodes_since;
-  demand.last_granted = before.last_granted;
-  set_count(cluster, before, 0);
-  open_demand(cluster, std::move(owned), now);
-  return demand;
-}
-
-int64_t still_wanted(const Ask& ask, int64_t grants) {
-  const int64_t crossed = std::max<int64_t>(grants - ask.grants_seen, 0);
-  const int64_t largest = std::max<int64_t>(std::ranges::max(ask.size.amounts), 1);
-  return std::clamp<int64_t>(ask.count - crossed, 0, kMaxPendingAmount / largest);
-}
-
-}  // namespace
-
-void set_ask(Cluster& cluster, Application& application, const Ask& ask, Time now) {
-  if (application.phase == Application::Phase::finished) return;
-  const auto found = application.demands.find(ask.id);
-  if (found == application.demands.end()) {
-    const auto idle = application.grants_of_idle_asks.find(ask.id);
-    const int64_t grants = idle != application.grants_of_idle_asks.end() ? idle->second : 0;
-    const int64_t count = still_wanted(ask, grants);
-    if (count == 0) return;
-    auto demand = make_demand(cluster, application, ask);
-    demand->ask.count = count;
-    demand->ask.grants_seen = grants;
-    count_crossed_grants(application, demand->ask, grants - ask.grants_seen);
-    demand->batches.push_back({now, count});
-    open_demand(cluster, std::move(demand), now);
-    return;
-  }
-  Demand* demand = found->second.get();
-  demand->unconfirmed = false;
-  const int64_t count = still_wanted(ask, demand->ask.grants_seen);
-  if (count == 0) return set_count(cluster, *demand, 0);
-  if (!has_same_terms(demand->ask, ask)) demand = &change_terms(cluster, *demand, ask, count, now);
-  demand->ask.unrounded = ask.unrounded;
-  if (adopt_locality(*demand, ask)) reconsider_nodes(cluster, *demand);
-  if (demand->ask.avoided_nodes != ask.avoided_nodes) {
-    demand->ask.avoided_nodes = ask.avoided_nodes;
-    note_avoided_nodes(cluster, *demand, now);
-    reconsider_nodes(cluster, *demand);
-  }
-  if (count > demand->ask.count) {
-    grow(cluster, *demand, count, now);
-  } else if (count < demand->ask.count) {
-    set_count(cluster, *demand, count);
-  }
-}
-
-void retire_ask(Cluster& cluster, Application& application, AskId ask) {
-  const auto found = application.demands.find(ask);
-  if (found != application.demands.end()) set_count(cluster, *found->second, 0);
-  application.grants_of_idle_asks.erase(ask);
-}
-
-void reset_asks(Cluster& cluster, Application& application) {
-  application.grants_of_idle_asks.clear();
-  for (const auto& [id, demand] : application.demands) {
-    demand->ask.grants_seen = 0;
-    demand->unconfirmed = true;
-  }
-  cluster.reset_applications.add(application);
-}
-
-void drop_unconfirmed_asks(Cluster& cluster) {
-  while (Application* application = cluster.reset_applications.pop()) {
-    std::vector<Demand*> dropped;
-    for (const auto& [id, demand] : application->demands) {
-      if (demand->unconfirmed) dropped.push_back(demand.get());
-    }
-    for (Demand* demand : dropped) set_count(cluster, *demand, 0);
-  }
-}
-
-void set_count(Cluster& cluster, Demand& demand, int64_t count) {
-  withdraw_newest(demand, demand.ask.count - count);
-  shrink(cluster, demand, count);
-  propagate(cluster, *demand.bid().account, Direction::rose);
-  retire_if_served(cluster, demand);
-}
-
-void grant(Cluster& cluster, Bid& bid, Node& node) {
-  Demand& demand = *bid.demand;
-  const ContainerId id{cluster.next_container.value++};
-  cluster.containers.prefetch(cluster.next_container);
-  const ExecutionType execution = bid.lane().kind == LaneKind::opportunistic
-                                      ? ExecutionType::opportunistic
-                                      : ExecutionType::guaranteed;
-  const Duration waited = std::max(cluster.now - serve_oldest(demand), Duration{});
-  cluster.decisions.grants.push_back(
-      {id, demand.application->spec.id, demand.ask.id, node.id, execution, waited});
-  ++demand.ask.grants_seen;
-  demand.last_granted = cluster.now;
-  if (demand.avoidance) avoid_anew(cluster, demand);
-  if (count_grant_on(demand.ask, node.spec)) {
-    cancel_unusable_reservations(cluster, demand);
-    review_avoidance_soon(cluster, demand);
-    for (Bid& other : demand.bids) wake(cluster, other);
-  }
-  shrink(cluster, demand, demand.ask.count - 1);
-  record(cluster, {demand.ask.size, demand.ask.unrounded, demand.partition},
-         {.id = id,
-          .application = demand.application,
-          .node = &node,
-          .ask = demand.ask.id,
-          .priority = demand.ask.priority,
-          .execution = execution,
-          .master = demand.ask.master,
-          .needs_guarantee = demand.ask.needs_guarantee,
-          .granted = cluster.now});
-  // Recording the container has propagated the change through the lane that granted it.
-  if (&bid != &demand.bid()) propagate(cluster, *demand.bid().account, Direction::rose);
-  retire_if_served(cluster, demand);
-}
-
-void enter_lanes(Cluster& cluster, Demand& demand) {
-  demand.need = cluster.need(demand.ask.size);
-  review_avoidance_soon(cluster, demand);
-  add_bid(demand, demand.partition->lane(LaneKind::guaranteed));
-  if (demand.ask.label.empty() && !demand.ask.master) {
-    for (const auto& partition : cluster.partitions) {
-      if (partition->shared) add_bid(demand, partition->lane(LaneKind::borrowed));
+  enter(ask.partition->guaranteed());
+  if (ask.label.empty() && !ask.master) {
+    for (const Partition* partition : nodes_.partitions()) {
+      if (partition->shared) enter(partition->pool(PoolKind::borrowed));
     }
   }
-  if (may_be_opportunistic(cluster, demand)) {
-    add_bid(demand, demand.partition->lane(LaneKind::opportunistic));
-  }
-  demand.application->leaf->waits.insert(demand.batches.front().since);
-  add_pending(cluster, demand, demand.ask.count);
-  if (demand.application->leaf->limits_unknown) infer_maximum(cluster, demand);
-  if (demand.ask.master && demand.application->phase == Application::Phase::running) {
-    enqueue_master(cluster, demand);
-  }
-  refresh_readiness(cluster, demand);
+  if (!opportunistic_refusal(ask)) enter(ask.partition->pool(PoolKind::opportunistic));
+  remember_wait(ask);
+  count_pending(ask, ask.count);
+  if (ask.application->phase == Application::Phase::admitted) enqueue_master(ask);
+  update_readiness(ask);
 }
 
-void leave_lanes(Cluster& cluster, Demand& demand) {
-  add_pending(cluster, demand, -demand.ask.count);
-  forget_wait(demand, demand.batches.front().since);
-  if (demand.ask.master) dequeue_master(cluster, demand);
-  demand.master_cleared = false;
-  if (std::exchange(demand.ready, false)) --demand.bid().account->tenant().ready_asks;
-  for (Bid& bid : demand.bids) {
-    unpark(cluster, bid);
-    place_bid(bid);
-    propagate(cluster, *bid.account, Direction::rose);
-    bid.lane().partition->shapes.release(bid.shape);
-  }
-  demand.bids.clear();
-}
-
-void reconsider_nodes(Cluster& cluster, Demand& demand) {
-  ++cluster.changes;
-  review_avoidance_soon(cluster, demand);
-  cancel_unusable_reservations(cluster, demand);
-  // A node that is open to it now may serve its reservations at once.
-  for (Node* node : nodes_with_room(cluster, demand.bid(), demand.reservations.size())) {
-    cluster.grown_nodes.add(*node);
-  }
-  for (Bid& bid : demand.bids) wake(cluster, bid);
-  if (demand.ask.master) review_masters_soon(cluster, demand.bid().account->leaf());
-}
-
-void refresh_readiness(Cluster& cluster, Demand& demand) {
-  const bool ready = demand.application->phase == Application::Phase::running &&
-                     (!demand.ask.master || demand.master_cleared);
-  demand.bid().account->tenant().ready_asks += ready - std::exchange(demand.ready, ready);
-  for (Bid& bid : demand.bids) {
-    place_bid(bid);
-    if (&bid != &demand.bid()) reorder(cluster, *bid.account);
-  }
-  propagate(cluster, *demand.bid().account, Direction::rose);
-}
-
-void refresh_bids(Cluster& cluster, Demand& demand) {
-  for (Bid& bid : demand.bids) {
-    const ShapeSet before = bid.wanted();
-    place_bid(bid);
-    if (bid.wanted() != before) reorder(cluster, *bid.account);
+void Asks::leave_order(PendingAsk& ask) {
+  dequeue_master(ask, ask.application->seniority);
+  accounts_.count_ready_ask(ask.account(), std::exchange(ask.ready, false) ? -1 : 0);
+  update_turns(accounts_, ask);
+  for (const AskEntry& entry : ask.entries) {
+    parked_.wake(entry);
+    nodes_.release_shape(*entry.pool().partition, entry.shape);
   }
 }
 
-void note_partition_asked(Application& application, Partition& partition) {
-  auto& asked = application.partitions_asked;
-  if (std::ranges::find(asked, &partition) == asked.end()) asked.push_back(&partition);
+void Asks::confirm(const PendingAsk& known, const Ask& sent) {
+  PendingAsk& ask = asks_.edit(known);
+  ask.unconfirmed = false;
+  if (std::exchange(ask.unrounded, sent.unrounded) != sent.unrounded) share_spec(ask);
+}
+
+bool Asks::set_places(const PendingAsk& ask, const Ask& sent) {
+  if (!names_places(sent) && !names_places(ask)) return false;
+  Ask current = sent;
+  count_crossed_grants(ledger_.of(*ask.application), current, ask.grants_seen - sent.grants_seen);
+  if (has_same_places(current, ask)) return false;
+  copy_places(current, asks_.edit(ask));
+  return true;
+}
+
+bool Asks::set_avoided_nodes(const PendingAsk& ask, const Ask& sent, Time now) {
+  if (ask.avoided_nodes == sent.avoided_nodes) return false;
+  asks_.edit(ask).avoided_nodes = sent.avoided_nodes;
+  follow_avoided_nodes(asks_.edit(ask), now);
+  return true;
+}
+
+void Asks::follow_avoided_nodes(PendingAsk& ask, Time now) {
+  if (!ask.avoided_nodes.empty()) {
+    if (ask.avoidance == nullptr) ask.avoidance = &avoidances_.open(ask, now);
+    avoidances_.review(ask);
+  } else if (std::exchange(ask.avoidance, nullptr) != nullptr) {
+    avoidances_.close(ask);
+  }
+}
+
+void Asks::review_avoidances(const Application& application) {
+  for (const auto& [id, ask] : of(application)) avoidances_.review(*ask);
+}
+
+void Asks::raise(const PendingAsk& known, int64_t count, Time now) {
+  // Later additions count as having waited since the last batch began.
+  constexpr size_t kMaxBatches = 16;
+  PendingAsk& ask = asks_.edit(known);
+  const int64_t added = count - std::exchange(ask.count, count);
+  if (ask.batches.size() < kMaxBatches && ask.batches.back().since < now)
+    ask.batches.push_back({now, 0});
+  ask.batches.back().count += added;
+  count_pending(ask, added);
+  update_turns(accounts_, ask);
+}
+
+// The newest containers are withdrawn first.
+void Asks::lower(const PendingAsk& known, int64_t count) {
+  PendingAsk& ask = asks_.edit(known);
+  for (int64_t surplus = ask.count - count; surplus > 0;) {
+    AskBatch& newest = ask.batches.back();
+    const int64_t withdrawn = std::min(surplus, newest.count);
+    surplus -= withdrawn;
+    if ((newest.count -= withdrawn) > 0) break;
+    if (ask.batches.size() == 1) forget_wait(ask);
+    ask.batches.pop_back();
+  }
+  shrink(ask, count);
+}
+
+Duration Asks::take_one(const PendingAsk& known) {
+  PendingAsk& ask = asks_.edit(known);
+  const Duration waited = std::max(now_ - ask.waiting_since(), Duration{});
+  if (--ask.batches.front().count == 0) {
+    forget_wait(ask);
+    ask.batches.erase(ask.batches.begin());
+    if (!ask.batches.empty()) remember_wait(ask);
+  }
+  ++ask.grants_seen;
+  ask.last_granted = now_;
+  shrink(ask, ask.count - 1);
+  return waited;
+}
+
+void Asks::shrink(PendingAsk& ask, int64_t count) {
+  count_pending(ask, count - std::exchange(ask.count, count));
+  if (count > ask.reserved) return;
+  if (count > 0) return update_turns(accounts_, ask);
+  leave_order(ask);
+  if (ask.avoidance != nullptr) avoidances_.close(ask);
+  OfApplication& own = by_application_.edit(ask.application->key);
+  if (ask.grants_seen > 0) own.grants_of_idle[ask.id] = ask.grants_seen;
+  own.pending.erase(ask.id);
+  asks_.remove(ask);
+}
+
+void Asks::count_pending(const PendingAsk& ask, int64_t change) {
+  using enum Accounts::Pending;
+  accounts_.count_pending(ask.account(),
+                          !ask.master          ? task
+                          : ask.master_cleared ? cleared_master
+                                               : master,
+                          ask.size, change);
+}
+
+bool Asks::count_toward_places(const PendingAsk& ask, const Node& node) {
+  if (!count_grant_on(asks_.edit(ask), node.spec)) return false;
+  avoidances_.review(ask);
+  for (const AskEntry& entry : ask.entries) parked_.wake(entry);
+  return true;
+}
+
+void Asks::count_reservation(const PendingAsk& ask, int64_t change) {
+  asks_.edit(ask).reserved += change;
+  update_turns(accounts_, ask);
+}
+
+Time Asks::pass_up_node(const PendingAsk& ask) {
+  std::optional<Time>& since = asks_.edit(ask).passed_up_nodes_since;
+  if (!since || *since < ask.waiting_since()) since = now_;
+  return *since;
+}
+
+void Asks::reconsider(const PendingAsk& ask) {
+  ++changes_;
+  avoidances_.review(ask);
+  for (const AskEntry& entry : ask.entries) parked_.wake(entry);
+  if (ask.master) accounts_.master_reviews().add(ask.leaf());
+}
+
+void Asks::clear_master(const PendingAsk& known) {
+  PendingAsk& master = asks_.edit(known);
+  dequeue_master(master, master.application->seniority);
+  master.master_cleared = true;
+  // Its time in the line was no wait for a node.
+  master.last_granted = now_;
+  if (master.avoidance != nullptr) avoidances_.restart(master, now_);
+  accounts_.add_cleared_masters(master.account(), master.size * master.count);
+  update_readiness(master);
+}
+
+void Asks::update_readiness(PendingAsk& ask) {
+  const bool ready =
+      ask.application->phase == Application::Phase::admitted && (!ask.master || ask.master_cleared);
+  accounts_.count_ready_ask(ask.account(), ready - std::exchange(ask.ready, ready));
+  update_turns(accounts_, ask);
+}
+
+void Asks::enqueue_master(const PendingAsk& master) {
+  if (!master.master || master.master_cleared) return;
+  master_lines_.edit(master.leaf().key)
+      .emplace(std::pair(master.application->seniority, master.id), &master);
+  accounts_.count_waiting_master(master.account(), 1);
+}
+
+void Asks::dequeue_master(const PendingAsk& master, const Seniority& seniority) {
+  if (master.master && master_lines_.edit(master.leaf().key).erase({seniority, master.id}) > 0) {
+    accounts_.count_waiting_master(master.account(), -1);
+  }
+}
+
+void Asks::remember_wait(const PendingAsk& ask) {
+  waits_.edit(ask.application->leaf->key).insert(ask.waiting_since());
+}
+
+void Asks::forget_wait(const PendingAsk& ask) {
+  auto& waits = waits_.edit(ask.application->leaf->key);
+  waits.erase(waits.find(ask.waiting_since()));
+}
+
+void Asks::forget_grants(const Application& application, AskId id) {
+  by_application_.edit(application.key).grants_of_idle.erase(id);
+}
+
+void Asks::reset(const Application& application) {
+  by_application_.edit(application.key).grants_of_idle.clear();
+  for (const auto& [id, ask] : of(application)) {
+    asks_.edit(*ask).grants_seen = 0;
+    asks_.edit(*ask).unconfirmed = true;
+  }
+  was_reset_.push_back(application.spec.id);
+}
+
+std::vector<const PendingAsk*> Asks::list_unconfirmed() {
+  absl::flat_hash_set<ApplicationId> seen;
+  std::vector<ApplicationId> ids = std::exchange(was_reset_, {});
+  std::erase_if(ids, [&](ApplicationId id) { return !seen.insert(id).second; });
+  std::vector<const PendingAsk*> unconfirmed;
+  for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
+    const Application* application = queues_.find(*id);
+    if (application == nullptr) continue;
+    for (const auto& [ask_id, ask] : of(*application)) {
+      if (ask->unconfirmed) unconfirmed.push_back(ask);
+    }
+  }
+  return unconfirmed;
+}
+
+void Asks::follow_admission(const Application& application) {
+  for (const auto& [id, ask] : of(application)) {
+    enqueue_master(*ask);
+    update_readiness(asks_.edit(*ask));
+  }
+}
+
+void Asks::follow_priority(const Application& application, const Seniority& before) {
+  for (const auto& [id, ask] : of(application)) {
+    dequeue_master(*ask, before);
+    if (application.phase == Application::Phase::admitted) enqueue_master(*ask);
+  }
+}
+
+// A master must pass the limits of its new leaf too.
+void Asks::detach(const Application& application) {
+  for (const auto& [id, known] : of(application)) {
+    PendingAsk& ask = asks_.edit(*known);
+    count_pending(ask, -ask.count);
+    forget_wait(ask);
+    leave_order(ask);
+    ask.master_cleared = false;
+    ask.entries.clear();
+  }
+}
+
+void Asks::attach(const Application& application) {
+  for (const auto& [id, ask] : of(application)) enter_pools(asks_.edit(*ask));
+}
+
+void Asks::detach_all() {
+  parked_.wake_all();
+  for (const Queue* queue : queues_.all()) {
+    for (const auto& [seniority, application] : queue->applications) {
+      for (const auto& [id, known] : of(*application)) {
+        PendingAsk& ask = asks_.edit(*known);
+        ask.ready = false;
+        update_turns(accounts_, ask);
+        ask.entries.clear();
+      }
+    }
+  }
+}
+
+void Asks::audit(Findings& findings) const {
+  AskAudit audit(findings);
+  int64_t asks = 0;
+  for (const Queue* queue : queues_.all()) {
+    for (const auto& [seniority, application] : queue->applications) {
+      for (const auto& [id, ask] : of(*application)) audit.add(*ask);
+      asks += std::ssize(of(*application));
+      for (const Partition* partition : nodes_.partitions()) {
+        if (const auto* account = accounts_.find(*application, partition->guaranteed()))
+          audit.check(*account);
+      }
+    }
+  }
+  for (const Queue* queue : queues_.all()) {
+    for (const QueueAccount* account : accounts_.guaranteed(*queue)) {
+      audit.check(*account, std::ssize(waiting_masters(*account)));
+      for (const auto& [name, user] : queue->users) {
+        if (const UserAccount* member = accounts_.find(*user, *account->pool)) audit.check(*member);
+      }
+    }
+  }
+  findings.about("The cluster");
+  findings.compare("asks", std::ssize(asks_), asks);
+  findings.compare("parked asks", std::ssize(parked_), audit.parked());
+}
+
+void Asks::save(SchedulerSnapshot& snapshot) const {
+  for (SchedulerSnapshot::Application& saved : snapshot.applications) {
+    for (const auto& [id, ask] : of(*queues_.find(saved.spec.id))) {
+      saved.asks.push_back({*ask,
+                            ask->sequence,
+                            {ask->batches.begin(), ask->batches.end()},
+                            ask->master_cleared,
+                            ask->passed_up_nodes_since,
+                            ask->last_granted,
+                            ask->avoidance != nullptr ? ask->avoidance->until : std::nullopt});
+    }
+  }
+}
+
+void Asks::restore(const SchedulerSnapshot& snapshot) {
+  for (const SchedulerSnapshot::Application& application : snapshot.applications) {
+    for (const SchedulerSnapshot::PendingAsk& saved : application.asks) {
+      PendingAsk& ask = create(*queues_.find(application.spec.id), saved.ask);
+      ask.grants_seen = 0;
+      ask.sequence = saved.sequence;
+      ask.batches.assign(saved.batches.begin(), saved.batches.end());
+      ask.master_cleared = saved.master_cleared;
+      ask.passed_up_nodes_since = saved.passed_up_nodes_since;
+      ask.last_granted = saved.last_granted;
+      start(ask, now_);
+      if (ask.avoidance != nullptr) avoidances_.keep_off_until(ask, saved.avoids_until);
+      next_sequence_ = std::max(next_sequence_, saved.sequence + 1);
+    }
+  }
 }
 
 }  // namespace heddle::engine

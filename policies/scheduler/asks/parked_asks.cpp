@@ -1,113 +1,86 @@
 #include "policies/scheduler/asks/parked_asks.h"
 
-#include "policies/scheduler/asks/asks.h"
-#include "policies/scheduler/placement/locality.h"
-#include "policies/scheduler/placement/placement.h"
+#include "policies/scheduler/asks/locality.h"
+#include "policies/shares/measure.h"
 
 namespace heddle::engine {
-namespace {
 
-void issue_ticket(Cluster& cluster, Bid& bid, Obstacle obstacle) {
-  bid.parked_by = obstacle;
-  bid.ticket = cluster.next_sequence++;
-  cluster.parked.emplace(bid.ticket, &bid);
-  refresh_bids(cluster, *bid.demand);
+void ParkedAsks::issue_ticket(const AskEntry& entry, Obstacle obstacle) {
+  entry.parking.obstacle_ = obstacle;
+  entry.parking.ticket_ = ++last_ticket_;
+  by_ticket_.emplace(last_ticket_, &entry);
+  nodes_.revisit_opportunistic_openings(true);
+  update_turns(accounts_, *entry.ask);
 }
 
-void enlist(Cluster& cluster, WaitList& list, const Bid& bid) {
+void ParkedAsks::enlist(WaitList& list, const AskEntry& entry) {
   if (list.tickets.size() >= list.sweep_at) {
-    for_each_parked(cluster, list, [](Bid&) {});
+    walk(list, [](const AskEntry&) {});
     list.sweep_at = 2 * list.tickets.size() + 16;
   }
-  list.tickets.push_back(bid.ticket);
+  list.tickets.push_back(entry.parking.ticket_);
 }
 
 // A place that does not exist yet needs no entry: its first node wakes every ask.
-void enlist_at_places(Cluster& cluster, const Bid& bid) {
-  const Preferences preferences = preferences_of(cluster, bid.demand->ask);
-  for (Place* host : preferences.hosts) enlist(cluster, host->parked, bid);
-  for (Place* rack : preferences.racks) enlist(cluster, rack->parked, bid);
+void ParkedAsks::enlist_at_places(const AskEntry& entry) {
+  const Preferences preferences = preferences_of(nodes_, *entry.ask);
+  for (const Place* host : preferences.hosts) enlist(at_places_.edit(host->key), entry);
+  for (const Place* rack : preferences.racks) enlist(at_places_.edit(rack->key), entry);
 }
 
-}  // namespace
-
-void park_under_maximum(Cluster& cluster, Bid& bid, QueueAccount& queue) {
-  issue_ticket(cluster, bid, Obstacle::queue_maximum);
-  enlist(cluster, queue.parked, bid);
+void ParkedAsks::park_under_maximum(const AskEntry& entry, const QueueAccount& queue) {
+  issue_ticket(entry, Obstacle::queue_maximum);
+  enlist(under_queues_.edit(queue.key), entry);
+  accounts_.set_waiter(queue, Accounts::Waiter::parked_asks, true);
 }
 
-void park_for_nodes(Cluster& cluster, Bid& bid) {
-  issue_ticket(cluster, bid, Obstacle::nodes);
-  if (is_confined(bid.demand->ask)) {
-    enlist_at_places(cluster, bid);
+void ParkedAsks::park_for_nodes(const AskEntry& entry) {
+  issue_ticket(entry, Obstacle::nodes);
+  if (is_confined(*entry.ask)) {
+    enlist_at_places(entry);
   } else {
-    enlist(cluster, bid.lane().parked, bid);
+    enlist(in_pools_.edit(entry.pool().key), entry);
   }
 }
 
-void park_for_locality(Cluster& cluster, Bid& bid, Time until) {
-  issue_ticket(cluster, bid, Obstacle::locality);
-  bid.parked_until = until;
-  cluster.parked_until.emplace(until, bid.ticket);
-  enlist_at_places(cluster, bid);
+void ParkedAsks::park_for_locality(const AskEntry& entry, Time until) {
+  issue_ticket(entry, Obstacle::locality);
+  entry.parking.until_ = until;
+  delays_.emplace(until, entry.parking.ticket_);
+  enlist_at_places(entry);
 }
 
-void park_for_preemption(Cluster& cluster, Bid& bid) {
-  issue_ticket(cluster, bid, Obstacle::preemption);
-  enlist(cluster, cluster.parked_for_preemption, bid);
-  ++cluster.changes;  // So that a round is sure to follow.
+void ParkedAsks::park_for_preemption(const AskEntry& entry) {
+  issue_ticket(entry, Obstacle::preemption);
+  enlist(awaiting_preemption_, entry);
+  ++changes_;
 }
 
-std::optional<Time> holds_out_until(const Demand& demand, LaneKind last) {
-  std::optional<Time> until;
-  for (const Bid& bid : demand.bids) {
-    if (!bid.parked_until || bid.lane().kind > last) continue;
-    until = std::min(*bid.parked_until, until.value_or(Time::max()));
-  }
-  return until;
+void ParkedAsks::wake(const AskEntry& entry) {
+  if (entry.parking.obstacle_ == Obstacle::none) return;
+  const Parking parking = std::exchange(entry.parking, {});
+  if (parking.until_) delays_.erase({*parking.until_, parking.ticket_});
+  by_ticket_.erase(parking.ticket_);
+  nodes_.revisit_opportunistic_openings(!by_ticket_.empty());
+  update_turns(accounts_, *entry.ask);
 }
 
-void unpark(Cluster& cluster, Bid& bid) {
-  if (bid.parked_by == Obstacle::none) return;
-  if (bid.parked_until) cluster.parked_until.erase({*bid.parked_until, bid.ticket});
-  cluster.parked.erase(bid.ticket);
-  bid.parked_by = Obstacle::none;
-  bid.parked_until.reset();
-  bid.ticket = 0;
-}
-
-void wake(Cluster& cluster, Bid& bid) {
-  unpark(cluster, bid);
-  refresh_bids(cluster, *bid.demand);
-}
-
-void wake_for(Cluster& cluster, Node& node) {
-  if (cluster.parked.empty()) return;
-  const auto wake_if_served = [&](Bid& bid) {
-    if (can_serve(cluster, bid, node)) wake(cluster, bid);
-  };
-  for (Lane& lane : node.partition->lanes) for_each_parked(cluster, lane.parked, wake_if_served);
-  for_each_parked(cluster, node.host->parked, wake_if_served);
-  for_each_parked(cluster, node.rack->parked, wake_if_served);
-}
-
-void wake_for(Cluster& cluster, QueueAccount& queue) {
-  for_each_parked(cluster, queue.parked, [&](Bid& bid) {
-    if (fits(bid.demand->need, queue.room())) wake(cluster, bid);
+void ParkedAsks::wake_under(const QueueAccount& queue) {
+  for_each_under(queue, [&](const AskEntry& entry) {
+    if (fits(entry.ask->need, queue.room())) wake(entry);
   });
 }
 
-void wake_those_due(Cluster& cluster) {
-  while (!cluster.parked_until.empty() && cluster.parked_until.begin()->first <= cluster.now) {
-    wake(cluster, *cluster.parked.at(cluster.parked_until.begin()->second));
-  }
+void ParkedAsks::wake_due(Time now) {
+  while (!delays_.empty() && delays_.begin()->first <= now)
+    wake(*by_ticket_.at(delays_.begin()->second));
 }
 
-// The order of waking is the hash map's, but ranks alone decide where each bid ends up.
-void wake_all(Cluster& cluster) {
-  std::vector<Bid*> bids;
-  for (const auto& [ticket, bid] : cluster.parked) bids.push_back(bid);
-  for (Bid* bid : bids) wake(cluster, *bid);
+// The order of waking is the hash map's, but ranks alone decide where each entry ends up.
+void ParkedAsks::wake_all() {
+  std::vector<const AskEntry*> entries;
+  for (const auto& [ticket, entry] : by_ticket_) entries.push_back(entry);
+  for (const AskEntry* entry : entries) wake(*entry);
 }
 
 }  // namespace heddle::engine

@@ -2,18 +2,26 @@
 
 #include <fmt/format.h>
 
-#include "policies/scheduler/asks/parked_asks.h"
-#include "policies/scheduler/explain/phrases.h"
+#include "policies/config/keys/capacity_keys.h"
+#include "policies/config/keys/fair_keys.h"
+#include "policies/config/keys/master_keys.h"
+#include "policies/config/keys/node_keys.h"
+#include "policies/config/keys/resource_keys.h"
+#include "policies/scheduler/asks/locality.h"
+#include "policies/scheduler/asks/pending_ask.h"
 #include "policies/scheduler/explain/why_limits.h"
 #include "policies/scheduler/explain/why_nodes.h"
 #include "policies/scheduler/explain/why_preemption.h"
-#include "policies/scheduler/ledger/applications.h"
-#include "policies/scheduler/limits/queue_limits.h"
-#include "policies/scheduler/limits/room_for_tasks.h"
+#include "policies/scheduler/ledger/account.h"
+#include "policies/scheduler/ledger/turns.h"
+#include "policies/scheduler/limits/queue_maximum.h"
 #include "policies/scheduler/limits/user_limits.h"
-#include "policies/scheduler/ordering/ordering.h"
-#include "policies/scheduler/placement/locality.h"
-#include "policies/scheduler/placement/over_allocation.h"
+#include "policies/scheduler/nodes/node.h"
+#include "policies/scheduler/phrases.h"
+#include "policies/scheduler/queues/queue.h"
+#include "policies/scheduler/reservations/reservation.h"
+#include "policies/scheduler/structures/shapes.h"
+#include "policies/shares/master_limit.h"
 
 namespace heddle::engine {
 namespace {
@@ -21,19 +29,19 @@ namespace {
 // Each kind of ask costs a look at every node.
 constexpr size_t kMostKindsExplained = 16;
 
-bool is_same_kind(const Demand& left, const Demand& right) {
-  const auto kind = [](const Demand& demand) {
-    return std::tuple(demand.ask.size, demand.partition, demand.ready, demand.ask.master,
-                      demand.ask.needs_guarantee, is_confined(demand.ask), demand.bid().parked_by,
-                      holds_out_until(demand).has_value(), demand.reservations.empty());
+bool is_same_kind(const PendingAsk& left, const PendingAsk& right) {
+  const auto kind = [](const PendingAsk& ask) {
+    return std::tuple(ask.size, ask.partition, ask.ready, ask.master, ask.needs_guarantee,
+                      is_confined(ask), ask.entry().parking.obstacle(),
+                      holds_out_until(ask).has_value(), ask.reserved == 0);
   };
-  return kind(left) == kind(right) && left.ask.avoided_nodes == right.ask.avoided_nodes &&
-         (!is_confined(left.ask) || has_same_places(left.ask, right.ask));
+  return kind(left) == kind(right) && left.avoided_nodes == right.avoided_nodes &&
+         (!is_confined(left) || has_same_places(left, right));
 }
 
 // Asks that have the same answer.
 struct AskKind {
-  Demand* first = nullptr;
+  const PendingAsk* first = nullptr;
   int64_t containers = 0;
   std::vector<const Reservation*> reservations;
 };
@@ -48,20 +56,23 @@ bool contends_under(const ApplicationAccount& account, const QueueAccount& queue
 
 class Explanation {
  public:
-  Explanation(Cluster& cluster, const Application& application, Time now)
-      : cluster_(cluster), application_(application), now_(now), preemption_(cluster, now) {}
+  Explanation(const WhySources& sources, const Application& application, Time now)
+      : sources_(sources),
+        plan_(sources.queues.plan()),
+        application_(application),
+        now_(now),
+        preemption_(sources.nodes, sources.preemptor, now) {}
 
   std::vector<WaitReason> reasons() && {
-    if (const Turnstile* turnstile = application_.turnstile) {
-      const auto& line = turnstile->waiting;
-      const auto ahead = std::distance(line.begin(), line.find(application_.seniority));
+    if (const std::optional<RunningRefusal> refusal =
+            sources_.running_limits.refusal(application_)) {
       give("application_limit",
-           fmt::format("{}; {} ahead.", describe_turnstile(cluster_, application_),
-                       counted(ahead, "application")));
-    } else if (application_.demands.empty()) {
+           fmt::format("{}; {} ahead.", describe_running_limit(application_, *refusal),
+                       counted(refusal->ahead, "application")));
+    } else if (sources_.asks.of(application_).empty()) {
       give("nothing_pending",
            fmt::format("It waits for nothing, and holds {}.",
-                       counted(std::ssize(application_.containers), "container")));
+                       counted(std::ssize(sources_.ledger.of(application_)), "container")));
     } else {
       explain_asks();
     }
@@ -75,111 +86,112 @@ class Explanation {
 
   void explain_asks() {
     std::vector<AskKind> kinds;
-    for (const auto& [id, demand] : application_.demands) {
+    for (const auto& [id, ask] : sources_.asks.of(application_)) {
       auto kind = std::ranges::find_if(
-          kinds, [&](const AskKind& known) { return is_same_kind(*known.first, *demand); });
+          kinds, [&](const AskKind& known) { return is_same_kind(*known.first, *ask); });
       if (kind == kinds.end()) {
         if (kinds.size() == kMostKindsExplained) continue;
-        kind = kinds.insert(kind, AskKind{demand.get()});
+        kind = kinds.insert(kind, AskKind{ask});
       }
-      kind->containers += demand->ask.count;
-      std::ranges::copy(demand->reservations, std::back_inserter(kind->reservations));
+      kind->containers += ask->count;
+      std::ranges::copy(sources_.reservations.of(*ask), std::back_inserter(kind->reservations));
     }
-    std::ranges::stable_sort(kinds, {},
-                             [](const AskKind& kind) { return kind.first->ask.priority; });
-    for (const auto& [demand, count, reservations] : kinds) {
-      const std::string size = amounts(cluster_, demand->ask.size);
-      waiting_ = demand->ask.master ? "its master needs " + size
-                                    : fmt::format("{} of {} {}", counted(count, "container"), size,
-                                                  count == 1 ? "waits" : "wait");
-      explain(*demand);
+    std::ranges::stable_sort(kinds, {}, [](const AskKind& kind) { return kind.first->priority; });
+    for (const auto& [ask, count, reservations] : kinds) {
+      const std::string size = amounts(plan_, ask->size);
+      waiting_ = ask->master ? "its master needs " + size
+                             : fmt::format("{} of {} {}", counted(count, "container"), size,
+                                           count == 1 ? "waits" : "wait");
+      explain(*ask);
       explain_reservations(reservations);
     }
   }
 
-  void explain(Demand& demand) {
-    const NodeTally tally(cluster_, demand);
+  void explain(const PendingAsk& ask) {
+    const NodeTally tally(sources_.nodes, sources_.filter, sources_.reservations, ask);
     if (tally.large_enough() == 0) return give("no_node_fits", tally.none_fits(waiting_));
-    const std::vector<BindingMaximum> maximums = binding_maximums(demand);
-    for (const BindingMaximum& maximum : maximums) {
-      if (demand.need[maximum.type] <= maximum.queue->maximum[maximum.type]) continue;
-      give("queue_maximum",
-           fmt::format("{}; {}.", describe_maximum(cluster_, demand, maximum), waiting_));
+    const std::vector<MaximumRefusal> maximums = binding_maximums(ask, covering_reservation(ask));
+    for (const MaximumRefusal& maximum : maximums) {
+      if (ask.need[maximum.type] <= maximum.queue->maximum[maximum.type]) continue;
+      give("queue_maximum", fmt::format("{}; {}.", describe_maximum(ask, maximum), waiting_));
       // Nothing else matters, unless there is room outside the maximum.
-      if (demand.bids.size() == 1) return;
+      if (ask.entries.size() == 1) return;
       break;
     }
     const size_t given = reasons_.size();
     const bool lacks_room = tally.with_room() == 0 || !maximums.empty();
-    const auto refusal = demand.ready ? std::nullopt : master_refusal(cluster_, demand);
+    const auto refusal = ask.ready ? std::nullopt : sources_.master_limits.refusal(ask);
     // A limit of all that there is only repeats that there is no room.
-    const QueueAccount& leaf = demand.bid().account->leaf();
+    const QueueAccount& leaf = ask.leaf();
     const bool is_whole =
         refusal && !refusal->by_user_limit &&
-        (refusal->crowded != nullptr ? chosen_master_share(cluster_, leaf) == 1.0
-                                     : master_share_of(cluster_, leaf) >= Fraction::whole(1));
-    if (refusal && !(is_whole && lacks_room)) explain_master(demand, *refusal);
-    explain_locality(demand);
-    for (const BindingMaximum& maximum : maximums) explain_maximum(demand, maximum, tally);
-    explain_user_limit(demand);
-    explain_room(demand, tally, maximums.empty());
+        (refusal->crowded != nullptr
+             ? chosen_master_share(plan_, leaf.spec(), ask.partition->label) == 1.0
+             : master_share_of(leaf) >= Fraction::whole(1));
+    if (refusal && !(is_whole && lacks_room)) explain_master(ask, *refusal);
+    explain_locality(ask);
+    for (const MaximumRefusal& maximum : maximums) explain_maximum(ask, maximum, tally);
+    explain_user_limit(ask);
+    explain_room(ask, tally, maximums.empty());
     if (reasons_.size() == given && maximums.empty()) {
       give("awaiting_turn",
            fmt::format("No limit holds it back, and there is room on {}; {}, with {} ahead.",
-                       counted(tally.with_room(), "node"), waiting_, applications_ahead(demand)));
+                       counted(tally.with_room(), "node"), waiting_, applications_ahead(ask)));
     }
   }
 
-  void explain_master(const Demand& master, const MasterRefusal& refusal) {
-    const auto& line = master.bid().account->leaf().masters_waiting;
-    const auto ahead =
-        std::distance(line.begin(), line.find({application_.seniority, master.ask.id}));
+  void explain_master(const PendingAsk& master, const MasterRefusal& refusal) {
+    const auto& line = sources_.asks.waiting_masters(master.leaf());
+    const auto ahead = std::distance(line.begin(), line.find({application_.seniority, master.id}));
     std::string message =
-        fmt::format("{}; {}, with {} ahead.", describe_master_limit(cluster_, master, refusal),
-                    waiting_, counted(ahead, "application"));
+        fmt::format("{}; {}, with {} ahead.", describe_master_limit(master, refusal), waiting_,
+                    counted(ahead, "application"));
     if (refusal.crowded != nullptr)
-      message += ' ' + describe_end_of_crowding(cluster_, master, refusal, now_);
+      message += ' ' + describe_end_of_crowding(master, refusal, now_);
     give("master_limit", std::move(message));
   }
 
-  void explain_locality(const Demand& demand) {
-    const std::optional<Time> until = holds_out_until(demand);
+  void explain_locality(const PendingAsk& ask) {
+    const std::optional<Time> until = holds_out_until(ask);
     if (!until) return;
-    std::vector<std::string_view> keys;
-    if (!demand.ask.hosts.empty()) keys.emplace_back("heddle.placement.host-delay-ms");
-    if (!is_confined(demand.ask)) keys.emplace_back("heddle.placement.rack-delay-ms");
+    std::vector<std::string_view> delays;
+    if (!ask.hosts.empty()) delays.emplace_back(keys::kHostDelay);
+    if (!is_confined(ask)) delays.emplace_back(keys::kRackDelay);
     give("locality_delay",
          fmt::format("It holds out {} more for a host or rack that it prefers ({}); {}.",
-                     time_left(*until, now_), fmt::join(keys, ", "), waiting_));
+                     time_left(*until, now_), fmt::join(delays, ", "), waiting_));
   }
 
-  void explain_maximum(Demand& demand, const BindingMaximum& maximum, const NodeTally& tally) {
+  void explain_maximum(const PendingAsk& ask, const MaximumRefusal& maximum,
+                       const NodeTally& tally) {
     const auto& [queue, type] = maximum;
-    if (demand.need[type] > queue->maximum[type]) return;
+    if (ask.need[type] > queue->maximum[type]) return;
     // Other leaves hold room under this maximum, and `cluster_full` will not speak of them.
-    const bool others_hold =
-        queue->used != demand.bid().account->leaf().used && tally.with_room() > 0 && demand.ready;
-    give("queue_maximum",
-         fmt::format("{}; {}, with {} ahead.{}", describe_maximum(cluster_, demand, maximum),
-                     waiting_, applications_ahead(demand, queue),
-                     others_hold ? ' ' + preemption_.explain(demand) : ""));
+    const bool others_hold = queue->used != ask.leaf().used && tally.with_room() > 0 && ask.ready;
+    give("queue_maximum", fmt::format("{}; {}, with {} ahead.{}", describe_maximum(ask, maximum),
+                                      waiting_, applications_ahead(ask, queue),
+                                      others_hold ? ' ' + preemption_.explain(ask) : ""));
   }
 
-  void explain_user_limit(const Demand& demand) {
-    const TenantAccount& user = demand.bid().account->tenant();
-    // What is reserved for this very ask is not in its way.
-    const bool is_reserved = demand.ask.count == std::ssize(demand.reservations);
-    if (is_reserved && !demand.reservations.front()->grounds) return;
-    const Resources holding = is_reserved ? user.used : user.committed();
-    if (!is_over_limit(cluster_, user, holding)) return;
-    give("user_limit",
-         fmt::format("{}; {}.", describe_user_limit(cluster_, user, holding), waiting_));
+  // If all the ask's containers have a reservation, the limits judge those and not the ask.
+  const Reservation* covering_reservation(const PendingAsk& ask) const {
+    return ask.count == ask.reserved ? sources_.reservations.of(ask).front() : nullptr;
   }
 
-  void explain_room(Demand& demand, const NodeTally& tally, bool within_maximums) {
-    const Lane& lane = demand.bid().lane();
+  void explain_user_limit(const PendingAsk& ask) {
+    const Reservation* reservation = covering_reservation(ask);
+    const std::optional<UserRefusal> refusal =
+        reservation != nullptr ? user_refusal(*reservation)
+                               : user_refusal(ask.user(), ask.user().committed());
+    if (refusal)
+      give("user_limit",
+           fmt::format("{}; {}.", describe_user_limit(ask.user(), *refusal), waiting_));
+  }
+
+  void explain_room(const PendingAsk& ask, const NodeTally& tally, bool within_maximums) {
+    const QueueAccount& root = *ask.account().root;
     if (tally.with_room() == 0) {
-      if (const Node* node = tally.left_to_tasks(); node != nullptr && demand.ready) {
+      if (const Node* node = tally.left_to_tasks(); node != nullptr && ask.ready) {
         give("master_limit",
              fmt::format(
                  "{} has room, but masters keep off it, as it is the last one for large tasks "
@@ -191,65 +203,62 @@ class Explanation {
         give("node_avoided",
              fmt::format("{} has room, but it keeps off nodes where it has failed while another "
                          "could take it, for up to {} more{}; {}.",
-                         node->spec.name, time_left(*demand.avoidance->until, now_),
-                         demand.ask.master
-                             ? " (yarn.resourcemanager.am-scheduling.node-blacklisting-enabled)"
-                             : "",
+                         node->spec.name, time_left(*ask.avoidance->until, now_),
+                         ask.master ? fmt::format(" ({})", keys::kMasterBlacklisting) : "",
                          waiting_));
       }
       give("cluster_full",
            fmt::format("No node that it may use has room; {}, with {} ahead. {} {}{}", waiting_,
-                       applications_ahead(demand), tally.none_has_room(),
-                       preemption_.explain(demand), why_not_opportunistic(demand)));
+                       applications_ahead(ask), tally.none_has_room(), preemption_.explain(ask),
+                       why_not_opportunistic(ask)));
     } else if (within_maximums && tally.with_room() > tally.to_borrow() &&
-               overfills_partition(lane, demand.need)) {
+               partition_refusal(root, ask.need)) {
       give("cluster_full",
            fmt::format("Nodes have shrunk to {}{}, and containers hold {}; {}. {}",
-                       amounts(cluster_, lane.root->maximum), under_label(*demand.partition),
-                       amounts(cluster_, lane.root->used), waiting_, preemption_.explain(demand)));
+                       amounts(plan_, root.maximum), under_label(*ask.partition),
+                       amounts(plan_, root.used), waiting_, preemption_.explain(ask)));
     }
   }
 
-  std::string why_not_opportunistic(const Demand& demand) const {
-    if (!cluster_.plan->over_allocation.enabled() || demand.ask.master) return "";
-    const Queue& leaf = *application_.leaf;
-    if (!cluster_.spec(leaf).takes_opportunistic) {
+  std::string why_not_opportunistic(const PendingAsk& ask) const {
+    const std::optional<OpportunisticRefusal> refusal = opportunistic_refusal(ask);
+    if (refusal == OpportunisticRefusal::off || refusal == OpportunisticRefusal::master) return "";
+    if (refusal == OpportunisticRefusal::queue) {
       const Queue& source = source_of(
-          cluster_, leaf, [](const QueueSpec& above) { return !above.takes_opportunistic; });
-      return fmt::format(" Its queue takes no opportunistic room (heddle.queue.{}.opportunistic).",
-                         cluster_.spec(source).path);
+          *application_.leaf, [](const QueueSpec& above) { return !above.takes_opportunistic; });
+      return fmt::format(" Its queue takes no opportunistic room ({}).",
+                         keys::kQueueOpportunistic.with(source.spec().path).name);
     }
-    if (demand.ask.needs_guarantee) {
-      return " It takes no opportunistic room: it asked for a guarantee, was evicted twice, or has "
-             "a master whose type is not in heddle.overallocation.application-types and no tag "
-             "heddle.opportunistic=true.";
+    if (refusal == OpportunisticRefusal::needs_guarantee) {
+      return fmt::format(
+          " It takes no opportunistic room: it asked for a guarantee, was evicted twice, or has "
+          "a master whose type is not in {} and no tag heddle.opportunistic=true.",
+          keys::kOpportunisticTypes);
     }
-    if (!may_be_opportunistic(cluster_, demand))
+    if (refusal == OpportunisticRefusal::custom_type)
       return " Custom resource types are not over-allocated.";
-    if (holds_out_until(demand)) return "";
-    if (awaits_preemption(cluster_, demand))
+    if (holds_out_until(ask)) return "";
+    if (sources_.preemptor.may_serve(ask))
       return " It takes no opportunistic room while preemption may yet give it its share.";
-    return " No opportunistic room is open to it now "
-           "(yarn.nodemanager.overallocation.general-utilization-threshold).";
+    return fmt::format(" No opportunistic room is open to it now ({}).",
+                       keys::kUtilizationThreshold);
   }
 
   void explain_reservations(const std::vector<const Reservation*>& reservations) {
-    const auto is_claim = [](const Reservation* kept) { return kept->grounds.has_value(); };
-    const int64_t claims = std::ranges::count_if(reservations, is_claim);
+    const int64_t claims = std::ranges::count_if(reservations, &Reservation::is_claim);
     if (claims > 0) {
       give("preempting", fmt::format("Preemption is making room for {}, {}.",
                                      counted(claims, "container"), victims_of(reservations)));
     }
-    const auto first = std::ranges::find_if_not(reservations, is_claim);
+    const auto first = std::ranges::find_if_not(reservations, &Reservation::is_claim);
     if (first == reservations.end()) return;
     const Node* node = (*first)->node;
-    const QueueAccount* queue = (*first)->saving_in;
+    const QueueAccount* queue = (*first)->queue;
     give("reserved", fmt::format("Room is kept for {} as it comes free, the first {}.",
                                  counted(std::ssize(reservations) - claims, "container"),
-                                 node != nullptr ? "on " + node->spec.name
-                                 : queue != nullptr
-                                     ? "under the maximum of " + cluster_.spec(*queue->queue).path
-                                     : "in its queue, until a node has it too"));
+                                 node != nullptr    ? "on " + node->spec.name
+                                 : queue != nullptr ? "under the maximum of " + queue->spec().path
+                                                    : "in its queue, until a node has it too"));
   }
 
   std::string victims_of(const std::vector<const Reservation*>& reservations) const {
@@ -258,36 +267,42 @@ class Explanation {
     for (const Reservation* claim : reservations) {
       victims += std::ssize(claim->victims);
       for (const Allocation* victim : claim->victims)
-        deadline = std::max(deadline, victim->deadline);
+        deadline = std::max(deadline, sources_.claims.deadline_of(*victim));
     }
     if (victims == 0) return "out of what it takes for others";
     if (deadline == now_) return fmt::format("and waits for {} to stop", counted(victims, "other"));
     return fmt::format(
         "by taking {} within {} ({})", counted(victims, "other"), time_left(deadline, now_),
-        cluster_.plan->dialect == Dialect::fair
-            ? "yarn.scheduler.fair.waitTimeBeforeKill"
-            : "yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill");
+        plan_.dialect == Dialect::fair ? keys::kFairPreemptionGrace : keys::kPreemptionGrace);
   }
 
   // Those that would have room under the queue, or in the partition, before it.
-  std::string applications_ahead(const Demand& demand, const QueueAccount* queue = nullptr) {
-    const ApplicationAccount& own = *demand.bid().account;
-    if (queue == nullptr) queue = own.lane->root;
+  std::string applications_ahead(const PendingAsk& ask, const QueueAccount* queue = nullptr) {
+    const ApplicationAccount& own = ask.account();
+    if (queue == nullptr) queue = own.root;
     const auto [entry, is_new] = ahead_.try_emplace(queue);
-    if (is_new) {
-      for (const auto& [id, other] : cluster_.applications) {
-        const ApplicationAccount* account = other->accounts.find(*own.lane);
-        if (account == nullptr || account == &own || !contends_under(*account, *queue)) continue;
-        entry->second += precedes(cluster_, *account, own) ? 1 : 0;
-      }
-    }
+    if (is_new) entry->second = count_ahead(own, *queue);
     return counted(entry->second, "application");
   }
 
-  const Cluster& cluster_;
+  int64_t count_ahead(const ApplicationAccount& own, const QueueAccount& under) const {
+    int64_t ahead = 0;
+    for (const Queue* leaf : sources_.queues.all()) {
+      for (const auto& [seniority, other] : leaf->applications) {
+        const ApplicationAccount* account = sources_.accounts.find(*other, *own.pool);
+        if (account != nullptr && account != &own && contends_under(*account, under) &&
+            precedes(*account, own))
+          ++ahead;
+      }
+    }
+    return ahead;
+  }
+
+  const WhySources& sources_;
+  const QueuePlan& plan_;
   const Application& application_;
   Time now_;
-  PreemptionOutlook preemption_;
+  PreemptionExplainer preemption_;
   std::string waiting_;  // "12 containers of 2 GiB wait"
   absl::flat_hash_map<const QueueAccount*, int64_t> ahead_;
   std::vector<WaitReason> reasons_;
@@ -295,13 +310,13 @@ class Explanation {
 
 }  // namespace
 
-std::vector<WaitReason> explain_wait(Cluster& cluster, ApplicationId id, Time now) {
-  const Application* application = find_application(cluster, id);
+std::vector<WaitReason> explain_wait(const WhySources& sources, ApplicationId id, Time now) {
+  const Application* application = sources.queues.find(id);
   if (application == nullptr) {
     return {
         {"not_scheduled", "The scheduler does not have it: it has ended, or is just arriving."}};
   }
-  return Explanation(cluster, *application, now).reasons();
+  return Explanation(sources, *application, now).reasons();
 }
 
 }  // namespace heddle::engine

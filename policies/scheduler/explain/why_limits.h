@@ -1,32 +1,35 @@
 #pragma once
 
-#include "policies/scheduler/limits/master_limits.h"
+#include <string>
+#include <vector>
 
-// Describes a limit that holds an application back: its value, the setting behind it, and what is
-// counted against it. The caller adds the full stop.
+#include "policies/scheduler/asks/pending_ask.h"
+#include "policies/scheduler/ledger/account.h"
+#include "policies/scheduler/limits/master_limits.h"
+#include "policies/scheduler/limits/queue_maximum.h"
+#include "policies/scheduler/limits/running_limits.h"
+#include "policies/scheduler/limits/user_limits.h"
+#include "policies/scheduler/queues/queue.h"
+#include "policies/scheduler/reservations/reservation.h"
+
+// Puts a limit's refusal into words: the limit's value, the setting behind it, and what is counted
+// against it. The caller adds the full stop.
+
 namespace heddle::engine {
 
-std::string describe_turnstile(const Cluster& cluster, const Application& application);
-std::string describe_master_limit(const Cluster& cluster, const Demand& master,
-                                  const MasterRefusal& refusal);
+std::string describe_running_limit(const Application& application, const RunningRefusal& refusal);
+std::string describe_master_limit(const PendingAsk& master, const MasterRefusal& refusal);
 // For a master held back to keep room for tasks: a whole sentence on what would let it start.
-std::string describe_end_of_crowding(const Cluster& cluster, const Demand& master,
-                                     const MasterRefusal& refusal, Time now);
-// The user must be over its limit with that holding.
-std::string describe_user_limit(const Cluster& cluster, const TenantAccount& user,
-                                const Resources& holding);
+std::string describe_end_of_crowding(const PendingAsk& master, const MasterRefusal& refusal,
+                                     Time now);
+std::string describe_user_limit(const UserAccount& user, const UserRefusal& refusal);
 
-// A queue maximum that has no room for an ask. `queue` is the one whose setting it is.
-struct BindingMaximum {
-  const QueueAccount* queue = nullptr;
-  size_t type = kMemory;
-};
-// From the ask's leaf upward.
-std::vector<BindingMaximum> binding_maximums(const Demand& demand);
-std::string describe_maximum(const Cluster& cluster, const Demand& demand,
-                             const BindingMaximum& maximum);
+// The refusals of the maximums above the ask, from its leaf upward. Each names the queue whose
+// setting the maximum is. `reservation` is one of the ask's, if all its containers have one.
+std::vector<MaximumRefusal> binding_maximums(const PendingAsk& ask, const Reservation* reservation);
+std::string describe_maximum(const PendingAsk& ask, const MaximumRefusal& maximum);
 
 // The configured fraction of the leaf's resources that its masters may hold. Absent: no limit.
-std::optional<Fraction> master_share_of(const Cluster& cluster, const QueueAccount& leaf);
+std::optional<Fraction> master_share_of(const QueueAccount& leaf);
 
 }  // namespace heddle::engine

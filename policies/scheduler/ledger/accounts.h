@@ -1,217 +1,183 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
-#include <absl/container/btree_set.h>
 #include <absl/container/inlined_vector.h>
 
-#include <memory>
-#include <optional>
-#include <vector>
+#include <utility>
 
-#include "policies/model/scheduling.h"
-#include "policies/scheduler/ledger/prefetch.h"
+#include "policies/scheduler/ledger/account.h"
+#include "policies/scheduler/ledger/master_reviews.h"
+#include "policies/scheduler/nodes/node.h"
 #include "policies/scheduler/ordering/ranking.h"
-#include "policies/scheduler/placement/node_index.h"
-#include "policies/shares/measure.h"
+#include "policies/scheduler/queues/queue.h"
+#include "policies/scheduler/queues/queues.h"
+#include "policies/scheduler/snapshot.h"
+#include "policies/scheduler/structures/findings.h"
+#include "policies/scheduler/structures/shapes.h"
+#include "policies/scheduler/structures/table.h"
+#include "policies/scheduler/structures/worklist.h"
 
-// The ledger's totals. Each lane has a tree of accounts, from the root queue down through a leaf
-// and its users to their applications, and the same tree holds the order in which they are served.
 namespace heddle::engine {
 
-struct Application;
-struct Demand;
-struct Node;
-struct Partition;
-struct Queue;
-struct QueueAccount;
-struct Reservation;
-struct Tenant;
-struct TenantAccount;
-
-// Identifies one parking of a bid. Waking a bid does not touch the wait lists, which drop stale
-// tickets when they are next walked.
-using Ticket = uint64_t;
-struct WaitList {
-  std::vector<Ticket> tickets;
-  size_t sweep_at = 0;
-};
-
-// The ways to get room in a partition, in the order in which a pass serves them.
-enum class LaneKind {
-  guaranteed,
-  borrowed,  // Idle room under a shared label, for asks that name none.
-  opportunistic,
-};
-inline constexpr size_t kLaneKinds = 3;
-
-struct Lane {
-  Partition* partition = nullptr;
-  LaneKind kind = LaneKind::guaranteed;
-  size_t number = 0;  // Among all partitions' lanes.
-  QueueAccount* root = nullptr;
-  NodeIndex* nodes = nullptr;
-  size_t cursor = 0;  // The slot at which the next search for a node starts, to spread the load.
-  WaitList parked;
-};
-
-enum class Level { queue, tenant, application };
-
-// In each kind of account, the fields that every grant and release reads come first, so that they
-// share cache lines.
-struct Account : Contender {
-  Level level = Level::queue;
-  int depth = 0;
-  Lane* lane = nullptr;
-  Account* parent = nullptr;
-  Ranking contenders;  // The child accounts, or an application's bids, in scheduling order.
-  ShapeSet allowed = kEveryShape;  // The shapes that its own limit has room for.
-
-  int64_t containers = 0;
-  int64_t pending_containers = 0;  // Pending amounts are kept in the guaranteed lane alone.
-  alignas(kCacheLine) Resources used;
-  Resources reserved;  // Kept by reservations. It is counted as pending too.
-
-  Resources claimed;  // The part of `reserved` that preemption is clearing.
-  Resources leaving;  // The part of `used` that preemption's victims hold.
-  Resources masters;  // The part of `used` that masters hold.
-
-  // What counts toward its limits and its place in the order.
-  Resources committed() const { return used + reserved; }
-  // What it will hold once the preemptions under way are done.
-  Resources prospective() const { return used + claimed - leaving; }
-};
-
-// Priority, then age: the order in which waiting applications are admitted.
-struct Seniority {
-  int64_t negated_priority = 0;
-  Time submitted;
-  uint64_t sequence = 0;
-
-  auto operator<=>(const Seniority&) const = default;
-};
-
-// The terms of the user limit's formula that change only with the leaf's capacities.
-struct FixedUserTerms {
-  Resources guarantee;
-  Resources least;  // The limit's lower bound, while the users together are within the guarantee.
-  Resources most;
-  bool most_by_factor = false;  // Whether user-limit-factor sets `most`, or the queue's maximum.
-};
-
-struct QueueAccount : Account {
-  Queue* queue = nullptr;
-  bool bounded = false;  // Whether `ceiling` binds in any type.
-  double minimum_share = 0;
-
-  // The reservation and the parked bids that wait for room under `ceiling`.
-  Reservation* saving_for = nullptr;
-  WaitList parked;
-  // Nodes where this queue's limits blocked a promotion or a claim, to retry when it has more room.
-  absl::btree_set<NodeId> nodes_refused;
-  bool relieved = false;
-
-  // A leaf's users. The active ones are those with an ask that is ready.
-  bool users_changed = false;
-  int64_t users_share = 0;  // The sum of TenantAccount::share.
-  // A user below this share is surely within its limit, so most users can skip the formula.
-  double share_of_any_user = 0;
-  int64_t active_users = 0;
-  Fraction active_weight;
-  std::vector<TenantAccount*> limited_users;
-  Resources active_use;
-
-  int64_t reserved_containers = 0;
-  Resources pending;
-  // The maximum as it is enforced: less what the queue may hold on late nodes, and unlimited in
-  // each type where the maximum is the whole partition.
-  Resources ceiling = kUnlimitedRoom;
-  Resources minimum;
-  Resources maximum;
-  Resources fair_share;
-  FixedUserTerms user_terms;
-
-  Time unreservable_until;
-  Time stalled_at;    // When a reservation under the ceiling last lapsed.
-  Resources lasting;  // What tasks held at `stalled_at`. Cleared when any of them ends.
-
-  Resources masters_cleared;  // Masters that have passed the master limits, and are not yet placed.
-  int64_t pending_masters = 0;
-  Time last_master_granted;
-  // A leaf's masters that have yet to pass the master limits.
-  absl::btree_map<std::pair<Seniority, AskId>, Demand*> masters_waiting;
-  bool masters_changed = false;
-  bool watches_siblings = false;
-  std::optional<Resources> master_limit_reported;
-
-  std::optional<Time> below_minimum_since;
-  std::optional<Time> below_fair_share_since;
-
-  QueueAccount* parent_queue() const { return static_cast<QueueAccount*>(parent); }
-  Resources room() const { return ceiling - used - reserved; }
-  int64_t room_in(size_t type) const { return ceiling[type] - used[type] - reserved[type]; }
-};
-
-struct TenantAccount : Account {
-  Tenant* tenant = nullptr;
-  int64_t ready_asks = 0;
-  // The values last added to the leaf's sums, so that they can be taken off again.
-  int64_t share = 0;
-  bool active = false;
-  Resources active_use;
-
-  Resources masters_cleared;
-
-  QueueAccount& leaf() const { return *static_cast<QueueAccount*>(parent); }
-  bool limited() const { return allowed == 0; }
-};
-
-struct ApplicationAccount : Account {
-  Application* application = nullptr;
-  std::optional<Time> below_fair_share_since;
-
-  TenantAccount& tenant() const { return *static_cast<TenantAccount*>(parent); }
-  QueueAccount& leaf() const { return tenant().leaf(); }
-};
-
-// These prefetch the fields that a grant or a release reads.
-[[gnu::always_inline]] inline void prefetch_account(const QueueAccount& account) {
-  prefetch(&account, &account.claimed);
-  prefetch(&account.queue, &account.maximum);
-}
-[[gnu::always_inline]] inline void prefetch_account(const TenantAccount& account) {
-  prefetch(&account, &account.claimed);
-  prefetch(&account.tenant, &account.masters_cleared);
-}
-[[gnu::always_inline]] inline void prefetch_account(const ApplicationAccount& account) {
-  prefetch(&account, &account.claimed);
-  __builtin_prefetch(&account.application);
-}
-
-// One holder's accounts, by Lane::number, each made when first needed.
-template <class Kind>
+// The totals of every queue, user and application, in each pool. Each method that changes a total
+// also updates what follows from it: the sums above it, the room under the maximums, the order of
+// service, and the lists of what to look at again.
 class Accounts {
  public:
-  Kind* find(const Lane& lane) const {
-    return lane.number < by_lane_.size() ? by_lane_[lane.number].get() : nullptr;
+  explicit Accounts(Queues& queues) : queues_(queues) {}
+
+  // These open the account if need be.
+  const QueueAccount& of(const Queue& queue, const Pool& pool);
+  const ApplicationAccount& of(const Application& application, const Pool& pool) {
+    const ApplicationAccount* account = find(application, pool);
+    return account != nullptr ? *account : open(application, pool);
   }
-  Kind& open(Lane& lane, Level level, Account* parent) {
-    if (lane.number >= by_lane_.size()) by_lane_.resize(lane.number + 1);
-    Kind& account = *(by_lane_[lane.number] = std::make_unique<Kind>());
-    account.level = level;
-    account.depth = parent != nullptr ? parent->depth + 1 : 0;
-    account.lane = &lane;
-    account.parent = parent;
-    return account;
+  // These return null if it has not been opened.
+  const QueueAccount* find(const Queue& queue, const Pool& pool) const {
+    return in(of_queues_[queue.key], pool);
   }
-  template <class Visit>
-  void for_each(Visit visit) const {
-    for (const auto& account : by_lane_) {
-      if (account) visit(*account);
+  const UserAccount* find(const LeafUser& user, const Pool& pool) const {
+    return in(of_users_[user.key], pool);
+  }
+  const ApplicationAccount* find(const Application& application, const Pool& pool) const {
+    return in(of_applications_[application.key], pool);
+  }
+  const QueueAccount* root(const Pool& pool) const { return in(roots_, pool); }
+  // Its accounts in the guaranteed pools.
+  absl::InlinedVector<const QueueAccount*, 2> guaranteed(const Queue& queue) const;
+
+  // Call these just before the application leaves its queue, or the queue is removed. Their
+  // accounts must be empty.
+  void close(const Application& application);
+  void close(const Queue& queue);
+  // Closes all accounts, whatever they hold.
+  void clear();
+
+  // While it lives, changes to the account do not update the order. That is done once, at its end.
+  class Batch {
+   public:
+    Batch(Accounts& accounts, const ApplicationAccount& account)
+        : accounts_(accounts),
+          account_(account),
+          outer_(std::exchange(accounts.batched_, &account)) {}
+    Batch(const Batch&) = delete;
+    ~Batch() {
+      accounts_.batched_ = outer_;
+      accounts_.reorder(account_);
     }
+
+   private:
+    Accounts& accounts_;
+    const ApplicationAccount& account_;
+    const Account* outer_;
+  };
+
+  // A `sign` of 1 adds to the totals, and -1 takes off them.
+  void count_container(const ApplicationAccount& account, const Container& container, int64_t sign);
+  void count_reservation(const ApplicationAccount& account, const Resources& size, int64_t sign);
+  // Only preemption reads these two totals, so nothing else follows from them.
+  void add_claimed(const Account& account, const Resources& amount) {
+    add_upward(account, &Account::claimed, amount);
+  }
+  void add_leaving(const Account& account, const Resources& amount) {
+    add_upward(account, &Account::leaving, amount);
   }
 
+  enum class Pending { task, master, cleared_master };
+  void count_pending(const ApplicationAccount& account, Pending kind, const Resources& size,
+                     int64_t change);
+  // For pending masters that have just passed the master limits.
+  void add_cleared_masters(const ApplicationAccount& account, const Resources& amount);
+  void count_waiting_master(const ApplicationAccount& account, int64_t change);
+  void count_ready_ask(const ApplicationAccount& account, int64_t change);
+
+  // Enters an ask in its application's order, or takes it out if `wanted` is 0.
+  void set_turn(const ApplicationAccount& account, const Contender& ask, const Rank& rank,
+                ShapeSet wanted);
+  void follow_priority(const Application& application);
+  // Takes a user that is over its limit out of the order.
+  void hold_back(const UserAccount& user);
+  // Puts back the leaf's users for which `is_over` is false.
+  template <class IsOver>
+  void let_back(const QueueAccount& leaf, IsOver is_over) {
+    std::erase_if(edit(leaf).held_back_users, [&](const UserAccount* user) {
+      if (is_over(*user)) return false;
+      edit(*user).allowed = kEveryShape;
+      reorder(*user);
+      return true;
+    });
+  }
+
+  // These two leave the queue's ancestors to their own calls, so call them for children first.
+  void set_capacity(const QueueAccount& queue, const Resources& minimum, const Resources& maximum);
+  void follow_shapes(const QueueAccount& queue);
+  void set_fair_share(const QueueAccount& queue, const Resources& share);
+  // Counts all the queue's tasks as lasting, until one of them ends.
+  void note_stall(const QueueAccount& queue, Time now);
+
+  // A queue that something waits under is listed to be revisited whenever it may have more room.
+  enum class Waiter : uint8_t { reservation = 1, parked_asks = 2, refused_nodes = 4 };
+  void set_waiter(const QueueAccount& queue, Waiter waiter, bool waits);
+  void revisit(const QueueAccount& queue) { to_revisit_.add(queue); }
+  const QueueAccount* next_to_revisit() { return to_revisit_.pop(); }
+  // A leaf that has users held back, and whose users' totals have changed.
+  const QueueAccount* next_user_review() { return user_reviews_.pop(); }
+  MasterReviews& master_reviews() { return master_reviews_; }
+  const MasterReviews& master_reviews() const { return master_reviews_; }
+  // Counts the changes that preemption may have to react to.
+  uint64_t changes() const { return changes_; }
+
+  void audit(Findings& findings) const;
+  void save(SchedulerSnapshot& snapshot) const;
+  void restore(const SchedulerSnapshot& snapshot);
+  // The guaranteed account that a snapshot names. It must be open.
+  const QueueAccount& named(const SchedulerSnapshot::QueueName& name) const;
+
  private:
-  absl::InlinedVector<std::unique_ptr<Kind>, 1> by_lane_;
+  template <class Kind>
+  using ByPool = absl::InlinedVector<const Kind*, 1>;
+
+  template <class Kind>
+  static const Kind* in(const ByPool<Kind>& accounts, const Pool& pool) {
+    return pool.key.index < accounts.size() ? accounts[pool.key.index] : nullptr;
+  }
+  template <class Kind>
+  static Kind& edit(const Kind& account) {
+    return const_cast<Kind&>(account);
+  }
+  template <class Kind>
+  static Kind& open(Table<Kind>& table, ByPool<Kind>& accounts, const Pool& pool, Level level,
+                    const Account* parent);
+  const ApplicationAccount& open(const Application& application, const Pool& pool);
+  static void add_upward(const Account& from, Resources Account::* total, const Resources& amount) {
+    for (const Account* account = &from; account != nullptr; account = account->parent)
+      edit(*account).*total += amount;
+  }
+
+  void follow_holdings(const ApplicationAccount& account, int64_t sign);
+  void note_change(const ApplicationAccount& account);
+  void recount_user(const UserAccount& user);
+  void remeasure_users(QueueAccount& leaf);
+  void reorder(const Account& account) {
+    if (&account != batched_) rerank_upward(account);
+  }
+  static void rerank_upward(const Account& account);
+  void audit(const Queue& queue, const QueueAccount& account, Findings& findings) const;
+
+  Queues& queues_;
+  Table<QueueAccount> queue_accounts_;
+  Table<UserAccount> user_accounts_;
+  Table<ApplicationAccount> application_accounts_;
+  SideTable<ByPool<QueueAccount>> of_queues_;
+  SideTable<ByPool<UserAccount>> of_users_;
+  SideTable<ByPool<ApplicationAccount>> of_applications_;
+  ByPool<QueueAccount> roots_;
+  const Account* batched_ = nullptr;
+  Time last_stall_ = Time::min();
+
+  Worklist<QueueAccount> to_revisit_;
+  Worklist<QueueAccount> user_reviews_;
+  MasterReviews master_reviews_;
+  uint64_t changes_ = 0;
 };
 
 }  // namespace heddle::engine

@@ -1,36 +1,159 @@
 #pragma once
 
-#include "policies/scheduler/ledger/cluster.h"
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
-// Who holds what, where.
+#include <memory>
+#include <vector>
+
+#include "policies/model/container.h"
+#include "policies/scheduler/ledger/account.h"
+#include "policies/scheduler/ledger/accounts.h"
+#include "policies/scheduler/nodes/node.h"
+#include "policies/scheduler/nodes/nodes.h"
+#include "policies/scheduler/queues/queue.h"
+#include "policies/scheduler/queues/queues.h"
+#include "policies/scheduler/snapshot.h"
+#include "policies/scheduler/structures/findings.h"
+#include "policies/scheduler/structures/prefetch.h"
+#include "policies/scheduler/structures/table.h"
+
 namespace heddle::engine {
 
-QueueAccount& account_of(Queue& queue, Lane& lane);
-ApplicationAccount& account_of(Application& application, Lane& lane);
+// A container, with what only the ledger knows of it.
+struct alignas(kCacheLine) Allocation : Container {
+  Key key;
+  const Application* owner = nullptr;
+  const ApplicationAccount* account = nullptr;
+  const Node* on_node = nullptr;
+  ExpectedUse expected;
+  uint32_t place_on_node = 0;
+  uint32_t place_in_application = 0;
+  bool needs_guarantee = false;  // As in its ask. False for one that a node reported.
+  bool leaving = false;          // It is a victim of preemption.
+};
+static_assert(sizeof(Allocation) == 2 * kCacheLine);
 
-// Adds a container to the ledger and charges it. The caller fills in all of `facts` but its terms,
-// its account and its positions in lists.
-Allocation& record(Cluster& cluster, const ContainerTerms& terms, const Allocation& facts);
-void erase(Cluster& cluster, Allocation& container);
+// Who holds what, where. It keeps the containers, and counts each toward its node and its accounts.
+class Ledger {
+ public:
+  using Containers = std::vector<const Allocation*>;
 
-// These add a container to the totals of its node and accounts, and take it off them. Whatever
-// decides its lane may change only while it is discharged.
-void charge(Cluster& cluster, Allocation& container);
-void discharge(Cluster& cluster, Allocation& container);
+  Ledger(const Queues& queues, Nodes& nodes, Accounts& accounts, ContainerId first_id)
+      : queues_(queues), nodes_(nodes), accounts_(accounts), next_id_(first_id) {}
 
-// Call propagate() after any change to an application's totals. It updates the user's limit, the
-// queues' room and the scheduling order, and after a fall, has whatever waited for room looked at
-// again. fell_for_a_grant skips the reordering, since the grant that follows at once does it.
-enum class Direction { rose, fell, fell_for_a_grant };
-void propagate(Cluster& cluster, ApplicationAccount& account, Direction direction);
-
-// Adds to one total of an account and of each above it.
-inline void add_upward(Account& from, Resources Account::* total, const Resources& amount) {
-  for (Account* account = &from; account != nullptr; account = account->parent) {
-    account->*total += amount;
+  size_t size() const { return by_id_.size(); }
+  // Above the id of every container so far.
+  ContainerId next_id() const { return next_id_; }
+  // A container keeps its index, a small number, until it is removed.
+  std::optional<uint32_t> index_of(ContainerId id) const {
+    const auto found = by_id_.find(id);
+    return found != by_id_.end() ? std::optional(found->second) : std::nullopt;
   }
-}
+  const Allocation& operator[](uint32_t index) const { return containers_[index]; }
+  const Allocation* find(ContainerId id) const {
+    const std::optional<uint32_t> index = index_of(id);
+    return index ? &containers_[*index] : nullptr;
+  }
+  const Containers& of(const Application& application) const {
+    return by_application_[application.key].containers;
+  }
+  const Containers& on(const Node& node) const { return by_node_[node.key].containers; }
 
-Container describe_container(const Allocation& container);
+  // One copy of the spec, for all the containers that have it.
+  std::shared_ptr<const ContainerSpec> share(const ContainerSpec& spec) {
+    return specs_.share(spec);
+  }
+  // Adds a container that has just been granted. Neither this nor adopt() checks any limit.
+  const Allocation& add(Container container, const Application& owner, const Node& node,
+                        bool needs_guarantee);
+  // Adds a container that was already running.
+  const Allocation& adopt(Container container, const Application& owner, const Node& node);
+  void remove(const Allocation& container);
+  // Makes an opportunistic container guaranteed.
+  void promote(const Allocation& container);
+  void set_expected_use(const Allocation& container, const ExpectedUse& use);
+
+  // These change the totals of an account and a node together.
+  void set_leaving(const Allocation& container, bool leaving);
+  void count_claim(const ApplicationAccount& account, const Node& node, const Resources& size,
+                   int64_t sign);
+  void count_reservation(const ApplicationAccount& account, const Node& node, const Resources& size,
+                         int64_t sign);
+
+  // Adds or changes the node, whose containers stay. If it is relocated it must have no
+  // reservation.
+  const Node& set_node(const NodeSpec& spec);
+  // These take the application's containers off all totals and put them back, around a change of
+  // queue or plan.
+  void detach(const Application& application);
+  void attach(const Application& application);
+
+  // The partitions that the application has ever asked for or held something in, by the label
+  // asked.
+  const auto& partitions_of(const Application& application) const {
+    return by_application_[application.key].partitions;
+  }
+  void note_partition(const Application& application, const Partition& partition);
+
+  // When the oldest of the containers that have ended on the node since the last call was granted.
+  // Time::max() if none has ended.
+  Time take_oldest_ended(const Node& node) {
+    return std::exchange(by_node_.edit(node.key).oldest_ended, Time::max());
+  }
+  // Counts the containers that were already running when they were adopted or promoted there.
+  uint32_t older_arrivals(const Node& node) const { return by_node_[node.key].older_arrivals; }
+
+  // A batch of releases calls these ahead of time. Each stage follows the pointers that the one
+  // before has fetched.
+  void prefetch(ContainerId id) const { by_id_.prefetch(id); }
+  template <int kStage>
+  [[gnu::always_inline]] void prefetch_lists(const Allocation& container) const {
+    const OnNode& here = by_node_.existing(static_cast<uint32_t>(container.node));
+    if constexpr (kStage == 0) return __builtin_prefetch(&here);
+    const Containers& own = by_application_.existing(container.owner->key.index).containers;
+    if constexpr (kStage == 1) {
+      __builtin_prefetch(&own);
+      __builtin_prefetch(&here.containers[container.place_on_node]);
+      __builtin_prefetch(&here.containers.back());
+    } else if constexpr (kStage == 2) {
+      __builtin_prefetch(&own[container.place_in_application]);
+      __builtin_prefetch(&own.back());
+      __builtin_prefetch(&here.containers.back()->place_on_node);
+    } else {
+      __builtin_prefetch(&own.back()->place_in_application);
+    }
+  }
+
+  void audit(Findings& findings) const;
+  void save(SchedulerSnapshot& snapshot) const;
+  void restore(const SchedulerSnapshot& snapshot);
+
+ private:
+  struct OnNode {
+    Containers containers;
+    Time oldest_ended = Time::max();
+    uint32_t older_arrivals = 0;
+  };
+  struct OfApplication {
+    Containers containers;
+    absl::InlinedVector<const Partition*, 1> partitions;
+  };
+
+  void charge(const Allocation& container);
+  void count(const Allocation& container, int64_t sign);
+  void count_leaving(const Allocation& container, int64_t sign);
+  void unlist(Containers& list, uint32_t Allocation::* place, const Allocation& container);
+
+  const Queues& queues_;
+  Nodes& nodes_;
+  Accounts& accounts_;
+  Table<Allocation> containers_;
+  absl::flat_hash_map<ContainerId, uint32_t> by_id_;
+  SideTable<OnNode> by_node_;
+  SideTable<OfApplication> by_application_;
+  ContainerSpecs specs_;
+  ContainerId next_id_;
+};
 
 }  // namespace heddle::engine

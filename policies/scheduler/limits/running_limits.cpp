@@ -1,82 +1,96 @@
 #include "policies/scheduler/limits/running_limits.h"
 
-#include "policies/scheduler/asks/asks.h"
-#include "policies/scheduler/ledger/applications.h"
-#include "policies/scheduler/limits/master_limits.h"
-
 namespace heddle::engine {
-namespace {
 
-template <class Visit>
-void for_each_turnstile(Application& application, Visit visit) {
-  visit(application.person->turnstile);
-  for (Queue* queue = application.leaf; queue != nullptr; queue = queue->parent) {
-    visit(queue->turnstile);
+const RunningLimits::Line& RunningLimits::line_at(const Limit& limit) const {
+  return limit.queue != nullptr ? at_queues_[limit.queue->key] : at_users_[limit.user->key];
+}
+
+RunningLimits::Line& RunningLimits::edit_line_at(const Limit& limit) {
+  return limit.queue != nullptr ? at_queues_.edit(limit.queue->key)
+                                : at_users_.edit(limit.user->key);
+}
+
+void RunningLimits::admit_or_line_up(const Application& application) {
+  Limit limit{.user = application.user};
+  for (const Queue* next = application.leaf; !limit.is_full(); next = next->parent) {
+    if (next == nullptr) return admit(application);
+    limit = {.queue = next};
+  }
+  leave_line(application);
+  refused_by_.edit(application.key) = limit;
+  edit_line_at(limit).emplace(application.seniority, &application);
+}
+
+void RunningLimits::admit(const Application& application) {
+  leave_line(application);
+  queues_.set_phase(application, Application::Phase::admitted);
+  call_next_above(application);
+  asks_.follow_admission(application);
+}
+
+void RunningLimits::withdraw(const Application& application, Application::Phase phase) {
+  leave_line(application);
+  const Application::Phase before = application.phase;
+  if (before != phase) queues_.set_phase(application, phase);
+  if (before == Application::Phase::admitted) call_next_above(application);
+}
+
+void RunningLimits::clear() {
+  candidates_.clear();
+  at_queues_ = {};
+  at_users_ = {};
+  refused_by_ = {};
+}
+
+void RunningLimits::leave_line(const Application& application) {
+  candidates_.erase(application.seniority);
+  if (const std::optional<Limit> limit = std::exchange(refused_by_.edit(application.key), {})) {
+    edit_line_at(*limit).erase(application.seniority);
+    call_next(*limit);
   }
 }
 
 // The first in line stays in it while it is a candidate.
-void call_next(Cluster& cluster, const Turnstile& turnstile) {
-  if (turnstile.full() || turnstile.waiting.empty()) return;
-  cluster.admission_candidates.insert(*turnstile.waiting.begin());
+void RunningLimits::call_next(const Limit& limit) {
+  const Line& line = line_at(limit);
+  if (!line.empty() && !limit.is_full()) candidates_.insert(*line.begin());
 }
 
-void leave_line(Cluster& cluster, Application& application) {
-  cluster.admission_candidates.erase(application.seniority);
-  if (Turnstile* turnstile = std::exchange(application.turnstile, nullptr)) {
-    turnstile->waiting.erase(application.seniority);
-    call_next(cluster, *turnstile);
-  }
+void RunningLimits::call_next_above(const Application& application) {
+  call_next({.user = application.user});
+  for (const Queue* queue = application.leaf; queue != nullptr; queue = queue->parent)
+    call_next({.queue = queue});
 }
 
-void count_running(Cluster& cluster, Application& application, int64_t change) {
-  for_each_turnstile(application, [&](Turnstile& turnstile) {
-    turnstile.running += change;
-    call_next(cluster, turnstile);
-  });
-  const bool leaf_woke_or_slept = application.leaf->turnstile.running == (change > 0 ? 1 : 0);
-  if (leaf_woke_or_slept && cluster.plan->dialect == Dialect::fair) {
-    cluster.fair_shares_stale = true;
-  }
+std::optional<RunningRefusal> RunningLimits::refusal(const Application& application) const {
+  const std::optional<Limit>& limit = refused_by_[application.key];
+  if (!limit) return std::nullopt;
+  const Line& line = line_at(*limit);
+  return RunningRefusal{limit->queue, *limit->most(), limit->running(),
+                        std::distance(line.begin(), line.find(application.seniority))};
 }
 
-}  // namespace
-
-void seek_admission(Cluster& cluster, Application& application) {
-  cluster.admission_candidates.emplace(application.seniority, &application);
-}
-
-void admit_applications(Cluster& cluster) {
-  while (!cluster.admission_candidates.empty()) {
-    Application& application = *cluster.admission_candidates.begin()->second;
-    Turnstile* refusing = nullptr;
-    for_each_turnstile(application, [&](Turnstile& turnstile) {
-      if (refusing == nullptr && turnstile.full()) refusing = &turnstile;
-    });
-    if (refusing == nullptr) {
-      admit(cluster, application);
-      continue;
+void RunningLimits::audit(Findings& findings) const {
+  for (const Queue* queue : queues_.all()) {
+    for (const auto& [seniority, application] : queue->applications) {
+      const std::optional<Limit>& limit = refused_by_[application->key];
+      const bool is_listed =
+          candidates_.contains(seniority) || (limit && line_at(*limit).contains(seniority));
+      if (is_listed == (application->phase == Application::Phase::waiting)) continue;
+      findings.about(to_string(application->spec.id));
+      findings.require(false,
+                       is_listed ? "is in a line but does not wait" : "waits but is in no line");
     }
-    leave_line(cluster, application);
-    application.turnstile = refusing;
-    refusing->waiting.emplace(application.seniority, &application);
   }
 }
 
-void admit(Cluster& cluster, Application& application) {
-  leave_line(cluster, application);
-  application.phase = Application::Phase::running;
-  count_running(cluster, application, 1);
-  for (const auto& [id, demand] : application.demands) {
-    if (demand->ask.master) enqueue_master(cluster, *demand);
-    refresh_readiness(cluster, *demand);
+void RunningLimits::restore(const SchedulerSnapshot& snapshot) {
+  for (const SchedulerSnapshot::Application& saved : snapshot.applications) {
+    const Application& application = *queues_.find(saved.spec.id);
+    if (saved.admitted) admit(application);
+    if (application.phase == Application::Phase::waiting) apply(application);
   }
-  recount_application(cluster, application);
-}
-
-void leave_turnstiles(Cluster& cluster, Application& application) {
-  leave_line(cluster, application);
-  if (application.phase == Application::Phase::running) count_running(cluster, application, -1);
 }
 
 }  // namespace heddle::engine

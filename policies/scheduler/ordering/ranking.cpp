@@ -31,7 +31,7 @@ inline Ranking::Run& Ranking::run_for(const Rank& rank) {
                                [&](const Run& run) { return run.entries.back().rank < rank; });
 }
 
-void Ranking::set(Contender& contender, const Rank& rank, ShapeSet wanted) {
+void Ranking::set(const Contender& contender, const Rank& rank, ShapeSet wanted) {
   const Entry entry{rank, wanted, &contender};
   const ShapeSet before = std::exchange(contender.wanted_, wanted);
   if (before == wanted && (wanted == 0 || rank == contender.rank_)) return;

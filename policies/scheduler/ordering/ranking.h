@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "policies/scheduler/asks/shapes.h"
+#include "policies/scheduler/structures/shapes.h"
 
 namespace heddle::engine {
 
@@ -36,8 +36,9 @@ class Contender {
  private:
   friend class Ranking;
 
-  Rank rank_;
-  ShapeSet wanted_ = 0;
+  // These belong to the ranking, whoever owns the contender.
+  mutable Rank rank_;
+  mutable ShapeSet wanted_ = 0;
 };
 
 // Contenders in order of rank, stored as short sorted runs; most rankings have only one run.
@@ -48,11 +49,11 @@ class Ranking {
   struct Entry {
     Rank rank;
     ShapeSet wanted = 0;
-    Contender* contender = nullptr;
+    const Contender* contender = nullptr;
   };
 
   // Adds or moves the contender, or removes it if `wanted` is 0.
-  void set(Contender& contender, const Rank& rank, ShapeSet wanted);
+  void set(const Contender& contender, const Rank& rank, ShapeSet wanted);
 
   ShapeSet wanted() const { return wanted_; }
   // The entries of the first run.

@@ -20,7 +20,7 @@ TEST(AskIds, ARetiredOneKeepsItsContainersAndComesBackAsNew) {
   EXPECT_EQ(s.figures("a").partitions[0].used, gib(7, 3));
 }
 
-TEST(AskIds, AfterAResetEachMayComeBackWithOtherTerms) {
+TEST(AskIds, AfterAResetEachMayComeBackWithAnotherSize) {
   Scenario s(kOneQueue + kGpuLabel);
   s.add_nodes(1, gib(2));
   s.add_nodes(1, gib(8), {.label = "gpu"});

@@ -2,14 +2,22 @@
 
 #include <cstdlib>
 
-#include "policies/scheduler/ledger/audit.h"
-#include "policies/scheduler/ledger/copying.h"
 #include "tests/policies/scheduler/random_cluster.h"
 
 namespace heddle {
 namespace {
 
 constexpr Duration kPreviewed = 200s;
+
+const SchedulerSnapshot::PendingAsk& ask_in(const SchedulerSnapshot& snapshot,
+                                            SchedulerSnapshot::AskName name) {
+  for (const SchedulerSnapshot::Application& application : snapshot.applications) {
+    for (const SchedulerSnapshot::PendingAsk& pending : application.asks) {
+      if (application.spec.id == name.application && pending.ask.id == name.id) return pending;
+    }
+  }
+  throw std::out_of_range("The snapshot lacks the ask.");
+}
 
 struct Happenings {
   std::set<ContainerId> victims;
@@ -39,7 +47,7 @@ std::optional<Happenings> let_it_happen(RandomCluster& cluster) {
       }
       cluster.replace(id);
     }
-    const auto next = cluster.settle().next_pass;
+    const auto next = cluster.pass_until_idle().next_pass;
     if (!cluster.taken.empty()) continue;
     if (!next || *next > end) break;
     cluster.s.now = *next;
@@ -65,10 +73,10 @@ TEST(Preview, OnRandomClustersItForeseesWhatTheRealSchedulerThenDoes) {
     RandomCluster cluster(seed, {.preemption = seed % 4 != 0, .over_allocation = seed % 3 == 1});
     for (int round = cluster.dice.between(30, 90); round > 0; --round) {
       cluster.dice.chance(20) && !cluster.jobs.empty() ? cluster.ask() : cluster.disturb();
-      cluster.settle();
+      cluster.pass_until_idle();
     }
     const SchedulerSnapshot snapshot = cluster.s.scheduler.snapshot(cluster.s.now);
-    EXPECT_EQ(engine::audit(*engine::cluster_from(snapshot)), std::vector<std::string>{});
+    EXPECT_EQ(Scheduler(snapshot).audit(), std::vector<std::string>{});
 
     const RandomPlan next(cluster.dice, cluster.fair, cluster.features);
     const Preview preview =
@@ -123,11 +131,11 @@ TEST(Preview, InTheCopyAReservationKeepsItsPatienceThoughItsAsksHasGrown) {
   }
   ASSERT_EQ(s.held(small), 19);
 
-  const auto copy = engine::cluster_from(s.scheduler.snapshot(s.now));
-  ASSERT_EQ(copy->reservations.size(), 1);
-  const engine::Reservation& left = *copy->reservations.begin()->second;
-  EXPECT_EQ(left.demand->patience, 10min);
-  EXPECT_EQ(left.review_at, s.now + 2min);
+  Scheduler copy(s.scheduler.snapshot(s.now));
+  const SchedulerSnapshot of_copy = copy.snapshot(s.now);
+  ASSERT_EQ(of_copy.reservations.size(), 1);
+  EXPECT_EQ(ask_in(of_copy, of_copy.reservations[0].ask).patience, 10min);
+  EXPECT_EQ(copy.pass(s.now, SIZE_MAX).next_pass, s.now + 2min);
   s.wait(2min);
   EXPECT_EQ(s.held(small), 20);
 }
@@ -140,8 +148,8 @@ TEST(Preview, TheCopyKnowsSinceWhenEachContainerHasWaited) {
   ask.count = 3;
   s.scheduler.set_ask(application, ask, s.now);
 
-  const auto copy = engine::cluster_from(s.scheduler.snapshot(s.now));
-  const auto& batches = copy->applications.at(application)->demands.at(ask.id)->batches;
+  const SchedulerSnapshot of_copy = Scheduler(s.scheduler.snapshot(s.now)).snapshot(s.now);
+  const auto& batches = ask_in(of_copy, {application, ask.id}).batches;
   ASSERT_EQ(batches.size(), 2);
   EXPECT_EQ(std::pair(batches[0].since, batches[0].count), std::pair(s.now - 1min, int64_t{1}));
   EXPECT_EQ(std::pair(batches[1].since, batches[1].count), std::pair(s.now, int64_t{2}));

@@ -18,7 +18,7 @@ template <class Check>
 void churn(RandomCluster& cluster, int rounds, Check check) {
   for (int round = 0; round < rounds && !testing::Test::HasFailure(); ++round) {
     for (int events = cluster.dice.between(1, 4); events > 0; --events) cluster.disturb();
-    check(cluster.settle());
+    check(cluster.pass_until_idle());
   }
 }
 
@@ -58,7 +58,7 @@ TEST(Properties, NothingThatCouldBeServedStaysWaiting) {
       if (reasons.find("\nreserved:") != std::string::npos || !cluster.dice.chance(20)) return;
       cluster.s.scheduler.set_plan(cluster.s.plan);
       cluster.history.clear();
-      const Decisions afresh = cluster.settle();
+      const Decisions afresh = cluster.pass_until_idle();
       EXPECT_EQ(afresh.grants.size() + afresh.promotions.size(), 0) << cluster.history << "\n"
                                                                     << reasons;
     });
@@ -71,7 +71,7 @@ TEST(Properties, EveryAskThatCanRunDoesOnceContainersEndAndThenNothingTicks) {
     churn(cluster, 80, [](const Decisions&) {});
     for (int steps = 0;; ++steps) {
       ASSERT_LT(steps, 20'000);
-      const std::optional<Time> next_pass = cluster.settle().next_pass;
+      const std::optional<Time> next_pass = cluster.pass_until_idle().next_pass;
       if (cluster.containers.empty() && !next_pass) break;
       if (cluster.containers.empty()) {
         cluster.s.now = *next_pass;
@@ -99,11 +99,11 @@ TEST(Properties, AnApplicationThatAsksForItsHeadroomGetsIt) {
       job.blacklist = {cluster.dice.pick(cluster.s.nodes).host};
       if (cluster.dice.chance(25)) job.blacklist.emplace_back("/west");
       cluster.s.scheduler.set_blacklist(id, job.blacklist);
-      cluster.settle();
+      cluster.pass_until_idle();
       const int64_t count = cluster.s.scheduler.view(id)->headroom[kMemory] / 1024;
       const Ask ask = cluster.s.ask(id, count, gib(1));
       job.asks[ask.id] = ask;
-      cluster.settle();
+      cluster.pass_until_idle();
       EXPECT_EQ(cluster.s.held(id), count) << all_reasons(cluster, id);
       promised += count;
     }
@@ -165,7 +165,7 @@ void preempt_until_quiet(uint64_t seed, Check check) {
     cluster.ask();
     cluster.ask();
     cluster.s.scheduler.set_recovering(true);
-    cluster.settle();
+    cluster.pass_until_idle();
     cluster.s.now += 1s;
   }
   cluster.s.scheduler.set_recovering(false);
@@ -173,7 +173,7 @@ void preempt_until_quiet(uint64_t seed, Check check) {
   size_t victims = 0;
   for (int passes = 0; !testing::Test::HasFailure(); ++passes) {
     ASSERT_LT(passes, 500) << "The scheduler never falls quiet.";
-    const Decisions decisions = cluster.settle();
+    const Decisions decisions = cluster.pass_until_idle();
     const std::set<ContainerId> taken = cluster.taken;
     check(cluster, decisions);
     victims += taken.size();
@@ -311,7 +311,7 @@ TEST(PreemptionLaws, AVictimHasItsFullNoticeAndIsSparedIfTheNeedPasses) {
     };
     churn(cluster, 120, follow);
     cluster.withdraw_all_asks();
-    follow(cluster.settle());
+    follow(cluster.pass_until_idle());
     for (const auto& [victim, since] : warned) EXPECT_FALSE(cluster.containers.contains(victim));
   });
   EXPECT_GT(spared, 0);

@@ -279,7 +279,7 @@ void RandomCluster::withdraw_all_asks() {
   }
 }
 
-Decisions RandomCluster::settle() {
+Decisions RandomCluster::pass_until_idle() {
   Decisions all;
   do {
     const auto budget = static_cast<size_t>(dice.between(1, 30));

@@ -62,7 +62,7 @@ class RandomCluster {
   void submit();
   void ask();
   // Passes, with small budgets, until the scheduler has nothing more to do now.
-  Decisions settle();
+  Decisions pass_until_idle();
   void release(ContainerId container);
   void withdraw_all_asks();
   // By an application's choice, which is to ask for the container again.

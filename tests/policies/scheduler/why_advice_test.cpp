@@ -213,10 +213,10 @@ TEST(WhyAdvice, WhoeverFollowsItIsNeverToldTheSameTwiceRunningAndInTheEndTheJobS
           if (round % 5 == 0) cluster.submit();
           if (round % 2 == 0) cluster.ask();
           cluster.disturb();
-          cluster.settle();
+          cluster.pass_until_idle();
         }
         while (!cluster.taken.empty()) cluster.release(*cluster.taken.begin());
-        cluster.settle();
+        cluster.pass_until_idle();
         std::vector<ApplicationId> waiting;
         for (const auto& [id, job] : cluster.jobs) {
           if (std::ranges::any_of(job.asks, [](const auto& ask) { return ask.second.count > 0; }))
@@ -261,7 +261,7 @@ TEST(WhyAdvice, AskingChangesNoDecision) {
         for (int round = 0; round < 120; ++round) {
           for (RandomCluster* cluster : {&asked, &left_alone}) {
             cluster->disturb();
-            cluster->settle();
+            cluster->pass_until_idle();
           }
           for (const auto& [id, job] : asked.jobs) asked.s.why(id);
         }

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "policies/scheduler/asks/pending_ask.h"
+#include "policies/scheduler/ledger/ledger.h"
+#include "policies/scheduler/nodes/node.h"
+#include "policies/scheduler/placement/trial.h"
+#include "policies/scheduler/preemption/inputs.h"
+
+namespace heddle::engine {
+
+// Chooses the victims that make room for an ask, and the node. One search serves a whole round,
+// among one set of containers.
+class VictimSearch {
+ public:
+  struct Rules {
+    // Once false for a container, it stays false for the round.
+    std::function<bool(const Allocation&)> is_available;
+    std::function<bool(const Allocation&)> may_take;
+    std::function<bool(const Node&)> may_claim;
+  };
+
+  // `effort` is how many more containers the round may look at.
+  VictimSearch(const PreemptionInputs& inputs, Trial& trial,
+               std::vector<const Allocation*> candidates, int64_t& effort);
+
+  // Adds a node to the search even if it has no candidate: a reserved node may have room, now or
+  // soon, that needs no new victim.
+  void include(const Node& node) { roomy_nodes_.push_back(&node); }
+
+  // Finds the cheapest way, on a bounded set of nodes, to start one container of the ask, and adds
+  // it to the trial. False if there is none.
+  bool place(const PendingAsk& ask, const Rules& rules);
+
+ private:
+  using Victims = std::vector<const Allocation*>;
+  enum class Order { cheapest_first, largest_first };
+  struct Attempt {
+    std::optional<Victims> victims;
+    // A candidate was refused after others had been chosen, so another order may succeed.
+    bool order_mattered = false;
+  };
+
+  std::optional<Victims> victims_on(const PendingAsk& ask, const Node& node, const Rules& rules);
+  Attempt attempt(const PendingAsk& ask, const Node& node, const Rules& rules, Order order);
+
+  const PreemptionInputs& inputs_;
+  Trial& trial_;
+  int64_t& effort_;
+  std::list<const Allocation*> candidates_;  // Cheapest first.
+  std::vector<const Node*> roomy_nodes_;
+};
+
+}  // namespace heddle::engine
