@@ -43,9 +43,9 @@ std::string difference_text(const SummaryFigure& before, const SummaryFigure& af
 
 }  // namespace
 
-TextRows summary_rows(std::span<const Rehearsal> rehearsals) {
-  const Rehearsal& first = rehearsals.front();
-  const Rehearsal& last = rehearsals.back();
+TextRows summary_rows(std::span<const ReplayRun> replays) {
+  const ReplayRun& first = replays.front();
+  const ReplayRun& last = replays.back();
   const auto before = summary_figures(first.result);
   const auto after = summary_figures(last.result);
   TextRows rows{{"", first.name, last.name, "Change"}};
@@ -56,29 +56,29 @@ TextRows summary_rows(std::span<const Rehearsal> rehearsals) {
   }
   rows.push_back({"Digest", fmt::format("{:016x}", first.result.digest),
                   fmt::format("{:016x}", last.result.digest), ""});
-  for (auto& row : rows) row.resize(rehearsals.size() == 1 ? 2 : 4);
+  for (auto& row : rows) row.resize(replays.size() == 1 ? 2 : 4);
   return rows;
 }
 
-TextRows queue_rows(std::span<const Rehearsal> rehearsals) {
+TextRows queue_rows(std::span<const ReplayRun> replays) {
   std::set<std::string> paths;
-  for (const Rehearsal& rehearsal : rehearsals) {
-    for (const auto& [path, outcome] : rehearsal.queues) paths.insert(path);
+  for (const ReplayRun& replayed : replays) {
+    for (const auto& [path, outcome] : replayed.queues) paths.insert(path);
   }
   TextRows rows{{"Queue", "", "Finished", "Preempted", "Mean wait", "Median", "99th"}};
   for (const std::string& path : paths) {
     bool named = false;
-    for (const Rehearsal& rehearsal : rehearsals) {
-      const auto found = rehearsal.queues.find(path);
-      if (found == rehearsal.queues.end()) continue;
+    for (const ReplayRun& replayed : replays) {
+      const auto found = replayed.queues.find(path);
+      if (found == replayed.queues.end()) continue;
       const auto& [finished, preempted, wait] = found->second;
-      rows.push_back({std::exchange(named, true) ? "" : path, rehearsal.name,
+      rows.push_back({std::exchange(named, true) ? "" : path, replayed.name,
                       std::to_string(finished), std::to_string(preempted),
                       seconds_text(wait.mean_s), seconds_text(wait.p50_s),
                       seconds_text(wait.p99_s)});
     }
   }
-  if (rehearsals.size() > 1) return rows;
+  if (replays.size() > 1) return rows;
   for (auto& row : rows) row.erase(row.begin() + 1);
   return rows;
 }

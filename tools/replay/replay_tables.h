@@ -8,7 +8,7 @@
 namespace heddle {
 
 // The replay of one configuration.
-struct Rehearsal {
+struct ReplayRun {
   std::string name;           // "A" or "B"; empty if it is the only one.
   std::string configuration;  // Its folder and overrides.
   ReplayResult result;
@@ -19,8 +19,8 @@ struct Rehearsal {
 // The first row has the headings.
 using TextRows = std::vector<std::vector<std::string>>;
 
-TextRows summary_rows(std::span<const Rehearsal> rehearsals);
-TextRows queue_rows(std::span<const Rehearsal> rehearsals);
+TextRows summary_rows(std::span<const ReplayRun> replays);
+TextRows queue_rows(std::span<const ReplayRun> replays);
 
 // "42.0s", "12m30s", "3h12m", "149d07h"
 std::string seconds_text(double seconds);

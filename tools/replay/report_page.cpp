@@ -56,10 +56,10 @@ struct HeldAmount {
 };
 
 // The busiest queues each have a colour, and the rest share the last.
-std::vector<PlottedQueue> queues_to_plot(std::span<const Rehearsal> rehearsals) {
+std::vector<PlottedQueue> queues_to_plot(std::span<const ReplayRun> replays) {
   std::map<std::string, double> work;
-  for (const Rehearsal& rehearsal : rehearsals) {
-    for (const auto& [path, runs] : rehearsal.runs) {
+  for (const ReplayRun& replayed : replays) {
+    for (const auto& [path, runs] : replayed.runs) {
       for (const LoggedRun& run : runs) {
         work[path] += to_seconds(run.ended - run.asked) * static_cast<double>(run.memory_mb);
       }
@@ -81,11 +81,11 @@ std::vector<PlottedQueue> queues_to_plot(std::span<const Rehearsal> rehearsals) 
   return queues;
 }
 
-std::vector<LoggedRun> runs_in(const Rehearsal& rehearsal, const PlottedQueue& queue) {
+std::vector<LoggedRun> runs_in(const ReplayRun& replayed, const PlottedQueue& queue) {
   std::vector<LoggedRun> runs;
   for (const std::string& path : queue.paths) {
-    const auto found = rehearsal.runs.find(path);
-    if (found == rehearsal.runs.end()) continue;
+    const auto found = replayed.runs.find(path);
+    if (found == replayed.runs.end()) continue;
     runs.insert(runs.end(), found->second.begin(), found->second.end());
   }
   return runs;
@@ -110,11 +110,11 @@ std::string html_section(std::string_view title, std::string_view remark, std::s
 
 class ReportPlots {
  public:
-  ReportPlots(std::span<const Rehearsal> rehearsals, Duration start)
-      : rehearsals_(rehearsals), queues_(queues_to_plot(rehearsals)), start_(start) {
+  ReportPlots(std::span<const ReplayRun> replays, Duration start)
+      : replays_(replays), queues_(queues_to_plot(replays)), start_(start) {
     Duration end = start;
-    for (const Rehearsal& rehearsal : rehearsals) {
-      for (const auto& [path, runs] : rehearsal.runs) {
+    for (const ReplayRun& replayed : replays) {
+      for (const auto& [path, runs] : replayed.runs) {
         for (const LoggedRun& run : runs) end = std::max(end, run.ended);
       }
     }
@@ -147,10 +147,10 @@ class ReportPlots {
   std::string waits() const {
     std::vector<std::vector<PlotBar>> bars;
     double longest = 0;
-    for (const Rehearsal& rehearsal : rehearsals_) {
+    for (const ReplayRun& replayed : replays_) {
       bars.emplace_back();
       for (const PlottedQueue& queue : queues_) {
-        const WaitFigures wait = outcome_of(runs_in(rehearsal, queue)).wait;
+        const WaitFigures wait = outcome_of(runs_in(replayed, queue)).wait;
         bars.back().push_back({queue.name, wait.p50_s, wait.p99_s,
                                seconds_text(wait.p50_s) + " / " + seconds_text(wait.p99_s)});
         longest = std::max(longest, wait.p99_s);
@@ -195,11 +195,11 @@ class ReportPlots {
                         PlotAxis (*axis_for)(double), std::optional<double> capacity) const {
     std::vector<std::vector<PlotSeries>> stacks;
     double peak = 0;
-    for (const Rehearsal& rehearsal : rehearsals_) {
+    for (const ReplayRun& replayed : replays_) {
       std::vector<PlotSeries>& stack = stacks.emplace_back();
       std::vector<double> totals(kPlottedParts);
       for (const PlottedQueue& queue : queues_) {
-        stack.push_back({queue.name, means_of(runs_in(rehearsal, queue), held)});
+        stack.push_back({queue.name, means_of(runs_in(replayed, queue), held)});
         std::ranges::transform(totals, stack.back().values, totals.begin(), std::plus());
       }
       peak = std::max(peak, std::ranges::max(totals));
@@ -232,12 +232,12 @@ class ReportPlots {
     std::string html = R"(<div class="pair">)";
     for (size_t position = 0; position < plots.size(); ++position) {
       html += fmt::format("<figure><figcaption>{}</figcaption>{}</figure>",
-                          html_text(rehearsals_[position].name), plots[position]);
+                          html_text(replays_[position].name), plots[position]);
     }
     return html + "</div>";
   }
 
-  std::span<const Rehearsal> rehearsals_;
+  std::span<const ReplayRun> replays_;
   std::vector<PlottedQueue> queues_;
   Duration start_;
   PlotAxis time_;
@@ -259,16 +259,16 @@ NamedResources capacity_of_all(const std::vector<SimulatedNode>& nodes) {
 }
 
 std::string report_heading(const Trace& trace, size_t nodes, const NamedResources& capacity,
-                           std::span<const Rehearsal> rehearsals) {
+                           std::span<const ReplayRun> replays) {
   const std::string file = html_text(std::filesystem::path(trace.name).filename().string());
   std::string html = fmt::format(
       "<title>Replay of {0}</title>\n<h1>Replay of {0}</h1>\n"
       "<p>Applications: {1}. Nodes: {2}, with {3} in all. Plots begin at the first submission.</p>",
       file, trace.applications.size(), nodes, html_text(describe(capacity)));
-  for (const Rehearsal& rehearsal : rehearsals) {
-    html += fmt::format("<p><b>Configuration{}{}:</b> {}</p>\n", rehearsal.name.empty() ? "" : " ",
-                        html_text(rehearsal.name), html_text(rehearsal.configuration));
-    for (const std::string& violation : rehearsal.result.violations) {
+  for (const ReplayRun& replayed : replays) {
+    html += fmt::format("<p><b>Configuration{}{}:</b> {}</p>\n", replayed.name.empty() ? "" : " ",
+                        html_text(replayed.name), html_text(replayed.configuration));
+    for (const std::string& violation : replayed.result.violations) {
       html += fmt::format("<p class=\"bad\">Violation: {}</p>\n", html_text(violation));
     }
   }
@@ -278,18 +278,18 @@ std::string report_heading(const Trace& trace, size_t nodes, const NamedResource
 }  // namespace
 
 std::string report_page(const Trace& trace, const std::vector<SimulatedNode>& nodes,
-                        std::span<const Rehearsal> rehearsals) {
+                        std::span<const ReplayRun> replays) {
   const NamedResources capacity = capacity_of_all(nodes);
   const ReportPlots plots(
-      rehearsals, trace.applications.empty() ? Duration{} : trace.applications.front().submit);
+      replays, trace.applications.empty() ? Duration{} : trace.applications.front().submit);
   std::string figures = plots.backlog() + plots.waits();
   std::string use;
   for (const NamedAmount& each : capacity) use += plots.use(each);
-  const bool alone = rehearsals.size() == 1;
+  const bool alone = replays.size() == 1;
   return fmt::format("{}{}<div class=\"pair\">{}{}</div>\n<div{}>{}{}</div>\n</html>\n",
-                     kReportHead, report_heading(trace, nodes.size(), capacity, rehearsals),
-                     html_section("Summary", "", html_table(summary_rows(rehearsals))),
-                     html_section("Queues", "", html_table(queue_rows(rehearsals))),
+                     kReportHead, report_heading(trace, nodes.size(), capacity, replays),
+                     html_section("Summary", "", html_table(summary_rows(replays))),
+                     html_section("Queues", "", html_table(queue_rows(replays))),
                      alone ? " class=\"pair\"" : "", use, figures);
 }
 

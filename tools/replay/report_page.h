@@ -4,9 +4,9 @@
 
 namespace heddle {
 
-// One HTML page that loads nothing and has no script. Two rehearsals are plotted side by side, on
+// One HTML page that loads nothing and has no script. Two replays are plotted side by side, on
 // the same scales.
 std::string report_page(const Trace& trace, const std::vector<SimulatedNode>& nodes,
-                        std::span<const Rehearsal> rehearsals);
+                        std::span<const ReplayRun> replays);
 
 }  // namespace heddle

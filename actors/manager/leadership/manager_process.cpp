@@ -43,37 +43,37 @@ ManagerProcess::ManagerProcess(ConfigurationSource source)
       files_(files_on_disk(source_, resolver_)),
       first_(load_whole(*files_)) {}
 
-int ManagerProcess::run(Premises& premises) {
-  if (manager_ids(site_).empty()) return run_alone(premises);
+int ManagerProcess::run(Daemon& daemon) {
+  if (manager_ids(site_).empty()) return run_alone(daemon);
   while (true) {
-    if (const auto status = stand_by_then_lead(premises)) return *status;
+    if (const auto status = stand_by_then_lead(daemon)) return *status;
   }
 }
 
-int ManagerProcess::run_alone(Premises& premises) {
+int ManagerProcess::run_alone(Daemon& daemon) {
   const std::shared_ptr store = open_sqlite_backend(state_folder(site_));
-  const auto host = make_caf_host(premises.host_settings());
+  const auto host = make_caf_host(daemon.host_settings());
   const auto manager = start_actors(*host, store, [] { return true; });
-  KJ_DEFER(premises.stop_serving());
-  premises.serve(*host, *manager);
-  premises.log_addresses(*host);
-  return premises.wait();
+  KJ_DEFER(daemon.stop_serving());
+  daemon.serve(*host, *manager);
+  daemon.log_addresses(*host);
+  return daemon.wait();
 }
 
 // Returns the exit status, or nullopt if the manager was deposed and should stand by again. All the
 // state of one leadership is destroyed on return.
-std::optional<int> ManagerProcess::stand_by_then_lead(Premises& premises) {
+std::optional<int> ManagerProcess::stand_by_then_lead(Daemon& daemon) {
   zookeeper::Election election(ZooKeeperSettings::from(site_), *site_.get_if_set(keys::kManagerId));
-  CafHostSettings hosting = premises.host_settings();
+  CafHostSettings hosting = daemon.host_settings();
   hosting.on_failure = [&election, fail = hosting.on_failure] {
     if (!election.deposed()) fail();
   };
   const auto host = make_caf_host(hosting);
   std::unique_ptr<Manager> manager;
-  KJ_DEFER(election.end_lease(); premises.stop_serving(); election.resign());
-  premises.stand_by(*host);
-  premises.log_addresses(*host);
-  if (const auto status = wait_for_election(premises, election, *host)) return status;
+  KJ_DEFER(election.end_lease(); daemon.stop_serving(); election.resign());
+  daemon.stand_by(*host);
+  daemon.log_addresses(*host);
+  if (const auto status = wait_for_election(daemon, election, *host)) return status;
 
   host->log(LogLevel::info, fmt::format("{} is elected", *site_.get_if_set(keys::kManagerId)));
   std::optional<std::string> reason;
@@ -82,20 +82,20 @@ std::optional<int> ManagerProcess::stand_by_then_lead(Premises& premises) {
     carry_over_sqlite(*store, *host);
     read_files_again(*host);
     manager = start_actors(*host, store, [lease = election.lease()] { return lease->holds(); });
-    premises.serve(*host, *manager);
+    daemon.serve(*host, *manager);
   } catch (const Deposed& error) {
     reason = error.what();
   }
   while (!reason) {
-    if (const auto status = premises.wait_for(kBetweenLooksAtElection)) return status;
+    if (const auto status = daemon.wait_for(kBetweenLooksAtElection)) return status;
     reason = election.reason_to_step_down();
   }
   host->log(LogLevel::warning, "steps down, as " + *reason);
   return std::nullopt;
 }
 
-std::optional<int> ManagerProcess::wait_for_election(Premises& premises,
-                                                     zookeeper::Election& election, Host& host) {
+std::optional<int> ManagerProcess::wait_for_election(Daemon& daemon, zookeeper::Election& election,
+                                                     Host& host) {
   zookeeper::Election::SchedulerQueryAnswer told;
   while (true) {
     const auto& standing = election.stand_by();
@@ -103,9 +103,9 @@ std::optional<int> ManagerProcess::wait_for_election(Premises& premises,
     if (standing != told) {
       told = standing;
       host.log(LogLevel::info, "stands by, as " + told.reason);
-      premises.set_standby_news(told.reason, told.leader_id);
+      daemon.set_standby_news(told.reason, told.leader_id);
     }
-    if (const auto status = premises.wait_for(kBetweenLooksAtElection)) return status;
+    if (const auto status = daemon.wait_for(kBetweenLooksAtElection)) return status;
   }
 }
 

@@ -16,7 +16,7 @@ class Election;
 class ManagerProcess {
  public:
   // What the enclosing process provides: its listening ports, and its signals.
-  class Premises {
+  class Daemon {
    public:
     virtual CafHostSettings host_settings() = 0;
     virtual void stand_by(Host& host) = 0;
@@ -30,7 +30,7 @@ class ManagerProcess {
     virtual std::optional<int> wait_for(Duration limit) = 0;
 
    protected:
-    ~Premises() = default;
+    ~Daemon() = default;
   };
 
   // Reads the configuration. Throws InputError.
@@ -39,13 +39,12 @@ class ManagerProcess {
   // The site's properties as read at start-up; reloads do not change them.
   const Properties& site() const { return site_; }
   // Returns the exit status.
-  int run(Premises& premises);
+  int run(Daemon& daemon);
 
  private:
-  int run_alone(Premises& premises);
-  std::optional<int> stand_by_then_lead(Premises& premises);
-  std::optional<int> wait_for_election(Premises& premises, zookeeper::Election& election,
-                                       Host& host);
+  int run_alone(Daemon& daemon);
+  std::optional<int> stand_by_then_lead(Daemon& daemon);
+  std::optional<int> wait_for_election(Daemon& daemon, zookeeper::Election& election, Host& host);
   void carry_over_sqlite(DurableStore& store, Host& host) const;
   void read_files_again(Host& host);
   std::unique_ptr<Manager> start_actors(Host& host, const std::shared_ptr<DurableStore>& store,

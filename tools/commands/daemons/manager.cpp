@@ -25,9 +25,9 @@ ConfigurationSource source_for_this_manager(const Arguments& arguments) {
   return source;
 }
 
-class ManagerPremises final : public ManagerProcess::Premises {
+class ManagerDaemon final : public ManagerProcess::Daemon {
  public:
-  ManagerPremises(Foreground& foreground, const Properties& site)
+  ManagerDaemon(Foreground& foreground, const Properties& site)
       : foreground_(foreground), site_(site) {}
 
   CafHostSettings host_settings() override {
@@ -75,8 +75,8 @@ int run_manager(const Arguments& arguments) {
   Foreground foreground;
   ManagerProcess process(source_for_this_manager(arguments));
   // Ports before the store, so that a manager that cannot listen leaves nothing behind.
-  ManagerPremises premises(foreground, process.site());
-  return process.run(premises);
+  ManagerDaemon daemon(foreground, process.site());
+  return process.run(daemon);
 }
 
 const Registration kManager({.name = "manager",

@@ -96,38 +96,38 @@ void keep_declared_types(Trace& trace, const ResourceTypes& types) {
 }
 
 // When there are two, each message says whose it is.
-std::string said_of(const Rehearsal& rehearsal, std::string_view message) {
-  if (rehearsal.name.empty()) return std::string(message);
-  return fmt::format("configuration {}: {}", rehearsal.name, message);
+std::string said_of(const ReplayRun& replayed, std::string_view message) {
+  if (replayed.name.empty()) return std::string(message);
+  return fmt::format("configuration {}: {}", replayed.name, message);
 }
 
-Configuration configuration_to_simulate(ConfigurationSource source, const Rehearsal& rehearsal,
+Configuration configuration_to_simulate(ConfigurationSource source, const ReplayRun& replayed,
                                         const std::vector<SimulatedNode>& nodes) {
   for (const SimulatedNode& node : nodes) {
     for (const auto& [type, amount] : node.capacity) source.types.declare(type);
   }
   Configuration configuration = load_configuration(source);
-  for (std::string& error : configuration.errors) error = said_of(rehearsal, error);
+  for (std::string& error : configuration.errors) error = said_of(replayed, error);
   throw_if_any(configuration.errors);
   for (const std::string& warning : configuration.warnings) {
-    print_notice(said_of(rehearsal, warning));
+    print_notice(said_of(replayed, warning));
   }
   return configuration;
 }
 
-void rehearse(Rehearsal& rehearsal, const Trace& trace, const std::vector<SimulatedNode>& nodes,
-              Configuration configuration, ReplayOptions options) {
-  ProgressLine progress(rehearsal.name.empty() ? "Replay" : "Replay of " + rehearsal.name, trace);
+void run_replay(ReplayRun& replayed, const Trace& trace, const std::vector<SimulatedNode>& nodes,
+                Configuration configuration, ReplayOptions options) {
+  ProgressLine progress(replayed.name.empty() ? "Replay" : "Replay of " + replayed.name, trace);
   RunLog log([&](size_t tasks_done, Duration time) { progress.show(tasks_done, time); });
   options.usage = read_usage_settings(configuration.site);
   options.runs = &log;
   try {
-    rehearsal.result = replay(trace, nodes, std::move(configuration), options);
+    replayed.result = replay(trace, nodes, std::move(configuration), options);
   } catch (const InputError& error) {
-    throw InputError(said_of(rehearsal, error.what()));
+    throw InputError(said_of(replayed, error.what()));
   }
-  rehearsal.runs = log.take_runs();
-  for (const auto& [path, runs] : rehearsal.runs) rehearsal.queues[path] = outcome_of(runs);
+  replayed.runs = log.take_runs();
+  for (const auto& [path, runs] : replayed.runs) replayed.queues[path] = outcome_of(runs);
 }
 
 double to_millisecond(double seconds) { return std::round(seconds * 1000) / 1000; }
@@ -138,11 +138,11 @@ Json waits_json(const WaitFigures& wait) {
           {"p99", to_millisecond(wait.p99_s)}};
 }
 
-Json replay_json(const Rehearsal& rehearsal) {
-  const ReplayResult& result = rehearsal.result;
+Json replay_json(const ReplayRun& replayed) {
+  const ReplayResult& result = replayed.result;
   const TaskFigures& tasks = result.tasks;
   Json queues = Json::array();
-  for (const auto& [path, outcome] : rehearsal.queues) {
+  for (const auto& [path, outcome] : replayed.queues) {
     queues.push_back({{"path", path},
                       {"containers_finished", outcome.finished},
                       {"containers_preempted", outcome.preempted},
@@ -170,19 +170,19 @@ std::string table_of_rows(TextRows rows, bool with_headings) {
   return table.to_string();
 }
 
-void print_rehearsals(const std::vector<Rehearsal>& rehearsals, bool as_json) {
-  const bool compares = rehearsals.size() > 1;
+void print_replays(const std::vector<ReplayRun>& replays, bool as_json) {
+  const bool compares = replays.size() > 1;
   if (as_json) {
-    Json result = replay_json(rehearsals.front());
-    if (compares) result["compared"] = replay_json(rehearsals.back());
+    Json result = replay_json(replays.front());
+    if (compares) result["compared"] = replay_json(replays.back());
     return print_json(result);
   }
   if (compares) {
-    print(fmt::format("A: {}\nB: {}\n\n", printable(rehearsals.front().configuration),
-                      printable(rehearsals.back().configuration)));
+    print(fmt::format("A: {}\nB: {}\n\n", printable(replays.front().configuration),
+                      printable(replays.back().configuration)));
   }
-  print(table_of_rows(summary_rows(rehearsals), compares) + '\n' +
-        table_of_rows(queue_rows(rehearsals), true));
+  print(table_of_rows(summary_rows(replays), compares) + '\n' +
+        table_of_rows(queue_rows(replays), true));
 }
 
 // As a shell reads it.
@@ -208,30 +208,30 @@ int simulate(const Arguments& arguments) {
   const std::string file = *arguments.text("--trace");
   Trace trace = parse_trace(file, read_table_file(file));
 
-  std::vector<Rehearsal> rehearsals;
+  std::vector<ReplayRun> replays;
   std::vector<Configuration> configurations;
   for (const ConfigurationSource& source : sources) {
-    const char* name = sources.size() == 1 ? "" : rehearsals.empty() ? "A" : "B";
-    rehearsals.push_back({name, source_text(source)});
-    configurations.push_back(configuration_to_simulate(source, rehearsals.back(), nodes));
+    const char* name = sources.size() == 1 ? "" : replays.empty() ? "A" : "B";
+    replays.push_back({name, source_text(source)});
+    configurations.push_back(configuration_to_simulate(source, replays.back(), nodes));
     keep_declared_types(trace, configurations.back().plan->types);
   }
-  for (size_t turn = 0; turn < rehearsals.size(); ++turn) {
-    rehearse(rehearsals[turn], trace, nodes, std::move(configurations[turn]), options);
+  for (size_t turn = 0; turn < replays.size(); ++turn) {
+    run_replay(replays[turn], trace, nodes, std::move(configurations[turn]), options);
   }
 
-  print_rehearsals(rehearsals, arguments.json());
+  print_replays(replays, arguments.json());
   int status = kExitDone;
-  for (const Rehearsal& rehearsal : rehearsals) {
-    for (const std::string& violation : rehearsal.result.violations) {
-      print_notice(said_of(rehearsal, violation));
+  for (const ReplayRun& replayed : replays) {
+    for (const std::string& violation : replayed.result.violations) {
+      print_notice(said_of(replayed, violation));
       status = kExitFailed;
     }
   }
   if (status != kExitDone)
     print_notice("Repeat it with: " + command_that_repeats(arguments, options));
   if (const auto report = arguments.text("--report")) {
-    write_text_file(*report, report_page(trace, nodes, rehearsals));
+    write_text_file(*report, report_page(trace, nodes, replays));
   }
   return status;
 }
