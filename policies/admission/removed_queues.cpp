@@ -1,7 +1,7 @@
 #include "policies/admission/removed_queues.h"
 
 #include "policies/model/dynamic_queues.h"
-#include "policies/model/partition_terms.h"
+#include "policies/model/partition_settings.h"
 #include "policies/shares/capacity.h"
 
 namespace heddle {
@@ -94,7 +94,7 @@ class DrainingQueues {
 
   Portion maximum_of(size_t position, const std::string& label, size_t type) const {
     const QueueSpec& queue = former_.tree[position];
-    const PartitionSettings* settings = find_partition_terms(former_.plan.dialect, queue, label);
+    const PartitionSettings* settings = find_partition_settings(former_.plan.dialect, queue, label);
     const Portion all{.unit = Portion::Unit::of_parent, .share = Fraction::whole(1)};
     const Portion own = settings != nullptr && settings->maximum ? (*settings->maximum)[type] : all;
     if (own.unit != Portion::Unit::of_parent) return own;
@@ -126,7 +126,7 @@ bool is_created_anew(const QueuePlan& plan, const QueueTree& tree, std::string_v
 Resources former_guarantee(Dialect dialect, const QueueSpec& queue, std::string_view label,
                            const Resources& size) {
   Resources guarantee;
-  const PartitionSettings* settings = find_partition_terms(dialect, queue, label);
+  const PartitionSettings* settings = find_partition_settings(dialect, queue, label);
   for (size_t type = 0; settings != nullptr && type < kMaxResourceTypes; ++type) {
     guarantee[type] = settings->minimum[type].share.of(size[type]);
   }

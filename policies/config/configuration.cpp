@@ -17,7 +17,7 @@
 #include "policies/config/site/node_sizes.h"
 #include "policies/config/site/plan_settings.h"
 #include "policies/model/input_error.h"
-#include "policies/model/partition_terms.h"
+#include "policies/model/partition_settings.h"
 
 namespace heddle {
 namespace {

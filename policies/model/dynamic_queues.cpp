@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/model/input_error.h"
-#include "policies/model/partition_terms.h"
+#include "policies/model/partition_settings.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {

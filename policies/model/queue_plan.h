@@ -266,13 +266,4 @@ struct QueuePlan {
   OverAllocationSettings over_allocation;
 };
 
-using PartitionTerms = PartitionSettings;
-using UserLimitTerms = UserLimitSettings;
-using QueuePreemptionTerms = QueuePreemptionSettings;
-using QueueAdmissionTerms = QueueAdmissionSettings;
-using PreemptionTerms = PreemptionSettings;
-using OverAllocationTerms = OverAllocationSettings;
-using PlacementTerms = PlacementSettings;
-using AdmissionTerms = AdmissionSettings;
-
 }  // namespace heddle

@@ -1,6 +1,6 @@
 #include "policies/shares/capacity.h"
 
-#include "policies/model/partition_terms.h"
+#include "policies/model/partition_settings.h"
 
 namespace heddle {
 namespace {
@@ -27,7 +27,7 @@ class Division {
       : plan_(plan), tree_(tree), minimums_(tree.size()), maximums_(tree.size()) {
     settings_.reserve(tree.size());
     for (const QueueSpec& queue : tree) {
-      settings_.push_back(find_partition_terms(plan.dialect, queue, label));
+      settings_.push_back(find_partition_settings(plan.dialect, queue, label));
     }
   }
 

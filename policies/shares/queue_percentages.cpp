@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policies/model/partition_terms.h"
+#include "policies/model/partition_settings.h"
 #include "policies/shares/capacity.h"
 
 namespace heddle {
@@ -51,7 +51,7 @@ std::vector<QueuePercentages> compute_queue_percentages(const QueuePlan& plan,
     const QueueAmounts& own = amounts[queue];
     out.used = reported_ratio(plan, own.used, own.minimum);
     out.absolute_used = reported_ratio(plan, own.used, size);
-    const PartitionSettings* settings = find_partition_terms(plan.dialect, tree[queue], label);
+    const PartitionSettings* settings = find_partition_settings(plan.dialect, tree[queue], label);
     if (queue == 0 || settings == nullptr) continue;
 
     const size_t parent = *tree[queue].parent;

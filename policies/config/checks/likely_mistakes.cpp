@@ -15,7 +15,7 @@
 #include "policies/config/keys/queue_keys.h"
 #include "policies/config/keys/resource_keys.h"
 #include "policies/config/site/access_lists.h"
-#include "policies/model/partition_terms.h"
+#include "policies/model/partition_settings.h"
 #include "policies/model/resource_text.h"
 #include "policies/model/setting_text.h"
 
@@ -112,7 +112,8 @@ bool reaches_label(const QueueSpec& queue, const std::string& label) {
 }
 
 bool can_hold_on(const QueuePlan& plan, const QueueSpec& queue, const std::string& label) {
-  return reaches_label(queue, label) && find_partition_terms(plan.dialect, queue, label) != nullptr;
+  return reaches_label(queue, label) &&
+         find_partition_settings(plan.dialect, queue, label) != nullptr;
 }
 
 void check_label_is_usable(Settings& settings, const QueuePlan& plan, std::string_view key) {
@@ -137,7 +138,7 @@ void check_queue_labels(Settings& settings, const QueuePlan& plan, const QueueSp
       continue;
     if (!reaches_label(queue, label)) {
       warn_about(settings, key, fmt::format(", but {} does not list {}", labels_key, label));
-    } else if (find_partition_terms(plan.dialect, parent, label) == nullptr) {
+    } else if (find_partition_settings(plan.dialect, parent, label) == nullptr) {
       warn_about(
           settings, key,
           fmt::format(", which gives nothing until {} is set", capacity_key(parent.path, label)));

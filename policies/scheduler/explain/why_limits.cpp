@@ -6,7 +6,7 @@
 #include "policies/config/keys/daemon_keys.h"
 #include "policies/config/keys/fair_keys.h"
 #include "policies/config/keys/queue_keys.h"
-#include "policies/model/partition_terms.h"
+#include "policies/model/partition_settings.h"
 #include "policies/scheduler/asks/pending_ask.h"
 #include "policies/scheduler/ledger/account.h"
 #include "policies/scheduler/nodes/node.h"
@@ -30,7 +30,7 @@ const QueueAccount& setter_of_maximum(const QueueAccount& queue, size_t type) {
 std::string maximum_key(const QueueAccount& queue, size_t type) {
   const Partition& partition = queue.partition();
   const Dialect dialect = queue.plan().dialect;
-  const auto* settings = find_partition_terms(dialect, queue.spec(), partition.label);
+  const auto* settings = find_partition_settings(dialect, queue.spec(), partition.label);
   // A queue with no capacity under a label has no maximum there either.
   const std::string ending =
       labelled(partition,

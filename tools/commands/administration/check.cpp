@@ -6,7 +6,7 @@
 #include "policies/config/configuration.h"
 #include "policies/config/keys/resource_keys.h"
 #include "policies/config/site/ha_settings.h"
-#include "policies/model/partition_terms.h"
+#include "policies/model/partition_settings.h"
 #include "policies/model/resource_text.h"
 #include "policies/shares/capacity.h"
 #include "policies/shares/master_limit.h"
