@@ -12,15 +12,15 @@ namespace {
 size_t add_draining_leaf(const QueuePlan& plan, QueueTree& tree, std::string path, size_t parent) {
   while (tree[parent].leaf && tree[parent].parent) parent = *tree[parent].parent;
   // The scheduler raises it as it learns what the queue held and needs.
-  PartitionSettings terms{.maximum = PortionVector{}};
+  PartitionSettings settings{.maximum = PortionVector{}};
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
-    (*terms.maximum)[type].amount = plan.minimum_allocation[type];
+    (*settings.maximum)[type].amount = plan.minimum_allocation[type];
   }
   return tree.add({.path = std::move(path),
                    .parent = parent,
                    .limits_unknown = true,
                    .state = QueueState::draining,
-                   .partitions = {{"", terms}, {kAnyLabel, terms}},
+                   .partitions = {{"", settings}, {kAnyLabel, settings}},
                    .ordering = plan.dialect == Dialect::fair ? Ordering::fair : Ordering::fifo,
                    .weight = {},
                    .master_share = Fraction{},

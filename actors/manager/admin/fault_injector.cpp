@@ -43,7 +43,7 @@ class FaultInjector final : public Actor {
     Time until;
     std::string reply_to;
 
-    wire::Fault::Reader terms() const { return fault.as<wire::Fault>(); }
+    wire::Fault::Reader details() const { return fault.as<wire::Fault>(); }
   };
 
   void take_call(wire::Call::Reader call) {
@@ -76,21 +76,21 @@ class FaultInjector final : public Actor {
     }
     const Message fault =
         checked_fault(call.getRequest().getAddFault(), last_id_ + 1, asker_of(call));
-    const auto terms = fault.as<wire::Fault>();
-    require_victim(terms);
+    const auto details = fault.as<wire::Fault>();
+    require_victim(details);
     ++last_id_;
-    ++injected_.at(static_cast<size_t>(terms.getKind()));
+    ++injected_.at(static_cast<size_t>(details.getKind()));
     changed_ = true;
     record_event(context_, "fault",
                  fmt::format("{} injected fault {}: {}{}", asker_of(call), last_id_,
-                             describe(terms), origin_of(call)));
+                             describe(details), origin_of(call)));
     newest_ = {fault, context_.now(), call.getReplyTo()};
-    if (lasts(terms.getKind())) {
-      newest_.until += Duration(terms.getDurationMicros());
+    if (lasts(details.getKind())) {
+      newest_.until += Duration(details.getDurationMicros());
       entries_.push_back(newest_);
       alarm_.set_for(newest_.until);
     }
-    if (!ends_the_manager(terms)) {
+    if (!ends_the_manager(details)) {
       deliver(fault);
     } else if (!fatal_fault_) {
       fatal_fault_ = {fault, context_.now() + kTimeToReply};
@@ -116,7 +116,7 @@ class FaultInjector final : public Actor {
   }
 
   Message clear(wire::Call::Reader call) {
-    for (const Entry& entry : entries_) lift(entry.terms().getId(), entry.terms().getTarget());
+    for (const Entry& entry : entries_) lift(entry.details().getId(), entry.details().getTarget());
     // Agents may be under an earlier manager's faults too.
     lift(0, "agent");
     lift(0, "container");
@@ -149,7 +149,7 @@ class FaultInjector final : public Actor {
       }
       record_event(
           context_, "fault_ended",
-          fmt::format("fault {} expired: {}", entry.terms().getId(), describe(entry.terms())));
+          fmt::format("fault {} expired: {}", entry.details().getId(), describe(entry.details())));
       changed_ = true;
       return true;
     });
@@ -181,7 +181,7 @@ class FaultInjector final : public Actor {
     return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
       auto list = reply.initFaults(entries.size());
       for (unsigned i = 0; i < list.size(); ++i) {
-        list.setWithCaveats(i, entries[i].terms());
+        list.setWithCaveats(i, entries[i].details());
         list[i].setDurationMicros(std::max(entries[i].until - context_.now(), Duration{}).count());
       }
     });
@@ -197,7 +197,7 @@ class FaultInjector final : public Actor {
         figures[kind].setInjected(injected_.at(kind));
       }
       for (const Entry& entry : entries_) {
-        auto own = figures[static_cast<unsigned>(entry.terms().getKind())];
+        auto own = figures[static_cast<unsigned>(entry.details().getKind())];
         own.setActive(own.getActive() + 1);
       }
     });

@@ -69,13 +69,13 @@ bool FaultRules::Rule::comes_up(Context& dice) const {
 }
 
 void FaultRules::take(const Message& fault, Time now) {
-  const auto terms = fault.as<wire::Fault>();
-  const Duration span(terms.getDurationMicros());
+  const auto details = fault.as<wire::Fault>();
+  const Duration span(details.getDurationMicros());
   if (span > Duration::zero()) {
-    return rules_.push_back(
-        {fault, now + std::min(span, Time::max() - now), Address::parse(view(terms.getSender()))});
+    return rules_.push_back({fault, now + std::min(span, Time::max() - now),
+                             Address::parse(view(details.getSender()))});
   }
-  std::erase_if(rules_, [id = terms.getId()](const Rule& rule) {
+  std::erase_if(rules_, [id = details.getId()](const Rule& rule) {
     return id == 0 || rule.fault().getId() == id;
   });
 }
