@@ -1,7 +1,6 @@
 #include "tools/client/manager_client.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <deque>
@@ -11,7 +10,6 @@
 #include "actors/net/rpc/remote_error.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/manager_address.h"
-#include "actors/net/sockets/name_service.h"
 #include "messages/refusals.h"
 
 namespace heddle {
@@ -43,8 +41,6 @@ Message no_leader(const std::vector<Message>& refusals) {
 }
 
 }  // namespace
-
-std::string account_name() { return system_account_name(geteuid()); }
 
 class ManagerClient::Loop final : public kj::TaskSet::ErrorHandler {
  public:

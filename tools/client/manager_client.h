@@ -13,9 +13,6 @@
 
 namespace heddle {
 
-// The name under which this process's account calls the manager.
-std::string account_name();
-
 // The manager is out of reach or busy. The same request may succeed later.
 class Unavailable : public InputError {
  public:

@@ -12,10 +12,10 @@
 namespace heddle::hadoop {
 namespace {
 
-Message find_node_key(wire::AcceptedKeys::Reader believed, ApplicationId application, int32_t id) {
-  const auto ring = believed.getCurrent().getNode();
+Message find_node_key(wire::AcceptedKeys::Reader accepted, ApplicationId application, int32_t id) {
+  const auto ring = accepted.getCurrent().getNode();
   std::vector<wire::MasterKey::Reader> keys{ring.getCurrent(), ring.getPrevious(), ring.getNext()};
-  for (const auto kept : believed.getKept()) {
+  for (const auto kept : accepted.getKept()) {
     if (from_wire(kept.getApplication()) == application) keys.push_back(kept.getKey());
   }
   for (const auto key : keys) {
@@ -48,7 +48,7 @@ std::string TokenChecks::password_for(std::string_view node_identifier) const {
 }
 
 NodeToken TokenChecks::master_with(std::string_view node_identifier) const {
-  const Message believed = keys();
+  const Message accepted = keys();
   pb::NodeIdentifier identifier;
   if (!identifier.ParseFromArray(node_identifier.data(),
                                  static_cast<int>(node_identifier.size())) ||
@@ -56,7 +56,7 @@ NodeToken TokenChecks::master_with(std::string_view node_identifier) const {
     refuse(errors::kInvalidToken, fmt::format("the NM token is not one for the node {}", node_));
   }
   const ApplicationId application = from_proto(identifier.attempt().application());
-  Message key = find_node_key(believed.as<wire::AcceptedKeys>(), application, identifier.key_id());
+  Message key = find_node_key(accepted.as<wire::AcceptedKeys>(), application, identifier.key_id());
   if (!key) {
     refuse(errors::kInvalidToken,
            fmt::format("the NM token's key is unknown to the node {}, or has expired", node_));
@@ -65,9 +65,9 @@ NodeToken TokenChecks::master_with(std::string_view node_identifier) const {
 }
 
 pb::ContainerIdentifier TokenChecks::grant_in(const pb::Token& container_token) const {
-  const Message believed = keys();
+  const Message accepted = keys();
   const auto grant = verify_container_token(
-      container_token, believed.as<wire::AcceptedKeys>().getCurrent().getContainer());
+      container_token, accepted.as<wire::AcceptedKeys>().getCurrent().getContainer());
   if (!grant) {
     refuse(errors::kInvalidToken,
            "the container token is not signed with any of the manager's keys");

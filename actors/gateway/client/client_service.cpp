@@ -14,7 +14,9 @@ namespace {
 constexpr Duration kUntrustedIdle = std::chrono::seconds(5);
 
 Claim claim_in(wire::Request::Reader request) {
-  Claim claim{.user = request.getUser(), .token = request.getToken()};
+  // Through view(), since KJ's own conversion to a string would stop at a NUL.
+  Claim claim{.user = std::string(view(request.getUser())),
+              .token = std::string(view(request.getToken()))};
   if (request.getProxyFor().size() > 0) claim.proxy_for = view(request.getProxyFor());
   return claim;
 }

@@ -11,7 +11,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kBatchBytes = size_t{1} << 20;
-constexpr size_t kShipmentBytes = size_t{2} << 20;  // Nothing else grows this large.
+constexpr size_t kArchiveBytes = size_t{2} << 20;  // Nothing else grows this large.
 constexpr size_t kMaxMessageBytes = kMaxFrameBytes - kBatchBytes;
 
 size_t weight_of(const Message& message) { return message.bytes().size() + sizeof(Message); }
@@ -26,7 +26,7 @@ void Outbox::push(const Message& message) {
     close_locked(fmt::format("a message of {} bytes is too large for the link", weight));
     return;
   }
-  weight > kShipmentBytes ? ++queued_archives_ : queued_bytes_ += weight;
+  weight > kArchiveBytes ? ++queued_archives_ : queued_bytes_ += weight;
   if (queued_bytes_ > limits_.queued_bytes || queued_archives_ > limits_.queued_archives) {
     close_locked("the peer does not keep up with what is sent to it");
     return;
@@ -65,7 +65,7 @@ Outbox::Batch Outbox::take() {
     const size_t weight = weight_of(messages_.front());
     if (bytes > 0 && bytes + weight > kBatchBytes) break;
     bytes += weight;
-    weight > kShipmentBytes ? --queued_archives_ : queued_bytes_ -= weight;
+    weight > kArchiveBytes ? --queued_archives_ : queued_bytes_ -= weight;
     batch.messages.push_back(std::move(messages_.front()));
   }
   return batch;

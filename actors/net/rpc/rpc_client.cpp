@@ -55,8 +55,8 @@ class OutgoingCall {
   const RemoteCall call_;
   kj::Timer& timer_;
   std::string client_id_ = std::string(kClientIdBytes, '\0');
-  ByteBudget budget_{2 *
-                     kMostReplyBytes};  // A wrapped reply is held both as a packet and as a frame.
+  // A wrapped reply is held both as a packet and as a frame.
+  ByteBudget budget_{2 * kMostReplyBytes};
   FrameStream stream_;
 };
 

@@ -12,7 +12,7 @@
 #include "policies/model/input_error.h"
 #include "tools/client/container_log.h"
 #include "tools/client/report_text.h"
-#include "tools/client/shipment.h"
+#include "tools/client/shipped_archive.h"
 
 namespace heddle {
 namespace {
@@ -74,13 +74,13 @@ TEST_F(ContainerLogTest, DoesNotHoldAnEndlessLine) {
   EXPECT_EQ(seen_.size(), 1);
 }
 
-class ShipmentTest : public testing::Test {
+class ShippedArchiveTest : public testing::Test {
  protected:
-  ShipmentTest() {
+  ShippedArchiveTest() {
     fs::create_directories(root_ / "here");
     fs::current_path(root_ / "here");
   }
-  ~ShipmentTest() override {
+  ~ShippedArchiveTest() override {
     fs::current_path(before_);
     fs::remove_all(root_);
   }
@@ -105,7 +105,7 @@ class ShipmentTest : public testing::Test {
   }
 
   static void expect_refusal(const std::vector<std::string>& paths, const std::string& cause) {
-    EXPECT_THAT([&] { pack_shipment(paths); },
+    EXPECT_THAT([&] { pack_shipped_files(paths); },
                 testing::ThrowsMessage<InputError>(HasSubstr(cause)));
   }
 
@@ -113,7 +113,7 @@ class ShipmentTest : public testing::Test {
   const fs::path root_ = fs::temp_directory_path() / ("shipment-" + std::to_string(getpid()));
 };
 
-TEST_F(ShipmentTest, KeepsRelativePathsAndPutsOthersAtTheTop) {
+TEST_F(ShippedArchiveTest, KeepsRelativePathsAndPutsOthersAtTheTop) {
   const std::string odd_name = std::string(120, 'n') + "é\xff";
   put("src/a.py", "a");
   put("data/" + odd_name, "b");
@@ -123,12 +123,12 @@ TEST_F(ShipmentTest, KeepsRelativePathsAndPutsOthersAtTheTop) {
   const std::map<std::string, std::string> expected{
       {"src/a.py", "a"}, {"data/", ""}, {"data/" + odd_name, "b"}, {"data/link", "d"}, {"out/", ""},
       {"out/c", "c"},    {"d", "d"}};
-  EXPECT_EQ(unpack(pack_shipment({"./src/a.py", "data/", root_ / "out", "../d", "src/a.py"})),
+  EXPECT_EQ(unpack(pack_shipped_files({"./src/a.py", "data/", root_ / "out", "../d", "src/a.py"})),
             expected);
-  EXPECT_EQ(unpack(pack_shipment({"."})).at("src/a.py"), "a");
+  EXPECT_EQ(unpack(pack_shipped_files({"."})).at("src/a.py"), "a");
 }
 
-TEST_F(ShipmentTest, RefusesWhatItCannotCopy) {
+TEST_F(ShippedArchiveTest, RefusesWhatItCannotCopy) {
   expect_refusal({"absent"}, "absent: No such file");
   mkfifo("pipe", 0600);
   expect_refusal({"pipe"}, "neither a file nor a folder");
@@ -141,12 +141,12 @@ TEST_F(ShipmentTest, RefusesWhatItCannotCopy) {
   expect_refusal({"b"}, "circle");
 }
 
-TEST_F(ShipmentTest, RefusesAHugeFileWithoutReadingIt) {
+TEST_F(ShippedArchiveTest, RefusesAHugeFileWithoutReadingIt) {
   put("huge", "");
   fs::resize_file("huge", uint64_t{1} << 40);
   expect_refusal({"huge"}, "limit of 16 MiB");
   fs::resize_file("huge", 15 << 20);
-  EXPECT_EQ(unpack(pack_shipment({"huge"})).at("huge"), std::string(15 << 20, '\0'));
+  EXPECT_EQ(unpack(pack_shipped_files({"huge"})).at("huge"), std::string(15 << 20, '\0'));
 }
 
 TEST(ReportText, WritesSizesAndSpansAsPeopleTypeThem) {

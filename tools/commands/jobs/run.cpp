@@ -14,7 +14,7 @@
 #include "tools/client/client_settings.h"
 #include "tools/client/job_watch.h"
 #include "tools/client/kill_on_signal.h"
-#include "tools/client/shipment.h"
+#include "tools/client/shipped_archive.h"
 #include "tools/client/suspension_guard.h"
 
 namespace heddle {
@@ -109,7 +109,7 @@ void describe_job(const Arguments& arguments, wire::Job::Builder job) {
     job.getPriority().setValue(*priority);
   }
   if (const auto& paths = arguments.list("--ship"); !paths.empty()) {
-    job.setShipment(data_of(pack_shipment(paths)));
+    job.setShipment(data_of(pack_shipped_files(paths)));
   }
 }
 

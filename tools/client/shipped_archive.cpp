@@ -1,4 +1,4 @@
-#include "tools/client/shipment.h"
+#include "tools/client/shipped_archive.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -124,7 +124,7 @@ class Packer {
 
 }  // namespace
 
-std::string pack_shipment(const std::vector<std::string>& paths) {
+std::string pack_shipped_files(const std::vector<std::string>& paths) {
   Packer packer;
   for (const std::string& path : paths) packer.add_tree(path);
   return packer.finish();
