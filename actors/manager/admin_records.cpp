@@ -1,5 +1,7 @@
 #include "actors/manager/admin_records.h"
 
+#include <algorithm>
+
 #include "actors/manager/store/store_keys.h"
 #include "actors/runtime/wire_values.h"
 
@@ -113,6 +115,21 @@ std::optional<Drain> drain_in_force(const ClusterSettings& settings, std::string
     first = Drain{.deadline = drain->second, .asked_by = settings.drains_asked_by.at(name)};
   }
   return first;
+}
+
+NamedResources capacity_in_force(const ClusterSettings& settings, std::string_view node,
+                                 NamedResources declared) {
+  const auto size = settings.node_sizes.find(node);
+  if (size == settings.node_sizes.end()) return declared;
+  for (const NamedAmount& given : size->second) {
+    const auto own = std::ranges::find(declared, given.type, &NamedAmount::type);
+    if (own == declared.end()) {
+      declared.push_back(given);
+    } else {
+      own->amount = given.amount;
+    }
+  }
+  return declared;
 }
 
 ClusterSettings settings_of(std::shared_ptr<const Configuration> configuration,

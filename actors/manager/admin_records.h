@@ -33,6 +33,9 @@ bool is_node_name(std::string_view name);
 // Of the drains that name the node, its host or one of its addresses, the one that ends first.
 std::optional<Drain> drain_in_force(const ClusterSettings& settings, std::string_view node,
                                     const HostAddresses& addresses);
+// The capacity that the node declares, with the amounts that an administrator has set in its place.
+NamedResources capacity_in_force(const ClusterSettings& settings, std::string_view node,
+                                 NamedResources declared);
 
 // Combines the configuration files with the administrators' records, which take precedence.
 ClusterSettings settings_of(std::shared_ptr<const Configuration> configuration,

@@ -23,6 +23,27 @@ Container assigned_container(wire::Assignment::Reader assignment,
           .spec = std::move(spec)};
 }
 
+void write_assigned(const Container& container, wire::Assignment::Builder out) {
+  out.setContainer(container.id.value);
+  to_wire(container.application, out.initApplication());
+  out.setAsk(static_cast<uint32_t>(container.ask));
+  out.setExecution(to_wire(container.execution));
+  out.setGrantedAt(to_micros(container.granted));
+  if (!container.spec) return;
+  if (!container.label().empty()) out.setLabel(container.label());
+  out.setPriority(container.priority());
+  out.setMaster(container.master());
+}
+
+void write_amounts(const Resources& amounts, const ResourceTypes& types,
+                   capnp::List<wire::Amount>::Builder out) {
+  size_t type = 0;
+  for (auto amount : out) {
+    amount.setType(types.name(type));
+    amount.setAmount(amounts[type++]);
+  }
+}
+
 void write_stop(ApplicationId application, ContainerId id, const StopReason& reason,
                 wire::Stop::Builder out) {
   out.setContainer(id.value);

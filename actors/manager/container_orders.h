@@ -18,6 +18,11 @@ namespace heddle {
 ContainerSpec assigned_spec(wire::Assignment::Reader assignment, const ResourceTypes& types);
 Container assigned_container(wire::Assignment::Reader assignment,
                              std::shared_ptr<const ContainerSpec> spec);
+// Writes what those two read, except the size.
+void write_assigned(const Container& container, wire::Assignment::Builder out);
+// `out` has one element for each type.
+void write_amounts(const Resources& amounts, const ResourceTypes& types,
+                   capnp::List<wire::Amount>::Builder out);
 
 void write_stop(ApplicationId application, ContainerId id, const StopReason& reason,
                 wire::Stop::Builder out);

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "policies/model/input_error.h"
-
 namespace heddle {
+
+void Blacklist::check_addition(std::string_view name) {
+  if (name == "*") throw InvalidBlacklist("\"*\" cannot be blacklisted; name hosts or racks");
+}
 
 void Blacklist::require_room_for(size_t additions) const {
   if (names_.size() + additions > kMostNames) {

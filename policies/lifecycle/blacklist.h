@@ -6,13 +6,22 @@
 #include <utility>
 #include <vector>
 
+#include "policies/model/input_error.h"
+
 namespace heddle {
+
+class InvalidBlacklist : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 // The hosts and racks on which a master wants no containers.
 class Blacklist {
  public:
   static constexpr size_t kMostNames = 100'000;
 
+  // Throws InvalidBlacklist for a name that would rule out every node.
+  static void check_addition(std::string_view name);
   // Throws InputError if that many more names would be too many.
   void require_room_for(size_t additions) const;
   void add(std::string_view name) { changed_ |= names_.emplace(name).second; }

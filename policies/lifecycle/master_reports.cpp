@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "policies/config/keys/master_keys.h"
+#include "policies/model/input_error.h"
 #include "policies/model/java_text.h"
 
 namespace heddle {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr size_t kMostUrlCharacters = size_t{64} << 10;
 constexpr size_t kMostHostCharacters = 512;
+constexpr size_t kMostBytesInName = 255;
 
 }  // namespace
 
@@ -28,6 +30,12 @@ std::string bounded_url(std::string_view url) {
 
 std::string bounded_host(std::string_view host) {
   return std::string(first_characters(host, kMostHostCharacters));
+}
+
+void check_name_length(std::string_view name, std::string_view what) {
+  if (name.size() <= kMostBytesInName) return;
+  throw InputError(
+      fmt::format("{} has {} bytes, and the limit is {}", what, name.size(), kMostBytesInName));
 }
 
 float bounded_progress(float progress) { return progress > 0 ? std::min(progress, 1.0F) : 0; }

@@ -2,17 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <array>
 
 #include "actors/gateway/yarn_rpc/client_call.h"
 #include "actors/gateway/yarn_rpc/master_replies.h"
 #include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"
+#include "policies/lifecycle/blacklist.h"
+#include "policies/lifecycle/master_reports.h"
+#include "policies/model/input_error.h"
 
 namespace heddle::hadoop {
 namespace {
-
-constexpr size_t kMostNameBytes = 255;
 
 // Authentication has already checked the token, so it parses.
 pb::MasterIdentifier master_of(const Call& call) {
@@ -21,11 +22,8 @@ pb::MasterIdentifier master_of(const Call& call) {
   return master;
 }
 
-capnp::Text::Reader bounded_name(const std::string& text, const char* what) {
-  if (text.size() > kMostNameBytes) {
-    refuse(errors::kYarn,
-           fmt::format("{} has {} bytes, and the limit is {}", what, text.size(), kMostNameBytes));
-  }
+capnp::Text::Reader checked_name(const std::string& text, const char* what) {
+  check_name_length(text, what);
   return as_text(text);
 }
 
@@ -97,12 +95,12 @@ kj::Promise<std::string> finish_master(ManagerCalls& manager, const Call& call) 
 void translate_row(const pb::AskRow& row, const ResourceTypes& types, wire::AskRow::Builder out) {
   out.setPriority(row.priority().value());
   out.setRequestId(row.request_id());
-  out.setPlace(bounded_name(row.place(), "a request's host or rack"));
+  out.setPlace(checked_name(row.place(), "a request's host or rack"));
   const NamedResources size = from_proto(row.resource(), types);
   to_wire(size, out.initResources(size.size()));
   out.setCount(row.count());
   out.setRelaxLocality(row.relax_locality());
-  if (row.has_label()) out.setLabel(bounded_name(row.label(), "a label"));
+  if (row.has_label()) out.setLabel(checked_name(row.label(), "a label"));
   out.setExecution(from_proto(row.execution().type()));
   out.setEnforceExecution(row.execution().enforced());
 }
@@ -110,7 +108,7 @@ void translate_row(const pb::AskRow& row, const ResourceTypes& types, wire::AskR
 void translate_places(const google::protobuf::RepeatedPtrField<std::string>& places,
                       capnp::List<capnp::Text>::Builder out) {
   for (int index = 0; index < places.size(); ++index) {
-    out.set(index, bounded_name(places[index], "a name on the blacklist"));
+    out.set(index, checked_name(places[index], "a name on the blacklist"));
   }
 }
 
@@ -135,9 +133,7 @@ void translate_allocate(const pb::Allocate& request, ApplicationId application,
     releases.set(index, container.id());
   }
   const pb::BlacklistChange& blacklist = request.blacklist();
-  if (std::ranges::count(blacklist.additions(), "*") > 0) {
-    refuse(errors::kInvalidBlacklist, "\"*\" cannot be blacklisted; name hosts or racks");
-  }
+  for (const std::string& name : blacklist.additions()) Blacklist::check_addition(name);
   translate_places(blacklist.additions(), out.initBlacklistAdditions(blacklist.additions_size()));
   translate_places(blacklist.removals(), out.initBlacklistRemovals(blacklist.removals_size()));
 }
@@ -147,8 +143,14 @@ kj::Promise<std::string> allocate(ManagerCalls& manager, const Call& call) {
   if (request.scheduling_requests_size() > 0) refuse_constraints();
   pb::MasterIdentifier master = master_of(call);
   const auto fill = [&](wire::MasterCall::Builder message) {
-    translate_allocate(request, from_proto(master.attempt().application()),
-                       manager.settings()->plan().types, message.initAllocate());
+    try {
+      translate_allocate(request, from_proto(master.attempt().application()),
+                         manager.settings()->plan().types, message.initAllocate());
+    } catch (const InvalidBlacklist& error) {
+      refuse(errors::kInvalidBlacklist, error.what());
+    } catch (const InputError& error) {
+      refuse(errors::kYarn, error.what());
+    }
   };
   auto asked = ask_application(manager, call, master.attempt(), errors::kAttemptNotFound, fill);
   return asked.then([&manager, master = std::move(master),

@@ -4,6 +4,7 @@
 
 #include "actors/manager/admin/admin_refresh.h"
 #include "actors/manager/admin/plan_report.h"
+#include "actors/manager/admin_records.h"
 #include "actors/manager/store/store_keys.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/config/files/folder.h"
@@ -89,13 +90,8 @@ std::optional<NodeSpec> PlannedReload::reloaded(NodeSpec node) const {
   node.rack = rules.rack(node.host, addresses, script_rack);
   const auto declared = declared_sizes_.find(node.name);
   if (declared == declared_sizes_.end()) return node;
-  const ResourceTypes& types = next_.plan().types;
-  node.capacity = types.dense_of_declared(declared->second);
-  if (const auto given = next_.node_sizes.find(node.name); given != next_.node_sizes.end()) {
-    for (const auto& [type, amount] : given->second) {
-      if (const auto position = types.find(type)) node.capacity[*position] = amount;
-    }
-  }
+  node.capacity =
+      next_.plan().types.dense_of_declared(capacity_in_force(next_, node.name, declared->second));
   return node;
 }
 

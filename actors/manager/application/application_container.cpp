@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "actors/manager/container_orders.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/lifecycle/task_table.h"
 
@@ -110,18 +109,11 @@ void write_container_report(const ApplicationContainer& entry, const ResourceTyp
 
 void write_launch_assignment(const ApplicationContainer& entry, const ResourceTypes& types,
                              wire::Assignment::Builder out) {
-  const Container& container = entry.container;
-  out.setContainer(container.id.value);
-  to_wire(container.application, out.initApplication());
+  write_assigned(entry.container, out);
+  write_container_size(entry, types, out);
   out.setTaskIndex(entry.index);
   out.setAttempt(entry.attempt);
-  out.setMaster(container.master());
-  write_container_size(entry, types, out);
-  out.setLabel(container.label());
-  out.setExecution(to_wire(container.execution));
   out.setNodeGeneration(entry.node_generation);
-  out.setAsk(static_cast<uint32_t>(container.ask));
-  out.setGrantedAt(to_micros(container.granted));
 }
 
 Message container_record(const ApplicationContainer& entry, const ResourceTypes& types) {

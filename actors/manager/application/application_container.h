@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "actors/manager/container_orders.h"
 #include "actors/runtime/address.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/manager.capnp.h"
@@ -76,11 +77,7 @@ void write_container_size(const ApplicationContainer& entry, const ResourceTypes
                           Builder out) {
   if (const auto& size = entry.recorded_size)
     return to_wire(*size, out.initResources(size->size()));
-  size_t type = 0;
-  for (auto amount : out.initResources(types.size())) {
-    amount.setType(types.name(type));
-    amount.setAmount(entry.container.size()[type++]);
-  }
+  write_amounts(entry.container.size(), types, out.initResources(types.size()));
 }
 
 }  // namespace heddle

@@ -1,6 +1,6 @@
 #include "actors/manager/node/node_settings.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "actors/manager/addresses.h"
 #include "actors/manager/admin_records.h"
@@ -28,7 +28,8 @@ void NodeSettings::derive() {
   const auto& [addresses, script_rack] = membership_.location();
   rack_ = rules().rack(host, addresses, script_rack);
   refusal_ = rules().refusal(host, node_, addresses);
-  capacity_ = types().dense_of_declared(resized(membership_.record().identity.capacity));
+  capacity_ = types().dense_of_declared(
+      capacity_in_force(*cluster_, node_, membership_.record().identity.capacity));
   label_ = membership_.record().identity.label;
   // A label may be set on the host or on the node. The node's own name comes last, and so wins.
   for (const std::string& name : names_of_node(host, node_, addresses)) {
@@ -39,20 +40,6 @@ void NodeSettings::derive() {
   const auto drain = drain_in_force(*cluster_, node_, addresses);
   drain_deadline_ = drain ? std::optional(drain->deadline) : std::nullopt;
   drain_credit_ = drain && !drain->asked_by.empty() ? ", as " + drain->asked_by + " asked" : "";
-}
-
-NamedResources NodeSettings::resized(NamedResources declared) const {
-  const auto size = cluster_->node_sizes.find(node_);
-  if (size == cluster_->node_sizes.end()) return declared;
-  for (const NamedAmount& given : size->second) {
-    const auto own = std::ranges::find(declared, given.type, &NamedAmount::type);
-    if (own == declared.end()) {
-      declared.push_back(given);
-    } else {
-      own->amount = given.amount;
-    }
-  }
-  return declared;
 }
 
 const std::string* NodeSettings::dismissal() const {

@@ -30,8 +30,6 @@ class NodeSettings {
 
   const std::string& rack() const { return rack_; }
   const std::string& label() const { return label_; }
-  // The declared capacity, with any amounts that an administrator has overridden.
-  NamedResources resized(NamedResources declared) const;
   const Resources& capacity() const { return capacity_; }
   // If the node is draining, when its containers will be stopped.
   std::optional<Time> drain_deadline() const { return drain_deadline_; }

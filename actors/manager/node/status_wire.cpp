@@ -1,7 +1,6 @@
 #include "actors/manager/node/status_wire.h"
 
 #include "actors/manager/container_orders.h"
-#include "actors/manager/wire_lists.h"
 #include "actors/runtime/wire_values.h"
 
 namespace heddle {
@@ -31,19 +30,11 @@ ContainerStatus read_status(wire::ContainerStatus::Reader status, const Resource
 
 void write_assignment(const ContainerStatus& status, const ResourceTypes& types,
                       wire::Assignment::Builder out) {
-  const Container& container = status.container;
-  out.setContainer(container.id.value);
-  to_wire(container.application, out.initApplication());
-  out.setExecution(to_wire(container.execution));
+  write_assigned(status.container, out);
   out.setNodeGeneration(status.node_generation);
-  out.setAsk(static_cast<uint32_t>(container.ask));
-  out.setGrantedAt(to_micros(container.granted));
   out.setAttempt(status.attempt);
-  if (!container.spec) return;
-  to_wire(types.named(container.size()), out.initResources(types.size()));
-  if (!container.label().empty()) out.setLabel(container.label());
-  out.setPriority(container.priority());
-  out.setMaster(container.master());
+  if (!status.container.spec) return;
+  write_amounts(status.container.size(), types, out.initResources(types.size()));
 }
 
 void write_status(const ContainerStatus& status, const ResourceTypes& types,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/manager/addresses.h"
+#include "actors/manager/admin_records.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/node/status_wire.h"
 #include "actors/manager/node/swap_actor.h"
@@ -297,7 +298,8 @@ void StockSession::reply() {
 }
 
 void StockSession::write_new_capacity(wire::StockAnswer::Builder answer) {
-  NamedResources capacity = settings_.resized(declared_capacity_);
+  NamedResources capacity =
+      capacity_in_force(settings_.cluster(), context_.self().name(), declared_capacity_);
   if (capacity == told_capacity_) return;
   told_capacity_ = std::move(capacity);
   to_wire(told_capacity_, answer.initCapacity(told_capacity_.size()));
