@@ -9,7 +9,7 @@
 namespace heddle {
 
 ContainerLifecycle::ContainerLifecycle(Platform& platform, NodeRecords records)
-    : platform_(platform), records_(std::move(records)), saved_manager_(records_.manager) {}
+    : platform_(platform), records_(std::move(records)) {}
 
 void ContainerLifecycle::handle(const Message& request) {
   switch (request.type()) {
@@ -103,10 +103,7 @@ void ContainerLifecycle::flush() {
     if (!unsaved_.empty()) {
       // A failing disk stops launches only: stops and outcomes must still get through.
       save_failure_ = platform_.save(records_, unsaved_).value_or("");
-      if (save_failure_.empty()) {
-        unsaved_ = {};
-        saved_manager_ = records_.manager;
-      }
+      if (save_failure_.empty()) unsaved_ = {};
     }
     for (const ContainerId id : std::exchange(unannounced_, {})) {
       const auto found = records_.containers.find(id);
@@ -139,9 +136,9 @@ void ContainerLifecycle::changed(ContainerRecord& record) {
 void ContainerLifecycle::send_state() {
   platform_.post(agent_, Message::make<wire::MachineState>([&](wire::MachineState::Builder state) {
                    state.setInstance(records_.instance);
-                   if (saved_manager_) {
-                     state.initManager().setClusterId(saved_manager_->cluster);
-                     state.getManager().setEpoch(saved_manager_->epoch);
+                   if (records_.manager) {
+                     state.initManager().setClusterId(records_.manager->cluster);
+                     state.getManager().setEpoch(records_.manager->epoch);
                    }
                    auto containers = state.initContainers(records_.containers.size());
                    for (unsigned i = 0; const auto& [id, record] : records_.containers) {
@@ -163,14 +160,11 @@ void ContainerLifecycle::record_manager(const Message& message) {
     records_.forgotten.clear();
     unsaved_.forgotten_cleared = true;
   }
-  const ManagerEpoch manager{met.getClusterId(), met.getEpoch()};
-  records_.manager = manager;
+  records_.manager = {met.getClusterId(), met.getEpoch()};
   unsaved_.manager = true;
-  // An epoch that is not on disk would be lost in a restart, after which the agent would obey an
-  // older manager again. So it gets no answer, and the agent repeats the request.
-  after_save_.emplace_back([this, manager, message] {
-    if (saved_manager_ == manager) platform_.post(agent_, message);
-  });
+  // It is answered even if the save fails, so that stops and outcomes get through. That is safe:
+  // nothing launches until a save succeeds, and that save holds the epoch.
+  after_save_.emplace_back([this, message] { platform_.post(agent_, message); });
 }
 
 void ContainerLifecycle::admit(wire::AdmitContainer::Reader admit) {

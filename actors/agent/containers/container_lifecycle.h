@@ -114,7 +114,6 @@ class ContainerLifecycle {
   Platform& platform_;
   Address agent_;
   NodeRecords records_;
-  std::optional<ManagerEpoch> saved_manager_;
   UnsavedChanges unsaved_;
   std::string save_failure_;
   std::set<ContainerId> with_platform_;  // From start_program() until ended().

@@ -56,8 +56,7 @@ std::vector<std::string> InheritedEnvironment::whole() const {
 }
 
 std::vector<std::string> InheritedEnvironment::listed(std::vector<std::string> whitelist) const {
-  if (!whitelist.empty())
-    whitelist.insert(whitelist.end(), {"PATH", "JAVA_HOME", "HADOOP_CONF_DIR"});
+  whitelist.insert(whitelist.end(), {"PATH", "JAVA_HOME", "HADOOP_CONF_DIR"});
   RunSpec chosen;
   for (const auto& [name, value] : for_containers(std::move(whitelist))) {
     set_variable(chosen, name + "=" + value);

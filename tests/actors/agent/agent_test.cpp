@@ -123,24 +123,19 @@ TEST_F(Agent, IgnoresADeposedManagerEvenAfterARestart) {
   EXPECT_EQ(machine.running_programs(), 1);
 }
 
-TEST_F(Agent, RegistersWithANewManagerOnlyOnceItsEpochIsSaved) {
+TEST_F(Agent, WhileSavesFailGivesANewManagerItsOutcomesButLaunchesNothing) {
+  launch({.id = 1}, {5s, 9});
+  launch({.id = 2});
   machine.set_save_failure("the disk is full");
   welcome(5);
-  simulation.run_for(10s);
-  launch({.id = 1});
-  EXPECT_EQ(heard.registers, 1);
-  EXPECT_FALSE(heard.status.contains(1));
-
-  // Nor does a new agent actor take the epoch that still waits to be saved for a saved one.
-  host.reset();
-  start_process();
-  welcome(5);
-  simulation.run_for(10s);
-  EXPECT_EQ(heard.registers, 1);
-
-  machine.set_save_failure(std::nullopt);
-  simulation.run_for(2s);
   EXPECT_EQ(heard.registers, 2);
+  launch({.id = 3});
+  tell(stop_order(2, exit_status::kKilledByManager));
+  simulation.run_for(10s);
+  EXPECT_EQ(heard.status[1].exit_status, 9);
+  EXPECT_EQ(heard.status[2].exit_status, exit_status::kKilledByManager);
+  EXPECT_EQ(heard.status[3].exit_status, exit_status::kLaunchFailed);
+  EXPECT_EQ(starts[3], 0);
 }
 
 TEST_F(Agent, RegistersAgainWithItsKnownManagerWhileSavesFail) {
