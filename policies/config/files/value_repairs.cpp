@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <variant>
 
 #include "policies/config/keys/capacity_keys.h"
 #include "policies/config/keys/daemon_keys.h"
@@ -25,13 +26,24 @@ const keys::KnownKey* declaration_of(std::string_view key) {
                                                                        : keys::find_known_key(key);
 }
 
+// Without Java's mark of a decimal's type, or the unit of a time that is below 0 in any unit.
+std::string_view without_suffix(std::string_view value, const keys::KnownKey& known) {
+  const bool is_decimal = std::holds_alternative<const keys::DecimalKey*>(known.declaration);
+  const bool is_time = std::holds_alternative<const keys::DurationKey*>(known.declaration);
+  if (is_decimal) return value.substr(0, value.find_last_not_of("fFdD") + 1);
+  if (!is_time || !value.starts_with('-')) return value;
+  return value.substr(0, value.find_last_not_of("usmhdUSMHD") + 1);
+}
+
 std::optional<std::string> within_range(std::string_view key, std::string_view value) {
   using keys::Clamp;
-  double number = 0;
-  if (value.ends_with('f') && !value.starts_with("0x")) value.remove_suffix(1);
-  if (!absl::SimpleAtod({value.data(), value.size()}, &number)) return std::nullopt;
+  // Most values are not numbers, and a search of the declarations is slow.
+  if (value.find_first_of("+-.0123456789") != 0 && value != "Infinity") return std::nullopt;
   const keys::KnownKey* known = declaration_of(key);
   if (known == nullptr) return std::nullopt;
+  value = without_suffix(value, *known);
+  double number = 0;
+  if (!absl::SimpleAtod({value.data(), value.size()}, &number)) return std::nullopt;
   const keys::Range& range = known->range;
   if (number < 1 && range.below_one) return std::string(*range.below_one);
   if (range.contains(number)) return std::nullopt;

@@ -84,17 +84,17 @@ inline constexpr FlagKey kLogMonitorEnabled{.name = "yarn.nodemanager.container-
 inline constexpr DurationKey kLogMonitorInterval{
     .name = "yarn.nodemanager.container-log-monitor.interval-ms",
     .by_default = 1min,
-    .range = {.least = 1, .most = kDayMs},
+    .range = {.above = 0, .most = kDayMs, .clamp = Clamp::high, .below_one = ""},
     .meaning = "How often"};
 inline constexpr IntegerKey kLogFolderLimitBytes{
     .name = "yarn.nodemanager.container-log-monitor.dir-size-limit-bytes",
     .by_default = 1'000'000'000,
-    .range = {.least = 0},
+    .range = {.least = 0, .clamp = Clamp::low},
     .meaning = "The limit on one log folder"};
 inline constexpr IntegerKey kLogTotalLimitBytes{
     .name = "yarn.nodemanager.container-log-monitor.total-size-limit-bytes",
     .by_default = 10'000'000'000,
-    .range = {.least = 0},
+    .range = {.least = 0, .clamp = Clamp::low},
     .meaning =
         "The limit on all of a container's. It has one log folder, so the smaller limit decides"};
 inline constexpr TextKey kErrorLogPattern{
@@ -103,12 +103,12 @@ inline constexpr TextKey kErrorLogPattern{
     .meaning = "Which log's end goes into a failed container's diagnostics"};
 inline constexpr IntegerKey kErrorTailBytes{.name = "yarn.nodemanager.container.stderr.tail.bytes",
                                             .by_default = 4096,
-                                            .range = {.least = 0},
+                                            .range = {.least = 0, .clamp = Clamp::low},
                                             .meaning = "How much of it, up to 1 MiB"};
 inline constexpr IntegerKey kContainerDiagnosticsSize{
     .name = "yarn.nodemanager.container-diagnostics-maximum-size",
     .by_default = 10'000,
-    .range = {.least = 0, .most = INT32_MAX},
+    .range = {.least = 0, .most = INT32_MAX, .clamp = Clamp::both},
     .meaning = "The diagnostics keep this many of their last characters"};
 
 inline constexpr Section kLaunchSection{.name = "launch", .prefix = kNodeManagerPrefix};

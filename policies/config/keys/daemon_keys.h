@@ -152,11 +152,11 @@ inline constexpr DurationKey kLeastRecoveryWait{
 inline constexpr DurationKey kConnectRetryInterval{
     .name = "yarn.resourcemanager.connect.retry-interval.ms",
     .by_default = 30s,
-    .range = {.least = 0},
+    .range = {.least = 0, .clamp = Clamp::low},
     .meaning = "A stock node's sleep between tries to reach a manager"};
 inline constexpr DurationKey kFailoverSleep{.name = "yarn.client.failover-sleep-max-ms",
                                             .default_text = "the key above",
-                                            .range = {.least = 0},
+                                            .range = {.least = 0, .clamp = Clamp::low},
                                             .meaning = "The longest such sleep with HA"};
 inline constexpr DurationKey kHeartbeatInterval{
     .name = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms",

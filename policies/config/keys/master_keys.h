@@ -75,7 +75,7 @@ inline constexpr FlagKey kNodeLabelsEnabled{
 inline constexpr IntegerKey kDiagnosticsLimitKc{
     .name = "yarn.app.attempt.diagnostics.limit.kc",
     .by_default = 64,
-    .range = {.least = 1},
+    .range = {.least = 1, .below_one = ""},
     .meaning = "An attempt's diagnostics keep this many times 1,024 characters"};
 inline constexpr ListKey kStockNodeTypes{
     .name = "heddle.stock-nodes.application-types",

@@ -40,10 +40,11 @@ inline constexpr TextKey kRackScript{
     .meaning =
         "A program that is given addresses and prints a rack for each. It is in the folder or on "
         "the `PATH`, and runs when a node joins and at a reload"};
-inline constexpr IntegerKey kRackScriptArguments{.name = "net.topology.script.number.args",
-                                                 .by_default = 100,
-                                                 .range = {.least = 1, .most = INT32_MAX},
-                                                 .meaning = "The most addresses in one run"};
+inline constexpr IntegerKey kRackScriptArguments{
+    .name = "net.topology.script.number.args",
+    .by_default = 100,
+    .range = {.least = 1, .most = INT32_MAX, .clamp = Clamp::both},
+    .meaning = "The most addresses in one run"};
 inline constexpr DurationKey kRackScriptTimeout{
     .name = "heddle.topology.script-timeout-ms",
     .by_default = 10s,
