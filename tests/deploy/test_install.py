@@ -127,6 +127,7 @@ def test_the_package_names_its_dependencies_and_its_configuration(package: Path)
     contents = run("dpkg-deb", "--contents", package)
     for name in ("heddle.1.gz", "completions/heddle", "client.capnp", "heddle-agent.service"):
         assert f"/{name}\n" in contents
+    assert "/third-party/libsqlitecpp.copyright\n" in contents
 
 
 @pytest.mark.slow
