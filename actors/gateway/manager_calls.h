@@ -43,6 +43,10 @@ class ManagerCalls {
   // The same, but straight to a node's actor, which replies to the message's sender.
   kj::Promise<Message> ask_node(kj::Timer& timer, std::string_view node, const Message& message);
 
+  Message answer_from_session(const Address& actor, const Message& call) {
+    return manager_.answer_from_session(actor, call);
+  }
+
   // Whether view ACLs may hide part of the answer to this request.
   bool filters(const Message& request) const;
 

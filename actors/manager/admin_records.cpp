@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/manager/addresses.h"
 #include "actors/manager/store/store_keys.h"
 #include "actors/runtime/wire_values.h"
 

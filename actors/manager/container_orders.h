@@ -10,6 +10,7 @@
 #include "policies/model/exit_status.h"
 #include "policies/model/ids.h"
 #include "policies/model/resource_types.h"
+#include "policies/node/container_status.h"
 
 // Messages about containers that more than one kind of actor reads or writes.
 namespace heddle {
@@ -26,6 +27,19 @@ void write_amounts(const Resources& amounts, const ResourceTypes& types,
 
 void write_stop(ApplicationId application, ContainerId id, const StopReason& reason,
                 wire::Stop::Builder out);
+// Of a wire::StockContainerId, or the group of the same fields.
+template <class Reader>
+FullContainerId read_stock_id(Reader id) {
+  return {{id.getClusterTimestamp(), id.getSequence()}, id.getAttempt(), {id.getNumber()}};
+}
+template <class Builder>
+void write_stock_id(const FullContainerId& id, Builder out) {
+  out.setClusterTimestamp(id.application.cluster_timestamp);
+  out.setSequence(id.application.sequence);
+  out.setAttempt(id.attempt);
+  out.setNumber(id.container.value);
+}
+
 Message forget_message(std::span<const ContainerId> containers);
 
 // The application answers with a wire::ApplicationEnded, and only if it has ended. False if it has

@@ -105,6 +105,8 @@ void Manager::start_actors(ManagerParts parts, StoredCluster stored) {
   const ManagerOptions& options = options_;
   const LiveSource<ClusterSettings>& settings = settings_;
   const auto snapshots = std::make_shared<SnapshotSlot>();
+  const auto directory = std::make_shared<NodeDirectory>();
+  sessions_ = std::make_shared<Sessions>(settings, keys(), parts.still_leads);
   host_.spawn(kStore,
               store_actor(options.most_completed_applications, parts.backend, parts.store_worker,
                           std::move(stored.history)),
@@ -117,7 +119,7 @@ void Manager::start_actors(ManagerParts parts, StoredCluster stored) {
     return leaf_queue(settings, limits, std::move(application));
   };
   application_actor_ =
-      application_actor(settings, keys(), epoch().number,
+      application_actor(settings, keys(), directory, sessions_, epoch().number,
                         {.explains_waits = options.explains_waits,
                          .opportunistic_types = options.opportunistic_types,
                          .masters_avoid_failed_nodes = options.masters_avoid_failed_nodes,
@@ -137,6 +139,8 @@ void Manager::start_actors(ManagerParts parts, StoredCluster stored) {
                                .epoch = epoch_.number,
                                .still_leads = std::move(parts.still_leads),
                                .snapshots = snapshots,
+                               .directory = directory,
+                               .sessions = sessions_,
                                .observer = std::move(parts.observer)},
                               stored.recovery),
               OnCrash::end_process);
@@ -147,7 +151,7 @@ void Manager::start_actors(ManagerParts parts, StoredCluster stored) {
                                      {options.master_key_life, options.container_key_life,
                                       options.node_key_life, options.node_expiry},
                                      parts.secrets));
-  node_actor_ = node_actor(settings, keys(), epoch(), options, parts.resolver);
+  node_actor_ = node_actor(settings, keys(), sessions_, epoch(), options, parts.resolver);
   // Nodes before applications, since an application treats a node with no actor as lost.
   for (const std::string& name : stored.nodes) node(name);
   for (const ApplicationSpec& application : stored.recovery.applications) {

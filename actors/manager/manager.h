@@ -5,6 +5,7 @@
 #include "actors/manager/host_resolver.h"
 #include "actors/manager/manager_interface.h"
 #include "actors/manager/scheduler/scheduler_actor.h"
+#include "actors/manager/sessions/sessions.h"
 #include "actors/manager/store/state_backend.h"
 #include "actors/runtime/worker.h"
 
@@ -39,6 +40,9 @@ class Manager final : public ManagerInterface {
   Manager(Host& host, ManagerParts parts);
 
   void request(const Address& reply_to, const Principal& caller, const Message& request) override;
+  Message answer_from_session(const Address& actor, const Message& call) override {
+    return sessions_->answer(actor, call, host_.now());
+  }
   const ManagerOptions& options() const override { return options_; }
   const Epoch& epoch() const override { return epoch_; }
   const LiveSettings& settings() const override { return settings_; }
@@ -57,6 +61,7 @@ class Manager final : public ManagerInterface {
   Epoch epoch_;
   LiveSource<ClusterSettings> settings_;
   LiveSource<Message> keys_;
+  SharedSessions sessions_;
   ActorFactory node_actor_;
   ActorFactory application_actor_;
   std::atomic<uint32_t> last_sequence_{0};

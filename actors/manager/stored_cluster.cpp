@@ -73,7 +73,7 @@ class ClusterReader {
       if (!job)
         job = backend_.read(store_keys::key(store_keys::kJobs, name)).at(0).record<wire::Job>();
       Container container =
-          stored_container(application.id, run, job.as<wire::Job>(), types_, specs_).container;
+          recorded_container(application.id, run, job.as<wire::Job>(), types_, specs_);
       // Promotions are not stored, so the ledger cannot be sure of this container's execution type
       // until its node reports.
       if (container.execution == ExecutionType::opportunistic) application.recovered_attempt = true;

@@ -28,8 +28,11 @@ void fill_bodies(typename capnp::List<Body>::Builder list, const Messages& messa
   for (const Message& message : messages) list.setWithCaveats(position++, message.as<Body>());
 }
 
+// Custom types at the end are left out if their amounts are 0.
 inline kj::ArrayPtr<const int64_t> dense_wire(const Resources& resources) {
-  return {resources.amounts.data(), resources.amounts.size()};
+  size_t types = kMaxResourceTypes;
+  while (types > kVcores + 1 && resources[types - 1] == 0) --types;
+  return {resources.amounts.data(), types};
 }
 
 inline Resources from_wire(capnp::List<int64_t>::Reader amounts) {

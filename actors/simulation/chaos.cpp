@@ -52,6 +52,8 @@ constexpr auto kTraffic = std::to_array<Traffic>({
     {ActorKind::application, "scheduler", "ApplicationAnswer"},
     {ActorKind::application, "store", "StoreReply"},
     {ActorKind::application, "node", "ContainerNews"},
+    {ActorKind::application, "scheduler", "ContainerChanges"},
+    {ActorKind::scheduler, "application", "CommittedOutcomes"},
     {ActorKind::node, "scheduler", "NodeAnswer"},
     {ActorKind::node, "store", "StoreReply"},
     {ActorKind::node, "application", "Launch"},

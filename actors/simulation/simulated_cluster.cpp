@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/agent/agent.h"
+#include "actors/manager/addresses.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/faults/fault_rules.h"
 
@@ -256,6 +257,14 @@ void SimulatedCluster::ask(ManagerProcess& process, const Address& port, const s
         simulation_.after(Duration::zero(), [on_reply, reply] { on_reply(reply); });
       });
   simulation_.after(Duration::zero(), *process.host, [&process, port, user, request] {
+    if (request.type() == kType<wire::MasterCall>) {
+      const Address application =
+          address_of(from_wire(request.as<wire::MasterCall>().getApplication()));
+      if (const Message answer = process.manager->answer_from_session(application, request)) {
+        process.host->post(application, port, answer);
+        return;
+      }
+    }
     process.manager->request(port, {.user = {user, {user}}, .address = "127.0.0.1"}, request);
   });
 }

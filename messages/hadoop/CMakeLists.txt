@@ -1,7 +1,8 @@
 find_package(OpenSSL REQUIRED)
 find_package(Protobuf REQUIRED)
 
-heddle_library(heddle_hadoop heddle_messages protobuf::libprotobuf OpenSSL::Crypto fmt::fmt absl::strings)
+heddle_library(heddle_hadoop heddle_messages protobuf::libprotobuf OpenSSL::Crypto fmt::fmt absl::strings
+               absl::flat_hash_map)
 
 file(GLOB protos CONFIGURE_DEPENDS *.proto)
 foreach(proto ${protos})

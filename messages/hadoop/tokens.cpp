@@ -1,59 +1,27 @@
 #include "messages/hadoop/tokens.h"
 
 #include <fmt/core.h>
-#include <kj/debug.h>
-#include <openssl/core_names.h>
 #include <openssl/crypto.h>
-#include <openssl/evp.h>
-#include <openssl/sha.h>
-
-#include <algorithm>
-#include <list>
-#include <memory>
 
 namespace heddle::hadoop {
 namespace {
 
-constexpr size_t kKeysKeptReady = 4;
+// So that nodes that come and go cannot make a NodeSigners grow for ever.
+constexpr size_t kMostNodeSigners = 200'000;
 
-using Mac = std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)>;
-
-Mac new_mac() {
-  const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> hmac(
-      EVP_MAC_fetch(nullptr, OSSL_MAC_NAME_HMAC, nullptr), EVP_MAC_free);
-  Mac mac(EVP_MAC_CTX_new(hmac.get()), EVP_MAC_CTX_free);
-  std::string digest = OSSL_DIGEST_NAME_SHA1;
-  const std::array parameters{
-      OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
-      OSSL_PARAM_construct_end()};
-  KJ_ASSERT(EVP_MAC_CTX_set_params(mac.get(), parameters.data()) == 1);
-  return mac;
-}
-
-// Ready to sign. A new context costs OpenSSL several signatures, and a new key about one.
-EVP_MAC_CTX* mac_for(capnp::Data::Reader secret) {
-  thread_local std::list<std::pair<std::string, Mac>> ready;  // The last one used is first.
-  KJ_ASSERT(secret.size() > 0);
-  const auto found = std::ranges::find_if(ready, [&](const auto& entry) {
-    return entry.first.size() == secret.size() &&
-           CRYPTO_memcmp(entry.first.data(), secret.begin(), secret.size()) == 0;
-  });
-  const bool has_key = found != ready.end();
-  if (!has_key && ready.size() < kKeysKeptReady) ready.emplace_back("", new_mac());
-  ready.splice(ready.begin(), ready, has_key ? found : std::prev(ready.end()));
-  auto& [known, mac] = ready.front();
-  KJ_ASSERT(EVP_MAC_init(mac.get(), has_key ? nullptr : secret.begin(), has_key ? 0 : secret.size(),
-                         nullptr) == 1);
-  if (!has_key) known.assign(secret.asChars().begin(), secret.size());
-  return mac.get();
+// This thread's, valid until the next call.
+Signer& signer_with(wire::MasterKey::Reader key) {
+  thread_local Signer signer;
+  signer.set_key(key);
+  return signer;
 }
 
 template <class Identifier>
-void sign(Identifier& identifier, wire::MasterKey::Reader key, const char* kind,
-          const std::string& service, pb::Token& token) {
-  identifier.set_key_id(key.getId());
+void sign(Identifier& identifier, Signer& signer, std::string_view kind, const std::string& service,
+          pb::Token& token) {
+  identifier.set_key_id(signer.key_id());
   identifier.SerializeToString(token.mutable_identifier());
-  token.set_password(password_of(token.identifier(), key));
+  signer.sign(token.identifier(), *token.mutable_password());
   token.mutable_kind()->assign(kind);
   token.set_service(service);
 }
@@ -73,12 +41,8 @@ std::optional<wire::MasterKey::Reader> key_named_by(std::string_view bytes,
 }  // namespace
 
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key) {
-  std::string password(SHA_DIGEST_LENGTH, '\0');
-  EVP_MAC_CTX* const mac = mac_for(key.getSecret());
-  KJ_ASSERT(EVP_MAC_update(mac, reinterpret_cast<const unsigned char*>(identifier.data()),
-                           identifier.size()) == 1 &&
-            EVP_MAC_final(mac, reinterpret_cast<unsigned char*>(password.data()), nullptr,
-                          password.size()) == 1);
+  std::string password;
+  signer_with(key).sign(identifier, password);
   return password;
 }
 
@@ -98,11 +62,26 @@ KeyOfNode::KeyOfNode(wire::MasterKey::Reader clusters, std::string_view node)
         out.setSecret(kj::arrayPtr(secret.data(), secret.size()).asBytes());
       })) {}
 
+void NodeSigners::follow(wire::MasterKey::Reader clusters) {
+  if (clusters_ && signers_.size() < kMostNodeSigners) {
+    const auto known = clusters_.as<wire::MasterKey>();
+    if (known.getId() == clusters.getId() && known.getSecret() == clusters.getSecret()) return;
+  }
+  clusters_ = Message::copy_of(clusters);
+  signers_.clear();
+}
+
+Signer& NodeSigners::of(std::string_view node) {
+  const auto [entry, added] = signers_.try_emplace(absl::string_view(node.data(), node.size()));
+  if (added) entry->second.set_key(KeyOfNode(clusters_.as<wire::MasterKey>(), node).get());
+  return entry->second;
+}
+
 pb::Token master_token(const pb::AttemptId& attempt, wire::MasterKey::Reader key) {
   pb::MasterIdentifier identifier;
   *identifier.mutable_attempt() = attempt;
   pb::Token token;
-  sign(identifier, key, "YARN_AM_RM_TOKEN", "", token);
+  sign(identifier, signer_with(key), "YARN_AM_RM_TOKEN", "", token);
   return token;
 }
 
@@ -119,18 +98,18 @@ pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::
 
 pb::Token container_token(pb::ContainerIdentifier identifier, wire::MasterKey::Reader key) {
   pb::Token token;
-  sign_container_token(identifier, key, token);
+  sign_container_token(identifier, signer_with(key), token);
   return token;
 }
 
 void sign_node_token(pb::NodeIdentifier& identifier, wire::MasterKey::Reader key, pb::Token& out) {
   const pb::NodeId& node = identifier.node();
-  sign(identifier, key, "NMToken", fmt::format("{}:{}", node.host(), node.port()), out);
+  sign(identifier, signer_with(key), "NMToken", fmt::format("{}:{}", node.host(), node.port()),
+       out);
 }
 
-void sign_container_token(pb::ContainerIdentifier& identifier, wire::MasterKey::Reader key,
-                          pb::Token& out) {
-  sign(identifier, key, "ContainerToken", identifier.node(), out);
+void sign_container_token(pb::ContainerIdentifier& identifier, Signer& signer, pb::Token& out) {
+  sign(identifier, signer, "ContainerToken", identifier.node(), out);
 }
 
 std::optional<std::string> master_password(std::string_view identifier,

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "messages/hadoop/identifiers.pb.h"
+#include "messages/hadoop/signer.h"
 #include "messages/link/keys.capnp.h"
 #include "messages/message.h"
 
@@ -26,6 +29,19 @@ class KeyOfNode {
   Message key_;
 };
 
+// A signer with each node's key, kept from one token to the next.
+class NodeSigners {
+ public:
+  // Call before of(), with the cluster's current key.
+  void follow(wire::MasterKey::Reader clusters);
+  // Valid until the next call.
+  Signer& of(std::string_view node);
+
+ private:
+  Message clusters_;
+  absl::flat_hash_map<std::string, Signer> signers_;
+};
+
 // Each makes a signed token, with the key's id in its identifier.
 pb::Token master_token(const pb::AttemptId& attempt, wire::MasterKey::Reader key);
 pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::string_view user,
@@ -33,8 +49,7 @@ pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::
 pb::Token container_token(pb::ContainerIdentifier identifier, wire::MasterKey::Reader key);
 // The same, for a caller that makes many tokens and reuses the records to save allocations.
 void sign_node_token(pb::NodeIdentifier& identifier, wire::MasterKey::Reader key, pb::Token& out);
-void sign_container_token(pb::ContainerIdentifier& identifier, wire::MasterKey::Reader key,
-                          pb::Token& out);
+void sign_container_token(pb::ContainerIdentifier& identifier, Signer& signer, pb::Token& out);
 
 // These take a single key, so they also work with one that has left its ring.
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key);

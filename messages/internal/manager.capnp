@@ -139,6 +139,7 @@ struct ApplicationUpdate {
   wantsClusterStatus @10 :Bool;
   nodeChangesSeen @11 :UInt64;
   wantsReasons @13 :Bool;  # A SchedulerQueryAnswer with them follows, if the scheduler has time left over.
+  committed @14 :List(CommittedOutcome);
   # In a snapshot only.
   user @4 :Text;
   priority @5 :Int32;
@@ -154,15 +155,13 @@ struct ApplicationUpdates {
 struct Grant {
   container @0 :UInt64;
   ask @1 :UInt32;
-  node @2 :Text;
-  nodeGeneration @3 :UInt64;
-  size @4 :List(Int64);
-  execution @5 :Values.ExecutionType;
+  size @2 :List(Int64);
+  execution @3 :Values.ExecutionType;
   # In the application's copy only.
-  rack @6 :Text;
-  nodeHttpAddress @7 :Text;
-  priority @8 :Int32;
-  grantedAt @9 :Int64;
+  node @4 :UInt32;  # Its number in the NodeDirectory.
+  priority @5 :Int32;
+  nodeGeneration @6 :UInt64;
+  grantedAt @7 :Int64;
 }
 
 struct ApplicationAnswer {
@@ -214,12 +213,14 @@ struct NodeUpdate {
   stock @12 :Bool;
   httpAddress @13 :Text;
   state @14 :Client.NodeState;  # For masters. It also counts when the node is no member.
+  changes @15 :List(ContainerChange);  # For the scheduler to pass on.
 }
 
 struct NodeAnswer {
   stamp @0 :AnswerStamp;
   grants @1 :List(Grant);  # In answer to a snapshot, all that the ledger has there.
   promotions @2 :List(UInt64);
+  committed @3 :List(UInt64);  # Passed on from applications. These count whatever the stamp says.
 }
 
 struct SchedulerQuery {
@@ -232,8 +233,43 @@ struct SchedulerQueryAnswer {
   reasons @1 :List(Client.Reason);
 }
 
-# Between applications and nodes. Launch, Forget, Shipment, NeedShipment and ApplicationEnded pass
-# as they are.
+# Between applications and nodes, by way of the scheduler, which gathers them. Nothing here is
+# repeated: if one is lost, the node sends ContainerNews, and the application answers with Forget.
+
+struct ContainerChange {
+  # A container's start or end.
+  container @0 :UInt64;
+  startedAt @1 :Int64;
+  finishedAt @2 :Int64;
+  exitStatus @3 :Int32;
+  phase @4 :Agent.ContainerStatus.Phase;
+  evicted @5 :Bool;
+  lostOutput @6 :Bool;
+  diagnostics @7 :Text;
+  # From the node: the application.
+  clusterTimestamp @8 :UInt64;
+  sequence @9 :UInt32;
+  # To the application: the node's number in the NodeDirectory.
+  node @10 :UInt32;
+}
+
+struct ContainerChanges {
+  changes @0 :List(ContainerChange);
+}
+
+struct CommittedOutcome {
+  # The application no longer needs the node to keep this container's exit status.
+  container @0 :UInt64;
+  node @1 :UInt32;
+}
+
+struct CommittedOutcomes {
+  # For when no ApplicationUpdate is going anyway.
+  committed @0 :List(CommittedOutcome);
+}
+
+# Straight between applications and nodes. Launch, Forget, Shipment, NeedShipment and
+# ApplicationEnded pass as they are.
 
 struct StopOrder {
   nodeGeneration @0 :UInt64;

@@ -4,19 +4,24 @@ using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("heddle::wire");
 using Values = import "../public/values.capnp";
 using Keys = import "../link/keys.capnp";
-using Agent = import "../link/agent.capnp";
 
 # Between the gateway and the actor of a stock NodeManager. None of this leaves the process.
 
 struct StockContainerId {
   # The number alone is not unique: YARN's own containers may be on the node too.
-  application @0 :Values.ApplicationId;
-  attempt @1 :UInt32;
-  number @2 :UInt64;
+  clusterTimestamp @0 :UInt64;
+  sequence @1 :UInt32;
+  attempt @2 :UInt32;
+  number @3 :UInt64;
 }
 
 struct StockContainer {
-  id @0 :StockContainerId;
+  id :group {  # A StockContainerId, without the cost of a pointer.
+    clusterTimestamp @0 :UInt64;
+    sequence @8 :UInt32;
+    attempt @9 :UInt32;
+    number @10 :UInt64;
+  }
   size @1 :List(Int64);  # By the position of each type.
   finished @2 :Bool;
   exitStatus @3 :Int32;
@@ -48,7 +53,8 @@ struct StockHeartbeat {
   responseId @0 :Int32;  # Of the last answer that it got.
   containers @1 :List(StockContainer);  # Every live one, and each finished one once.
   health @2 :StockHealth;
-  usage @3 :Agent.NodeUsage;
+  usedMemoryMb @3 :Int64;
+  usedMilliVcores @7 :Int64;
   labels @4 :List(Text);  # Null if they have not changed.
   containerKeyId @5 :Int32;
   nodeKeyId @6 :Int32;
@@ -75,6 +81,10 @@ struct StockAnswer {
   forget @8 :List(StockContainerId);
   endedApplications @9 :List(Values.ApplicationId);
   heartbeatMicros @10 :Int64;  # How long it is to wait before its next heartbeat.
+}
+
+struct SessionSilent {
+  # To the actor of a node whose session has heard nothing for too long.
 }
 
 # Between that actor and the launcher of masters, which takes a Launch of one container.

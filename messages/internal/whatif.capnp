@@ -11,23 +11,23 @@ struct SnapshotWanted {
 }
 
 struct SnapshotLeft {
-  # It waits in the environment.
+  # It waits in the SnapshotSlot.
 }
 
 struct RunJournal {
   # What has become of containers since the last journal. Answered with a JournalTaken.
-  struct Owner {
+  struct Kind {
     id @0 :Values.ApplicationId;
     user @1 :Text;
     queue @2 :Text;
+    size @3 :List(Int64);
+    label @4 :Text;
   }
   struct Begun {
     container @0 :UInt64;
-    owner @1 :UInt32;  # A position in `owners`.
-    size @2 :List(Int64);
-    label @3 :Text;
-    askedAt @4 :Int64;
-    grantedAt @5 :Int64;
+    kind @1 :UInt32;  # A position in `kinds`.
+    askedAt @2 :Int64;
+    grantedAt @3 :Int64;
   }
   struct Used {
     container @0 :UInt64;
@@ -40,7 +40,7 @@ struct RunJournal {
   }
   sequence @0 :UInt64;
   afterGap @1 :Bool;  # Some entries before these were dropped.
-  owners @2 :List(Owner);
+  kinds @2 :List(Kind);
   begun @3 :List(Begun);
   used @4 :List(Used);
   cutShort @5 :List(UInt64);

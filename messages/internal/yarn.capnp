@@ -80,13 +80,25 @@ struct GrantedContainer {
   node @2 :Text;
   nodeHttpAddress @3 :Text;
   nodeGeneration @4 :UInt64;
-  resources @5 :List(Values.Amount);
+  size @5 :List(Int64);  # By the position of each type.
   priority @6 :Int32;
   requestId @7 :Int64;
   execution @8 :Values.ExecutionType;
   label @9 :Text;
   grantedAt @10 :Int64;
   expiresAt @11 :Int64;  # It must be launched by then.
+  needsNodeToken @12 :Bool;  # The master has none for this node under the current key.
+}
+
+struct EndedContainer {
+  # One that has ended, or has notice of preemption.
+  id @0 :UInt64;
+  attempt @1 :UInt32;
+  exitStatus @2 :Int32;
+  priority @3 :Int32;
+  execution @4 :Values.ExecutionType;
+  size @5 :List(Int64);
+  diagnostics @6 :Text;
 }
 
 struct MasterRegistered {
@@ -125,10 +137,10 @@ struct Allocation {
   user @1 :Text;
   logAggregation @2 :Data;
   granted @3 :List(GrantedContainer);
-  completed @4 :List(Client.ContainerReport);
+  completed @4 :List(EndedContainer);
   promoted @5 :List(GrantedContainer);  # Of those that it asked for as opportunistic.
   inherited @6 :List(GrantedContainer);  # Found since it registered.
-  toBePreempted @7 :List(Client.ContainerReport);  # All that have notice of preemption now.
+  toBePreempted @7 :List(EndedContainer);  # All that have notice of preemption now.
   headroom @8 :List(Values.Amount);
   nodes @9 :Int64;
   nodeChanges @10 :List(Client.NodeReport);

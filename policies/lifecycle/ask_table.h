@@ -65,6 +65,7 @@ class AskTable {
   // For a container that has ended: if the master never received it, asks for a replacement.
   void take_back(ContainerId id, AskId ask);
   void count_eviction(int32_t priority);
+  bool has_undelivered() const { return !with_undelivered_.empty(); }
   // Returns the grants that the master has not received, sorted, and marks them as delivered.
   std::vector<ContainerId> deliver();
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "policies/model/container.h"
@@ -29,10 +31,20 @@ struct ContainerStatus {
   uint32_t attempt = 0;  // 0 for a task, which no master asked for.
   Phase phase = Phase::granted;
   bool evicted = false;
+  bool lost_output = false;
+  int32_t exit_status = 0;
   Time started_at{};  // Zero if its program never ran.
   Time finished_at{};
-  StopReason outcome;
+  std::shared_ptr<const std::string> diagnostics;  // Null for most, which keeps the record small.
 
+  StopReason outcome() const { return {exit_status, diagnostics ? *diagnostics : "", lost_output}; }
+  void set_outcome(StopReason outcome) {
+    exit_status = outcome.exit_status;
+    lost_output = outcome.lost_output;
+    diagnostics = outcome.diagnostics.empty()
+                      ? nullptr
+                      : std::make_shared<const std::string>(std::move(outcome.diagnostics));
+  }
   bool live() const { return phase == Phase::starting || phase == Phase::running; }
   bool finished() const { return phase == Phase::finished; }
   FullContainerId full_id() const { return {container.application, attempt, container.id}; }

@@ -14,12 +14,16 @@ NodeContainer* NodeContainerTable::entry_of(ContainerId id) {
 
 NodeContainer& NodeContainerTable::entry_or_new(ContainerId id) {
   const auto [position, added] = positions_.try_emplace(id, entries_.size());
-  if (added) entries_.emplace_back().status.container.id = id;
-  return entries_[position->second];
+  if (!added) return entries_[position->second];
+  // Doubling would waste too much, as a cluster has thousands of these tables.
+  if (entries_.size() == entries_.capacity()) entries_.reserve(entries_.size() * 5 / 4 + 4);
+  entries_.emplace_back().status.container.id = id;
+  return entries_.back();
 }
 
 void NodeContainerTable::erase(ContainerId id) {
   const uint32_t position = positions_.extract(id).mapped();
+  outcomes_ -= entries_[position].status.finished() ? 1 : 0;
   if (position + 1 != entries_.size()) {
     entries_[position] = std::move(entries_.back());
     positions_.at(entries_[position].status.container.id) = position;
@@ -53,16 +57,30 @@ void NodeContainerTable::change(NodeContainer& entry, Edit edit) {
   count(entry, 1);
 }
 
-void NodeContainerTable::grant(ContainerId id, const Resources& size, ExecutionType execution) {
+// The load must match the ledger, whatever size the node claims.
+void NodeContainerTable::set_size(NodeContainer& entry, const Resources& size) {
+  if (entry.status.container.size() == size) return;
+  ContainerSpec spec = *entry.status.container.spec;
+  spec.size = size;
+  entry.status.container.spec = specs_.share(spec);
+}
+
+void NodeContainerTable::grant(ContainerId id, const Resources& size, ExecutionType execution,
+                               Granted how) {
   NodeContainer& entry = entry_or_new(id);
   if (entry.in_ledger()) {
-    if (execution == ExecutionType::guaranteed) promote(id);
+    if (how == Granted::by_decision) entry.found = false;
+    if (entry.ledger != NodeContainer::Ledger::held) return;
+    const bool promotes = execution == ExecutionType::guaranteed && entry.counted_as != execution;
+    if (promotes) promote(id);
+    if (entry.status.container.size() != size) change(entry, [&] { set_size(entry, size); });
     return;
   }
+  if (!last_granted_ || last_granted_->size != size) last_granted_ = specs_.share({.size = size});
   change(entry, [&] {
     entry.ledger = NodeContainer::Ledger::held;
     entry.counted_as = execution;
-    entry.status.container.spec = specs_.share({.size = size});
+    entry.status.container.spec = last_granted_;
   });
 }
 
@@ -82,17 +100,15 @@ void NodeContainerTable::report(const ContainerStatus& status, bool owned) {
     if (status.finished()) {
       entry.ledger = Ledger::releasing;
       releases_due_.push_back(id);
-      if (std::exchange(entry.usage, std::nullopt)) usage_due_.erase(id);
+      ++outcomes_;
+      if (usage_.erase(id) != 0) usage_due_.erase(id);
       if (std::exchange(entry.stop, nullptr)) stopping_.erase(id);
     } else if (entry.ledger == Ledger::absent && owned) {
       entry.ledger = Ledger::held;
       entry.found = true;
       entry.counted_as = status.container.execution;
-    } else if (entry.ledger == Ledger::held && before->size != status.container.size()) {
-      // The load must match the ledger, whatever size the node claims.
-      ContainerSpec spec = *status.container.spec;
-      spec.size = before->size;
-      entry.status.container.spec = specs_.share(spec);
+    } else if (entry.ledger == Ledger::held) {
+      set_size(entry, before->size);
     }
   });
 }
@@ -104,7 +120,7 @@ void NodeContainerTable::mark_listed(ContainerId id, uint32_t list) {
 void NodeContainerTable::observe(const ContainerUsage& usage) {
   NodeContainer* const entry = entry_of(usage.id);
   if (entry == nullptr || entry->ledger != NodeContainer::Ledger::held) return;
-  entry->usage = usage;
+  usage_[usage.id] = usage;
   usage_due_.insert(usage.id);
 }
 
@@ -132,8 +148,8 @@ void NodeContainerTable::begin_generation() {
   }
   for (NodeContainer& entry : entries_) {
     entry.ledger = NodeContainer::Ledger::absent;
-    entry.usage.reset();
   }
+  usage_.clear();
   loads_ = {};
   unpromoted_.clear();
   usage_due_.clear();
@@ -146,12 +162,10 @@ NodeContainerTable::LedgerChanges NodeContainerTable::take_ledger_changes(bool s
   releases_due_.clear();
   std::ranges::sort(releases_sent_);
   if (snapshot) {
-    for (const NodeContainer& entry : entries_) {
-      if (entry.usage) usage_due_.insert(entry.usage->id);
-    }
+    for (const auto& [id, usage] : usage_) usage_due_.insert(id);
   }
   LedgerChanges changes{.released = releases_sent_};
-  for (const ContainerId id : usage_due_) changes.usage.push_back(*find(id)->usage);
+  for (const ContainerId id : usage_due_) changes.usage.push_back(usage_.at(id));
   usage_due_.clear();
   return changes;
 }
@@ -162,7 +176,25 @@ void NodeContainerTable::ledger_answered() {
     entry.ledger = NodeContainer::Ledger::released;
     erase_if_done(entry);
   }
-  releases_sent_.clear();
+  releases_sent_ = {};
+}
+
+void NodeContainerTable::mark_change_due(ContainerId id) {
+  NodeContainer& entry = *entry_of(id);
+  if (!entry.change_due) changes_due_.push_back(id);
+  entry.change_due = true;
+}
+
+std::vector<const NodeContainer*> NodeContainerTable::take_changes() {
+  std::vector<const NodeContainer*> changed;
+  changed.reserve(changes_due_.size());
+  for (const ContainerId id : std::exchange(changes_due_, {})) {
+    NodeContainer* const entry = entry_of(id);
+    if (entry == nullptr || !entry->change_due) continue;
+    entry->change_due = false;
+    changed.push_back(entry);
+  }
+  return changed;
 }
 
 void NodeContainerTable::commit(ContainerId id) {

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -28,12 +28,12 @@ struct NodeContainer {
 
   ContainerStatus status;
   Ledger ledger = Ledger::absent;
-  bool found = false;      // The node reported it before any grant arrived.
-  bool committed = false;  // Its application has stored its outcome.
+  bool found : 1 = false;       // The node has reported it, and its grant has not arrived.
+  bool committed : 1 = false;   // Its application has stored its outcome.
+  bool change_due : 1 = false;  // Its status is to go to its application by way of the scheduler.
   // The ledger's type. The node's own, in `status`, lags behind a promotion.
-  ExecutionType counted_as = ExecutionType::guaranteed;
-  uint32_t listed_in = 0;  // The number of the node's last list that had it, or 0.
-  std::optional<ContainerUsage> usage;
+  ExecutionType counted_as : 8 = ExecutionType::guaranteed;
+  uint32_t listed_in = 0;                  // The number of the node's last list that had it, or 0.
   std::unique_ptr<const StopReason> stop;  // Set while the stop must be repeated to the node.
 
   // These two are false for a live stray.
@@ -77,9 +77,14 @@ class NodeContainerTable {
   const absl::btree_set<ContainerId>& stopping() const { return stopping_; }
 
   // The scheduler's side.
-  void grant(ContainerId id, const Resources& size, ExecutionType execution);
+  // A grant in the answer to a snapshot may only echo what the node itself has reported.
+  enum class Granted { by_decision, in_snapshot };
+  void grant(ContainerId id, const Resources& size, ExecutionType execution,
+             Granted how = Granted::by_decision);
   void promote(ContainerId id);
-  bool has_ledger_changes() const { return !releases_due_.empty() || !usage_due_.empty(); }
+  bool has_ledger_changes() const {
+    return !releases_due_.empty() || !usage_due_.empty() || !changes_due_.empty();
+  }
   // A release is included each time until ledger_answered(). A snapshot has all known usage.
   LedgerChanges take_ledger_changes(bool snapshot);
   void ledger_answered();
@@ -96,7 +101,11 @@ class NodeContainerTable {
   void forget_reports();
 
   // The application's side.
+  void mark_change_due(ContainerId id);
+  // The entries that were so marked, each once.
+  std::vector<const NodeContainer*> take_changes();
   void commit(ContainerId id);
+  bool has_outcomes() const { return outcomes_ != 0; }
 
   void let_node_forget(const FullContainerId& id) { forgettable_.push_back(id); }
   std::vector<FullContainerId> take_forgettable() { return std::exchange(forgettable_, {}); }
@@ -108,16 +117,21 @@ class NodeContainerTable {
   template <class Edit>
   void change(NodeContainer& entry, Edit edit);
   void count(const NodeContainer& entry, int64_t sign);
+  void set_size(NodeContainer& entry, const Resources& size);
   void erase_if_done(const NodeContainer& entry);
   void erase(ContainerId id);
 
   std::vector<NodeContainer> entries_;
   absl::flat_hash_map<ContainerId, uint32_t> positions_;
+  size_t outcomes_ = 0;  // The entries that have finished.
   ContainerSpecs specs_;
+  std::shared_ptr<const ContainerSpec> last_granted_;
   std::array<Load, 2> loads_;
   absl::btree_set<ContainerId> unpromoted_;
   absl::btree_set<ContainerId> stopping_;
+  absl::btree_map<ContainerId, ContainerUsage> usage_;
   absl::btree_set<ContainerId> usage_due_;
+  std::vector<ContainerId> changes_due_;
   std::vector<ContainerId> releases_due_;
   std::vector<ContainerId> releases_sent_;
   std::vector<FullContainerId> forgettable_;

@@ -7,6 +7,8 @@
 namespace heddle {
 namespace {
 
+// Longer than it takes a master that polls every second to hear of an outcome and acknowledge it.
+constexpr Duration kWaitForCommit = std::chrono::seconds(4);
 constexpr Duration kBetweenOutcomeRepeats = std::chrono::seconds(3);
 
 ContainerStatus::Phase phase_of(const NodeContainer* entry) {
@@ -18,10 +20,12 @@ ContainerStatus::Phase phase_of(const NodeContainer* entry) {
 void Reconciler::set_kind(NodeKind kind) {
   kind_ = kind;
   barred_.clear();
+  send_changes_straight();
   table_.forget_reports();
 }
 
 void Reconciler::begin_generation() {
+  send_changes_straight();
   table_.begin_generation();
   // An agent's containers carry their generation, and are judged when it reports them again.
   if (kind_ == NodeKind::agent) return;
@@ -34,7 +38,9 @@ void Reconciler::take(ContainerUpdate update, Time now) {
   const bool agent = kind_ == NodeKind::agent;
   const bool full_list = update.scope != ContainerUpdate::Scope::some;
   if (full_list) ++list_;
-  if (update.scope == ContainerUpdate::Scope::registration) {
+  const bool registers = update.scope == ContainerUpdate::Scope::registration;
+  if (registers) {
+    send_changes_straight();
     applications_.clear();
     // An agent that lacks a container never got its launch, which the application repeats.
     if (agent) table_.forget_reports();
@@ -49,7 +55,10 @@ void Reconciler::take(ContainerUpdate update, Time now) {
     }
     // Only an application with a master leaves files on an agent after its containers end.
     if (agent && status.attempt != 0) applications_.insert(status.container.application);
-    if (agent || compare_with_table(status)) accept(std::move(status));
+    if (agent || compare_with_table(status)) {
+      const bool is_first_word = !registers && (!agent || phase_of(table_.find(id)) < status.phase);
+      accept(std::move(status), is_first_word ? Way::gathered : Way::straight);
+    }
     table_.mark_listed(id, list_);
   }
   if (full_list && !agent) look_for_unlisted(now);
@@ -65,11 +74,37 @@ void Reconciler::take(ContainerUpdate update, Time now) {
 
 // Every change in a container passes here. A live one from before the node was lost is a stray:
 // its application has been told that it was lost, and may have started it again elsewhere.
-void Reconciler::accept(ContainerStatus status) {
+void Reconciler::accept(ContainerStatus status, Way way) {
   const bool owned = membership_.member() && status.node_generation == membership_.generation;
   table_.report(status, owned);
+  const Container& container = status.container;
+  if (way == Way::gathered && owned && container.id.epoch() == epoch_ && !container.master()) {
+    return table_.mark_change_due(container.id);
+  }
   if (owned || status.finished()) return news_.push_back(std::move(status));
   table_.mark_stop(status.container.id, lost_with(node_));
+}
+
+std::vector<const ContainerStatus*> Reconciler::take_changes() {
+  std::vector<const ContainerStatus*> changes;
+  for (const NodeContainer* entry : table_.take_changes()) {
+    changes.push_back(&entry->status);
+    if (entry->found && entry->status.live()) ungranted_.push_back(entry->status.container.id);
+  }
+  return changes;
+}
+
+// Its application would pass over a change to a container that it does not know.
+void Reconciler::changes_answered() {
+  for (const ContainerId id : std::exchange(ungranted_, {})) {
+    const NodeContainer* const entry = table_.find(id);
+    if (entry != nullptr && entry->found && entry->status.live()) news_.push_back(entry->status);
+  }
+}
+
+// For when their entries may be gone before the scheduler can be told.
+void Reconciler::send_changes_straight() {
+  for (const NodeContainer* entry : table_.take_changes()) news_.push_back(entry->status);
 }
 
 // Whether an item of a stock node's list is a change. If so, adds to it what only the table knows.
@@ -85,8 +120,8 @@ bool Reconciler::compare_with_table(ContainerStatus& listed) {
   listed.node_generation = entry->status.node_generation;
   if (known == Phase::running) listed.started_at = entry->status.started_at;
   // A NodeManager gives one exit status for every stop that a manager orders.
-  if (entry->stop && listed.outcome.exit_status == exit_status::kKilledByManager) {
-    listed.outcome = *entry->stop;
+  if (entry->stop && listed.exit_status == exit_status::kKilledByManager) {
+    listed.set_outcome(*entry->stop);
   }
   return true;
 }
@@ -106,8 +141,9 @@ void Reconciler::look_for_unlisted(Time now) {
     absl::erase_if(barred_, [now](const auto& barred) { return barred.second <= now; });
   }
   const auto unlisted = [&](const NodeContainer& entry) {
-    return entry.listed_in != list_ && (entry.status.phase == ContainerStatus::Phase::running ||
-                                        (repeats && entry.status.finished()));
+    if (entry.listed_in == list_) return false;
+    if (!entry.status.finished()) return entry.status.phase == ContainerStatus::Phase::running;
+    return repeats && entry.status.finished_at + kWaitForCommit <= now;
   };
   for (const ContainerId id : table_.select(unlisted)) {
     const ContainerStatus& status = table_.find(id)->status;
@@ -119,7 +155,7 @@ void Reconciler::end_unlisted(ContainerStatus status, StopReason outcome, Time n
   barred_[status.container.id] = now + launch_expiry_;
   status.phase = ContainerStatus::Phase::finished;
   status.finished_at = now;
-  status.outcome = std::move(outcome);
+  status.set_outcome(std::move(outcome));
   accept(std::move(status));
 }
 

@@ -54,6 +54,17 @@ class Reconciler {
   // Queues the statuses of all such containers again, as news can be lost.
   void repeat_unknown();
 
+  // The first word of a start or an end goes to the application by way of the scheduler, which
+  // gathers
+  // such changes. The result is valid until the table changes.
+  std::vector<const ContainerStatus*> take_changes();
+  // Call when the scheduler has answered them, and so has sent every grant that it had.
+  void changes_answered();
+  // Whether anything has to be repeated with the node's next report.
+  bool has_repeats() const { return table_.has_outcomes() || !table_.stopping().empty(); }
+
+  // News goes straight, with the whole record: repeats, answers to orders, masters, and containers
+  // that their application may not know.
   bool has_news() const { return !news_.empty(); }
   std::vector<ContainerStatus> take_news() { return std::exchange(news_, {}); }
   std::vector<StopOrder> take_stops() { return std::exchange(stops_, {}); }
@@ -64,7 +75,9 @@ class Reconciler {
   void end_application(ApplicationId id) { applications_.erase(id); }
 
  private:
-  void accept(ContainerStatus status);
+  enum class Way { gathered, straight };
+  void accept(ContainerStatus status, Way way = Way::straight);
+  void send_changes_straight();
   bool compare_with_table(ContainerStatus& listed);
   void take_barred(const ContainerStatus& listed);
   void look_for_unlisted(Time now);
@@ -79,6 +92,7 @@ class Reconciler {
   NodeKind kind_ = NodeKind::agent;
   absl::btree_set<ApplicationId> applications_;
   std::vector<ContainerStatus> news_;
+  std::vector<ContainerId> ungranted_;  // Among the changes that the scheduler has yet to answer.
   std::vector<StopOrder> stops_;
 
   uint32_t list_ = 1;  // Rises with each full list.

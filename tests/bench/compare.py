@@ -14,7 +14,7 @@ from pathlib import Path
 
 from local_cluster import HEDDLE
 
-from . import agent_cost, core_cost, link_storm, report
+from . import agent_cost, alone, core_cost, link_storm, report
 from .hadoop_load import Load
 from .managers import HeddleManager, ResourceManager, Tuning
 from .trial import best_wave, restart_trial, throughput_trial
@@ -99,10 +99,7 @@ def measure(part: str, options: argparse.Namespace, work: Path) -> dict:
         workload = STORED if part == "restart" else sized(part, options.nodes)
         return take_turns((ResourceManager, HeddleManager), workload, options.runs, work)
     if part == "alone":
-        return {
-            whole.name: take_turns([HeddleManager], whole, options.runs, work)
-            for whole in (LARGE, SATURATED)
-        }
+        return alone.measure(BUILD, work, options.runs)
     if part == "core":
         return core_cost.measure(BUILD, options.runs)
     if part == "agent":

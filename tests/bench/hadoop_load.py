@@ -30,7 +30,9 @@ class Load:
         addresses = self._manager.addresses
         self._exchange(
             manager_pid=self._manager.process.pid,
+            poll_seconds=self._workload.poll_seconds,
             preemption=self._workload.preemption,
+            guaranteed_vcores=self._workload.guaranteed_vcores(),
             victims_overlap=self._workload.preemption and self._manager.name == "yarn",
             nodes=self._workload.node_terms(),
             applications=self._workload.application_terms(),
@@ -46,18 +48,20 @@ class Load:
 
     def wave(self, seconds: float, rate: float = 0) -> dict[str, float]:
         """Every application's containers, or as many as are granted in that time."""
-        before = self._manager.jvm_cpu_seconds()
+        before, waits_before = self._manager.jvm_cpu_seconds(), self._manager.wake_ups()
         wave = self._exchange(containers=self._workload.containers, seconds=seconds, rate=rate)
         compiling, collecting = map(operator.sub, self._manager.jvm_cpu_seconds(), before)
+        ended = wave["containers"] + wave["preempted"]
+        cpu_seconds = wave["manager_cpu_seconds"] - compiling
         return wave | {
-            "per_cpu_second": wave["containers"] / (wave["manager_cpu_seconds"] - compiling),
+            "cpu_seconds": cpu_seconds,
+            "per_cpu_second": ended / cpu_seconds,
+            "wake_ups": (self._manager.wake_ups() - waits_before) / max(ended, 1),
             "per_second": wave["containers"] / wave["seconds"],
             "manager_cores": wave["manager_cpu_seconds"] / wave["seconds"],
             "load_cores": wave["load_cpu_seconds"] / wave["seconds"],
             "compiler_cores": compiling / wave["seconds"],
             "collector_share": collecting / wave["manager_cpu_seconds"],
-            "heartbeats_per_second": wave["heartbeats"] / wave["seconds"],
-            "polls_per_second": wave["polls"] / wave["seconds"],
         }
 
     def _exchange(self, **line: object) -> dict[str, float]:

@@ -23,6 +23,14 @@ RM = "yarn.resourcemanager."
 _PACKAGE = "org.apache.hadoop.yarn.server.resourcemanager."
 _HISTORY = "yarn.timeline-service.generic-application-history."
 _MOST_APPLICATIONS = 1_000_000
+# By default, a starved queue would wait minutes on either manager, whatever its speed.
+_PREEMPTION = {
+    "monitoring_interval": 1000,
+    "max_wait_before_kill": 2000,
+    "total_preemption_per_round": 1,
+    "natural_termination_factor": 1,
+    "max_ignored_over_capacity": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,7 @@ def yarn_site(workload: Workload, tuning: Tuning, folder: Path) -> dict[str, obj
         RM + "hostname": "127.0.0.1",
         RM + "scheduler.class": f"{_PACKAGE}scheduler.{scheduler[tuning.scheduler]}",
         RM + "scheduler.monitor.enable": str(workload.preemption).lower(),
+        **{f"{RM}monitor.capacity.preemption.{key}": each for key, each in _PREEMPTION.items()},
         RM + "recovery.enabled": "true",
         RM + "store.class": f"{_PACKAGE}recovery.ZKRMStateStore",
         RM + "work-preserving-recovery.scheduling-wait-ms": 0,
@@ -178,6 +187,16 @@ class Manager:
             / os.sysconf("SC_CLK_TCK")
             for kind in ("CompilerThre", "GC Thread|VM Thread")
         ]
+
+    def wake_ups(self) -> int:
+        """How often one of its threads has gone to sleep."""
+        total = 0
+        for status in Path(f"/proc/{self.process.pid}/task").glob("*/status"):
+            with suppress(OSError):
+                total += int(
+                    status.read_text().partition("\nvoluntary_ctxt_switches:")[2].split()[0]
+                )
+        return total
 
     def write_all_queues(self) -> None:
         write_folder(self.conf, {"capacity-scheduler.xml": self._all_queues})

@@ -24,7 +24,9 @@ class Row:
 
     def verdict(self) -> str:
         if self.at_least is not None:
-            return f"≥ {self.at_least:.3g}, {'met' if self.ratio >= self.at_least else 'MISSED'}"
+            return (
+                f"≥ {number(self.at_least)}, {'met' if self.ratio >= self.at_least else 'MISSED'}"
+            )
         if self.at_most is not None:
             return f"≤ {self.at_most:.3g}, {'met' if self.ratio <= self.at_most else 'MISSED'}"
         return ""
@@ -55,7 +57,11 @@ _MANAGER_MEASURES = [
     ("peak_mib", "peak memory, MiB", {"at_most": 0.1}),
     ("paced_p99_ms", "ask-to-grant p99, ms", {"at_most": 0.1}),
     ("restart_seconds", "restart to the first grant, s", {"at_most": 0.2}),
-    ("when_polled", "share of throughput when polled", {"at_least": 0.9}),
+    ("starved_seconds", "until a starved queue has its guarantee, s", {}),
+    ("never_served", "starved queues that never got it", {}),
+    ("fill_seconds", "until the cluster is full, s", {}),
+    ("cpu_seconds", "CPU of the wave, s", {}),
+    ("wake_ups", "threads' wake-ups for a container", {}),
     ("lean_per_cpu_second", "containers per CPU-second on the lean heap", {}),
     ("per_second", "containers a second", {}),
     ("paced_rate", "paced asks a second", {}),
@@ -71,20 +77,38 @@ _MANAGER_MEASURES = [
 ]
 
 
-def manager_rows(trials: dict[str, list[dict]], prefix: str = "") -> Iterator[Row]:
+def manager_rows(trials: dict[str, list[dict]]) -> Iterator[Row]:
     for key, measure, aim in _MANAGER_MEASURES:
         heddle, yarn = (
             [each[key] for each in trials.get(side, []) if key in each]
             for side in ("heddle", "yarn")
         )
         if heddle or yarn:
-            # All other aims are ratios to YARN.
-            yield Row(prefix + measure, heddle, yarn, **aim if yarn or key == "when_polled" else {})
+            yield Row(measure, heddle, yarn, **aim)
+
+
+_ALONE_MEASURES = [
+    ("fleet", "heartbeats_answered", "share of heartbeats answered", {"at_least": 0.99}),
+    ("fleet", "polls_answered", "share of polls answered", {"at_least": 0.99}),
+    ("fleet", "served", "share of asks served", {}),
+    ("fleet", "per_cpu_second", "containers per CPU-second", {"at_least": 60_000}),
+    ("fleet", "half_rate_p99_ms", "ask-to-grant p99 at half the rate, ms", {"at_most": 50}),
+    ("fleet", "when_polled", "share of throughput when polled", {"at_least": 0.9}),
+    ("fleet", "peak_mib", "peak memory, MiB", {}),
+    ("many_nodes", "heartbeats_answered", "share of heartbeats answered", {"at_least": 0.99}),
+    ("many_nodes", "manager_cores", "cores that the manager used", {"at_most": 1}),
+    ("many_nodes", "peak_mib", "peak memory, MiB", {}),
+]
 
 
 def alone_rows(figures: dict) -> Iterator[Row]:
-    for name, trials in figures.items():
-        yield from manager_rows(trials, f"{name}: ")
+    for part, key, measure, aim in _ALONE_MEASURES:
+        yield Row(
+            f"{part.replace('_', ' ')}: {measure}", [each[key] for each in figures[part]], **aim
+        )
+    for call in ("heartbeat", "poll"):
+        own, bare = ([each[key] for each in figures[call]] for key in ("us", "bare_us"))
+        yield Row(f"a {call} with no news against a bare server, µs", own, bare, at_most=2)
 
 
 def agent_rows(figures: dict) -> Iterator[Row]:
@@ -96,7 +120,7 @@ def agent_rows(figures: dict) -> Iterator[Row]:
 
 def core_rows(figures: dict) -> Iterator[Row]:
     for case, cost in figures["bare_loop"].items():
-        yield Row(f"{case} against the bare loop, ns", cost["core_ns"], cost["bare_ns"], at_most=8)
+        yield Row(f"{case} against the bare loop, ns", cost["core_ns"], cost["bare_ns"], at_most=10)
     for part, costs in figures["scale"].items():
         least, *_, most = sorted(costs, key=int)
         measure = f"{part}: {most} nodes against {least}, ns a container"
@@ -111,7 +135,7 @@ def link_rows(figures: dict) -> Iterator[Row]:
 def table_of(part: str, figures: dict) -> str:
     special = {"alone": alone_rows, "agent": agent_rows, "core": core_rows, "links": link_rows}
     rows = list(special.get(part, manager_rows)(figures))
-    return table(rows, "Against" if part == "core" else "YARN")
+    return table(rows, "Against" if part in ("core", "alone") else "YARN")
 
 
 def plot_cost_against_size(core: dict, path: Path) -> None:

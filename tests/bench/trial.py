@@ -1,26 +1,21 @@
 """One life of one manager under one workload, and what was measured in it."""
 
-import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 
-from local_cluster import http_get, wait_for
+from local_cluster import wait_for
 
 from .hadoop_load import Load
 from .managers import Manager
-from .workloads import LARGE, SMALL, Workload
+from .workloads import SMALL, Workload
 
 WAVE_S = 15
 PACED_S = 15
 MOST_WAVES = 8
+LONGEST_STARVATION_S = 150
 # A manager is warm once a wave gains less than this over the best before it, with idle compilers.
 LEAST_GAIN = 1.05
 MOST_COMPILER_CORES = 0.1
-POLL_EVERY_S = 5
-POLLED = ("/metrics", "/ws/v1/cluster/apps")
 
 
 def best_wave(load: Load) -> dict:
@@ -37,32 +32,10 @@ def best_wave(load: Load) -> dict:
     return best | {"waves": len(waves), "peak_rate": peak_rate}
 
 
-@contextmanager
-def polled(manager: Manager) -> Iterator[None]:
-    done = threading.Event()
-
-    def poll() -> None:
-        while not done.is_set():
-            began = time.monotonic()
-            for path in POLLED:
-                http_get(manager.web + path)
-            done.wait(began + POLL_EVERY_S - time.monotonic())
-
-    with ThreadPoolExecutor(1) as thread:
-        poller = thread.submit(poll)
-        try:
-            yield
-        finally:
-            done.set()
-        poller.result()
-
-
-def throughput_when_polled(manager: Manager, load: Load) -> float:
-    """As a share of the next wave's, which is not polled: by the clock or by CPU, the lower."""
-    with polled(manager):
-        watched = load.wave(WAVE_S)
-    alone = load.wave(WAVE_S)
-    return min(watched[rate] / alone[rate] for rate in ("per_second", "per_cpu_second"))
+def second_wave(load: Load) -> dict:
+    """A wave that fills the cluster is long enough for one to warm a JVM."""
+    load.wave(LONGEST_STARVATION_S)
+    return load.wave(LONGEST_STARVATION_S)
 
 
 def paced_wave(load: Load, rate: float) -> dict:
@@ -88,11 +61,9 @@ def restart_seconds(manager: Manager, workload: Workload) -> float:
 def throughput_trial(manager: Manager, workload: Workload, paced_rate: float | None) -> dict:
     """Asks are paced at that rate, or if it is None at half of this manager's own peak."""
     with manager, Load(manager, workload) as load:
-        figures = best_wave(load)
+        figures = second_wave(load) if workload.preemption else best_wave(load)
         if workload == SMALL:
             figures |= paced_wave(load, paced_rate or figures["peak_rate"] / 2)
-        if workload == LARGE and manager.name == "heddle":
-            figures["when_polled"] = throughput_when_polled(manager, load)
         return figures | {"peak_mib": manager.peak_mib()}
 
 

@@ -22,7 +22,8 @@ class Workload:
     containers: int  # For each application.
     at_once: int  # The most that an application holds and asks for together.
     mixed: bool = False  # Four sizes, and a tenth of the nodes and applications with GPUs.
-    preemption: bool = False
+    preemption: bool = False  # Every other leaf is starved, by containers that last.
+    poll_seconds: float = 0.2
 
     def scaled(self, nodes: int) -> "Workload":
         parts = ("queues", "applications")
@@ -35,6 +36,11 @@ class Workload:
         leaves = iter(f"q{number}" for number in range(self.queues))
         parents = -(-self.queues // LEAVES_PER_PARENT)
         return {f"p{n}": list(itertools.islice(leaves, LEAVES_PER_PARENT)) for n in range(parents)}
+
+    def guaranteed_vcores(self) -> int:
+        """Of each leaf, on the nodes with no label."""
+        nodes = (each for each in self.node_terms() if not each["label"])
+        return sum(each["capacity"]["vcores"] for each in nodes) // self.queues
 
     def node_terms(self) -> list[dict]:
         """Names are loopback addresses, so that nobody asks a name server."""
@@ -62,6 +68,7 @@ class Workload:
                 "label": GPU_LABEL if with_gpus else "",
                 "container": size(4, 2, 1) if with_gpus else chance.choice(sizes),
                 "at_once": self.at_once // 4 if with_gpus else self.at_once,
+                "starved": self.preemption and number % len(leaves) % 2 == 1,
             }
 
         return [application(number) for number in range(self.applications)]
@@ -71,5 +78,10 @@ SMALL = Workload("small", 400, 10, 200, 10, containers=2000, at_once=2000)
 # A node takes 64 containers of the mean size, or 16 with a GPU, so demand is the cluster's size.
 LARGE = Workload("large", 10_000, 1000, 10_000, 200, containers=640, at_once=64, mixed=True)
 SATURATED = replace(LARGE, name="saturated", at_once=640, preemption=True)
+FLEET = replace(LARGE, name="fleet", poll_seconds=1)
+# Nothing runs in these three.
+IDLE_NODES = Workload("heartbeats", 10_000, 10, 1, 1, containers=0, at_once=0, poll_seconds=1)
+IDLE_MASTERS = replace(IDLE_NODES, name="polls", nodes=1, applications=10_000, users=200)
+MANY_NODES = replace(IDLE_NODES, name="many-nodes", nodes=50_000)
 # It only fills the store.
 STORED = Workload("restart", 50, 10, 10_000, 200, containers=1, at_once=1)

@@ -125,6 +125,7 @@ def test_a_stalled_admin_actor_holds_a_reload_until_the_fault_is_cleared(live: C
 
 
 def test_a_drop_loses_only_the_chosen_messages_of_actors_that_start_later(live: Cluster) -> None:
+    add(live, "drop", "application", "--from", "scheduler", "--type", "ContainerChanges")
     add(live, "drop", "application", "--from", "node", "--type", "ContainerNews")
     app = live.submit("--", "echo", "ran")
     wait_for(lambda: live.heddle("logs", app).stdout == "ran\n", "the task's output")

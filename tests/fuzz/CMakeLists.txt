@@ -62,9 +62,9 @@ target_compile_options(schemas PRIVATE -O0 -fno-sanitize=all
 target_link_libraries(schemas PUBLIC CapnProto::capnp-rpc)
 
 parsers(signing messages/hadoop/credentials.cpp messages/hadoop/master_launch.cpp
-        messages/hadoop/tokens.cpp messages/message.cpp
+        messages/hadoop/signer.cpp messages/hadoop/tokens.cpp messages/message.cpp
         actors/agent/containers/launch_context.cpp actors/agent/containers/launch_script.cpp)
-target_link_libraries(signing PUBLIC records schemas text OpenSSL::Crypto)
+target_link_libraries(signing PUBLIC records schemas text absl::flat_hash_map OpenSSL::Crypto)
 
 parsers(serving actors/net/rpc/frame_stream.cpp actors/net/rpc/frames.cpp
         actors/net/rpc/records.cpp actors/net/rpc/remote_error.cpp

@@ -14,6 +14,7 @@
 #include "actors/security/tokens/token_authenticator.h"
 #include "messages/hadoop/containers.pb.h"
 #include "messages/hadoop/tokens.h"
+#include "messages/link/agent.capnp.h"
 #include "policies/model/java_text.h"
 
 namespace heddle {

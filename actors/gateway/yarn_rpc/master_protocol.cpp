@@ -6,6 +6,7 @@
 
 #include "actors/gateway/yarn_rpc/client_call.h"
 #include "actors/gateway/yarn_rpc/master_replies.h"
+#include "actors/manager/addresses.h"
 #include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/lifecycle/blacklist.h"
@@ -37,6 +38,8 @@ kj::Promise<Message> ask_application(ManagerCalls& manager, const Call& call,
     out.setAttempt(attempt.number());
     fill(out);
   });
+  const Address application = address_of(from_proto(attempt.application()));
+  if (Message answer = manager.answer_from_session(application, request)) return answer;
   // A client that timed out would register again, and be refused. So wait as long as it does.
   const auto within = request.template as<wire::MasterCall>().isRegister()
                           ? std::optional(RpcLimits{}.idle)

@@ -1,6 +1,7 @@
 #include "actors/gateway/yarn_rpc/master_replies.h"
 
 #include "actors/gateway/yarn_rpc/cluster_methods.h"
+#include "actors/manager/wire_lists.h"
 #include "actors/net/rpc/records.h"
 #include "messages/hadoop/submitter_token.h"
 
@@ -18,15 +19,22 @@ pb::NodeReport::Change change_to(wire::NodeState state) {
 
 // Protobuf reads concatenated messages as one, with their lists joined. So each entry is serialized
 // by itself, from one record whose memory is reused.
-template <class Items, class Write>
-void append_each(const Items& items, std::string& bytes, Write write) {
+// `write` must set every field each time.
+template <class Items, class Entry, class Write>
+void append_each(const Items& items, Entry* (pb::Allocation::*add)(), std::string& bytes,
+                 Write write) {
   if (items.size() == 0) return;
-  thread_local pb::Allocation part;
+  pb::Allocation part;
+  Entry& entry = *(part.*add)();
   for (const auto item : items) {
-    part.Clear();
-    write(item, part);
+    write(item, entry);
     part.AppendToString(&bytes);
   }
+}
+
+NodeSigners& signers_of_this_thread() {
+  thread_local NodeSigners signers;
+  return signers;
 }
 
 }  // namespace
@@ -36,7 +44,9 @@ MasterReplies::MasterReplies(const ManagerCalls& manager, const pb::MasterIdenti
       application_(from_proto(master.attempt().application())),
       manager_id_(manager.epoch().timestamp),
       settings_(manager.settings()),
-      key_message_(manager.keys()) {}
+      key_message_(manager.keys()) {
+  signers_of_this_thread().follow(keys_.getContainer().getCurrent());
+}
 
 std::string MasterReplies::registration(wire::MasterRegistered::Reader registered) {
   user_ = view(registered.getUser());
@@ -96,50 +106,48 @@ std::string MasterReplies::allocation(
     *reply.mutable_master_token() = master_token(master_.attempt(), current);
   }
   std::string bytes = reply.SerializeAsString();
-  append_each(allocation.getGranted(), bytes, [this](auto one, pb::Allocation& part) {
-    write(one, kFirstVersion, *part.add_granted());
-  });
-  append_each(nodes_, bytes, [this](std::string_view node, pb::Allocation& part) {
-    write_node_token(node, *part.add_node_tokens());
-  });
-  append_each(allocation.getCompleted(), bytes,
-              [this](auto one, pb::Allocation& part) { write_ended(one, *part.add_completed()); });
+  append_each(allocation.getGranted(), &pb::Allocation::add_granted, bytes,
+              [this](auto one, pb::Container& out) { write(one, kFirstVersion, out); });
+  append_each(nodes_, &pb::Allocation::add_node_tokens, bytes,
+              [this](std::string_view node, pb::NodeToken& out) { write_node_token(node, out); });
+  append_each(allocation.getCompleted(), &pb::Allocation::add_completed, bytes,
+              [this](auto one, pb::ContainerStatus& out) { write_ended(one, out); });
   return bytes;
 }
 
 void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t version,
                           pb::Container& out) {
-  nodes_.insert(view(granted.getNode()));
+  const std::string_view node = view(granted.getNode());
+  const Resources size = from_wire(granted.getSize());
+  if (granted.getNeedsNodeToken()) nodes_.push_back(node);
   to_proto(application_, granted.getAttempt(), granted.getId(), *out.mutable_id());
-  to_proto(view(granted.getNode()), *out.mutable_node());
+  to_proto(node, *out.mutable_node());
   out.mutable_node_http_address()->assign(view(granted.getNodeHttpAddress()));
-  to_proto(granted.getResources(), types_, *out.mutable_resource());
+  to_proto(size, types_, *out.mutable_resource());
   out.mutable_priority()->set_value(granted.getPriority());
   out.set_execution(to_proto(granted.getExecution()));
   out.set_request_id(granted.getRequestId());
   out.set_version(version);
 
   pb::ContainerIdentifier& identifier = container_identifier_;
-  *identifier.mutable_id() = out.id();
-  *identifier.mutable_resource() = out.resource();
-  *identifier.mutable_priority() = out.priority();
+  to_proto(application_, granted.getAttempt(), granted.getId(), *identifier.mutable_id());
+  to_proto(size, types_, *identifier.mutable_resource());
+  identifier.mutable_priority()->set_value(granted.getPriority());
   identifier.set_execution(out.execution());
   identifier.set_request_id(out.request_id());
   identifier.set_version(version);
   identifier.set_role(pb::ContainerIdentifier::TASK);
-  identifier.mutable_node()->assign(view(granted.getNode()));
+  identifier.mutable_node()->assign(node);
   identifier.set_node_generation(granted.getNodeGeneration());
-  identifier.set_user(std::string(user_));
-  identifier.set_label(granted.getLabel());
+  identifier.mutable_user()->assign(user_);
+  identifier.mutable_label()->assign(view(granted.getLabel()));
   identifier.set_manager_id(static_cast<int64_t>(manager_id_));
   identifier.set_granted_at(to_millis(granted.getGrantedAt()));
   identifier.set_expires_at(to_millis(granted.getExpiresAt()));
   if (log_aggregation_.size() > 0) identifier.set_log_aggregation(bytes_of(log_aggregation_));
-  const KeyOfNode key(keys_.getContainer().getCurrent(), identifier.node());
-  sign_container_token(identifier, key.get(), *out.mutable_token());
+  sign_container_token(identifier, signers_of_this_thread().of(node), *out.mutable_token());
 }
 
-// YARN sends a node's token once. Sending it with every grant needs no memory of who has which.
 void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) {
   to_proto(node, *out.mutable_node());
   *node_identifier_.mutable_attempt() = master_.attempt();
@@ -154,24 +162,24 @@ void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) 
   sign_node_token(node_identifier_, key.get(), *out.mutable_token());
 }
 
-void MasterReplies::write_ended(wire::ContainerReport::Reader ended,
+void MasterReplies::write_ended(wire::EndedContainer::Reader ended,
                                 pb::ContainerStatus& out) const {
   to_proto(application_, ended.getAttempt(), ended.getId(), *out.mutable_id());
   out.set_state(pb::CONTAINER_COMPLETE);
   out.set_exit_status(ended.getExitStatus());
-  out.set_diagnostics(ended.getDiagnostics());
+  out.mutable_diagnostics()->assign(view(ended.getDiagnostics()));
   out.set_execution(to_proto(ended.getExecution()));
-  to_proto(ended.getResources(), types_, *out.mutable_resource());
+  to_proto(from_wire(ended.getSize()), types_, *out.mutable_resource());
 }
 
-void MasterReplies::write_preemption(wire::ContainerReport::Reader victim,
+void MasterReplies::write_preemption(wire::EndedContainer::Reader victim,
                                      pb::PreemptionContract& out) const {
   to_proto(application_, victim.getAttempt(), victim.getId(), *out.add_containers()->mutable_id());
   pb::AskRow& row = *out.add_resources()->mutable_row();
   row.mutable_priority()->set_value(victim.getPriority());
   row.set_place("*");
   row.set_count(1);
-  to_proto(victim.getResources(), types_, *row.mutable_resource());
+  to_proto(from_wire(victim.getSize()), types_, *row.mutable_resource());
 }
 
 }  // namespace heddle::hadoop

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/btree_set.h>
+#include <vector>
 
 #include "actors/gateway/manager_calls.h"
 #include "actors/manager/cluster_settings.h"
@@ -23,8 +23,8 @@ class MasterReplies {
  private:
   void write(wire::GrantedContainer::Reader granted, int32_t version, pb::Container& out);
   void write_node_token(std::string_view node, pb::NodeToken& out);
-  void write_ended(wire::ContainerReport::Reader ended, pb::ContainerStatus& out) const;
-  void write_preemption(wire::ContainerReport::Reader victim, pb::PreemptionContract& out) const;
+  void write_ended(wire::EndedContainer::Reader ended, pb::ContainerStatus& out) const;
+  void write_preemption(wire::EndedContainer::Reader victim, pb::PreemptionContract& out) const;
 
   const pb::MasterIdentifier& master_;
   const ApplicationId application_;
@@ -37,7 +37,7 @@ class MasterReplies {
   capnp::Data::Reader log_aggregation_;
   pb::ContainerIdentifier container_identifier_;
   pb::NodeIdentifier node_identifier_;
-  absl::btree_set<std::string_view> nodes_;  // Of the containers written so far.
+  std::vector<std::string_view> nodes_;  // Those that the master needs a token for.
 };
 
 }  // namespace heddle::hadoop

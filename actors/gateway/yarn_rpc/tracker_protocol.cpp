@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "actors/gateway/log_aggregation.h"
+#include "actors/manager/container_orders.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/sockets/endpoint.h"
@@ -25,6 +28,27 @@ namespace pb = hadoop::pb;
 constexpr size_t kMostNodeTextCharacters = size_t{64} << 10;
 constexpr size_t kMostHostBytes = 255;
 
+// For the records of one call, which then take no allocation unless they are large.
+class ScratchArena {
+ public:
+  template <class Record>
+  Record& make() {
+    return *google::protobuf::Arena::CreateMessage<Record>(&arena_);
+  }
+
+ private:
+  static google::protobuf::ArenaOptions options_with(std::span<char> first_block) {
+    google::protobuf::ArenaOptions options;
+    options.initial_block = first_block.data();
+    options.initial_block_size = first_block.size();
+    options.start_block_size = options.max_block_size = first_block.size();
+    return options;
+  }
+
+  alignas(std::max_align_t) std::array<char, size_t{32} << 10> first_block_;
+  google::protobuf::Arena arena_{options_with(first_block_)};
+};
+
 std::string checked_node_name(const pb::NodeId& id) {
   std::string name = hadoop::name_of(id);
   if (id.host().size() > kMostHostBytes || !parse_endpoint(name, 0)) {
@@ -40,25 +64,16 @@ int64_t micros_of(int64_t millis) {
   return std::clamp<int64_t>(millis, 0, INT64_MAX / 1000) * 1000;
 }
 
-NamedResources checked_amounts(const pb::Resource& resource, const ResourceTypes& types) {
-  NamedResources amounts = hadoop::from_proto(resource, types);
-  for (const auto& [type, amount] : amounts) {
-    if (amount >= 0 && amount <= kMaxAmount) continue;
-    hadoop::refuse(hadoop::errors::kYarn,
-                   fmt::format("{} is {}; give an amount from 0 to {}", type, amount, kMaxAmount));
-  }
-  return amounts;
-}
-
 // Of a pb::HeldContainer or a pb::ContainerStatus.
 template <class Status>
 void read_container(const Status& status, const ResourceTypes& types,
                     wire::StockContainer::Builder out) {
-  auto id = out.initId();
-  to_wire(hadoop::from_proto(status.id().attempt().application()), id.initApplication());
-  id.setAttempt(status.id().attempt().number());
-  id.setNumber(status.id().id());
-  out.setSize(dense_wire(types.dense_of_declared(checked_amounts(status.resource(), types))));
+  const pb::AttemptId& attempt = status.id().attempt();
+  write_stock_id({hadoop::from_proto(attempt.application()),
+                  static_cast<uint32_t>(attempt.number()),
+                  {static_cast<uint64_t>(status.id().id())}},
+                 out.getId());
+  out.setSize(dense_wire(hadoop::dense_from_proto(status.resource(), types)));
   if (status.state() != pb::CONTAINER_COMPLETE) return;
   out.setFinished(true);
   out.setExitStatus(status.exit_status());
@@ -79,7 +94,7 @@ Message registration_of(const pb::NodeRegistration& request, const ResourceTypes
   return Message::make<wire::StockRegistration>([&](wire::StockRegistration::Builder out) {
     out.setHttpAddress(fmt::format("{}:{}", request.node().host(), request.http_port()));
     out.setVersion(request.version().substr(0, kMostHostBytes));
-    const NamedResources capacity = checked_amounts(request.capacity(), types);
+    const NamedResources capacity = hadoop::checked_from_proto(request.capacity(), types);
     to_wire(capacity, out.initCapacity(capacity.size()));
     read_labels(request, out);
     auto containers = out.initContainers(request.containers_size());
@@ -108,11 +123,10 @@ Message heartbeat_of(const pb::NodeHeartbeat& request, const ResourceTypes& type
     for (int i = 0; i < status.containers_size(); ++i) {
       read_container(status.containers(i), types, containers[i]);
     }
-    auto usage = out.initUsage();
-    usage.setMemoryMb(std::max(status.containers_use().physical_memory_mb(), 0));
+    out.setUsedMemoryMb(std::max(status.containers_use().physical_memory_mb(), 0));
     // A NodeManager that cannot measure it sends a negative number.
     const float vcores = status.containers_use().vcores();
-    if (vcores > 0) usage.setMilliVcores(static_cast<int64_t>(std::min(vcores, 1e6F) * 1000));
+    if (vcores > 0) out.setUsedMilliVcores(static_cast<int64_t>(std::min(vcores, 1e6F) * 1000));
     if (!status.has_health()) return;
     auto health = out.initHealth();
     health.setHealthy(status.health().healthy());
@@ -154,9 +168,8 @@ void write_signing_key(wire::MasterKey::Reader key, pb::SigningKey& out) {
 
 // What a pb::NodeRegistered and a pb::NodeOrders have in common.
 template <class Response>
-Response response_to(wire::StockAnswer::Reader answer, const ManagerCalls& calls) {
+void write_response(wire::StockAnswer::Reader answer, const ManagerCalls& calls, Response& out) {
   using Action = wire::StockAnswer::Action;
-  Response out;
   out.set_action(answer.getAction() == Action::NORMAL   ? pb::ACTION_NORMAL
                  : answer.getAction() == Action::RESYNC ? pb::ACTION_RESYNC
                                                         : pb::ACTION_SHUT_DOWN);
@@ -169,22 +182,25 @@ Response response_to(wire::StockAnswer::Reader answer, const ManagerCalls& calls
   if (answer.hasCapacity()) {
     hadoop::to_proto(answer.getCapacity(), calls.settings()->plan().types, *out.mutable_capacity());
   }
-  return out;
 }
 
 std::string registered_bytes(wire::StockAnswer::Reader answer, const ManagerCalls& calls) {
-  auto out = response_to<pb::NodeRegistered>(answer, calls);
+  pb::NodeRegistered out;
+  write_response(answer, calls, out);
   out.set_manager_id(static_cast<int64_t>(calls.epoch().timestamp));
   out.set_manager_version(std::string(kHadoopRelease));
   return out.SerializeAsString();
 }
 
 std::string orders_bytes(wire::StockAnswer::Reader answer, const ManagerCalls& calls) {
-  auto out = response_to<pb::NodeOrders>(answer, calls);
+  ScratchArena arena;
+  auto& out = arena.make<pb::NodeOrders>();
+  write_response(answer, calls, out);
   out.set_response_id(answer.getResponseId());
   out.set_next_heartbeat_ms(hadoop::to_millis(answer.getHeartbeatMicros()));
   const auto write = [](wire::StockContainerId::Reader id, pb::ContainerId* to) {
-    hadoop::to_proto(from_wire(id.getApplication()), id.getAttempt(), id.getNumber(), *to);
+    const auto [application, attempt, container] = read_stock_id(id);
+    hadoop::to_proto(application, attempt, container.value, *to);
   };
   for (const auto id : answer.getStop()) write(id, out.add_stop());
   for (const auto id : answer.getForget()) write(id, out.add_forget());
@@ -206,14 +222,20 @@ hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
         .ask_node(call.timer, node, registration_of(request, calls.settings()->plan().types))
         .then([&](const Message& reply) { return registered_bytes(answer_in(reply), calls); });
   };
-  methods["nodeHeartbeat"] = [&](const hadoop::Call& call) {
-    google::protobuf::Arena arena;
-    auto& request = *google::protobuf::Arena::CreateMessage<pb::NodeHeartbeat>(&arena);
+  methods["nodeHeartbeat"] = [&](const hadoop::Call& call) -> kj::Promise<std::string> {
+    ScratchArena arena;
+    auto& request = arena.make<pb::NodeHeartbeat>();
     call.parse(request);
     const std::string node = checked_node_name(request.status().node());
     take_log_reports(calls, node, request, request.status().containers());
-    return calls.ask_node(call.timer, node, heartbeat_of(request, calls.settings()->plan().types))
-        .then([&](const Message& reply) { return orders_bytes(answer_in(reply), calls); });
+    const Message heartbeat = heartbeat_of(request, calls.settings()->plan().types);
+    if (const Message answer =
+            calls.answer_from_session(Address(ActorKind::node, node), heartbeat)) {
+      return orders_bytes(answer_in(answer), calls);
+    }
+    return calls.ask_node(call.timer, node, heartbeat).then([&](const Message& reply) {
+      return orders_bytes(answer_in(reply), calls);
+    });
   };
   methods["unRegisterNodeManager"] = [&](const hadoop::Call& call) {
     return calls

@@ -161,8 +161,8 @@ const MessageTypes& message_types() {
       wire::ReadLogs, wire::Receipt, wire::Reconfigured, wire::Register, wire::Report,
       wire::Republish, wire::QueueRestarted, wire::Shipment, wire::SchedulerQueryAnswer,
       wire::StartContainer, wire::StockHeartbeat, wire::StockRegistration, wire::Stop,
-      wire::StopOrder, wire::StoreReply, wire::StoreRequest, wire::Acknowledgement,
-      wire::Welcome>();
+      wire::StopOrder, wire::StoreReply, wire::StoreRequest, wire::Acknowledgement, wire::Welcome,
+      wire::ContainerChanges, wire::CommittedOutcomes, wire::SessionSilent>();
   return kTypes;
 }
 

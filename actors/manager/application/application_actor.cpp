@@ -34,6 +34,8 @@ constexpr size_t kMostEarlyMessages = 256;
 struct ApplicationArguments {
   LiveSettings settings;
   LiveKeys keys;
+  SharedNodeDirectory nodes;
+  SharedSessions sessions;
   uint64_t epoch;
   ApplicationOptions options;
   LeafQueueMaker leaf_queue;
@@ -62,11 +64,12 @@ class Application {
         arguments_(arguments),
         record_(records, arguments->options, context.now()),
         version_(record_.settled(), static_cast<uint32_t>(context.random())),
-        containers_(record_, records.containers, arguments->settings, version_),
+        containers_(record_, records.containers, arguments->settings, *arguments->nodes, version_),
         workload_(record_.attempts() == nullptr
                       ? task_workload(parts_)
                       : master_workload(parts_, speaker_, arguments->settings, arguments->keys,
-                                        arguments->options, arguments->epoch)) {
+                                        arguments->sessions, arguments->options,
+                                        arguments->epoch)) {
     if (!record_.committed() || record_.settled()) return;
     reporter_.publish();
     // The old queue may lack the notice, if this actor crashed after a move.
@@ -126,6 +129,10 @@ class Application {
       tell_scheduler();
       reporter_.publish_figures();
       settle_if_nothing_is_left();
+    }
+    if (!committed_.empty()) {
+      context_.send(kScheduler, Message::make<wire::CommittedOutcomes>(
+                                    [this](auto out) { committed_.move_to(out); }));
     }
     if (store_.idle() && (record_.has_changes() || containers_.has_changes())) commit();
     calls_.answer_what_is_ready();
@@ -240,6 +247,7 @@ class Application {
       out.setFinished(withdrawing_);
       if (!withdrawing_) workload_->write_update(out, snapshot);
       explainer_.write_question(out);
+      committed_.move_to(out);
       if (!snapshot) return;
       const auto summary = record_.committed_summary();
       out.setUser(summary.getUser());
@@ -256,7 +264,9 @@ class Application {
   ApplicationRecord record_;
   ReportVersion version_;
   ApplicationContainerTable containers_;
-  const ApplicationParts parts_{context_, alarm_, record_, containers_, version_};
+  CommittedOutcomes committed_;
+  const ApplicationParts parts_{context_,           alarm_,    record_, containers_, version_,
+                                *arguments_->nodes, committed_};
   Address queue_{ActorKind::queue, view(record_.summary().getQueue())};
   Speaker speaker_{context_, alarm_, queue_};
   std::unique_ptr<Workload> workload_;
@@ -378,10 +388,12 @@ ActorFactory application_factory(SharedArguments arguments) {
 
 }  // namespace
 
-ActorFactory application_actor(LiveSettings settings, LiveKeys keys, uint64_t epoch,
-                               ApplicationOptions options, LeafQueueMaker leaf_queue) {
-  return application_factory(std::make_shared<const ApplicationArguments>(ApplicationArguments{
-      std::move(settings), std::move(keys), epoch, std::move(options), std::move(leaf_queue)}));
+ActorFactory application_actor(LiveSettings settings, LiveKeys keys, SharedNodeDirectory nodes,
+                               SharedSessions sessions, uint64_t epoch, ApplicationOptions options,
+                               LeafQueueMaker leaf_queue) {
+  return application_factory(std::make_shared<const ApplicationArguments>(
+      ApplicationArguments{std::move(settings), std::move(keys), std::move(nodes),
+                           std::move(sessions), epoch, std::move(options), std::move(leaf_queue)}));
 }
 
 }  // namespace heddle

@@ -15,19 +15,20 @@ void write_history(const ApplicationContainer& entry, const ResourceTypes& types
   out.setId(container.id.value);
   out.setTaskIndex(entry.index);
   out.setAttempt(entry.attempt);
-  out.setNode(text_of(entry.node));
-  if (!entry.node_http_address.empty()) out.setNodeHttpAddress(entry.node_http_address);
+  out.setNode(text_of(entry.node->address));
+  if (!entry.node->http_address.empty()) out.setNodeHttpAddress(entry.node->http_address);
   out.setExecution(to_wire(container.execution));
   write_container_size(entry, types, out);
   out.setPriority(container.priority());
   out.setMaster(container.master());
   out.setGrantedAt(to_micros(container.granted));
-  out.setStartedAt(to_micros(entry.started.value_or(Time{})));
-  out.setFinishedAt(to_micros(entry.finished.value_or(Time{})));
+  out.setStartedAt(to_micros(entry.started_at));
+  out.setFinishedAt(to_micros(entry.finished_at));
   out.setExitStatus(entry.exit_status);
   out.setLostOutput(entry.lost_output);
-  out.setDiagnostics(entry.diagnostics);
-  if (entry.preemption) out.setPreemption(entry.preemption.as<wire::PreemptionCause>());
+  const ContainerNotes& notes = entry.notes();
+  out.setDiagnostics(notes.diagnostics);
+  if (notes.preemption) out.setPreemption(notes.preemption.as<wire::PreemptionCause>());
 }
 
 // Labels are stored with the job. One is needed only for a container that the manager launches.
@@ -39,6 +40,16 @@ std::string stored_label(wire::TaskRunRecord::Reader record, wire::Job::Reader j
 
 }  // namespace
 
+const ContainerNotes& ApplicationContainer::notes() const {
+  static const ContainerNotes kNone;
+  return own_notes ? *own_notes : kNone;
+}
+
+ContainerNotes& ApplicationContainer::edit_notes() {
+  if (!own_notes) own_notes = std::make_unique<ContainerNotes>();
+  return *own_notes;
+}
+
 std::shared_ptr<const NamedResources> size_if_undeclared(const NamedResources& size,
                                                          const ResourceTypes& types) {
   const auto fits = [&](const NamedAmount& each) {
@@ -48,6 +59,7 @@ std::shared_ptr<const NamedResources> size_if_undeclared(const NamedResources& s
 }
 
 ApplicationContainer granted_container(ApplicationId application, wire::Grant::Reader grant,
+                                       const NodeDirectory& nodes,
                                        std::shared_ptr<const ContainerSpec> spec) {
   return {.container = {.id = {grant.getContainer()},
                         .application = application,
@@ -55,56 +67,64 @@ ApplicationContainer granted_container(ApplicationId application, wire::Grant::R
                         .execution = from_wire(grant.getExecution()),
                         .granted = time_from_micros(grant.getGrantedAt()),
                         .spec = std::move(spec)},
-          .node = Address(ActorKind::node, view(grant.getNode())),
-          .node_generation = grant.getNodeGeneration(),
-          .node_http_address = grant.getNodeHttpAddress()};
+          .node = &nodes[grant.getNode()],
+          .node_generation = grant.getNodeGeneration()};
 }
 
-ApplicationContainer reported_container(const Address& node, wire::Assignment::Reader assignment,
+ApplicationContainer reported_container(const NodeListing& node,
+                                        wire::Assignment::Reader assignment,
                                         const ResourceTypes& types, Time now) {
   Container container = assigned_container(
       assignment, std::make_shared<const ContainerSpec>(assigned_spec(assignment, types)));
   if (container.granted == Time{}) container.granted = now;
   return {.container = std::move(container),
-          .node = node,
+          .node = &node,
           .node_generation = assignment.getNodeGeneration(),
           .attempt = assignment.getAttempt()};
 }
 
+Container recorded_container(ApplicationId application, wire::TaskRunRecord::Reader record,
+                             wire::Job::Reader job, const ResourceTypes& types,
+                             ContainerSpecs& specs) {
+  return {.id = {record.getId()},
+          .application = application,
+          .ask = AskId{record.getAsk()},
+          .execution = from_wire(record.getExecution()),
+          .granted = time_from_micros(record.getGrantedAt()),
+          .spec = specs.share({.size = types.dense_of_declared(from_wire(record.getResources())),
+                               .label = stored_label(record, job),
+                               .priority = record.getPriority(),
+                               .master = record.getMaster()})};
+}
+
 ApplicationContainer stored_container(ApplicationId application, wire::TaskRunRecord::Reader record,
                                       wire::Job::Reader job, const ResourceTypes& types,
-                                      ContainerSpecs& specs) {
-  const NamedResources size = from_wire(record.getResources());
-  return {
-      .container = {.id = {record.getId()},
-                    .application = application,
-                    .ask = AskId{record.getAsk()},
-                    .execution = from_wire(record.getExecution()),
-                    .granted = time_from_micros(record.getGrantedAt()),
-                    .spec = specs.share({.size = types.dense_of_declared(size),
-                                         .label = stored_label(record, job),
-                                         .priority = record.getPriority(),
-                                         .master = record.getMaster()})},
-      .node = Address(ActorKind::node, view(record.getNode())),
+                                      NodeDirectory& nodes, ContainerSpecs& specs) {
+  ApplicationContainer entry{
+      .container = recorded_container(application, record, job, types, specs),
+      .node = &nodes.list(view(record.getNode()), "", view(record.getNodeHttpAddress())),
       .node_generation = record.getNodeGeneration(),
-      .node_http_address = record.getNodeHttpAddress(),
-      .recorded_size = size_if_undeclared(size, types),
       .index = record.getTaskIndex(),
       .attempt = record.getAttempt(),
-      .lost_output = record.getLostOutput(),
+      .started_at = time_from_micros(record.getStartedAt()),
+      .finished_at = time_from_micros(record.getFinishedAt()),
       .exit_status = record.getExitStatus(),
-      .started = time_unless_zero(record.getStartedAt()),
-      .finished = time_unless_zero(record.getFinishedAt()),
-      .diagnostics = record.getDiagnostics(),
-      .preemption = record.hasPreemption() ? Message::copy_of(record.getPreemption()) : Message()};
+      .finished = record.getFinishedAt() != 0,
+      .lost_output = record.getLostOutput()};
+  if (auto whole = size_if_undeclared(from_wire(record.getResources()), types))
+    entry.edit_notes().recorded_size = std::move(whole);
+  if (record.getDiagnostics().size() != 0) entry.edit_notes().diagnostics = record.getDiagnostics();
+  if (record.hasPreemption())
+    entry.edit_notes().preemption = Message::copy_of(record.getPreemption());
+  return entry;
 }
 
 void write_container_report(const ApplicationContainer& entry, const ResourceTypes& types,
                             wire::ContainerReport::Builder out) {
   write_history(entry, types, out);
-  out.setState(entry.finished  ? wire::ContainerState::COMPLETE
-               : entry.started ? wire::ContainerState::RUNNING
-                               : wire::ContainerState::NEW);
+  out.setState(entry.finished        ? wire::ContainerState::COMPLETE
+               : entry.has_started() ? wire::ContainerState::RUNNING
+                                     : wire::ContainerState::NEW);
 }
 
 void write_launch_assignment(const ApplicationContainer& entry, const ResourceTypes& types,

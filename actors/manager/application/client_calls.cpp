@@ -33,7 +33,7 @@ Message reply_reason(const char* code, const std::string& message) {
 Address node_of_first(const ApplicationParts& parts, capnp::List<wire::LogCursor>::Reader cursors) {
   const auto* const entry =
       parts.containers.find({cursors.size() == 0 ? 0 : cursors[0].getContainer()});
-  if (entry != nullptr) return entry->node;
+  if (entry != nullptr) return entry->node->address;
   throw Refused(fmt::format("{} has no record of that container", to_string(parts.record.id())),
                 wire::RefusalKind::NO_SUCH_APPLICATION);
 }

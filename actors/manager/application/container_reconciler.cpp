@@ -1,6 +1,5 @@
 #include "actors/manager/application/container_reconciler.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <map>
@@ -18,6 +17,8 @@ ContainerReconciler::ContainerReconciler(const ApplicationParts& parts, Owner& o
     : context_(parts.context),
       record_(parts.record),
       containers_(parts.containers),
+      nodes_(parts.nodes),
+      committed_(parts.committed),
       owner_(owner),
       backoff_(parts.context, parts.alarm) {
   for (const Entry* entry : containers_.in_order()) {
@@ -30,6 +31,8 @@ void ContainerReconciler::receive(const Address& from, const Message& message) {
   switch (message.type()) {
     case kType<wire::ContainerNews>:
       return take_news(from, message.as<wire::ContainerNews>());
+    case kType<wire::ContainerChanges>:
+      return take_changes(message.as<wire::ContainerChanges>().getChanges());
     case kType<wire::NodeReady>:
       return resend(from);
     case kType<wire::Tick>:
@@ -70,21 +73,21 @@ void ContainerReconciler::take_ledger(capnp::List<wire::Grant>::Reader ledger) {
 void ContainerReconciler::take_found(wire::Grant::Reader grant) {
   const ContainerId id{grant.getContainer()};
   if (Entry* const entry = containers_.find(id)) {
-    if (!entry->finished) entry->node_http_address = grant.getNodeHttpAddress();
+    if (!entry->finished) entry->node = &nodes_[grant.getNode()];
     if (grant.getExecution() == wire::ExecutionType::GUARANTEED) promote(id);
     return;
   }
   auto spec = std::make_shared<const ContainerSpec>(
       ContainerSpec{.size = from_wire(grant.getSize()), .priority = grant.getPriority()});
   if (stopping_all_ || refused_.contains(id) ||
-      !owner_.adopt(granted_container(record_.id(), grant, std::move(spec)), false)) {
+      !owner_.adopt(granted_container(record_.id(), grant, nodes_, std::move(spec)), false)) {
     refuse(grant);
   }
 }
 
 void ContainerReconciler::refuse(wire::Grant::Reader grant) {
   const ContainerId id{grant.getContainer()};
-  refused_[id] = {Address(ActorKind::node, view(grant.getNode())), grant.getNodeGeneration()};
+  refused_[id] = {nodes_[grant.getNode()].address, grant.getNodeGeneration()};
   begin_order(id);
 }
 
@@ -103,10 +106,10 @@ void ContainerReconciler::take_preemption(wire::ApplicationAnswer::Preemption::R
   if (entry == nullptr) return;
   to_be_preempted_.erase(id);
   if (preemption.getStep() == Step::SPARED) {
-    entry->preemption = {};
+    entry->edit_notes().preemption = {};
     return annotate(*entry, "");
   }
-  entry->preemption = Message::copy_of(preemption.getCause());
+  entry->edit_notes().preemption = Message::copy_of(preemption.getCause());
   const std::string_view explanation = view(preemption.getExplanation());
   if (preemption.getStep() == Step::TAKEN) {
     return stop(id, {exit_status::kPreempted, fmt::format("Preempted: {}", explanation)});
@@ -116,52 +119,72 @@ void ContainerReconciler::take_preemption(wire::ApplicationAnswer::Preemption::R
 }
 
 void ContainerReconciler::annotate(Entry& entry, std::string diagnostics) {
-  entry.diagnostics = std::move(diagnostics);
+  entry.edit_notes().diagnostics = std::move(diagnostics);
   containers_.publish(entry);
 }
 
 void ContainerReconciler::take_news(const Address& node, wire::ContainerNews::Reader news) {
   std::vector<ContainerId> forgettable;
   for (const auto status : news.getContainers()) {
-    if (take_status(node, status)) forgettable.push_back({status.getAssignment().getContainer()});
+    const auto assignment = status.getAssignment();
+    const ContainerId id{assignment.getContainer()};
+    const bool finished = status.getPhase() == wire::ContainerStatus::Phase::FINISHED;
+    if (containers_.find(id) == nullptr && !stopping_all_ && !refused_.contains(id)) {
+      owner_.adopt(reported_container(nodes_.list(node.name(), "", ""), assignment,
+                                      containers_.types(), context_.now()),
+                   finished);
+    }
+    Entry* const entry = containers_.find(id);
+    if (!finished && (entry == nullptr || entry->finished)) {
+      refused_[id] = {node, assignment.getNodeGeneration()};
+      if (!unconfirmed_.contains(id)) begin_order(id);
+    } else if (take_progress(id, entry, node, status)) {
+      forgettable.push_back(id);
+    }
   }
   if (!forgettable.empty()) context_.send(node, forget_message(forgettable));
 }
 
-bool ContainerReconciler::take_status(const Address& node, wire::ContainerStatus::Reader status) {
-  const auto assignment = status.getAssignment();
-  const ContainerId id{assignment.getContainer()};
-  const bool finished = status.getPhase() == wire::ContainerStatus::Phase::FINISHED;
-  Entry* entry = containers_.find(id);
-  if (entry == nullptr && !stopping_all_ && !refused_.contains(id)) {
-    owner_.adopt(reported_container(node, assignment, containers_.types(), context_.now()),
-                 finished);
-    entry = containers_.find(id);
+void ContainerReconciler::take_changes(capnp::List<wire::ContainerChange>::Reader changes) {
+  // The entries lie all over the table, and fetching them one by one would take most of the time.
+  for (const auto change : changes) containers_.prefetch({change.getContainer()});
+  for (const auto change : changes) {
+    const ContainerId id{change.getContainer()};
+    Entry* const entry = containers_.find(id);
+    // This is too little to adopt a container by. The ledger has it, or its node will tell of it
+    // again.
+    if (entry == nullptr && !refused_.contains(id)) continue;
+    if (take_progress(id, entry, nodes_[change.getNode()].address, change))
+      committed_.add(id, change.getNode());
   }
+}
+
+template <class Status>
+bool ContainerReconciler::take_progress(ContainerId id, Entry* entry, const Address& node,
+                                        Status status) {
+  const bool finished = status.getPhase() == wire::ContainerStatus::Phase::FINISHED;
   if (entry != nullptr && !entry->finished) {
-    if (entry->node != node) return false;
-    take_status_of_live(*entry, node, status);
+    if (entry->node->address != node) return false;
+    take_progress_of_live(*entry, status);
   } else if (finished) {
     refused_.erase(id);
     unconfirmed_.erase(id);
     if (entry != nullptr && !std::exchange(entry->reported, true)) owner_.exit_recovered(*entry);
-  } else {
-    refused_[id] = {node, assignment.getNodeGeneration()};
-    if (!unconfirmed_.contains(id)) begin_order(id);
   }
   return finished && (entry == nullptr || may_forget(*entry));
 }
 
-void ContainerReconciler::take_status_of_live(Entry& entry, const Address& node,
-                                              wire::ContainerStatus::Reader status) {
+template <class Status>
+void ContainerReconciler::take_progress_of_live(Entry& entry, Status status) {
   using Phase = wire::ContainerStatus::Phase;
-  // The addresses are equal. With the sender's copy, all containers on a node share one string.
-  if (!std::exchange(entry.reported, true)) entry.node = node;
-  const auto started = time_unless_zero(status.getStartedAt());
-  if (started && std::exchange(entry.started, started) != started) containers_.publish(entry);
+  entry.reported = true;
+  const Time started = time_from_micros(status.getStartedAt());
+  if (started != Time{} && std::exchange(entry.started_at, started) != started)
+    containers_.publish(entry);
+  const std::optional<StopReason>& stop = entry.notes().stop;
   if (status.getPhase() != Phase::FINISHED) {
     const bool launched = status.getPhase() == Phase::RUNNING || !entry.launched_by_manager();
-    if (launched && !stopping_all_ && !entry.stop) unconfirmed_.erase(entry.id());
+    if (launched && !stopping_all_ && !stop) unconfirmed_.erase(entry.id());
     return;
   }
   if (status.getEvicted()) {
@@ -169,14 +192,14 @@ void ContainerReconciler::take_status_of_live(Entry& entry, const Address& node,
     record_event(context_, "eviction",
                  fmt::format("{} on {}: {}",
                              container_name(record_.id(), entry.id(), std::max(entry.attempt, 1U)),
-                             node.name(), view(status.getDiagnostics())));
+                             entry.node->address.name(), view(status.getDiagnostics())));
   }
   // Prefer our own reason for the stop. A stock node reports only "killed by the manager", and the
   // node's actor may have lost the reason in a crash.
-  const bool knows_why = entry.stop && status.getExitStatus() == exit_status::kKilledByManager;
+  const bool knows_why = stop && status.getExitStatus() == exit_status::kKilledByManager;
   finish(entry,
          knows_why
-             ? *entry.stop
+             ? StopReason(*stop)
              : StopReason{status.getExitStatus(), status.getDiagnostics(), status.getLostOutput()},
          status.getFinishedAt() == 0 ? context_.now() : time_from_micros(status.getFinishedAt()));
 }
@@ -191,36 +214,20 @@ void ContainerReconciler::finish(Entry& entry, const StopReason& outcome, Time w
 void ContainerReconciler::lose(ContainerId id) {
   if (refused_.erase(id) != 0) unconfirmed_.erase(id);
   if (Entry* const entry = containers_.find_live(id)) {
-    finish(*entry, lost_with(entry->node.name()), context_.now());
+    finish(*entry, lost_with(entry->node->address.name()), context_.now());
   }
 }
 
-bool ContainerReconciler::may_forget(const Entry& entry) const {
-  return entry.is_committed() && !owner_.needs_exit_status(entry.id());
-}
-
-void ContainerReconciler::acknowledge(const std::vector<ContainerId>& containers) {
-  // Group by node in order of first appearance, as sorting by name would cost more than the sends.
-  std::vector<std::pair<const Address*, std::vector<ContainerId>>> by_node;
-  absl::flat_hash_map<Address, size_t> positions;
-  for (const ContainerId id : containers) {
-    const Entry* const entry = containers_.find(id);
-    if (entry == nullptr || !may_forget(*entry)) continue;
-    const auto [position, added] = positions.try_emplace(entry->node, by_node.size());
-    if (added) by_node.emplace_back().first = &entry->node;
-    by_node[position->second].second.push_back(id);
-  }
-  for (const auto& [node, ids] : by_node) context_.send(*node, forget_message(ids));
+void ContainerReconciler::acknowledge(const Entry& entry) {
+  if (may_forget(entry)) committed_.add(entry.id(), entry.node->number);
 }
 
 void ContainerReconciler::committed(const std::vector<ContainerId>& containers) {
   std::vector<ContainerId> placed;
-  std::vector<ContainerId> finished;
   for (const ContainerId id : containers) {
     const Entry& entry = containers_.at(id);
-    if (entry.is_committed()) (entry.finished ? finished : placed).push_back(id);
+    if (entry.is_committed()) entry.finished ? acknowledge(entry) : placed.push_back(id);
   }
-  acknowledge(finished);
   if (placed.empty()) return;
   unconfirmed_.insert(placed.begin(), placed.end());
   backoff_.start();
@@ -229,8 +236,8 @@ void ContainerReconciler::committed(const std::vector<ContainerId>& containers) 
 
 void ContainerReconciler::stop(ContainerId id, const StopReason& reason) {
   Entry* const entry = containers_.find_live(id);
-  if (entry == nullptr || entry->stop) return;
-  entry->stop = std::make_unique<StopReason>(reason);
+  if (entry == nullptr || entry->notes().stop) return;
+  entry->edit_notes().stop = reason;
   begin_order(id);
 }
 
@@ -251,7 +258,8 @@ void ContainerReconciler::resend(const std::optional<Address>& node) {
   std::vector<ContainerId> containers;
   for (const ContainerId id : unconfirmed_) {
     const Entry* const entry = containers_.find_live(id);
-    if (!node || *node == (entry ? entry->node : refused_.at(id).node)) containers.push_back(id);
+    if (!node || *node == (entry ? entry->node->address : refused_.at(id).node))
+      containers.push_back(id);
   }
   send_orders(containers);
 }
@@ -273,16 +281,16 @@ void ContainerReconciler::send_orders(const std::vector<ContainerId>& containers
       continue;
     }
     if (!entry->is_committed()) continue;
-    const Location location{entry->node, entry->node_generation};
+    const Location location{entry->node->address, entry->node_generation};
     if (stopping_all_) {
       const bool killed = record_.status().state == ApplicationState::killed;
       send_stop(id, location,
                 {exit_status::kKilledByManager,
                  killed ? "Its application was killed." : "Its application has ended."});
-    } else if (entry->stop) {
-      send_stop(id, location, *entry->stop);
+    } else if (const auto& stop = entry->notes().stop) {
+      send_stop(id, location, *stop);
     } else if (entry->launched_by_manager()) {
-      launches[entry->node].push_back(id);
+      launches[location.node].push_back(id);
     } else {
       send_stop(id, location, {exit_status::kAborted, "It expired before its master launched it."},
                 true);

@@ -25,11 +25,9 @@ class ContainerReconciler {
     virtual bool adopt(Entry&& /*found*/, bool /*finished*/) { return false; }
 
     virtual void container_promoted(const Entry& /*entry*/) {}
-    virtual void container_finished(const Entry& entry) = 0;
+    virtual void container_finished(Entry& entry) = 0;
     // After a restart: the node still holds the exit status of a container stored as finished.
-    virtual void exit_recovered(const Entry& /*entry*/) {}
-    // While true, the node must keep the exit status. The owner calls acknowledge() afterwards.
-    virtual bool needs_exit_status(ContainerId /*id*/) const { return false; }
+    virtual void exit_recovered(Entry& /*entry*/) {}
     // The wire::Launch for containers on one node.
     virtual Message launch_of(const std::vector<ContainerId>& containers) const = 0;
 
@@ -51,8 +49,8 @@ class ContainerReconciler {
   // Call it only once the application's end is committed; else a crash could make the containers'
   // ends look like failures.
   void stop_all();
-  // Lets the nodes forget the exit statuses of these containers, unless they are still needed.
-  void acknowledge(const std::vector<ContainerId>& containers);
+  // Lets the node forget the container's exit status, unless it is still needed.
+  void acknowledge(const Entry& entry);
 
   // The containers that have notice of preemption.
   const absl::btree_set<ContainerId>& to_be_preempted() const { return to_be_preempted_; }
@@ -71,12 +69,18 @@ class ContainerReconciler {
   void take_preemption(wire::ApplicationAnswer::Preemption::Reader preemption);
   void annotate(Entry& entry, std::string diagnostics);
   void take_news(const Address& node, wire::ContainerNews::Reader news);
-  // True if the node may forget the container.
-  bool take_status(const Address& node, wire::ContainerStatus::Reader status);
-  void take_status_of_live(Entry& entry, const Address& node, wire::ContainerStatus::Reader status);
+  void take_changes(capnp::List<wire::ContainerChange>::Reader changes);
+  // Of a wire::ContainerStatus or a wire::ContainerChange. True if the node may forget the
+  // container.
+  template <class Status>
+  bool take_progress(ContainerId id, Entry* entry, const Address& node, Status status);
+  template <class Status>
+  void take_progress_of_live(Entry& entry, Status status);
   void finish(Entry& entry, const StopReason& outcome, Time when);
   void lose(ContainerId id);
-  bool may_forget(const Entry& entry) const;
+  static bool may_forget(const Entry& entry) {
+    return entry.is_committed() && !entry.unacknowledged;
+  }
   // Sends the container's launch or stop now, and again until it is confirmed.
   void begin_order(ContainerId id);
   void send_orders(const std::vector<ContainerId>& containers);
@@ -86,6 +90,8 @@ class ContainerReconciler {
   Context& context_;
   const ApplicationRecord& record_;
   ApplicationContainerTable& containers_;
+  NodeDirectory& nodes_;
+  CommittedOutcomes& committed_;
   Owner& owner_;
   Backoff backoff_;
   bool stopping_all_ = false;

@@ -10,13 +10,14 @@ namespace heddle {
 
 ApplicationContainerTable::ApplicationContainerTable(const ApplicationRecord& record,
                                                      const std::vector<Message>& stored,
-                                                     LiveSettings settings, ReportVersion& version)
+                                                     LiveSettings settings, NodeDirectory& nodes,
+                                                     ReportVersion& version)
     : settings_(std::move(settings)), version_(version), usage_(record.summary().getUsage()) {
   ContainerSpecs specs;
   entries_.reserve(stored.size());
   for (const Message& each : stored) {
     const Entry& entry = insert(stored_container(record.id(), each.as<wire::TaskRunRecord>(),
-                                                 record.job(), types(), specs));
+                                                 record.job(), types(), nodes, specs));
     if (entry.finished) count_end(entry);
   }
 }
@@ -30,6 +31,15 @@ const ResourceTypes& ApplicationContainerTable::types() const {
 ApplicationContainer* ApplicationContainerTable::find(ContainerId id) {
   const auto slot = slots_.find(id);
   return slot == slots_.end() ? nullptr : &entries_[slot->second];
+}
+
+void ApplicationContainerTable::prefetch(ContainerId id) const {
+  const auto slot = slots_.find(id);
+  if (slot == slots_.end()) return;
+  const Entry& entry = entries_[slot->second];
+  __builtin_prefetch(&entry.container);
+  __builtin_prefetch(&entry.node);
+  __builtin_prefetch(&entry.own_notes);
 }
 
 ApplicationContainer* ApplicationContainerTable::find_live(ContainerId id) {
@@ -48,7 +58,9 @@ std::vector<ApplicationContainer*> ApplicationContainerTable::in_order() {
 }
 
 bool ApplicationContainerTable::has_any_on(const Address& node) const {
-  return std::ranges::find(entries_, node, &Entry::node) != entries_.end();
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.node != nullptr && entry.node->address == node;
+  });
 }
 
 ApplicationContainer& ApplicationContainerTable::insert(Entry entry) {
@@ -84,13 +96,17 @@ void ApplicationContainerTable::publish(Entry& entry) {
 
 void ApplicationContainerTable::finish(Entry& entry, const StopReason& outcome, Time when) {
   entry.reported = true;
-  entry.finished = when;
+  entry.finished = true;
+  entry.finished_at = when;
   entry.exit_status = outcome.exit_status;
   entry.lost_output = outcome.lost_output;
-  entry.diagnostics = outcome.diagnostics;
-  entry.stop.reset();
   const bool preempted = entry.exit_status == exit_status::kPreempted;
-  if (!preempted) entry.preemption = {};
+  if (entry.own_notes || !outcome.diagnostics.empty()) {
+    ContainerNotes& notes = entry.edit_notes();
+    notes.diagnostics = outcome.diagnostics;
+    notes.stop.reset();
+    if (!preempted) notes.preemption = {};
+  }
   publish(entry);
   // A restart recounts the preemption totals from the stored containers.
   if (entry.launched_by_manager() || preempted) store(entry);
@@ -99,12 +115,12 @@ void ApplicationContainerTable::finish(Entry& entry, const StopReason& outcome, 
 
 void ApplicationContainerTable::count_end(const Entry& entry) {
   const Container& container = entry.container;
-  const Time finished = entry.finished.value_or(container.granted);
+  const Time finished = entry.finished_at;
   usage_.release(container.size(), std::max(finished, container.granted));
   if (entry.exit_status != exit_status::kPreempted) return;
-  const NamedResources size =
-      entry.recorded_size ? *entry.recorded_size : types().named(container.size());
-  const Duration lost = finished - entry.started.value_or(finished);
+  const auto& recorded = entry.notes().recorded_size;
+  const NamedResources size = recorded ? *recorded : types().named(container.size());
+  const Duration lost = entry.has_started() ? finished - entry.started_at : Duration::zero();
   preempted_.add(size, lost, container.master());
   preempted_by_attempt_[entry.attempt].add(size, lost, container.master());
 }

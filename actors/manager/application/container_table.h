@@ -25,7 +25,7 @@ class ApplicationContainerTable {
 
   // `stored` holds TaskRunRecords.
   ApplicationContainerTable(const ApplicationRecord& record, const std::vector<Message>& stored,
-                            LiveSettings settings, ReportVersion& version);
+                            LiveSettings settings, NodeDirectory& nodes, ReportVersion& version);
 
   // The cluster's, which name the positions in a size.
   const ResourceTypes& types() const;
@@ -35,6 +35,8 @@ class ApplicationContainerTable {
   size_t live() const { return static_cast<size_t>(usage_.containers()); }
   Entry& at(ContainerId id) { return entries_[slots_.at(id)]; }
   Entry* find(ContainerId id);
+  // Fetches the entry into the cache, for a find() that follows soon.
+  void prefetch(ContainerId id) const;
   // Null if it has finished, too.
   Entry* find_live(ContainerId id);
   // Sorts them by id on each call.

@@ -25,7 +25,7 @@ class TaskWorkload final : public Workload, private ContainerReconciler::Owner {
       recorded_sizes_.push_back(recorded_size_of(parts, group));
     }
     for (ApplicationContainer* entry : containers_.in_order()) {
-      job_.restore(entry->index, entry->node.name());
+      job_.restore(entry->index, entry->node->address.name());
       if (entry->finished) container_finished(*entry);
     }
     record_.ended() ? reconciler_.stop_all() : reconciler_.resend();
@@ -83,22 +83,25 @@ class TaskWorkload final : public Workload, private ContainerReconciler::Owner {
  private:
   bool take_grant(wire::Grant::Reader grant) override {
     const AskId ask{grant.getAsk()};
-    const auto task = job_.take_grant(ask, view(grant.getNode()), context_.now());
+    const auto task =
+        job_.take_grant(ask, parts_.nodes[grant.getNode()].address.name(), context_.now());
     if (!task) return false;
-    ApplicationContainer entry = granted_container(record_.id(), grant, job_.group_of(ask).spec);
+    ApplicationContainer entry =
+        granted_container(record_.id(), grant, parts_.nodes, job_.group_of(ask).spec);
     entry.index = *task;
-    entry.recorded_size = recorded_sizes_.at(TaskTable::group_of(ask));
+    if (const auto& size = recorded_sizes_.at(TaskTable::group_of(ask)))
+      entry.edit_notes().recorded_size = size;
     containers_.add(std::move(entry));
     return true;
   }
 
-  void container_finished(const ApplicationContainer& entry) override {
+  void container_finished(ApplicationContainer& entry) override {
     job_.take_exit({.task = entry.index,
-                    .node = entry.node.name(),
+                    .node = entry.node->address.name(),
                     .status = entry.exit_status,
-                    .diagnostics = entry.diagnostics,
-                    .started = entry.started.has_value(),
-                    .when = entry.finished.value_or(context_.now())});
+                    .diagnostics = entry.notes().diagnostics,
+                    .started = entry.has_started(),
+                    .when = entry.finished_at});
   }
 
   Message launch_of(const std::vector<ContainerId>& containers) const override {

@@ -14,6 +14,7 @@ void UsageMeter::add(const Resources& size, int64_t sign, Time when) {
   const __int128_t micros = to_micros(std::max(when, since_));
   containers_ += sign;
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
+    if (size[type] == 0) continue;
     held_[type] += sign * size[type];
     offset_micros_[type] += micros * sign * size[type];
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "actors/manager/application/application_record.h"
+#include "actors/manager/application/committed_outcomes.h"
 #include "actors/manager/application/container_table.h"
 #include "actors/manager/application/report_version.h"
 #include "actors/manager/conversation.h"
@@ -22,6 +23,8 @@ struct ApplicationParts {
   ApplicationRecord& record;
   ApplicationContainerTable& containers;
   ReportVersion& version;
+  NodeDirectory& nodes;
+  CommittedOutcomes& committed;
 };
 
 // What an application runs: a job's tasks, or a master and whatever that asks for.

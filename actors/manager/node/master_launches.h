@@ -25,6 +25,7 @@ class MasterLaunches {
   void take_outcome(wire::LaunchOutcome::Reader outcome);
   // Call when the container is listed or stopped. False if it had no launch in flight.
   bool end(ContainerId id) { return calls_.erase(id) != 0; }
+  bool idle() const { return calls_.empty(); }
   // Retries, or gives up, the launches that are left after a full list from the node.
   void follow_up(Failures& failures);
 

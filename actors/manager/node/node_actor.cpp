@@ -26,6 +26,7 @@ namespace {
 struct NodeActorSetup {
   LiveSettings settings;
   LiveKeys keys;
+  SharedSessions sessions;
   Epoch epoch;
   std::shared_ptr<HostResolver> resolver;
   Duration heartbeat;
@@ -46,15 +47,15 @@ class NodeActor final : public Actor {
     if (changed) follow_settings(true);
     if (from.kind() != ActorKind::link && !StockSession::is_for_it(message)) {
       from_manager(from, message);
-      // Forget is the commonest message, and changes nothing that is reported unless it ends a
-      // drain, so it can skip advance().
-      changed = changed || message.type() != kType<wire::Forget> || settings_.drain_deadline();
+      changed = true;
     } else if (session_) {
       changed = from_node(from, message) || changed;
-    } else {
+    } else if (message.type() != kType<wire::SessionSilent>) {
       first_call_ = {from, message};
     }
-    if (session_) changed ? advance() : relay_.send_forgettable();
+    if (!session_) return;
+    changed ? advance() : relay_.send_forgettable();
+    if (reconciler_.has_repeats()) session_->await_report();
   }
 
  private:
@@ -71,10 +72,11 @@ class NodeActor final : public Actor {
   void open_session(bool stock) {
     stock_session_ = stock;
     reconciler_.set_kind(stock ? NodeKind::stock : NodeKind::agent);
+    session_.reset();
     if (stock) {
-      session_ =
-          std::make_unique<StockSession>(context_, alarm_, settings_, record_, setup_->epoch,
-                                         setup_->keys, setup_->heartbeat, setup_->swap_patience);
+      session_ = std::make_unique<StockSession>(context_, alarm_, settings_, record_, setup_->epoch,
+                                                setup_->keys, setup_->sessions, setup_->heartbeat,
+                                                setup_->swap_patience);
     } else {
       session_ = std::make_unique<AgentSession>(context_, alarm_, settings_, setup_->epoch,
                                                 setup_->keys, setup_->heartbeat);
@@ -86,7 +88,8 @@ class NodeActor final : public Actor {
   bool from_node(const Address& from, const Message& message) {
     const bool stock = from.kind() != ActorKind::link;
     if (stock == stock_session_) return pass_to_session(from, message);
-    if (message.type() == kType<wire::LinkDown> || message.type() == kType<wire::LaunchOutcome>) {
+    if (message.type() == kType<wire::LinkDown> || message.type() == kType<wire::LaunchOutcome> ||
+        message.type() == kType<wire::SessionSilent>) {
       return false;
     }
     if (message.type() == kType<wire::StockFarewell>) {
@@ -105,7 +108,7 @@ class NodeActor final : public Actor {
   bool pass_to_session(const Address& from, const Message& message) {
     const bool changed = session_->receive(from, message);
     const bool containers_changed = take_news();
-    session_->reply();
+    session_->reply(reconciler_.has_repeats());
     return changed || containers_changed;
   }
 
@@ -191,8 +194,8 @@ class NodeActor final : public Actor {
       if (news->use) reporter_.take_use(*news->use);
       relay_.take_update(std::move(news->containers));
     }
-    const bool changed = reconciler_.has_news();
-    if (news || changed) relay_.pass_on_news();
+    const bool changed = reconciler_.has_news() || containers_.has_ledger_changes();
+    if (news || reconciler_.has_news()) relay_.pass_on_news();
     if (news && news->farewell && record_.member()) {
       leave("node_shut_down", "its NodeManager was shut down", Departure::shut_down);
     }
@@ -315,7 +318,7 @@ class NodeActor final : public Actor {
   std::unique_ptr<NodeSession> session_;
   bool stock_session_ = false;
   NodeRelay relay_{context_, alarm_, settings_, membership_, containers_, reconciler_, session_};
-  NodeReporter reporter_{context_, alarm_, settings_, membership_, containers_};
+  NodeReporter reporter_{context_, alarm_, settings_, membership_, containers_, reconciler_};
   std::optional<std::pair<Address, Message>> first_call_;
   bool greeted_ = false;
   bool sick_ = false;  // As last recorded in an event.
@@ -323,11 +326,12 @@ class NodeActor final : public Actor {
 
 }  // namespace
 
-ActorFactory node_actor(LiveSettings settings, LiveKeys keys, Epoch epoch,
+ActorFactory node_actor(LiveSettings settings, LiveKeys keys, SharedSessions sessions, Epoch epoch,
                         const ManagerOptions& options, std::shared_ptr<HostResolver> resolver) {
   const auto setup = std::make_shared<const NodeActorSetup>(
       NodeActorSetup{.settings = std::move(settings),
                      .keys = std::move(keys),
+                     .sessions = std::move(sessions),
                      .epoch = std::move(epoch),
                      .resolver = std::move(resolver),
                      .heartbeat = options.heartbeat,

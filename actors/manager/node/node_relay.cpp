@@ -28,9 +28,8 @@ bool NodeRelay::can_relay(const Address& application, ContainerId id, uint64_t g
                                        session_ && session_->in_step(), generation);
   if (route == OrderRoute::wait) kept_waiting_.insert(application);
   if (route == OrderRoute::container_lost) {
-    const ContainerStatus lost{.container = {.id = id},
-                               .phase = ContainerStatus::Phase::finished,
-                               .outcome = lost_with(context_.self().name())};
+    ContainerStatus lost{.container = {.id = id}, .phase = ContainerStatus::Phase::finished};
+    lost.set_outcome(lost_with(context_.self().name()));
     tell(application, {&lost, 1});
   }
   return route == OrderRoute::relay;

@@ -11,14 +11,19 @@ namespace heddle {
 Speaker::Heard NodeReporter::take_answer(wire::NodeAnswer::Reader answer) {
   const Speaker::Heard heard = speaker_.hear(answer.getStamp());
   if (heard.news) {
+    using Granted = NodeContainerTable::Granted;
+    const bool of_snapshot = heard.answered && answer.getStamp().getSequence() == 1;
     for (const auto grant : answer.getGrants()) {
       containers_.grant({grant.getContainer()}, from_wire(grant.getSize()),
-                        from_wire(grant.getExecution()));
+                        from_wire(grant.getExecution()),
+                        of_snapshot ? Granted::in_snapshot : Granted::by_decision);
     }
     for (const uint64_t id : answer.getPromotions()) containers_.promote({id});
   }
+  for (const uint64_t id : answer.getCommitted()) containers_.commit({id});
   if (heard.answered) {
     containers_.ledger_answered();
+    reconciler_.changes_answered();
     acknowledged_ = told_;
   }
   return heard;
@@ -104,6 +109,9 @@ void NodeReporter::write_containers(bool snapshot, wire::NodeUpdate::Builder upd
       write_assignment(containers_.find(id)->status, settings_.types(), out);
     });
   }
+  const std::vector<const ContainerStatus*> changes = reconciler_.take_changes();
+  fill_list(update.initChanges(changes.size()), changes,
+            [](const ContainerStatus* status, auto out) { write_change(*status, out); });
   const auto [released, usage] = containers_.take_ledger_changes(snapshot);
   fill_ids(update.initReleased(released.size()), released);
   fill_list(update.initUsage(usage.size()), usage, [](const ContainerUsage& each, auto out) {

@@ -10,6 +10,7 @@
 #include "actors/manager/node/node_settings.h"
 #include "actors/manager/publisher.h"
 #include "policies/node/container_table.h"
+#include "policies/node/reconciler.h"
 
 namespace heddle {
 
@@ -17,12 +18,14 @@ namespace heddle {
 class NodeReporter {
  public:
   NodeReporter(Context& context, Alarm& alarm, const NodeSettings& settings,
-               const NodeMembership& membership, NodeContainerTable& containers)
+               const NodeMembership& membership, NodeContainerTable& containers,
+               Reconciler& reconciler)
       : context_(context),
         alarm_(alarm),
         settings_(settings),
         membership_(membership),
         containers_(containers),
+        reconciler_(reconciler),
         speaker_(context, alarm, kScheduler),
         publisher_(context, alarm) {}
 
@@ -68,6 +71,7 @@ class NodeReporter {
   const NodeSettings& settings_;
   const NodeMembership& membership_;
   NodeContainerTable& containers_;
+  Reconciler& reconciler_;
   Speaker speaker_;
   Publisher publisher_;
   bool reported_ = false;  // The node has reported its containers since this actor started.

@@ -52,7 +52,10 @@ class NodeSession {
   virtual bool receive(const Address& from, const Message& message) = 0;
   std::optional<NodeNews> take_news() { return std::exchange(news_, std::nullopt); }
   // Call once the news has been acted on, so that a call's answer can carry the resulting orders.
-  virtual void reply() {}
+  // `has_repeats`: the node's next report is needed even if it says nothing new.
+  virtual void reply(bool /*has_repeats*/) {}
+  // Call when the node's next report has come to be needed, though no order waits for it.
+  virtual void await_report() {}
 
   virtual void launch(const Message& launch) = 0;
   virtual void stop(const StopOrder& order) = 0;

@@ -18,6 +18,8 @@ class NodeSettings {
 
   // Picks up the cluster's newest settings. True if they have changed.
   bool follow();
+  // Of the settings that it last picked up.
+  uint64_t version() const { return version_; }
   // Call when the node's own record has changed.
   void derive();
   // Call once the node's host has been looked up under the current host lists.

@@ -5,6 +5,25 @@
 
 namespace heddle {
 
+namespace {
+
+// A wire::ContainerStatus and a wire::ContainerChange share these fields.
+template <class Builder>
+void write_progress(const ContainerStatus& status, Builder out) {
+  using WirePhase = wire::ContainerStatus::Phase;
+  out.setPhase(status.finished()                                 ? WirePhase::FINISHED
+               : status.phase == ContainerStatus::Phase::running ? WirePhase::RUNNING
+                                                                 : WirePhase::STARTING);
+  out.setEvicted(status.evicted);
+  out.setStartedAt(to_micros(status.started_at));
+  out.setFinishedAt(to_micros(status.finished_at));
+  out.setExitStatus(status.exit_status);
+  out.setLostOutput(status.lost_output);
+  if (status.diagnostics) out.setDiagnostics(*status.diagnostics);
+}
+
+}  // namespace
+
 ContainerStatus read_assignment(wire::Assignment::Reader assignment, const ResourceTypes& types,
                                 ContainerSpecs& specs) {
   return {
@@ -24,7 +43,7 @@ ContainerStatus read_status(wire::ContainerStatus::Reader status, const Resource
   out.evicted = status.getEvicted();
   out.started_at = time_from_micros(status.getStartedAt());
   out.finished_at = time_from_micros(status.getFinishedAt());
-  out.outcome = {status.getExitStatus(), status.getDiagnostics(), status.getLostOutput()};
+  out.set_outcome({status.getExitStatus(), status.getDiagnostics(), status.getLostOutput()});
   return out;
 }
 
@@ -39,17 +58,15 @@ void write_assignment(const ContainerStatus& status, const ResourceTypes& types,
 
 void write_status(const ContainerStatus& status, const ResourceTypes& types,
                   wire::ContainerStatus::Builder out) {
-  using WirePhase = wire::ContainerStatus::Phase;
   write_assignment(status, types, out.initAssignment());
-  out.setPhase(status.finished()                                 ? WirePhase::FINISHED
-               : status.phase == ContainerStatus::Phase::running ? WirePhase::RUNNING
-                                                                 : WirePhase::STARTING);
-  out.setEvicted(status.evicted);
-  out.setStartedAt(to_micros(status.started_at));
-  out.setFinishedAt(to_micros(status.finished_at));
-  out.setExitStatus(status.outcome.exit_status);
-  out.setLostOutput(status.outcome.lost_output);
-  if (!status.outcome.diagnostics.empty()) out.setDiagnostics(status.outcome.diagnostics);
+  write_progress(status, out);
+}
+
+void write_change(const ContainerStatus& status, wire::ContainerChange::Builder out) {
+  out.setContainer(status.container.id.value);
+  out.setClusterTimestamp(status.container.application.cluster_timestamp);
+  out.setSequence(status.container.application.sequence);
+  write_progress(status, out);
 }
 
 }  // namespace heddle

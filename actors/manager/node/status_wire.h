@@ -1,5 +1,6 @@
 #pragma once
 
+#include "messages/internal/manager.capnp.h"
 #include "messages/link/agent.capnp.h"
 #include "policies/model/container.h"
 #include "policies/model/resource_types.h"
@@ -18,5 +19,6 @@ void write_assignment(const ContainerStatus& status, const ResourceTypes& types,
                       wire::Assignment::Builder out);
 void write_status(const ContainerStatus& status, const ResourceTypes& types,
                   wire::ContainerStatus::Builder out);
+void write_change(const ContainerStatus& status, wire::ContainerChange::Builder out);
 
 }  // namespace heddle

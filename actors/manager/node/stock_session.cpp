@@ -5,8 +5,10 @@
 #include "actors/manager/addresses.h"
 #include "actors/manager/admin_records.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/container_orders.h"
 #include "actors/manager/node/status_wire.h"
 #include "actors/manager/node/swap_actor.h"
+#include "actors/manager/sessions/session_watch.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/release.h"
@@ -48,21 +50,15 @@ void judge_labels(Reader call, wire::StockAnswer::Builder answer) {
 }
 
 FullContainerId id_of(wire::StockContainer::Reader container) {
-  const auto id = container.getId();
-  return {from_wire(id.getApplication()), id.getAttempt(), {id.getNumber()}};
-}
-
-void write_stock_id(const FullContainerId& id, wire::StockContainerId::Builder out) {
-  to_wire(id.application, out.initApplication());
-  out.setAttempt(id.attempt);
-  out.setNumber(id.container.value);
+  return read_stock_id(container.getId());
 }
 
 }  // namespace
 
 StockSession::StockSession(Context& context, Alarm& alarm, const NodeSettings& settings,
                            const Membership& membership, const Epoch& epoch, const LiveKeys& keys,
-                           Duration heartbeat, Duration swap_patience)
+                           const SharedSessions& sessions, Duration heartbeat,
+                           Duration swap_patience)
     : context_(context),
       alarm_(alarm),
       settings_(settings),
@@ -71,19 +67,27 @@ StockSession::StockSession(Context& context, Alarm& alarm, const NodeSettings& s
       keys_(keys),
       heartbeat_(heartbeat),
       swap_patience_(swap_patience),
+      session_(sessions, context.self()),
       foreign_(std::string(context.self().name()), std::string(host_of(context.self().name()))) {
   follow_settings();
+  if (heartbeat > Duration::zero())
+    ensure_session_watch(context, sessions, silence_limit(heartbeat));
 }
 
 bool StockSession::is_for_it(const Message& message) {
   const uint64_t type = message.type();
   return type == kType<wire::StockHeartbeat> || type == kType<wire::StockRegistration> ||
-         type == kType<wire::StockFarewell> || type == kType<wire::LaunchOutcome>;
+         type == kType<wire::StockFarewell> || type == kType<wire::LaunchOutcome> ||
+         type == kType<wire::SessionSilent>;
 }
 
 bool StockSession::receive(const Address& from, const Message& message) {
   const Stage stage = stage_;
-  if (message.type() == kType<wire::LaunchOutcome>) {
+  take_session_back();
+  if (message.type() == kType<wire::SessionSilent>) {
+    tick();
+    changed_ = true;
+  } else if (message.type() == kType<wire::LaunchOutcome>) {
     launches_.take_outcome(message.as<wire::LaunchOutcome>());
   } else if (message.type() == kType<wire::StockFarewell>) {
     news().farewell = changed_ = silent_ = true;
@@ -206,7 +210,7 @@ void StockSession::take_container(wire::StockContainer::Reader container,
                                   const FullContainerId& id) {
   using Phase = ContainerStatus::Phase;
   launches_.end(id.container);
-  const Time now = context_.now();
+  const Time now = last_heard_;
   const int64_t created_at = container.getCreatedAt();
   const Time created = created_at == 0 ? now : time_from_micros(created_at);
   // A NodeManager knows no generation. A registration takes effect only after this, so the
@@ -215,17 +219,26 @@ void StockSession::take_container(wire::StockContainer::Reader container,
       ContainerStatus{.container = {.id = id.container,
                                     .application = id.application,
                                     .granted = created,
-                                    .spec = specs_.share({.size = from_wire(container.getSize()),
-                                                          .label = container.getLabel(),
-                                                          .priority = container.getPriority()})},
+                                    .spec = spec_of(container)},
                       .node_generation = membership_.generation,
                       .attempt = id.attempt,
                       .phase = container.getFinished() ? Phase::finished : Phase::running,
                       .started_at = created});
   if (!status.finished()) return;
   status.finished_at = now;
-  status.outcome = {container.getExitStatus(), container.getDiagnostics()};
+  status.set_outcome({container.getExitStatus(), container.getDiagnostics()});
   outbox_.stop.erase(id);
+}
+
+std::shared_ptr<const ContainerSpec> StockSession::spec_of(wire::StockContainer::Reader container) {
+  const Resources size = from_wire(container.getSize());
+  const std::string_view label = view(container.getLabel());
+  if (!last_spec_ || last_spec_->size != size || last_spec_->label != label ||
+      last_spec_->priority != container.getPriority()) {
+    last_spec_ = specs_.share(
+        {.size = size, .label = std::string(label), .priority = container.getPriority()});
+  }
+  return last_spec_;
 }
 
 void StockSession::take_foreign(std::vector<FullContainerId> running) {
@@ -261,7 +274,7 @@ void StockSession::take_condition(wire::StockHeartbeat::Reader heartbeat) {
     own_health_.report = health.getReport();
     changed_ = true;
   }
-  const MeasuredUse use{heartbeat.getUsage().getMemoryMb(), heartbeat.getUsage().getMilliVcores()};
+  const MeasuredUse use{heartbeat.getUsedMemoryMb(), heartbeat.getUsedMilliVcores()};
   if (use != use_ && next_use_ <= last_heard_) {
     news().use = use_ = use;
     next_use_ = last_heard_ + kBetweenUsages;
@@ -269,19 +282,22 @@ void StockSession::take_condition(wire::StockHeartbeat::Reader heartbeat) {
   }
 }
 
-void StockSession::reply() {
+void StockSession::reply(bool has_repeats) {
   const auto call = std::exchange(unanswered_, std::nullopt);
   if (!call) return;
   const auto heartbeat = call->second.as<wire::StockHeartbeat>();
   const Outbox orders = std::exchange(outbox_, {});
+  const uint64_t keys_version = keys_.version();
   response_id_ = response_id_after(response_id_);
   last_answer_ = Message::make<wire::StockAnswer>([&](wire::StockAnswer::Builder answer) {
     answer.setResponseId(response_id_);
     answer.setHeartbeatMicros(heartbeat_.count());
     judge_labels(heartbeat, answer);
     if (std::exchange(capacity_in_doubt_, false)) write_new_capacity(answer);
-    fill_list(answer.initStop(orders.stop.size()), orders.stop, write_stock_id);
-    fill_list(answer.initForget(orders.forget.size()), orders.forget, write_stock_id);
+    fill_list(answer.initStop(orders.stop.size()), orders.stop,
+              write_stock_id<wire::StockContainerId::Builder>);
+    fill_list(answer.initForget(orders.forget.size()), orders.forget,
+              write_stock_id<wire::StockContainerId::Builder>);
     fill_list(answer.initEndedApplications(orders.ended_applications.size()),
               orders.ended_applications, [](ApplicationId id, auto out) { to_wire(id, out); });
     const auto published = keys_.get();
@@ -294,7 +310,32 @@ void StockSession::reply() {
       answer.setNodeKey(own_key(*key, context_).get());
     }
   });
+  const auto answer = last_answer_.as<wire::StockAnswer>();
+  const bool said_nothing =
+      orders.empty() && !answer.hasCapacity() && !answer.hasContainerKey() && !answer.hasNodeKey();
+  if (said_nothing && !has_repeats && in_step() && launches_.idle() && !holds_foreign_work() &&
+      !foreign_.runs()) {
+    CallDigest digest = digest_of_heartbeat(call->second, settings_.version(), keys_version);
+    // Usage that came too soon to be sampled is still news when it is due.
+    if (use_ != MeasuredUse{heartbeat.getUsedMemoryMb(), heartbeat.getUsedMilliVcores()})
+      digest.figures = 0;
+    session_.lend({response_id_, digest, next_use_, last_heard_, last_answer_});
+  }
   context_.send(call->first, last_answer_);
+}
+
+void StockSession::take_session_back() {
+  std::optional<Sessions::Loan> loan = session_.take_back();
+  if (!loan) return;
+  response_id_ = loan->response_id;
+  last_answer_ = std::move(loan->answer);
+  last_heard_ = loan->last_heard;
+  if (heartbeat_ > Duration::zero()) alarm_.set_for(last_heard_ + silence_limit(heartbeat_));
+}
+
+void StockSession::resync() {
+  take_session_back();
+  stage_ = Stage::unregistered;
 }
 
 void StockSession::write_new_capacity(wire::StockAnswer::Builder answer) {
@@ -306,6 +347,7 @@ void StockSession::write_new_capacity(wire::StockAnswer::Builder answer) {
 }
 
 void StockSession::launch(const Message& launch) {
+  take_session_back();
   ContainerUpdate& update = news().containers;
   for (const auto assignment : launch.as<wire::Launch>().getContainers()) {
     ContainerStatus status = read_assignment(assignment, settings_.types(), specs_);
@@ -316,20 +358,24 @@ void StockSession::launch(const Message& launch) {
 }
 
 void StockSession::stop(const StopOrder& order) {
+  take_session_back();
   if (!launches_.end(order.id.container)) outbox_.stop.insert(order.id);
 }
 
 void StockSession::forget(std::span<const FullContainerId> containers) {
+  take_session_back();
   outbox_.forget.insert(outbox_.forget.end(), containers.begin(), containers.end());
 }
 
 void StockSession::end_application(ApplicationId id) {
+  take_session_back();
   if (!epoch_.issued(id)) return foreign_.end_application(id);
   // A node that is not registered will list the application when it registers.
   if (stage_ >= Stage::registered) outbox_.ended_applications.insert(id);
 }
 
 void StockSession::follow_settings() {
+  take_session_back();
   capacity_in_doubt_ = true;
   foreign_.set_consent(settings_.cluster().configuration->site.get(keys::kStopForeignContainersOn));
 }
@@ -342,7 +388,7 @@ void StockSession::heard() {
 }
 
 void StockSession::tick() {
-  if (silent_ || heartbeat_ == Duration::zero()) return;
+  if (silent_ || heartbeat_ == Duration::zero() || session_.is_lent()) return;
   const Time silent_at = last_heard_ + silence_limit(heartbeat_);
   if (context_.now() < silent_at) return alarm_.set_for(silent_at);
   silent_ = true;

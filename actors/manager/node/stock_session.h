@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "actors/manager/node/master_launches.h"
 #include "actors/manager/node/node_session.h"
 #include "actors/manager/node/node_settings.h"
+#include "actors/manager/sessions/sessions.h"
 #include "actors/runtime/alarm.h"
 #include "messages/internal/tracker.capnp.h"
 #include "policies/node/foreign_work.h"
@@ -18,23 +20,25 @@ namespace heddle {
 
 // The session with a stock NodeManager, in Hadoop's resource tracker protocol. The node calls and
 // the manager answers, so every order but a master's launch waits in an outbox for a heartbeat.
+// While the outbox is empty, the gateway answers the heartbeats that bring no news.
 class StockSession final : public NodeSession {
  public:
   StockSession(Context& context, Alarm& alarm, const NodeSettings& settings,
                const Membership& membership, const Epoch& epoch, const LiveKeys& keys,
-               Duration heartbeat, Duration swap_patience);
+               const SharedSessions& sessions, Duration heartbeat, Duration swap_patience);
 
   static bool is_for_it(const Message& message);
 
   bool receive(const Address& from, const Message& message) override;
-  void reply() override;
+  void reply(bool has_repeats) override;
+  void await_report() override { take_session_back(); }
 
   void launch(const Message& launch) override;
   void stop(const StopOrder& order) override;
   void forget(std::span<const FullContainerId> containers) override;
   void end_application(ApplicationId id) override;
 
-  void resync() override { stage_ = Stage::unregistered; }
+  void resync() override;
   void follow_settings() override;
   void tick() override;
 
@@ -54,6 +58,8 @@ class StockSession final : public NodeSession {
     std::set<FullContainerId> stop;
     std::vector<FullContainerId> forget;
     std::set<ApplicationId> ended_applications;
+
+    bool empty() const { return stop.empty() && forget.empty() && ended_applications.empty(); }
   };
 
   Message bare_answer(wire::StockAnswer::Action action, const std::string& why) const;
@@ -62,11 +68,13 @@ class StockSession final : public NodeSession {
   void take_list(capnp::List<wire::StockContainer>::Reader containers,
                  ContainerUpdate::Scope scope);
   void take_container(wire::StockContainer::Reader container, const FullContainerId& id);
+  std::shared_ptr<const ContainerSpec> spec_of(wire::StockContainer::Reader container);
   void take_foreign(std::vector<FullContainerId> running);
   void order_foreign_work();
   void take_condition(wire::StockHeartbeat::Reader heartbeat);
   void write_new_capacity(wire::StockAnswer::Builder answer);
   void heard();
+  void take_session_back();
 
   Context& context_;
   Alarm& alarm_;
@@ -76,7 +84,9 @@ class StockSession final : public NodeSession {
   const LiveKeys& keys_;
   const Duration heartbeat_;
   const Duration swap_patience_;
+  Session session_;
   ContainerSpecs specs_;
+  std::shared_ptr<const ContainerSpec> last_spec_;
   MasterLaunches launches_{context_};
   ForeignWork foreign_;
   Time next_swap_question_{};

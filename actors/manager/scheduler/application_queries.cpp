@@ -21,8 +21,9 @@ void ApplicationQueries::node_changed(SchedulerMail::NodePeer& node, wire::NodeS
   node_changes_.push_back(Message::make<wire::NodeReport>([&](wire::NodeReport::Builder out) {
     out.setName(std::string(node.address.name()));
     out.setState(state);
-    out.setRack(node.rack);
-    out.setHttpAddress(node.http_address);
+    if (node.listing == nullptr) return;
+    out.setRack(node.listing->rack);
+    out.setHttpAddress(node.listing->http_address);
   }));
   ++next_node_change_;
   if (node_changes_.size() > kNodeChangesKept) node_changes_.pop_front();

@@ -36,8 +36,11 @@ bool RunJournal::make_room() {
 void RunJournal::begun(const Container& container, Duration waited) {
   const auto owner = owners_.find(container.application);
   if (owner == owners_.end() || !make_room()) return;
-  batch_.begun.push_back({container.id, owner->second, container.size(), container.label(),
-                          container.granted - waited, container.granted});
+  const auto [kind, added] = batch_.kind_positions.try_emplace(
+      {owner->second.get(), container.spec.get()}, batch_.kinds.size());
+  if (added) batch_.kinds.push_back({owner->second, container.spec});
+  batch_.begun.push_back(
+      {container.id, kind->second, container.granted - waited, container.granted});
 }
 
 void RunJournal::used(ContainerId container, int64_t memory_mb, int64_t milli_vcores) {
@@ -48,8 +51,8 @@ void RunJournal::cut_short(ContainerId container) {
   if (make_room()) batch_.cut_short.push_back(container);
 }
 
-void RunJournal::ended(ContainerId container) {
-  if (make_room()) batch_.ended.emplace_back(container, context_.now());
+void RunJournal::ended(ContainerId container, Time when) {
+  if (make_room()) batch_.ended.emplace_back(container, when);
 }
 
 void RunJournal::take(wire::JournalTaken::Reader receipt) {
@@ -69,22 +72,18 @@ void RunJournal::tick() {
 void RunJournal::write(wire::RunJournal::Builder out) const {
   out.setSequence(sequence_);
   out.setAfterGap(batch_.after_gap);
-  std::vector<const Owner*> owners;
-  absl::flat_hash_map<const Owner*, uint32_t> positions;
-  fill_list(out.initBegun(batch_.begun.size()), batch_.begun, [&](const Begun& run, auto entry) {
-    const auto [position, added] = positions.try_emplace(run.owner.get(), owners.size());
-    if (added) owners.push_back(run.owner.get());
+  fill_list(out.initBegun(batch_.begun.size()), batch_.begun, [](const Begun& run, auto entry) {
     entry.setContainer(run.container.value);
-    entry.setOwner(position->second);
-    entry.setSize(dense_wire(run.size));
-    if (!run.label.empty()) entry.setLabel(run.label);
+    entry.setKind(run.kind);
     entry.setAskedAt(to_micros(run.asked));
     entry.setGrantedAt(to_micros(run.granted));
   });
-  fill_list(out.initOwners(owners.size()), owners, [](const Owner* owner, auto entry) {
-    to_wire(owner->id, entry.initId());
-    entry.setUser(owner->user);
-    entry.setQueue(owner->queue);
+  fill_list(out.initKinds(batch_.kinds.size()), batch_.kinds, [](const Kind& kind, auto entry) {
+    to_wire(kind.owner->id, entry.initId());
+    entry.setUser(kind.owner->user);
+    entry.setQueue(kind.owner->queue);
+    entry.setSize(dense_wire(kind.spec->size));
+    entry.setLabel(kind.spec->label);
   });
   fill_list(out.initUsed(batch_.used.size()), batch_.used, [](const Used& use, auto entry) {
     entry.setContainer(use.container.value);

@@ -20,7 +20,7 @@ class RunJournal {
   void used(ContainerId container, int64_t memory_mb, int64_t milli_vcores);
   // The container was preempted, or lost with its node.
   void cut_short(ContainerId container);
-  void ended(ContainerId container);
+  void ended(ContainerId container, Time when);
 
   void take(wire::JournalTaken::Reader receipt);
   void tick();
@@ -31,11 +31,14 @@ class RunJournal {
     std::string user;
     std::string queue;
   };
+  // What an application's containers of one size and label have in common.
+  struct Kind {
+    std::shared_ptr<const Owner> owner;
+    std::shared_ptr<const ContainerSpec> spec;
+  };
   struct Begun {
     ContainerId container;
-    std::shared_ptr<const Owner> owner;
-    Resources size;
-    std::string label;
+    uint32_t kind;
     Time asked;
     Time granted;
   };
@@ -48,6 +51,8 @@ class RunJournal {
     size_t entries = 0;
     bool after_gap = false;
     Time due{};
+    std::vector<Kind> kinds;
+    absl::flat_hash_map<std::pair<const Owner*, const ContainerSpec*>, uint32_t> kind_positions;
     std::vector<Begun> begun;
     std::vector<Used> used;
     std::vector<ContainerId> cut_short;

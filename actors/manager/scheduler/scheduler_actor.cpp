@@ -72,6 +72,8 @@ class SchedulerActor final : public Actor {
       case kType<wire::NodeUpdate>:
         take_node_update(from, message.as<wire::NodeUpdate>());
         return want_pass();
+      case kType<wire::CommittedOutcomes>:
+        return mail_.pass_on(message.as<wire::CommittedOutcomes>().getCommitted());
       case kType<wire::Receipt>:
         return mail_.take_receipt(from, message.as<wire::Receipt>().getStamp());
       case kType<wire::SchedulerQuery>:
@@ -126,6 +128,7 @@ class SchedulerActor final : public Actor {
   void end_recovery_if_due() {
     if (!recovering_ || late_.is_waiting()) return;
     recovering_ = false;
+    cluster_changed_ = true;
     scheduler_.set_recovering(false);
     size_changed_ = true;
     want_pass();
@@ -135,6 +138,7 @@ class SchedulerActor final : public Actor {
     auto plan = parts_.settings.get()->configuration->plan;
     if (plan == plan_) return;
     plan_ = std::move(plan);
+    cluster_changed_ = true;
     scheduler_.set_plan(plan_);
   }
 
@@ -159,6 +163,9 @@ class SchedulerActor final : public Actor {
     const Hearer::Heard heard = peer.hearer.hear(update.getStamp());
     if (update.getWantsClusterStatus()) peer.node_changes_seen = update.getNodeChangesSeen();
     if (heard == Hearer::Heard::outdated || heard == Hearer::Heard::repeated) return;
+    mail_.pass_on(update.getCommitted());
+    cluster_changed_ |=
+        heard == Hearer::Heard::snapshot || update.getAsks().size() != 0 || update.hasBlacklist();
     if (heard == Hearer::Heard::snapshot) begin_generation(id, peer);
     if (update.getFinished()) {
       peer.finished = true;
@@ -197,6 +204,8 @@ class SchedulerActor final : public Actor {
   void begin_generation(ApplicationId id, SchedulerMail::ApplicationPeer& peer) {
     peer.ledger = scheduler_.containers_of(id);
     peer.found.clear();
+    peer.grants.clear();
+    peer.promotions.clear();
     for (const Container& container : *peer.ledger) {
       const auto notice = notices_.find(container.id);
       if (notice != notices_.end()) peer.preemptions.push_back(notice->second);
@@ -208,6 +217,11 @@ class SchedulerActor final : public Actor {
     auto& peer = mail_.answer(from);
     const Hearer::Heard heard = peer.hearer.hear(update.getStamp());
     if (heard == Hearer::Heard::outdated || heard == Hearer::Heard::repeated) return;
+    cluster_changed_ |= update.hasCapacity() || update.getReleased().size() != 0;
+    if (heard == Hearer::Heard::snapshot) {
+      peer.grants.clear();
+      peer.promotions.clear();
+    }
     if (peer.id && (!update.getMember() || update.getGeneration() != peer.generation)) {
       remove_node(peer);
     }
@@ -216,16 +230,18 @@ class SchedulerActor final : public Actor {
     end_recovery_if_due();
     if (!update.getMember()) return queries_.node_changed(peer, update.getState());
     if (update.hasCapacity()) set_node(peer, update);
+    mail_.pass_on(peer, update.getChanges());
     for (Container stored : late_.announce(from.name())) {
       stored.node = *peer.id;
       scheduler_.restore(stored);
     }
     restore_all(*peer.id, update.getRunning(), stand_ins);
+    const Time now = context_.now();
     // Ignore a node's claims about containers that the ledger has on another node.
     for (const uint64_t container : update.getReleased()) {
       if (scheduler_.is_elsewhere({container}, *peer.id)) continue;
       scheduler_.release({container});
-      journal_.ended({container});
+      journal_.ended({container}, now);
       notices_.erase(ContainerId{container});
     }
     for (const auto usage : update.getUsage()) {
@@ -245,8 +261,8 @@ class SchedulerActor final : public Actor {
     peer.kind = update.getStock() ? NodeKind::stock : NodeKind::agent;
     queries_.count_member(peer.kind, 1);
     peer.generation = update.getGeneration();
-    peer.rack = update.getRack();
-    peer.http_address = update.getHttpAddress();
+    peer.listing =
+        &parts_.directory->list(name, view(update.getRack()), view(update.getHttpAddress()));
     queries_.node_changed(peer, update.getState());
     mail_.set_node_id(peer,
                       scheduler_.set_node({.name = std::string(name),
@@ -265,7 +281,7 @@ class SchedulerActor final : public Actor {
     for (const Container& container : scheduler_.remove_node(*peer.id)) {
       mail_.answer(container.application).lost.push_back(container.id);
       journal_.cut_short(container.id);
-      journal_.ended(container.id);
+      journal_.ended(container.id, context_.now());
       notices_.erase(container.id);
     }
     peer.id.reset();
@@ -321,11 +337,16 @@ class SchedulerActor final : public Actor {
     const Time began = context_.now();
     const Decisions decisions = scheduler_.pass(began, kGrantsPerPass);
     figures_.count_pass(context_.now() - began);
+    // A pass that the scheduler has asked for itself may have moved fair shares.
+    if (std::exchange(cluster_changed_, false) || !decisions.grants.empty() ||
+        !decisions.promotions.empty() || began >= own_pass_) {
+      parts_.sessions->count_cluster_change();
+    }
     next_pass_ = decisions.next_pass;
+    own_pass_ = next_pass_.value_or(Time::max());
     for (const Grant& grant : decisions.grants) {
       const Container container = scheduler_.find(grant.id).value();
-      mail_.answer(grant.node).grants.push_back(container);
-      mail_.answer(grant.application).grants.push_back(container);
+      mail_.add_grant(container);
       figures_.count_grant(grant.waited);
       journal_.begun(container, grant.waited);
     }
@@ -402,11 +423,14 @@ class SchedulerActor final : public Actor {
   Scheduler scheduler_;
   Alarm alarm_{context_};
   ApplicationQueries queries_{context_, scheduler_};
-  SchedulerMail mail_{context_, alarm_, std::bind_front(&ApplicationQueries::write, &queries_)};
+  SchedulerMail mail_{context_, alarm_, *parts_.directory, *parts_.sessions,
+                      std::bind_front(&ApplicationQueries::write, &queries_)};
   SchedulerFigures figures_;
   SnapshotProvider snapshots_{context_, parts_.snapshots};
   RunJournal journal_{context_, alarm_};
   std::optional<Time> next_pass_;
+  Time own_pass_ = Time::max();
+  bool cluster_changed_ = false;  // In a way that masters may need to hear of.
   std::set<ApplicationId> wanting_reasons_;
   // Preemptions, kept until the container is released, to be resent if its application restarts.
   absl::flat_hash_map<ContainerId, Preemption> notices_;

@@ -4,7 +4,9 @@
 
 #include "actors/manager/addresses.h"
 #include "actors/manager/cluster_settings.h"
+#include "actors/manager/node_directory.h"
 #include "actors/manager/scheduler/late_nodes.h"
+#include "actors/manager/sessions/sessions.h"
 #include "actors/manager/snapshot_slot.h"
 #include "policies/scheduler/scheduler.h"
 
@@ -27,6 +29,8 @@ struct SchedulerParts {
   uint64_t epoch = 0;
   std::function<bool()> still_leads;
   std::shared_ptr<SnapshotSlot> snapshots;
+  SharedNodeDirectory directory;
+  SharedSessions sessions;
   PassObserver observer;
 };
 

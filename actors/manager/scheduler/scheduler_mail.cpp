@@ -18,23 +18,52 @@ void write_preemption(const Preemption& preemption,
   to_wire(preemption.beneficiary, out.getCause().initBeneficiary());
 }
 
+void write_grant(const Container& grant, wire::Grant::Builder out) {
+  out.setSize(dense_wire(grant.size()));
+  out.setContainer(grant.id.value);
+  out.setAsk(static_cast<uint32_t>(grant.ask));
+  out.setExecution(to_wire(grant.execution));
+}
+
+// Unlike clear(), this frees the memory, of which thousands of peers would otherwise each keep
+// some.
+template <class... Lists>
+void discard(Lists&... lists) {
+  ((lists = Lists()), ...);
+}
+
 }  // namespace
 
 SchedulerMail::NodePeer& SchedulerMail::node(const Address& address) {
-  const auto [position, added] = positions_by_address_.try_emplace(address, nodes_.size());
-  if (added) nodes_.emplace_back().address = address;
-  return nodes_[position->second];
+  NodePeer*& peer = nodes_by_address_[address];
+  if (peer == nullptr) (peer = &nodes_.emplace_back())->address = address;
+  return *peer;
 }
 
 void SchedulerMail::set_node_id(NodePeer& node, NodeId id) {
-  if (std::exchange(node.id, id) != id)
-    positions_by_id_[id] = positions_by_address_.at(node.address);
+  node.id = id;
+  const auto position = static_cast<size_t>(id);
+  if (position >= nodes_by_id_.size()) nodes_by_id_.resize(position + 1);
+  nodes_by_id_[position] = &node;
+}
+
+SchedulerMail::NodePeer* SchedulerMail::find_listed(uint32_t number) {
+  if (number >= nodes_by_number_.size()) nodes_by_number_.resize(number + 1);
+  NodePeer*& peer = nodes_by_number_[number];
+  if (peer != nullptr) return peer;
+  const auto known = nodes_by_address_.find(directory_[number].address);
+  return known == nodes_by_address_.end() ? nullptr : peer = known->second;
 }
 
 SchedulerMail::ApplicationPeer& SchedulerMail::application(ApplicationId id) {
   const auto [entry, added] = applications_.try_emplace(id);
-  if (added) entry->second.address = address_of(id);
+  if (added) entry->second.address = address_of(entry->second.id = id);
   return entry->second;
+}
+
+SchedulerMail::ApplicationPeer* SchedulerMail::find(ApplicationId id) {
+  const auto entry = applications_.find(id);
+  return entry == applications_.end() ? nullptr : &entry->second;
 }
 
 std::string SchedulerMail::queue_of(ApplicationId id) const {
@@ -42,95 +71,164 @@ std::string SchedulerMail::queue_of(ApplicationId id) const {
   return entry == applications_.end() ? "" : entry->second.queue;
 }
 
-SchedulerMail::NodePeer& SchedulerMail::answer(const Address& address) {
-  NodePeer& peer = node(address);
-  nodes_to_answer_.insert(positions_by_address_.at(address));
+SchedulerMail::NodePeer& SchedulerMail::answer(NodePeer& peer) {
+  if (!std::exchange(peer.is_to_be_answered, true)) nodes_to_answer_.push_back(&peer);
   return peer;
 }
 
-SchedulerMail::NodePeer& SchedulerMail::answer(NodeId node) {
-  const size_t position = positions_by_id_.at(node);
-  nodes_to_answer_.insert(position);
-  return nodes_[position];
+SchedulerMail::ApplicationPeer& SchedulerMail::answer(ApplicationPeer& peer) {
+  if (!std::exchange(peer.is_to_be_answered, true)) applications_to_answer_.push_back(peer.id);
+  return peer;
 }
 
-SchedulerMail::ApplicationPeer& SchedulerMail::answer(ApplicationId id) {
-  applications_to_answer_.insert(id);
-  return application(id);
+template <class Key>
+void SchedulerMail::begin_hold(Peer& peer, Key key, Holds<Key>& holds) {
+  // Holds that begin close together end together, so that they share a timer.
+  const Time earliest = context_.now() + holds.longest;
+  const bool joins = !holds.deadlines.empty() && holds.deadlines.back().first >= earliest;
+  peer.held_until = joins ? holds.deadlines.back().first : earliest + holds.longest / 8;
+  if (holds.deadlines.empty()) alarm_.set_for(peer.held_until);
+  holds.deadlines.emplace_back(peer.held_until, key);
+}
+
+template <class Key>
+void SchedulerMail::end_holds(Holds<Key>& holds) {
+  if (holds.deadlines.empty()) return;
+  for (const Time now = context_.now(); !holds.deadlines.empty(); holds.deadlines.pop_front()) {
+    const auto [deadline, key] = holds.deadlines.front();
+    if (now < deadline) return alarm_.set_for(deadline);
+    auto* const peer = find(key);
+    if (peer != nullptr && peer->held_until == deadline && !peer->is_to_be_answered)
+      send(*peer, false);
+  }
+}
+
+void SchedulerMail::hold(NodePeer& peer) {
+  if (peer.is_to_be_answered || peer.held_until != Time::max()) return;
+  begin_hold(peer, &peer, peer.kind == NodeKind::stock ? stock_holds_ : agent_holds_);
+}
+
+void SchedulerMail::hold(ApplicationPeer& peer) {
+  if (peer.is_to_be_answered || peer.held_until != Time::max()) return;
+  peer.polls = sessions_.announce_news(peer.address);
+  begin_hold(peer, peer.id, peer.polls ? master_holds_ : job_holds_);
+}
+
+void SchedulerMail::add_grant(const Container& container) {
+  NodePeer& host = *nodes_by_id_.at(static_cast<size_t>(container.node));
+  host.grants.push_back(container);
+  // A stock node needs its copy early only for a launch by the manager, which is a master's.
+  host.kind == NodeKind::stock && !container.master() ? hold(host) : void(answer(host));
+  ApplicationPeer& owner = application(container.application);
+  owner.grants.push_back(container);
+  hold(owner);
+  if (!owner.polls) answer(owner);
+}
+
+void SchedulerMail::pass_on(const NodePeer& from,
+                            capnp::List<wire::ContainerChange>::Reader changes) {
+  if (from.listing == nullptr) return;
+  for (const auto change : changes) {
+    ApplicationPeer& owner = application({change.getClusterTimestamp(), change.getSequence()});
+    owner.changes.add(from.listing->number, change);
+    hold(owner);
+  }
+}
+
+void SchedulerMail::pass_on(capnp::List<wire::CommittedOutcome>::Reader outcomes) {
+  for (const auto outcome : outcomes) add_committed(outcome.getNode(), {outcome.getContainer()});
+}
+
+void SchedulerMail::add_committed(uint32_t node, ContainerId container) {
+  NodePeer* const peer = find_listed(node);
+  if (peer == nullptr) return;
+  peer->committed.push_back(container);
+  hold(*peer);
 }
 
 void SchedulerMail::take_receipt(const Address& from, wire::Stamp::Reader stamp) {
   if (from.kind() == ActorKind::node) return node(from).hearer.take_receipt(stamp);
-  const auto peer = applications_.find(parse_application_id(from.name()).value());
-  if (peer != applications_.end()) peer->second.hearer.take_receipt(stamp);
+  if (auto* const peer = find(parse_application_id(from.name()).value()))
+    peer->hearer.take_receipt(stamp);
 }
 
 void SchedulerMail::flush() {
   // Nodes first, so that a node has its copy of a grant before the launch reaches it.
-  for (const size_t node : std::exchange(nodes_to_answer_, {})) send(node, false);
-  for (const ApplicationId id : std::exchange(applications_to_answer_, {})) send(id, false);
+  for (NodePeer* node : nodes_to_answer_) send(*node, false);
+  nodes_to_answer_.clear();
+  for (const ApplicationId id : applications_to_answer_) send(applications_.at(id), false);
+  applications_to_answer_.clear();
+}
+
+// Passes over peers that the next flush() answers anyway, or whose news is recent: most of those
+// acknowledge it in their next message.
+template <class Key>
+void SchedulerMail::ask_for_receipts(std::vector<Key>& unconfirmed) {
+  for (const Key key : std::exchange(unconfirmed, {})) {
+    auto* const peer = find(key);
+    if (peer == nullptr) continue;
+    peer->is_to_be_confirmed = peer->hearer.awaits_receipt() && context_.exists(peer->address);
+    if (!peer->is_to_be_confirmed) continue;
+    unconfirmed.push_back(key);
+    if (peer->hearer.is_overdue() && !peer->is_to_be_answered) send(*peer, true);
+  }
 }
 
 void SchedulerMail::tick() {
+  end_holds(agent_holds_);
+  end_holds(stock_holds_);
+  end_holds(job_holds_);
+  end_holds(master_holds_);
   if (!receipts_.due()) return;
-  absl::erase_if(nodes_to_confirm_, [this](size_t node) {
-    return !nodes_[node].hearer.awaits_receipt() || !context_.exists(nodes_[node].address);
-  });
-  absl::erase_if(applications_to_confirm_, [this](ApplicationId id) {
-    const auto peer = applications_.find(id);
-    return peer == applications_.end() || !peer->second.hearer.awaits_receipt();
-  });
-  // Ask for receipts, except from peers that the next flush() answers anyway, or whose news is
-  // recent: most of those acknowledge it in their next message.
-  for (const size_t node : nodes_to_confirm_) {
-    if (nodes_[node].hearer.is_overdue() && !nodes_to_answer_.contains(node)) send(node, true);
-  }
-  for (const ApplicationId id : applications_to_confirm_) {
-    if (applications_.at(id).hearer.is_overdue() && !applications_to_answer_.contains(id)) {
-      send(id, true);
-    }
-  }
+  ask_for_receipts(nodes_to_confirm_);
+  ask_for_receipts(applications_to_confirm_);
   if (nodes_to_confirm_.empty() && applications_to_confirm_.empty()) receipts_.stop();
 }
 
-void SchedulerMail::write(const Container& grant, wire::Grant::Builder out) {
-  out.setSize(dense_wire(grant.size()));
-  out.setContainer(grant.id.value);
-  out.setAsk(static_cast<uint32_t>(grant.ask));
-  out.setExecution(to_wire(grant.execution));
-}
-
-void SchedulerMail::send(size_t position, bool wants_receipt) {
-  NodePeer& peer = nodes_[position];
+void SchedulerMail::send(NodePeer& peer, bool wants_receipt) {
   const bool has_news = !peer.grants.empty() || !peer.promotions.empty();
   context_.send(peer.address, Message::make<wire::NodeAnswer>([&](wire::NodeAnswer::Builder out) {
                   peer.hearer.stamp(out.initStamp(), has_news, wants_receipt);
-                  fill_list(out.initGrants(peer.grants.size()), peer.grants, write);
+                  fill_list(out.initGrants(peer.grants.size()), peer.grants, write_grant);
                   fill_ids(out.initPromotions(peer.promotions.size()), peer.promotions);
+                  fill_ids(out.initCommitted(peer.committed.size()), peer.committed);
                 }));
+  peer.is_to_be_answered = false;
+  peer.held_until = Time::max();
+  discard(peer.grants, peer.promotions, peer.committed);
   if (!has_news) return;
-  peer.grants = std::vector<Container>();  // Unlike clear(), this frees the memory.
-  peer.promotions.clear();
-  nodes_to_confirm_.insert(position);
+  if (!std::exchange(peer.is_to_be_confirmed, true)) nodes_to_confirm_.push_back(&peer);
   receipts_.start();
 }
 
-void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
-  ApplicationPeer& peer = applications_.at(id);
+void SchedulerMail::send_changes(ApplicationPeer& peer) {
+  if (peer.changes.empty()) return;
+  const Message message = peer.changes.take();
+  if (context_.send(peer.address, message)) return;
+  // An application with no actor is settled, and needs no outcome.
+  for (const auto change : message.as<wire::ContainerChanges>().getChanges()) {
+    if (change.getPhase() == wire::ContainerStatus::Phase::FINISHED)
+      add_committed(change.getNode(), {change.getContainer()});
+  }
+}
+
+void SchedulerMail::send(ApplicationPeer& peer, bool wants_receipt) {
+  // These go first, since the answer lets a waiting poll be answered.
+  send_changes(peer);
   const bool has_news = peer.ledger || !peer.found.empty() || !peer.grants.empty() ||
                         !peer.promotions.empty() || !peer.preemptions.empty() || !peer.lost.empty();
   const auto write_placed = [this](const Container& grant, wire::Grant::Builder out) {
     const NodePeer& host = node(grant.node);
-    write(grant, out);
-    out.setNode(text_of(host.address));
+    write_grant(grant, out);
+    out.setNode(host.listing->number);
     out.setNodeGeneration(host.generation);
-    out.setRack(host.rack);
-    if (!host.http_address.empty()) out.setNodeHttpAddress(host.http_address);
     out.setPriority(grant.priority());
     out.setGrantedAt(to_micros(grant.granted));
   };
+  const bool is_due = std::exchange(peer.is_to_be_answered, false) || has_news || wants_receipt;
+  peer.held_until = Time::max();
   // Send nothing to an application that has not spoken yet: its snapshot's answer will have it all.
-  if (peer.hearer.has_heard()) {
+  if (is_due && peer.hearer.has_heard()) {
     context_.send(peer.address, Message::make<wire::ApplicationAnswer>([&](auto out) {
                     peer.hearer.stamp(out.initStamp(), has_news, wants_receipt);
                     if (peer.ledger) {
@@ -143,7 +241,7 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
                     fill_ids(out.initLost(peer.lost.size()), peer.lost);
                     fill_list(out.initFound(peer.found.size()), peer.found, write_placed);
                     if (peer.node_changes_seen) {
-                      write_cluster_status_(id, peer, out.initClusterStatus());
+                      write_cluster_status_(peer.id, peer, out.initClusterStatus());
                       out.getClusterStatus().setApplications(std::ssize(applications_));
                     }
                     peer.node_changes_seen.reset();
@@ -151,17 +249,12 @@ void SchedulerMail::send(ApplicationId id, bool wants_receipt) {
   }
   // A finished application can be forgotten: its finish is a snapshot, so a retry needs no state.
   if (peer.finished || peer.queue.empty()) {
-    applications_.erase(id);
+    applications_.erase(ApplicationId(peer.id));
     return;
   }
   if (!has_news) return;
-  peer.ledger.reset();
-  peer.found.clear();
-  peer.grants = std::vector<Container>();
-  peer.promotions.clear();
-  peer.preemptions.clear();
-  peer.lost.clear();
-  applications_to_confirm_.insert(id);
+  discard(peer.ledger, peer.found, peer.grants, peer.promotions, peer.preemptions, peer.lost);
+  if (!std::exchange(peer.is_to_be_confirmed, true)) applications_to_confirm_.push_back(peer.id);
   receipts_.start();
 }
 

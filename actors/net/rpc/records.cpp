@@ -27,6 +27,17 @@ int64_t in_declared_unit(const pb::Amount& amount, const ResourceTypes& types) {
   }
 }
 
+// The list repeats memory and vcores, and Hadoop too believes the fields.
+bool is_custom(const pb::Amount& amount) {
+  return amount.value() != 0 && amount.type() != kMemoryName && amount.type() != kVcoresName;
+}
+
+void check_amount(std::string_view type, int64_t amount) {
+  if (amount >= 0 && amount <= kMaxAmount) return;
+  refuse(errors::kYarn,
+         fmt::format("{} is {}; give an amount from 0 to {}", type, amount, kMaxAmount));
+}
+
 void start_resource(pb::Resource& out) {
   out.set_memory_mb(0);
   out.set_vcores(0);
@@ -85,7 +96,7 @@ void to_proto(std::string_view node, pb::NodeId& out) {
   const size_t colon = node.rfind(':');
   int port = 0;
   if (colon != node.npos) std::from_chars(node.data() + colon + 1, node.data() + node.size(), port);
-  out.set_host(std::string(node.substr(0, colon)));
+  out.mutable_host()->assign(node.substr(0, colon));
   out.set_port(port);
 }
 
@@ -99,16 +110,32 @@ pb::ExecutionType to_proto(wire::ExecutionType type) {
 }
 
 NamedResources from_proto(const pb::Resource& resource, const ResourceTypes& types) {
-  // The list repeats these two, and Hadoop too believes the fields.
   NamedResources named{{std::string(kMemoryName), resource.memory_mb()},
                        {std::string(kVcoresName), resource.vcores()}};
   for (const pb::Amount& amount : resource.amounts()) {
-    if (amount.value() == 0 || amount.type() == kMemoryName || amount.type() == kVcoresName) {
-      continue;
-    }
-    named.push_back({amount.type(), in_declared_unit(amount, types)});
+    if (is_custom(amount)) named.push_back({amount.type(), in_declared_unit(amount, types)});
   }
   return named;
+}
+
+NamedResources checked_from_proto(const pb::Resource& resource, const ResourceTypes& types) {
+  NamedResources amounts = from_proto(resource, types);
+  for (const auto& [type, amount] : amounts) check_amount(type, amount);
+  return amounts;
+}
+
+Resources dense_from_proto(const pb::Resource& resource, const ResourceTypes& types) {
+  if (std::ranges::any_of(resource.amounts(), is_custom))
+    return types.dense_of_declared(checked_from_proto(resource, types));
+  check_amount(kMemoryName, resource.memory_mb());
+  check_amount(kVcoresName, resource.vcores());
+  return {resource.memory_mb(), resource.vcores()};
+}
+
+void to_proto(const Resources& resources, const ResourceTypes& types, pb::Resource& out) {
+  out.clear_amounts();
+  for (size_t type = 0; type < types.size(); ++type)
+    add_amount(types.name(type), resources[type], types, out);
 }
 
 void to_proto(const NamedResources& resources, const ResourceTypes& types, pb::Resource& out) {

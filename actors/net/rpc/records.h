@@ -31,6 +31,12 @@ pb::ExecutionType to_proto(wire::ExecutionType type);
 // is passed on unchanged, for whoever checks the ask to refuse. Refuses the call if a unit is
 // unknown or an amount overflows.
 NamedResources from_proto(const pb::Resource& resource, const ResourceTypes& types);
+// The same by position, without undeclared types. Refuses the call for an amount out of range.
+Resources dense_from_proto(const pb::Resource& resource, const ResourceTypes& types);
+// Refuses the call unless every amount is from 0 to kMaxAmount.
+NamedResources checked_from_proto(const pb::Resource& resource, const ResourceTypes& types);
+// `out` may hold an earlier value.
+void to_proto(const Resources& resources, const ResourceTypes& types, pb::Resource& out);
 void to_proto(const NamedResources& resources, const ResourceTypes& types, pb::Resource& out);
 void to_proto(capnp::List<wire::Amount>::Reader amounts, const ResourceTypes& types,
               pb::Resource& out);

@@ -44,6 +44,7 @@ class LossyManager final : public ManagerInterface {
     if (callers_.size() <= requests_to_lose) return;
     host_.post(Address(), reply_to, Message::make<wire::Reply>([](auto out) { out.setDone(); }));
   }
+  Message answer_from_session(const Address&, const Message&) override { return {}; }
   const ManagerOptions& options() const override { return options_; }
   const Epoch& epoch() const override { return epoch_; }
   const LiveSettings& settings() const override { return settings_; }

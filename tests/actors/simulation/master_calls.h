@@ -1,5 +1,7 @@
 #pragma once
 
+#include "actors/manager/container_orders.h"
+#include "actors/manager/wire_lists.h"
 #include "actors/runtime/wire_values.h"
 #include "actors/simulation/simulated_cluster.h"
 #include "messages/internal/machine.capnp.h"
@@ -93,7 +95,9 @@ inline void start_on_agent(SimulatedCluster& cluster, ApplicationId application,
                assignment.setContainer(granted.getId());
                to_wire(application, assignment.initApplication());
                assignment.setAttempt(granted.getAttempt());
-               assignment.setResources(granted.getResources());
+               const ResourceTypes types;
+               write_amounts(from_wire(granted.getSize()), types,
+                             assignment.initResources(types.size()));
                assignment.setExecution(granted.getExecution());
                assignment.setNodeGeneration(granted.getNodeGeneration());
                assignment.setGrantedAt(granted.getGrantedAt());

@@ -1,6 +1,7 @@
 #include "tests/actors/simulation/simulated_node_manager.h"
 
 #include "actors/manager/addresses.h"
+#include "actors/manager/container_orders.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/model/exit_status.h"
 
@@ -72,9 +73,7 @@ void SimulatedNodeManager::beat() {
 
 void SimulatedNodeManager::write(const FullContainerId& id,
                                  wire::StockContainer::Builder out) const {
-  to_wire(id.application, out.getId().initApplication());
-  out.getId().setAttempt(id.attempt);
-  out.getId().setNumber(id.container.value);
+  write_stock_id(id, out.getId());
   out.setSize({1024, 1});
   const auto exit_status = containers_.at(id).exit_status;
   out.setFinished(exit_status.has_value());
@@ -131,13 +130,16 @@ void SimulatedNodeManager::call(const Message& request,
   host->open_port(port, [this, take](const Address&, const Message& reply) {
     simulation_.after(Duration::zero(), [take, reply] { take(reply); });
   });
-  host->post(port, cluster_.manager()->node(name), request);
+  const Address node = cluster_.manager()->node(name);
+  if (const Message answer = cluster_.manager()->answer_from_session(node, request)) {
+    host->post(node, port, answer);
+  } else {
+    host->post(port, node, request);
+  }
 }
 
 void SimulatedNodeManager::obey(wire::StockAnswer::Reader answer) {
-  const auto read = [](wire::StockContainerId::Reader id) {
-    return FullContainerId{from_wire(id.getApplication()), id.getAttempt(), {id.getNumber()}};
-  };
+  const auto read = read_stock_id<wire::StockContainerId::Reader>;
   for (const auto id : answer.getForget()) {
     if (!runs(read(id))) containers_.erase(read(id));
   }

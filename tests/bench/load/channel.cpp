@@ -100,6 +100,7 @@ kj::Promise<void> Channel::begin(std::string before, const pb::ConnectionContext
 
 kj::Promise<void> Channel::read_replies() {
   return stream_->read_frame(kMostReplyBytes).then([this](std::string_view frame) {
+    loop_.bytes_received += static_cast<int64_t>(hadoop::kFrameLengthBytes + frame.size());
     const hadoop::ReplyFrame reply = successful(frame);
     const auto call = waiting_.extract(reply.header.call_id());
     if (!call) fail("a reply answers no call");
@@ -121,6 +122,9 @@ void Channel::call(const char* method, const google::protobuf::MessageLite& requ
   waiting_.emplace(next_call_++, std::move(answered));
 }
 
-void Channel::flush() { loop_.tasks.add(stream_->write(std::exchange(unsent_, {}))); }
+void Channel::flush() {
+  loop_.bytes_sent += std::ssize(unsent_);
+  loop_.tasks.add(stream_->write(std::exchange(unsent_, {})));
+}
 
 }  // namespace heddle::load

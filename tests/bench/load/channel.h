@@ -29,6 +29,9 @@ class Loop final : private kj::TaskSet::ErrorHandler {
 
   kj::AsyncIoContext io = kj::setupAsyncIo();
   kj::TaskSet tasks{*this};
+  // Of the frames of all calls, and of their answers.
+  int64_t bytes_sent = 0;
+  int64_t bytes_received = 0;
 
  private:
   void taskFailed(kj::Exception&& failure) override { fail(failure.getDescription().cStr()); }

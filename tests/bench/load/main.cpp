@@ -17,6 +17,9 @@ namespace heddle::load {
 namespace {
 
 constexpr double kFull = 0.8;
+// Sizes that do not divide a node or a guarantee leave both a little short.
+constexpr double kFilled = 0.95;
+constexpr double kServed = 0.9;
 constexpr int64_t kLivePerAskOnItsWay = 10;
 constexpr kj::Duration kSample = 20 * kj::MILLISECONDS;
 constexpr kj::Duration kLongestDrain = 5 * kj::MINUTES;
@@ -44,7 +47,10 @@ double percentile(std::vector<float>& values, size_t percent) {
 class Run {
  public:
   explicit Run(Workload workload) : workload_(std::move(workload)) {
-    for (const NodeTerms& node : workload_.nodes) cluster_.add(node.capacity, 1);
+    for (const NodeTerms& node : workload_.nodes) {
+      cluster_.add(node.capacity, 1);
+      if (node.label.empty()) unlabelled_vcores_ += node.capacity.vcores;
+    }
     for (const ApplicationTerms& terms : workload_.applications) {
       users_[terms.user].push_back(&masters_.emplace_back(stage_, terms));
     }
@@ -74,7 +80,15 @@ class Run {
     const kj::TimePoint began = loop_.now();
     const double manager_before = cpu_seconds(workload_.manager_pid);
     const double load_before = cpu_seconds(0);
-    for (Master& master : masters_) master.begin(wave);
+    loop_.bytes_sent = loop_.bytes_received = 0;
+    nlohmann::json figures = nlohmann::json::object();
+    if (workload_.preemption) {
+      figures = starve_and_preempt(wave);
+    } else {
+      for (Master& master : masters_) master.begin(wave);
+    }
+    // Calls fall off once masters begin to finish, so their rates are of the time before that.
+    std::optional<nlohmann::json> rates;
     double samples = 0;
     double used = 0;
     double backlogged = 0;
@@ -82,6 +96,11 @@ class Run {
       loop_.pause(kSample).wait(loop_.io.waitScope);
       if (seconds_of(loop_.now() - began - kLongestDrain) > wave.seconds) {
         fail(fmt::format("{} containers never ended", tally_.live.size()));
+      }
+      const double elapsed = seconds_of(loop_.now() - began);
+      if (!rates && (elapsed >= wave.seconds || tally_.busy_masters < std::ssize(masters_))) {
+        rates = {{"heartbeats_per_second", static_cast<double>(tally_.wave.heartbeats) / elapsed},
+                 {"polls_per_second", static_cast<double>(tally_.wave.polls) / elapsed}};
       }
       ++samples;
       const double share =
@@ -93,22 +112,77 @@ class Run {
       }
     }
     Tally::Counts& counts = tally_.wave;
-    if (!counts.first_grant) fail("nothing was granted");
-    return {{"containers", counts.completed},
-            {"preempted", counts.preempted},
-            {"polls", counts.polls},
-            {"heartbeats", counts.heartbeats},
-            {"seconds", seconds_of(loop_.now() - began)},
-            {"manager_cpu_seconds", cpu_seconds(workload_.manager_pid) - manager_before},
-            {"load_cpu_seconds", cpu_seconds(0) - load_before},
-            {"cluster_used", used / samples},
-            {"backlogged", backlogged / samples},
-            {"first_grant_at", seconds_of(*counts.first_grant - kj::origin<kj::TimePoint>())},
-            {"wait_p50_ms", percentile(counts.waits_ms, 50)},
-            {"wait_p99_ms", percentile(counts.waits_ms, 99)}};
+    if (wave.containers > 0 && !counts.first_grant) fail("nothing was granted");
+    figures.update(rates.value_or(figures));
+    figures.update({{"containers", counts.completed},
+                    {"bytes_sent", loop_.bytes_sent},
+                    {"bytes_received", loop_.bytes_received},
+                    {"preempted", counts.preempted},
+                    {"polls", counts.polls},
+                    {"heartbeats", counts.heartbeats},
+                    {"seconds", seconds_of(loop_.now() - began)},
+                    {"manager_cpu_seconds", cpu_seconds(workload_.manager_pid) - manager_before},
+                    {"load_cpu_seconds", cpu_seconds(0) - load_before},
+                    {"cluster_used", used / samples},
+                    {"backlogged", backlogged / samples},
+                    {"first_grant_at",
+                     seconds_of(counts.first_grant.value_or(began) - kj::origin<kj::TimePoint>())},
+                    {"wait_p50_ms", percentile(counts.waits_ms, 50)},
+                    {"wait_p99_ms", percentile(counts.waits_ms, 99)}});
+    return figures;
   }
 
  private:
+  // False if the deadline comes first.
+  template <class Condition>
+  bool wait_until(kj::TimePoint deadline, Condition holds) {
+    while (!holds()) {
+      if (loop_.now() >= deadline) return false;
+      loop_.pause(kSample).wait(loop_.io.waitScope);
+    }
+    return true;
+  }
+
+  // Some queues fill the cluster with containers that last. Then the others ask, and can get their
+  // guarantees only by preemption.
+  nlohmann::json starve_and_preempt(const Wave& wave) {
+    const kj::TimePoint began = loop_.now();
+    const kj::TimePoint deadline = began + static_cast<int64_t>(wave.seconds) * kj::SECONDS;
+    nodes_.make_containers_last(true);
+    for (Master& master : masters_) {
+      if (!master.terms().starved) master.begin(wave);
+    }
+    const auto reaches = [](int64_t held, double share, int64_t whole) {
+      return static_cast<double>(held) >= share * static_cast<double>(whole);
+    };
+    if (!wait_until(deadline,
+                    [&] { return reaches(tally_.vcores_held, kFilled, unlabelled_vcores_); }))
+      fail("the cluster never filled");
+    const kj::TimePoint filled = loop_.now();
+    std::set<std::string> starved;
+    for (Master& master : masters_) {
+      if (!master.terms().starved) continue;
+      master.begin(wave);
+      if (master.terms().label.empty()) starved.insert(master.terms().queue);
+    }
+    std::vector<float> waits;
+    wait_until(deadline, [&] {
+      const size_t served = std::erase_if(starved, [&](const std::string& queue) {
+        return reaches(tally_.vcores_by_queue[queue], kServed, workload_.guaranteed_vcores);
+      });
+      waits.insert(waits.end(), served, static_cast<float>(seconds_of(loop_.now() - filled)));
+      return starved.empty();
+    });
+    // A queue that was never served counts as served now, which flatters its manager.
+    waits.insert(waits.end(), starved.size(), static_cast<float>(seconds_of(loop_.now() - filled)));
+    for (Master& master : masters_) master.withdraw_asks();
+    wait_until(loop_.now() + kLongestDrain, [&] { return tally_.asking_masters == 0; });
+    nodes_.make_containers_last(false);
+    return {{"fill_seconds", seconds_of(filled - began)},
+            {"starved_seconds", percentile(waits, 50)},
+            {"never_served", starved.size()}};
+  }
+
   nlohmann::json timed(kj::Promise<void> step) {
     const kj::TimePoint began = loop_.now();
     step.exclusiveJoin(loop_.pause(kLongestSetup).then([] { fail("setting up takes too long"); }))
@@ -147,6 +221,7 @@ class Run {
 
   const Workload workload_;
   Size cluster_;
+  int64_t unlabelled_vcores_ = 0;
   Loop loop_;
   Tally tally_;
   Nodes nodes_{loop_, workload_, tally_};

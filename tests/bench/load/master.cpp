@@ -7,7 +7,6 @@
 namespace heddle::load {
 namespace {
 
-constexpr kj::Duration kPoll = 200 * kj::MILLISECONDS;
 constexpr kj::Duration kLongestPause = 2 * kj::SECONDS;
 constexpr int32_t kPreemptedStatus = -102;
 // The withdrawal, and one more to collect what was granted as it went.
@@ -57,13 +56,16 @@ kj::Promise<void> Master::register_once_launched(Channel& client, kj::Duration p
 void Master::begin(const Wave& wave) {
   const kj::TimePoint now = stage_.loop.now();
   unasked_ = wave.containers;
+  only_polls_ = wave.containers == 0;
   rate_ = wave.rate / static_cast<double>(stage_.workload.applications.size());
   next_arrival_ = now;
   time_up_ = now + span_of(wave.seconds);
   polls_since_withdrawal_ = 0;
   ++stage_.tally.busy_masters;
+  ++stage_.tally.asking_masters;
+  asks_ = true;
   const int64_t phase = std::uniform_int_distribution<int64_t>(0, 999)(stage_.random);
-  stage_.loop.after(kPoll * phase / 1000, [this] { poll(); });
+  stage_.loop.after(span_of(stage_.workload.poll_seconds) * phase / 1000, [this] { poll(); });
 }
 
 int Master::wanted_now(kj::TimePoint now) {
@@ -115,9 +117,12 @@ void Master::take(std::string_view reply) {
   for (const pb::Container& container : stage_.reply.granted()) take_grant(container, now);
   for (const pb::ContainerStatus& status : stage_.reply.completed()) take_end(status);
 
-  const bool asks_no_more = polls_since_withdrawal_ >= kLastPolls || unasked_ + waiting_ == 0;
+  const bool asks_no_more = only_polls_
+                                ? now >= time_up_
+                                : polls_since_withdrawal_ >= kLastPolls || unasked_ + waiting_ == 0;
+  if (asks_no_more && std::exchange(asks_, false)) --stage_.tally.asking_masters;
   if (!asks_no_more || holding_ > 0) {
-    stage_.loop.after(kPoll, [this] { poll(); });
+    stage_.loop.after(span_of(stage_.workload.poll_seconds), [this] { poll(); });
     return;
   }
   stage_.tally.asks_waiting -= std::exchange(waiting_, 0);
@@ -141,13 +146,20 @@ void Master::take_grant(const pb::Container& container, kj::TimePoint now) {
   if (--batch->second.left == 0) batches_.erase(batch);
   --waiting_;
   --tally.asks_waiting;
-  ++holding_;
+  count_held(1);
+}
+
+void Master::count_held(int change) {
+  holding_ += change;
+  if (!terms_.label.empty()) return;
+  stage_.tally.vcores_held += change * terms_.container.vcores;
+  queue_vcores_ += change * terms_.container.vcores;
 }
 
 void Master::take_end(const pb::ContainerStatus& status) {
   Tally& tally = stage_.tally;
   const auto live = tally.live.extract(key_of(status.id()));
-  if (live) --holding_;
+  if (live) count_held(-1);
   if (status.exit_status() == kPreemptedStatus && stage_.workload.preemption) {
     ++tally.wave.preempted;
   } else if (live && live.mapped() && status.exit_status() == 0) {

@@ -31,6 +31,8 @@ class Master {
                                            kj::Duration pause = 20 * kj::MILLISECONDS);
   // It polls until it has had the wave's containers, or time is up, and they have all ended.
   void begin(const Wave& wave);
+  void withdraw_asks() { time_up_ = stage_.loop.now(); }
+  const ApplicationTerms& terms() const { return terms_; }
 
  private:
   struct Batch {
@@ -44,9 +46,11 @@ class Master {
   void take(std::string_view reply);
   void take_grant(const pb::Container& container, kj::TimePoint now);
   void take_end(const pb::ContainerStatus& status);
+  void count_held(int change);
 
   Stage& stage_;
   const ApplicationTerms& terms_;
+  int64_t& queue_vcores_ = stage_.tally.vcores_by_queue[terms_.queue];
   pb::ApplicationId id_;
   std::optional<Channel> channel_;
   int32_t response_id_ = 0;
@@ -56,6 +60,8 @@ class Master {
   int holding_ = 0;
 
   int unasked_ = 0;
+  bool only_polls_ = false;
+  bool asks_ = false;
   double rate_ = 0;
   kj::TimePoint next_arrival_ = kj::origin<kj::TimePoint>();
   kj::TimePoint time_up_ = kj::origin<kj::TimePoint>();

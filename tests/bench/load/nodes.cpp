@@ -13,6 +13,7 @@ constexpr size_t kNodesPerConnection = 25;
 constexpr int kNodePort = 8041;
 constexpr int kNodeHttpPort = 8042;
 constexpr int64_t kContainersPerCheckedToken = 16;
+constexpr int32_t kKilledByManager = -106;
 constexpr kj::Duration kHeartbeat = 1 * kj::SECONDS;
 
 void name_node(const NodeTerms& terms, pb::NodeId& id) {
@@ -107,22 +108,25 @@ void Nodes::beat(Node& node) {
   status.mutable_health()->set_report("");
   status.mutable_health()->set_reported_at(0);
   status.clear_containers();
+  const auto ends = [this](const Held& held) {
+    return held.stopped || (held.running && !containers_last_);
+  };
   for (const Held& held : node.containers) {
     pb::ContainerStatus& one = *status.add_containers();
     *one.mutable_id() = held.id;
     one.mutable_resource()->MergeFrom(held.size->resource());
     one.set_execution(pb::GUARANTEED);
     one.set_diagnostics("");
-    one.set_state(held.running ? pb::CONTAINER_COMPLETE : pb::CONTAINER_RUNNING);
-    one.set_phase(held.running ? pb::ContainerStatus::DONE : pb::ContainerStatus::RUNNING);
-    if (!held.running) continue;
-    one.set_exit_status(0);
+    one.set_state(ends(held) ? pb::CONTAINER_COMPLETE : pb::CONTAINER_RUNNING);
+    one.set_phase(ends(held) ? pb::ContainerStatus::DONE : pb::ContainerStatus::RUNNING);
+    if (!ends(held)) continue;
+    one.set_exit_status(held.stopped ? kKilledByManager : 0);
     release(node, held);
     if (const auto live = tally_.live.find(key_of(held.id)); live != tally_.live.end()) {
       live->second = true;
     }
   }
-  std::erase_if(node.containers, [](const Held& held) { return held.running; });
+  std::erase_if(node.containers, ends);
   for (Held& held : node.containers) held.running = true;
   node.channel->call("nodeHeartbeat", heartbeat_,
                      [this, &node](std::string_view reply) { obey(node, reply); });
@@ -134,6 +138,9 @@ void Nodes::obey(Node& node, std::string_view reply) {
   }
   ++tally_.wave.heartbeats;
   node.response_id = orders_.response_id();
+  for (const pb::ContainerId& id : orders_.stop()) {
+    for (Held& held : node.containers) held.stopped |= key_of(held.id) == key_of(id);
+  }
   loop_.after(kHeartbeat, [this, &node] { beat(node); });
 }
 

@@ -11,13 +11,14 @@
 namespace heddle::load {
 
 // Plays the NodeManagers. A container is reported running in one heartbeat and complete in the
-// next.
+// next, unless containers are made to last. Then it ends only when the manager stops it.
 class Nodes {
  public:
   Nodes(Loop& loop, const Workload& workload, Tally& tally);
 
   kj::Promise<void> register_all();
   void start_beating();
+  void make_containers_last(bool last) { containers_last_ = last; }
   // Fails the run unless the container is signed, and fits a node of that label.
   void start(const pb::Container& container, const ApplicationTerms& application);
 
@@ -26,6 +27,7 @@ class Nodes {
     pb::ContainerId id;
     const Size* size;
     bool running = false;
+    bool stopped = false;
   };
   struct Node {
     const NodeTerms* terms;
@@ -48,6 +50,7 @@ class Nodes {
   std::vector<Node> nodes_;
   absl::flat_hash_map<std::string, Node*> by_host_;
   int64_t started_ = 0;
+  bool containers_last_ = false;
   // Reused, which keeps the load cheaper than what it measures.
   pb::NodeHeartbeat heartbeat_;
   pb::NodeOrders orders_;

@@ -53,7 +53,8 @@ struct ApplicationTerms {
   std::string user;
   std::string label;
   Size container;
-  int at_once = 0;  // The most that it holds and asks for together.
+  int at_once = 0;       // The most that it holds and asks for together.
+  bool starved = false;  // With preemption, it asks only once the others have filled the cluster.
 };
 
 struct Workload {
@@ -62,7 +63,10 @@ struct Workload {
   std::string scheduler_address;
   std::string tracker_address;
   std::string admin_address;
+  double poll_seconds = 0;
+  // Containers then last until every starved queue has its guarantee.
   bool preemption = false;
+  int64_t guaranteed_vcores = 0;  // Of each leaf, on the nodes with no label.
   // YARN gives a victim's room away before its node has heard of the preemption.
   bool victims_overlap = false;
   std::vector<NodeTerms> nodes;
@@ -70,17 +74,18 @@ struct Workload {
 };
 
 struct Wave {
-  int containers = 0;  // For each application.
+  int containers = 0;  // For each application. With none, masters only poll.
   double seconds = 0;  // Then asks are withdrawn, and what was granted runs to its end.
   double rate = 0;     // Asks a second over all applications, or 0 for as fast as they are served.
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Size, memory_mb, vcores, gpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeTerms, host, label, capacity)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ApplicationTerms, queue, user, label, container, at_once)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ApplicationTerms, queue, user, label, container, at_once,
+                                   starved)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload, manager_pid, client_address, scheduler_address,
-                                   tracker_address, admin_address, preemption, victims_overlap,
-                                   nodes, applications)
+                                   tracker_address, admin_address, poll_seconds, preemption,
+                                   guaranteed_vcores, victims_overlap, nodes, applications)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Wave, containers, seconds, rate)
 
 }  // namespace heddle::load

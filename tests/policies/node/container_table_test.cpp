@@ -41,10 +41,13 @@ TEST_F(ContainerTableTest, CountsAContainerOnceWhetherItsGrantOrItsReportComesFi
   grant(kOne);
   report(kOne, Phase::running);
   report(kTwo, Phase::running);
-  grant(kTwo);
+  table.grant(kTwo, {1024, 1}, ExecutionType::guaranteed, NodeContainerTable::Granted::in_snapshot);
   EXPECT_EQ(memory(), 2048);
   EXPECT_FALSE(table.find(kOne)->found);
   EXPECT_TRUE(table.find(kTwo)->found);
+  grant(kTwo);
+  EXPECT_EQ(memory(), 2048);
+  EXPECT_FALSE(table.find(kTwo)->found);
 }
 
 TEST_F(ContainerTableTest, CountsTheGrantedSizeWhateverTheNodeClaims) {
@@ -53,6 +56,9 @@ TEST_F(ContainerTableTest, CountsTheGrantedSizeWhateverTheNodeClaims) {
   EXPECT_EQ(memory(), 1024);
   report(kOne, Phase::finished, ExecutionType::guaranteed, 4096);
   EXPECT_EQ(memory(), 0);
+  report(kTwo, Phase::running, ExecutionType::guaranteed, 4096);
+  grant(kTwo);
+  EXPECT_EQ(memory(), 1024);
 }
 
 TEST_F(ContainerTableTest, LetsTheNodeForgetOnlyWhatIsBothReleasedAndCommitted) {

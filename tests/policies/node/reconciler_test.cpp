@@ -47,7 +47,7 @@ class ReconcilerScenario : public testing::Test {
     ContainerStatus& status = on_node.try_emplace(id, status_of(id, Phase::running)).first->second;
     if (status.finished()) return;
     status.phase = Phase::finished;
-    status.outcome = outcome;
+    status.set_outcome(outcome);
     changed.insert(id);
   }
   bool runs(ContainerId id) const { return on_node.contains(id) && on_node.at(id).live(); }
@@ -68,9 +68,11 @@ class ReconcilerScenario : public testing::Test {
 
   void deliver() {
     do {
-      for (const ContainerStatus& status : reconciler.take_news()) {
+      std::vector<ContainerStatus> news = reconciler.take_news();
+      for (const ContainerStatus* change : reconciler.take_changes()) news.push_back(*change);
+      for (const ContainerStatus& status : news) {
         if (application_is_gone) reconciler.take_undelivered(status);
-        if (status.finished()) outcomes.emplace(status.container.id, status.outcome);
+        if (status.finished()) outcomes.emplace(status.container.id, status.outcome());
         heard.push_back(status.phase);
       }
       reconciler.repeat_stops(now);
@@ -151,6 +153,30 @@ TEST_P(EitherKind, TellsOfAStartOnceAndLeavesNothingAfterTheCommit) {
   beat();
   EXPECT_THAT(on_node, IsEmpty());
   EXPECT_EQ(table.find(kId), nullptr);
+}
+
+TEST_P(EitherKind, AStartGoesByTheSchedulerAndStraightOnlyIfNoGrantFollows) {
+  const ContainerId unknown{kId.value + 1};
+  start(kId);
+  start(unknown);
+  reconciler.take(report(false), now);
+  EXPECT_FALSE(reconciler.has_news());
+  EXPECT_EQ(reconciler.take_changes().size(), 2U);
+  grant(kId);
+  reconciler.changes_answered();
+  const auto news = reconciler.take_news();
+  ASSERT_EQ(news.size(), 1U);
+  EXPECT_EQ(news[0].container.id, unknown);
+}
+
+TEST_P(EitherKind, AnOutcomeThatTheSchedulerWasNotToldSurvivesTheNodesLoss) {
+  run(kId);
+  finish(kId, {3});
+  reconciler.take(report(false), now);
+  ++membership.generation;
+  reconciler.begin_generation();
+  deliver();
+  EXPECT_EQ(outcomes.at(kId).exit_status, 3);
 }
 
 TEST_P(EitherKind, RepeatsAnOutcomeUntilItIsCommitted) {

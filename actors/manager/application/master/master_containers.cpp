@@ -20,7 +20,7 @@ MasterContainers::MasterContainers(const ApplicationParts& parts, ContainerRecon
     : parts_(parts), reconciler_(reconciler) {
   for (const ApplicationContainer* entry : parts_.containers.in_order()) {
     next_index_ = std::max(next_index_, entry->index + 1);
-    if (!parts_.record.settled()) nodes_.insert(entry->node);
+    if (!parts_.record.settled()) nodes_.insert(entry->node->number);
     if (entry->finished && !entry->container.master()) finished_.push_back(entry->id());
   }
 }
@@ -28,13 +28,13 @@ MasterContainers::MasterContainers(const ApplicationParts& parts, ContainerRecon
 void MasterContainers::add(ApplicationContainer entry) {
   entry.index = next_index_++;
   entry.undelivered = !entry.container.master();
-  if (entry.container.master()) nodes_.insert(entry.node);
+  if (entry.container.master()) nodes_.insert(entry.node->number);
   parts_.containers.add(std::move(entry));
 }
 
-void MasterContainers::delivered(ContainerId id, Duration launch_within) {
+void MasterContainers::delivered(ContainerId id, Time launch_by) {
   parts_.containers.at(id).undelivered = false;
-  launch_deadlines_.emplace_back(parts_.context.now() + launch_within, id);
+  launch_deadlines_.emplace_back(launch_by, id);
   if (early_releases_.erase(id) != 0) release(id);
 }
 
@@ -48,12 +48,19 @@ void MasterContainers::release(ContainerId id) {
 
 void MasterContainers::finished(const ApplicationContainer& entry) {
   finished_.push_back(entry.id());
-  if (!parts_.record.settled()) nodes_.insert(entry.node);
+  if (!parts_.record.settled()) nodes_.insert(entry.node->number);
 }
 
-void MasterContainers::acknowledge(std::vector<ContainerId> containers) {
-  std::erase_if(containers, [this](ContainerId id) { return unacknowledged_.erase(id) == 0; });
-  reconciler_.acknowledge(containers);
+void MasterContainers::await_acknowledgement(ApplicationContainer& entry) {
+  if (!std::exchange(entry.unacknowledged, true)) unacknowledged_.push_back(entry.id());
+}
+
+void MasterContainers::acknowledge(size_t count) {
+  for (; count > 0 && !unacknowledged_.empty(); --count, unacknowledged_.pop_front()) {
+    ApplicationContainer& entry = parts_.containers.at(unacknowledged_.front());
+    entry.unacknowledged = false;
+    reconciler_.acknowledge(entry);
+  }
 }
 
 void MasterContainers::advance(int64_t applications) {
@@ -71,17 +78,19 @@ void MasterContainers::advance(int64_t applications) {
   const int64_t share = std::clamp(kFinishedInCluster / std::max<int64_t>(applications, 1),
                                    int64_t{kFinishedInStore}, kMostFinishedInMemory);
   for (; std::ssize(finished_) > share; finished_.pop_front()) {
-    const ContainerId oldest = finished_.front();
-    if (unacknowledged_.contains(oldest) || !table.at(oldest).is_committed()) break;
-    table.drop(oldest);
+    const ApplicationContainer& oldest = table.at(finished_.front());
+    if (oldest.unacknowledged || !oldest.is_committed()) break;
+    table.drop(oldest.id());
   }
 }
 
 void MasterContainers::tell_nodes_of_end() {
   if (nodes_.empty()) return;
   const Message ended = application_ended(parts_.record.id());
-  const auto nodes = std::exchange(nodes_, {});
-  for (const Address& node : std::set(nodes.begin(), nodes.end())) parts_.context.send(node, ended);
+  std::set<Address> nodes;  // One node may have several listings.
+  for (const uint32_t number : std::exchange(nodes_, {}).members())
+    nodes.insert(parts_.nodes[number].address);
+  for (const Address& node : nodes) parts_.context.send(node, ended);
 }
 
 void MasterContainers::store_the_last() {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <absl/container/btree_set.h>
-#include <absl/container/flat_hash_set.h>
 
 #include <deque>
 #include <vector>
@@ -20,18 +19,19 @@ class MasterContainers {
   MasterContainers(const ApplicationParts& parts, ContainerReconciler& reconciler);
 
   void add(ApplicationContainer entry);
-  // The master has been told of the container, and must launch it within `launch_within`.
-  void delivered(ContainerId id, Duration launch_within);
+  // The master has been told of the container, and must launch it by that time.
+  void delivered(ContainerId id, Time launch_by);
   // If the container is not known yet, as after a restart, the release is applied when it turns up.
   void release(ContainerId id);
   void finished(const ApplicationContainer& entry);
 
   // The finished containers that a master is to be told of. Their nodes keep the exit statuses.
-  const absl::btree_set<ContainerId>& unacknowledged() const { return unacknowledged_; }
-  void await_acknowledgement(ContainerId id) { unacknowledged_.insert(id); }
-  void acknowledge(std::vector<ContainerId> containers);
+  const std::deque<ContainerId>& unacknowledged() const { return unacknowledged_; }
+  void await_acknowledgement(ApplicationContainer& entry);
+  // Of the first `count` of those.
+  void acknowledge(size_t count);
   // For when no master will hear of them.
-  void acknowledge_all() { acknowledge({unacknowledged_.begin(), unacknowledged_.end()}); }
+  void acknowledge_all() { acknowledge(unacknowledged_.size()); }
 
   // Expires unlaunched containers, and drops old finished ones from the table. The bound on
   // finished containers is shared among the cluster's `applications`.
@@ -46,9 +46,9 @@ class MasterContainers {
   uint32_t next_index_ = 0;
   std::deque<std::pair<Time, ContainerId>> launch_deadlines_;  // In order of delivery.
   std::deque<ContainerId> finished_;
-  absl::btree_set<ContainerId> unacknowledged_;
+  std::deque<ContainerId> unacknowledged_;
   absl::btree_set<ContainerId> early_releases_;
-  absl::flat_hash_set<Address> nodes_;  // They keep files until they hear of the application's end.
+  NodeSet nodes_;  // They keep files until they hear of the application's end.
 };
 
 }  // namespace heddle

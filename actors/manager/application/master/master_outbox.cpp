@@ -7,12 +7,6 @@
 #include "policies/lifecycle/opportunistic_rules.h"
 
 namespace heddle {
-namespace {
-
-constexpr size_t kMostCompletionsInReply = 10'000;
-
-}  // namespace
-
 void MasterOutbox::take_answer(wire::ApplicationAnswer::Reader answer) {
   const auto cluster = answer.getClusterStatus();
   if (cluster.hasHeadroom()) {
@@ -55,14 +49,10 @@ Message MasterOutbox::registration_reply(const NamedResources& maximum_allocatio
 
 Message MasterOutbox::allocate_reply(int32_t response_id, const ResourceTypes& types,
                                      const std::vector<ContainerId>& granted,
-                                     const absl::btree_set<ContainerId>& completed,
+                                     const std::deque<ContainerId>& completed,
                                      const absl::btree_set<ContainerId>& to_be_preempted) {
   const auto spec = parts_.record.master();
-  const auto write_report = [&](ContainerId id, wire::ContainerReport::Builder out) {
-    const ApplicationContainer& entry = parts_.containers.at(id);
-    write_container_report(entry, types, out);
-    out.setExitStatus(exit_status_for_master(entry.exit_status, entry.asked_for_opportunistic));
-  };
+  const auto write_report = std::bind_front(&MasterOutbox::write_ended, this);
   return Message::make<wire::Allocation>([&](wire::Allocation::Builder out) {
     out.setResponseId(response_id);
     out.setUser(parts_.record.summary().getUser());
@@ -85,29 +75,42 @@ Message MasterOutbox::allocate_reply(int32_t response_id, const ResourceTypes& t
   });
 }
 
+void MasterOutbox::write_ended(ContainerId id, wire::EndedContainer::Builder out) const {
+  const ApplicationContainer& entry = parts_.containers.at(id);
+  out.setId(id.value);
+  out.setAttempt(entry.attempt);
+  out.setExitStatus(exit_status_for_master(entry.exit_status, entry.asked_for_opportunistic));
+  out.setPriority(entry.container.priority());
+  out.setExecution(to_wire(entry.container.execution));
+  out.setSize(dense_wire(entry.container.size()));
+  if (entry.own_notes) out.setDiagnostics(entry.own_notes->diagnostics);
+}
+
 void MasterOutbox::write_live(
     const std::vector<ContainerId>& containers,
-    const std::function<capnp::List<wire::GrantedContainer>::Builder(unsigned)>& init) const {
+    const std::function<capnp::List<wire::GrantedContainer>::Builder(unsigned)>& init) {
   if (containers.empty()) return;
   std::vector<const ApplicationContainer*> live;
   live.reserve(containers.size());
   for (const ContainerId id : containers) {
     if (const auto* const entry = parts_.containers.find_live(id)) live.push_back(entry);
   }
-  const ResourceTypes& types = parts_.containers.types();
+  const uint64_t keys_version = keys_.version();
+  if (std::exchange(keys_version_, keys_version) != keys_version) nodes_with_tokens_ = {};
   const Time expiry = parts_.context.now() + launch_expiry_;
   fill_list(init(live.size()), live, [&](const auto* entry, wire::GrantedContainer::Builder out) {
     const Container& container = entry->container;
     out.setId(container.id.value);
     out.setAttempt(entry->attempt);
-    out.setNode(text_of(entry->node));
-    out.setNodeHttpAddress(entry->node_http_address);
+    out.setNode(text_of(entry->node->address));
+    out.setNodeHttpAddress(entry->node->http_address);
+    out.setNeedsNodeToken(nodes_with_tokens_.insert(entry->node->number));
     out.setNodeGeneration(entry->node_generation);
-    write_container_size(*entry, types, out);
+    out.setSize(dense_wire(container.size()));
     out.setPriority(container.priority());
     out.setRequestId(entry->request_id);
     out.setExecution(to_wire(container.execution));
-    out.setLabel(container.label());
+    if (!container.label().empty()) out.setLabel(container.label());
     out.setGrantedAt(to_micros(container.granted));
     out.setExpiresAt(to_micros(expiry));
   });

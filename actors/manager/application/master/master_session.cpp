@@ -6,8 +6,9 @@
 
 namespace heddle {
 
-MasterSession::MasterSession(Context& context, const Address& registrant)
+MasterSession::MasterSession(Context& context, SharedSessions sessions, const Address& registrant)
     : context_(context),
+      at_gateway_(std::move(sessions), context.self()),
       registrant_(registrant),
       held_(HeldCall{registrant, context.now(), true}) {}
 
@@ -54,6 +55,18 @@ void MasterSession::answer(Message reply) {
     registration_reply_ = std::move(reply);
     registration_reply_arrived_ = context_.send(call->caller, registration_reply_);
   }
+}
+
+void MasterSession::lend(Message answer, CallDigest digest, Time figures_due) {
+  at_gateway_.lend({response_id_, digest, figures_due, Time{}, std::move(answer)});
+}
+
+std::optional<Time> MasterSession::take_back() {
+  std::optional<Sessions::Loan> loan = at_gateway_.take_back();
+  if (!loan || loan->response_id == response_id_) return std::nullopt;
+  response_id_ = loan->response_id;
+  last_reply_ = std::move(loan->answer);
+  return loan->last_heard;
 }
 
 void MasterSession::refuse_held(const Message& refusal) {

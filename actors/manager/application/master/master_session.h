@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "actors/manager/sessions/sessions.h"
 #include "actors/runtime/actor.h"
 #include "messages/message.h"
 
@@ -20,7 +21,7 @@ class MasterSession {
   };
 
   // Holds the registration.
-  MasterSession(Context& context, const Address& registrant);
+  MasterSession(Context& context, SharedSessions sessions, const Address& registrant);
 
   // False if this is no retry of the registration, but a second one.
   bool take_registration(const Address& caller);
@@ -32,13 +33,20 @@ class MasterSession {
   const std::optional<HeldCall>& held() const { return held_; }
   bool registration_answered() const { return static_cast<bool>(registration_reply_); }
   int32_t next_response_id() const;
-  // The last wire::Allocation, or null.
-  const Message& last_reply() const { return last_reply_; }
+  // Whether an allocate call has been answered, and no other is in hand.
+  bool is_between_polls() const { return last_reply_ && !held_; }
   void answer(Message reply);
   void refuse_held(const Message& refusal);
 
+  // Has the gateway give this answer to the polls that match the digest; see Sessions.
+  void lend(Message answer, CallDigest digest, Time figures_due);
+  // Returns when the gateway last answered a poll, if it has answered any.
+  std::optional<Time> take_back();
+  Session& at_gateway() { return at_gateway_; }
+
  private:
   Context& context_;
+  Session at_gateway_;
   Address registrant_;
   std::optional<HeldCall> held_;
   Message registration_reply_;

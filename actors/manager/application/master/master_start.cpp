@@ -59,15 +59,16 @@ WaitReason why_unregistered(const ApplicationParts& parts, const Attempts& attem
                         "submitted it must start one. {}",
                         expiry)};
   }
-  const std::string name = fmt::format(
-      "{} on {}", container_name(parts.record.id(), id, master->attempt), master->node.name());
+  const std::string name =
+      fmt::format("{} on {}", container_name(parts.record.id(), id, master->attempt),
+                  master->node->address.name());
   if (!master->reported) {
     return {"master_starting",
             fmt::format("Its master has {}, and that node has not confirmed the launch; `heddle "
                         "nodes` shows its state. {}",
                         name, expiry)};
   }
-  if (!master->started) {
+  if (!master->has_started()) {
     return {
         "master_starting",
         fmt::format("Its master has {}, which is still fetching its files. Fewer or smaller "

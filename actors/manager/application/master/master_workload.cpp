@@ -38,11 +38,13 @@ Message reply_after_unregistration(wire::MasterCall::Reader call) {
 class MasterWorkload final : public Workload, private ContainerReconciler::Owner {
  public:
   MasterWorkload(const ApplicationParts& parts, Speaker& speaker, const LiveSettings& settings,
-                 const LiveKeys& keys, const ApplicationOptions& options, uint64_t epoch)
+                 const LiveKeys& keys, const SharedSessions& sessions,
+                 const ApplicationOptions& options, uint64_t epoch)
       : parts_(parts),
         speaker_(speaker),
         settings_(settings),
         keys_(keys),
+        sessions_(sessions),
         options_(options),
         epoch_(epoch) {
     stop_earlier_masters();
@@ -51,12 +53,14 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
 
   void receive(const Address& from, const Message& message) override {
     if (message.type() != kType<wire::MasterCall>) return reconciler_.receive(from, message);
+    take_session_back();
     if (const Message reply = take_call(from, message.as<wire::MasterCall>())) {
       context_.send(from, reply);
     }
   }
 
   void take_answer(wire::ApplicationAnswer::Reader answer, Speaker::Heard heard) override {
+    take_session_back();  // Its answer has the old headroom.
     if (master_ && (heard.news || heard.answered)) master_->take_answer(answer);
     if (!heard.news) return;
     reconciler_.take_answer(answer);
@@ -76,11 +80,14 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
       const ApplicationContainer* const master = table_.find_live(current().master);
       if (master != nullptr && master->reported) attempts_.master_launched(context_.now());
     }
+    if (attempts_.expiry().value_or(Time::max()) <= context_.now()) take_session_back();
     follow(attempts_.advance(context_.now()));
     if (const auto expiry = attempts_.expiry()) parts_.alarm.set_for(*expiry);
     if (master_) {
       master_->outbox.confirm_inherited(current().number);
       master_->answer_if_ready(speaker_.can_speak() && !speaker_.owes_snapshot());
+      master_->has_news_for_master() ? take_session_back()
+                                     : master_->lend_session_if_quiet(current().number);
     }
     containers_.advance(master_ ? master_->applications() : 1);
     if (!record_.end_is_committed()) return;
@@ -153,6 +160,11 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
                          wire::RefusalKind::NO_SUCH_ATTEMPT);
   }
 
+  void take_session_back() {
+    if (!master_) return;
+    if (const auto last_poll = master_->session.take_back()) attempts_.master_called(*last_poll);
+  }
+
   // Returns the reply, or null if the call is answered later or by the session.
   Message take_call(const Address& caller, wire::MasterCall::Reader call) {
     if (call.isFinish() && record_.ended()) {
@@ -191,9 +203,10 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
       dismiss_master(current().number);
       speaker_.begin_generation();
     }
-    master_.emplace(parts_, settings_, options_, reconciler_, containers_, caller);
+    master_.emplace(parts_, settings_, keys_, sessions_, options_, reconciler_, containers_,
+                    caller);
     for (const ApplicationContainer* entry : table_.in_order()) {
-      if (entry->container.master() || entry->stop) continue;
+      if (entry->container.master() || entry->notes().stop) continue;
       if (again || entry->attempt < current().number) master_->outbox.add_inherited(entry->id());
     }
     attempts_.master_registered(view(registration.getHost()), registration.getRpcPort(),
@@ -266,18 +279,19 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
   bool take_grant(wire::Grant::Reader grant) override {
     const ContainerId id{grant.getContainer()};
     const AskId ask{grant.getAsk()};
-    const std::string_view node = view(grant.getNode());
+    const NodeListing& listing = parts_.nodes[grant.getNode()];
+    const std::string_view node = listing.address.name();
     first_grant_ = std::min(first_grant_, id);
     std::optional<AskTable::Match> match;
     if (ask != kMasterAsk) {
-      if (master_) match = master_->asks.take_grant(ask, id, host_of(node), view(grant.getRack()));
-    } else if (attempts_.master_allocated(id, node, view(grant.getNodeHttpAddress()),
-                                          context_.now())) {
+      if (master_) match = master_->asks.take_grant(ask, id, host_of(node), listing.rack);
+    } else if (attempts_.master_allocated(id, node, listing.http_address, context_.now())) {
       match = {.spec = read_task_group(parts_, 0).spec};
     }
     if (!match) return false;
-    ApplicationContainer entry = granted_container(record_.id(), grant, std::move(match->spec));
-    if (ask == kMasterAsk) entry.recorded_size = recorded_size_of(parts_, 0);
+    ApplicationContainer entry =
+        granted_container(record_.id(), grant, parts_.nodes, std::move(match->spec));
+    if (ask == kMasterAsk) entry.edit_notes().recorded_size = recorded_size_of(parts_, 0);
     entry.attempt = current().number;
     entry.request_id = match->request_id;
     entry.asked_for_opportunistic = match->asked_for_opportunistic;
@@ -298,9 +312,9 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
     // Adopt only once: a node may repeat an end that was told to the master and since dropped here.
     if (!adopted_.insert(id).second) return false;
     const bool inherited = found.attempt < current().number;
-    if (!finished) found.started = found.container.granted;
+    if (!finished) found.started_at = found.container.granted;
     containers_.add(std::move(found));
-    containers_.delivered(id, std::min(options_.launch_expiry, kLaunchOfAdopted));
+    containers_.delivered(id, context_.now() + std::min(options_.launch_expiry, kLaunchOfAdopted));
     if (inherited && !finished) reconciler_.stop_unless_launched(id);
     if (inherited && master_) master_->outbox.add_inherited(id);
     return true;
@@ -310,10 +324,10 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
     if (master_ && entry.asked_for_opportunistic) master_->outbox.add_promoted(entry.id());
   }
 
-  void container_finished(const ApplicationContainer& entry) override {
+  void container_finished(ApplicationContainer& entry) override {
     if (entry.container.master()) {
-      return follow(attempts_.master_exited(entry.id(), entry.exit_status, entry.diagnostics,
-                                            context_.now()));
+      return follow(attempts_.master_exited(entry.id(), entry.exit_status,
+                                            entry.notes().diagnostics, context_.now()));
     }
     if (master_ && entry.exit_status == exit_status::kEvicted) {
       master_->asks.count_eviction(entry.container.priority());
@@ -323,15 +337,11 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
     if (master_) master_->asks.take_back(entry.id(), entry.container.ask);
   }
 
-  void exit_recovered(const ApplicationContainer& entry) override { report_exit(entry); }
+  void exit_recovered(ApplicationContainer& entry) override { report_exit(entry); }
 
-  void report_exit(const ApplicationContainer& entry) {
+  void report_exit(ApplicationContainer& entry) {
     if (record_.ended() || entry.container.master()) return;
-    if (attempts_.owns_containers_of(entry.attempt)) containers_.await_acknowledgement(entry.id());
-  }
-
-  bool needs_exit_status(ContainerId id) const override {
-    return containers_.unacknowledged().contains(id);
+    if (attempts_.owns_containers_of(entry.attempt)) containers_.await_acknowledgement(entry);
   }
 
   Message launch_of(const std::vector<ContainerId>& containers) const override {
@@ -346,6 +356,7 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
   Speaker& speaker_;
   const LiveSettings& settings_;
   const LiveKeys& keys_;
+  const SharedSessions& sessions_;
   const ApplicationOptions& options_;
   const uint64_t epoch_;
 
@@ -370,8 +381,9 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
 
 std::unique_ptr<Workload> master_workload(const ApplicationParts& parts, Speaker& speaker,
                                           const LiveSettings& settings, const LiveKeys& keys,
+                                          const SharedSessions& sessions,
                                           const ApplicationOptions& options, uint64_t epoch) {
-  return std::make_unique<MasterWorkload>(parts, speaker, settings, keys, options, epoch);
+  return std::make_unique<MasterWorkload>(parts, speaker, settings, keys, sessions, options, epoch);
 }
 
 }  // namespace heddle

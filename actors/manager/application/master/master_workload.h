@@ -7,6 +7,7 @@
 #include "actors/manager/cluster_settings.h"
 #include "actors/manager/conversation.h"
 #include "actors/manager/live_keys.h"
+#include "actors/manager/sessions/sessions.h"
 
 namespace heddle {
 
@@ -14,6 +15,7 @@ namespace heddle {
 // arguments must outlive it.
 std::unique_ptr<Workload> master_workload(const ApplicationParts& parts, Speaker& speaker,
                                           const LiveSettings& settings, const LiveKeys& keys,
+                                          const SharedSessions& sessions,
                                           const ApplicationOptions& options, uint64_t epoch);
 
 }  // namespace heddle

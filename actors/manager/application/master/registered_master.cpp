@@ -31,11 +31,12 @@ bool survives_eviction(wire::ApplicationSummary::Reader summary,
 }  // namespace
 
 RegisteredMaster::RegisteredMaster(const ApplicationParts& parts, const LiveSettings& settings,
+                                   const LiveKeys& keys, SharedSessions sessions,
                                    const ApplicationOptions& options,
                                    ContainerReconciler& reconciler, MasterContainers& containers,
                                    const Address& registrant)
-    : session(parts.context, registrant),
-      outbox(parts, options.launch_expiry),
+    : session(parts.context, std::move(sessions), registrant),
+      outbox(parts, keys, options.launch_expiry),
       asks(survives_eviction(parts.record.summary(), options)),
       parts_(parts),
       settings_(settings),
@@ -52,10 +53,15 @@ bool RegisteredMaster::take_allocate(const Address& caller, wire::Allocate::Read
     parts_.context.send(caller, reply_refusal(error));
     return false;
   }
-  acknowledge_last_reply();
-  session.hold(caller, has_new_requests());
-  const Duration age = std::clamp(kNewsAgePerApplication * applications_, kNewsAge, kOldestNews);
-  needs_cluster_news_ |= has_new_requests() || parts_.context.now() >= cluster_news_asked_ + age;
+  // A master's next call shows that it received the last reply.
+  containers_.acknowledge(std::exchange(completions_in_last_reply_, 0));
+  progress_ = allocate.getProgress();
+  Session& at_gateway = session.at_gateway();
+  fetches_news_ |= at_gateway.take_announcement();
+  session.hold(caller, has_new_requests() || fetches_news_);
+  needs_cluster_news_ |=
+      has_new_requests() || (at_gateway.cluster_changes() != cluster_changes_seen_ &&
+                             parts_.context.now() >= cluster_news_due());
   return true;
 }
 
@@ -95,14 +101,22 @@ void RegisteredMaster::take_requests(wire::Allocate::Reader allocate) {
   for (const auto name : allocate.getBlacklistRemovals()) blacklist_.remove(view(name));
 }
 
-// A master's next call shows that it received the last reply.
-void RegisteredMaster::acknowledge_last_reply() {
-  if (!session.last_reply()) return;
-  std::vector<ContainerId> completed;
-  for (const auto container : session.last_reply().as<wire::Allocation>().getCompleted()) {
-    completed.push_back({container.getId()});
-  }
-  containers_.acknowledge(std::move(completed));
+Time RegisteredMaster::cluster_news_due() const {
+  return cluster_news_asked_ +
+         std::clamp(kNewsAgePerApplication * applications_, kNewsAge, kOldestNews);
+}
+
+bool RegisteredMaster::has_news_for_master() const {
+  return asks.has_undelivered() || !outbox.empty() || !containers_.unacknowledged().empty() ||
+         !reconciler_.to_be_preempted().empty();
+}
+
+void RegisteredMaster::lend_session_if_quiet(uint32_t attempt) {
+  if (session.at_gateway().is_lent() || !session.is_between_polls() || has_news_for_master())
+    return;
+  session.lend(
+      outbox.allocate_reply(0, parts_.containers.types(), {}, containers_.unacknowledged(), {}),
+      {digest_of_poll(attempt, progress_), cluster_changes_seen_}, cluster_news_due());
 }
 
 void RegisteredMaster::answer_if_ready(bool scheduler_is_current) {
@@ -118,13 +132,17 @@ void RegisteredMaster::answer_if_ready(bool scheduler_is_current) {
     return session.answer(outbox.registration_reply(plan.types.named(maximum)));
   }
   const std::vector<ContainerId> granted = asks.deliver();
+  completions_in_last_reply_ =
+      std::min(containers_.unacknowledged().size(), MasterOutbox::kMostCompletionsInReply);
   session.answer(outbox.allocate_reply(session.next_response_id(), plan.types, granted,
                                        containers_.unacknowledged(),
                                        reconciler_.to_be_preempted()));
-  for (const ContainerId id : granted) containers_.delivered(id, launch_expiry_);
+  const Time launch_by = parts_.context.now() + launch_expiry_;
+  for (const ContainerId id : granted) containers_.delivered(id, launch_by);
 }
 
 void RegisteredMaster::write_update(wire::ApplicationUpdate::Builder out, bool snapshot) {
+  fetches_news_ = false;
   const AskTable::Changes changes = asks.take_changes(snapshot);
   write_asks(changes.asks, out);
   auto retired = out.initRetiredAsks(changes.retired.size());
@@ -137,6 +155,7 @@ void RegisteredMaster::write_update(wire::ApplicationUpdate::Builder out, bool s
   }
   if (!std::exchange(needs_cluster_news_, false) && !snapshot) return;
   cluster_news_asked_ = parts_.context.now();
+  cluster_changes_seen_ = session.at_gateway().cluster_changes();
   out.setWantsClusterStatus(true);
   out.setNodeChangesSeen(node_changes_seen_);
 }
@@ -145,6 +164,7 @@ void RegisteredMaster::take_answer(wire::ApplicationAnswer::Reader answer) {
   outbox.take_answer(answer);
   if (!answer.hasClusterStatus()) return;
   const auto cluster = answer.getClusterStatus();
+  if (!cluster.hasHeadroom()) cluster_changes_seen_ = 0;
   applications_ = cluster.getApplications();
   largest_node_.reset();
   if (cluster.hasLargestNode()) largest_node_ = from_wire(cluster.getLargestNode());

@@ -20,8 +20,9 @@ namespace heddle {
 class RegisteredMaster {
  public:
   RegisteredMaster(const ApplicationParts& parts, const LiveSettings& settings,
-                   const ApplicationOptions& options, ContainerReconciler& reconciler,
-                   MasterContainers& containers, const Address& registrant);
+                   const LiveKeys& keys, SharedSessions sessions, const ApplicationOptions& options,
+                   ContainerReconciler& reconciler, MasterContainers& containers,
+                   const Address& registrant);
 
   MasterSession session;
   MasterOutbox outbox;
@@ -32,7 +33,12 @@ class RegisteredMaster {
   // `scheduler_is_current`: it has answered all that the application has told it.
   void answer_if_ready(bool scheduler_is_current);
 
-  bool has_update() const { return has_new_requests() || needs_cluster_news_; }
+  // Leaves the polls that bring no news to the gateway, unless there is something to tell the
+  // master.
+  void lend_session_if_quiet(uint32_t attempt);
+  bool has_news_for_master() const;
+
+  bool has_update() const { return has_new_requests() || needs_cluster_news_ || fetches_news_; }
   void write_update(wire::ApplicationUpdate::Builder out, bool snapshot);
   void take_answer(wire::ApplicationAnswer::Reader answer);
   // How many applications the cluster has, as the scheduler last said.
@@ -43,7 +49,7 @@ class RegisteredMaster {
   const LeafPlan& queue();
   AskTable::Row read_row(wire::AskRow::Reader row);
   void take_requests(wire::Allocate::Reader allocate);
-  void acknowledge_last_reply();
+  Time cluster_news_due() const;
 
   const ApplicationParts& parts_;
   const LiveSettings& settings_;
@@ -52,10 +58,14 @@ class RegisteredMaster {
   MasterContainers& containers_;
   LeafPlan queue_;
   Blacklist blacklist_;
+  float progress_ = 0;  // As in the last call.
+  size_t completions_in_last_reply_ = 0;
+  bool fetches_news_ = false;  // The scheduler holds some for this poll.
 
   // The cluster's news is the headroom, the nodes' changes and the three figures below.
   bool needs_cluster_news_ = true;
   Time cluster_news_asked_{};
+  uint64_t cluster_changes_seen_ = 0;  // When it was last asked for.
   int64_t applications_ = 1;
   std::optional<Resources> largest_node_;
   uint64_t node_changes_seen_ = 0;

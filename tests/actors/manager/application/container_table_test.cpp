@@ -17,12 +17,12 @@ class ApplicationContainersTest : public testing::Test {
     auto configuration = std::make_shared<Configuration>();
     configuration->plan = std::make_shared<QueuePlan>();
     settings_.publish({.configuration = configuration});
-    return {record_, stored, settings_, version_};
+    return {record_, stored, settings_, nodes_, version_};
   }
-  static ApplicationContainer entry_of(uint64_t id, uint32_t attempt) {
+  ApplicationContainer entry_of(uint64_t id, uint32_t attempt) {
     const ContainerSpec spec{.size = {{1024, 1}}};
     return {.container = {.id = {id}, .spec = std::make_shared<const ContainerSpec>(spec)},
-            .node = Address(ActorKind::node, "a:1"),
+            .node = &nodes_.list("a:1", "", ""),
             .attempt = attempt};
   }
   static Message report_of(ApplicationContainerTable& table, uint64_t since_version) {
@@ -41,6 +41,7 @@ class ApplicationContainersTest : public testing::Test {
 
   LiveSource<ClusterSettings> settings_;
   ApplicationRecord record_{{.application = Message::make<wire::ApplicationRecord>()}, {}, Time{}};
+  NodeDirectory nodes_;
   ReportVersion version_{false, 4};
 };
 
