@@ -56,6 +56,7 @@ class DrainingQueues {
     queue.parent = parent;
     queue.children.clear();
     if (std::exchange(queue.state, QueueState::draining) == QueueState::draining) return queue;
+    if (queue.leaf && queue.user_limit) keep_inherited_weights(*queue.user_limit, position);
     queue.dynamic = false;
     queue.templates.reset();
     queue.priority = 0;
@@ -63,6 +64,13 @@ class DrainingQueues {
     for (auto& [label, settings] : queue.partitions)
       settings.minimum = guarantee_of(position, label);
     return queue;
+  }
+
+  void keep_inherited_weights(UserLimitSettings& limit, size_t position) const {
+    for (auto above = former_.tree[position].parent; above; above = former_.tree[*above].parent) {
+      if (const auto& inherited = former_.tree[*above].user_limit)
+        limit.weights.insert(inherited->weights.begin(), inherited->weights.end());
+    }
   }
 
   // As shares of the cluster, which no parent hands out: only former_guarantee() reads them.

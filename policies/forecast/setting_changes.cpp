@@ -126,8 +126,8 @@ class SettingReader {
     if (queue.user_limit && queue.leaf) {
       add("user_limit_factor", setting_value(queue.user_limit->factor));
       add("minimum_user_share", setting_value(queue.user_limit->minimum_share));
-      add("user_weights", setting_value(queue.user_limit->weights));
     }
+    if (queue.user_limit) add("user_weights", setting_value(queue.user_limit->weights));
     const auto& largest = queue.admission.maximum_allocation;
     add("max_allocation", amounts(queue.parent ? largest : plan_.maximum_allocation));
     add("default_lifetime_s", setting_value(queue.admission.default_lifetime));

@@ -1,5 +1,6 @@
 #include "policies/model/queue_plan.h"
 
+#include <algorithm>
 #include <cassert>
 
 namespace heddle {
@@ -32,14 +33,17 @@ void QueueTree::remove(size_t position) {
   assert(queues_[position].children.empty());
   positions_.erase(queues_[position].path);
   names_and_paths_.erase({std::string(queues_[position].name()), queues_[position].path});
-  queues_.erase(queues_.begin() + static_cast<ptrdiff_t>(position));
-  const auto renumber = [position](size_t& other) { other -= other > position ? 1 : 0; };
-  for (QueueSpec& queue : queues_) {
-    std::erase(queue.children, position);
-    std::ranges::for_each(queue.children, renumber);
-    if (queue.parent) renumber(*queue.parent);
+  std::erase(queues_[*queues_[position].parent].children, position);
+  for (size_t gap = position; gap + 1 < queues_.size();) {
+    size_t from = queues_.size() - 1;
+    while (*queues_[from].parent > gap) from = *queues_[from].parent;
+    const QueueSpec& moved = queues_[gap] = std::move(queues_[from]);
+    positions_.at(moved.path) = gap;
+    *std::ranges::find(queues_[*moved.parent].children, from) = gap;
+    for (const size_t child : moved.children) queues_[child].parent = gap;
+    gap = from;
   }
-  for (auto& [path, other] : positions_) renumber(other);
+  queues_.pop_back();
 }
 
 }  // namespace heddle

@@ -66,7 +66,7 @@ struct Scheduler::Parts {
                                   running_limits, reservations, claims, ask_updates};
   Reload reload{queues,         nodes,        accounts, ledger,      asks,
                 running_limits, reservations, claims,   applications};
-  Releases releases{ledger, applications};
+  Releases releases{accounts, ledger, applications};
   LimitReviews reviews{accounts, capacities, running_limits, master_limits, ask_updates};
   Pass pass{nodes,      accounts, ledger,    asks,        chooser, lasting, reservations,
             starvation, claims,   preemptor, ask_updates, reviews, now};

@@ -101,7 +101,8 @@ struct SchedulerSnapshot {
 
   Time now;
   std::shared_ptr<const QueuePlan> plan;
-  std::vector<QueueSpec> added_queues;  // Dynamic and draining ones, which follow the plan's.
+  std::vector<QueueSpec> added_queues;    // Dynamic and draining ones, which follow the plan's.
+  std::vector<uint64_t> added_sequences;  // Parallel to those: the order of their creation.
   std::set<std::string> expired_queues;
   std::vector<Application> applications;
   std::vector<Partition> partitions;

@@ -17,14 +17,14 @@ CASES = [
 NODES_PER_LEAF = 10
 LEAVES_PER_PARENT = 10
 USERS = 200
-# Two run on a node at once, so that half of all containers have to wait.
+# Two run on a node at once, so that most containers have to wait.
 NODE = "memory=8g,vcores=4"
-CONTAINERS_PER_APPLICATION = 4
+CONTAINERS_PER_APPLICATION = 100
 
 
 def output_and_cpu_seconds(command: list) -> tuple[dict, float]:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=3600)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode != 0:
         raise RuntimeError(f"{command[0]} failed: {done.stderr}{done.stdout}")

@@ -171,6 +171,39 @@ Workload nothing_fits(uint32_t nodes) {
   return {step, core};
 }
 
+// As the manager uses it: a few applications of equal containers, which end in the order of their
+// grants. Each grant is looked up, and one application polls for its headroom after each batch.
+Workload with_polls(uint32_t nodes) {
+  constexpr uint32_t kApplications = 20;
+  const auto core = std::make_shared<Core>(nodes, kLeavesPerParent);
+  for (uint32_t number = 0; number < kApplications; ++number)
+    core->scheduler.set_ask({1, number}, {.size = kSlot, .count = kEndless}, Time{});
+  core->pass();
+  const auto step = [core, oldest = ContainerId{1}, polls = 0U]() mutable {
+    Scheduler& scheduler = core->scheduler;
+    for (size_t released = 0; released < kBatch; ++released, ++oldest.value)
+      scheduler.release(oldest);
+    benchmark::DoNotOptimize(scheduler.view({1, polls++ % kApplications}));
+    const Decisions decisions = scheduler.pass(Time{}, SIZE_MAX);
+    for (const Grant& grant : decisions.grants) benchmark::DoNotOptimize(scheduler.find(grant.id));
+    return decisions.grants.size();
+  };
+  return {step, core};
+}
+
+// An item is one application's headroom, in a cluster with room.
+Workload headroom(uint32_t nodes) {
+  const auto core = std::make_shared<Core>(nodes, nodes / kApplicationsPerLeaf);
+  for (uint32_t number = 0; number < nodes; ++number)
+    core->scheduler.set_ask({1, number}, {.size = kSlot, .count = kSlotsPerNode / 2}, Time{});
+  core->pass();
+  const auto step = [core, nodes, polls = 0U]() mutable {
+    benchmark::DoNotOptimize(core->scheduler.view({1, polls++ % nodes}));
+    return size_t{1};
+  };
+  return {step, core};
+}
+
 struct Case {
   const char* name;
   Workload (*make)(uint32_t nodes);
@@ -183,7 +216,9 @@ const std::vector<Case> kCases{
     {"full_cluster_many_queues", full_cluster_many_queues, {1'000, 3'000, 10'000}},
     {"full_cluster_mixed_sizes", full_cluster_mixed_sizes},
     {"idle_cluster", idle_cluster},
-    {"nothing_fits", nothing_fits}};
+    {"nothing_fits", nothing_fits},
+    {"with_polls", with_polls, {400, 2'500}},
+    {"headroom", headroom}};
 
 void alone(benchmark::State& state, Workload (*make)(uint32_t)) {
   const Workload workload = make(static_cast<uint32_t>(state.range(0)));

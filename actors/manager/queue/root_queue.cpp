@@ -13,6 +13,7 @@
 #include "policies/admission/application_caps.h"
 #include "policies/admission/container_requests.h"
 #include "policies/admission/queue_mapping.h"
+#include "policies/admission/recent_caps.h"
 #include "policies/admission/submission_limits.h"
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
@@ -99,14 +100,14 @@ class RootQueue final : public Actor {
   }
 
   void pass_to(size_t leaf, wire::Call::Reader call, capnp::Text::Reader owner) {
-    if (caps_.size() != tree_.size()) caps_ = compute_application_caps(*plan_, tree_, sizes_);
+    const ApplicationCaps caps = caps_.of(*plan_, tree_, sizes_, leaf);
     const Address queue(ActorKind::queue, tree_[leaf].path);
     context_.spawn(queue, leaf_);
     context_.send(queue, Message::make<wire::Admit>([&](wire::Admit::Builder admit) {
                     admit.setCall(call);
                     admit.setOwner(owner);
-                    admit.setQueueCap(caps_[leaf].queue);
-                    admit.setUserCap(caps_[leaf].user);
+                    admit.setQueueCap(caps.queue);
+                    admit.setUserCap(caps.user);
                     if (largest_node_) admit.setLargestNode(dense_wire(*largest_node_));
                     admit.setOnlyAgents(only_agents_);
                   }));
@@ -135,8 +136,8 @@ class RootQueue final : public Actor {
            !plan_->tree.find(tree_[*position].path)) {
       context_.send(kScheduler, Message::make<wire::QueueClosed>(
                                     [&](auto closed) { closed.setPath(tree_[*position].path); }));
+      caps_.note_removal(tree_[*position].path);
       tree_.remove(*std::exchange(position, tree_[*position].parent));
-      caps_.clear();
     }
   }
 
@@ -163,7 +164,7 @@ class RootQueue final : public Actor {
   PartitionSizes sizes_;
   std::optional<Resources> largest_node_;
   bool only_agents_ = false;
-  std::vector<ApplicationCaps> caps_;  // Recomputed when it is not as long as the tree.
+  RecentCaps caps_;
   absl::flat_hash_map<Address, int64_t> applications_by_leaf_;
   int64_t applications_ = 0;
 };

@@ -29,7 +29,7 @@ class CapacityTreeReader {
     QueueSpec queue{
         .path = path, .parent = parent, .leaf = parent && children.empty() && !legacy && !flexible};
     read_capacity_queue(settings_, plan_, key_of, parent ? &plan_.tree[*parent] : nullptr,
-                        QueueOrigin::declared, queue);
+                        QueueOrigin::declared, heaviest_weights_, queue);
     const size_t position = plan_.tree.add(std::move(queue));
     for (const auto& [label, configured] : plan_.tree[position].partitions) {
       plan_.tree[0].partitions.try_emplace(label, plan_.tree[0].partitions.at(""));
@@ -81,7 +81,8 @@ class CapacityTreeReader {
     QueueSpec& leaf = templates->leaves["*"] = {.path = parent.path + ".*", .dynamic = true};
     const QueueKeys key_of(settings_,
                            {keys::of_queue(parent.path, keys::kLegacyTemplate.with("")).name});
-    read_capacity_queue(settings_, plan_, key_of, &parent, QueueOrigin::legacy_template, leaf);
+    read_capacity_queue(settings_, plan_, key_of, &parent, QueueOrigin::legacy_template,
+                        heaviest_weights_, leaf);
     // An empty leaf goes as soon as YARN would take its guarantee away for another's use.
     leaf.idle_expiry = settings_.get(keys::kLegacyQueueExpiry);
     const Portion& own = leaf.partitions.at("").minimum[kMemory];
@@ -177,7 +178,8 @@ class CapacityTreeReader {
       }
     }
     const QueueKeys key_of(settings_, std::move(prefixes));
-    read_capacity_queue(settings_, plan_, key_of, &parent, QueueOrigin::flexible_template, queue);
+    read_capacity_queue(settings_, plan_, key_of, &parent, QueueOrigin::flexible_template,
+                        heaviest_weights_, queue);
     if (plan_.legacy_capacities &&
         queue.partitions.at("").minimum[kMemory].unit != Portion::Unit::weight) {
       settings_.warn(key_of(keys::kQueueCapacity),
@@ -192,6 +194,7 @@ class CapacityTreeReader {
 
   Settings& settings_;
   QueuePlan& plan_;
+  HeaviestWeights heaviest_weights_;
   size_t queues_ = 1;
 };
 

@@ -6,9 +6,11 @@
 #include "policies/config/keys/resource_keys.h"
 #include "policies/config/site/access_lists.h"
 #include "policies/config/site/plan_settings.h"
+#include "policies/model/dynamic_queues.h"
 #include "policies/model/input_error.h"
 #include "policies/model/resource_text.h"
 #include "policies/model/setting_text.h"
+#include "policies/shares/user_weights.h"
 
 namespace heddle {
 namespace {
@@ -16,12 +18,14 @@ namespace {
 class CapacityQueueReader {
  public:
   CapacityQueueReader(Settings& settings, const QueuePlan& plan, const QueueKeys& key_of,
-                      const QueueSpec* parent, QueueOrigin origin, QueueSpec& queue)
+                      const QueueSpec* parent, QueueOrigin origin, HeaviestWeights& heaviest,
+                      QueueSpec& queue)
       : settings_(settings),
         plan_(plan),
         key_of_(key_of),
         parent_(parent),
         origin_(origin),
+        heaviest_(heaviest),
         queue_(queue) {}
 
   void read() {
@@ -238,9 +242,10 @@ class CapacityQueueReader {
     queue_.ordering = ordering.value_or(Ordering::fifo);
   }
 
-  // A parent holds user limit settings only to hand these weights down.
+  // A parent holds user limit settings only for these weights, which its leaves look up. A template
+  // is in no tree, so the templates below it have copies.
   void read_user_weights() {
-    if (parent_ != nullptr) queue_.user_limit = parent_->user_limit;
+    if (parent_ != nullptr && parent_->dynamic) queue_.user_limit = parent_->user_limit;
     for (const std::string& prefix : key_of_.prefixes()) {
       for (const std::string& user :
            settings_.properties().names_in(keys::under(prefix, keys::kQueueUserWeight))) {
@@ -262,18 +267,41 @@ class CapacityQueueReader {
                                       .value_or(Fraction::whole(-1))
                                 : settings_.get(key_of_.or_global(keys::kQueueUserLimitFactor));
     if (factor >= Fraction{}) configured.factor = factor;
-    for (const auto& [user, weight] : configured.weights) {
-      if (configured.minimum_share.of(weight.billionths) <= Fraction::kOne) continue;
-      std::string path = queue_.path;
-      auto key = key_of_(keys::kQueueUserWeight.with(user));
-      while (!settings_.has(key) && path != "root") {
-        path.resize(path.rfind('.'));
-        key = keys::of_queue(path, keys::kQueueUserWeight.with(user));
-      }
+    check_user_weights(percent);
+  }
+
+  void check_user_weights(Fraction percent) {
+    const UserLimitSettings& own = *queue_.user_limit;
+    const auto is_allowed = [&](Fraction weight) {
+      return own.minimum_share.of(weight.billionths) <= Fraction::kOne;
+    };
+    const auto refuse = [&](const auto& key) {
       settings_.error(
           key, fmt::format(", and in {} can be at most 100 divided by its {}, {}", queue_.path,
                            keys::kQueueMinimumUserLimit, percent.to_double()));
+    };
+    for (const auto& [user, weight] : own.weights) {
+      if (!is_allowed(weight)) refuse(key_of_(keys::kQueueUserWeight.with(user)));
     }
+    const QueueTree& tree = plan_.tree;
+    const size_t nearest = deepest_ancestor(tree, queue_.path);
+    for (std::optional<size_t> above = nearest; above; above = tree[*above].parent) {
+      if (!tree[*above].user_limit || is_allowed(heaviest_in(*above))) continue;
+      for (const auto& [user, weight] : tree[*above].user_limit->weights) {
+        if (!is_allowed(weight) && !own.weights.contains(user) &&
+            find_user_weight(tree, nearest, user) == above) {
+          refuse(keys::of_queue(tree[*above].path, keys::kQueueUserWeight.with(user)));
+        }
+      }
+    }
+  }
+
+  Fraction heaviest_in(size_t position) {
+    const auto [entry, is_new] = heaviest_.try_emplace(position);
+    if (!is_new) return entry->second;
+    for (const auto& [user, weight] : plan_.tree[position].user_limit->weights)
+      entry->second = std::max(entry->second, weight);
+    return entry->second;
   }
 
   std::optional<Fraction> master_share_at(const keys::NamedKey<Fraction>& key) {
@@ -342,6 +370,7 @@ class CapacityQueueReader {
   const QueueKeys& key_of_;
   const QueueSpec* parent_;
   QueueOrigin origin_;
+  HeaviestWeights& heaviest_;
   QueueSpec& queue_;
 };
 
@@ -356,9 +385,10 @@ const std::string& QueueKeys::prefix_for(std::string_view ending) const {
 }
 
 void read_capacity_queue(Settings& settings, const QueuePlan& plan, const QueueKeys& key_of,
-                         const QueueSpec* parent, QueueOrigin origin, QueueSpec& queue) {
+                         const QueueSpec* parent, QueueOrigin origin, HeaviestWeights& heaviest,
+                         QueueSpec& queue) {
   read_partitions(settings, plan, key_of, parent, origin, queue);
-  CapacityQueueReader(settings, plan, key_of, parent, origin, queue).read();
+  CapacityQueueReader(settings, plan, key_of, parent, origin, heaviest, queue).read();
 }
 
 }  // namespace heddle

@@ -31,9 +31,14 @@ class QueueKeys {
 
 enum class QueueOrigin { declared, legacy_template, flexible_template };
 
+// The largest user weight that each parent sets, by position. Its leaves share this, so that they
+// need not each read all its weights.
+using HeaviestWeights = std::map<size_t, Fraction>;
+
 // Fills in a queue whose path and `leaf` are set. `parent` is null for the root.
 void read_capacity_queue(Settings& settings, const QueuePlan& plan, const QueueKeys& key_of,
-                         const QueueSpec* parent, QueueOrigin origin, QueueSpec& queue);
+                         const QueueSpec* parent, QueueOrigin origin, HeaviestWeights& heaviest,
+                         QueueSpec& queue);
 
 // Reads the queue's capacity and maximum-capacity for each label.
 void read_partitions(Settings& settings, const QueuePlan& plan, const QueueKeys& key_of,

@@ -17,8 +17,8 @@
 namespace heddle::engine {
 
 // Parking takes an ask out of the order until the node, queue or time that blocks it changes. Only
-// an ask with an obstacle of its own (a blacklist, a locality, an odd shape) needs it: a search of
-// the order already skips the shapes that fit nowhere.
+// an ask with an obstacle of its own (a blacklist, a locality, a scarce type in an odd size) needs
+// it: a search of the order already skips the shapes that fit nowhere.
 class ParkedAsks {
  public:
   ParkedAsks(Nodes& nodes, Accounts& accounts) : nodes_(nodes), accounts_(accounts) {}

@@ -9,15 +9,16 @@ void update_turns(Accounts& accounts, const PendingAsk& ask) {
   for (const AskEntry& entry : ask.entries) {
     const bool competes = ask.ready && entry.parking.obstacle() == Obstacle::none &&
                           (ask.count > ask.reserved || entry.pool().kind == PoolKind::borrowed);
-    accounts.set_turn(*entry.account, entry, ask.rank(), competes ? entry.shape : 0);
+    accounts.set_turn(*entry.account, entry, ask.rank(), competes ? entry.shape : 0,
+                      ask.need[kMemory]);
   }
 }
 
-const AskEntry* first_in_order(const QueueAccount& queue, ShapeSet shapes) {
-  const ApplicationAccount* first = first_application(queue, shapes);
+const AskEntry* first_in_order(const QueueAccount& queue, Fit fit) {
+  const ApplicationAccount* first = first_application(queue, fit);
   if (first == nullptr) return nullptr;
   prefetch(first->application, &first->application->leaf_user);
-  const auto* entry = static_cast<const AskEntry*>(first->contenders.first(shapes)->contender);
+  const auto* entry = static_cast<const AskEntry*>(first->contenders.first(fit)->contender);
   prefetch(*entry->ask);
   return entry;
 }

@@ -90,9 +90,9 @@ struct PendingAsk : Ask {
 
 // Puts the ask's entries into the order, or takes them out, as its state now requires.
 void update_turns(Accounts& accounts, const PendingAsk& ask);
-// The first ask under the queue that has one of the shapes, and that no limit below is known to
+// The first ask under the queue that fits, and that no limit below is known to
 // refuse. Null if there is none.
-const AskEntry* first_in_order(const QueueAccount& queue, ShapeSet shapes);
+const AskEntry* first_in_order(const QueueAccount& queue, Fit fit);
 // Whether `left` is served before `right`. Both must be in the same pool.
 bool precedes(const AskEntry& left, const AskEntry& right);
 

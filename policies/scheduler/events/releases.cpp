@@ -1,5 +1,9 @@
 #include "policies/scheduler/events/releases.h"
 
+#include <algorithm>
+#include <array>
+#include <bitset>
+
 #include "policies/scheduler/asks/pending_ask.h"
 #include "policies/scheduler/ledger/account.h"
 #include "policies/scheduler/structures/prefetch.h"
@@ -42,20 +46,23 @@ template <int kStage>
 
 void Releases::apply() {
   constexpr size_t kStages = 4;
+  constexpr size_t kFilterBits = 2048;
   // The batch has empty places on either side, so that no stage needs to check its bounds.
   std::array<const Allocation*, kBatchSize + 2 * kStages> batch{};
   size_t end = kStages;
-  ++batches_;
+  for (const ContainerId id : waiting_) ledger_.prefetch_record(id);
+  std::bitset<kFilterBits> seen;
   for (const ContainerId id : waiting_) {
-    const std::optional<uint32_t> index = ledger_.index_of(id);
-    if (!index) continue;
-    if (*index >= last_batch_.size()) last_batch_.resize(*index + 1);
+    const Allocation* container = ledger_.find(id);
+    if (container == nullptr) continue;
     // A release may be repeated.
-    if (std::exchange(last_batch_[*index], batches_) == batches_) continue;
-    batch[end++] = &ledger_[*index];
-    prefetch(ledger_[*index]);
+    if (seen[id.value % kFilterBits] && std::ranges::find(batch, container) != batch.end())
+      continue;
+    seen[id.value % kFilterBits] = true;
+    batch[end++] = container;
   }
   waiting_.clear();
+  const Accounts::Deferral deferral(accounts_);
   // Each container is a stage behind the next, so that memory is read while the work goes on.
   for (size_t step = 0; step < end; ++step) {
     prefetch_stage<3>(ledger_, batch[step + 1]);

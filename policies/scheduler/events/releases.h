@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "policies/scheduler/events/application_updates.h"
+#include "policies/scheduler/ledger/accounts.h"
 #include "policies/scheduler/ledger/ledger.h"
 
 namespace heddle::engine {
@@ -11,12 +12,12 @@ namespace heddle::engine {
 // in a row are therefore applied as a batch, in order, with prefetching to overlap the misses.
 class Releases {
  public:
-  Releases(const Ledger& ledger, ApplicationUpdates& applications)
-      : ledger_(ledger), applications_(applications) {}
+  Releases(Accounts& accounts, const Ledger& ledger, ApplicationUpdates& applications)
+      : accounts_(accounts), ledger_(ledger), applications_(applications) {}
 
   // Until flush(), no part of the scheduler may be changed in any other way.
   void add(ContainerId container) {
-    ledger_.prefetch(container);
+    ledger_.prefetch_place(container);
     waiting_.push_back(container);
     if (waiting_.size() == kBatchSize) apply();
   }
@@ -29,11 +30,10 @@ class Releases {
 
   void apply();
 
+  Accounts& accounts_;
   const Ledger& ledger_;
   ApplicationUpdates& applications_;
   std::vector<ContainerId> waiting_;
-  std::vector<uint64_t> last_batch_;  // By container's index: the last batch that listed it.
-  uint64_t batches_ = 0;
 };
 
 }  // namespace heddle::engine

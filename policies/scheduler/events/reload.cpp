@@ -48,9 +48,10 @@ Reservations::List Reload::suspend_claims(const QueuePlan& plan) {
 void Reload::rebuild_under(std::shared_ptr<const QueuePlan> plan, std::string_view reopened) {
   QueueTree tree = next_tree(*plan, reopened);
   std::map<Seniority, std::pair<const Application*, bool>> applications;  // And whether admitted.
-  std::vector<std::string> dynamic_leaves;
+  std::map<uint64_t, std::string> dynamic_leaves;                         // In order of creation.
   for (const Queue* queue : queues_.all()) {
-    if (queue->spec().dynamic && queue->spec().leaf) dynamic_leaves.push_back(queue->spec().path);
+    if (queue->spec().dynamic && queue->spec().leaf)
+      dynamic_leaves.emplace(queue->sequence, queue->spec().path);
     for (const auto& [seniority, application] : queue->applications) {
       applications[seniority] = {application, application->phase == Application::Phase::admitted};
     }
@@ -67,7 +68,7 @@ void Reload::rebuild_under(std::shared_ptr<const QueuePlan> plan, std::string_vi
     applications_.attach(*entry.first, entry.second);
   for (const Reservation* claim : claims) reservations_.resume(*claim);
   // An idle dynamic leaf stays if the new plan can still create it.
-  for (const std::string& path : dynamic_leaves) {
+  for (const auto& [sequence, path] : dynamic_leaves) {
     if (!queues_.tree().find(path)) applications_.remove_if_drained(queues_.leaf_for(path));
   }
   nodes_.finish_plan();

@@ -15,29 +15,46 @@ QueueChanges QueueReporter::take_changes(bool all) {
   }
   QueueChanges changes{.removed = queues_.take_removed_paths()};
   if (!queues_.has_changed()) return changes;
-  note_master_limits();
-  std::vector<std::optional<Time>> oldest_waits(queues.size());
-  for (size_t position = queues.size(); position-- > 0;) {
-    const Queue& queue = *queues[position];
-    const auto oldest = oldest_waits[position] =
-        earlier(oldest_waits[position], asks_.oldest_wait(queue));
-    if (queue.parent != nullptr)
-      oldest_waits[queue.parent->position] = earlier(oldest_waits[queue.parent->position], oldest);
+  absl::btree_set<size_t> positions = queues_.take_changed_positions();
+  for (auto position = positions.rbegin(); position != positions.rend(); ++position)
+    note_oldest_wait(*queues[*position]);
+  for (const size_t position : positions) {
+    if (!queues[position]->spec().leaf) continue;
+    for (const QueueAccount* leaf : accounts_.guaranteed(*queues[position]))
+      note_master_limit(*leaf);
   }
-  for (const size_t position : queues_.take_changed_positions())
-    changes.changed.push_back(figures_of(*queues[position], oldest_waits[position]));
+  for (const Partition* partition : nodes_.partitions()) {
+    if (const QueueAccount* root = accounts_.root(partition->guaranteed())) follow_room(*root);
+  }
+  positions.merge(queues_.take_changed_positions());
+  changes.changed.reserve(positions.size());
+  for (const size_t position : positions) changes.changed.push_back(figures_of(*queues[position]));
   return changes;
 }
 
-// A leaf's master limit also moves with what other queues hold.
-void QueueReporter::note_master_limits() {
-  for (const Queue* queue : queues_.all()) {
-    if (!queue->spec().leaf) continue;
-    for (const QueueAccount* leaf : accounts_.guaranteed(*queue)) {
-      const std::optional<Resources> limit = master_limit_of(*leaf);
-      if (std::exchange(master_limits_.edit(leaf->key), limit) != limit)
-        queues_.note_changed(*queue);
-    }
+// Call for children first.
+void QueueReporter::note_oldest_wait(const Queue& queue) {
+  std::optional<Time> oldest = asks_.oldest_wait(queue);
+  for (const size_t child : queue.spec().children)
+    oldest = earlier(oldest, oldest_waits_[queues_.all()[child]->key]);
+  oldest_waits_.edit(queue.key) = oldest;
+}
+
+void QueueReporter::note_master_limit(const QueueAccount& leaf) {
+  const std::optional<Resources> limit = master_limit_of(leaf);
+  if (std::exchange(master_limits_.edit(leaf.key), limit) != limit)
+    queues_.note_changed(*leaf.queue);
+}
+
+// A leaf's master limit also moves with the room that other queues leave under its parent.
+void QueueReporter::follow_room(const QueueAccount& parent) {
+  const Resources room = reachable_by(parent) - parent.used;
+  const bool has_moved = std::exchange(rooms_.edit(parent.key), room) != room;
+  for (const size_t child : parent.spec().children) {
+    const bool is_leaf = queues_.tree()[child].leaf;
+    if (is_leaf && !has_moved) continue;
+    const QueueAccount* account = accounts_.find(*queues_.all()[child], *parent.pool);
+    if (account != nullptr) is_leaf ? note_master_limit(*account) : follow_room(*account);
   }
 }
 
@@ -68,14 +85,14 @@ PartitionFigures QueueReporter::figures_in(const Queue& queue, const Partition& 
   return figures;
 }
 
-QueueFigures QueueReporter::figures_of(const Queue& queue, std::optional<Time> oldest_wait) const {
+QueueFigures QueueReporter::figures_of(const Queue& queue) const {
   const QueueSpec& spec = queue.spec();
   QueueFigures figures{.path = spec.path,
                        .leaf = spec.leaf,
                        .state = spec.state,
                        .running_applications = queue.running_applications,
                        .waiting_applications = queue.waiting_applications,
-                       .oldest_wait_since = oldest_wait};
+                       .oldest_wait_since = oldest_waits_[queue.key]};
   for (const Partition* partition : nodes_.partitions()) {
     PartitionFigures in_partition = figures_in(queue, *partition);
     if (partition->label.empty() || !in_partition.maximum.is_zero() ||

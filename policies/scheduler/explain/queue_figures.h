@@ -24,14 +24,18 @@ class QueueReporter {
   QueueChanges take_changes(bool all);
 
  private:
-  void note_master_limits();
+  void note_oldest_wait(const Queue& queue);
+  void note_master_limit(const QueueAccount& leaf);
+  void follow_room(const QueueAccount& parent);
   PartitionFigures figures_in(const Queue& queue, const Partition& partition) const;
-  QueueFigures figures_of(const Queue& queue, std::optional<Time> oldest_wait) const;
+  QueueFigures figures_of(const Queue& queue) const;
 
   Queues& queues_;
   const Nodes& nodes_;
   const Accounts& accounts_;
   const Asks& asks_;
+  SideTable<std::optional<Time>> oldest_waits_;        // By queue.
+  SideTable<std::optional<Resources>> rooms_;          // By parent, as follow_room() last saw it.
   SideTable<std::optional<Resources>> master_limits_;  // By leaf's account, as last reported.
 };
 

@@ -14,6 +14,7 @@
 #include "policies/scheduler/queues/queue.h"
 #include "policies/shares/master_limit.h"
 #include "policies/shares/measure.h"
+#include "policies/shares/user_weights.h"
 
 namespace heddle::engine {
 namespace {
@@ -53,12 +54,11 @@ std::string on_late_nodes() {
 
 std::string user_weight_key(const UserAccount& user) {
   const LeafUser& member = *user.user;
-  const Queue& source = source_of(*user.leaf().queue, [&](const QueueSpec& spec) {
-    if (!spec.user_limit) return false;
-    const auto weight = spec.user_limit->weights.find(member.name);
-    return weight != spec.user_limit->weights.end() && weight->second == member.weight;
-  });
-  return fmt::format("{} {}", queue_key(source, keys::kQueueUserWeight.with(member.name), ""),
+  const Queue* source = user.leaf().queue;
+  const std::optional<size_t> position =
+      find_user_weight(*source->tree, source->position, member.name);
+  while (position && source->position != *position) source = source->parent;
+  return fmt::format("{} {}", queue_key(*source, keys::kQueueUserWeight.with(member.name), ""),
                      decimal(member.weight));
 }
 

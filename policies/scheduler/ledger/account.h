@@ -26,7 +26,6 @@ enum class Level { queue, user, application };
 // share cache lines.
 struct Account : Contender {
   Level level = Level::queue;
-  int depth = 0;
   const Pool* pool = nullptr;
   const Account* parent = nullptr;
   Ranking contenders;              // The child accounts, or an application's asks, in order.
@@ -58,6 +57,7 @@ struct Account : Contender {
 
 struct QueueAccount : Account {
   const Queue* queue = nullptr;
+  int depth = 0;
   bool bounded = false;  // Whether `ceiling` binds in any type.
   uint8_t waiters = 0;   // A bit for each Accounts::Waiter.
   double minimum_share = 0;
@@ -66,6 +66,7 @@ struct QueueAccount : Account {
   int64_t users_share = 0;  // The sum of UserAccount::share.
   // A user below this share is surely within its limit, so most users can skip the formula.
   double share_of_any_user = 0;
+  double share_of_most = 0;  // Of `user_bounds.most`.
   int64_t active_users = 0;
   Fraction active_weight;
   std::vector<const UserAccount*> held_back_users;
@@ -95,6 +96,7 @@ struct QueueAccount : Account {
   SchedulerSnapshot::QueueName name() const { return {queue->position, partition().label}; }
   Resources room() const { return ceiling - used - reserved; }
   int64_t room_in(size_t type) const { return ceiling[type] - used[type] - reserved[type]; }
+  int64_t memory_for_odd_sizes() const { return std::max<int64_t>(room_in(kMemory), 0); }
   // What it may hold on late nodes, beyond what the ledger has.
   Resources unreported() const {
     return queue->recovered_attempts > 0 ? partition().unreported : Resources{};

@@ -30,13 +30,22 @@ void set_ceiling(QueueAccount& queue, const Resources& minimum, const Resources&
   refresh_allowed(queue);
 }
 
+// The shapes that the account's contenders want, and that its own limit has room for.
+ShapeSet wanted_by(const Account& account) {
+  const ShapeSet wanted = account.contenders.wanted() & account.allowed;
+  if ((wanted & kOddShape) == 0 || account.level != Level::queue) return wanted;
+  const int64_t room = static_cast<const QueueAccount&>(account).memory_for_odd_sizes();
+  return account.contenders.odd_memory() <= room ? wanted : wanted & ~kOddShape;
+}
+
 // Puts the account in its place among its siblings.
 void rerank(const Account& account) {
   if (account.parent == nullptr) return;
-  const ShapeSet wanted = account.contenders.wanted() & account.allowed;
+  const ShapeSet wanted = wanted_by(account);
   if (wanted == 0 && account.wanted() == 0) return;
   const_cast<Ranking&>(account.parent->contenders)
-      .set(account, wanted != 0 ? rank_of(account) : Rank{}, wanted);
+      .set(account, wanted != 0 ? rank_of(account) : Rank{}, wanted,
+           (wanted & kOddShape) != 0 ? account.contenders.odd_memory() : 0);
 }
 
 // The totals that each account has of those below it.
@@ -71,8 +80,7 @@ struct AccountSum {
 };
 
 void audit_turn(const Account& account, Findings& findings) {
-  findings.require(account.parent == nullptr || account.wanted() != 0 ||
-                       (account.contenders.wanted() & account.allowed) == 0,
+  findings.require(account.parent == nullptr || account.wanted() != 0 || wanted_by(account) == 0,
                    "wants room but is missing from the order");
 }
 
@@ -85,10 +93,7 @@ Kind& Accounts::open(Table<Kind>& table, ByPool<Kind>& accounts, const Pool& poo
   account.level = level;
   account.pool = &pool;
   account.parent = parent;
-  if (parent != nullptr) {
-    account.depth = parent->depth + 1;
-    account.root = parent->root;
-  }
+  if (parent != nullptr) account.root = parent->root;
   if (pool.key.index >= accounts.size()) accounts.resize(pool.key.index + 1);
   accounts[pool.key.index] = &account;
   return account;
@@ -103,6 +108,8 @@ const QueueAccount& Accounts::of(const Queue& queue, const Pool& pool) {
   if (parent == nullptr) {
     account.root = &account;
     roots_ = of_queues_[queue.key];
+  } else {
+    account.depth = account.parent_queue()->depth + 1;
   }
   if (pool.kind != PoolKind::guaranteed) {
     const QueueAccount& guaranteed = of(queue, pool.partition->guaranteed());
@@ -149,6 +156,7 @@ void Accounts::close(const Application& application) {
 void Accounts::close(const Queue& queue) {
   for (const QueueAccount* account : std::exchange(of_queues_.edit(queue.key), {})) {
     if (account == nullptr) continue;
+    if (deferred_.remove(*account)) deferred_.add(*account->parent_queue());
     to_revisit_.remove(*account);
     user_reviews_.remove(*account);
     master_reviews_.remove(*account);
@@ -289,9 +297,9 @@ void Accounts::recount_user(const UserAccount& changed) {
 }
 
 void Accounts::set_turn(const ApplicationAccount& account, const Contender& ask, const Rank& rank,
-                        ShapeSet wanted) {
+                        ShapeSet wanted, int64_t memory) {
   if (ask.wanted() == wanted) return;
-  edit(account).contenders.set(ask, rank, wanted);
+  edit(account).contenders.set(ask, rank, wanted, memory);
   reorder(account);
 }
 
@@ -309,7 +317,23 @@ void Accounts::hold_back(const UserAccount& user) {
 }
 
 [[gnu::flatten, gnu::noinline]] void Accounts::rerank_upward(const Account& account) {
-  for (const Account* level = &account; level != nullptr; level = level->parent) rerank(*level);
+  const Account* level = &account;
+  for (; level->parent != nullptr && !(defers_ && level->level == Level::queue);
+       level = level->parent) {
+    rerank(*level);
+  }
+  if (level->parent != nullptr) deferred_.add(static_cast<const QueueAccount&>(*level));
+}
+
+// Each wave reranks the queues that the one before has changed.
+[[gnu::flatten]] void Accounts::rerank_deferred() {
+  while (!deferred_.empty()) {
+    while (const QueueAccount* queue = deferred_.pop()) {
+      rerank(*queue);
+      if (queue->depth > 1) next_wave_.add(*queue->parent_queue());
+    }
+    std::swap(deferred_, next_wave_);
+  }
 }
 
 void Accounts::set_capacity(const QueueAccount& account, const Resources& minimum,
@@ -337,6 +361,7 @@ void Accounts::remeasure_users(QueueAccount& leaf) {
   const auto& settings = *leaf.spec().user_limit;
   leaf.user_bounds = user_limit_bounds(leaf.plan(), leaf.spec(), leaf.measure(),
                                        leaf.guarantee_for_limits(), leaf.maximum);
+  leaf.share_of_most = leaf.measure().share(leaf.user_bounds.most);
   const Fraction part =
       std::min(settings.minimum_share, settings.factor.value_or(Fraction::whole(1)));
   // The formula can round a scarce type, such as GPUs, down by much more than this allows for.

@@ -71,6 +71,21 @@ class Accounts {
     const Account* outer_;
   };
 
+  // While it lives, no queue moves in the order, which must not be read. Each moves once at its
+  // end, however many of its containers have changed.
+  class Deferral {
+   public:
+    explicit Deferral(Accounts& accounts) : accounts_(accounts) { accounts.defers_ = true; }
+    Deferral(const Deferral&) = delete;
+    ~Deferral() {
+      accounts_.defers_ = false;
+      accounts_.rerank_deferred();
+    }
+
+   private:
+    Accounts& accounts_;
+  };
+
   // A `sign` of 1 adds to the totals, and -1 takes off them.
   void count_container(const ApplicationAccount& account, const Container& container, int64_t sign);
   void count_reservation(const ApplicationAccount& account, const Resources& size, int64_t sign);
@@ -92,7 +107,7 @@ class Accounts {
 
   // Enters an ask in its application's order, or takes it out if `wanted` is 0.
   void set_turn(const ApplicationAccount& account, const Contender& ask, const Rank& rank,
-                ShapeSet wanted);
+                ShapeSet wanted, int64_t memory);
   void follow_priority(const Application& application);
   // Takes a user that is over its limit out of the order.
   void hold_back(const UserAccount& user);
@@ -160,7 +175,8 @@ class Accounts {
   void reorder(const Account& account) {
     if (&account != batched_) rerank_upward(account);
   }
-  static void rerank_upward(const Account& account);
+  void rerank_upward(const Account& account);
+  void rerank_deferred();
   void audit(const Queue& queue, const QueueAccount& account, Findings& findings) const;
 
   Queues& queues_;
@@ -172,6 +188,9 @@ class Accounts {
   SideTable<ByPool<ApplicationAccount>> of_applications_;
   ByPool<QueueAccount> roots_;
   const Account* batched_ = nullptr;
+  bool defers_ = false;
+  Worklist<QueueAccount> deferred_;
+  Worklist<QueueAccount> next_wave_;
   Time last_stall_ = Time::min();
 
   Worklist<QueueAccount> to_revisit_;

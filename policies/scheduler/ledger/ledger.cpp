@@ -70,9 +70,8 @@ const Allocation& Ledger::add(Container granted, const Application& owner, const
   container.on_node = &node;
   container.needs_guarantee = needs_guarantee;
   container.expected = {container.size()[kMemory], container.size()[kVcores] * 1000};
-  by_id_.emplace(container.id, container.key.index);
+  by_id_.add(container);
   next_id_ = std::max(next_id_, ContainerId{container.id.value + 1});
-  prefetch(next_id_);
 
   Containers& here = by_node_.edit(node.key).containers;
   container.place_on_node = static_cast<uint32_t>(here.size());
@@ -101,7 +100,7 @@ void Ledger::remove(const Allocation& container) {
   unlist(here.containers, &Allocation::place_on_node, container);
   unlist(by_application_.existing(container.owner->key.index).containers,
          &Allocation::place_in_application, container);
-  by_id_.erase(container.id);
+  by_id_.remove(container);
   containers_.remove(container);
 }
 
@@ -204,8 +203,8 @@ void Ledger::audit(Findings& findings) const {
     }
   }
   findings.about("The cluster");
-  findings.compare("containers on nodes", on_nodes, std::ssize(by_id_));
-  findings.compare("containers of applications", in_accounts, std::ssize(by_id_));
+  findings.compare("containers on nodes", on_nodes, std::ssize(containers_));
+  findings.compare("containers of applications", in_accounts, std::ssize(containers_));
 }
 
 void Ledger::save(SchedulerSnapshot& snapshot) const {

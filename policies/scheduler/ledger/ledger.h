@@ -1,6 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
 #include <memory>
@@ -9,6 +8,7 @@
 #include "policies/model/container.h"
 #include "policies/scheduler/ledger/account.h"
 #include "policies/scheduler/ledger/accounts.h"
+#include "policies/scheduler/ledger/id_index.h"
 #include "policies/scheduler/nodes/node.h"
 #include "policies/scheduler/nodes/nodes.h"
 #include "policies/scheduler/queues/queue.h"
@@ -42,19 +42,10 @@ class Ledger {
   Ledger(const Queues& queues, Nodes& nodes, Accounts& accounts, ContainerId first_id)
       : queues_(queues), nodes_(nodes), accounts_(accounts), next_id_(first_id) {}
 
-  size_t size() const { return by_id_.size(); }
+  size_t size() const { return containers_.size(); }
   // Above the id of every container so far.
   ContainerId next_id() const { return next_id_; }
-  // A container keeps its index, a small number, until it is removed.
-  std::optional<uint32_t> index_of(ContainerId id) const {
-    const auto found = by_id_.find(id);
-    return found != by_id_.end() ? std::optional(found->second) : std::nullopt;
-  }
-  const Allocation& operator[](uint32_t index) const { return containers_[index]; }
-  const Allocation* find(ContainerId id) const {
-    const std::optional<uint32_t> index = index_of(id);
-    return index ? &containers_[*index] : nullptr;
-  }
+  const Allocation* find(ContainerId id) const { return by_id_.find(id); }
   const Containers& of(const Application& application) const {
     return by_application_[application.key].containers;
   }
@@ -106,7 +97,8 @@ class Ledger {
 
   // A batch of releases calls these ahead of time. Each stage follows the pointers that the one
   // before has fetched.
-  void prefetch(ContainerId id) const { by_id_.prefetch(id); }
+  [[gnu::always_inline]] void prefetch_place(ContainerId id) const { by_id_.prefetch_place(id); }
+  [[gnu::always_inline]] void prefetch_record(ContainerId id) const { by_id_.prefetch_record(id); }
   template <int kStage>
   [[gnu::always_inline]] void prefetch_lists(const Allocation& container) const {
     const OnNode& here = by_node_.existing(static_cast<uint32_t>(container.node));
@@ -149,7 +141,7 @@ class Ledger {
   Nodes& nodes_;
   Accounts& accounts_;
   Table<Allocation> containers_;
-  absl::flat_hash_map<ContainerId, uint32_t> by_id_;
+  IdIndex<Allocation> by_id_{containers_};
   SideTable<OnNode> by_node_;
   SideTable<OfApplication> by_application_;
   ContainerSpecs specs_;

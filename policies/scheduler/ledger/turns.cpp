@@ -34,12 +34,12 @@ Rank rank_of_application(const ApplicationAccount& account) {
 
 // A leaf orders applications, not users. Users are a level of the tree only so that one at its
 // limit drops out with all its applications at once. Each stands where its first application
-// does, which is no later than the first that wants one of `shapes`.
-const ApplicationAccount& first_in_leaf(const Account& leaf, ShapeSet shapes) {
+// does, which is no later than the first that wants something that fits.
+const ApplicationAccount& first_in_leaf(const Account& leaf, const Fit fit) {
   const Ranking::Entry* best = nullptr;
-  leaf.contenders.find(shapes, [&](const Ranking::Entry& user) {
+  leaf.contenders.find(fit, [&](const Ranking::Entry& user) {
     if (best != nullptr && !(user.rank < best->rank)) return true;
-    const Ranking::Entry* first = account_in<UserAccount>(user).contenders.first(shapes);
+    const Ranking::Entry* first = account_in<UserAccount>(user).contenders.first(fit);
     if (best == nullptr || first->rank < best->rank) best = first;
     return first->rank.sequence == user.rank.sequence;
   });
@@ -61,26 +61,29 @@ Rank rank_of(const Account& account) {
   return first.empty() ? Rank{} : first.front().rank;
 }
 
-const ApplicationAccount* first_application(const QueueAccount& queue, ShapeSet& shapes) {
+const ApplicationAccount* first_application(const QueueAccount& queue, Fit& fit) {
   const QueueAccount* account = &queue;
   while (true) {
-    const Ranking::Entry* child = account->contenders.first(shapes);
+    const Ranking::Entry* child = account->contenders.first(fit);
     if (child == nullptr) return nullptr;
     const auto* below = static_cast<const Account*>(child->contender);
     __builtin_prefetch(&below->allowed);
-    if (below->level == Level::user) return &first_in_leaf(*account, shapes);
+    if (below->level == Level::user) return &first_in_leaf(*account, fit);
     account = &account_in<QueueAccount>(*child);
-    shapes &= account->allowed;
+    fit.shapes &= account->allowed;
+    if ((fit.shapes & account->contenders.wanted() & kOddShape) != 0)
+      fit.odd_memory = std::min(fit.odd_memory, account->memory_for_odd_sizes());
   }
 }
 
 bool precedes(const ApplicationAccount& left, const ApplicationAccount& right) {
-  const Account* left_branch = &left.leaf();
-  const Account* right_branch = &right.leaf();
+  const QueueAccount* left_branch = &left.leaf();
+  const QueueAccount* right_branch = &right.leaf();
   if (left_branch == right_branch) return rank_of_application(left) < rank_of_application(right);
   while (left_branch->parent != right_branch->parent) {
-    const Account*& deeper = left_branch->depth > right_branch->depth ? left_branch : right_branch;
-    deeper = deeper->parent;
+    const QueueAccount*& deeper =
+        left_branch->depth > right_branch->depth ? left_branch : right_branch;
+    deeper = deeper->parent_queue();
   }
   return rank_of(*left_branch) < rank_of(*right_branch);
 }

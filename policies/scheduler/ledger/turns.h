@@ -11,9 +11,9 @@ namespace heddle::engine {
 // Where the account stands among its siblings, whether or not it wants anything.
 Rank rank_of(const Account& account);
 
-// The application under the queue whose turn it is, among those that want one of `shapes` and that
-// no limit below is known to refuse. Narrows `shapes` to what those limits allow. May be null.
-const ApplicationAccount* first_application(const QueueAccount& queue, ShapeSet& shapes);
+// The application under the queue whose turn it is, among those that want something that fits and
+// that no limit below is known to refuse. Narrows `fit` to what those limits allow. May be null.
+const ApplicationAccount* first_application(const QueueAccount& queue, Fit& fit);
 
 // Whether `left` is served before `right`. Both must be in the same pool.
 bool precedes(const ApplicationAccount& left, const ApplicationAccount& right);

@@ -2,8 +2,14 @@
 
 #include "policies/scheduler/queues/queue.h"
 #include "policies/shares/capacity.h"
+#include "policies/shares/twin_queues.h"
 
 namespace heddle::engine {
+namespace {
+
+constexpr Duration kLargeTreeInterval = std::chrono::milliseconds(500);
+
+}  // namespace
 
 // Children come before their parents.
 template <class Visit>
@@ -16,8 +22,12 @@ void Capacities::for_each_account(const Partition& partition, Visit visit) {
 }
 
 void Capacities::refresh() {
-  const bool tree_changed =
-      std::exchange(tree_changes_, queues_.tree_changes()) != queues_.tree_changes();
+  bool tree_changed = tree_changes_ != queues_.tree_changes() && !follow_tree();
+  tree_changed |= resize_due_ && now_ >= *resize_due_;
+  if (tree_changed) {
+    resize_due_.reset();
+    last_resize_ = now_;
+  }
   bool any_resized = false;
   for (const Partition* partition : nodes_.partitions()) {
     const Nodes::PartitionChanges changes = nodes_.take_changes(*partition);
@@ -33,6 +43,39 @@ void Capacities::refresh() {
   if (any_resized) asks_.parked().wake_all();
 }
 
+// False if the partitions must be divided anew at once.
+bool Capacities::follow_tree() {
+  // A queue's going only leaves its siblings' guarantees a little low.
+  constexpr Duration kIntervalAfterRemovals = std::chrono::seconds(30);
+  tree_changes_ = queues_.tree_changes();
+  const Queues::BySequence added = queues_.take_added();
+  if (queues_.all().size() <= kMostQueuesInSmallTree) return false;
+  for (const auto& [sequence, queue] : added) {
+    const std::optional<size_t> twin = find_twin(queues_.tree(), queue->position);
+    if (!twin || queues_.all()[*twin]->sequence > sequence) return false;
+    copy_capacities(*queues_.all()[*twin], *queue);
+  }
+  // The FairScheduler's capacities owe nothing to siblings.
+  if (queues_.plan().dialect == Dialect::capacity) {
+    resize_due_ = earlier(
+        resize_due_, last_resize_ + (added.empty() ? kIntervalAfterRemovals : kLargeTreeInterval));
+  }
+  return true;
+}
+
+void Capacities::copy_capacities(const Queue& from, const Queue& to) {
+  for (const Partition* partition : nodes_.partitions()) {
+    const QueueAccount& twin = accounts_.of(from, partition->guaranteed());
+    accounts_.of(to, partition->guaranteed());
+    for (const Pool& pool : partition->pools) {
+      const QueueAccount* account = accounts_.find(to, pool);
+      if (account == nullptr) continue;
+      accounts_.set_capacity(*account, twin.minimum, twin.maximum);
+      while ((account = account->parent_queue()) != nullptr) accounts_.follow_shapes(*account);
+    }
+  }
+}
+
 void Capacities::resize(const Partition& partition) {
   const std::vector<QueueCapacity> capacities =
       compute_capacities(queues_.plan(), queues_.tree(), partition.label, partition.size);
@@ -41,34 +84,22 @@ void Capacities::resize(const Partition& partition) {
     const auto& [minimum, maximum] = capacities[account.queue->position];
     accounts_.set_capacity(account, minimum, maximum);
   });
-  if (queues_.plan().dialect != Dialect::fair) return;
-  was_resized_ = true;
+  was_resized_ = queues_.plan().dialect == Dialect::fair;
   next_fair_shares_ = {};
 }
 
 void Capacities::refresh_fair_shares() {
-  constexpr size_t kMostQueuesSharedAtOnce = 64;
-  constexpr Duration kInterval = std::chrono::milliseconds(500);
   const std::optional<Time> due = fair_shares_due();
   if (!due || now_ < *due) return;
-  was_resized_ = false;
-  activity_changes_ = queues_.activity_changes();
-  if (queues_.all().size() > kMostQueuesSharedAtOnce) next_fair_shares_ = now_ + kInterval;
-  std::vector<bool> active;
-  for (const Queue* queue : queues_.all()) active.push_back(queue->admitted_applications > 0);
-  for (const Partition* partition : nodes_.partitions()) share_out(*partition, active);
-}
-
-void Capacities::share_out(const Partition& partition, const std::vector<bool>& active) {
-  std::vector<QueueCapacity> capacities;
-  for (const Queue* queue : queues_.all()) {
-    const QueueAccount& account = accounts_.of(*queue, partition.guaranteed());
-    capacities.push_back({account.minimum, account.maximum});
+  if (queues_.all().size() > kMostQueuesInSmallTree) next_fair_shares_ = now_ + kLargeTreeInterval;
+  Queues::BySequence changed = queues_.take_activity_changes();
+  if (std::exchange(was_resized_, false)) {
+    shares_.clear();
+    for (const Partition* partition : nodes_.partitions())
+      shares_.emplace_back(accounts_, *partition);
+    for (const Queue* queue : queues_.all()) changed.emplace(queue->sequence, queue);
   }
-  const auto shares = compute_fair_shares(queues_.tree(), capacities, active, partition.size);
-  for (const Queue* queue : queues_.all()) {
-    accounts_.set_fair_share(accounts_.of(*queue, partition.guaranteed()), shares[queue->position]);
-  }
+  for (ActiveShares& shares : shares_) shares.follow(changed);
 }
 
 bool Capacities::awaits_fair_share(const QueueAccount& leaf) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "policies/scheduler/asks/asks.h"
@@ -7,9 +8,11 @@
 #include "policies/scheduler/ledger/account.h"
 #include "policies/scheduler/ledger/accounts.h"
 #include "policies/scheduler/ledger/ledger.h"
+#include "policies/scheduler/limits/active_shares.h"
 #include "policies/scheduler/nodes/node.h"
 #include "policies/scheduler/nodes/nodes.h"
 #include "policies/scheduler/queues/queues.h"
+#include "policies/scheduler/structures/deadline.h"
 #include "policies/scheduler/structures/table.h"
 
 namespace heddle::engine {
@@ -27,15 +30,14 @@ class Capacities {
         asks_(asks),
         now_(now) {}
 
-  // Recomputes what depends on the partitions' sizes and shapes, once for all changes so far.
+  // Recomputes what depends on the partitions' sizes and shapes, once for all changes so far. In
+  // a large tree, a new dynamic queue starts with its twin's capacities, and the others' follow at
+  // a bounded rate.
   void refresh();
   // In a large tree fair shares are costly, so they are recomputed at a bounded rate.
   void refresh_fair_shares();
-  // Absent if they are up to date.
-  std::optional<Time> fair_shares_due() const {
-    const bool is_stale = was_resized_ || activity_changes_ != queues_.activity_changes();
-    return is_stale ? std::optional(next_fair_shares_) : std::nullopt;
-  }
+  // When one of those two has work that was put off. Absent if all is up to date.
+  std::optional<Time> next_due() const { return earlier(resize_due_, fair_shares_due()); }
   // A leaf that has just become active may have to wait for its fair share to be worked out.
   bool awaits_fair_share(const QueueAccount& leaf) const;
 
@@ -51,7 +53,12 @@ class Capacities {
   template <class Visit>
   void for_each_account(const Partition& partition, Visit visit);
   void resize(const Partition& partition);
-  void share_out(const Partition& partition, const std::vector<bool>& active);
+  bool follow_tree();
+  void copy_capacities(const Queue& from, const Queue& to);
+  std::optional<Time> fair_shares_due() const {
+    const bool is_stale = was_resized_ || queues_.has_activity_changes();
+    return is_stale ? std::optional(next_fair_shares_) : std::nullopt;
+  }
   Resources room_needed_by(const PendingAsk& ask) const;
   void raise_maximum(const QueueAccount& leaf, const Resources& amount);
 
@@ -63,8 +70,10 @@ class Capacities {
   const Time& now_;
   absl::flat_hash_set<const Partition*> with_raised_maximum_;
   uint64_t tree_changes_ = 0;
-  uint64_t activity_changes_ = 0;
-  bool was_resized_ = false;  // Since the fair shares were computed.
+  Time last_resize_;  // For a change of the tree.
+  std::optional<Time> resize_due_;
+  std::deque<ActiveShares> shares_;  // By partition.
+  bool was_resized_ = false;         // Since the fair shares were computed.
   Time next_fair_shares_;
 };
 

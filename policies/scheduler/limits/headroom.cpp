@@ -10,7 +10,8 @@
 namespace heddle::engine {
 namespace {
 
-Resources room_within_limits(const UserAccount& user) {
+// `limit` is the user's, if its leaf limits users.
+Resources room_within_limits(const UserAccount& user, const Resources& limit) {
   const QueueAccount& leaf = user.leaf();
   Resources room = kUnlimitedRoom;
   for (const QueueAccount* queue = &leaf; queue != nullptr; queue = queue->parent_queue()) {
@@ -25,19 +26,19 @@ Resources room_within_limits(const UserAccount& user) {
   }
   if (leaf.queue->limits_users) {
     if (user_refusal(user, user.committed())) return {};
-    const Resources limit = user_limit(user, user.committed()).amount;
     const bool all_types = leaf.plan().calculator == Calculator::dominant;
     room = min_each(room, (all_types ? limit : memory_alone(limit)) - user.committed());
   }
   return max_each(room, {});
 }
 
-Resources headroom_on(const RoomSum& usable, const UserAccount& user) {
+Resources headroom_on(const RoomSum& usable, const UserAccount& user, const Resources& limit) {
+  if (usable.slots == 0) return {};
   const QueuePlan& plan = user.leaf().plan();
-  const Resources room = room_within_limits(user);
+  const Resources room = room_within_limits(user, limit);
   const Resources smallest = smallest_container(plan);
-  const int64_t slots =
-      grants_within_user_limit(user, smallest, std::min(usable.slots, slots_in(plan, room)));
+  const int64_t slots = grants_within_user_limit(
+      user, smallest, std::min(usable.slots, slots_in(need_of(plan.calculator, smallest), room)));
   Resources headroom;
   for (size_t type = 0; type < kMaxResourceTypes && slots > 0; ++type) {
     headroom[type] =
@@ -66,7 +67,7 @@ ApplicationView compute_headroom(const Application& application, Nodes& nodes, A
     view.capacity += usable.capacity;
     view.user_limit += min_each(limit, usable.capacity);
     if (application.phase == Application::Phase::admitted)
-      view.headroom += headroom_on(usable, user);
+      view.headroom += headroom_on(usable, user, limit);
   }
   return view;
 }

@@ -9,13 +9,6 @@
 namespace heddle::engine {
 namespace {
 
-Resources reachable_by(const QueueAccount& queue) {
-  const QueueAccount* parent = queue.parent_queue();
-  if (parent == nullptr) return queue.maximum;
-  const Resources left_by_siblings = reachable_by(*parent) - parent->used + queue.used;
-  return min_each(queue.maximum, max_each(left_by_siblings, {}));
-}
-
 MasterLimitBasis basis_of(const QueueAccount& leaf) {
   return {.label = leaf.partition().label,
           .partition_size = leaf.partition().size,
@@ -57,6 +50,13 @@ bool could_ever_start(const PendingAsk& master) {
 }
 
 }  // namespace
+
+Resources reachable_by(const QueueAccount& queue) {
+  const QueueAccount* parent = queue.parent_queue();
+  if (parent == nullptr) return queue.maximum;
+  const Resources left_by_siblings = reachable_by(*parent) - parent->used + queue.used;
+  return min_each(queue.maximum, max_each(left_by_siblings, {}));
+}
 
 std::optional<Resources> master_limit_of(const QueueAccount& leaf) {
   return master_limit(leaf.plan(), leaf.spec(), basis_of(leaf));

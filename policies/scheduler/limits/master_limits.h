@@ -20,6 +20,8 @@ struct MasterRefusal {
   std::optional<Time> until;  // When the master is let in anyway, if no task is waiting then.
 };
 
+// The most that the queue could hold, beside what other queues hold now.
+Resources reachable_by(const QueueAccount& queue);
 // What the leaf's masters may hold now. Absent if they are not limited.
 std::optional<Resources> master_limit_of(const QueueAccount& leaf);
 

@@ -76,6 +76,20 @@ bool is_within_any_users_share(const UserAccount& user, const Resources& holding
          user.measure().share(holding) < user.leaf().share_of_any_user;
 }
 
+// The limit is at least the lesser of the user's equal part and the upper bound. Comparing shares
+// with those two spares most users the rest of the formula.
+bool is_within_equal_part(const UserAccount& user, const Resources& holding) {
+  constexpr double kMargin = 10 * Measure::kTolerance;
+  if (!user.active || user.user->weight < Fraction::whole(1) || holding != user.active_use)
+    return false;
+  const QueueAccount& leaf = user.leaf();
+  const Measure& measure = user.measure();
+  const double share = measure.share(holding) + kMargin;
+  return share < leaf.share_of_most &&
+         share * std::max(leaf.active_weight.to_double(), 1.0) <
+             measure.share_of_sum(leaf.active_use, leaf.plan().minimum_allocation);
+}
+
 struct UserFormula {
   LeafFormula leaf;
   Resources equal_part;
@@ -150,7 +164,8 @@ std::optional<UserRefusal> user_refusal(const UserAccount& user, const Resources
   if (!user.leaf().queue->limits_users || user.pool->kind != PoolKind::guaranteed)
     return std::nullopt;
   const auto refusal_at = [&](const Resources& held) -> std::optional<UserRefusal> {
-    if (is_within_any_users_share(user, held)) return std::nullopt;
+    if (is_within_any_users_share(user, held) || is_within_equal_part(user, held))
+      return std::nullopt;
     const UserLimit limit = user_limit(user, held);
     if (!user.measure().exceeds(held, limit.amount)) return std::nullopt;
     return UserRefusal{limit, holding, user.unreported()};

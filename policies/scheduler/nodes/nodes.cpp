@@ -15,11 +15,13 @@ Resources closed_room(const Node& node) {
   return is_closed ? max_each(node.spec.capacity - node.masters, {}) : Resources{};
 }
 
-// A node is over-allocated only for the shapes that it has no guaranteed room for.
-ShapeSet opportunistic_shapes(const QueuePlan& plan, const Node& node, ShapeSet guaranteed_shapes) {
-  const Resources room = opportunistic_room(plan, node);
-  if (room.is_zero()) return 0;
-  return node.partition->shapes.fitting(room) & (~guaranteed_shapes | kOddShape);
+// Enters the node's room in one of its partition's indexes, less the shapes that are `barred`.
+ShapeSet enter_room(NodeIndex& index, const Node& node, const Resources& room, ShapeSet barred) {
+  const ShapeTable& table = node.partition->shapes;
+  const ShapeSet shapes = node.spec.takes_work ? table.fitting(room) & ~barred : 0;
+  const bool takes_odd = table.has_odd() && (shapes & kOddShape) != 0;
+  index.set(node.slot, shapes, takes_odd ? std::max<int64_t>(room[kMemory], 0) : 0);
+  return shapes;
 }
 
 template <class Map, class Name>
@@ -282,11 +284,12 @@ ShapeSet Nodes::acquire_shape(const Partition& partition, const Resources& need)
 
 void Nodes::index(Node& node) {
   Partition& partition = partitions_.edit(*node.partition);
-  const ShapeSet fitting = node.spec.takes_work ? partition.shapes.fitting(node.free) : 0;
-  partition.by_free_room.set(node.slot, fitting);
+  const ShapeSet fitting = enter_room(partition.by_free_room, node, node.free, 0);
   if (queues_.plan().over_allocation.enabled()) {
-    const ShapeSet shapes = opportunistic_shapes(queues_.plan(), node, fitting);
-    partition.by_opportunistic_room.set(node.slot, shapes);
+    // A node is over-allocated only for the shapes that it has no guaranteed room for.
+    const Resources room = opportunistic_room(queues_.plan(), node);
+    const ShapeSet barred = room.is_zero() ? kEveryShape : fitting & ~kOddShape;
+    const ShapeSet shapes = enter_room(partition.by_opportunistic_room, node, room, barred);
     if (shapes != 0 && revisits_openings_) revisit(node);
   }
   if (!node.spec.takes_work) count_unavailable_room(node);
@@ -294,9 +297,7 @@ void Nodes::index(Node& node) {
 }
 
 void Nodes::index_capacity(const Node& node) {
-  Partition& partition = partitions_.edit(*node.partition);
-  partition.by_capacity.set(
-      node.slot, node.spec.takes_work ? partition.shapes.fitting(node.spec.capacity) : 0);
+  enter_room(partitions_.edit(*node.partition).by_capacity, node, node.spec.capacity, 0);
 }
 
 void Nodes::index(const Partition& partition) {

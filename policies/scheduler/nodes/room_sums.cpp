@@ -10,8 +10,7 @@ Resources smallest_container(const QueuePlan& plan) {
   return size;
 }
 
-int64_t slots_in(const QueuePlan& plan, const Resources& room) {
-  const Resources need = need_of(plan.calculator, smallest_container(plan));
+int64_t slots_in(const Resources& need, const Resources& room) {
   int64_t slots = kUnlimited;
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
     if (need[type] > 0) slots = std::min(slots, room[type] / need[type]);
@@ -21,9 +20,9 @@ int64_t slots_in(const QueuePlan& plan, const Resources& room) {
 
 void RoomSum::add(const RoomSum& other, int64_t sign) {
   nodes += sign * other.nodes;
-  capacity += other.capacity * sign;
+  capacity += signed_amount(other.capacity, sign);
   slots += sign * other.slots;
-  room += other.room * sign;
+  room += signed_amount(other.room, sign);
 }
 
 void RoomSums::remove(const Node& node) {
@@ -32,16 +31,21 @@ void RoomSums::remove(const Node& node) {
 }
 
 void RoomSums::catch_up(const QueuePlan& plan) {
+  if (changed_.empty()) return;
+  const Resources need = need_of(plan.calculator, smallest_container(plan));
   while (const Node* node = changed_.pop()) {
     const bool is_open = node->spec.takes_work && node->reservations == 0;
-    const int64_t slots = is_open ? slots_in(plan, node->free) : 0;
+    const int64_t slots = is_open ? slots_in(need, node->free) : 0;
     set(*node, {1, node->spec.capacity, slots, slots > 0 ? max_each(node->free, {}) : Resources{}});
   }
 }
 
 void RoomSums::set(const Node& node, const RoomSum& sum) {
+  RoomSum& counted = by_node_.edit(node.key);
+  // In a full cluster, most room is taken again before anyone asks.
+  if (counted == sum) return;
   RoomSum change = sum;
-  change.add(std::exchange(by_node_.edit(node.key), sum), -1);
+  change.add(std::exchange(counted, sum), -1);
   const auto kind = static_cast<size_t>(node.spec.kind);
   by_partition_.edit(node.partition->key)[kind].add(change, 1);
   by_rack_.edit(node.rack->key)[node.partition->key.index][kind].add(change, 1);

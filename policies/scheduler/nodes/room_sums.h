@@ -13,8 +13,8 @@ namespace heddle::engine {
 
 // The least that one container can be.
 Resources smallest_container(const QueuePlan& plan);
-// How many of those fit in the room.
-int64_t slots_in(const QueuePlan& plan, const Resources& room);
+// How many times `need` fits in the room.
+int64_t slots_in(const Resources& need, const Resources& room);
 
 // What a set of nodes offers an application. Reserved nodes offer no slots and no room.
 struct RoomSum {
@@ -23,6 +23,7 @@ struct RoomSum {
   int64_t slots = 0;
   Resources room;
 
+  bool operator==(const RoomSum&) const = default;
   void add(const RoomSum& other, int64_t sign);
 };
 

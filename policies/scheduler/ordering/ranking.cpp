@@ -17,13 +17,25 @@ inline void slide(std::span<Entry> entries, Entry* gap, const Entry entry) {
   *gap = entry;
 }
 
-ShapeSet wanted_by(std::span<const Entry> entries) {
-  ShapeSet wanted = 0;
-  for (const Entry& entry : entries) wanted |= entry.wanted;
-  return wanted;
+}  // namespace
+
+inline void Ranking::Run::count(const Entry& entry) {
+  wanted |= entry.wanted;
+  if ((entry.wanted & kOddShape) != 0)
+    odd_memory = std::min(odd_memory, entry.contender->odd_memory_);
 }
 
-}  // namespace
+inline void Ranking::Run::recount() {
+  wanted = 0;
+  odd_memory = INT32_MAX;
+  for (const Entry& entry : entries) wanted |= entry.wanted;
+  if ((wanted & kOddShape) == 0) return;
+  for (const Entry& entry : entries) count(entry);
+}
+
+int64_t Ranking::odd_memory() const {
+  return std::ranges::min_element(runs_, {}, &Run::odd_memory)->odd_memory;
+}
 
 inline Ranking::Run& Ranking::run_for(const Rank& rank) {
   if (runs_.size() == 1) return runs_.front();
@@ -31,19 +43,22 @@ inline Ranking::Run& Ranking::run_for(const Rank& rank) {
                                [&](const Run& run) { return run.entries.back().rank < rank; });
 }
 
-void Ranking::set(const Contender& contender, const Rank& rank, ShapeSet wanted) {
+void Ranking::set(const Contender& contender, const Rank& rank, ShapeSet wanted,
+                  int64_t odd_memory) {
   const Entry entry{rank, wanted, &contender};
   const ShapeSet before = std::exchange(contender.wanted_, wanted);
-  if (before == wanted && (wanted == 0 || rank == contender.rank_)) return;
+  const auto least = static_cast<int32_t>(std::min<int64_t>(odd_memory, INT32_MAX));
+  const bool wants_same = std::exchange(contender.odd_memory_, least) == least && before == wanted;
+  if (wants_same && (wanted == 0 || rank == contender.rank_)) return;
   if (before == 0) {
-    insert(entry);
+    if (wanted != 0) insert(entry);
   } else {
     Run& run = run_for(contender.rank_);
     Entry* place = run.entries.data();
     while (place->contender != &contender) ++place;
     if (wanted != 0 && &run_for(rank) == &run) {
       slide(run.entries, place, entry);
-      if (before != wanted) recount(run);
+      if (!wants_same) recount(run);
     } else {
       erase(run, *place);
       if (wanted != 0) insert(entry);
@@ -56,7 +71,7 @@ void Ranking::insert(Entry entry) {
   Run& run = run_for(entry.rank);
   Entry& gap = run.entries.emplace_back();
   slide(run.entries, &gap, entry);
-  run.wanted |= entry.wanted;
+  run.count(entry);
   wanted_ |= entry.wanted;
   if (run.entries.size() > kLongestRun) split(run);
 }
@@ -74,8 +89,8 @@ void Ranking::split(Run& run) {
   const auto middle = run.entries.begin() + kLongestRun / 2;
   Run later{.entries = {middle, run.entries.end()}};
   run.entries.erase(middle, run.entries.end());
-  run.wanted = wanted_by(run.entries);
-  later.wanted = wanted_by(later.entries);
+  run.recount();
+  later.recount();
   runs_.insert(&run + 1, std::move(later));
 }
 
@@ -87,12 +102,14 @@ bool Ranking::absorb_next(Run& run) {
   }
   run.entries.insert(run.entries.end(), next.entries.begin(), next.entries.end());
   run.wanted |= next.wanted;
+  run.odd_memory = std::min(run.odd_memory, next.odd_memory);
   runs_.erase(&next);
   return true;
 }
 
 void Ranking::recount(Run& run) {
-  const ShapeSet before = std::exchange(run.wanted, wanted_by(run.entries));
+  const ShapeSet before = run.wanted;
+  run.recount();
   ShapeSet lost = before & ~run.wanted;
   for (auto other = runs_.begin(); lost != 0 && other != runs_.end(); ++other) {
     lost &= ~other->wanted;

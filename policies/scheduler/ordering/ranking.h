@@ -39,6 +39,7 @@ class Contender {
   // These belong to the ranking, whoever owns the contender.
   mutable Rank rank_;
   mutable ShapeSet wanted_ = 0;
+  mutable int32_t odd_memory_ = 0;  // The least among the odd sizes that it wants, or less.
 };
 
 // Contenders in order of rank, stored as short sorted runs; most rankings have only one run.
@@ -52,30 +53,36 @@ class Ranking {
     const Contender* contender = nullptr;
   };
 
-  // Adds or moves the contender, or removes it if `wanted` is 0.
-  void set(const Contender& contender, const Rank& rank, ShapeSet wanted);
+  // Adds or moves the contender, or removes it if `wanted` is 0. `odd_memory` is the least memory
+  // among the odd sizes that it wants.
+  void set(const Contender& contender, const Rank& rank, ShapeSet wanted, int64_t odd_memory = 0);
 
   ShapeSet wanted() const { return wanted_; }
+  // The least memory among the odd sizes that are wanted.
+  int64_t odd_memory() const;
   // The entries of the first run.
   std::span<const Entry> head() const { return runs_.front().entries; }
   [[gnu::always_inline]] void prefetch_head() const {
     for (const Entry& entry : head()) __builtin_prefetch(&entry.contender);
   }
 
-  // The first that wants one of the shapes and that `accept` takes. Null if there is none.
+  // The first that wants something that fits, and that `accept` takes. Null if there is none.
   template <class Accept>
-  const Entry* find(ShapeSet shapes, Accept accept) const {
-    if ((wanted_ & shapes) == 0) return nullptr;
+  const Entry* find(const Fit fit, Accept accept) const {
+    if ((wanted_ & fit.shapes) == 0) return nullptr;
     for (const Run& run : runs_) {
-      if ((run.wanted & shapes) == 0) continue;
+      if (!fit.takes_any(run.wanted, [&] { return run.odd_memory; })) continue;
       for (const Entry& entry : run.entries) {
-        if ((entry.wanted & shapes) != 0 && accept(entry)) return &entry;
+        if (fit.takes_any(entry.wanted, [&] { return entry.contender->odd_memory_; }) &&
+            accept(entry)) {
+          return &entry;
+        }
       }
     }
     return nullptr;
   }
-  const Entry* first(ShapeSet shapes) const {
-    return find(shapes, [](const Entry&) { return true; });
+  const Entry* first(const Fit fit) const {
+    return find(fit, [](const Entry&) { return true; });
   }
 
  private:
@@ -83,7 +90,11 @@ class Ranking {
 
   struct Run {
     ShapeSet wanted = 0;
+    int32_t odd_memory = INT32_MAX;
     absl::InlinedVector<Entry, 1> entries;
+
+    void count(const Entry& entry);
+    void recount();
   };
 
   Run& run_for(const Rank& rank);

@@ -22,7 +22,11 @@ class Grants {
   // Grants one container, and destroys the ask if that was its last.
   void grant(const AskEntry& entry, const Node& node);
   // The grants since the last call.
-  std::vector<Grant> take() { return std::exchange(made_, {}); }
+  std::vector<Grant> take() {
+    std::vector<Grant> made = made_;  // One allocation, where a vector that grows anew takes many.
+    made_.clear();
+    return made;
+  }
 
  private:
   Accounts& accounts_;

@@ -38,7 +38,7 @@ class LimitReviews {
   }
   // When a review that was put off, to bound its rate, is due.
   std::optional<Time> next_due() const {
-    return earlier(capacities_.fair_shares_due(), accounts_.master_reviews().watchers_due());
+    return earlier(capacities_.next_due(), accounts_.master_reviews().watchers_due());
   }
 
  private:

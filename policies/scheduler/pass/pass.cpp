@@ -86,7 +86,8 @@ bool Pass::serve(const Pool& pool) {
   const QueueAccount* root = accounts_.root(pool);
   bool acted = false;
   while (root != nullptr && follow_up()) {
-    if (const AskEntry* entry = first_in_order(*root, pool.nodes->anywhere())) {
+    if (const AskEntry* entry =
+            first_in_order(*root, {pool.nodes->anywhere(), pool.nodes->most_memory()})) {
       try_to_serve(*entry);
     } else if (pool.kind != PoolKind::guaranteed || !wake_masters_kept_off_nodes(*root)) {
       break;

@@ -53,7 +53,8 @@ bool Promotions::promote_oldest(const Node& node, const AskEntry* rival) {
 void Promotions::promote_in_turn(const Node& node) {
   const Partition& partition = *node.partition;
   const QueueAccount& root = *accounts_.root(partition.guaranteed());
-  while (promote_one(node, first_in_order(root, partition.shapes.fitting(node.free)))) {
+  while (promote_one(node, first_in_order(root, {partition.shapes.fitting(node.free),
+                                                 std::max<int64_t>(node.free[kMemory], 0)}))) {
   }
   passed_over_.add(node);
 }

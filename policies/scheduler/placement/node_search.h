@@ -23,12 +23,13 @@ const Node* search_nodes(const AskEntry& entry, const NodeIndex& index, size_t s
   const ShapeSet shapes = entry.shape != kOddShape || entry.pool().kind == PoolKind::opportunistic
                               ? entry.shape
                               : partition.shapes.fitting(entry.ask->need);
-  for (auto slot = index.next(start, shapes); slot; slot = index.next(*slot + 1, shapes)) {
+  const int64_t odd_memory = entry.shape == kOddShape ? entry.ask->need[kMemory] : 0;
+  const auto next = [&](size_t from) { return index.next(from, shapes, odd_memory); };
+  for (auto slot = next(start); slot; slot = next(*slot + 1)) {
     if (accept(*partition.nodes[*slot])) return partition.nodes[*slot];
   }
   if (start == 0) return nullptr;
-  for (auto slot = index.next(0, shapes); slot && *slot < start;
-       slot = index.next(*slot + 1, shapes)) {
+  for (auto slot = next(0); slot && *slot < start; slot = next(*slot + 1)) {
     if (accept(*partition.nodes[*slot])) return partition.nodes[*slot];
   }
   return nullptr;

@@ -5,6 +5,7 @@
 
 #include "policies/scheduler/asks/pending_ask.h"
 #include "policies/scheduler/ledger/account.h"
+#include "policies/scheduler/ledger/turns.h"
 #include "policies/scheduler/limits/user_limits.h"
 #include "policies/scheduler/nodes/node.h"
 #include "policies/scheduler/placement/node_search.h"
@@ -65,17 +66,28 @@ std::vector<int64_t> divide(std::vector<WeightedPart> parts, int64_t amount) {
   return amounts;
 }
 
+template <class Visit>
+void for_each_live_ask(const Asks& asks, const QueueAccount& leaf, Visit visit) {
+  if (leaf.pending_containers == 0) return;
+  for (const auto& [seniority, application] : leaf.queue->applications) {
+    for (const auto& [id, ask] : asks.of(*application)) {
+      if (ask->ready && ask->partition == leaf.pool->partition && could_ever_place(*ask))
+        visit(*ask);
+    }
+  }
+}
+
 DueRange range_of_leaf(const Asks& asks, const QueueAccount& leaf) {
   struct Wanted {
     Resources all;
     Resources largest;
   };
   absl::flat_hash_map<const UserAccount*, Wanted> wanted;
-  for (const PendingAsk* ask : live_asks(asks, leaf)) {
-    Wanted& by_user = wanted[&ask->user()];
-    by_user.all += ask->size * ask->count;
-    by_user.largest = max_each(by_user.largest, ask->size);
-  }
+  for_each_live_ask(asks, leaf, [&](const PendingAsk& ask) {
+    Wanted& by_user = wanted[&ask.user()];
+    by_user.all += ask.size * ask.count;
+    by_user.largest = max_each(by_user.largest, ask.size);
+  });
   DueRange range{.most = leaf.used};
   for (const auto& [user, by_user] : wanted) {
     const Resources ceiling = user_ceiling(*user);
@@ -146,18 +158,17 @@ bool is_below(const QueuePlan& plan, const Resources& held, const Resources& tar
 }
 
 std::vector<const PendingAsk*> live_asks(const Asks& asks, const QueueAccount& leaf) {
-  std::vector<const PendingAsk*> live;
-  if (leaf.pending_containers == 0) return live;
-  for (const auto& [seniority, application] : leaf.queue->applications) {
-    for (const auto& [id, ask] : asks.of(*application)) {
-      if (ask->ready && ask->partition == leaf.pool->partition && could_ever_place(*ask)) {
-        live.push_back(ask);
-      }
-    }
-  }
-  std::ranges::sort(live, [](const PendingAsk* left, const PendingAsk* right) {
-    return precedes(left->entry(), right->entry());
+  std::vector<std::pair<Rank, const PendingAsk*>> ranked;
+  for_each_live_ask(asks, leaf, [&](const PendingAsk& ask) {
+    ranked.emplace_back(rank_of(ask.account()), &ask);
   });
+  std::ranges::sort(ranked, [](const auto& left, const auto& right) {
+    return left.first.sequence != right.first.sequence ? left.first < right.first
+                                                       : left.second->rank() < right.second->rank();
+  });
+  std::vector<const PendingAsk*> live;
+  live.reserve(ranked.size());
+  for (const auto& [rank, ask] : ranked) live.push_back(ask);
   return live;
 }
 

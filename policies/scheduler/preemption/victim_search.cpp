@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "policies/scheduler/asks/locality.h"
 #include "policies/scheduler/asks/pending_ask.h"
 #include "policies/scheduler/ledger/ledger.h"
 #include "policies/scheduler/nodes/node.h"
@@ -71,6 +72,23 @@ VictimSearch::VictimSearch(const PreemptionInputs& inputs, Trial& trial,
 }
 
 bool VictimSearch::place(const PendingAsk& ask, const Rules& rules) {
+  const Application& application = *ask.application;
+  const bool is_choosy = is_confined(ask) || ask.avoidance != nullptr ||
+                         !application.blacklist.empty() ||
+                         (ask.master && ask.partition->node_count <= kMostNodesWatched);
+  const Account& user = ask.user();
+  const Likeness likeness{ask.size.amounts, application.leaf->limits_users ? &user : user.parent,
+                          application.spec.node_kind, rules.terms};
+  if (!is_choosy && failed_.contains(likeness)) return false;
+  if (search(ask, rules)) {
+    failed_.clear();
+    return true;
+  }
+  if (!is_choosy) failed_.insert(likeness);
+  return false;
+}
+
+bool VictimSearch::search(const PendingAsk& ask, const Rules& rules) {
   Placement best;
   // An ask that may fall back to its avoided nodes still has them last.
   std::pair<bool, Loss> least;

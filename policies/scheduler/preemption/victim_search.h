@@ -1,8 +1,11 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <functional>
 #include <list>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "policies/scheduler/asks/pending_ask.h"
@@ -22,6 +25,8 @@ class VictimSearch {
     std::function<bool(const Allocation&)> is_available;
     std::function<bool(const Allocation&)> may_take;
     std::function<bool(const Node&)> may_claim;
+    // All that those three know of an ask, besides its size, its leaf and a user that is limited.
+    std::pair<int, double> terms;
   };
 
   // `effort` is how many more containers the round may look at.
@@ -45,6 +50,11 @@ class VictimSearch {
     bool order_mattered = false;
   };
 
+  // Asks that are alike in these, and that may use the same nodes, fail alike.
+  using Likeness = std::tuple<decltype(Resources::amounts), const Account*, std::optional<NodeKind>,
+                              std::pair<int, double>>;
+
+  bool search(const PendingAsk& ask, const Rules& rules);
   std::optional<Victims> victims_on(const PendingAsk& ask, const Node& node, const Rules& rules);
   Attempt attempt(const PendingAsk& ask, const Node& node, const Rules& rules, Order order);
 
@@ -53,6 +63,7 @@ class VictimSearch {
   int64_t& effort_;
   std::list<const Allocation*> candidates_;  // Cheapest first.
   std::vector<const Node*> roomy_nodes_;
+  absl::flat_hash_set<Likeness> failed_;  // Since the last placement.
 };
 
 }  // namespace heddle::engine

@@ -32,6 +32,7 @@ class WithinQueue {
   void plan_by_users_and_priorities() {
     allowance_ = leaf_.minimum_share * settings_.within_most_per_round.to_double();
     if (queue_.limits_users) compute_user_shares();
+    if (!anyone_over_share_ && !has_priorities()) return;
     const std::vector<const PendingAsk*> asks = live_asks(inputs_.asks, leaf_);
     if (!settings_.within_priority_first) plan_for_users(asks);
     plan_for_priorities(asks);
@@ -48,18 +49,23 @@ class WithinQueue {
     };
     const double due =
         share_of(leaf_.fair_share) / static_cast<double>(queue_.admitted_applications);
-    absl::flat_hash_set<const Account*> starved;
+    std::vector<const Account*> timed_out;
+    bool has_victim = false;
     for (const auto& [seniority, application] : queue_.applications) {
       const ApplicationAccount* account = inputs_.accounts.find(*application, *leaf_.pool);
       if (account == nullptr) continue;
+      // A victim's application must keep something.
+      has_victim |= account->containers > 1 && share_of(account->used) > due;
       const bool starves = account->pending_containers > 0 &&
                            share_of(account->used) < due * own.fair_share_threshold.to_double();
       if (round_.has_starved(*account, StarvationTimers::Share::fair, starves,
                              own.fair_share_timeout)) {
-        starved.insert(account);
+        timed_out.push_back(account);
       }
     }
-    if (starved.empty() || !is_busy_enough(inputs_.accounts, leaf_.partition())) return;
+    if (timed_out.empty() || !is_busy_enough(inputs_.accounts, leaf_.partition())) return;
+    if (!has_victim && due > Measure::kTolerance && !may_find_room_without_victims()) return;
+    const absl::flat_hash_set<const Account*> starved(timed_out.begin(), timed_out.end());
     const std::vector<const PendingAsk*> asks = live_asks(inputs_.asks, leaf_);
     // A part need not be whole containers. So an application may end one past its part, and in the
     // last resort a victim's may end below it, though not below the one that gains.
@@ -72,20 +78,26 @@ class WithinQueue {
           if (reach != Reach::past_share) return fits_part;
           return !fits_part && share_of(account.prospective()) + Measure::kTolerance < due;
         };
+        const auto least = [&] { return reach == Reach::below_floors ? gained() : due; };
         const auto may_take = [&](const Allocation& victim) {
           const Resources held = victim.account->used - victim.account->leaving;
-          const double least = reach == Reach::below_floors ? gained() : due;
           return share_of(held) > due &&
-                 share_of(held - victim.size()) + Measure::kTolerance >= least;
+                 share_of(held - victim.size()) + Measure::kTolerance >= least();
         };
         while (starved.contains(&account) && may_gain() &&
-               propose(*ask, PreemptionCause::application_share, may_take)) {
+               propose(*ask, PreemptionCause::application_share, least(), may_take)) {
         }
       }
     }
   }
 
  private:
+  bool may_find_room_without_victims() const {
+    const Partition& partition = leaf_.partition();
+    const ShapeSet free = partition.by_free_room.anywhere() & partition.shapes.in_use();
+    return free != 0 || !leaf_.leaving.is_zero();
+  }
+
   void compute_user_shares() {
     std::vector<const UserAccount*> users;
     Fraction total_weight;
@@ -120,14 +132,21 @@ class WithinQueue {
                keeps_user_share(victim);
       };
       // As at a grant, a user below its share may end a container past it.
-      while (measure_.exceeds(user_shares_.at(&user), user.prospective()) &&
-             propose(*ask, PreemptionCause::user_limit, may_take)) {
+      while (
+          measure_.exceeds(user_shares_.at(&user), user.prospective()) &&
+          propose(*ask, PreemptionCause::user_limit, ask->application->spec.priority, may_take)) {
       }
     }
   }
 
+  bool has_priorities() const {
+    return queue_.ordering == Ordering::fifo &&
+           queue_.applications.begin()->second->spec.priority >
+               queue_.applications.rbegin()->second->spec.priority;
+  }
+
   void plan_for_priorities(const std::vector<const PendingAsk*>& asks) {
-    if (queue_.ordering != Ordering::fifo) return;
+    if (!has_priorities()) return;
     const int32_t lowest = queue_.applications.rbegin()->second->spec.priority;
     const bool users_first = queue_.limits_users && !settings_.within_priority_first;
     for (const PendingAsk* ask : asks) {
@@ -138,7 +157,7 @@ class WithinQueue {
                 keeps_user_share(victim));
       };
       while (application.spec.priority > lowest &&
-             propose(*ask, PreemptionCause::priority, may_take)) {
+             propose(*ask, PreemptionCause::priority, application.spec.priority, may_take)) {
       }
     }
   }
@@ -146,7 +165,8 @@ class WithinQueue {
   bool has_allowance() const { return measure_.share(given_) + Measure::kTolerance < allowance_; }
 
   // Masters are never taken for their own queue, and neither is room kept for another queue.
-  bool propose(const PendingAsk& ask, PreemptionCause cause,
+  // `figure` is what `may_take` knows of the ask's application.
+  bool propose(const PendingAsk& ask, PreemptionCause cause, double figure,
                std::function<bool(const Allocation&)> may_take) {
     if (!has_allowance()) return false;
     const VictimSearch::Rules rules{
@@ -161,7 +181,8 @@ class WithinQueue {
                   inputs_.reservations.on(node), [&](const Reservation* kept) {
                     return kept->is_claim() || kept->ask->application->leaf == &queue_;
                   });
-            }};
+            },
+        .terms = {static_cast<int>(cause), figure}};
     if (!round_.propose(search(), ask, cause, rules)) return false;
     for (const Allocation* victim : round_.trial().placements().back().victims)
       given_ += victim->size();

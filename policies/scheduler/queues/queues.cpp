@@ -1,6 +1,9 @@
 #include "policies/scheduler/queues/queues.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include "policies/model/dynamic_queues.h"
+#include "policies/shares/user_weights.h"
 
 namespace heddle::engine {
 namespace {
@@ -34,6 +37,8 @@ void Queues::replace_plan(std::shared_ptr<const QueuePlan> plan, QueueTree tree)
     application.waiting_masters = 0;
     application.leaf = nullptr;
   }
+  added_.clear();
+  activity_changes_.clear();
   changed_.clear();
   changed_branches_.clear();
   by_position_.clear();
@@ -61,6 +66,7 @@ void Queues::adopt_new_queues() {
     queue.tree = &tree_;
     queue.position = position;
     by_position_.push_back(&queue);
+    added_.emplace_hint(added_.end(), queue.sequence, &queue);
     changed_.add(queue);
     ++tree_changes_;
   }
@@ -112,13 +118,22 @@ void Queues::remove(const Queue& queue) {
   removed_.insert(queue.spec().path);
   expired_.erase(queue.spec().path);
 
-  const size_t position = queue.position;
-  tree_.remove(position);
-  by_position_.erase(by_position_.begin() + static_cast<ptrdiff_t>(position));
-  queues_.remove(queue);
-  for (size_t later = position; later < by_position_.size(); ++later) {
-    queues_.edit(*by_position_[later]).position = later;
+  added_.erase(queue.sequence);
+  if (const auto listed = activity_changes_.find(queue.sequence); listed != activity_changes_.end())
+    listed->second = nullptr;
+
+  const size_t gap = queue.position;
+  const Queue* last = by_position_.back();
+  absl::InlinedVector<std::pair<const Queue*, std::string>, 2> moving;
+  for (; last->position > gap; last = last->parent) moving.emplace_back(last, last->spec().path);
+  tree_.remove(gap);
+  for (const auto& [moved, path] : moving) {
+    const size_t position = *tree_.find(path);
+    queues_.edit(*moved).position = position;
+    by_position_[position] = moved;
   }
+  by_position_.pop_back();
+  queues_.remove(queue);
   ++tree_changes_;
 }
 
@@ -144,10 +159,7 @@ void Queues::join(const Application& joining) {
   if (leaf_user == nullptr) {
     LeafUser& added = leaf_users_.add();
     added.name = name;
-    if (const auto& limit = leaf.spec().user_limit) {
-      const auto weight = limit->weights.find(name);
-      if (weight != limit->weights.end()) added.weight = weight->second;
-    }
+    if (leaf.limits_users) added.weight = user_weight(tree_, leaf.position, name);
     leaf_user = &added;
   }
   const User*& user = users_by_name_[name];
@@ -195,7 +207,9 @@ void Queues::set_phase(const Application& application, Phase phase) {
   applications_.edit(application).phase = phase;
   count(application, 1);
   const bool is_active = application.leaf->admitted_applications > 0;
-  if (is_active != was_active && plan_->dialect == Dialect::fair) ++activity_changes_;
+  if (is_active == was_active || plan_->dialect != Dialect::fair) return;
+  for (const Queue* queue = application.leaf; queue != nullptr; queue = queue->parent)
+    activity_changes_.emplace(queue->sequence, queue);
 }
 
 void Queues::set_priority(const Application& changed, int32_t priority) {
@@ -292,7 +306,10 @@ void Queues::save(SchedulerSnapshot& snapshot) const {
   snapshot.expired_queues = expired_;
   snapshot.applications.reserve(by_id_.size());
   for (const Queue* queue : by_position_) {
-    if (queue->position >= plan_->tree.size()) snapshot.added_queues.push_back(queue->spec());
+    if (queue->position >= plan_->tree.size()) {
+      snapshot.added_queues.push_back(queue->spec());
+      snapshot.added_sequences.push_back(queue->sequence);
+    }
     for (const auto& [seniority, application] : queue->applications) {
       snapshot.applications.push_back(
           {.spec = application->spec,
@@ -312,6 +329,16 @@ void Queues::restore(const SchedulerSnapshot& snapshot) {
   adopt_new_queues();
   expired_ = snapshot.expired_queues;
   uint64_t unused = next_sequence_;
+  added_.clear();
+  size_t position = plan_->tree.size();
+  for (const uint64_t sequence : snapshot.added_sequences) {
+    queues_.edit(*by_position_[position++]).sequence = sequence;
+    unused = std::max(unused, sequence + 1);
+  }
+  for (const Queue* queue : by_position_) {
+    std::ranges::sort(tree_[queue->position].children, {},
+                      [&](size_t child) { return by_position_[child]->sequence; });
+  }
   for (const SchedulerSnapshot::Application& saved : snapshot.applications) {
     next_sequence_ = saved.sequence;
     const Application& application = add(saved.spec);

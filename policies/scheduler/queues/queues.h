@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_map.h>
 
@@ -21,6 +22,8 @@ namespace heddle::engine {
 // nothing of resources.
 class Queues {
  public:
+  using BySequence = absl::btree_map<uint64_t, const Queue*>;
+
   explicit Queues(std::shared_ptr<const QueuePlan> plan);
 
   const QueuePlan& plan() const { return *plan_; }
@@ -67,8 +70,13 @@ class Queues {
   // Each of these counts one kind of change, so that others can tell when their figures are stale.
   uint64_t tree_changes() const { return tree_changes_; }
   uint64_t recovered_attempt_changes() const { return recovered_attempt_changes_; }
-  // A FairScheduler leaf has admitted its first application, or lost its last.
-  uint64_t activity_changes() const { return activity_changes_; }
+
+  // The queues that were created since the last call, and are still there.
+  BySequence take_added() { return std::exchange(added_, {}); }
+  // The FairScheduler's leaves that have admitted their first application or lost their last, and
+  // their ancestors. Null for one that has been removed since.
+  bool has_activity_changes() const { return !activity_changes_.empty(); }
+  BySequence take_activity_changes() { return std::exchange(activity_changes_, {}); }
 
   // The queues whose published figures may have changed, and the paths of those that have gone.
   void note_changed(const Queue& queue) { changed_.add(queue); }
@@ -102,7 +110,8 @@ class Queues {
 
   uint64_t tree_changes_ = 0;
   uint64_t recovered_attempt_changes_ = 0;
-  uint64_t activity_changes_ = 0;
+  BySequence added_;
+  BySequence activity_changes_;
   Worklist<Queue> changed_;
   Worklist<Queue> changed_branches_;
   absl::btree_set<std::string> removed_;

@@ -118,7 +118,8 @@ void Reservations::enlist(const Reservation& reservation) {
     accounts_.set_waiter(*queue, Accounts::Waiter::reservation, true);
   } else {
     InPartition& partition = in_partitions_.edit(ask.partition->key);
-    partition.by_shape[first_shape(ask.entry().shape)].emplace(reservation.sequence, &reservation);
+    BySequence& of_shape = partition.by_shape[first_shape(ask.entry().shape)];
+    of_shape.emplace_hint(of_shape.end(), reservation.sequence, &reservation);
     partition.shapes |= ask.entry().shape;
     if (const Node* node = reservation.node) {
       on_nodes_.edit(node->key).list.push_back(&reservation);

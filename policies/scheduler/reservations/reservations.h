@@ -4,7 +4,6 @@
 #include <absl/container/btree_set.h>
 
 #include <array>
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -129,7 +128,7 @@ class Reservations {
     ShapeSet shapes = 0;
     std::optional<Time> last_lapse;
     List without_node;
-    std::array<std::map<uint64_t, const Reservation*>, kMaxShapes> by_shape;
+    std::array<BySequence, kMaxShapes> by_shape;
   };
 
   void enlist(const Reservation& reservation);

@@ -38,8 +38,10 @@ class Contest {
   bool sets_back(const Resources& need) const {
     return !fits(need, now_) && !fits(need, after_) && fits(need, at_best_);
   }
-  ShapeSet shapes_set_back(const ShapeTable& shapes) const {
-    return ~shapes.fitting(now_) & ~shapes.fitting(after_) & shapes.fitting(at_best_);
+  // Those of `shapes` that it sets back. Odd sizes among them must be checked one by one.
+  Fit set_back_among(ShapeSet shapes, const ShapeTable& table) const {
+    const ShapeSet too_large = ~table.fitting(now_) & ~table.fitting(after_);
+    return {shapes & (too_large | kOddShape) & table.fitting(at_best_), at_best_[kMemory]};
   }
 
  private:
@@ -64,14 +66,14 @@ bool may_reserve_more(const PendingAsk& ask) {
   return true;
 }
 
-// Visits the entries that want one of the shapes, branch by branch, until `stops` says so.
+// Visits the entries that fit, branch by branch, until `stops` says so.
 template <class Stops>
-bool visit_entries(const Account& account, ShapeSet shapes, Stops& stops) {
-  shapes &= account.allowed;
-  return account.contenders.find(shapes, [&](const Ranking::Entry& entry) {
+bool visit_entries(const Account& account, Fit fit, Stops& stops) {
+  fit.shapes &= account.allowed;
+  return account.contenders.find(fit, [&](const Ranking::Entry& entry) {
     if (account.level == Level::application)
       return stops(static_cast<const AskEntry&>(*entry.contender));
-    return visit_entries(static_cast<const Account&>(*entry.contender), shapes, stops);
+    return visit_entries(static_cast<const Account&>(*entry.contender), fit, stops);
   }) != nullptr;
 }
 
@@ -133,9 +135,9 @@ class Starvation::FirstOvertaken {
       : starvation_(starvation), overtaker_(overtaker), contest_(contest), suits_(suits) {}
 
   void search_order(const QueueAccount& queue, ShapeSet shapes) {
-    shapes &= contest_.shapes_set_back(queue.partition().shapes);
-    search_in_turn(queue, shapes);
-    if (first_ == nullptr && shapes != 0) search_overdue(queue, shapes);
+    const Fit fit = contest_.set_back_among(shapes, queue.partition().shapes);
+    search_in_turn(queue, fit);
+    if (first_ == nullptr && fit.shapes != 0) search_overdue(queue, fit);
   }
 
   void consider_parked(const AskEntry& entry) {
@@ -151,20 +153,24 @@ class Starvation::FirstOvertaken {
   const AskEntry* first() const { return first_; }
 
  private:
-  void search_in_turn(const QueueAccount& queue, ShapeSet shapes) {
-    while (const AskEntry* entry = first_in_order(queue, shapes)) {
+  bool suits(const AskEntry& entry) const {
+    return (entry.shape != kOddShape || contest_.sets_back(entry.ask->need)) && suits_(entry);
+  }
+
+  void search_in_turn(const QueueAccount& queue, Fit fit) {
+    while (const AskEntry* entry = first_in_order(queue, fit)) {
       if (!goes_before(*entry, overtaker_)) return;
       if (hold_back_if_over_limit(starvation_.accounts_, entry->account->user())) continue;
-      if (may_reserve_more(*entry->ask) && suits_(*entry)) {
+      if (may_reserve_more(*entry->ask) && suits(*entry)) {
         first_ = entry;
         return;
       }
-      shapes &= ~entry->shape;
+      fit.shapes &= ~entry->shape;
     }
   }
 
   // It also finds those behind an ask of their size that cannot use the room.
-  void search_overdue(const QueueAccount& queue, ShapeSet shapes) {
+  void search_overdue(const QueueAccount& queue, Fit fit) {
     Looks& looks = starvation_.looks_.edit(queue.partition().key);
     if (starvation_.now_ - looks.renewed_at >= std::chrono::seconds(1))
       looks = {kLooksPerSecond, starvation_.now_};
@@ -174,8 +180,8 @@ class Starvation::FirstOvertaken {
       return first_ != nullptr || --looks.left <= 0;
     };
     // The queue's own maximum may be what refuses these shapes.
-    queue.contenders.find(shapes, [&](const Ranking::Entry& entry) {
-      return visit_entries(static_cast<const Account&>(*entry.contender), shapes, stops);
+    queue.contenders.find(fit, [&](const Ranking::Entry& entry) {
+      return visit_entries(static_cast<const Account&>(*entry.contender), fit, stops);
     });
   }
 
@@ -185,7 +191,7 @@ class Starvation::FirstOvertaken {
         goes_before(entry, overtaker_) ||
         (starvation_.is_overdue(*entry.ask) && starvation_.takes_idle_room(overtaker_, entry)) ||
         starvation_.is_starved_by(entry, overtaker_);
-    return has_right && may_reserve_more(*entry.ask) && suits_(entry) &&
+    return has_right && may_reserve_more(*entry.ask) && suits(entry) &&
            !user_refusal(user, user.committed());
   }
 
@@ -197,8 +203,8 @@ class Starvation::FirstOvertaken {
 };
 
 bool Starvation::protect_in_queue(const Overtaker& overtaker, const QueueAccount& queue) {
-  const ShapeSet refused =
-      queue.contenders.wanted() & ~queue.allowed & queue.partition().by_capacity.anywhere();
+  const ShapeSet refused = queue.contenders.wanted() & (~queue.allowed | kOddShape) &
+                           queue.partition().by_capacity.anywhere();
   if (refused == 0 && (queue.waiters == 0 || !parked_.has_list_under(queue))) return false;
   if (reservations_.under(queue) != nullptr || !reservations_.may_reserve(queue)) return false;
   if (reservations_.has_just_lapsed_in(queue.partition())) return false;
@@ -217,7 +223,8 @@ bool Starvation::protect_on_node(const Overtaker& overtaker, const Node& node) {
   if (node.reservations > 0) return false;
   const Partition& partition = *node.partition;
   const QueueAccount& root = *accounts_.root(partition.guaranteed());
-  const ShapeSet too_large = root.contenders.wanted() & ~partition.by_free_room.anywhere();
+  const NodeIndex& free = partition.by_free_room;
+  const ShapeSet too_large = root.contenders.wanted() & (~free.anywhere() | kOddShape);
   if (too_large == 0 && parked_.empty() && reservations_.without_node(partition).empty())
     return false;
   if (!reservations_.may_reserve(node) || reservations_.has_just_lapsed_in(partition)) return false;
@@ -233,7 +240,11 @@ bool Starvation::protect_on_node(const Overtaker& overtaker, const Node& node) {
     }
   }
   FirstOvertaken search(*this, overtaker, contest, [&](const AskEntry& entry) {
-    return suits(*entry.ask) && !maximum_refusal(entry.account->leaf(), entry.ask->need);
+    const bool may_fit_elsewhere = entry.wanted() == kOddShape &&
+                                   (free.anywhere() & kOddShape) != 0 &&
+                                   entry.ask->need[kMemory] <= free.most_memory();
+    return !may_fit_elsewhere && suits(*entry.ask) &&
+           !maximum_refusal(entry.account->leaf(), entry.ask->need);
   });
   search.search_order(root, too_large);
   const auto consider = [&](const AskEntry& entry) { search.consider_parked(entry); };

@@ -18,6 +18,7 @@ ShapeSet ShapeTable::acquire(const Resources& need, bool may_replace) {
     changed_ = true;
     build_columns();
   }
+  if (shape == kOddShape) cover_odd(need);
   ++shapes_[position].users;
   shapes_[position].last_acquired = ++acquisitions_;
   return shape;
@@ -46,11 +47,20 @@ size_t ShapeTable::vacancy(bool may_replace) const {
   return stalest;
 }
 
+void ShapeTable::cover_odd(Resources need) {
+  Resources& least = shapes_[first_shape(kOddShape)].need;
+  need[kMemory] = 0;
+  if (has_odd_ && least.fits_in(need)) return;
+  least = std::exchange(has_odd_, true) ? min_each(least, need) : need;
+  changed_ = true;
+  build_columns();
+}
+
 void ShapeTable::build_columns() {
   columns_.clear();
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
     std::map<int64_t, ShapeSet, std::greater<>> by_amount;
-    for (size_t position = 1; position < kMaxShapes; ++position) {
+    for (size_t position = 0; position < kMaxShapes; ++position) {
       const int64_t amount = shapes_[position].need[type];
       if (amount > 0) by_amount[amount] |= ShapeSet{1} << position;
     }

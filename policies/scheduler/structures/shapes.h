@@ -14,9 +14,24 @@ namespace heddle::engine {
 using ShapeSet = uint64_t;
 inline constexpr size_t kMaxShapes = 64;
 inline constexpr ShapeSet kEveryShape = ~ShapeSet{0};
-// Stands for every size that got no bit of its own. It seems to fit everywhere, so such asks are
-// checked, and parked, one by one.
+// Stands for every size that got no bit of its own. It fits wherever the least of those sizes does
+// in each type but memory, which the indexes keep as a number.
 inline constexpr ShapeSet kOddShape = 1;
+
+// What some room can take: these shapes, and odd sizes only up to this much memory.
+struct Fit {
+  Fit(ShapeSet shapes, int64_t odd_memory = INT64_MAX) : shapes(shapes), odd_memory(odd_memory) {}
+
+  // `least_odd_memory` is called only if the answer depends on it.
+  template <class LeastOddMemory>
+  bool takes_any(ShapeSet wanted, LeastOddMemory least_odd_memory) const {
+    const ShapeSet common = wanted & shapes;
+    return common > kOddShape || (common == kOddShape && least_odd_memory() <= odd_memory);
+  }
+
+  ShapeSet shapes;
+  int64_t odd_memory;
+};
 
 constexpr size_t first_shape(ShapeSet shapes) {
   return static_cast<size_t>(std::countr_zero(shapes));
@@ -31,6 +46,8 @@ class ShapeTable {
 
   // The shapes that some ask waits for.
   ShapeSet in_use() const;
+  // Whether any size has had to take the odd shape.
+  bool has_odd() const { return has_odd_; }
   ShapeSet fitting(const Resources& room) const {
     return fitting_by([&](size_t type) { return room[type]; });
   }
@@ -68,6 +85,7 @@ class ShapeTable {
   };
 
   size_t vacancy(bool may_replace) const;
+  void cover_odd(Resources need);
   void build_columns();
 
   std::array<Shape, kMaxShapes> shapes_;
@@ -75,6 +93,7 @@ class ShapeTable {
   ShapeSet known_ = kOddShape;
   uint64_t acquisitions_ = 0;
   bool changed_ = false;
+  bool has_odd_ = false;
 };
 
 }  // namespace heddle::engine

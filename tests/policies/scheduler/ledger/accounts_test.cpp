@@ -1,3 +1,6 @@
+#include <random>
+
+#include "policies/scheduler/ledger/id_index.h"
 #include "tests/policies/scheduler/lower_parts.h"
 
 namespace heddle::engine {
@@ -28,16 +31,44 @@ TEST(Accounts, OnlyAQueueThatSomethingWaitsUnderIsRevisited) {
   EXPECT_EQ(p.accounts.next_to_revisit(), &leaf);
 }
 
-TEST(Ledger, PromotionMovesAContainerBetweenPoolsAndKeepsItsIndex) {
+TEST(Ledger, PromotionMovesAContainerBetweenPoolsAndKeepsItsRecord) {
   LowerParts p(kOneQueue);
   const Node& node = p.add_node(gib(8, 8));
   const Allocation& held = p.hold(p.submit("a"), node, gib(2), ExecutionType::opportunistic);
-  const uint32_t index = p.ledger.index_of(held.id).value();
   EXPECT_EQ(node.free, gib(8, 8));
   p.ledger.promote(held);
   EXPECT_EQ(node.free, gib(6, 7));
   EXPECT_EQ(p.accounts.root(p.partition().pool(PoolKind::opportunistic))->used, Resources{});
-  EXPECT_EQ(p.ledger[index].account->pool->kind, PoolKind::guaranteed);
+  EXPECT_EQ(p.ledger.find(held.id), &held);
+  EXPECT_EQ(held.account->pool->kind, PoolKind::guaranteed);
+}
+
+// Some outlast many turns of the ring, and some are from another epoch.
+TEST(IdIndex, FindsExactlyTheRecordsThatItHas) {
+  struct Record {
+    Key key;
+    ContainerId id;
+  };
+  std::mt19937_64 random(1);
+  Table<Record> table;
+  IdIndex<Record> index(table);
+  std::vector<const Record*> live;
+  for (uint64_t number = 1; number <= 20'000; ++number) {
+    Record& record = table.add();
+    record.id = {ContainerId::first_of_epoch(random() % 10 == 0 ? 0 : 1).value + number};
+    ASSERT_EQ(index.find(record.id), nullptr);
+    index.add(record);
+    live.push_back(&record);
+    if (live.size() < number / 40) continue;
+    std::swap(live[random() % live.size()], live.back());
+    const ContainerId id = live.back()->id;
+    ASSERT_EQ(index.find(id), live.back());
+    index.remove(*live.back());
+    table.remove(*live.back());
+    live.pop_back();
+    ASSERT_EQ(index.find(id), nullptr);
+  }
+  for (const Record* record : live) EXPECT_EQ(index.find(record->id), record);
 }
 
 TEST(Ledger, ItsAuditFindsATotalThatWasChangedBehindItsBack) {

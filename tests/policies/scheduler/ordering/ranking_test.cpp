@@ -42,5 +42,25 @@ TEST(Ranking, AgreesWithASortedMapWhileContendersComeMoveAndGo) {
   }
 }
 
+TEST(Ranking, FindsTheFirstOddSizeThatTheMemoryIsEnoughFor) {
+  Dice dice(1);
+  std::vector<Contender> contenders(300);
+  std::vector<int64_t> memory(contenders.size());
+  Ranking ranking;
+  for (int step = 0; step < 5000; ++step) {
+    const auto number = static_cast<uint64_t>(dice.between(0, 299));
+    memory[number] = dice.between(1, 1000);
+    ranking.set(contenders[number], {.sequence = number}, dice.between(0, 3), memory[number]);
+
+    const int64_t room = dice.between(0, 50);
+    const auto expected = std::ranges::find_if(contenders, [&](const Contender& each) {
+      return (each.wanted() & kOddShape) != 0 && memory[&each - contenders.data()] <= room;
+    });
+    const Ranking::Entry* first = ranking.first({kOddShape, room});
+    ASSERT_EQ(first != nullptr ? first->contender : nullptr,
+              expected != contenders.end() ? &*expected : nullptr);
+  }
+}
+
 }  // namespace
 }  // namespace heddle::engine

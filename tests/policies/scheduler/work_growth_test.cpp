@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <ctime>
+#include <deque>
+
+#include "tests/policies/scheduler/scenario.h"
+
+// Cost grows no faster than the work. The margins are wide: quadratic cost would be far beyond
+// them.
+namespace heddle {
+namespace {
+
+// Processor time, which other programs on the machine do not add to; the best of three.
+template <class Work>
+double least_seconds(Work work) {
+  double best = 1e9;
+  for (int round = 0; round < 3; ++round) {
+    const std::clock_t start = std::clock();
+    work();
+    best = std::min(best, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+  }
+  return best;
+}
+
+// Passes with no audit, and ends containers in the order of their grants.
+struct Churn : Scenario {
+  using Scenario::Scenario;
+
+  void serve() {
+    for (const Grant& grant : scheduler.pass(now, SIZE_MAX).grants) running.push_back(grant);
+  }
+  Grant end_oldest() {
+    const Grant oldest = running.at(0);
+    running.pop_front();
+    scheduler.release(oldest.id);
+    return oldest;
+  }
+
+  std::deque<Grant> running;
+};
+
+void run_a_job_for_each_user(const std::string& settings, const std::string& allocations,
+                             uint32_t users) {
+  Churn s(settings, allocations);
+  s.add_nodes(10, gib(16, 16));
+  for (uint32_t user = 1; user <= users; ++user, s.now += 1ms) {
+    s.ask(s.submit(fmt::format("u{}", user)), 1, gib(1));
+    s.serve();
+  }
+  for (uint32_t ended = 0; ended < users; ++ended, s.now += 100ms) {
+    const ApplicationId application = s.end_oldest().application;
+    s.scheduler.finish_application(application);
+    s.scheduler.expire_queue(fmt::format("root.u{}", application.sequence));
+    s.serve();
+  }
+  EXPECT_LE(s.scheduler.queues().size(), 2);
+}
+
+TEST(Growth, TenTimesTheUsersQueuesCostAboutTenTimesAsMuch) {
+  const std::string weighted =
+      "root.queues=a; root.a.capacity=1w; root.auto-queue-creation-v2.enabled=true;";
+  for (const bool fair : {true, false}) {
+    const auto seconds = [&](uint32_t users) {
+      return least_seconds(
+          [&] { run_a_job_for_each_user(fair ? "" : weighted, fair ? " " : "", users); });
+    };
+    EXPECT_LT(seconds(3000), 25 * seconds(300)) << (fair ? "fair" : "capacity");
+  }
+}
+
+TEST(Growth, ThousandsOfSizesCostAboutAsMuchAsDozens) {
+  constexpr int kJobs = 3000;
+  // First memory is the scarce type, and then vcores are.
+  for (const Resources& node : {gib(16, 16), gib(64, 4)}) {
+    const auto seconds = [&](int jobs_of_a_size) {
+      return least_seconds([&] {
+        Churn s(kDominant + kOneQueue + "root.a.ordering-policy=fair;");
+        s.add_nodes(10, node);
+        for (int job = 0; job < kJobs; ++job)
+          s.ask(s.submit("a"), 2, {{1000 + job - job % jobs_of_a_size, 1}});
+        s.serve();
+        for (int ended = 0; ended < 2 * kJobs; ++ended, s.now += 1ms) {
+          s.end_oldest();
+          s.serve();
+        }
+      });
+    };
+    EXPECT_LT(seconds(1), 5 * seconds(100));
+  }
+}
+
+// Only one application can spare a container, which is too little for any of those that wait.
+TEST(Growth, FairPreemptionLooksForVictimsOnceForAllTheAsksThatAreAlike) {
+  const auto seconds = [](int nodes) {
+    Churn s("yarn.scheduler.fair.preemption=true;",
+            "<defaultFairSharePreemptionTimeout>1</defaultFairSharePreemptionTimeout>"
+            "<queue name='a'/>");
+    s.add_nodes(nodes, gib(4, 4));
+    for (int holder = 1; holder < 4 * nodes; ++holder)
+      s.ask(s.submit("a"), holder == 1 ? 2 : 1, gib(1));
+    s.serve();
+    for (int waiter = 0; waiter < 8 * nodes; ++waiter) s.ask(s.submit("a"), 1, gib(4));
+    const ApplicationId restless = s.submit("a");
+    return least_seconds([&] {
+      for (int round = 0; round < 40; ++round, s.now += 1s) {
+        s.ask(restless, 1, gib(4));
+        s.serve();
+      }
+    });
+  };
+  EXPECT_LT(seconds(100), 25 * seconds(10));
+}
+
+TEST(Growth, LeavesDoNotCopyTheWeightsThatTheyInherit) {
+  Scenario s(kHalves +
+             "root.user-settings.ana.weight=0.5; root.user-settings.bo.weight=0.5;"
+             "root.a.user-settings.bo.weight=0.25; root.a.user-limit-factor=1;");
+  EXPECT_TRUE(s.plan->tree[*s.plan->tree.find("root.b")].user_limit->weights.empty());
+  s.add_nodes(1, gib(64, 64));
+  EXPECT_EQ(s.scheduler.view(s.submit("a", "ana"))->user_limit[kMemory], 16 * 1024);
+  EXPECT_EQ(s.scheduler.view(s.submit("a", "bo"))->user_limit[kMemory], 8 * 1024);
+  EXPECT_THROW(plan_from_text(kOneQueue + "root.user-settings.bo.weight=3"), std::invalid_argument);
+  EXPECT_NO_THROW(plan_from_text(
+      kOneQueue + "root.user-settings.bo.weight=3; root.a.user-settings.bo.weight=1"));
+}
+
+}  // namespace
+}  // namespace heddle
