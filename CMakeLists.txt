@@ -77,7 +77,11 @@ add_subdirectory(deploy)
 set_property(TARGET heddle_agent heddle_agent_services heddle_client heddle_config heddle_leadership
                     heddle_metrics heddle_routes
              APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-set_property(TARGET heddle heddle_cli APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
+set_property(TARGET heddle heddle_agent_main heddle_cli APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
+# So that the linker can leave out of heddle-agent what it never calls.
+set_property(TARGET heddle_cli heddle_config heddle_net heddle_policies heddle_runtime
+                    heddle_scheduler_objects heddle_security
+             APPEND PROPERTY COMPILE_OPTIONS -ffunction-sections -fdata-sections)
 
 if(HEDDLE_TESTS)
   enable_testing()

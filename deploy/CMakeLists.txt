@@ -1,7 +1,7 @@
 # What `cmake --install` puts under the prefix. deploy/package makes a .deb of the same files.
 
-# The agent looks for the supervisor beside itself.
-install(TARGETS heddle heddle-supervisor DESTINATION bin)
+# Each looks for the next beside itself.
+install(TARGETS heddle heddle-agent heddle-supervisor DESTINATION bin)
 install(FILES systemd/heddle-containers.service DESTINATION lib/systemd/system)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME heddle.conf)
 install(FILES ../messages/public/client.capnp ../messages/public/values.capnp DESTINATION share/heddle/schema)

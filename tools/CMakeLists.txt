@@ -2,6 +2,7 @@ heddle_subfolders()
 
 heddle_sources(sources)
 add_executable(heddle ${sources})
-target_link_libraries(heddle PRIVATE heddle_agent_services heddle_client heddle_gateway heddle_leadership
-                                     heddle_replay absl::time ${HEDDLE_ALLOCATOR})
+target_link_libraries(heddle PRIVATE heddle_client heddle_gateway heddle_leadership heddle_replay
+                                     absl::time ${HEDDLE_ALLOCATOR})
 target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
+add_dependencies(heddle heddle-agent)

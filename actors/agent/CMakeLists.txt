@@ -7,5 +7,7 @@ find_package(ZLIB REQUIRED)
 heddle_subfolders()
 heddle_library(heddle_agent heddle_runtime heddle_supervision)
 target_link_libraries(heddle_agent PRIVATE heddle_config heddle_hadoop heddle_net
-                      LibArchive::LibArchive OpenSSL::Crypto SQLiteCpp ZLIB::ZLIB)
+                      OpenSSL::Crypto SQLiteCpp ZLIB::ZLIB)
+# Only its headers: see localization/libarchive.h.
+target_include_directories(heddle_agent SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS})
 add_dependencies(heddle_agent heddle-supervisor)

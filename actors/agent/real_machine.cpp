@@ -34,6 +34,11 @@ MachineSettings with_supervisor_checked(MachineSettings settings) {
     throw InputError(fmt::format("cannot run {}; install it beside the heddle program",
                                  settings.supervisor.string()));
   }
+  if (access("/proc/thread-self/children", R_OK) != 0) {
+    throw InputError(
+        "cannot read /proc/thread-self/children, by which containers' processes are found; use a "
+        "kernel that was built with CONFIG_PROC_CHILDREN");
+  }
   return settings;
 }
 
@@ -125,6 +130,7 @@ class RealMachine::Parts final : public Platform {
   void measure() override { post(lifecycle_.agent(), programs_.measure()); }
 
   void read_logs(Message request) override {
+    programs_.tell_of_follower(request.as<wire::ReadLogs>());
     log_reads_.post([this, request = std::move(request)] {
       post(lifecycle_.agent(), answer_read_logs(request.as<wire::ReadLogs>(), folders_));
     });

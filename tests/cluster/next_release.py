@@ -110,9 +110,11 @@ def build() -> Path:
     FOLDER.mkdir()
     generate_schemas()
     with ThreadPoolExecutor(2) as threads:
-        objects = list(map(str, threads.map(compile_edited, INSERTIONS)))
-    commands = subprocess.check_output(["ninja", "-t", "commands", "-s", "heddle"], cwd=BUILD)
-    linker, *options = shlex.split(commands.decode().split("&&")[1])
-    run_with_output([linker, *objects, *options], FOLDER / "heddle")
+        objects = dict(zip(INSERTIONS, threads.map(compile_edited, INSERTIONS), strict=True))
+    for program, folder in [("heddle", "actors/manager/"), ("heddle-agent", "actors/agent/")]:
+        commands = subprocess.check_output(["ninja", "-t", "commands", "-s", program], cwd=BUILD)
+        linker, *options = shlex.split(commands.decode().split("&&")[1])
+        edited = [str(path) for name, path in objects.items() if name.startswith(folder)]
+        run_with_output([linker, *edited, *options], FOLDER / program)
     shutil.copy(BUILD / "heddle-supervisor", FOLDER)
     return FOLDER / "heddle"

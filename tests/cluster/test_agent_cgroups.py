@@ -59,10 +59,10 @@ def install(program: Path, root: Path, place: str) -> None:
 
 def initramfs(folder: Path) -> Path:
     root = folder / "root"
-    install(Path(HEDDLE), root, "bin/heddle")
-    install(Path(HEDDLE).with_name("heddle-supervisor"), root, "bin/heddle-supervisor")
-    # As packaged: the guest keeps its files in memory, and has little.
-    output_of("strip", root / "bin/heddle", root / "bin/heddle-supervisor")
+    for name in ["heddle", "heddle-agent", "heddle-supervisor"]:
+        install(Path(HEDDLE).with_name(name), root, f"bin/{name}")
+        # As packaged: the guest keeps its files in memory, and has little.
+        output_of("strip", root / "bin" / name)
     install(Path("/lib/systemd/systemd"), root, "init")
     install(Path("/bin/systemctl"), root, "bin/systemctl")
     shutil.copy("/bin/busybox", root / "bin")

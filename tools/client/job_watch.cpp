@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "actors/gateway/reports/report_fields.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/exit_status.h"
@@ -14,6 +16,10 @@ namespace {
 
 constexpr Duration kWatchTick = std::chrono::milliseconds(20);
 constexpr Duration kStatusRetry = std::chrono::milliseconds(200);
+// A busy job's changes are fetched together, which costs its manager and nodes far less. The pause
+// is a small part of the time watched so far, so that it hardly delays a short job's end.
+constexpr Duration kLongestStatusPause = std::chrono::milliseconds(50);
+constexpr int kWatchedTimePerPause = 20;
 constexpr Duration kMentionOutageAfter = std::chrono::seconds(3);
 constexpr Duration kAskWhyAfter = std::chrono::seconds(3);
 // A container on a node that is out of reach counts as running until the node expires, so the wait
@@ -66,7 +72,7 @@ class JobWatch {
     while (!is_over()) {
       ask_what_is_due();
       if (settings_.narrate && report_) console_.progress(progress_line());
-      client_.dispatch(kWatchTick);
+      client_.dispatch(time_to_wait());
       if (logs_.refusal() && !settings_.narrate) throw InputError(*logs_.refusal());
     }
     const bool succeeded = report().getSummary().getFinalStatus() == wire::FinalStatus::SUCCEEDED;
@@ -97,6 +103,17 @@ class JobWatch {
     return Clock::now() - *ended_at_ >= kWaitForContainersToStop;
   }
 
+  Duration time_to_wait() const {
+    if (asking_status_) return kWatchTick;
+    return std::clamp(std::chrono::ceil<Duration>(status_due_ - Clock::now()), Duration{},
+                      kWatchTick);
+  }
+
+  Duration status_pause() const {
+    const auto watched = std::chrono::ceil<Duration>(Clock::now() - began_at_);
+    return ended_at_ ? kStatusRetry : std::min(watched / kWatchedTimePerPause, kLongestStatusPause);
+  }
+
   void ask_what_is_due() {
     // Keep asking after the job's end, while logs are read, to tell a manager's outage from a
     // node's.
@@ -125,7 +142,7 @@ class JobWatch {
     const auto now = Clock::now();
     const uint32_t waiting_before = report_ ? report().getTasksWaiting() : 0;
     report_ = reply;
-    status_due_ = now + (ended_at_ ? kStatusRetry : Duration{});
+    status_due_ = now + status_pause();
     if (report().getTasksWaiting() != waiting_before) why_due_ = now + kAskWhyAfter;
     if (has_ended(report()) && !ended_at_) ended_at_ = now;
     out_of_reach_since_.reset();
@@ -233,6 +250,7 @@ class JobWatch {
   bool asking_why_ = false;
   bool mentioned_outage_ = false;
   bool node_lost_output_ = false;
+  const Clock::time_point began_at_ = Clock::now();
   Clock::time_point status_due_;
   Clock::time_point why_due_;
   std::optional<Clock::time_point> ended_at_;

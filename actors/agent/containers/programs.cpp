@@ -10,6 +10,7 @@
 #include "actors/agent/isolation/kernel_stats.h"
 #include "actors/agent/localization/archives.h"
 #include "actors/agent/logs/log_reader.h"
+#include "actors/agent/supervisor/processes.h"
 #include "actors/agent/supervisor/small_files.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/exit_status.h"
@@ -38,6 +39,7 @@ Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
       file_jobs_(threads.file_jobs),
       lookups_(threads.lookups),
       warn_(std::move(warn)),
+      supervisors_(settings.supervisor),
       hadoop_(settings, folders, metrics, loop_, [this](std::vector<std::filesystem::path> paths) {
         remove_later(std::move(paths));
       }) {}
@@ -54,11 +56,12 @@ void Programs::adopt(bool machine_restarted) {
     unfinished.insert(record.name());
     adopt_one(record, machine_restarted);
   }
+  OrphanSearch search;
   for (const std::string& name : names_in(folders_.runs())) {
     if (unfinished.contains(name)) continue;
     SupervisorHandle stray(folders_.runs() / name);
     stray.order(StopSignal::kill);
-    if (!stray.is_alive()) stray.kill_orphans();
+    if (!stray.is_alive()) stray.kill_orphans(search);
     remove_tree(folders_.runs() / name);
   }
   std::vector<ContainerRecord> live;
@@ -92,7 +95,7 @@ void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) 
     if (record.stop_request) finish(record.id, {.at = wall_clock_now(), .stopped = true});
     return;
   }
-  runs_[record.id].supervisor = std::move(supervisor);
+  runs_[record.id] = {.supervisor = std::move(supervisor), .work_roots = folders_.work_roots()};
   lifecycle_.adopted(record.id);
   follow(record.id);
 }
@@ -129,6 +132,7 @@ void Programs::start_as(ContainerId id, Account account, const Message& launch,
   }
   runs_.at(id).account_note = account.note;
   const Sandbox sandbox = NodeFolders::sandbox(record, std::move(account), health_.usable());
+  runs_.at(id).work_roots = {sandbox.work_root};
   if (launch.as<wire::Launch>().hasHadoopContext()) {
     return start_hadoop(record, sandbox, launch.as<wire::Launch>());
   }
@@ -174,12 +178,15 @@ void Programs::spawn(ContainerId id, const Sandbox& sandbox,
     RunSpec spec = prepare(record);
     NodeFolders::make_logs(sandbox, spec.writes_own_logs);
     spec.cgroup = cgroups_.create(record);
-    runs_.at(id).supervisor =
-        SupervisorHandle::spawn(settings_.supervisor, folders_.run(record), std::move(spec));
+    runs_.at(id).supervisor = supervisors_.start(folders_.run(record), std::move(spec));
   } catch (const std::runtime_error& error) {
     return fail_launch(id, fmt::format("The node cannot start the container: {}.", error.what()));
   }
-  follow(id);
+  await_status(id);
+}
+
+void Programs::await_status(ContainerId id) {
+  loop_.when_readable(runs_.at(id).supervisor->descriptor(), [this, id] { follow(id); });
 }
 
 void Programs::follow(ContainerId id) {
@@ -199,17 +206,42 @@ void Programs::follow(ContainerId id) {
                       (folders_.run(record) / kStatusFile.name).string(),
                       is_lost ? "" : ", but one of its two copies is whole"));
   }
-  if (alive) return loop_.when_readable(run.supervisor->descriptor(), [this, id] { follow(id); });
+  if (alive) return await_status(id);
+  // It may have run, so count it as started.
+  if (may_have_left_processes(status)) lifecycle_.started(id, wall_clock_now());
+  // A supervisor that waits for another container has left nothing behind, whatever its status.
+  if (supervisors_.take_back(*run.supervisor) || !may_have_left_processes(status)) {
+    drop_spares_later();
+    return finish(id, explained_end(record, status));
+  }
+  run.supervisor_pid = 0;
+  if (orphaned_.empty()) loop_.after(kOrphanRoundInterval, [this] { kill_orphans(); });
+  orphaned_.insert(id);
+}
 
-  if (may_have_left_processes(status)) {
-    lifecycle_.started(id, wall_clock_now());  // It may have run, so count it as started.
+void Programs::kill_orphans() {
+  OrphanSearch search;
+  for (const ContainerId id : std::exchange(orphaned_, {})) {
+    Run& run = runs_.at(id);
+    const ContainerRecord& record = record_of(id);
     const bool killed_cgroup = cgroups_.kill(record.name());
-    const bool killed_orphans = run.supervisor->kill_orphans();
+    const bool killed_orphans = run.supervisor->kill_orphans(search);
     if ((killed_cgroup || killed_orphans) && ++run.orphan_rounds < kMostOrphanRounds) {
-      return loop_.after(kOrphanRoundInterval, [this, id] { follow(id); });
+      orphaned_.insert(id);
+    } else {
+      finish(id, explained_end(record, run.supervisor->status()));
     }
   }
-  finish(id, explained_end(record, status));
+  if (!orphaned_.empty()) loop_.after(kOrphanRoundInterval, [this] { kill_orphans(); });
+}
+
+void Programs::drop_spares_later() {
+  if (!supervisors_.has_spares() || std::exchange(will_drop_spares_, true)) return;
+  loop_.after(SupervisorPool::kSpareTime, [this] {
+    will_drop_spares_ = false;
+    supervisors_.drop_old_spares();
+    drop_spares_later();
+  });
 }
 
 ProgramEnd Programs::explained_end(const ContainerRecord& record, const RunStatus& status) const {
@@ -252,7 +284,7 @@ void Programs::promote(const ContainerRecord& record) {
 void Programs::restore_oom_score(const Run& run) const {
   if (run.supervisor_pid == 0) return;
   const std::string usual = read_small_file(process_file(run.supervisor_pid, "oom_score_adj"));
-  for (const ProcessInfo& process : ProcessTable().descendants(run.supervisor_pid)) {
+  for (const ProcessInfo& process : descendants_of(run.supervisor_pid)) {
     const std::string file = process_file(process.pid, "oom_score_adj");
     if (read_small_file(file) == "1000\n") write_small_file(file, usual);
   }
@@ -264,21 +296,33 @@ void Programs::fail_launch(ContainerId id, const std::string& cause) {
 
 void Programs::finish(ContainerId id, ProgramEnd end) {
   const ContainerRecord& record = record_of(id);
-  if (const auto run = runs_.extract(id);
-      run && !run.mapped().account_note.empty() && end.exit_status != 0 && !end.stopped) {
+  const auto run = runs_.extract(id);
+  if (run && !run.mapped().account_note.empty() && end.exit_status != 0 && !end.stopped) {
     end.diagnostics += (end.diagnostics.empty() ? "" : " ") + run.mapped().account_note;
   }
   if (end.exit_status == exit_status::kLaunchFailed) health_.check_disks_soon();
-  remove_later(folders_.discard_work(record));
+  remove_later(
+      NodeFolders::discard_work(record, run ? run.mapped().work_roots : folders_.work_roots()));
   hadoop_.finish(record);
   const std::string text = as_utf8_text(std::move(end.diagnostics));
   end.diagnostics = last_characters(text, settings_.most_diagnostics_characters);
   lifecycle_.ended(id, end);
 }
 
-void Programs::release(const ContainerRecord& record) const {
+void Programs::release(const ContainerRecord& record) {
   cgroups_.remove(record.name());
-  remove_tree(folders_.run(record));
+  supervisors_.take_back(folders_.run(record));
+  drop_spares_later();
+}
+
+void Programs::tell_of_follower(wire::ReadLogs::Reader request) const {
+  for (const auto cursor : request.getCursors()) {
+    const auto run = runs_.find({cursor.getContainer()});
+    if (cursor.getFollower() == 0 || run == runs_.end() || !run->second.supervisor) continue;
+    run->second.supervisor->tell_of_follower(
+        {cursor.getFollower(), cursor.getStream() == wire::LogStream::ERROR ? 1U : 0U,
+         cursor.getOffset()});
+  }
 }
 
 void Programs::remove_later(std::vector<std::filesystem::path> paths) {
@@ -286,17 +330,14 @@ void Programs::remove_later(std::vector<std::filesystem::path> paths) {
     file_jobs_.post([this, path = std::move(path)] { folders_.remove(path); });
 }
 
-Consumption Programs::consumption_of(const ContainerRecord& record, Run& run,
-                                     std::optional<ProcessTable>& table) const {
+Consumption Programs::consumption_of(const ContainerRecord& record, Run& run) const {
   if (const auto counted = cgroups_.measure(record)) return *counted;
-  if (!table) table.emplace();
-  run.supervisor->note_processes(table->descendants(run.supervisor_pid));
-  Consumption used = measure_tree(*table, run.supervisor_pid);
+  Consumption used = run.supervisor->measure(run.supervisor_pid);
   if (used.memory_bytes > record.size()[kMemory] << 20) {
     // Processes that fork or exit during the walk can make shared pages count twice, so measure
     // again before this gets the container killed.
     used.memory_bytes =
-        std::min(used.memory_bytes, measure_tree(ProcessTable(), run.supervisor_pid).memory_bytes);
+        std::min(used.memory_bytes, run.supervisor->measure(run.supervisor_pid).memory_bytes);
   }
   return used;
 }
@@ -308,12 +349,11 @@ Message Programs::measure() {
     sample.setUnderPressure(pressure.high);
     sample.setShortfallMb(pressure.shortfall_mb);
 
-    std::optional<ProcessTable> table;
     auto usages = sample.initContainers(std::ranges::count_if(
         runs_, [](const auto& entry) { return entry.second.supervisor_pid != 0; }));
     for (unsigned i = 0; auto& [id, run] : runs_) {
       if (run.supervisor_pid == 0) continue;
-      const Consumption used = consumption_of(record_of(id), run, table);
+      const Consumption used = consumption_of(record_of(id), run);
       const auto now = std::chrono::steady_clock::now();
       if (!run.cpu_then || now - run.rate_since >= kCpuRateSpan) {
         const Duration spent = used.cpu - run.cpu_then.value_or(used.cpu);

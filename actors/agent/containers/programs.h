@@ -9,10 +9,10 @@
 #include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/isolation/process_tree.h"
 #include "actors/agent/isolation/supervisor_handle.h"
+#include "actors/agent/isolation/supervisor_pool.h"
 #include "actors/agent/machine_metrics.h"
 #include "actors/agent/machine_settings.h"
 #include "actors/agent/machine_thread.h"
-#include "actors/agent/supervisor/process_table.h"
 #include "actors/agent/supervisor/run_files.h"
 #include "actors/runtime/job_thread.h"
 #include "messages/message.h"
@@ -46,7 +46,9 @@ class Programs {
   void stop(const ContainerRecord& record);
   void promote(const ContainerRecord& record);
   // Removes the container's run folder and cgroup. Call it only once its outcome is saved.
-  void release(const ContainerRecord& record) const;
+  void release(const ContainerRecord& record);
+  // Tells supervisors how far the sender of a request has read their logs.
+  void tell_of_follower(wire::ReadLogs::Reader request) const;
 
   HadoopContainers& hadoop() { return hadoop_; }
   const HadoopContainers& hadoop() const { return hadoop_; }
@@ -61,6 +63,7 @@ class Programs {
     bool promoted = false;
     bool warned_of_damage = false;
     std::string account_note;
+    std::vector<std::filesystem::path> work_roots;  // Those that may hold its working folders.
     int orphan_rounds = 0;
     // CPU time is counted in coarse ticks, so the rate is measured over a span that may cover
     // several samples.
@@ -82,13 +85,16 @@ class Programs {
              const std::function<RunSpec(const ContainerRecord&)>& prepare);
   // Reads the supervisor's status, now and whenever it changes, until the container has ended.
   void follow(ContainerId id);
+  void await_status(ContainerId id);
+  // One round for all of `orphaned_`, since it reads every process of the machine.
+  void kill_orphans();
+  void drop_spares_later();
   ProgramEnd explained_end(const ContainerRecord& record, const RunStatus& status) const;
   void fail_launch(ContainerId id, const std::string& cause);
   void finish(ContainerId id, ProgramEnd end);
   void remove_later(std::vector<std::filesystem::path> paths);
   void restore_oom_score(const Run& run) const;
-  Consumption consumption_of(const ContainerRecord& record, Run& run,
-                             std::optional<ProcessTable>& table) const;
+  Consumption consumption_of(const ContainerRecord& record, Run& run) const;
 
   const MachineSettings& settings_;
   const NodeFolders& folders_;
@@ -99,7 +105,10 @@ class Programs {
   JobThread& file_jobs_;
   JobThread& lookups_;
   const Warn warn_;
+  SupervisorPool supervisors_;
+  bool will_drop_spares_ = false;
   std::map<ContainerId, Run> runs_;
+  std::set<ContainerId> orphaned_;  // Their supervisors died, and may have left processes.
   HadoopContainers hadoop_;
 };
 

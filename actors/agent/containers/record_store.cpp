@@ -267,10 +267,18 @@ std::optional<std::string> RecordStore::commit(const std::function<void(NodeRow&
   return std::nullopt;
 }
 
+SQLite::Statement& RecordStore::prepared(const std::string& sql) {
+  std::unique_ptr<SQLite::Statement>& statement = statements_[sql];
+  if (!statement) statement = std::make_unique<SQLite::Statement>(*database_, sql);
+  statement->tryReset();  // It would only repeat the last run's error.
+  statement->clearBindings();
+  return *statement;
+}
+
 void RecordStore::write_node_row(const NodeRow& row) {
-  SQLite::Statement update(*database_,
-                           "UPDATE node SET name = ?, boot = ?, commits = ?, rows_sum = ?, "
-                           "checksum = ?, cluster = ?6, epoch = ?7");
+  SQLite::Statement& update = prepared(
+      "UPDATE node SET name = ?, boot = ?, commits = ?, rows_sum = ?, "
+      "checksum = ?, cluster = ?6, epoch = ?7");
   SQLite::bind(update, row.name, row.boot, to_column(row.commits), to_column(row.rows_sum),
                checksum_of(row));
   if (row.manager) {
@@ -283,13 +291,13 @@ void RecordStore::write_node_row(const NodeRow& row) {
 void RecordStore::write_changes(const NodeRecords& records, const UnsavedChanges& changes,
                                 NodeRow& row) {
   const auto erase = [&](std::string_view rows, auto... ids) {
-    SQLite::Statement gone(*database_, fmt::format("DELETE FROM {} RETURNING checksum", rows));
+    SQLite::Statement& gone = prepared(fmt::format("DELETE FROM {} RETURNING checksum", rows));
     SQLite::bind(gone, to_column(ids.value)...);
     while (gone.executeStep()) row.rows_sum -= integer_at(gone, 0);
   };
   const auto insert = [&](const char* sql, ContainerId id, std::span<const unsigned char> record) {
     const uint32_t checksum = row_checksum(id.value, record);
-    SQLite::Statement added(*database_, sql);
+    SQLite::Statement& added = prepared(sql);
     SQLite::bind(added, to_column(id.value), checksum);
     if (!record.empty()) added.bindNoCopy(3, record.data(), static_cast<int>(record.size()));
     added.exec();

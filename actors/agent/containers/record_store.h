@@ -3,6 +3,7 @@
 #include <kj/io.h>
 
 #include <filesystem>
+#include <map>
 #include <memory>
 
 #include "actors/agent/containers/commit_count.h"
@@ -10,7 +11,8 @@
 
 namespace SQLite {
 class Database;
-}
+class Statement;
+}  // namespace SQLite
 
 namespace heddle {
 
@@ -49,6 +51,8 @@ class RecordStore {
   void open_database();
   void read_node_row();
   NodeRecords read_records();
+  // Compiled only once, and returned with no values bound.
+  SQLite::Statement& prepared(const std::string& sql);
   uint32_t checksum_of(const NodeRow& row);
   void add_checksums(NodeRow& row);
   void write_node_row(const NodeRow& row);
@@ -63,6 +67,7 @@ class RecordStore {
   const std::string boot_;
   kj::AutoCloseFd lock_;
   std::unique_ptr<SQLite::Database> database_;
+  std::map<std::string, std::unique_ptr<SQLite::Statement>> statements_;
   bool machine_restarted_ = false;
   CommitCount commit_count_{path_.string() + "-commits"};
   bool has_checksums_ = false;  // The first release's records get them with their next commit.

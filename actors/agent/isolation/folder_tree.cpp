@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -144,6 +145,14 @@ void write_all_at(int file, int64_t offset, std::string_view bytes,
     offset += count;
     bytes.remove_prefix(count);
   }
+}
+
+kj::AutoCloseFd anonymous_file(std::string_view bytes, const char* what) {
+  kj::AutoCloseFd file(memfd_create("heddle", MFD_CLOEXEC));
+  if (file.get() < 0 || pwrite(file.get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes)) {
+    throw_errno("cannot pass on", what);
+  }
+  return file;
 }
 
 void throw_errno(std::string_view action, const std::filesystem::path& path) {

@@ -44,6 +44,10 @@ InputError unusable_folder(const std::filesystem::path& path, std::string_view c
 void write_all_at(int file, int64_t offset, std::string_view bytes,
                   const std::filesystem::path& path);
 
+// A file in memory, to pass `what` to another program without its reaching a disk. Throws
+// std::system_error.
+kj::AutoCloseFd anonymous_file(std::string_view bytes, const char* what);
+
 // Throws std::system_error with errno's cause: "`action` `path`: No space left on device".
 [[noreturn]] void throw_errno(std::string_view action, const std::filesystem::path& path);
 

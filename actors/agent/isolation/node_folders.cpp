@@ -165,7 +165,9 @@ void NodeFolders::make_logs(const Sandbox& sandbox, bool writes_own_logs) {
 }
 
 NodeFolders::Path NodeFolders::find_logs(const ContainerRecord& record) const {
-  for (const Path& root : log_roots_) {
+  // While all disks are good, the first one tried is the one that sandbox() chose.
+  for (size_t i = 0; i < log_roots_.size(); ++i) {
+    const Path& root = log_roots_[(record.id.value + i) % log_roots_.size()];
     if (access(logs_below(root, record).c_str(), F_OK) == 0) return logs_below(root, record);
   }
   return {};
@@ -175,9 +177,10 @@ void NodeFolders::remove(const Path& path) const {
   remove_tree(path, accounts_.switches() ? ForeignFolders::spare : ForeignFolders::remove);
 }
 
-std::vector<NodeFolders::Path> NodeFolders::discard_work(const ContainerRecord& record) const {
+std::vector<NodeFolders::Path> NodeFolders::discard_work(const ContainerRecord& record,
+                                                         const std::vector<Path>& roots) {
   std::vector<Path> discarded;
-  for (const Path& root : work_roots_) {
+  for (const Path& root : roots) {
     set_aside(root / work_name(record), root, discarded);
     set_aside(root / shipped_name(record), root, discarded);
   }

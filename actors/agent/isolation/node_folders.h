@@ -63,9 +63,10 @@ class NodeFolders {
   // Empty if it has none.
   Path find_logs(const ContainerRecord& record) const;
 
-  // Renames the container's working folders out of the way, which is quick, and returns the new
-  // paths for the caller to remove.
-  std::vector<Path> discard_work(const ContainerRecord& record) const;
+  // Renames the container's working folders in `roots` out of the way, which is quick, and returns
+  // the new paths for the caller to remove.
+  static std::vector<Path> discard_work(const ContainerRecord& record,
+                                        const std::vector<Path>& roots);
   // The same, for all that belongs to none of these containers.
   std::vector<Path> discard_work_except(const std::vector<ContainerRecord>& live) const;
   // Removes a tree that containers could write to; see ForeignFolders.

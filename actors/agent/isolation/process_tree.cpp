@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "actors/agent/isolation/kernel_stats.h"
 #include "actors/agent/supervisor/small_files.h"
+#include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {
@@ -31,44 +33,55 @@ bool borrows_parents_memory(const ProcessInfo& process) {
          syscall(SYS_kcmp, process.pid, process.parent, KCMP_VM, 0, 0) == 0;
 }
 
-bool has_variable(pid_t pid, const std::string& variable) {
-  const std::string environment = '\0' + read_small_file(process_file(pid, "environ"));
-  return environment.find('\0' + variable + '\0') != std::string::npos;
-}
-
 }  // namespace
 
-Consumption measure_tree(const ProcessTable& table, pid_t supervisor) {
-  const auto root = table.processes().find(supervisor);
-  if (root == table.processes().end()) return {};
-  const std::vector<ProcessInfo> tree = table.descendants(supervisor);
-  int64_t ticks = root->second.reaped_cpu_ticks;
+Duration from_clock_ticks(int64_t ticks) {
+  return Duration(ticks * 1'000'000 / sysconf(_SC_CLK_TCK));
+}
+
+MeasuredTree measure_tree(pid_t supervisor) {
+  const auto root = read_process(supervisor);
+  if (!root) return {};
+  std::vector<ProcessInfo> tree = descendants_of(*root);
+  int64_t ticks = root->reaped_cpu_ticks;
   int64_t kib = 0;
   for (const ProcessInfo& process : tree) {
     ticks += process.own_cpu_ticks + process.reaped_cpu_ticks;
     if (process.dead || borrows_parents_memory(process)) continue;
     kib += tree.size() == 1 ? resident_kib(process.pid) : proportional_kib(process.pid);
   }
-  return {kib << 10, Duration(ticks * 1'000'000 / sysconf(_SC_CLK_TCK))};
+  return {{kib << 10, from_clock_ticks(ticks)}, std::move(tree)};
 }
 
-bool kill_orphans(OrphanMarks& marks) {
-  const ProcessTable table;
-  std::set<pid_t> victims;
-  for (const auto& [pid, process] : table.processes()) {
-    const bool marked = marks.seen.contains({pid, process.start_ticks}) ||
-                        (marks.session != 0 && process.session == marks.session) ||
-                        has_variable(pid, marks.variable);
-    if (!marked || pid == getpid()) continue;
-    std::vector<ProcessInfo> family = table.descendants(pid);
-    family.push_back(process);
-    for (const ProcessInfo& member : family) {
-      marks.seen.emplace(member.pid, member.start_ticks);
-      if (!member.dead) victims.insert(member.pid);
+void OrphanSearch::read_processes() {
+  for (const pid_t pid : ids_in("/proc")) {
+    const auto process = read_process(pid);
+    if (!process || pid == getpid()) continue;
+    by_session_[process->session].emplace(pid, process->start_ticks);
+    const std::string environment = read_small_file(process_file(pid, "environ"));
+    for (const std::string& variable : split_list(environment, '\0')) {
+      if (variable.starts_with(kRunMarker))
+        by_variable_[variable].emplace(pid, process->start_ticks);
     }
   }
+}
+
+bool OrphanSearch::kill(OrphanMarks& marks) {
+  if (!std::exchange(has_read_, true)) read_processes();
+  marks.seen.merge(by_variable_[marks.variable]);
+  if (marks.session != 0) marks.seen.merge(by_session_[marks.session]);
+  std::map<pid_t, ProcessInfo> victims;
+  for (const auto& [pid, start_ticks] : marks.seen) {
+    const auto process = victims.contains(pid) ? std::nullopt : read_process(pid);
+    if (!process || process->start_ticks != start_ticks) continue;
+    victims.emplace(pid, *process);
+    for (const ProcessInfo& member : descendants_of(*process)) victims.emplace(member.pid, member);
+  }
   bool killed = false;
-  for (const pid_t pid : victims) killed |= kill(pid, SIGKILL) == 0;
+  for (const auto& [pid, victim] : victims) {
+    marks.seen.emplace(pid, victim.start_ticks);
+    if (!victim.dead) killed |= ::kill(pid, SIGKILL) == 0;
+  }
   return killed;
 }
 

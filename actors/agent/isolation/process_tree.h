@@ -1,9 +1,12 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "actors/agent/supervisor/process_table.h"
+#include "actors/agent/supervisor/processes.h"
 #include "policies/model/time.h"
 
 // Measures and kills a container as the tree of processes under its supervisor, for nodes without
@@ -15,8 +18,15 @@ struct Consumption {
   Duration cpu{};            // Since it started.
 };
 
-// A page that several of the processes share counts once.
-Consumption measure_tree(const ProcessTable& table, pid_t supervisor);
+struct MeasuredTree {
+  Consumption used;  // A page that several of the processes share counts once.
+  std::vector<ProcessInfo> processes;
+};
+MeasuredTree measure_tree(pid_t supervisor);
+
+Duration from_clock_ticks(int64_t ticks);
+
+inline constexpr std::string_view kRunMarker = "HEDDLE_RUN=";
 
 // Each is a pid with its start time, which stays unique when pids are reused.
 using ProcessNames = std::set<std::pair<pid_t, uint64_t>>;
@@ -24,13 +34,25 @@ using ProcessNames = std::set<std::pair<pid_t, uint64_t>>;
 // How to recognize a container's processes after their supervisor has died, when they no longer
 // form a tree.
 struct OrphanMarks {
-  std::string variable;  // NAME=VALUE, which they inherit and no other process has.
+  std::string variable;  // kRunMarker with a value, which they inherit and no other process has.
   pid_t session = 0;     // The supervisor's session id, or 0 if that number may have been reused.
   ProcessNames seen;
 };
 
-// Kills the processes that match `marks`, and their descendants, and adds them to `marks.seen`.
-// False if there were none.
-bool kill_orphans(OrphanMarks& marks);
+// One search of the machine's processes, which serves any number of containers. It reads /proc when
+// it is first used.
+class OrphanSearch {
+ public:
+  // Kills the processes that match `marks`, and their descendants, and adds them to `marks.seen`.
+  // False if there were none.
+  bool kill(OrphanMarks& marks);
+
+ private:
+  void read_processes();
+
+  std::map<pid_t, ProcessNames> by_session_;
+  std::map<std::string, ProcessNames> by_variable_;
+  bool has_read_ = false;
+};
 
 }  // namespace heddle

@@ -1,7 +1,5 @@
 #include "actors/agent/localization/archives.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fmt/core.h>
 #include <kj/common.h>
 #include <sys/stat.h>
@@ -12,6 +10,7 @@
 #include <memory>
 
 #include "actors/agent/isolation/folder_tree.h"
+#include "actors/agent/localization/libarchive.h"
 
 namespace heddle {
 namespace {
@@ -24,10 +23,10 @@ class Unpacker {
  public:
   Unpacker(ArchiveFormat format, NewTree& tree) : tree_(tree) {
     if (format == ArchiveFormat::zip) {
-      archive_read_support_format_zip_seekable(reader());
+      libarchive().read_support_format_zip_seekable(reader());
     } else {
-      archive_read_support_format_tar(reader());
-      archive_read_support_format_empty(reader());
+      libarchive().read_support_format_tar(reader());
+      libarchive().read_support_format_empty(reader());
     }
   }
 
@@ -41,8 +40,8 @@ class Unpacker {
 
   void unpack_all(const EntryFilter& is_wanted) {
     archive_entry* entry = nullptr;
-    while (check(archive_read_next_header(reader(), &entry)) != ARCHIVE_EOF) {
-      const char* const stored_path = archive_entry_pathname(entry);
+    while (check(libarchive().read_next_header(reader(), &entry)) != ARCHIVE_EOF) {
+      const char* const stored_path = libarchive().entry_pathname(entry);
       const std::string path = stored_path != nullptr ? stored_path : "";
       if (!is_wanted || is_wanted(path)) unpack(entry, path);
     }
@@ -50,20 +49,20 @@ class Unpacker {
 
  private:
   [[noreturn]] void refuse_damaged() const {
-    const char* cause = archive_error_string(reader());
+    const char* cause = libarchive().error_string(reader());
     throw std::runtime_error(fmt::format("the archive is damaged ({})", cause ? cause : "cut off"));
   }
 
   void unpack(archive_entry* entry, const std::string& path) {
-    const mode_t mode = archive_entry_perm(entry) & 0777;
-    if (archive_entry_filetype(entry) == AE_IFDIR) {
+    const mode_t mode = libarchive().entry_perm(entry) & 0777;
+    if (libarchive().entry_filetype(entry) == AE_IFDIR) {
       tree_.add_folder(path, mode);
-    } else if (const char* original = archive_entry_hardlink(entry)) {
+    } else if (const char* original = libarchive().entry_hardlink(entry)) {
       tree_.add_hard_link(path, original);
-    } else if (const char* target = archive_entry_symlink(entry)) {
+    } else if (const char* target = libarchive().entry_symlink(entry)) {
       tree_.add_link(path, target);
-    } else if (archive_entry_filetype(entry) == AE_IFREG) {
-      tree_.count_bytes(archive_entry_size(entry));
+    } else if (libarchive().entry_filetype(entry) == AE_IFREG) {
+      tree_.count_bytes(libarchive().entry_size(entry));
       fill(tree_.add_file(path, mode).get(), entry, path);
     } else {
       throw std::runtime_error(fmt::format("{} is not a file, a folder or a link", path));
@@ -71,12 +70,12 @@ class Unpacker {
   }
 
   void fill(int file, archive_entry* entry, const std::string& path) {
-    int64_t size = archive_entry_size(entry);
+    int64_t size = libarchive().entry_size(entry);
     const void* block = nullptr;
     size_t length = 0;
     la_int64_t offset = 0;
-    for (int result = 0;
-         (result = archive_read_data_block(reader(), &block, &length, &offset)) != ARCHIVE_EOF;) {
+    for (int result = 0; (result = libarchive().read_data_block(reader(), &block, &length,
+                                                                &offset)) != ARCHIVE_EOF;) {
       // Here a warning is a wrong checksum or size.
       if (result != ARCHIVE_OK) refuse_damaged();
       const int64_t end = std::max(size, offset + static_cast<int64_t>(length));
@@ -84,14 +83,15 @@ class Unpacker {
       size = end;
       write_all_at(file, offset, {static_cast<const char*>(block), length}, path);
     }
-    const timespec modified{archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
+    const timespec modified{libarchive().entry_mtime(entry), libarchive().entry_mtime_nsec(entry)};
     const std::array<timespec, 2> times{modified, modified};
     if (ftruncate(file, size) != 0 || futimens(file, times.data()) != 0) {
       throw_errno("cannot write", path);
     }
   }
 
-  const std::unique_ptr<archive, int (*)(archive*)> archive_{archive_read_new(), archive_read_free};
+  const std::unique_ptr<archive, int (*)(archive*)> archive_{libarchive().read_new(),
+                                                             libarchive().read_free};
   NewTree& tree_;
 };
 
@@ -101,7 +101,7 @@ void unpack_shipped_files(std::span<const unsigned char> archive,
                           const std::filesystem::path& folder) {
   NewTree tree(folder, {"the task's folder", {kMaxUnpackedBytes, kMaxUnpackedEntries}});
   Unpacker unpacker(ArchiveFormat::tar, tree);
-  unpacker.check(archive_read_open_memory(unpacker.reader(), archive.data(), archive.size()));
+  unpacker.check(libarchive().read_open_memory(unpacker.reader(), archive.data(), archive.size()));
   unpacker.unpack_all({});
 }
 
@@ -114,8 +114,8 @@ void unpack_archive(const std::filesystem::path& file, ArchiveFormat format,
 
   const kj::AutoCloseFd source = open_users_path(file);
   Unpacker unpacker(format, tree);
-  if (format == ArchiveFormat::tar) archive_read_support_filter_gzip(unpacker.reader());
-  unpacker.check(archive_read_open_fd(unpacker.reader(), source.get(), kArchiveReadBytes));
+  if (format == ArchiveFormat::tar) libarchive().read_support_filter_gzip(unpacker.reader());
+  unpacker.check(libarchive().read_open_fd(unpacker.reader(), source.get(), kArchiveReadBytes));
   unpacker.unpack_all(is_wanted);
 }
 

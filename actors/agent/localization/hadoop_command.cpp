@@ -11,6 +11,7 @@
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/new_tree.h"
 #include "actors/agent/isolation/supervisor_handle.h"
+#include "actors/agent/isolation/supervisor_pool.h"
 #include "actors/agent/localization/local_resource.h"
 #include "actors/agent/logs/log_reader.h"
 #include "actors/agent/supervisor/capped_log.h"
@@ -31,13 +32,16 @@ RunStatus run_supervised(const std::filesystem::path& program,
                          const std::filesystem::path& run_folder, RunSpec spec,
                          const std::stop_token& stop) {
   KJ_DEFER(remove_tree(run_folder));
-  SupervisorHandle supervisor = SupervisorHandle::spawn(program, run_folder, std::move(spec));
+  SupervisorPool pool(program);
+  SupervisorHandle supervisor = pool.start(run_folder, std::move(spec));
   while (supervisor.is_alive()) {
     if (stop.stop_requested()) supervisor.order(StopSignal::kill);
     pollfd events{supervisor.descriptor(), POLLIN};
     poll(&events, 1, kStopPollMs);
   }
-  supervisor.kill_orphans();
+  OrphanSearch search;
+  supervisor.kill_orphans(search);
+  pool.take_back(supervisor);
   return supervisor.status();
 }
 

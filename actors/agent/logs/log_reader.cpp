@@ -4,8 +4,11 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include <map>
+#include <optional>
+#include <utility>
+
 #include "actors/agent/isolation/folder_tree.h"
-#include "actors/agent/isolation/supervisor_handle.h"
 #include "actors/agent/logs/log_retention.h"
 #include "actors/agent/supervisor/capped_log.h"
 #include "actors/agent/supervisor/run_files.h"
@@ -20,21 +23,48 @@ constexpr size_t kMostFilesInChunk = 1000;
 constexpr size_t kBytesBesideFileName = 24;
 constexpr int64_t kLongestErrorTailBytes = 1 << 20;
 
-// A folder's name includes the attempt, which a cursor does not give. So this tries the first
-// attempt, and then searches for any other.
-kj::AutoCloseFd open_container_logs(int parent, ApplicationId application, ContainerId id) {
-  const std::string of_first_attempt = container_name(application, id);
-  kj::AutoCloseFd folder = open_subfolder(parent, of_first_attempt);
-  if (folder.get() >= 0) return folder;
-  const size_t attempt_end = of_first_attempt.rfind('_');
-  const std::string before =
-      of_first_attempt.substr(0, of_first_attempt.rfind('_', attempt_end - 1));
-  const std::string after = of_first_attempt.substr(attempt_end);
-  for (const std::string& name : names_in(parent)) {
-    if (name.starts_with(before) && name.ends_with(after)) return open_subfolder(parent, name);
+// An application's log folders, one on each disk that has any.
+class ApplicationLogs {
+ public:
+  ApplicationLogs(const NodeFolders& folders, ApplicationId application)
+      : application_(application), folders_(open_application_logs(folders, application)) {}
+
+  const std::vector<kj::AutoCloseFd>& folders() const { return folders_; }
+
+  // A folder's name includes the attempt, which a cursor does not give. So this tries the first
+  // attempt, and then any other, for which it lists the folders once.
+  kj::AutoCloseFd open(ContainerId id) {
+    const std::string of_first_attempt = container_name(application_, id);
+    for (size_t i = 0; i < folders_.size(); ++i) {
+      auto folder =
+          open_subfolder(folders_[(id.value + i) % folders_.size()].get(), of_first_attempt);
+      if (folder.get() >= 0) return folder;
+    }
+    if (!std::exchange(is_listed_, true)) list();
+    const auto found = listed_.find(without_attempt(of_first_attempt));
+    return found == listed_.end() ? kj::AutoCloseFd()
+                                  : open_subfolder(found->second.first, found->second.second);
   }
-  return {};
-}
+
+ private:
+  static std::string without_attempt(const std::string& name) {
+    const size_t end = name.rfind('_');
+    return end == name.npos ? name : name.substr(0, name.rfind('_', end - 1)) + name.substr(end);
+  }
+
+  void list() {
+    for (const kj::AutoCloseFd& folder : folders_) {
+      for (const std::string& name : names_in(folder.get())) {
+        listed_.try_emplace(without_attempt(name), folder.get(), name);
+      }
+    }
+  }
+
+  const ApplicationId application_;
+  const std::vector<kj::AutoCloseFd> folders_;
+  bool is_listed_ = false;
+  std::map<std::string, std::pair<int, std::string>> listed_;  // Each one's parent and name.
+};
 
 std::string file_of(wire::LogCursor::Reader cursor) {
   return {cursor.getFile().begin(), cursor.getFile().end()};
@@ -87,17 +117,10 @@ size_t write_piece(const LogFolder& folder, wire::LogCursor::Reader cursor, size
   return piece->data.size();
 }
 
-void serve_follower(wire::ReadLogs::Reader request, const NodeFolders& folders) {
-  const ApplicationId application = from_wire(request.getApplication());
+bool is_from_follower(wire::ReadLogs::Reader request) {
   bool is_followed = false;
-  for (const auto cursor : request.getCursors()) {
-    if (cursor.getFollower() == 0) continue;
-    is_followed = true;
-    tell_of_follower(folders.runs() / container_name(application, {cursor.getContainer()}),
-                     {cursor.getFollower(), cursor.getStream() == wire::LogStream::ERROR ? 1U : 0U,
-                      cursor.getOffset()});
-  }
-  if (is_followed) delay_log_retention(folders, application, kFollowerTimeout);
+  for (const auto cursor : request.getCursors()) is_followed |= cursor.getFollower() != 0;
+  return is_followed;
 }
 
 // Hadoop writes {a,b} where fnmatch has @(a|b).
@@ -121,22 +144,21 @@ std::string fnmatch_pattern(std::string_view glob) {
 }  // namespace
 
 Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& folders) {
-  serve_follower(request, folders);
   const ApplicationId application = from_wire(request.getApplication());
-  const std::vector<kj::AutoCloseFd> application_folders =
-      open_application_logs(folders, application);
+  if (is_from_follower(request)) delay_log_retention(folders, application, kFollowerTimeout);
+  ApplicationLogs application_logs(folders, application);
   return Message::make<wire::Logs>([&](wire::Logs::Builder logs) {
     logs.setCall(request.getCall());
     auto chunks = logs.initChunks(request.getCursors().size());
     size_t room = kLogAnswerBytes;
+    std::optional<LogFolder> opened;  // A container's cursors come together.
     for (unsigned i = 0; i < chunks.size(); ++i) {
       const auto cursor = request.getCursors()[i];
-      kj::AutoCloseFd found;
-      for (const auto& parent : application_folders) {
-        if (found.get() >= 0) break;
-        found = open_container_logs(parent.get(), application, {cursor.getContainer()});
+      if (!opened || cursor.getContainer() != request.getCursors()[i - 1].getContainer()) {
+        opened.emplace(cursor.getContainer() == 0 ? kj::AutoCloseFd()
+                                                  : application_logs.open({cursor.getContainer()}));
       }
-      const LogFolder folder(std::move(found));
+      const LogFolder& folder = *opened;
       // Not a copy of the cursor, whose file's name may be of any length.
       auto echo = chunks[i].initCursor();
       echo.setContainer(cursor.getContainer());
@@ -146,7 +168,7 @@ Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& fold
       if (cursor.getWant() != wire::LogCursor::Want::FILES) {
         room -= write_piece(folder, cursor, room, chunks[i]);
       } else if (cursor.getContainer() == 0) {
-        room -= write_listing(containers_in(application_folders), cursor, room, chunks[i]);
+        room -= write_listing(containers_in(application_logs.folders()), cursor, room, chunks[i]);
       } else {
         room -= write_listing(folder.list(), cursor, room, chunks[i]);
         chunks[i].setMissing(!folder.exists());

@@ -11,7 +11,7 @@
 
 namespace heddle {
 
-// The wire::Logs that answers the request. It also tells supervisors how far a follower has read.
+// The wire::Logs that answers the request.
 Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& folders);
 
 // Neither the folder nor its parent may be a symbolic link.

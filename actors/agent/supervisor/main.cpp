@@ -1,5 +1,5 @@
-// heddle-supervisor runs one container for an agent, and outlives that agent: it keeps the logs,
-// records the exit status, and leaves none of the container's processes behind.
+// heddle-supervisor runs one container at a time for an agent, and outlives that agent: it keeps
+// the logs, records the exit status, and leaves none of the container's processes behind.
 
 #include <fcntl.h>
 #include <poll.h>
@@ -8,13 +8,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <span>
 
 #include "actors/agent/supervisor/capped_log.h"
-#include "actors/agent/supervisor/process_table.h"
+#include "actors/agent/supervisor/channel.h"
+#include "actors/agent/supervisor/processes.h"
 #include "actors/agent/supervisor/program.h"
 #include "actors/agent/supervisor/run_files.h"
 #include "actors/agent/supervisor/small_files.h"
@@ -28,6 +31,8 @@ constexpr std::chrono::milliseconds kKillRepeatInterval{20};
 // A process that is stuck in the kernel, or has become another user's, cannot be killed.
 constexpr std::chrono::seconds kKillTimeout{60};
 constexpr std::chrono::milliseconds kUpkeepInterval{1000};
+// A program that ends sooner than this has its start and its end reported together.
+constexpr std::chrono::milliseconds kStartReportDelay{20};
 constexpr size_t kPipeReadBytes = 65536;
 
 int64_t wall_clock_micros() {
@@ -64,13 +69,15 @@ struct Pipe {
 
 class Supervisor {
  public:
-  explicit Supervisor(RunSpec spec)
+  Supervisor(RunSpec spec, const RunStatus& status)
       : spec_(std::move(spec)),
         log_folder_(open(spec_.log_folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
         output_log_(log_folder_, name_of(kOutputLog), spec_.log_limit_bytes),
-        error_log_(log_folder_, name_of(kErrorLog), spec_.log_limit_bytes) {}
+        error_log_(log_folder_, name_of(kErrorLog), spec_.log_limit_bytes),
+        status_(status) {}
 
-  int run() {
+  // False if the status cannot be saved.
+  bool run() {
     if (spec_.follower != 0) follower_gone_at_ = SteadyClock::now() + kFollowerTimeout;
     if (launch()) {
       while (reap() && !has_given_up()) wait_for_event();
@@ -83,7 +90,7 @@ class Supervisor {
                   : stopped_                 ? RunStatus::End::stopped
                                              : RunStatus::End::exited;
     status_.ended_at_micros = wall_clock_micros();
-    return save_status(status_) ? 0 : 1;
+    return save_status(status_);
   }
 
  private:
@@ -137,9 +144,7 @@ class Supervisor {
                                    {kOrdersFifo.descriptor, POLLIN},
                                    {signals_, POLLIN},
                                    {spec_.follower != 0 ? kFollowerFifo.descriptor : -1, POLLIN}}};
-    const bool has_upkeep = spec_.writes_own_logs || output_log_.is_full() || error_log_.is_full();
-    const int64_t idle_ms = has_upkeep ? kUpkeepInterval.count() : -1;
-    poll(sources.data(), sources.size(), kill_at_ ? kKillRepeatInterval.count() : idle_ms);
+    poll(sources.data(), sources.size(), timeout_ms());
     if (sources[0].revents != 0) read_failure();
     if (sources[1].revents != 0) keep(output_, output_log_);
     if (sources[2].revents != 0) keep(error_, error_log_);
@@ -148,6 +153,20 @@ class Supervisor {
     if (sources[5].revents != 0) read_follower_note();
     if (kill_at_ && SteadyClock::now() >= *kill_at_) signal_tree(SIGKILL);
     if (spec_.writes_own_logs && SteadyClock::now() >= cap_own_logs_at_) cap_own_logs();
+    if (report_start_at_ && SteadyClock::now() >= *report_start_at_) announce_status();
+  }
+
+  int timeout_ms() const {
+    const auto now = SteadyClock::now();
+    const auto never = SteadyClock::time_point::max();
+    auto due = report_start_at_.value_or(never);
+    if (kill_at_) due = std::min(due, *kill_at_ > now ? *kill_at_ : now + kKillRepeatInterval);
+    if (spec_.writes_own_logs || output_log_.is_full() || error_log_.is_full()) {
+      due = std::min(due, now + kUpkeepInterval);
+    }
+    if (due == never) return -1;
+    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(due - now);
+    return static_cast<int>(std::clamp<int64_t>(wait.count(), 0, kUpkeepInterval.count()));
   }
 
   void keep(Pipe& pipe, CappedLog& log) {
@@ -180,10 +199,11 @@ class Supervisor {
     if (!sentence.empty()) return note_failure(sentence);
     if (failure_.reader() >= 0 || status_.failure[0] != '\0') return;
     status_.started_at_micros = wall_clock_micros();
-    announce_status();
+    report_start_at_ = SteadyClock::now() + kStartReportDelay;
   }
 
-  void announce_status() const {
+  void announce_status() {
+    report_start_at_.reset();
     save_status(status_);
     // On failure, the agent reads the status when the supervisor ends.
     if (write(kEventsFifo.descriptor, "S", 1) < 0) return;
@@ -224,9 +244,7 @@ class Supervisor {
       if (program_ != 0) kill(-program_, SIGKILL);
       if (!spec_.cgroup.empty()) write_small_file(spec_.cgroup + "/cgroup.kill", "1");
     }
-    for (const ProcessInfo& process : ProcessTable().descendants(getpid())) {
-      kill(process.pid, signal);
-    }
+    for (const ProcessInfo& process : descendants_of(getpid())) kill(process.pid, signal);
   }
 
   bool has_given_up() const { return kill_at_ && SteadyClock::now() > *kill_at_ + kKillTimeout; }
@@ -249,7 +267,7 @@ class Supervisor {
   const int log_folder_;
   CappedLog output_log_;
   CappedLog error_log_;
-  RunStatus status_{.supervisor = getpid()};
+  RunStatus status_;
   Pipe output_;
   Pipe error_;
   Pipe failure_;
@@ -257,28 +275,46 @@ class Supervisor {
   pid_t program_ = 0;  // 0 once it has exited.
   bool stopped_ = false;
   std::optional<SteadyClock::time_point> kill_at_;
+  std::optional<SteadyClock::time_point> report_start_at_;
   SteadyClock::time_point cap_own_logs_at_;
   SteadyClock::time_point follower_gone_at_;
 };
 
-}  // namespace
-}  // namespace heddle
-
-int main() {
-  using namespace heddle;
+// Runs the container whose files are open. Returns an exit status.
+int supervise(std::string_view name) {
   bool has_run_files = true;
   for (const RunFile& file : {kStatusFile, kEventsFifo, kOrdersFifo}) {
     has_run_files &= fcntl(file.descriptor, F_SETFD, FD_CLOEXEC) == 0;
   }
   auto spec = has_run_files ? decode_run_spec(read_to_end(kSpecDescriptor)) : std::nullopt;
   if (!spec) {
-    std::fputs("heddle-supervisor is started by `heddle agent`, once for each container.\n",
-               stderr);
+    std::fputs("heddle-supervisor is started by `heddle agent`, to run a container.\n", stderr);
     return 2;
   }
   close(kSpecDescriptor);
   if (spec->follower != 0) fcntl(kFollowerFifo.descriptor, F_SETFD, FD_CLOEXEC);
   // Before the logs are made, so that logs without a status prove that the status was damaged.
-  if (!save_status({.supervisor = getpid()})) return 1;
-  return Supervisor(std::move(*spec)).run();
+  const RunStatus first{.supervisor = getpid(), .run = run_tag(name)};
+  if (!save_status(first)) return 1;
+  return Supervisor(std::move(*spec), first).run() ? 0 : 1;
+}
+
+bool await_container(std::span<char> name) {
+  // A process that could not be killed must not count as the next container's.
+  if (waitpid(-1, nullptr, WNOHANG | __WALL) >= 0) return false;
+  // Nor may a signal that was meant for the last one stop it.
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const timespec no_wait{}; sigtimedwait(&signals, nullptr, &no_wait) > 0;) continue;
+  return receive_container(name);
+}
+
+}  // namespace
+}  // namespace heddle
+
+int main(int argc, char** argv) {
+  const std::span<char> name(argv[argc - 1], std::strlen(argv[argc - 1]));
+  int status = heddle::supervise(name.data());
+  while (status == 0 && heddle::await_container(name)) status = heddle::supervise(name.data());
+  return status;
 }

@@ -1,5 +1,6 @@
 #include "actors/agent/supervisor/run_files.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
@@ -51,6 +52,10 @@ RunStatus status_in(std::string_view bytes) {
 }
 
 }  // namespace
+
+uint32_t run_tag(std::string_view name) {
+  return std::max(crc32_of(name.substr(0, name.find(' '))), 1U);
+}
 
 std::string encode(RunStatus status) {
   status.checksum = checksum_of(status);

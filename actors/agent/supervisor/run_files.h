@@ -21,8 +21,8 @@ struct RunFile {
 
 // Holds a RunStatus.
 inline constexpr RunFile kStatusFile{"status", 4};
-// A FIFO that gets a byte when the status changes, and reaches end of file when the supervisor
-// exits.
+// A FIFO that gets a byte when the status changes, and reaches end of file when the supervisor is
+// done with the container.
 inline constexpr RunFile kEventsFifo{"events", 5};
 // A FIFO of StopSignals.
 inline constexpr RunFile kOrdersFifo{"orders", 6};
@@ -30,6 +30,20 @@ inline constexpr RunFile kOrdersFifo{"orders", 6};
 inline constexpr RunFile kFollowerFifo{"follower", 7};
 // An anonymous file holding a RunSpec, so that the caller's environment never reaches a disk.
 inline constexpr int kSpecDescriptor = 3;
+
+// A socket to the agent that started the supervisor, by which it serves one container after
+// another. When nothing is left of a container, the supervisor sends an IdleNote and closes the run
+// files. The agent answers with the next one's name and descriptors, in the order of their numbers
+// above, or closes the socket. It takes the place of standard output, which no program inherits.
+inline constexpr int kChannelDescriptor = 1;
+inline constexpr size_t kMostPassedDescriptors = 5;
+// The name is the run folder's. It is the supervisor's argument, padded to leave room for later
+// ones.
+inline constexpr size_t kNameBytes = 96;
+
+struct IdleNote {
+  int64_t reaped_cpu_ticks = 0;  // Of all its containers so far.
+};
 
 enum class StopSignal : char { terminate = 'T', kill = 'K' };
 
@@ -59,9 +73,14 @@ struct RunStatus {
   uint64_t lost_log_bytes = 0;
   int32_t lost_log_cause = 0;  // An errno.
   int32_t log_hides_loss = 0;
-  uint32_t unused = 0;
+  // The run_tag() of the folder that it was written in, or 0. A reused folder still has its last
+  // container's status, until the supervisor writes over that.
+  uint32_t run = 0;
   uint32_t checksum = 0;
 };
+
+// Of a run folder's name, which may be padded. Never 0.
+uint32_t run_tag(std::string_view name);
 
 // The file holds the status twice, each with its checksum, so one damaged copy costs nothing.
 std::string encode(RunStatus status);

@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,24 +15,21 @@ struct ProcessInfo {
   pid_t session = 0;
   bool dead = false;                 // Every thread has exited; it only waits to be reaped.
   bool forked_without_exec = false;  // So it may share its parent's memory outright.
+  int64_t threads = 0;
   uint64_t start_ticks = 0;  // With the pid, this identifies a process even if pids are reused.
   int64_t own_cpu_ticks = 0;
   int64_t reaped_cpu_ticks = 0;
 };
 
-// The machine's processes, as /proc lists them at one moment.
-class ProcessTable {
- public:
-  ProcessTable();
+std::optional<ProcessInfo> read_process(pid_t pid);
 
-  const std::map<pid_t, ProcessInfo>& processes() const { return processes_; }
-  // Parents come before their children. The root is left out.
-  std::vector<ProcessInfo> descendants(pid_t root) const;
+// The numbered entries of a folder in /proc.
+std::vector<pid_t> ids_in(const std::string& folder);
 
- private:
-  std::map<pid_t, ProcessInfo> processes_;
-  std::multimap<pid_t, pid_t> children_;
-};
+// Parents come before their children. It reads only this tree's files in /proc, however many other
+// processes the machine has.
+std::vector<ProcessInfo> descendants_of(const ProcessInfo& root);
+std::vector<ProcessInfo> descendants_of(pid_t root);
 
 // "/proc/PID/FILE"
 std::string process_file(pid_t pid, const char* file);
