@@ -11,4 +11,8 @@ inline bool has_left(wire::NodeReport::Reader node) {
          state == wire::NodeState::SHUTDOWN;
 }
 
+inline const char* kind_of(wire::NodeReport::Reader node) {
+  return node.getStock() ? "stock" : "agent";
+}
+
 }  // namespace heddle

@@ -1,23 +1,27 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <set>
 #include <string>
 
-#include "messages/public/client.capnp.h"
+#include "messages/message.h"
 
 namespace heddle::hadoop {
 
 // Which applications a list of YARN's includes, by RPC or by REST. What is empty filters nothing
-// out. Apply it to what the caller may see, so that it reveals no hidden field.
+// out.
 struct ApplicationFilter {
   using Names = std::set<std::string, std::less<>>;
   struct Span {
     int64_t from_ms = 0;
     int64_t until_ms = INT64_MAX;
+
+    bool operator==(const Span&) const = default;
   };
 
-  bool passes(wire::ApplicationSummary::Reader application) const;
+  // A wire::ApplicationQuery, for the first `limit` that pass.
+  Message query(int64_t limit = INT64_MAX) const;
+  bool operator==(const ApplicationFilter&) const = default;
 
   Names states;  // As YARN spells them.
   Names final_statuses;

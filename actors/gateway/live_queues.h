@@ -2,9 +2,12 @@
 
 #include <map>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "actors/gateway/reports/report_fields.h"
 #include "actors/manager/cluster_settings.h"
+#include "messages/message.h"
 #include "messages/public/client.capnp.h"
 #include "policies/shares/queue_percentages.h"
 
@@ -14,12 +17,15 @@ namespace heddle::hadoop {
 // Queues are named by their position in tree().
 class LiveQueues {
  public:
-  // The message that holds `listed` must outlive this object.
-  LiveQueues(std::shared_ptr<const ClusterSettings> settings,
-             capnp::List<wire::QueueReport>::Reader listed);
+  // `listed` is a wire::Reply with the queues.
+  LiveQueues(std::shared_ptr<const ClusterSettings> settings, Message listed);
+
+  bool is_made_from(const ClusterSettings& settings, const Message& listed) const {
+    return &settings == settings_.get() && listed.bytes().data() == listed_.bytes().data();
+  }
 
   const QueuePlan& plan() const { return settings_->plan(); }
-  const QueueTree& tree() const { return tree_; }
+  const QueueTree& tree() const { return with_dynamic_ ? *with_dynamic_ : plan().tree; }
   bool fair() const { return plan().dialect == Dialect::fair; }
   Resources dense(Amounts amounts) const { return dense_amounts(plan().types, amounts); }
 
@@ -29,6 +35,8 @@ class LiveQueues {
   QueueAmounts amounts(size_t queue, std::string_view label) const;
 
   const QueuePercentages& percentages(size_t queue, const std::string& label = "") const;
+  // The FairScheduler's, of the default partition.
+  const Resources& steady_share(size_t queue) const;
   // Whether the CapacityScheduler's settings let the queue lose containers to other queues, and its
   // applications to one another.
   bool is_preemptable(size_t queue) const;
@@ -36,10 +44,23 @@ class LiveQueues {
 
  private:
   const std::shared_ptr<const ClusterSettings> settings_;
-  QueueTree tree_;
-  std::map<std::string_view, wire::QueueReport::Reader> reports_;
-  mutable std::map<std::string, std::vector<QueuePercentages>>
-      percentages_;  // By label, on demand.
+  const Message listed_;
+  std::optional<QueueTree> with_dynamic_;  // Absent if the plan has every queue.
+  std::vector<wire::QueueReport::Reader> reports_;
+  // Computed on demand.
+  mutable std::map<std::string, std::vector<QueuePercentages>> percentages_;  // By label.
+  mutable std::vector<Resources> steady_shares_;
+};
+
+// Making a LiveQueues goes through every queue, so calls about one queue or application share one
+// until the queues change. For use on one thread.
+class LiveQueuesCache {
+ public:
+  std::shared_ptr<const LiveQueues> of(std::shared_ptr<const ClusterSettings> settings,
+                                       const Message& listed);
+
+ private:
+  std::shared_ptr<const LiveQueues> last_;
 };
 
 // YARN keeps limits in 32 bits, where the largest value means none.

@@ -1,5 +1,8 @@
 #include "actors/gateway/view_filter.h"
 
+#include <algorithm>
+#include <array>
+
 #include "actors/metrics/queries.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
@@ -35,6 +38,18 @@ void write_public_part(wire::ApplicationSummary::Reader whole,
   if (whole.hasLabel()) out.setLabel(whole.getLabel());
 }
 
+Message without_paging(wire::Query::Reader query) {
+  return Message::make<wire::Query>([&](wire::Query::Builder out) {
+    query.isEvents() ? out.setEvents(query.getEvents())
+                     : out.setApplications(query.getApplications());
+    auto selection = out.isEvents() ? out.getEvents() : out.getApplications();
+    selection.setSort(wire::SortKey::NATURAL);
+    selection.setDescending(false);
+    selection.setOffset(0);
+    selection.setLimit(UINT32_MAX);
+  });
+}
+
 }  // namespace
 
 bool ViewFilter::concerns(const Message& request) {
@@ -45,7 +60,13 @@ bool ViewFilter::concerns(const Message& request) {
   if (request.type() == kType<wire::Query>) {
     return request.as<wire::Query>().isApplications() || request.as<wire::Query>().isEvents();
   }
-  return request.type() == kType<wire::ApplicationChange>;
+  return request.type() == kType<wire::ApplicationChange> ||
+         request.type() == kType<wire::ApplicationQuery>;
+}
+
+bool ViewFilter::shortens_lists(const ClusterSettings& settings) {
+  return settings.plan().access.enabled &&
+         settings.configuration->site.get(keys::kFilterListsByUser);
 }
 
 Message ViewFilter::seen(const Message& reply) const {
@@ -68,21 +89,28 @@ Message ViewFilter::seen(const Message& reply) const {
   return reply;
 }
 
-Message ViewFilter::without_paging(wire::Query::Reader query) {
-  return Message::make<wire::Query>([&](wire::Query::Builder out) {
-    query.isEvents() ? out.setEvents(query.getEvents())
-                     : out.setApplications(query.getApplications());
-    auto selection = out.isEvents() ? out.getEvents() : out.getApplications();
-    selection.setSort(wire::SortKey::NATURAL);
-    selection.setDescending(false);
-    selection.setOffset(0);
-    selection.setLimit(UINT32_MAX);
-  });
+bool ViewFilter::can_page_first(wire::Query::Reader query) const {
+  if (!query.isApplications()) return false;
+  if (is_administrator(settings_->plan(), user_)) return true;
+  using enum wire::SortKey;
+  constexpr std::array kPublicOrders{NATURAL, NAME, USER, QUEUE, STATE, SUBMITTED};
+  return !shortens_lists(*settings_) &&
+         std::ranges::count(kPublicOrders, query.getApplications().getSort()) > 0;
 }
 
-Message ViewFilter::page_seen(wire::Query::Reader query, wire::Findings::Reader all) const {
-  if (all.isEvents()) return page_of(query.getEvents(), listed(all.getEvents()));
-  auto shown = listed(all.getApplications());
+Message ViewFilter::query_to_ask(const Message& query) const {
+  return can_page_first(query.as<wire::Query>()) ? query : without_paging(query.as<wire::Query>());
+}
+
+Message ViewFilter::page_seen(wire::Query::Reader query, wire::Findings::Reader found) const {
+  if (found.isEvents()) return page_of(query.getEvents(), listed(found.getEvents()));
+  auto shown = listed(found.getApplications());
+  if (can_page_first(query)) {
+    return Message::make<wire::Findings>([&](wire::Findings::Builder out) {
+      out.setTotal(found.getTotal());
+      write(shown, out.initApplications(shown.size()));
+    });
+  }
   std::vector<Message> public_parts;
   for (auto& application : shown) {
     if (may_view(application)) continue;
@@ -98,8 +126,7 @@ bool ViewFilter::may_view(wire::ApplicationSummary::Reader application) const {
 }
 
 std::vector<wire::ApplicationSummary::Reader> ViewFilter::listed(Summaries::Reader all) const {
-  const Properties& site = settings_->configuration->site;
-  const bool only_viewable = site.get(keys::kFilterListsByUser);
+  const bool only_viewable = shortens_lists(*settings_);
   std::vector<wire::ApplicationSummary::Reader> shown;
   for (const auto application : all) {
     if (!only_viewable || may_view(application)) shown.push_back(application);

@@ -17,17 +17,21 @@ class ViewFilter {
   // Whether view ACLs, where they are enabled, apply to the answer to this request.
   static bool concerns(const Message& request);
 
+  // Whether lists leave out the applications that a user may not view.
+  static bool shortens_lists(const ClusterSettings& settings);
+
   // The wire::Reply as this user may see it.
   Message seen(const Message& reply) const;
-  // Pages must be sorted and cut after hiding, or their order and length would tell what is hidden.
-  // So the metrics actor is asked for all that match, and page_seen() selects from what is visible.
-  static Message without_paging(wire::Query::Reader query);
-  Message page_seen(wire::Query::Reader query, wire::Findings::Reader all) const;
+  // A page's order and length must not tell what is hidden. Where they could, the metrics actor is
+  // asked for all that match, and page_seen() selects from what is visible.
+  Message query_to_ask(const Message& query) const;
+  Message page_seen(wire::Query::Reader query, wire::Findings::Reader found) const;
 
  private:
   using Summaries = capnp::List<wire::ApplicationSummary>;
   using Events = capnp::List<wire::Event>;
 
+  bool can_page_first(wire::Query::Reader query) const;
   bool may_view(wire::ApplicationSummary::Reader application) const;
   std::vector<wire::ApplicationSummary::Reader> listed(Summaries::Reader all) const;
   std::vector<wire::Event::Reader> listed(Events::Reader all) const;

@@ -7,12 +7,11 @@
 #include "actors/net/http/web_refusal.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/runtime/wire_values.h"
-#include "messages/internal/metrics.capnp.h"
 
 namespace heddle {
 namespace {
 
-constexpr Duration kOverviewWithin = std::chrono::seconds(10);
+constexpr Duration kViewsAnswerWithin = std::chrono::seconds(10);
 
 bool is_refusal(const Message& reply) {
   return reply.type() == kType<wire::Reply> && reply.as<wire::Reply>().isRefusal();
@@ -37,13 +36,16 @@ WebAnswer unless_refused(const WebRequest& request, kj::Promise<Message> asked,
   });
 }
 
-Message status_wanted(const WebRequest& request, bool with_containers) {
+Message status_wanted(const WebRequest& request,
+                      const std::function<void(wire::Status::Builder)>& narrow) {
   const ApplicationId id = application_named(request.captures.at(0));
   return Message::make<wire::Request>([&](wire::Request::Builder out) {
     to_wire(id, out.initStatus().initApplication());
-    out.getStatus().setWithContainers(with_containers);
+    if (narrow) narrow(out.getStatus());
   });
 }
+
+void leave_out_containers(wire::Status::Builder status) { status.setWithContainers(false); }
 
 WebCalls::Then with_report(WebCalls::ThenReport then, bool for_viewers) {
   return [then = std::move(then), for_viewers](const Message& reply) {
@@ -84,16 +86,21 @@ WebAnswer WebCalls::ask(const WebRequest& request,
   return ask(request, Message::make<wire::Request>(choose), std::move(then));
 }
 
-WebAnswer WebCalls::ask_application(const WebRequest& request, ThenReport then,
-                                    bool with_containers) {
-  return ask(request, status_wanted(request, with_containers),
-             with_report(std::move(then), with_containers));
+WebAnswer WebCalls::ask_application(const WebRequest& request, ThenReport then) {
+  return ask(request, status_wanted(request, leave_out_containers),
+             with_report(std::move(then), false));
+}
+
+WebAnswer WebCalls::ask_containers(const WebRequest& request, ThenReport then,
+                                   const std::function<void(wire::Status::Builder)>& narrow) {
+  return ask(request, status_wanted(request, narrow), with_report(std::move(then), true));
 }
 
 WebAnswer WebCalls::ask_application_unfiltered(const WebRequest& request, ThenReport then) {
-  return unless_refused(request,
-                        manager_.ask_unfiltered(request.timer(), status_wanted(request, false)),
-                        with_report(std::move(then), false));
+  return unless_refused(
+      request,
+      manager_.ask_unfiltered(request.timer(), status_wanted(request, leave_out_containers)),
+      with_report(std::move(then), false));
 }
 
 WebAnswer WebCalls::ask_metrics(const WebRequest& request, const Message& question, Duration within,
@@ -106,26 +113,21 @@ WebAnswer WebCalls::ask_metrics(const WebRequest& request, const Message& questi
   return unless_refused(request, answer.exclusiveJoin(kj::mv(silence)), std::move(then));
 }
 
-WebAnswer WebCalls::ask_overview(const WebRequest& request, Then then) {
-  return ask_views(request, Message::make<wire::OverviewWanted>(), std::move(then));
-}
-
 WebAnswer WebCalls::ask_views(const WebRequest& request, const Message& question, Then then) {
   if (!manager_.filters(question)) return ask_views_unfiltered(request, question, std::move(then));
   return identify(
       request, [this, &request, question, then = std::move(then)](const Principal& caller) {
         const ViewFilter filter(settings(), acting_user(caller));
         return ask_views_unfiltered(
-            request, ViewFilter::without_paging(question.as<wire::Query>()),
-            [filter, question, then](const Message& all) {
-              return then(filter.page_seen(question.as<wire::Query>(), all.as<wire::Findings>()));
+            request, filter.query_to_ask(question), [filter, question, then](const Message& found) {
+              return then(filter.page_seen(question.as<wire::Query>(), found.as<wire::Findings>()));
             });
       });
 }
 
 WebAnswer WebCalls::ask_views_unfiltered(const WebRequest& request, const Message& question,
                                          Then then) {
-  return ask_metrics(request, question, kOverviewWithin,
+  return ask_metrics(request, question, kViewsAnswerWithin,
                      [then = std::move(then)](const Message& reply) {
                        if (reply) return then(reply);
                        throw WebRefusal{503,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/gateway/live_queues.h"
 #include "actors/gateway/manager_calls.h"
 #include "actors/net/http/web_request.h"
 #include "actors/security/principal.h"
@@ -33,20 +34,24 @@ class WebCalls {
   // For a request with no arguments: pass `&wire::Request::Builder::setNodes` or the like.
   WebAnswer ask(const WebRequest& request, void (wire::Request::Builder::*kind)(capnp::Void),
                 Then then);
-  // Gets the report of the application that the route's first capture names. With
-  // `with_containers`, a user who may not view it is refused.
-  WebAnswer ask_application(const WebRequest& request, ThenReport then,
-                            bool with_containers = false);
-  // The same without containers, and ignoring view ACLs.
+  // Gets the report of the application that the route's first capture names, without containers.
+  WebAnswer ask_application(const WebRequest& request, ThenReport then);
+  // The same with its containers: all, unless `narrow` asks for fewer. A user who may not view the
+  // application is refused.
+  WebAnswer ask_containers(const WebRequest& request, ThenReport then,
+                           const std::function<void(wire::Status::Builder)>& narrow = {});
+  // As ask_application(), but ignoring view ACLs.
   WebAnswer ask_application_unfiltered(const WebRequest& request, ThenReport then);
   // Asks the metrics actor once. If it refuses or is late, `then` gets an empty message.
   WebAnswer ask_metrics(const WebRequest& request, const Message& question, Duration within,
                         Then then);
   // The same, but it applies view ACLs, and answers 503 if the metrics actor refuses or is late.
   WebAnswer ask_views(const WebRequest& request, const Message& question, Then then);
-  // `then` gets a wire::Overview.
-  WebAnswer ask_overview(const WebRequest& request, Then then);
 
+  // From the answer to queues_request().
+  std::shared_ptr<const hadoop::LiveQueues> queues_in(const Message& listed) {
+    return queues_.of(settings(), listed);
+  }
   const Epoch& epoch() const { return manager_.epoch(); }
   std::shared_ptr<const ClusterSettings> settings() const { return manager_.settings(); }
   const LogReports& log_reports() const { return manager_.log_reports(); }
@@ -57,6 +62,7 @@ class WebCalls {
 
   ManagerCalls& manager_;
   ReplyPorts& reply_ports_;
+  hadoop::LiveQueuesCache queues_;
 };
 
 // These throw WebRefusal.

@@ -32,7 +32,7 @@ Message only_attempt_of(wire::ApplicationSummary::Reader job) {
 }  // namespace
 
 std::string_view type_of(wire::ApplicationSummary::Reader application) {
-  return application.hasType() ? view(application.getType()) : "HEDDLE";
+  return application.hasType() ? view(application.getType()) : kJobType;
 }
 
 std::vector<Message> attempts_of(wire::ApplicationReport::Reader report) {

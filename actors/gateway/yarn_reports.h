@@ -14,7 +14,8 @@
 // The fields that YARN's reports have and Heddle's lack, for its RPC and its REST API alike.
 namespace heddle::hadoop {
 
-// "SPARK", or "HEDDLE" for a job of tasks.
+inline constexpr std::string_view kJobType = "HEDDLE";
+// "SPARK", or kJobType for a job of tasks.
 std::string_view type_of(wire::ApplicationSummary::Reader application);
 
 // wire::AttemptReports. A job of tasks has none, and is shown with one, to which its containers

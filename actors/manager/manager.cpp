@@ -18,6 +18,7 @@
 #include "actors/manager/trace_recorder.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/metrics/metrics_actor.h"
+#include "messages/internal/queries.capnp.h"
 #include "policies/admission/submission_limits.h"
 #include "policies/model/input_error.h"
 
@@ -189,6 +190,9 @@ void Manager::route(const Address& reply_to, const Principal& caller, const Mess
     return send_to_application(reply_to, id, call_of(reply_to, caller, message));
   }
   if (message.type() == kType<wire::LimitsWanted>) return send(kRootQueue, message);
+  if (message.type() == kType<wire::Query> || message.type() == kType<wire::ApplicationQuery>) {
+    return send(kMetrics, message);
+  }
   if (message.type() == kType<wire::AdminRequest>)
     return send(kAdmin, call_of(reply_to, caller, message));
   const auto request = message.as<wire::Request>();

@@ -4,6 +4,7 @@
 
 #include "actors/runtime/wire_values.h"
 #include "messages/application_states.h"
+#include "messages/node_states.h"
 
 namespace heddle {
 namespace {
@@ -14,6 +15,14 @@ template <class Views, class ListBuilder>
 void copy_views(const Views& views, ListBuilder out) {
   unsigned index = 0;
   for (const auto& [key, each] : views) out.setWithCaveats(index++, each.get());
+}
+
+void raise_to(NamedResources& most, capnp::List<wire::Amount>::Reader amounts) {
+  for (const auto each : amounts) {
+    auto known = std::ranges::find(most, view(each.getType()), &NamedAmount::type);
+    if (known == most.end()) known = most.insert(known, {each.getType(), 0});
+    known->amount = std::max(known->amount, each.getAmount());
+  }
 }
 
 struct UserTotals {
@@ -61,14 +70,20 @@ void ClusterViews::apply(std::string_view publisher, wire::Publication::Reader p
       return;
     case wire::Publication::NODE_GONE:
       if (const auto gone = nodes.extract(std::string(publisher))) {
-        node_sums.add(gone.mapped().get(), -1);
+        node_totals.add(gone.mapped().get(), -1);
       }
       return;
   }
 }
 
-void ClusterViews::count(const View<wire::ApplicationSummary>& application, int64_t sign) {
-  if (application && !has_ended(application.get())) live_applications += sign;
+void ClusterViews::recount(const View<wire::ApplicationSummary>& before,
+                           const View<wire::ApplicationSummary>& after) {
+  if (before && after && before.get().getState() == after.get().getState() &&
+      before.get().getQueue() == after.get().getQueue()) {
+    return;
+  }
+  if (after) application_totals.add(after.get(), 1);
+  if (before) application_totals.add(before.get(), -1);
 }
 
 void ClusterViews::apply(uint64_t sequence, wire::ApplicationSummary::Reader application) {
@@ -76,19 +91,22 @@ void ClusterViews::apply(uint64_t sequence, wire::ApplicationSummary::Reader app
   if (recently_dropped_.contains(id)) return;
   auto& known = applications[id];
   if (known && has_ended(known.get()) && !has_ended(application)) return;
-  count(known, -1);
+  const auto before = known;
   known.update(sequence, application);
-  count(known, 1);
+  recount(before, known);
 }
 
 void ClusterViews::apply(uint64_t sequence, wire::NodeReport::Reader node) {
   auto& known = nodes[node.getName()];
-  if (known) node_sums.add(known.get(), -1);
+  if (known) node_totals.add(known.get(), -1);
   known.update(sequence, node);
-  node_sums.add(known.get(), 1);
+  node_totals.add(known.get(), 1);
 }
 
 void ClusterViews::apply(wire::SchedulerFigures::Reader figures) {
+  if (figures.getComplete() || figures.getQueues().size() + figures.getRemovedQueues().size() > 0) {
+    queue_list_ = {};
+  }
   if (figures.getComplete()) queues.clear();
   for (const auto path : figures.getRemovedQueues()) {
     queues.erase(path);
@@ -107,15 +125,15 @@ void ClusterViews::apply(wire::SchedulerFigures::Reader figures) {
 void ClusterViews::apply(wire::History::Reader history) {
   for (const auto held : history.getHeld()) {
     auto& known = applications[from_wire(held.getId())];
-    count(known, -1);
+    const auto before = known;
     known.set(held);
-    count(known, 1);
+    recount(before, known);
   }
   for (const auto dropped : history.getDropped()) {
     const auto gone = applications.extract(from_wire(dropped));
-    if (gone) count(gone.mapped(), -1);
+    if (gone) recount(gone.mapped(), {});
     if (gone && has_ended(gone.mapped().get())) {
-      ++dropped_counts_.at(static_cast<size_t>(gone.mapped().get().getState()));
+      ++dropped_applications.at(static_cast<size_t>(gone.mapped().get().getState()));
     }
     if (recently_dropped_.size() == kDropsRemembered) {
       recently_dropped_.erase(recently_dropped_.begin());
@@ -155,7 +173,14 @@ Message ClusterViews::with_audience(wire::Event::Reader event) const {
   });
 }
 
-void ClusterViews::answer(wire::Request::Reader request, wire::Reply::Builder reply) const {
+Message ClusterViews::answer(wire::Request::Reader request) {
+  if (request.isQueues() && queue_list_) return queue_list_;
+  Message reply = Message::make<wire::Reply>([&](auto out) { write_list(request, out); });
+  if (request.isQueues()) queue_list_ = reply;
+  return reply;
+}
+
+void ClusterViews::write_list(wire::Request::Reader request, wire::Reply::Builder reply) const {
   if (request.isApplications()) {
     copy_views(applications, reply.initApplications(applications.size()));
   } else if (request.isQueues()) {
@@ -171,12 +196,13 @@ void ClusterViews::answer(wire::Request::Reader request, wire::Reply::Builder re
 }
 
 void ClusterViews::write(wire::Overview::Builder overview) const {
-  copy_views(queues, overview.initQueues(queues.size()));
-  copy_views(nodes, overview.initNodes(nodes.size()));
-  auto counts = dropped_counts_;
-  for (const auto& [id, each] : applications)
-    ++counts.at(static_cast<size_t>(each.get().getState()));
-  overview.setApplications(kj::arrayPtr(std::as_const(counts).data(), counts.size()));
+  const NodeSums& sums = node_totals.sums();
+  to_wire(sums.capacity, overview.initCapacity(sums.capacity.size()));
+  NamedResources largest;
+  for (const auto& [name, node] : nodes) {
+    if (!has_left(node.get())) raise_to(largest, node.get().getCapacity());
+  }
+  if (sums.members > 0) to_wire(largest, overview.initLargestNode(largest.size()));
   write_users([&](unsigned count) { return overview.initUsers(count); });
 }
 

@@ -1,22 +1,19 @@
 #pragma once
 
-#include <array>
 #include <deque>
 #include <functional>
 #include <map>
 #include <set>
 #include <string>
 
-#include "actors/metrics/node_sums.h"
+#include "actors/metrics/application_totals.h"
+#include "actors/metrics/node_totals.h"
 #include "messages/internal/metrics.capnp.h"
 #include "messages/internal/views.capnp.h"
 #include "messages/message.h"
 #include "policies/model/ids.h"
 
 namespace heddle {
-
-inline constexpr size_t kApplicationStateCount =
-    static_cast<size_t>(wire::ApplicationState::KILLED) + 1;
 
 // The latest copy of one published struct.
 template <class Body>
@@ -50,15 +47,17 @@ struct ClusterViews {
   void apply(std::string_view publisher, wire::Publication::Reader publication);
   void apply(wire::History::Reader history);
   void add_event(const Message& event);
-  // For applications, queues, nodes and events.
-  void answer(wire::Request::Reader request, wire::Reply::Builder reply) const;
+  // A wire::Reply, for applications, queues, nodes and events. That for the queues is the very same
+  // message until one of them changes, so the gateway can keep what it has derived from it.
+  Message answer(wire::Request::Reader request);
   void write(wire::Overview::Builder overview) const;
   void write_users(const std::function<capnp::List<wire::UserUse>::Builder(unsigned)>& init) const;
 
   std::map<ApplicationId, View<wire::ApplicationSummary>> applications;
-  int64_t live_applications = 0;  // How many of `applications` have not ended.
+  ApplicationTotals application_totals;
+  CountsByState dropped_applications{};
   std::map<std::string, View<wire::NodeReport>> nodes;
-  NodeSums node_sums;
+  NodeTotals node_totals;
   std::map<std::string, View<wire::QueueReport>, TreeOrder> queues;
   // By queue, then reason.
   std::map<std::string, std::map<std::string, View<wire::PreemptionTotal>>> preemption;
@@ -72,14 +71,15 @@ struct ClusterViews {
 
  private:
   Message with_audience(wire::Event::Reader event) const;
-  void count(const View<wire::ApplicationSummary>& application, int64_t sign);
+  void write_list(wire::Request::Reader request, wire::Reply::Builder reply) const;
+  void recount(const View<wire::ApplicationSummary>& before,
+               const View<wire::ApplicationSummary>& after);
   void apply(uint64_t sequence, wire::ApplicationSummary::Reader application);
   void apply(uint64_t sequence, wire::NodeReport::Reader node);
   void apply(wire::SchedulerFigures::Reader figures);
 
   uint64_t scheduler_sequence_ = 0;
-  // By wire::ApplicationState.
-  std::array<int64_t, kApplicationStateCount> dropped_counts_{};
+  Message queue_list_;  // Null if a queue has changed since it was asked for.
   // Applications erased from the history, so that a late publication does not bring one back.
   std::set<ApplicationId> recently_dropped_;
 };

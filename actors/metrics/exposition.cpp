@@ -6,6 +6,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <limits>
+#include <span>
 
 #include "actors/metrics/cluster_views.h"
 #include "actors/metrics/metric_families.h"
@@ -70,13 +71,10 @@ void add_histogram(prometheus::MetricFamily& family, const View<wire::Histogram>
 }
 
 // A series for each value of the state, as the schema names them.
-template <class State, class Views>
-void add_counts_by_state(prometheus::MetricFamily& family, const Views& views) {
-  std::map<State, int64_t> counts;
-  for (const auto& [key, each] : views) ++counts[each.get().getState()];
+template <class State>
+void add_counts_by_state(prometheus::MetricFamily& family, std::span<const int64_t> counts) {
   for (const auto state : capnp::Schema::from<State>().getEnumerants()) {
-    add(family, {{"state", state.getProto().getName()}},
-        counts[static_cast<State>(state.getOrdinal())]);
+    add(family, {{"state", state.getProto().getName()}}, counts[state.getOrdinal()]);
   }
 }
 
@@ -161,9 +159,10 @@ void add_views(MetricFamilies& out, const ClusterViews& views, Time now) {
                     totals.get().getTotals());
     }
   }
-  add_counts_by_state<wire::NodeState>(out.nodes, views.nodes);
+  add_counts_by_state<wire::NodeState>(out.nodes, views.node_totals.by_state());
   for (const auto& [name, node] : views.nodes) add_node(out, node.get());
-  add_counts_by_state<wire::ApplicationState>(out.applications, views.applications);
+  add_counts_by_state<wire::ApplicationState>(out.applications,
+                                              views.application_totals.by_state());
   add(out.audits, {}, views.audits);
   add(out.audit_failures, {}, views.audit_failures);
   for (const auto& [kind, figures] : views.faults) {

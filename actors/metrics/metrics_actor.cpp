@@ -63,6 +63,8 @@ class MetricsActor final : public Actor {
         return on_overview(from);
       case kType<wire::Query>:
         return on_query(from, message.as<wire::Query>());
+      case kType<wire::ApplicationQuery>:
+        return on_application_query(from, message.as<wire::ApplicationQuery>());
       case kType<wire::Tick>:
         std::erase_if(unheard_, [this](const Address& each) { return !context_.exists(each); });
         return ask_the_unheard();
@@ -86,7 +88,7 @@ class MetricsActor final : public Actor {
       unheard_.erase(from);
     }
     const Duration rest = rest_for_each_of(publication.isNode() ? std::ssize(views_.nodes)
-                                                                : views_.live_applications);
+                                                                : views_.application_totals.live());
     context_.send(from, Message::make<wire::Published>([&](wire::Published::Builder published) {
                     published.setSequence(publication.getSequence());
                     published.setRestMicros(rest.count());
@@ -100,20 +102,20 @@ class MetricsActor final : public Actor {
   }
 
   void on_request(const Address& from, wire::Request::Reader request) {
-    const auto answer = [&](wire::Reply::Builder reply) { views_.answer(request, reply); };
-    context_.send(
-        from, would_be_partial(request) ? still_gathering() : Message::make<wire::Reply>(answer));
+    context_.send(from, would_be_partial(request) ? still_gathering() : views_.answer(request));
   }
 
-  bool is_gathering() const {
-    return unheard_.contains(Address(ActorKind::scheduler)) ||
-           unheard_.contains(Address(ActorKind::store));
-  }
+  bool awaits(ActorKind publisher) const { return unheard_.contains(Address(publisher)); }
+  bool is_gathering() const { return awaits(ActorKind::scheduler) || awaits(ActorKind::store); }
 
   void on_query(const Address& from, wire::Query::Reader query) {
     const int64_t backlog = mailbox_depth_(ActorKind::scheduler);
-    context_.send(
-        from, is_gathering() ? still_gathering() : answer_query(views_, history_, backlog, query));
+    context_.send(from, would_be_partial(query) ? still_gathering()
+                                                : answer_query(views_, history_, backlog, query));
+  }
+
+  void on_application_query(const Address& from, wire::ApplicationQuery::Reader query) {
+    context_.send(from, awaits(ActorKind::store) ? still_gathering() : answer_query(views_, query));
   }
 
   void on_overview(const Address& from) {
@@ -122,8 +124,13 @@ class MetricsActor final : public Actor {
   }
 
   bool would_be_partial(wire::Request::Reader request) const {
-    return (request.isQueues() && unheard_.contains(Address(ActorKind::scheduler))) ||
-           (request.isApplications() && unheard_.contains(Address(ActorKind::store)));
+    return (request.isQueues() && awaits(ActorKind::scheduler)) ||
+           (request.isApplications() && awaits(ActorKind::store));
+  }
+
+  bool would_be_partial(wire::Query::Reader query) const {
+    if (query.isNodes() || query.isNode() || query.isNodeTotals()) return false;
+    return query.isApplicationTotals() ? awaits(ActorKind::store) : is_gathering();
   }
 
   void on_scrape(const Address& from) {

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <ranges>
 
+#include "actors/metrics/application_matcher.h"
 #include "actors/metrics/selection.h"
 #include "actors/runtime/wire_values.h"
+#include "messages/node_states.h"
 #include "policies/admission/queue_mapping.h"
 
 namespace heddle {
@@ -14,7 +16,6 @@ using wire::SortKey;
 using Selection = wire::Selection::Reader;
 
 constexpr double kShareSteps = 1e6;
-constexpr size_t kNodeStateCount = static_cast<size_t>(wire::NodeState::SHUTDOWN) + 1;
 
 capnp::List<wire::PartitionReport>::Reader root_partitions(const ClusterViews& views) {
   if (views.queues.empty()) return {};
@@ -26,23 +27,27 @@ int64_t events_of_kind(const ClusterViews& views, const char* kind) {
   return count == views.event_counts.end() ? 0 : static_cast<int64_t>(count->second);
 }
 
+kj::ArrayPtr<const int64_t> as_list(const CountsByState& counts) {
+  return {counts.data(), counts.size()};
+}
+
 void write_summary(const ClusterViews& views, const Message& use,
                    wire::ClusterSummary::Builder out) {
   out.setUse(use.as<wire::ClusterUse>());
-  std::array<int64_t, kNodeStateCount> nodes{};
-  for (const auto& [name, node] : views.nodes)
-    ++nodes.at(static_cast<size_t>(node.get().getState()));
-  out.setNodes(kj::arrayPtr(std::as_const(nodes).data(), nodes.size()));
-  std::array<int64_t, kApplicationStateCount> applications{};
-  for (const auto& [id, application] : views.applications) {
-    ++applications.at(static_cast<size_t>(application.get().getState()));
+  views.node_totals.write(out.initNodes());
+  out.setApplications(as_list(views.application_totals.by_state()));
+  out.setDroppedApplications(as_list(views.dropped_applications));
+  if (!views.queues.empty()) out.setRoot(views.queues.begin()->second.get());
+}
+
+void write_application_totals(const ClusterViews& views, capnp::List<capnp::Text>::Reader queues,
+                              wire::Findings::Builder out) {
+  auto list = out.initApplicationTotals(queues.size());
+  for (unsigned i = 0; i < queues.size(); ++i) {
+    const auto& totals = views.application_totals.of(view(queues[i]));
+    list[i].setByState(as_list(totals.by_state));
+    list[i].setUsers(std::ssize(totals.live_by_user));
   }
-  out.setApplications(kj::arrayPtr(std::as_const(applications).data(), applications.size()));
-  std::vector<std::string> labels;
-  for (const auto partition : root_partitions(views)) {
-    if (partition.getLabel().size() > 0) labels.emplace_back(partition.getLabel());
-  }
-  to_wire(labels, out.initLabels(labels.size()));
 }
 
 void write_queue_findings(const ClusterViews& views, wire::QueueFindings::Builder out) {
@@ -102,8 +107,16 @@ SortValue sort_value(Selection selection, wire::ApplicationSummary::Reader appli
   }
 }
 
+bool has_kind(Selection selection, std::string_view kind) {
+  for (const auto wanted : selection.getKinds()) {
+    if (view(wanted) == kind) return true;
+  }
+  return selection.getKinds().size() == 0;
+}
+
 bool is_selected(Selection selection, wire::NodeReport::Reader node) {
   return has_state(selection, static_cast<uint16_t>(node.getState())) &&
+         has_kind(selection, kind_of(node)) &&
          (!selection.hasLabel() || selection.getLabel() == node.getLabel()) &&
          has_words(selection, {view(node.getName()), view(node.getRack()), view(node.getLabel())});
 }
@@ -131,9 +144,8 @@ SortValue sort_value(Selection selection, wire::NodeReport::Reader node) {
 }
 
 bool is_selected(Selection selection, wire::Event::Reader event) {
-  bool of_kind = selection.getKinds().size() == 0;
-  for (const auto kind : selection.getKinds()) of_kind |= kind == event.getKind();
-  return of_kind && has_words(selection, {view(event.getMessage())});
+  return has_kind(selection, view(event.getKind())) &&
+         has_words(selection, {view(event.getMessage())});
 }
 
 SortValue sort_value(Selection /*selection*/, wire::Event::Reader /*event*/) { return {}; }
@@ -141,14 +153,17 @@ SortValue sort_value(Selection /*selection*/, wire::Event::Reader /*event*/) { r
 template <class Items, class List>
 void write_page(Selection selection, const Items& items, wire::Findings::Builder out,
                 List (wire::Findings::Builder::*init)(unsigned)) {
+  const auto write = [&](size_t total, const auto& page) {
+    out.setTotal(total);
+    List list = (out.*init)(page.size());
+    for (unsigned i = 0; i < page.size(); ++i) list.setWithCaveats(i, page[i]);
+  };
+  if (is_plain(selection)) return write(std::ranges::size(items), plain_page(selection, items));
   Selected<std::ranges::range_value_t<Items>> selected;
   for (const auto item : items) {
     if (is_selected(selection, item)) selected.add(item, sort_value(selection, item));
   }
-  const auto page = selected.page(selection);
-  out.setTotal(selected.total());
-  List list = (out.*init)(page.size());
-  for (unsigned i = 0; i < page.size(); ++i) list.setWithCaveats(i, page[i]);
+  write(selected.total(), selected.page(selection));
 }
 
 void write_one_node(const ClusterViews& views, const std::string& name,
@@ -167,7 +182,7 @@ Message present_use(const ClusterViews& views, int64_t scheduler_backlog) {
     add_to(pending, partition.getPending());
     pending_containers += partition.getPendingContainers();
   }
-  const NodeSums& sums = views.node_sums;
+  const NodeSums& sums = views.node_totals.sums();
   return Message::make<wire::ClusterUse>([&](wire::ClusterUse::Builder out) {
     to_wire(sums.capacity, out.initCapacity(sums.capacity.size()));
     to_wire(sums.guaranteed, out.initGuaranteed(sums.guaranteed.size()));
@@ -204,7 +219,24 @@ Message answer_query(const ClusterViews& views, const UseHistory& history,
         return write_one_node(views, query.getNode(), out);
       case wire::Query::EVENTS:
         return write_page(query.getEvents(), views.events | opened, out, &Out::initEvents);
+      case wire::Query::NODE_TOTALS:
+        return views.node_totals.write(out.initNodeTotals());
+      case wire::Query::APPLICATION_TOTALS:
+        return write_application_totals(views, query.getApplicationTotals(), out);
     }
+  });
+}
+
+Message answer_query(const ClusterViews& views, wire::ApplicationQuery::Reader query) {
+  const ApplicationMatcher matcher(query);
+  std::vector<wire::ApplicationSummary::Reader> found;
+  for (const auto& [id, application] : views.applications) {
+    if (found.size() == query.getLimit()) break;
+    if (matcher.matches(application.get())) found.push_back(application.get());
+  }
+  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
+    auto list = reply.initApplications(found.size());
+    for (unsigned i = 0; i < list.size(); ++i) list.setWithCaveats(i, found[i]);
   });
 }
 

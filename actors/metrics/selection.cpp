@@ -33,6 +33,13 @@ bool has_words(wire::Selection::Reader selection, std::initializer_list<std::str
   return true;
 }
 
+bool is_plain(wire::Selection::Reader selection) {
+  return selection.getSort() == wire::SortKey::NATURAL && selection.getWords().size() == 0 &&
+         selection.getStates().size() == 0 && selection.getKinds().size() == 0 &&
+         selection.getQueue().size() == 0 && selection.getUser().size() == 0 &&
+         !selection.hasLabel();
+}
+
 std::vector<size_t> page_positions(wire::Selection::Reader selection,
                                    const std::vector<SortValue>& values) {
   const size_t begin = std::min<size_t>(selection.getOffset(), values.size());

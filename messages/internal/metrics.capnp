@@ -3,7 +3,6 @@
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("heddle::wire");
 using Values = import "../public/values.capnp";
-using Client = import "../public/client.capnp";
 
 # Between the gateway and the metrics actor.
 
@@ -20,12 +19,10 @@ struct OverviewWanted {
 }
 
 struct Overview {
-  queues @0 :List(Client.QueueReport);  # Each right before its descendants.
-  nodes @1 :List(Client.NodeReport);
-  # How many are in each ApplicationState, by its number. Those that the history has dropped since
-  # the metrics actor started still count.
-  applications @2 :List(Int64);
-  users @3 :List(UserUse);  # By queue, then user.
+  # What YARN's report on the scheduler has, beside the queues.
+  capacity @0 :List(Values.Amount);
+  largestNode @1 :List(Values.Amount);  # The most of each type. Null if no node is a member.
+  users @2 :List(UserUse);  # By queue, then user.
 }
 
 struct UserUse {

@@ -7,7 +7,7 @@ using Client = import "../public/client.capnp";
 using Metrics = import "metrics.capnp";
 using Views = import "views.capnp";
 
-# What /api/v1 asks of the metrics actor. None of this leaves the process.
+# What the gateway asks of the metrics actor. None of this leaves the process.
 
 struct Query {
   # Answered with a Findings, or with a Reply's refusal.
@@ -15,46 +15,32 @@ struct Query {
     cluster @0 :Void;
     history @1 :Int64;  # Of this many seconds.
     queues @2 :Void;
-    applications @3 :Selection;
-    nodes @4 :Selection;
+    applications @3 :Client.Selection;
+    nodes @4 :Client.Selection;
     node @5 :Text;  # -> nodes, with one or none.
-    events @6 :Selection;
+    events @6 :Client.Selection;
+    nodeTotals @7 :Void;
+    applicationTotals @8 :List(Text);  # Of each of these queues.
   }
 }
 
-struct Selection {
-  # What is empty lets everything through.
-  words @0 :List(Text);  # In lower case. Each must occur in the item's names or text.
-  states @1 :List(UInt16);
-  kinds @2 :List(Text);
-  queue @3 :Text;  # Its descendants too.
-  user @4 :Text;
-  label @5 :Text;  # Null: any. Empty: none.
-  sort @6 :SortKey;
-  descending @7 :Bool;
-  resource @8 :Text;  # For the keys that are amounts.
-  offset @9 :UInt32;
-  limit @10 :UInt32;
-}
-
-enum SortKey {
-  natural @0;  # Applications by id, nodes by name, events by time.
-  name @1;
-  user @2;
-  queue @3;
-  state @4;
-  submitted @5;
-  held @6;
-  pending @7;
-  preempted @8;
-  rack @9;
-  label @10;
-  capacity @11;
-  containers @12;
-  # As shares of the node's capacity.
-  guaranteed @13;
-  opportunistic @14;
-  measured @15;
+struct ApplicationQuery {
+  # For YARN's lists. Answered with a Reply. A null list lets everything through.
+  struct Span {
+    fromMillis @0 :Int64;
+    untilMillis @1 :Int64 = 0x7fffffffffffffff;
+  }
+  states @0 :List(Client.ApplicationState);
+  finalStatuses @1 :List(Client.FinalStatus);
+  users @2 :List(Text);
+  names @3 :List(Text);
+  queues @4 :List(Text);  # Each is a path, or the end of one.
+  types @5 :List(Text);   # In lower case, as are the tags.
+  withJobs @6 :Bool;      # Jobs of tasks, which have no type, pass `types` too.
+  tags @7 :List(Text);
+  submitted @8 :Span;
+  finished @9 :Span;
+  limit @10 :UInt32 = 0xffffffff;
 }
 
 struct Findings {
@@ -66,6 +52,8 @@ struct Findings {
     applications @4 :List(Client.ApplicationSummary);
     nodes @5 :List(Client.NodeReport);
     events @6 :List(Client.Event);
+    nodeTotals @7 :NodeTotals;
+    applicationTotals @8 :List(ApplicationTotals);
   }
 }
 
@@ -86,10 +74,29 @@ struct ClusterUse {
 
 struct ClusterSummary {
   use @0 :ClusterUse;
+  nodes @1 :NodeTotals;
   # How many are in each state, by its number.
-  nodes @1 :List(Int64);
   applications @2 :List(Int64);
-  labels @3 :List(Text);
+  droppedApplications @3 :List(Int64);  # From the history, since the metrics actor started.
+  root @4 :Client.QueueReport;
+}
+
+struct NodeTotals {
+  struct Partition {
+    label @0 :Text;
+    members @1 :Int64;
+    capacity @2 :List(Values.Amount);
+    measuredMemoryMb @3 :Int64;
+    measuredMilliVcores @4 :Int64;
+  }
+  byState @0 :List(Int64);
+  partitions @1 :List(Partition);  # Those that have a member.
+}
+
+struct ApplicationTotals {
+  # In and below one queue.
+  byState @0 :List(Int64);
+  users @1 :Int64;  # Those with a live application.
 }
 
 struct UseHistory {

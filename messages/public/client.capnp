@@ -113,6 +113,50 @@ struct Status {
   sinceVersion @1 :UInt64;
   withView @2 :Bool;  # Ask the scheduler for the headroom.
   withContainers @3 :Bool = true;
+  # With one of these, only those containers are listed, whatever the version.
+  container @4 :UInt64;
+  page @5 :ContainerPage;
+}
+
+struct ContainerPage {
+  # Of the selection, it heeds the words, the states, and the order by id, name (its node's) or state.
+  selection @0 :Selection;
+  onlyVictims @1 :Bool;  # Those that were preempted, or have notice that they will be.
+}
+
+struct Selection {
+  # What is empty lets everything through.
+  words @0 :List(Text);  # In lower case. Each must occur in the item's names or text.
+  states @1 :List(UInt16);
+  kinds @2 :List(Text);
+  queue @3 :Text;  # Its descendants too.
+  user @4 :Text;
+  label @5 :Text;  # Null: any. Empty: none.
+  sort @6 :SortKey;
+  descending @7 :Bool;
+  resource @8 :Text;  # For the keys that are amounts.
+  offset @9 :UInt32;
+  limit @10 :UInt32;
+}
+
+enum SortKey {
+  natural @0;  # Applications by id, nodes by name, events by time.
+  name @1;
+  user @2;
+  queue @3;
+  state @4;
+  submitted @5;
+  held @6;
+  pending @7;
+  preempted @8;
+  rack @9;
+  label @10;
+  capacity @11;
+  containers @12;
+  # As shares of the node's capacity.
+  guaranteed @13;
+  opportunistic @14;
+  measured @15;
 }
 
 struct LogRequest {
@@ -224,6 +268,7 @@ struct ApplicationReport {
   view @8 :ApplicationView;  # Null if not asked for, ended, or the scheduler is slow to answer.
   preempted @9 :Preempted;
   attempts @10 :List(AttemptReport);
+  containersSelected @11 :UInt32;  # By a Status's page, before its offset and limit.
 }
 
 struct ApplicationView {

@@ -15,6 +15,7 @@ from local_cluster import PATIENCE_S
 CLIENT = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB"
 MASTER = "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB"
 NODE = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
+TRACKER = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
 PLAIN = b"hrpc\x09\x00\x00"
 SASL = b"hrpc\x09\x00\xdf"
 CONTEXT_CALL, PING_CALL, SASL_CALL = -3, -4, -33

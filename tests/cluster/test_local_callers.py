@@ -17,6 +17,7 @@ from hadoop_rpc import (
     CONTEXT_CALL,
     NODE,
     PLAIN,
+    TRACKER,
     Connection,
     RemoteError,
     call_frame,
@@ -31,7 +32,6 @@ from separate_daemons import ADDRESS_KEYS, Daemon, agent_options, lone_manager_s
 
 pytestmark = needs_root
 
-TRACKER = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
 WHO = "/api/v1/cluster"
 SETTINGS = {
     "hadoop.proxyuser.daemon.users": "ana",

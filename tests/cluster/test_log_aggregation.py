@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import pytest
 from callers import name_of, port, report_of, submit_unmanaged, web
-from hadoop_rpc import field
+from hadoop_rpc import TRACKER, field
 from local_cluster import Cluster, wait_for
 
-TRACKER = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
 NAMES = "DISABLED NOT_START RUNNING SUCCEEDED FAILED TIME_OUT RUNNING_WITH_FAILURE".split()
 ENABLED = {"yarn.log-aggregation-enable": "true"}
 NODES = (1, 2)  # Their ports, at which nothing listens.

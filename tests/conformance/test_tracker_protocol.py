@@ -4,12 +4,11 @@ import socket
 from collections.abc import Iterator
 
 import pytest
-from hadoop_rpc import Connection, RemoteError, address_in, field
+from hadoop_rpc import TRACKER, Connection, RemoteError, address_in, field
 from local_cluster import Cluster, wait_for
 
 from .stock_jobs import submit_shell_master
 
-TRACKER = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
 NORMAL, RESYNC, SHUT_DOWN = 0, 1, 2
 SIZE = {1: 4096, 2: 4}
 

@@ -8,13 +8,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from hadoop_rpc import MASTER, Connection, address_in, field
+from hadoop_rpc import MASTER, TRACKER, Connection, address_in, field
 from local_cluster import PATIENCE_S, Cluster, until_exists, wait_for
 
 Check = Callable[[], object]
 Probe = Callable[[Cluster], Check]
 
-TRACKER = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
 SMALL = {1: 1024, 2: 1}
 
 

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conformance.test_tracker_protocol import TRACKER
 from conformance.web import Web
 from hadoop_files import capacity_scheduler
-from hadoop_rpc import Connection, address_in
+from hadoop_rpc import TRACKER, Connection, address_in
 from local_cluster import Cluster, wait_for
 from playwright.sync_api import expect
 

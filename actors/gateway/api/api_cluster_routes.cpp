@@ -44,9 +44,11 @@ WebAnswer describe_cluster(WebCalls& calls, const WebRequest& request, const std
     const ResourceTypes types = calls.settings()->plan().types;
     for (size_t type = 0; type < types.size(); ++type) json.text("", types.name(type));
     json.end().list("labels");
-    for (const auto label : cluster.getLabels()) json.text("", view(label));
+    for (const auto partition : cluster.getRoot().getPartitions()) {
+      if (partition.getLabel().size() > 0) json.text("", view(partition.getLabel()));
+    }
     json.end();
-    write_counts(json, "nodes", state_names<wire::NodeState>(), cluster.getNodes());
+    write_counts(json, "nodes", state_names<wire::NodeState>(), cluster.getNodes().getByState());
     write_counts(json, "applications", state_names<wire::ApplicationState>(),
                  cluster.getApplications());
     write_use(json, cluster.getUse());

@@ -5,13 +5,11 @@
 #include "actors/gateway/reports/report_json.h"
 #include "actors/gateway/routes.h"
 #include "actors/gateway/web_calls.h"
-#include "actors/metrics/selection.h"
 #include "actors/net/http/json_writer.h"
 #include "actors/net/http/web_request.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/message.h"
 #include "policies/model/container_name.h"
-#include "policies/model/exit_status.h"
 #include "policies/model/setting_text.h"
 
 // An application's containers, and their logs.
@@ -27,11 +25,6 @@ constexpr std::array kFlagValues = {"false", "true"};
 constexpr std::array kStreamNames = {"stdout", "stderr"};
 constexpr int64_t kLongestTailBytes = 1 << 20;
 
-bool is_victim(ContainerReader container) {
-  return container.hasPreemption() ||
-         (is_complete(container) && container.getExitStatus() == exit_status::kPreempted);
-}
-
 void write_container(ReportJson& json, ApplicationId application, ContainerReader container) {
   json.object();
   json.fields(application, container);
@@ -45,42 +38,24 @@ void write_container(ReportJson& json, ApplicationId application, ContainerReade
   json.end();
 }
 
-Selected<ContainerReader> select_containers(wire::ApplicationReport::Reader report,
-                                            wire::Selection::Reader selection, bool only_victims) {
-  const ApplicationId id = from_wire(report.getSummary().getId());
-  const bool searching = selection.getWords().size() > 0;
-  Selected<ContainerReader> selected;
-  for (const auto container : report.getContainers()) {
-    const auto state = static_cast<uint16_t>(container.getState());
-    const std::string_view node = view(container.getNode());
-    if (!has_state(selection, state) || (only_victims && !is_victim(container)) ||
-        (searching &&
-         !has_words(selection, {name_of(id, container), node, view(container.getDiagnostics())}))) {
-      continue;
-    }
-    selected.add(container, selection.getSort() == wire::SortKey::STATE ? SortValue{state}
-                                                                        : SortValue{0, node});
-  }
-  return selected;
-}
-
 WebAnswer get_containers(WebCalls& calls, const WebRequest& request) {
-  const bool only_victims = choice(request, "preempted", kFlagValues) == 1;
-  const auto wanted = Message::make<wire::Selection>([&](wire::Selection::Builder out) {
-    read_page(request, out);
-    read_states(request, state_names<wire::ContainerState>(), out);
-    read_order(request, kContainerOrders, calls.settings()->plan().types, out);
-  });
-  const auto reply = [=, &calls](wire::ApplicationReport::Reader report) {
-    const auto selected = select_containers(report, wanted.as<wire::Selection>(), only_victims);
+  const auto narrow = [&](wire::Status::Builder status) {
+    auto page = status.initPage();
+    page.setOnlyVictims(choice(request, "preempted", kFlagValues) == 1);
+    auto selection = page.initSelection();
+    read_page(request, selection);
+    read_states(request, state_names<wire::ContainerState>(), selection);
+    read_order(request, kContainerOrders, calls.settings()->plan().types, selection);
+  };
+  const auto reply = [&calls](wire::ApplicationReport::Reader report) {
     ReportJson json(calls.settings()->plan().types);
-    json.integer("total", static_cast<int64_t>(selected.total())).list("containers");
-    for (const auto container : selected.page(wanted.as<wire::Selection>())) {
+    json.integer("total", report.getContainersSelected()).list("containers");
+    for (const auto container : report.getContainers()) {
       write_container(json, from_wire(report.getSummary().getId()), container);
     }
     return json.reply();
   };
-  return calls.ask_application(request, reply, /*with_containers=*/true);
+  return calls.ask_containers(request, reply, narrow);
 }
 
 ContainerId container_named(ApplicationId application, const std::string& name) {

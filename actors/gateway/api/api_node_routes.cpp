@@ -86,12 +86,15 @@ WebAnswer get_heat_map(WebCalls& calls, const WebRequest& request) {
 
 // In the form of Prometheus's HTTP service discovery.
 WebAnswer get_discovery(WebCalls& calls, const WebRequest& request) {
-  const auto every_node = Message::make<wire::Query>(
-      [](wire::Query::Builder query) { query.initNodes().setLimit(UINT32_MAX); });
-  return calls.ask_views(request, every_node, [](const Message& reply) {
+  const auto every_agent = Message::make<wire::Query>([](wire::Query::Builder query) {
+    auto selection = query.initNodes();
+    selection.setKinds({"agent"});
+    selection.setLimit(UINT32_MAX);
+  });
+  return calls.ask_views(request, every_agent, [](const Message& reply) {
     JsonWriter json = JsonWriter::of_list();
     for (const auto node : reply.as<wire::Findings>().getNodes()) {
-      if (node.getStock() || has_left(node) || node.getHttpAddress().size() == 0) continue;
+      if (has_left(node) || node.getHttpAddress().size() == 0) continue;
       json.object().list("targets").text("", view(node.getHttpAddress())).end();
       json.object("labels").text("__meta_heddle_node", view(node.getName()));
       json.text("__meta_heddle_rack", view(node.getRack()));

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <set>
 
+#include "actors/metrics/selection.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/setting_text.h"
 
@@ -17,7 +18,6 @@ namespace {
 
 constexpr int64_t kUsualLimit = 100;
 constexpr int64_t kLargestLimit = 1000;
-constexpr size_t kMostSearchWords = 16;
 
 size_t position_among(std::span<const std::string> choices, const std::string& value,
                       std::string_view parameter) {

@@ -47,8 +47,4 @@ std::string name_of(ApplicationId application, wire::ContainerReport::Reader con
 // The name of its master's container; empty if it has none.
 std::string master_name(ApplicationId application, wire::AttemptReport::Reader attempt);
 
-inline const char* kind_of(wire::NodeReport::Reader node) {
-  return node.getStock() ? "stock" : "agent";
-}
-
 }  // namespace heddle

@@ -2,6 +2,7 @@
 
 #include "actors/runtime/wire_values.h"
 #include "messages/message.h"
+#include "messages/node_states.h"
 
 namespace heddle {
 

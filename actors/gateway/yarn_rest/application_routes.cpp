@@ -5,6 +5,8 @@
 #include "actors/gateway/live_queues.h"
 #include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/view_filter.h"
+#include "actors/gateway/view_queries.h"
 #include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/application_json.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
@@ -73,15 +75,13 @@ std::set<std::string> deselected_in(const WebRequest& request) {
 }
 
 WebReply application_list(WebCalls& calls, const ApplicationFilter& filter, int64_t limit,
-                          std::set<std::string> deselected, wire::Reply::Reader queue_list,
+                          std::set<std::string> deselected, const hadoop::LiveQueues& queues,
                           wire::Reply::Reader list) {
-  const hadoop::LiveQueues queues(calls.settings(), queue_list.getQueues());
   const ApplicationJson writer(calls, std::move(deselected), &queues);
   JsonWriter json;
   json.object("apps").array("app");
   int64_t count = 0;
   for (const auto application : list.getApplications()) {
-    if (!filter.passes(application)) continue;
     writer.write(json.object(), application, application.getDiagnostics());
     json.end();
     if (++count == limit) break;
@@ -94,13 +94,14 @@ WebReply application_list(WebCalls& calls, const ApplicationFilter& filter, int6
 }
 
 WebAnswer list_applications(WebCalls& calls, const WebRequest& request) {
-  using Ask = wire::Request::Builder;
   const ApplicationFilter filter = filter_in(request);
   const int64_t limit = number_parameter(request, "limit", 1, INT64_MAX);
   const auto deselected = deselected_in(request);
-  return calls.ask(request, &Ask::setQueues, [=, &calls, &request](const Message& queues) {
-    return calls.ask(request, &Ask::setApplications, [=, &calls](const Message& list) {
-      return application_list(calls, filter, limit, deselected, queues.as<wire::Reply>(),
+  const Message query =
+      ViewFilter::shortens_lists(*calls.settings()) ? filter.query() : filter.query(limit);
+  return calls.ask(request, queues_request(), [=, &calls, &request](const Message& queues) {
+    return calls.ask(request, query, [=, &calls](const Message& list) {
+      return application_list(calls, filter, limit, deselected, *calls.queues_in(queues),
                               list.as<wire::Reply>());
     });
   });
@@ -108,26 +109,20 @@ WebAnswer list_applications(WebCalls& calls, const WebRequest& request) {
 
 WebAnswer one_application(WebCalls& calls, const WebRequest& request) {
   const auto deselected = deselected_in(request);
-  const auto queues_request = Message::make<wire::Request>([](auto out) { out.setQueues(); });
   return calls.ask_application(
       request, [=, &calls, &request](wire::ApplicationReport::Reader report) {
         return calls.ask_metrics(
-            request, queues_request, kQueuesWithin, [=, &calls](const Message& list) {
-              std::optional<hadoop::LiveQueues> queues;
-              if (list) queues.emplace(calls.settings(), list.as<wire::Reply>().getQueues());
+            request, queues_request(), kQueuesWithin, [=, &calls](const Message& list) {
+              const auto queues = list ? calls.queues_in(list) : nullptr;
               JsonWriter json;
-              ApplicationJson(calls, deselected, queues ? &*queues : nullptr)
+              ApplicationJson(calls, deselected, queues.get())
                   .write(json.object("app"), report.getSummary(), report.getDiagnostics());
               return json.reply();
             });
       });
 }
 
-WebReply statistics_of(const ApplicationFilter& filter, wire::Reply::Reader list) {
-  std::map<std::string, int64_t> counts;
-  for (const auto application : list.getApplications()) {
-    if (filter.passes(application)) ++counts[state_name(application.getState())];
-  }
+WebReply statistics_of(const ApplicationFilter& filter, std::map<std::string, int64_t> counts) {
   JsonWriter json;
   json.object("appStatInfo").array("statItem");
   for (const char* state : kYarnApplicationStates) {
@@ -142,9 +137,24 @@ WebReply statistics_of(const ApplicationFilter& filter, wire::Reply::Reader list
 WebAnswer application_statistics(WebCalls& calls, const WebRequest& request) {
   const ApplicationFilter filter = filter_in(request);
   if (filter.types.size() > 1) throw WebRefusal{400, "applicationTypes takes at most one type"};
-  return calls.ask(
-      request, &wire::Request::Builder::setApplications,
-      [filter](const Message& list) { return statistics_of(filter, list.as<wire::Reply>()); });
+  if (filter == ApplicationFilter{.states = filter.states} &&
+      !ViewFilter::shortens_lists(*calls.settings())) {
+    return calls.ask(request, application_totals_query({"root"}), [filter](const Message& found) {
+      const auto by_state = found.as<wire::Findings>().getApplicationTotals()[0].getByState();
+      std::map<std::string, int64_t> counts;
+      for (unsigned index = 0; const std::string& state : state_names<wire::ApplicationState>()) {
+        counts[state] = by_state[index++];
+      }
+      return statistics_of(filter, std::move(counts));
+    });
+  }
+  return calls.ask(request, filter.query(), [filter](const Message& list) {
+    std::map<std::string, int64_t> counts;
+    for (const auto application : list.as<wire::Reply>().getApplications()) {
+      ++counts[state_name(application.getState())];
+    }
+    return statistics_of(filter, std::move(counts));
+  });
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "actors/net/http/web_request.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/message.h"
+#include "policies/model/container_name.h"
 
 // Of these routes only the list of attempts has YARN's usual form. The others have no outer key,
 // give numbers as text, and give a list of one as the item alone.
@@ -111,49 +112,46 @@ void write_container(JsonWriter& json, const std::string& name,
 }
 
 WebAnswer list_containers(WebCalls& calls, const WebRequest& request) {
-  return calls.ask_application(
-      request,
-      [&](wire::ApplicationReport::Reader report) {
-        const auto live = containers_by_name(report, request.captures[1]);
-        JsonWriter json;
-        if (live.size() > 1) json.array("container");
-        for (const auto& [name, container] : live) {
-          write_container(json.object(live.size() > 1 ? "" : "container"), name, container,
-                          report.getSummary().getUser(), calls.host().now());
-          json.end();
-        }
-        return json.reply();
-      },
-      /*with_containers=*/true);
+  return calls.ask_containers(request, [&](wire::ApplicationReport::Reader report) {
+    const auto live = containers_by_name(report, request.captures[1]);
+    JsonWriter json;
+    if (live.size() > 1) json.array("container");
+    for (const auto& [name, container] : live) {
+      write_container(json.object(live.size() > 1 ? "" : "container"), name, container,
+                      report.getSummary().getUser(), calls.host().now());
+      json.end();
+    }
+    return json.reply();
+  });
 }
 
 WebAnswer one_container(WebCalls& calls, const WebRequest& request) {
-  return calls.ask_application(
-      request,
-      [&](wire::ApplicationReport::Reader report) {
-        const std::string& name = request.captures[2];
-        const auto live = containers_by_name(report, request.captures[1]);
-        if (!live.contains(name)) {
-          throw WebRefusal{
-              name.starts_with("container_") ? 404U : 400U,
-              fmt::format("{} has no running container '{}'", request.captures[1], name)};
-        }
-        JsonWriter json;
-        write_container(json, name, live.at(name), report.getSummary().getUser(),
-                        calls.host().now());
-        return json.reply();
-      },
-      /*with_containers=*/true);
+  const std::string& name = request.captures[2];
+  const auto narrow = [&](wire::Status::Builder status) {
+    status.setWithContainers(false);
+    const auto named = parse_container_name(application_named(request.captures[0]), name);
+    if (named) status.setContainer(named->id.value);
+  };
+  const auto reply = [&](wire::ApplicationReport::Reader report) {
+    const auto live = containers_by_name(report, request.captures[1]);
+    if (!live.contains(name)) {
+      throw WebRefusal{name.starts_with("container_") ? 404U : 400U,
+                       fmt::format("{} has no running container '{}'", request.captures[1], name)};
+    }
+    JsonWriter json;
+    write_container(json, name, live.at(name), report.getSummary().getUser(), calls.host().now());
+    return json.reply();
+  };
+  return calls.ask_containers(request, reply, narrow);
 }
 
 }  // namespace
 
 void add_attempt_routes(Router& router, WebCalls& calls) {
-  const std::string attempts = "/ws/v1/cluster/apps/*/appattempts";
-  router.add("GET", attempts, calls.with(list_attempts));
-  router.add("GET", attempts + "/*", calls.with(one_attempt));
-  router.add("GET", attempts + "/*/containers", calls.with(list_containers));
-  router.add("GET", attempts + "/*/containers/*", calls.with(one_container));
+  router.add("GET", "/ws/v1/cluster/apps/*/appattempts", calls.with(list_attempts));
+  router.add("GET", "/ws/v1/cluster/apps/*/appattempts/*", calls.with(one_attempt));
+  router.add("GET", "/ws/v1/cluster/apps/*/appattempts/*/containers", calls.with(list_containers));
+  router.add("GET", "/ws/v1/cluster/apps/*/appattempts/*/containers/*", calls.with(one_container));
 }
 
 }  // namespace heddle

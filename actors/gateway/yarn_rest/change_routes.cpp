@@ -108,18 +108,18 @@ WebAnswer get_timeout(WebCalls& calls, const WebRequest& request) {
 }  // namespace
 
 void add_change_routes(Router& router, WebCalls& calls) {
-  const std::string application = "/ws/v1/cluster/apps/*/";
-  for (const auto& [name, show] : {std::pair<const char*, Show>{"state", show_state},
-                                   {"queue", show_queue},
-                                   {"priority", show_priority},
-                                   {"timeouts", show_timeouts}}) {
-    router.add("GET", application + name, std::bind_front(read_setting, std::ref(calls), show));
-  }
-  router.add("GET", application + "timeouts/*", calls.with(get_timeout));
-  router.add("PUT", application + "state", calls.with(put_state));
-  router.add("PUT", application + "queue", calls.with(put_queue));
-  router.add("PUT", application + "priority", calls.with(put_priority));
-  router.add("PUT", application + "timeout", calls.with(put_timeout));
+  const auto reading = [&calls](Show show) {
+    return std::bind_front(read_setting, std::ref(calls), show);
+  };
+  router.add("GET", "/ws/v1/cluster/apps/*/state", reading(show_state));
+  router.add("GET", "/ws/v1/cluster/apps/*/queue", reading(show_queue));
+  router.add("GET", "/ws/v1/cluster/apps/*/priority", reading(show_priority));
+  router.add("GET", "/ws/v1/cluster/apps/*/timeouts", reading(show_timeouts));
+  router.add("GET", "/ws/v1/cluster/apps/*/timeouts/*", calls.with(get_timeout));
+  router.add("PUT", "/ws/v1/cluster/apps/*/state", calls.with(put_state));
+  router.add("PUT", "/ws/v1/cluster/apps/*/queue", calls.with(put_queue));
+  router.add("PUT", "/ws/v1/cluster/apps/*/priority", calls.with(put_priority));
+  router.add("PUT", "/ws/v1/cluster/apps/*/timeout", calls.with(put_timeout));
 }
 
 }  // namespace heddle

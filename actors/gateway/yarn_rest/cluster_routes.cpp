@@ -1,12 +1,11 @@
-#include "actors/gateway/live_queues.h"
+#include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/view_queries.h"
 #include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/cluster_info.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/net/http/json_writer.h"
 #include "messages/hadoop/release.h"
-#include "messages/internal/metrics.capnp.h"
-#include "messages/node_states.h"
 #include "policies/config/site/ha_settings.h"
 
 namespace heddle {
@@ -18,36 +17,23 @@ WebAnswer cluster_info(WebCalls& calls, const WebRequest& /*request*/) {
                              .election = elected ? "CONNECTED" : ""});
 }
 
-struct NodeTotals {
-  NodeTotals(wire::Overview::Reader overview, const hadoop::LiveQueues& queues) {
-    for (const auto node : overview.getNodes()) {
-      ++by_state[node.getState()];
-      if (has_left(node)) continue;
-      size += queues.dense(node.getCapacity());
-      if (node.getLabel().size() > 0) continue;
-      unlabelled_size += queues.dense(node.getCapacity());
-      measured_memory_mb += node.getMeasuredMemoryMb();
-      measured_millivcores += node.getMeasuredMilliVcores();
-    }
+// An empty one if the list has none with no label.
+template <class Partitions>
+auto default_partition_in(Partitions partitions) {
+  for (const auto partition : partitions) {
+    if (partition.getLabel().size() == 0) return partition;
   }
+  return decltype(partitions[0])();
+}
 
-  std::map<wire::NodeState, int64_t> by_state;
-  Resources size;
-  // Of the default partition, as most of YARN's figures are.
-  Resources unlabelled_size;
-  int64_t measured_memory_mb = 0;
-  int64_t measured_millivcores = 0;
-};
-
-void write_application_counts(JsonWriter& json, wire::Overview::Reader overview,
-                              wire::QueueReport::Reader root) {
-  const auto counts = overview.getApplications();
+void write_application_counts(JsonWriter& json, wire::ClusterSummary::Reader cluster) {
+  const auto held = cluster.getApplications();
+  const auto dropped = cluster.getDroppedApplications();
   const auto count = [&](wire::ApplicationState state) {
-    return counts[static_cast<unsigned>(state)];
+    return count_in(held, state) + count_in(dropped, state);
   };
-  int64_t submitted = 0;
-  for (const int64_t each : counts) submitted += each;
-  json.integer("appsSubmitted", submitted);
+  const auto root = cluster.getRoot();
+  json.integer("appsSubmitted", sum_of(held) + sum_of(dropped));
   json.integer("appsCompleted", count(wire::ApplicationState::FINISHED));
   json.integer("appsPending", root.getWaitingApplications());
   json.integer("appsRunning", root.getRunningApplications());
@@ -55,71 +41,75 @@ void write_application_counts(JsonWriter& json, wire::Overview::Reader overview,
   json.integer("appsKilled", count(wire::ApplicationState::KILLED));
 }
 
-void write_default_partition(JsonWriter& json, const hadoop::LiveQueues& queues,
-                             const NodeTotals& nodes) {
-  const auto root = queues.partition(0);
+// Most of YARN's figures are of this one.
+void write_default_partition(JsonWriter& json, wire::ClusterSummary::Reader cluster,
+                             const ResourceTypes& types) {
+  const auto root = default_partition_in(cluster.getRoot().getPartitions());
+  const auto nodes = default_partition_in(cluster.getNodes().getPartitions());
   const auto pair = [&](const std::string& name, const Resources& amounts) {
     json.integer(name + "MB", amounts[kMemory]).integer(name + "VirtualCores", amounts[kVcores]);
   };
-  const Resources& size = nodes.unlabelled_size;
-  const Resources used = queues.dense(root.getUsed());
-  const Resources reserved = queues.dense(root.getReserved());
+  const Resources size = dense_amounts(types, nodes.getCapacity());
+  const Resources used = dense_amounts(types, root.getUsed());
+  const Resources reserved = dense_amounts(types, root.getReserved());
   pair("reserved", reserved);
   pair("available", max_each(size - used - reserved, {}));
   pair("allocated", used);
-  pair("pending", queues.dense(root.getPending()));
+  pair("pending", dense_amounts(types, root.getPending()));
   pair("total", size);
-  pair("utilized", {{nodes.measured_memory_mb, nodes.measured_millivcores / 1000}});
+  pair("utilized", {{nodes.getMeasuredMemoryMb(), nodes.getMeasuredMilliVcores() / 1000}});
   json.integer("utilizedMBPercent",
-               static_cast<int64_t>(percent_of(nodes.measured_memory_mb, size[kMemory])));
-  json.integer("utilizedVirtualCoresPercent",
-               static_cast<int64_t>(percent_of(nodes.measured_millivcores, 1000 * size[kVcores])));
+               static_cast<int64_t>(percent_of(nodes.getMeasuredMemoryMb(), size[kMemory])));
+  json.integer(
+      "utilizedVirtualCoresPercent",
+      static_cast<int64_t>(percent_of(nodes.getMeasuredMilliVcores(), 1000 * size[kVcores])));
   json.integer("containersAllocated", root.getContainers());
   json.integer("containersPending", root.getPendingContainers());
 }
 
-void write_node_counts(JsonWriter& json, NodeTotals& nodes, int64_t all) {
+void write_node_counts(JsonWriter& json, capnp::List<int64_t>::Reader by_state) {
   using State = wire::NodeState;
-  json.integer("totalNodes", all - nodes.by_state[State::NEW]).integer("rebootedNodes", 0);
+  json.integer("totalNodes", sum_of(by_state) - count_in(by_state, State::NEW))
+      .integer("rebootedNodes", 0);
   for (const auto& [key, state] : {std::pair{"activeNodes", State::RUNNING},
                                    {"lostNodes", State::LOST},
                                    {"unhealthyNodes", State::UNHEALTHY},
                                    {"decommissioningNodes", State::DECOMMISSIONING},
                                    {"decommissionedNodes", State::DECOMMISSIONED},
                                    {"shutdownNodes", State::SHUTDOWN}}) {
-    json.integer(key, nodes.by_state[state]);
+    json.integer(key, count_in(by_state, state));
   }
 }
 
-void write_all_partitions(JsonWriter& json, const hadoop::LiveQueues& queues,
-                          const NodeTotals& nodes) {
+void write_all_partitions(JsonWriter& json, wire::ClusterSummary::Reader cluster,
+                          const ResourceTypes& types) {
   Resources used;
   Resources reserved;
   int64_t containers = 0;
-  for (const auto partition : queues.report(0).getPartitions()) {
-    used += queues.dense(partition.getUsed());
-    reserved += queues.dense(partition.getReserved());
+  for (const auto partition : cluster.getRoot().getPartitions()) {
+    used += dense_amounts(types, partition.getUsed());
+    reserved += dense_amounts(types, partition.getReserved());
     containers += partition.getContainers();
   }
-  const ResourceTypes& types = queues.plan().types;
+  const Resources size = dense_amounts(types, cluster.getUse().getCapacity());
   write_resources(json, "totalUsedResourcesAcrossPartition", used, types);
-  write_resources(json, "totalClusterResourcesAcrossPartition", nodes.size, types);
+  write_resources(json, "totalClusterResourcesAcrossPartition", size, types);
   write_resources(json, "totalReservedResourcesAcrossPartition", reserved, types);
   json.integer("totalAllocatedContainersAcrossPartition", containers);
   json.flag("crossPartitionMetricsAvailable", true);
 }
 
 WebAnswer cluster_metrics(WebCalls& calls, const WebRequest& request) {
-  return calls.ask_overview(request, [&calls](const Message& reply) {
-    const auto overview = reply.as<wire::Overview>();
-    const hadoop::LiveQueues queues(calls.settings(), overview.getQueues());
-    NodeTotals nodes(overview, queues);
+  const auto query = Message::make<wire::Query>([](auto out) { out.setCluster(); });
+  return calls.ask_views(request, query, [&calls](const Message& reply) {
+    const auto cluster = reply.as<wire::Findings>().getCluster();
+    const auto settings = calls.settings();
     JsonWriter json;
     json.object("clusterMetrics");
-    write_application_counts(json, overview, queues.report(0));
-    write_default_partition(json, queues, nodes);
-    write_node_counts(json, nodes, overview.getNodes().size());
-    write_all_partitions(json, queues, nodes);
+    write_application_counts(json, cluster);
+    write_default_partition(json, cluster, settings->plan().types);
+    write_node_counts(json, cluster.getNodes().getByState());
+    write_all_partitions(json, cluster, settings->plan().types);
     json.integer("rmSchedulerBusyPercent", -1);  // YARN's word for "not measured".
     json.integer("schedulerEventQueueSize", calls.host().mailbox_depth(ActorKind::scheduler));
     return json.reply();

@@ -2,6 +2,7 @@
 
 #include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/routes.h"
+#include "actors/gateway/view_queries.h"
 #include "actors/gateway/web_calls.h"
 #include "actors/gateway/yarn_rest/rest_values.h"
 #include "actors/manager/addresses.h"
@@ -66,18 +67,20 @@ WebAnswer list_nodes(WebCalls& calls, const WebRequest& request) {
   for (const std::string& state : request.parameter_list("states")) {
     states.insert(one_of(kYarnNodeStates, state, "states", kIllegalArgument));
   }
-  const auto reply = [&calls, states](const Message& listed) {
+  const auto reply = [&calls](const Message& found) {
     const auto settings = calls.settings();
     JsonWriter json;
     json.object("nodes").array("node");
-    for (const auto node : listed.as<wire::Reply>().getNodes()) {
-      if (!states.empty() && !states.contains(state_name(node.getState()))) continue;
+    for (const auto node : found.as<wire::Findings>().getNodes()) {
       write_node(json.object(), node, settings->plan().types);
       json.end();
     }
     return json.reply();
   };
-  return calls.ask(request, &wire::Request::Builder::setNodes, reply);
+  const auto is_wanted = [&](wire::NodeState state) {
+    return states.empty() || states.contains(state_name(state));
+  };
+  return calls.ask(request, nodes_query(is_wanted), reply);
 }
 
 WebAnswer one_node(WebCalls& calls, const WebRequest& request) {
@@ -86,14 +89,13 @@ WebAnswer one_node(WebCalls& calls, const WebRequest& request) {
     throw WebRefusal{400, fmt::format("'{}' is not a node's id, which is HOST:PORT", name),
                      kIllegalArgument};
   }
-  return calls.ask(request, &wire::Request::Builder::setNodes, [&](const Message& reply) {
-    for (const auto node : reply.as<wire::Reply>().getNodes()) {
-      if (view(node.getName()) != name) continue;
-      JsonWriter json;
-      write_node(json.object("node"), node, calls.settings()->plan().types);
-      return json.reply();
-    }
-    throw WebRefusal{404, fmt::format("there is no node {}", name)};
+  const auto query = Message::make<wire::Query>([&](auto out) { out.setNode(name); });
+  return calls.ask(request, query, [&](const Message& reply) {
+    const auto found = reply.as<wire::Findings>().getNodes();
+    if (found.size() == 0) throw WebRefusal{404, fmt::format("there is no node {}", name)};
+    JsonWriter json;
+    write_node(json.object("node"), found[0], calls.settings()->plan().types);
+    return json.reply();
   });
 }
 

@@ -147,7 +147,9 @@ std::string leaving_nodes_reply(const Message& told_to_leave, const Message& rep
 
 kj::Promise<std::string> get_leaving_nodes(ManagerCalls& calls, const Call& call) {
   return ask_as_caller(calls, call.caller, call.timer, bare_request(&AdminBuilder::setLeavingNodes))
-      .then([&calls, &who = call.caller, &timer = call.timer](const Message& told_to_leave) {
+      .then([&calls, &who = call.caller,
+             &timer = call.timer](const Message& told_to_leave) -> kj::Promise<std::string> {
+        if (told_to_leave.as<wire::AdminNames>().getNames().size() == 0) return std::string();
         return ask_as_caller(calls, who, timer, nodes_request())
             .then([told_to_leave](const Message& reports) {
               return leaving_nodes_reply(told_to_leave, reports);

@@ -38,9 +38,8 @@ kj::Promise<Message> ClientCall::ask(const Message& request) const {
   });
 }
 
-Handler client_method(ManagerCalls& manager,
-                      kj::Promise<std::string> (*answer)(const ClientCall&, const Call&)) {
-  return [&manager, answer](const Call& call) {
+Handler client_method(ManagerCalls& manager, ClientAnswer answer) {
+  return [&manager, answer = std::move(answer)](const Call& call) {
     return manager.authorize(call.timer, call.caller)
         .then([&manager, answer, call, request = std::string(call.request)](Principal caller) {
           // Handlers' continuations refer to it.
@@ -63,10 +62,6 @@ Methods absent_methods(std::initializer_list<const char*> names) {
     };
   }
   return methods;
-}
-
-Message applications_request() {
-  return Message::make<wire::Request>([](auto request) { request.setApplications(); });
 }
 
 Message nodes_request() {

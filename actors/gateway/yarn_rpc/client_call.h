@@ -21,14 +21,13 @@ struct ClientCall {
 };
 
 // The handler of a method of the client protocol.
-Handler client_method(ManagerCalls& manager,
-                      kj::Promise<std::string> (*answer)(const ClientCall&, const Call&));
+using ClientAnswer = std::function<kj::Promise<std::string>(const ClientCall&, const Call&)>;
+Handler client_method(ManagerCalls& manager, ClientAnswer answer);
 
 // Handlers for methods of Hadoop's that Heddle lacks. They throw a YarnException, since with HA a
 // client that is told "no such method" keeps failing over for a quarter of an hour.
 Methods absent_methods(std::initializer_list<const char*> names);
 
-Message applications_request();
 Message nodes_request();
 
 }  // namespace heddle::hadoop

@@ -5,6 +5,7 @@
 
 #include "actors/gateway/application_filter.h"
 #include "actors/gateway/submission.h"
+#include "actors/gateway/view_filter.h"
 #include "actors/gateway/yarn_reports.h"
 #include "actors/gateway/yarn_rpc/application_reports.h"
 #include "actors/gateway/yarn_rpc/cluster_methods.h"
@@ -20,12 +21,13 @@
 namespace heddle::hadoop {
 namespace {
 
-// Gives a wire::Reply with the application's report.
+// Gives a wire::Reply with the application's report. `container` is one to list, or 0.
 kj::Promise<Message> ask_status(const ClientCall& client, const pb::ApplicationId& id,
-                                bool with_containers = false) {
+                                bool with_containers = false, uint64_t container = 0) {
   return client.ask(Message::make<wire::Request>([&](wire::Request::Builder request) {
     to_wire(from_proto(id), request.initStatus().initApplication());
     request.getStatus().setWithContainers(with_containers);
+    request.getStatus().setContainer(container);
   }));
 }
 
@@ -120,18 +122,22 @@ bool is_in_scope(const pb::ApplicationFilter& asked, wire::ApplicationSummary::R
 
 kj::Promise<std::string> list_applications(const ClientCall& client, const Call& call) {
   const auto asked = call.parse<pb::ApplicationFilter>();
-  auto reply_with = [&client, filter = filter_of(asked), asked](const Message& answer) {
+  auto reply_with = [&client, asked](const Message& answer) {
     const ApplicationReporter reporter(client);
     pb::ApplicationReports reply;
     for (const auto summary : answer.as<wire::Reply>().getApplications()) {
       if (asked.has_limit() && reply.reports_size() >= asked.limit()) break;
-      if (filter.passes(summary) && is_in_scope(asked, summary, acting_user(client.caller))) {
+      if (is_in_scope(asked, summary, acting_user(client.caller))) {
         reporter.write(summary, *reply.add_reports());
       }
     }
     return reply.SerializeAsString();
   };
-  return client.ask(applications_request()).then(std::move(reply_with));
+  // The views can apply the limit only if all that they list is kept.
+  const bool keeps_all = asked.scope() == pb::ApplicationFilter::ALL &&
+                         !ViewFilter::shortens_lists(*client.manager.settings());
+  const int64_t limit = keeps_all && asked.has_limit() ? asked.limit() : INT64_MAX;
+  return client.ask(filter_of(asked).query(limit)).then(std::move(reply_with));
 }
 
 kj::Promise<std::string> list_attempts(const ClientCall& client, const Call& call) {
@@ -158,14 +164,12 @@ kj::Promise<std::string> report_attempt(const ClientCall& client, const Call& ca
 }
 
 pb::ContainerReports containers_of(const ClientCall& client, const pb::AttemptId& id,
-                                   wire::ApplicationReport::Reader report,
-                                   std::optional<uint64_t> only = {}) {
+                                   wire::ApplicationReport::Reader report) {
   const auto number = static_cast<uint32_t>(id.number());
   if (number < 1 || number > last_attempt_of(report.getSummary())) refuse_attempt(id);
   const ApplicationReporter reporter(client);
   pb::ContainerReports reports;
   for (const auto container : live_containers_of(report, number)) {
-    if (only && *only != container.getId()) continue;
     reporter.write(report.getSummary(), container, *reports.add_reports());
   }
   return reports;
@@ -180,9 +184,9 @@ kj::Promise<std::string> list_containers(const ClientCall& client, const Call& c
 
 kj::Promise<std::string> report_container(const ClientCall& client, const Call& call) {
   const pb::ContainerId id = call.parse<pb::AboutContainer>().id();
-  return ask_status(client, id.attempt().application(), true)
+  return ask_status(client, id.attempt().application(), false, id.id())
       .then([&client, id](const Message& answer) {
-        const auto reply = containers_of(client, id.attempt(), viewable_report_in(answer), id.id());
+        const auto reply = containers_of(client, id.attempt(), viewable_report_in(answer));
         if (reply.reports().empty()) {
           refuse(errors::kContainerNotFound, fmt::format("{} is not running", name_of(id)));
         }

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "actors/gateway/view_queries.h"
 #include "actors/net/rpc/records.h"
 #include "messages/hadoop/cluster.pb.h"
 #include "messages/message.h"
@@ -20,37 +21,42 @@ pb::NodeState node_state(wire::NodeState state) {
   return kStates.at(static_cast<size_t>(state));
 }
 
+Message node_totals_query() {
+  return Message::make<wire::Query>([](auto query) { query.setNodeTotals(); });
+}
+
 kj::Promise<std::string> count_nodes(const ClientCall& client, const Call& /*call*/) {
-  return client.ask(nodes_request()).then([](const Message& answer) {
-    std::map<wire::NodeState, int32_t> counts;
-    int32_t members = 0;
-    for (const auto node : answer.as<wire::Reply>().getNodes()) {
-      ++counts[node.getState()];
-      if (!has_left(node)) ++members;
-    }
+  return client.ask(node_totals_query()).then([](const Message& answer) {
+    const auto totals = answer.as<wire::Findings>().getNodeTotals();
+    const auto count = [&](wire::NodeState state) {
+      return static_cast<int32_t>(count_in(totals.getByState(), state));
+    };
+    int64_t members = 0;
+    for (const auto partition : totals.getPartitions()) members += partition.getMembers();
     pb::ClusterMetrics reply;
     pb::NodeCounts& out = *reply.mutable_nodes();
-    out.set_all(members);
-    out.set_active(counts[wire::NodeState::RUNNING]);
-    out.set_unhealthy(counts[wire::NodeState::UNHEALTHY]);
-    out.set_lost(counts[wire::NodeState::LOST]);
-    out.set_decommissioning(counts[wire::NodeState::DECOMMISSIONING]);
-    out.set_decommissioned(counts[wire::NodeState::DECOMMISSIONED]);
-    out.set_shut_down(counts[wire::NodeState::SHUTDOWN]);
+    out.set_all(static_cast<int32_t>(members));
+    out.set_active(count(wire::NodeState::RUNNING));
+    out.set_unhealthy(count(wire::NodeState::UNHEALTHY));
+    out.set_lost(count(wire::NodeState::LOST));
+    out.set_decommissioning(count(wire::NodeState::DECOMMISSIONING));
+    out.set_decommissioned(count(wire::NodeState::DECOMMISSIONED));
+    out.set_shut_down(count(wire::NodeState::SHUTDOWN));
     return reply.SerializeAsString();
   });
 }
 
 kj::Promise<std::string> list_nodes(const ClientCall& client, const Call& call) {
   const auto filter = call.parse<pb::NodeFilter>();
-  std::set<int> states(filter.states().begin(), filter.states().end());
-  return client.ask(nodes_request()).then([&client, states](const Message& answer) {
+  const std::set<int> states(filter.states().begin(), filter.states().end());
+  const auto is_wanted = [&](wire::NodeState state) {
+    return states.empty() || states.contains(node_state(state));
+  };
+  return client.ask(nodes_query(is_wanted)).then([&client](const Message& answer) {
     const auto settings = client.manager.settings();
     pb::NodeReports reply;
-    for (const auto node : answer.as<wire::Reply>().getNodes()) {
-      if (states.empty() || states.contains(node_state(node.getState()))) {
-        to_proto(node, settings->plan().types, *reply.add_reports());
-      }
+    for (const auto node : answer.as<wire::Findings>().getNodes()) {
+      to_proto(node, settings->plan().types, *reply.add_reports());
     }
     return reply.SerializeAsString();
   });
@@ -99,12 +105,16 @@ kj::Promise<std::string> list_nodes_by_label(const ClientCall& client, const Cal
 }
 
 kj::Promise<std::string> list_labels(const ClientCall& client, const Call& /*call*/) {
-  return client.ask(nodes_request()).then([&client](const Message& answer) {
+  return client.ask(node_totals_query()).then([&client](const Message& answer) {
     const auto settings = client.manager.settings();
     const auto& shared = settings->plan().placement.shared_labels;
     // A label needs no declaring: it exists once a node has it.
     auto exclusive = settings->declared_labels;
-    for (const auto& [node, label] : labelled_nodes(client, answer)) exclusive.emplace(label, true);
+    for (const auto& [host, label] : settings->host_labels) exclusive.try_emplace(label, true);
+    for (const auto partition : answer.as<wire::Findings>().getNodeTotals().getPartitions()) {
+      exclusive.try_emplace(partition.getLabel(), true);
+    }
+    exclusive.erase("");
     pb::ClusterLabels reply;
     for (const auto& [label, declared_exclusive] : exclusive) {
       reply.add_names(label);

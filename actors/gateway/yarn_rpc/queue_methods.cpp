@@ -1,12 +1,14 @@
 #include "actors/gateway/yarn_rpc/queue_methods.h"
 
+#include <memory>
 #include <ranges>
-#include <set>
+#include <vector>
 
+#include "actors/gateway/application_filter.h"
 #include "actors/gateway/live_queues.h"
+#include "actors/gateway/view_queries.h"
 #include "actors/gateway/yarn_rpc/application_reports.h"
 #include "actors/net/rpc/records.h"
-#include "messages/application_states.h"
 #include "messages/hadoop/cluster.pb.h"
 #include "messages/message.h"
 #include "policies/admission/access.h"
@@ -17,23 +19,19 @@
 namespace heddle::hadoop {
 namespace {
 
-LiveQueues queues_in(const ClientCall& client, const Message& listed) {
-  return {client.manager.settings(), listed.as<wire::Reply>().getQueues()};
+// The queue and its descendants down to that many levels, in the order in which they are written.
+void add_paths(const QueueTree& tree, size_t queue, size_t levels_below,
+               std::vector<std::string>& paths) {
+  paths.push_back(tree[queue].path);
+  if (levels_below == 0) return;
+  for (const size_t child : tree[queue].children) add_paths(tree, child, levels_below - 1, paths);
 }
 
 class QueueReporter {
  public:
-  QueueReporter(const LiveQueues& queues, capnp::List<wire::ApplicationSummary>::Reader listed)
-      : queues_(queues), tree_(queues.tree()), counts_(tree_.size()) {
-    for (const auto summary : listed) {
-      for (auto at = tree_.find(view(summary.getQueue())); at; at = tree_[*at].parent) {
-        ++counts_[*at].by_state[summary.getState()];
-        ++counts_[*at].all;
-        if (!has_ended(summary)) counts_[*at].users.insert(view(summary.getUser()));
-      }
-    }
-    if (queues.fair()) steady_shares_ = compute_steady_shares(queues.plan(), tree_, size_);
-  }
+  // `totals` is for the queues of add_paths().
+  QueueReporter(const LiveQueues& queues, capnp::List<wire::ApplicationTotals>::Reader totals)
+      : queues_(queues), tree_(queues.tree()), totals_(totals) {}
 
   void write(size_t queue, size_t levels_below, pb::QueueReport& out) {
     const QueueSpec& spec = tree_[queue];
@@ -54,22 +52,16 @@ class QueueReporter {
   }
 
  private:
-  // Of the applications in and below a queue.
-  struct Counts {
-    int64_t all = 0;
-    std::map<wire::ApplicationState, int64_t> by_state;
-    std::set<std::string_view> users;
-  };
-
   void write_statistics(size_t queue, pb::QueueStatistics& out) {
-    Counts& counts = counts_[queue];
-    out.set_submitted(counts.all);
-    out.set_running(counts.by_state[wire::ApplicationState::RUNNING]);
-    out.set_waiting(counts.by_state[wire::ApplicationState::ACCEPTED]);
-    out.set_completed(counts.by_state[wire::ApplicationState::FINISHED]);
-    out.set_killed(counts.by_state[wire::ApplicationState::KILLED]);
-    out.set_failed(counts.by_state[wire::ApplicationState::FAILED]);
-    out.set_active_users(std::ssize(counts.users));
+    const auto totals = totals_[written_++];
+    const auto by_state = totals.getByState();
+    out.set_submitted(sum_of(by_state));
+    out.set_running(count_in(by_state, wire::ApplicationState::RUNNING));
+    out.set_waiting(count_in(by_state, wire::ApplicationState::ACCEPTED));
+    out.set_completed(count_in(by_state, wire::ApplicationState::FINISHED));
+    out.set_killed(count_in(by_state, wire::ApplicationState::KILLED));
+    out.set_failed(count_in(by_state, wire::ApplicationState::FAILED));
+    out.set_active_users(totals.getUsers());
 
     const auto figures = queues_.partition(queue);
     const Resources used = queues_.dense(figures.getUsed());
@@ -138,8 +130,8 @@ class QueueReporter {
     out.set_maximum_vcores(limit_or_none(maximum[kVcores]));
     out.set_reserved_memory_mb(reserved[kMemory]);
     out.set_reserved_vcores(limit_or_none(reserved[kVcores]));
-    out.set_share_memory_mb(steady_shares_[queue][kMemory]);
-    out.set_share_vcores(limit_or_none(steady_shares_[queue][kVcores]));
+    out.set_share_memory_mb(queues_.steady_share(queue)[kMemory]);
+    out.set_share_vcores(limit_or_none(queues_.steady_share(queue)[kVcores]));
     out.set_max_running_applications(limit_or_none(spec.max_running_applications));
     out.set_preemption_disabled(!spec.preemption.preemptable);
   }
@@ -147,45 +139,56 @@ class QueueReporter {
   const LiveQueues& queues_;
   const QueueTree& tree_;
   const Resources size_ = queues_.dense(queues_.partition(0).getMaximum());
-  std::vector<Counts> counts_;
-  std::vector<Resources> steady_shares_;
+  const capnp::List<wire::ApplicationTotals>::Reader totals_;
+  unsigned written_ = 0;
 };
 
-Message queues_request() {
-  return Message::make<wire::Request>([](auto request) { request.setQueues(); });
+kj::Promise<std::string> with_applications(const ClientCall& client, pb::QueueReply reply) {
+  const ApplicationFilter live{.states = {"ACCEPTED", "RUNNING"},
+                               .queues = {reply.report().path()}};
+  return client.ask(live.query())
+      .then([&client, reply = std::move(reply)](const Message& listed) mutable {
+        pb::QueueReport& out = *reply.mutable_report();
+        const ApplicationReporter reporter(client);
+        for (const auto summary : listed.as<wire::Reply>().getApplications()) {
+          if (!summary.getHidden() && lies_within(view(summary.getQueue()), out.path())) {
+            reporter.write(summary, *out.add_applications());
+          }
+        }
+        return reply.SerializeAsString();
+      });
 }
 
-std::string queue_reply(const ClientCall& client, const pb::QueueQuery& query,
-                        const LiveQueues& queues, const Message& applications) {
-  const auto queue = find_queue(queues.tree(), query.name());
-  if (!queue) return {};  // Which is how YARN says that there is no such queue.
-  const auto listed = applications.as<wire::Reply>().getApplications();
-  const size_t levels = query.recursive() ? kMaxQueueDepth : 1;
-  pb::QueueReply reply;
-  pb::QueueReport& out = *reply.mutable_report();
-  QueueReporter(queues, listed).write(*queue, query.with_children() ? levels : 0, out);
-  const ApplicationReporter reporter(client);
-  for (const auto summary : listed) {
-    if (query.with_applications() && !has_ended(summary) && !summary.getHidden() &&
-        lies_within(view(summary.getQueue()), out.path())) {
-      reporter.write(summary, *out.add_applications());
-    }
-  }
-  return reply.SerializeAsString();
+kj::Promise<std::string> queue_reply(const ClientCall& client, const pb::QueueQuery& query,
+                                     const std::shared_ptr<const LiveQueues>& queues) {
+  const auto queue = find_queue(queues->tree(), query.name());
+  if (!queue) return std::string();  // Which is how YARN says that there is no such queue.
+  const size_t levels = !query.with_children() ? 0 : query.recursive() ? kMaxQueueDepth : 1;
+  std::vector<std::string> paths;
+  add_paths(queues->tree(), *queue, levels, paths);
+  return client.ask(application_totals_query(paths))
+      .then([=, &client, queue = *queue](const Message& found) -> kj::Promise<std::string> {
+        pb::QueueReply reply;
+        QueueReporter(*queues, found.as<wire::Findings>().getApplicationTotals())
+            .write(queue, levels, *reply.mutable_report());
+        if (query.with_applications()) return with_applications(client, std::move(reply));
+        return reply.SerializeAsString();
+      });
 }
 
-kj::Promise<std::string> report_queue(const ClientCall& client, const Call& call) {
+kj::Promise<std::string> report_queue(const std::shared_ptr<LiveQueuesCache>& cache,
+                                      const ClientCall& client, const Call& call) {
   const auto query = call.parse<pb::QueueQuery>();
-  return client.ask(queues_request()).then([&client, query](const Message& queues) {
-    return client.ask(applications_request()).then([&client, query, queues](const Message& listed) {
-      return queue_reply(client, query, queues_in(client, queues), listed);
-    });
+  return client.ask(queues_request()).then([&client, cache, query](const Message& listed) {
+    return queue_reply(client, query, cache->of(client.manager.settings(), listed));
   });
 }
 
-kj::Promise<std::string> list_queue_rights(const ClientCall& client, const Call& /*call*/) {
-  return client.ask(queues_request()).then([&client](const Message& answer) {
-    const LiveQueues queues = queues_in(client, answer);
+kj::Promise<std::string> list_queue_rights(const std::shared_ptr<LiveQueuesCache>& cache,
+                                           const ClientCall& client, const Call& /*call*/) {
+  return client.ask(queues_request()).then([&client, cache](const Message& listed) {
+    const auto shared = cache->of(client.manager.settings(), listed);
+    const LiveQueues& queues = *shared;
     const User& user = acting_user(client.caller);
     pb::QueueRightsReply reply;
     for (size_t queue = 0; queue < queues.tree().size(); ++queue) {
@@ -205,8 +208,9 @@ kj::Promise<std::string> list_queue_rights(const ClientCall& client, const Call&
 }  // namespace
 
 Methods queue_methods(ManagerCalls& manager) {
-  return {{"getQueueInfo", client_method(manager, report_queue)},
-          {"getQueueUserAcls", client_method(manager, list_queue_rights)}};
+  const auto cache = std::make_shared<LiveQueuesCache>();
+  return {{"getQueueInfo", client_method(manager, std::bind_front(report_queue, cache))},
+          {"getQueueUserAcls", client_method(manager, std::bind_front(list_queue_rights, cache))}};
 }
 
 }  // namespace heddle::hadoop

@@ -2,13 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <deque>
+#include <set>
 
 #include "actors/manager/admin/admin_refresh.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/host_resolver.h"
+#include "actors/manager/store/store_keys.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/internal/runtime.capnp.h"
+#include "policies/config/site/host_names.h"
 #include "policies/model/input_error.h"
 
 namespace heddle {
@@ -16,6 +20,12 @@ namespace {
 
 constexpr Duration kWatchInterval = std::chrono::seconds(1);
 constexpr size_t kMostWaitingChanges = 64;
+// A node holds on to the last settings that it read. So that only a few versions stay in memory,
+// every node is told after this many edits.
+constexpr int kMostEditsUntold = 32;
+
+// Of hosts and nodes, as comparable_host() gives them.
+using HostNames = std::set<std::string>;
 
 Message reply_names(const std::vector<std::string>& names) {
   return Message::make<wire::AdminNames>(
@@ -39,6 +49,36 @@ void edit_records(AdminChange& change, wire::Call::Reader call) {
   if (request.isReplaceLabels()) return replace_labels(change, request.getReplaceLabels());
   if (request.isResizeNodes()) return resize_nodes(change, request.getResizeNodes());
   dismiss_leaving_nodes(change);
+}
+
+// The hosts and nodes that edit_records() looks up. Absent if it goes through all.
+std::optional<HostNames> hosts_named_by(wire::Call::Reader call) {
+  HostNames names;
+  const auto add = [&](capnp::Text::Reader name) { names.insert(comparable_host(view(name))); };
+  const auto admin = call.getAdmin();
+  if (!call.hasAdmin()) {
+    const auto request = call.getRequest();
+    add(request.isDrain() ? request.getDrain().getHost() : request.getLabelHost().getHost());
+  } else if (admin.isReplaceLabels()) {
+    for (const auto each : admin.getReplaceLabels().getLabellings()) add(each.getTarget());
+  } else if (admin.isResizeNodes()) {
+    for (const auto each : admin.getResizeNodes()) add(each.getNode());
+  } else if (!admin.isAddLabels() && !admin.isRemoveLabels()) {
+    return std::nullopt;
+  }
+  return names;
+}
+
+HostNames hosts_changed_by(const StoreWork& work) {
+  HostNames names;
+  const auto add = [&](std::string_view key) {
+    for (const auto kind : {store_keys::kHostLabels, store_keys::kDrains, store_keys::kNodeSizes}) {
+      if (key.starts_with(kind)) names.insert(comparable_host(store_keys::name_in(kind, key)));
+    }
+  };
+  for (const auto& [key, record] : work.puts) add(key);
+  for (const std::string& key : work.erases) add(key);
+  return names;
 }
 
 class AdminActor final : public Actor {
@@ -80,6 +120,7 @@ class AdminActor final : public Actor {
     std::shared_ptr<FileRead> read;
     AdminChange change;
     std::vector<std::string> warnings;
+    HostNames changed_hosts;
   };
 
   void take_call(const Message& message) {
@@ -126,6 +167,20 @@ class AdminActor final : public Actor {
     return resolver_ ? resolver_->posted_addresses(node) : HostAddresses{};
   }
 
+  // Every node, if `names` is absent.
+  std::vector<Address> nodes_called(const std::optional<HostNames>& names) const {
+    if (names && names->empty()) return {};
+    std::vector<Address> nodes = context_.all_of(ActorKind::node);
+    if (!names) return nodes;
+    std::erase_if(nodes, [&](const Address& address) {
+      const std::string_view node = address.name();
+      return std::ranges::none_of(
+          names_of_node(host_of(node), node, addresses_of(node).value_or(HostAddresses{})),
+          [&](const std::string& name) { return names->contains(comparable_host(name)); });
+    });
+    return nodes;
+  }
+
   // The gateway repeats a call until it is answered, and a repeat must not be a second change.
   Message enqueue(const Message& call) {
     const auto is_repeat_of = [&](const Message& other) {
@@ -150,6 +205,7 @@ class AdminActor final : public Actor {
         continue;
       }
       const StoreWork work = task_->change.records.changes_from(records_);
+      task_->changed_hosts = hosts_changed_by(work);
       if (work.puts.empty() && work.erases.empty()) {
         finish_task();
       } else {
@@ -194,7 +250,7 @@ class AdminActor final : public Actor {
                    .records = records_,
                    .user = asker_of(call),
                    .now = context_.now()};
-    for (const Address& node : context_.all_of(ActorKind::node)) {
+    for (const Address& node : nodes_called(hosts_read_by(task))) {
       task.change.add_node(std::string(node.name()), addresses_of(node.name()));
     }
     try {
@@ -209,6 +265,11 @@ class AdminActor final : public Actor {
       if (task.call) context_.send(client_at(call.getReplyTo()), reply_refusal(error.what()));
       return false;
     }
+  }
+
+  static std::optional<HostNames> hosts_read_by(const Task& task) {
+    if (!task.refresh) return hosts_named_by(task.call.as<wire::Call>());
+    return task.refresh->files().host_lists ? std::nullopt : std::optional(HostNames());
   }
 
   void take_files(Task& task) {
@@ -242,7 +303,7 @@ class AdminActor final : public Actor {
         stored.drains_asked_by != running->drains_asked_by ||
         stored.node_sizes != running->node_sizes ||
         stored.declared_labels != running->declared_labels) {
-      publish(std::move(stored), Message::make<wire::Reconfigured>());
+      publish(std::move(stored), Message::make<wire::Reconfigured>(), std::nullopt);
     }
   }
 
@@ -257,16 +318,21 @@ class AdminActor final : public Actor {
             Message::make<wire::Reconfigured>([&](wire::Reconfigured::Builder notice) {
               if (task.call && task.refresh) notice.setReplyTo(call.getReplyTo());
               to_wire(task.warnings, notice.initWarnings(task.warnings.size()));
-            }));
+            }),
+            task.refresh ? std::nullopt : std::optional(std::move(task.changed_hosts)));
     last_edit_ = task.refresh ? Message() : task.call;
     if (last_edit_) context_.send(client_at(call.getReplyTo()), reply_done());
   }
 
-  void publish(ClusterSettings settings, const Message& notice) {
+  // `concerned` is absent if the change may concern any node.
+  void publish(ClusterSettings settings, const Message& notice,
+               std::optional<HostNames> concerned) {
+    if (++edits_untold_ == kMostEditsUntold) concerned.reset();
+    if (!concerned) edits_untold_ = 0;
     settings.manager_account = settings_.get()->manager_account;
     settings_.publish(std::move(settings));
     context_.send(kRootQueue, notice);
-    for (const Address& node : context_.all_of(ActorKind::node)) context_.send(node, notice);
+    for (const Address& node : nodes_called(concerned)) context_.send(node, notice);
     context_.send(kScheduler, notice);
   }
 
@@ -282,6 +348,7 @@ class AdminActor final : public Actor {
   std::deque<Message> waiting_;
   std::optional<Task> task_;  // In progress: reading files, or being committed.
   Message last_edit_;
+  int edits_untold_ = 0;
   Time next_watch_{};
 };
 

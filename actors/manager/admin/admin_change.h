@@ -13,8 +13,8 @@ namespace heddle {
 struct AdminChange {
   std::shared_ptr<const Configuration> configuration;
   AdminRecords records;
-  // Every known node, by name, with its addresses. Those are nullopt until they have been looked
-  // up.
+  // The known nodes that the change may concern, by name, with their addresses. Those are nullopt
+  // until they have been looked up.
   std::map<std::string, std::optional<HostAddresses>, std::less<>> nodes;
   std::multimap<std::string, std::string>
       nodes_by_alias;  // Keyed by comparable_host() of each alias.

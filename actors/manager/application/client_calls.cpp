@@ -6,6 +6,9 @@
 
 #include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/wire_lists.h"
+#include "actors/metrics/container_selection.h"
+#include "actors/metrics/selection.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/admission/access.h"
 #include "policies/admission/admission.h"
@@ -38,6 +41,60 @@ Address node_of_first(const ApplicationParts& parts, capnp::List<wire::LogCursor
                 wire::RefusalKind::NO_SUCH_APPLICATION);
 }
 
+// Null if it asks for all containers, or none.
+Message narrow_status_in(wire::Status::Reader status) {
+  constexpr size_t kMostStates = 3;
+  const auto selection = status.getPage().getSelection();
+  if (selection.getWords().size() > kMostSearchWords ||
+      selection.getStates().size() > kMostStates) {
+    throw InputError(fmt::format("a page of containers has at most {} words and {} states",
+                                 kMostSearchWords, kMostStates));
+  }
+  return status.getContainer() != 0 || status.hasPage() ? Message::copy_of(status) : Message();
+}
+
+void list_containers(const ApplicationContainerTable& table,
+                     const std::vector<ApplicationContainer*>& entries,
+                     wire::ApplicationReport::Builder out) {
+  fill_list(out.initContainers(entries.size()), entries, [&](const auto* entry, auto report) {
+    write_container_report(*entry, table.types(), report);
+  });
+}
+
+void list_page(const ApplicationParts& parts, wire::ContainerPage::Reader page,
+               wire::ApplicationReport::Builder out) {
+  const auto selection = page.getSelection();
+  std::vector<ApplicationContainer*> entries = parts.containers.in_order();
+  if (is_plain(selection) && !page.getOnlyVictims()) {
+    out.setContainersSelected(entries.size());
+    return list_containers(parts.containers, plain_page(selection, entries), out);
+  }
+  // The filters read reports, so none is written for a container that cannot pass.
+  const auto wants = [&](wire::ContainerState state) {
+    return has_state(selection, static_cast<uint16_t>(state));
+  };
+  const bool wants_ended = wants(wire::ContainerState::COMPLETE);
+  const bool wants_live = wants(wire::ContainerState::NEW) || wants(wire::ContainerState::RUNNING);
+  std::erase_if(entries,
+                [&](const auto* entry) { return !(entry->finished ? wants_ended : wants_live); });
+  const auto candidates = Message::make<wire::ApplicationReport>(
+      [&](auto all) { list_containers(parts.containers, entries, all); });
+  const auto selected = select_containers(page, parts.record.id(),
+                                          candidates.as<wire::ApplicationReport>().getContainers());
+  const auto shown = selected.page(selection);
+  out.setContainersSelected(selected.total());
+  auto list = out.initContainers(shown.size());
+  for (unsigned i = 0; i < list.size(); ++i) list.setWithCaveats(i, shown[i]);
+}
+
+void list_narrowly(const ApplicationParts& parts, wire::Status::Reader status,
+                   wire::ApplicationReport::Builder out) {
+  if (status.hasPage()) return list_page(parts, status.getPage(), out);
+  if (auto* const entry = parts.containers.find({status.getContainer()})) {
+    list_containers(parts.containers, {entry}, out);
+  }
+}
+
 }  // namespace
 
 void ClientCalls::take_call(wire::Call::Reader call) {
@@ -58,9 +115,10 @@ void ClientCalls::serve(wire::Call::Reader call) {
     case wire::Request::STATUS: {
       const auto status = request.getStatus();
       const bool with_view = status.getWithView() && !record_.ended();
+      const Message narrow = narrow_status_in(status);
       if (with_view) ask_scheduler(false);
       return wait({with_view ? Awaits::view : Awaits::change, client, status.getSinceVersion(),
-                   deadline, status.getWithContainers()});
+                   deadline, status.getWithContainers(), narrow});
     }
     case wire::Request::WHY:
       require_right(call, "view", record_.fields().getViewers());
@@ -276,7 +334,11 @@ Message ClientCalls::report(const Waiter& waiter,
   return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
     auto out = reply.initApplication();
     reporter_.write_report(out);
-    if (waiter.with_containers) parts_.containers.write_changed(waiter.since_version, out);
+    if (waiter.narrow_status) {
+      list_narrowly(parts_, waiter.narrow_status.as<wire::Status>(), out);
+    } else if (waiter.with_containers) {
+      parts_.containers.write_changed(waiter.since_version, out);
+    }
     if (queried && queried->hasView()) out.setView(queried->getView());
   });
 }

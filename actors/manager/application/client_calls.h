@@ -43,6 +43,7 @@ class ClientCalls {
     uint64_t since_version = 0;
     Time deadline = Time::max();
     bool with_containers = false;
+    Message narrow_status;  // The wire::Status, if it asks for one container or a page.
   };
 
   // These throw InputError.

@@ -2,6 +2,7 @@
 
 #include "actors/gateway/reports/report_fields.h"
 #include "actors/gateway/reports/report_json.h"
+#include "messages/node_states.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/client_settings.h"

@@ -1,7 +1,8 @@
-#include "actors/metrics/node_sums.h"
+#include "actors/metrics/node_totals.h"
 
 #include <algorithm>
 
+#include "actors/runtime/wire_values.h"
 #include "messages/message.h"
 #include "messages/node_states.h"
 
@@ -26,12 +27,34 @@ void add_to(NamedResources& sums, capnp::List<wire::Amount>::Reader amounts, int
 }
 
 void NodeSums::add(wire::NodeReport::Reader node, int64_t sign) {
-  if (has_left(node)) return;
+  members += sign;
   add_to(capacity, node.getCapacity(), sign);
   add_to(guaranteed, node.getGuaranteed(), sign);
   add_to(opportunistic, node.getOpportunistic(), sign);
   shift(measured_memory_mb, node.getMeasuredMemoryMb(), sign);
   shift(measured_millivcores, node.getMeasuredMilliVcores(), sign);
+}
+
+void NodeTotals::add(wire::NodeReport::Reader node, int64_t sign) {
+  by_state_.at(static_cast<size_t>(node.getState())) += sign;
+  if (has_left(node)) return;
+  sums_.add(node, sign);
+  const auto partition = by_label_.try_emplace(node.getLabel()).first;
+  partition->second.add(node, sign);
+  if (partition->second.members == 0) by_label_.erase(partition);
+}
+
+void NodeTotals::write(wire::NodeTotals::Builder out) const {
+  out.setByState(kj::arrayPtr(by_state_.data(), by_state_.size()));
+  auto partitions = out.initPartitions(by_label_.size());
+  for (unsigned index = 0; const auto& [label, sums] : by_label_) {
+    auto partition = partitions[index++];
+    partition.setLabel(label);
+    partition.setMembers(sums.members);
+    to_wire(sums.capacity, partition.initCapacity(sums.capacity.size()));
+    partition.setMeasuredMemoryMb(sums.measured_memory_mb);
+    partition.setMeasuredMilliVcores(sums.measured_millivcores);
+  }
 }
 
 }  // namespace heddle
