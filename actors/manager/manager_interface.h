@@ -25,8 +25,7 @@ class ManagerInterface {
                        const Message& request) = 0;
 
   // The answer to a heartbeat or a poll that brings no news; see Sessions. Try it before request(),
-  // or
-  // before posting to a node. Null if the call must go to the actor.
+  // or before posting to a node. Null if the call must go to the actor.
   virtual Message answer_from_session(const Address& actor, const Message& call) = 0;
 
   virtual const ManagerOptions& options() const = 0;

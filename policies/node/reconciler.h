@@ -55,8 +55,7 @@ class Reconciler {
   void repeat_unknown();
 
   // The first word of a start or an end goes to the application by way of the scheduler, which
-  // gathers
-  // such changes. The result is valid until the table changes.
+  // gathers such changes. The result is valid until the table changes.
   std::vector<const ContainerStatus*> take_changes();
   // Call when the scheduler has answered them, and so has sent every grant that it had.
   void changes_answered();

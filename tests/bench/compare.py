@@ -14,7 +14,7 @@ from pathlib import Path
 
 from local_cluster import HEDDLE
 
-from . import agent_cost, alone, core_cost, link_storm, report
+from . import agent_cost, alone, core_cost, interfaces, link_storm, report, short_tasks
 from .hadoop_load import Load
 from .managers import HeddleManager, ResourceManager, Tuning
 from .trial import best_wave, restart_trial, throughput_trial
@@ -22,7 +22,7 @@ from .workloads import LARGE, SATURATED, SMALL, STORED, Workload
 
 BUILD = Path(HEDDLE).parent
 WORKLOADS = {each.name: each for each in (SMALL, LARGE, SATURATED)}
-PARTS = [*WORKLOADS, "restart", "alone", "agent", "core", "links"]
+PARTS = [*WORKLOADS, "restart", "alone", "agent", "tasks", "core", "links", "interfaces"]
 # On two cores, YARN misses heartbeats at twice this.
 NODES_THAT_YARN_HOLDS = 2500
 # With half of this, YARN spends most of the small workload collecting garbage.
@@ -104,6 +104,10 @@ def measure(part: str, options: argparse.Namespace, work: Path) -> dict:
         return core_cost.measure(BUILD, options.runs)
     if part == "agent":
         return agent_cost.measure(BUILD, work, options.runs)
+    if part == "tasks":
+        return short_tasks.measure(BUILD, work, options.runs)
+    if part == "interfaces":
+        return interfaces.measure(BUILD, work, options.runs, options.seed)
     return link_storm.measure(BUILD, work)
 
 
@@ -133,6 +137,7 @@ def parse_options() -> argparse.Namespace:
         metavar="N",
         help="compare the large and saturated workloads at N nodes, a multiple of 250",
     )
+    parser.add_argument("--seed", type=int, default=1, help="of the first run of `interfaces`")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw cost against size")
     parser.add_argument("--try-tunings", action="store_true", help="only compare YARN's settings")
     options = parser.parse_args()

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import interfaces
+
 Values = Sequence[float]
 
 
@@ -132,10 +134,24 @@ def link_rows(figures: dict) -> Iterator[Row]:
         yield Row(name.replace("_", " "), [value])
 
 
+def task_rows(figures: dict) -> Iterator[Row]:
+    heddle = figures["heddle"]["seconds"]
+    yield Row("against HyperQueue, s", heddle, figures["hyperqueue"]["seconds"], at_most=0.5)
+    yield Row("against xargs, s", heddle, figures["xargs"]["seconds"])
+
+
 def table_of(part: str, figures: dict) -> str:
-    special = {"alone": alone_rows, "agent": agent_rows, "core": core_rows, "links": link_rows}
+    if part == "interfaces":
+        return interfaces.table(figures)
+    special = {
+        "alone": alone_rows,
+        "agent": agent_rows,
+        "tasks": task_rows,
+        "core": core_rows,
+        "links": link_rows,
+    }
     rows = list(special.get(part, manager_rows)(figures))
-    return table(rows, "Against" if part in ("core", "alone") else "YARN")
+    return table(rows, "Against" if part in ("core", "alone", "tasks") else "YARN")
 
 
 def plot_cost_against_size(core: dict, path: Path) -> None:

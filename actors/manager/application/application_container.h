@@ -41,8 +41,8 @@ struct ApplicationContainer {
   bool finished = false;
   bool asked_for_opportunistic = false;
   bool undelivered = false;  // A master asked for it, and has not been told of it.
-  bool unacknowledged =
-      false;              // A master is to hear of its end, so its node keeps the exit status.
+  // A master is to hear of its end, so its node keeps the exit status.
+  bool unacknowledged = false;
   bool reported = false;  // Its node has reported its launch or end since this actor started.
   bool lost_output = false;
   bool changed = false;     // The table's own: it belongs in the next commit.

@@ -25,8 +25,7 @@ void write_grant(const Container& grant, wire::Grant::Builder out) {
   out.setExecution(to_wire(grant.execution));
 }
 
-// Unlike clear(), this frees the memory, of which thousands of peers would otherwise each keep
-// some.
+// Unlike clear(), this frees the memory, which adds up over thousands of peers.
 template <class... Lists>
 void discard(Lists&... lists) {
   ((lists = Lists()), ...);
