@@ -104,11 +104,11 @@ class Cluster(Commands):
         settings: Mapping[str, object] | None = None,
         files: Mapping[str, str] | None = None,
         env: Mapping[str, str] | None = None,
-        program: object = HEDDLE,
+        program: object = None,
     ) -> None:
         self.dir = folder / "cluster"
         super().__init__(self.dir / "conf")
-        self.program = program
+        self.program = program or self.program
         self.log = folder / "up.log"
         source = write_folder(folder / "source-conf", files or {})
         words = ["up", "--dir", self.dir, "--conf", source, "--nodes", nodes]

@@ -82,7 +82,7 @@ class RootAgent:
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 self._entering(*rights, HEDDLE, "agent", "--conf", conf),
-                env=self.cluster.manager({"AGENTS_SECRET": "hush"}),
+                env=self.cluster.environment({"AGENTS_SECRET": "hush"}),
                 stdout=log,
                 stderr=log,
                 pass_fds=[log.fileno()],

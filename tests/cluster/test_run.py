@@ -139,7 +139,7 @@ def test_a_terminal_shows_progress_and_the_reason_to_wait_and_takes_ctrl_c(
     run = cluster.start(
         *["run", "-n", 3, "--resources", "memory=4g", "--", *command],
         **dict.fromkeys(["stdin", "stdout", "stderr"], terminal),
-        env=cluster.manager({"TERM": "xterm"}),
+        env=cluster.environment({"TERM": "xterm"}),
         start_new_session=True,
         preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
     )
