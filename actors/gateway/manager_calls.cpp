@@ -96,14 +96,13 @@ kj::Promise<Message> ManagerCalls::ask_unfiltered(kj::Timer& timer, const Messag
       [this, request](const Address& reply_to) { manager_.request(reply_to, {}, request); });
 }
 
-kj::Promise<Message> ManagerCalls::ask_node(kj::Timer& timer, std::string_view node,
+kj::Promise<Message> ManagerCalls::ask_node(kj::Timer& timer, const Address& node,
                                             const Message& message) {
-  return await(timer, timeouts_.answer_within,
-               [this, node = Address(ActorKind::node, node), message](const Address& reply_to) {
-                 Host& host = reply_ports_.host();
-                 if (!host.post(reply_to, node, message))
-                   host.post(reply_to, manager_.node(node.name()), message);
-               });
+  return await(timer, timeouts_.answer_within, [this, node, message](const Address& reply_to) {
+    Host& host = reply_ports_.host();
+    if (!host.post(reply_to, node, message))
+      host.post(reply_to, manager_.node(node.name()), message);
+  });
 }
 
 kj::Promise<Message> ManagerCalls::await(kj::Timer& timer, Duration within, Send send) {

@@ -41,7 +41,7 @@ class ManagerCalls {
   kj::Promise<Message> ask_unfiltered(kj::Timer& timer, const Message& request,
                                       std::optional<Duration> within = {});
   // The same, but straight to a node's actor, which replies to the message's sender.
-  kj::Promise<Message> ask_node(kj::Timer& timer, std::string_view node, const Message& message);
+  kj::Promise<Message> ask_node(kj::Timer& timer, const Address& node, const Message& message);
 
   Message answer_from_session(const Address& actor, const Message& call) {
     return manager_.answer_from_session(actor, call);

@@ -57,6 +57,7 @@ class TraceRecorder final : public Actor {
       history_.use({use.getContainer()}, use.getMemoryMb(), use.getMilliVcores());
     }
     for (const uint64_t container : journal.getCutShort()) history_.cut_short({container});
+    for (const auto end : journal.getEnded()) history_.prefetch({end.getContainer()});
     for (const auto end : journal.getEnded()) {
       history_.end({end.getContainer()}, time_from_micros(end.getAt()));
     }
@@ -142,7 +143,6 @@ class TraceRecorder final : public Actor {
 
   Context& context_;
   LiveSettings settings_;
-
   uint64_t sequence_ = 0;
   RunHistory history_{kMostTracedRuns, context_.now()};
 };

@@ -129,7 +129,9 @@ class MetricsActor final : public Actor {
   }
 
   bool would_be_partial(wire::Query::Reader query) const {
-    if (query.isNodes() || query.isNode() || query.isNodeTotals()) return false;
+    // Discovery asks by kind. Prometheus keeps its targets after a refusal, but not an empty list.
+    if (query.isNodes()) return query.getNodes().hasKinds() && is_gathering();
+    if (query.isNode() || query.isNodeTotals()) return false;
     return query.isApplicationTotals() ? awaits(ActorKind::store) : is_gathering();
   }
 

@@ -25,6 +25,8 @@ class Actor {
 
 using ActorFactory = std::function<std::unique_ptr<Actor>(Context&)>;
 
+using Timeout = std::shared_ptr<const void>;
+
 enum class OnCrash { restart, end_process };
 
 enum class LogLevel { debug, info, warning, error };
@@ -43,6 +45,9 @@ class Context {
   // Sets a timer that delivers the message to this actor. It cannot be cancelled, but a crash
   // discards it. Injected faults never drop timers.
   virtual void send_after(Duration delay, Message message) = 0;
+  // The same, but the actor is not woken if it has let go of the result by then. One that it lets
+  // go of at the last moment may still arrive.
+  [[nodiscard]] virtual Timeout send_unless_dropped(Duration delay, Message message) = 0;
 
   // Starts an actor, which can be sent messages at once. False, with no effect, if the address is
   // taken.

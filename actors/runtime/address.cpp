@@ -16,8 +16,13 @@ std::string_view to_string(ActorKind kind) { return kKindNames[static_cast<size_
 Address::Address(ActorKind kind, std::string_view name)
     : kind_(kind),
       hash_(static_cast<uint32_t>(std::hash<std::string_view>{}(name)) +
-            static_cast<uint32_t>(kind)),
-      name_(name.empty() ? nullptr : std::make_shared<const std::string>(name)) {}
+            static_cast<uint32_t>(kind)) {
+  if (name.empty()) return;
+  auto words = std::make_shared<uint32_t[]>(2 + name.size() / sizeof(uint32_t));
+  words[0] = static_cast<uint32_t>(name.size());
+  name.copy(reinterpret_cast<char*>(&words[1]), name.size());
+  name_ = std::move(words);
+}
 
 std::optional<Address> Address::parse(std::string_view text) {
   const size_t colon = text.find(':');
@@ -29,7 +34,7 @@ std::optional<Address> Address::parse(std::string_view text) {
 
 std::string Address::to_string() const {
   std::string text(heddle::to_string(kind_));
-  return name_ ? text + ":" + *name_ : text;
+  return name_ ? text.append(":").append(name()) : text;
 }
 
 }  // namespace heddle

@@ -38,7 +38,10 @@ class Address {
   std::string to_string() const;
 
   ActorKind kind() const { return kind_; }
-  std::string_view name() const { return name_ ? std::string_view(*name_) : std::string_view(); }
+  std::string_view name() const {
+    return name_ ? std::string_view(reinterpret_cast<const char*>(&name_[1]), name_[0])
+                 : std::string_view();
+  }
 
   bool operator==(const Address& other) const {
     return hash_ == other.hash_ && kind_ == other.kind_ &&
@@ -56,7 +59,8 @@ class Address {
  private:
   ActorKind kind_;
   uint32_t hash_;
-  std::shared_ptr<const std::string> name_;
+  // Its length, and then its characters with a NUL. A string would put them a cache miss further.
+  std::shared_ptr<const uint32_t[]> name_;
 };
 
 }  // namespace heddle

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "policies/config/keys/daemon_keys.h"
+#include "policies/model/prefetch.h"
 
 namespace heddle {
 namespace {
@@ -65,7 +66,7 @@ void Cell::take_fault(const Address& from, const Message& message) {
   }
   faults_.take(message, now());
   if (span <= Duration::zero()) return late_.make_all_due();
-  enqueue_after(span, {});
+  wake_after(span);
   if (is_carried_out_by_its_actor(fault.getKind())) {
     accept({Delivery::Kind::timer, incarnation_, std::nullopt, message});
   }
@@ -92,7 +93,7 @@ void Cell::sort_mail(const Delivery& mail) {
   host_.count_mail(*this, std::ssize(delays) - 1);
   for (const Duration delay : delays) {
     late_.add(now() + delay, mail);
-    if (delay > Duration::zero()) enqueue_after(delay, {});
+    if (delay > Duration::zero()) wake_after(delay);
   }
 }
 
@@ -158,7 +159,7 @@ void Cell::crash(std::string_view cause) {
   }
   log(LogLevel::error, fmt::format("crashed, and restarts: {}", cause));
   down_until_ = std::max(now(), started_ + kLeastTimeBetweenStarts);
-  enqueue_after(*down_until_ - now(), {});
+  wake_after(*down_until_ - now());
 }
 
 bool Cell::send(const Address& to, Message message) {
@@ -169,7 +170,14 @@ bool Cell::send(const Address& to, Message message) {
 void Cell::send_after(Duration delay, Message message) {
   Delivery timer{Delivery::Kind::timer, incarnation_, std::nullopt, std::move(message)};
   if (delay <= Duration::zero()) return enqueue(std::move(timer));
-  enqueue_after(delay, std::move(timer));
+  enqueue_after(delay, std::move(timer), weak_from_this());
+}
+
+Timeout Cell::send_unless_dropped(Duration delay, Message message) {
+  Timeout owner = std::make_shared<char>();
+  enqueue_after(delay, {Delivery::Kind::timer, incarnation_, std::nullopt, std::move(message)},
+                owner);
+  return owner;
 }
 
 bool Cell::spawn(const Address& address, ActorFactory factory) {
@@ -216,21 +224,29 @@ bool CellHost::spawn(const Address& address, ActorFactory factory, OnCrash on_cr
   return true;
 }
 
+std::shared_ptr<const Port> CellHost::reply_port(const Address& address) const {
+  if (address.kind() != ActorKind::client) return nullptr;
+  const std::lock_guard lock(reply_mutex_);
+  const auto found = reply_ports_.find(address);
+  return found == reply_ports_.end() ? nullptr : found->second;
+}
+
 bool CellHost::post(const Address& from, const Address& to, Message message) {
-  Entry entry;
-  {
+  std::shared_ptr<const Port> port = reply_port(to);
+  if (!port) {
     const std::shared_lock lock(mutex_);
     const auto found = entries_.find(to);
     if (found == entries_.end()) return false;
-    entry = found->second;
-    // Counted under the lock, so that remove() cannot miss a message and leave the depth too high.
-    if (entry.cell) count_mail(*entry.cell, 1);
+    if (Cell* const cell = found->second.cell.get()) {
+      heddle::prefetch(*cell);
+      // Under the lock, so that remove() cannot miss a message and leave the depth too high.
+      count_mail(*cell, 1);
+      cell->enqueue({Delivery::Kind::mail, 0, from, std::move(message)});
+      return true;
+    }
+    port = found->second.port;
   }
-  if (entry.cell) {
-    entry.cell->enqueue({Delivery::Kind::mail, 0, from, std::move(message)});
-  } else {
-    (*entry.port)(from, message);
-  }
+  (*port)(from, message);
   return true;
 }
 
@@ -267,12 +283,23 @@ std::vector<Address> CellHost::all_of(ActorKind kind) const {
 
 void CellHost::open_port(const Address& address, Port port) {
   Entry entry{nullptr, std::make_shared<const Port>(std::move(port))};
-  const std::unique_lock lock(mutex_);
   // Swapped, so that the old port is destroyed outside the lock.
+  if (address.kind() == ActorKind::client) {
+    const std::lock_guard lock(reply_mutex_);
+    if (!closed_) std::swap(reply_ports_[address], entry.port);
+    return;
+  }
+  const std::unique_lock lock(mutex_);
   if (!closed_) std::swap(entries_[address], entry);
 }
 
 void CellHost::close_port(const Address& address) {
+  if (address.kind() == ActorKind::client) {
+    decltype(reply_ports_)::node_type closed;
+    const std::lock_guard lock(reply_mutex_);
+    closed = reply_ports_.extract(address);
+    return;
+  }
   decltype(entries_)::node_type closed;
   const std::unique_lock lock(mutex_);
   closed = entries_.extract(address);
@@ -283,6 +310,7 @@ int64_t CellHost::mailbox_depth(ActorKind kind) const {
 }
 
 bool CellHost::exists(const Address& address) const {
+  if (reply_port(address)) return true;
   const std::shared_lock lock(mutex_);
   return entries_.contains(address);
 }
@@ -307,9 +335,11 @@ bool CellHost::remove_if_idle(Cell& cell) {
 
 std::vector<std::shared_ptr<Cell>> CellHost::close() {
   decltype(entries_) entries;
+  decltype(reply_ports_) reply_ports;
   {
-    const std::unique_lock lock(mutex_);
+    const std::scoped_lock lock(mutex_, reply_mutex_);
     closed_ = true;
+    reply_ports.swap(reply_ports_);
     entries.swap(entries_);
   }
   std::vector<std::shared_ptr<Cell>> cells;

@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <atomic>
+#include <memory>
+#include <mutex>
 #include <shared_mutex>
 #include <vector>
 
@@ -17,12 +19,14 @@ class CellHost;
 
 // One actor's place in a process. It builds the actor, rebuilds it after a crash, and applies
 // faults. CAF and the simulation differ only in how deliveries reach handle().
-class Cell : public Context {
+class Cell : public Context, public std::enable_shared_from_this<Cell> {
  public:
   Cell(CellHost& host, Address address, ActorFactory factory, OnCrash on_crash);
 
   virtual void enqueue(Delivery delivery) = 0;
-  virtual void enqueue_after(Duration delay, Delivery delivery) = 0;
+  // It is dropped if `owner` has expired by then.
+  virtual void enqueue_after(Duration delay, Delivery delivery,
+                             std::weak_ptr<const void> owner) = 0;
 
   // Never called for one cell on two threads at once.
   void handle(const Delivery& delivery);
@@ -34,6 +38,7 @@ class Cell : public Context {
   uint32_t incarnation() const final { return incarnation_; }
   bool send(const Address& to, Message message) final;
   void send_after(Duration delay, Message message) final;
+  Timeout send_unless_dropped(Duration delay, Message message) final;
   bool spawn(const Address& address, ActorFactory factory) final;
   bool exists(const Address& address) const final;
   std::vector<Address> all_of(ActorKind kind) const final;
@@ -48,6 +53,7 @@ class Cell : public Context {
  private:
   friend class CellHost;
 
+  void wake_after(Duration delay) { enqueue_after(delay, {}, weak_from_this()); }
   void take_fault(const Address& from, const Message& message);
   void take_fault_from_link(const Message& message);
   void sort_mail(const Delivery& mail);
@@ -116,11 +122,16 @@ class CellHost : public Host {
   };
 
   void spread(const Message& fault);
+  std::shared_ptr<const Port> reply_port(const Address& address) const;
 
   mutable std::shared_mutex mutex_;
   FaultRules standing_faults_;  // Replayed to actors that start while a fault lasts.
   absl::flat_hash_map<Address, Entry> entries_;
   bool closed_ = false;
+  // Each call opens and closes a port for its reply. Kept apart, those stay in the cache, and lock
+  // out no actor's messages.
+  mutable std::mutex reply_mutex_;
+  absl::flat_hash_map<Address, std::shared_ptr<const Port>> reply_ports_;
   std::array<std::atomic<int64_t>, kActorKindCount> depths_{};
   std::atomic<uint32_t> incarnations_{0};
 };

@@ -10,19 +10,21 @@ constexpr Duration kLongestWait = std::chrono::seconds(8);
 
 void Backoff::start() {
   wait_ = kShortestWait;
-  deadline_ = std::min(deadline_.value_or(Time::max()), context_.now() + wait_);
-  alarm_.set_for(*deadline_);
+  const Time deadline = context_.now() + wait_;
+  if (deadline_ && *deadline_ <= deadline) return;
+  timeout_ = alarm_.set_while_held(deadline_.emplace(deadline));
+}
+
+void Backoff::stop() {
+  deadline_.reset();
+  timeout_.reset();
 }
 
 bool Backoff::due() {
-  if (!deadline_) return false;
-  const bool due = *deadline_ <= context_.now();
-  if (due) {
-    wait_ = std::min(wait_ * 2, kLongestWait);
-    deadline_ = context_.now() + wait_;
-  }
-  alarm_.set_for(*deadline_);
-  return due;
+  if (!deadline_ || context_.now() < *deadline_) return false;
+  wait_ = std::min(wait_ * 2, kLongestWait);
+  timeout_ = alarm_.set_while_held(deadline_.emplace(context_.now() + wait_));
+  return true;
 }
 
 void Resender::send(Message message) {

@@ -11,7 +11,7 @@ class Backoff {
 
   // Resets the wait to the shortest. A retry that is already due sooner keeps its time.
   void start();
-  void stop() { deadline_.reset(); }
+  void stop();
   // Call on every tick. True if it is time to retry, in which case the next wait has begun.
   bool due();
 
@@ -19,6 +19,7 @@ class Backoff {
   Context& context_;
   Alarm& alarm_;
   std::optional<Time> deadline_;
+  Timeout timeout_;
   Duration wait_{};
 };
 

@@ -1,43 +1,51 @@
 #include "messages/hadoop/signer.h"
 
 #include <kj/debug.h>
-#include <openssl/core_names.h>
-#include <openssl/evp.h>
-#include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
-#include <utility>
+
+// OpenSSL 3 has no other way to keep a hash's state as a plain value.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 namespace heddle::hadoop {
+namespace {
 
-Signer::Signer() : mac_(nullptr, EVP_MAC_CTX_free) {
-  const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> hmac(
-      EVP_MAC_fetch(nullptr, OSSL_MAC_NAME_HMAC, nullptr), EVP_MAC_free);
-  mac_.reset(EVP_MAC_CTX_new(hmac.get()));
-  std::string digest = OSSL_DIGEST_NAME_SHA1;
-  const std::array parameters{
-      OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
-      OSSL_PARAM_construct_end()};
-  KJ_ASSERT(EVP_MAC_CTX_set_params(mac_.get(), parameters.data()) == 1);
+using HashBlock = std::array<unsigned char, SHA_CBLOCK>;
+
+void begin_with_key(SHA_CTX& hash, HashBlock key, unsigned char pad) {
+  for (unsigned char& byte : key) byte ^= pad;
+  SHA1_Init(&hash);
+  SHA1_Update(&hash, key.data(), key.size());
 }
 
-void Signer::set_key(wire::MasterKey::Reader key) {
+}  // namespace
+
+Signer::Signer(wire::MasterKey::Reader key) : key_id_(key.getId()) {
   const auto secret = key.getSecret();
   KJ_ASSERT(secret.size() > 0);
-  KJ_ASSERT(EVP_MAC_init(mac_.get(), secret.begin(), secret.size(), nullptr) == 1);
-  key_id_ = key.getId();
-  used_ = false;
+  HashBlock block{};
+  if (secret.size() > block.size()) {
+    SHA1(secret.begin(), secret.size(), block.data());
+  } else {
+    std::copy(secret.begin(), secret.end(), block.begin());
+  }
+  begin_with_key(inner_, block, 0x36);
+  begin_with_key(outer_, block, 0x5c);
 }
 
-void Signer::sign(std::string_view identifier, std::string& password) {
-  if (std::exchange(used_, true)) {
-    KJ_ASSERT(EVP_MAC_init(mac_.get(), nullptr, 0, nullptr) == 1);
-  }
+void Signer::sign(std::string_view identifier, std::string& password) const {
   password.resize(SHA_DIGEST_LENGTH);
-  KJ_ASSERT(EVP_MAC_update(mac_.get(), reinterpret_cast<const unsigned char*>(identifier.data()),
-                           identifier.size()) == 1 &&
-            EVP_MAC_final(mac_.get(), reinterpret_cast<unsigned char*>(password.data()), nullptr,
-                          password.size()) == 1);
+  auto* const digest = reinterpret_cast<unsigned char*>(password.data());
+  SHA_CTX hash = inner_;
+  SHA1_Update(&hash, identifier.data(), identifier.size());
+  SHA1_Final(digest, &hash);
+  hash = outer_;
+  SHA1_Update(&hash, digest, SHA_DIGEST_LENGTH);
+  SHA1_Final(digest, &hash);
 }
 
 }  // namespace heddle::hadoop
+
+#pragma GCC diagnostic pop

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <openssl/types.h>
+#include <openssl/sha.h>
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -11,20 +10,20 @@
 
 namespace heddle::hadoop {
 
-// HMAC-SHA1, ready to sign. Making one costs OpenSSL several signatures, and changing its key about
-// one. It is for one thread at a time.
+// HMAC-SHA1 under one key. OpenSSL's own keeps its state in several allocations and copies them for
+// each signature, which with a key for each of thousands of nodes costs more than the hashing.
 class Signer {
  public:
-  Signer();
+  explicit Signer(wire::MasterKey::Reader key);
 
-  void set_key(wire::MasterKey::Reader key);
   int32_t key_id() const { return key_id_; }
-  void sign(std::string_view identifier, std::string& password);
+  void sign(std::string_view identifier, std::string& password) const;
 
  private:
-  std::unique_ptr<EVP_MAC_CTX, void (*)(EVP_MAC_CTX*)> mac_;
-  int32_t key_id_ = 0;
-  bool used_ = false;  // Since its key was set.
+  // The hashes of RFC 2104, each after its padded key.
+  SHA_CTX inner_;
+  SHA_CTX outer_;
+  int32_t key_id_;
 };
 
 }  // namespace heddle::hadoop

@@ -9,16 +9,9 @@ namespace {
 // So that nodes that come and go cannot make a NodeSigners grow for ever.
 constexpr size_t kMostNodeSigners = 200'000;
 
-// This thread's, valid until the next call.
-Signer& signer_with(wire::MasterKey::Reader key) {
-  thread_local Signer signer;
-  signer.set_key(key);
-  return signer;
-}
-
 template <class Identifier>
-void sign(Identifier& identifier, Signer& signer, std::string_view kind, const std::string& service,
-          pb::Token& token) {
+void sign(Identifier& identifier, const Signer& signer, std::string_view kind,
+          const std::string& service, pb::Token& token) {
   identifier.set_key_id(signer.key_id());
   identifier.SerializeToString(token.mutable_identifier());
   signer.sign(token.identifier(), *token.mutable_password());
@@ -42,7 +35,7 @@ std::optional<wire::MasterKey::Reader> key_named_by(std::string_view bytes,
 
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key) {
   std::string password;
-  signer_with(key).sign(identifier, password);
+  Signer(key).sign(identifier, password);
   return password;
 }
 
@@ -71,17 +64,18 @@ void NodeSigners::follow(wire::MasterKey::Reader clusters) {
   signers_.clear();
 }
 
-Signer& NodeSigners::of(std::string_view node) {
-  const auto [entry, added] = signers_.try_emplace(absl::string_view(node.data(), node.size()));
-  if (added) entry->second.set_key(KeyOfNode(clusters_.as<wire::MasterKey>(), node).get());
-  return entry->second;
+const Signer& NodeSigners::of(std::string_view node) {
+  const absl::string_view name(node.data(), node.size());
+  if (const auto known = signers_.find(name); known != signers_.end()) return known->second;
+  const KeyOfNode key(clusters_.as<wire::MasterKey>(), node);
+  return signers_.try_emplace(name, key.get()).first->second;
 }
 
 pb::Token master_token(const pb::AttemptId& attempt, wire::MasterKey::Reader key) {
   pb::MasterIdentifier identifier;
   *identifier.mutable_attempt() = attempt;
   pb::Token token;
-  sign(identifier, signer_with(key), "YARN_AM_RM_TOKEN", "", token);
+  sign(identifier, Signer(key), "YARN_AM_RM_TOKEN", "", token);
   return token;
 }
 
@@ -92,23 +86,23 @@ pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::
   *identifier.mutable_node() = node;
   identifier.set_user(std::string(user));
   pb::Token token;
-  sign_node_token(identifier, key, token);
+  sign_node_token(identifier, Signer(key), token);
   return token;
 }
 
 pb::Token container_token(pb::ContainerIdentifier identifier, wire::MasterKey::Reader key) {
   pb::Token token;
-  sign_container_token(identifier, signer_with(key), token);
+  sign_container_token(identifier, Signer(key), token);
   return token;
 }
 
-void sign_node_token(pb::NodeIdentifier& identifier, wire::MasterKey::Reader key, pb::Token& out) {
+void sign_node_token(pb::NodeIdentifier& identifier, const Signer& signer, pb::Token& out) {
   const pb::NodeId& node = identifier.node();
-  sign(identifier, signer_with(key), "NMToken", fmt::format("{}:{}", node.host(), node.port()),
-       out);
+  sign(identifier, signer, "NMToken", fmt::format("{}:{}", node.host(), node.port()), out);
 }
 
-void sign_container_token(pb::ContainerIdentifier& identifier, Signer& signer, pb::Token& out) {
+void sign_container_token(pb::ContainerIdentifier& identifier, const Signer& signer,
+                          pb::Token& out) {
   sign(identifier, signer, "ContainerToken", identifier.node(), out);
 }
 

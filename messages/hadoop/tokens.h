@@ -35,7 +35,7 @@ class NodeSigners {
   // Call before of(), with the cluster's current key.
   void follow(wire::MasterKey::Reader clusters);
   // Valid until the next call.
-  Signer& of(std::string_view node);
+  const Signer& of(std::string_view node);
 
  private:
   Message clusters_;
@@ -48,8 +48,9 @@ pb::Token node_token(const pb::AttemptId& attempt, const pb::NodeId& node, std::
                      wire::MasterKey::Reader key);
 pb::Token container_token(pb::ContainerIdentifier identifier, wire::MasterKey::Reader key);
 // The same, for a caller that makes many tokens and reuses the records to save allocations.
-void sign_node_token(pb::NodeIdentifier& identifier, wire::MasterKey::Reader key, pb::Token& out);
-void sign_container_token(pb::ContainerIdentifier& identifier, Signer& signer, pb::Token& out);
+void sign_node_token(pb::NodeIdentifier& identifier, const Signer& signer, pb::Token& out);
+void sign_container_token(pb::ContainerIdentifier& identifier, const Signer& signer,
+                          pb::Token& out);
 
 // These take a single key, so they also work with one that has left its ring.
 std::string password_of(std::string_view identifier, wire::MasterKey::Reader key);

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <utility>
 
+#include "policies/model/prefetch.h"
+
 namespace heddle {
 
 uint32_t RunHistory::add_kind(TracedKind kind) {
@@ -25,14 +27,21 @@ void RunHistory::sort() {
   std::ranges::inplace_merge(runs_, rest, {}, &TracedRun::id);
 }
 
+// Where the run is if no later id is missing.
+TracedRun* RunHistory::guess(ContainerId id) {
+  if (runs_.empty()) return nullptr;
+  const uint64_t newer = runs_.back().id.value - id.value;
+  return newer < runs_.size() ? &runs_[runs_.size() - 1 - newer] : nullptr;
+}
+
+void RunHistory::prefetch(ContainerId id) {
+  if (const TracedRun* const run = guess(id)) heddle::prefetch(*run);
+}
+
 TracedRun* RunHistory::find_running(ContainerId id) {
   sort();
-  if (runs_.empty() || runs_.back().id < id) return nullptr;
-  const uint64_t newer = runs_.back().id.value - id.value;
-  if (newer < runs_.size()) {
-    TracedRun& guess = runs_[runs_.size() - 1 - newer];
-    if (guess.id == id && guess.ended == Time::max()) return &guess;
-  }
+  TracedRun* const likely = guess(id);
+  if (likely != nullptr && likely->id == id && likely->ended == Time::max()) return likely;
   for (TracedRun& run : std::ranges::equal_range(runs_, id, {}, &TracedRun::id)) {
     if (run.ended == Time::max()) return &run;
   }

@@ -45,6 +45,8 @@ class RunHistory {
   // It was preempted, evicted or lost. This may come before begin().
   void cut_short(ContainerId id);
   void end(ContainerId id, Time when);
+  // Fetches the run into the cache, for an end() that follows soon.
+  void prefetch(ContainerId id);
   // Drops the runs that ended first, once there are half as many again as are to be kept.
   void trim();
 
@@ -57,6 +59,7 @@ class RunHistory {
 
  private:
   void sort();
+  TracedRun* guess(ContainerId id);
   TracedRun* find_running(ContainerId id);
   void drop_unused_kinds();
 

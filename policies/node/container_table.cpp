@@ -1,10 +1,16 @@
 #include "policies/node/container_table.h"
 
+#include "policies/model/prefetch.h"
+
 namespace heddle {
 
 const NodeContainer* NodeContainerTable::find(ContainerId id) const {
   const auto position = positions_.find(id);
   return position == positions_.end() ? nullptr : &entries_[position->second];
+}
+
+void NodeContainerTable::prefetch(ContainerId id) const {
+  if (const NodeContainer* const entry = find(id)) heddle::prefetch(*entry);
 }
 
 NodeContainer* NodeContainerTable::entry_of(ContainerId id) {
@@ -171,6 +177,7 @@ NodeContainerTable::LedgerChanges NodeContainerTable::take_ledger_changes(bool s
 }
 
 void NodeContainerTable::ledger_answered() {
+  for (const ContainerId id : releases_sent_) prefetch(id);
   for (const ContainerId id : releases_sent_) {
     NodeContainer& entry = *entry_of(id);
     entry.ledger = NodeContainer::Ledger::released;

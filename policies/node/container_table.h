@@ -55,6 +55,8 @@ class NodeContainerTable {
   };
 
   const NodeContainer* find(ContainerId id) const;
+  // Fetches the entry into the cache, for a use that follows soon.
+  void prefetch(ContainerId id) const;
   // The ids of the entries that `wanted` accepts, in ascending order.
   template <class Wanted>
   std::vector<ContainerId> select(Wanted wanted) const {

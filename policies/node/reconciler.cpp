@@ -47,6 +47,7 @@ void Reconciler::take(ContainerUpdate update, Time now) {
   }
   applications_.insert(update.applications.begin(), update.applications.end());
   for (ContainerStatus& status : update.launches_begun) accept(std::move(status));
+  for (const ContainerStatus& status : update.statuses) table_.prefetch(status.container.id);
   for (ContainerStatus& status : update.statuses) {
     const ContainerId id = status.container.id;
     if (barred_.contains(id)) {

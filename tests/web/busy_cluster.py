@@ -86,8 +86,10 @@ def make_busy(cluster: Cluster) -> Busy:
     def settled() -> bool:
         totals = api(web, "/cluster")
         listed = api(web, "/applications?search=hog&sort=-preempted")["applications"][0]
+        by_holding = api(web, "/applications?sort=-held&limit=2")["applications"]
         return (
-            (totals["guaranteed"]["memory-mb"], totals["opportunistic"]["memory-mb"])
+            [each["id"] for each in by_holding] == [hog, late]
+            and (totals["guaranteed"]["memory-mb"], totals["opportunistic"]["memory-mb"])
             == (8192, 2048)
             and totals["pending_containers"] == 4
             and listed["preempted"]["other_containers"] == 3

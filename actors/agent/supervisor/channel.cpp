@@ -1,11 +1,14 @@
 #include "actors/agent/supervisor/channel.h"
 
+#include <poll.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/times.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstring>
 #include <string>
 
@@ -17,6 +20,18 @@ namespace {
 struct alignas(cmsghdr) DescriptorBuffer {
   std::array<char, CMSG_SPACE(kMostPassedDescriptors * sizeof(int))> bytes{};
 };
+
+// False if a SIGTERM comes first, which would otherwise stop the next container.
+bool await_agent() {
+  sigset_t term;
+  sigemptyset(&term);
+  sigaddset(&term, SIGTERM);
+  const int signals = signalfd(-1, &term, SFD_CLOEXEC);
+  std::array<pollfd, 2> sources{{{kChannelDescriptor, POLLIN}, {signals, POLLIN}}};
+  poll(sources.data(), sources.size(), -1);
+  close(signals);
+  return sources[0].revents != 0;
+}
 
 }  // namespace
 
@@ -45,6 +60,8 @@ bool receive_container(std::span<char> name) {
   // the descriptors that arrive get the right ones.
   closefrom(kEventsFifo.descriptor + 1);
   for (int file = kSpecDescriptor; file <= kEventsFifo.descriptor; ++file) close(file);
+
+  if (!await_agent()) return false;
 
   std::ranges::fill(name, '\0');
   iovec payload{name.data(), name.size()};

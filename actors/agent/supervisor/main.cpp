@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstring>
 #include <span>
+#include <string>
 
 #include "actors/agent/supervisor/capped_log.h"
 #include "actors/agent/supervisor/channel.h"
@@ -302,6 +303,9 @@ int supervise(std::string_view name) {
 bool await_container(std::span<char> name) {
   // A process that could not be killed must not count as the next container's.
   if (waitpid(-1, nullptr, WNOHANG | __WALL) >= 0) return false;
+  // Nor may a program that has reniced its session's autogroup slow the next one down.
+  const std::string autogroup = read_small_file("/proc/self/autogroup");
+  if (!autogroup.empty() && !autogroup.ends_with(" nice 0\n")) return false;
   // Nor may a signal that was meant for the last one stop it.
   sigset_t signals;
   sigfillset(&signals);

@@ -10,6 +10,7 @@
 #include "policies/admission/application_caps.h"
 #include "policies/admission/container_requests.h"
 #include "policies/shares/master_limit.h"
+#include "policies/shares/user_weights.h"
 
 namespace heddle {
 namespace {
@@ -214,18 +215,17 @@ class CapacityJson {
     json_.integer("defaultPriority", spec.admission.default_priority);
     json_.integer("maxApplicationLifetime", seconds_or_none(spec.admission.maximum_lifetime));
     json_.integer("defaultApplicationLifetime", seconds_or_none(spec.admission.default_lifetime));
-    write_users(spec, user_limit);
+    write_users(queue);
   }
 
-  void write_users(const QueueSpec& spec, const UserLimitSettings& limit) {
+  void write_users(size_t queue) {
     json_.object("users").array("user");
-    for (const auto use : users_[spec.path]) {
-      const auto weight = limit.weights.find(view(use.getUser()));
+    for (const auto use : users_[tree_[queue].path]) {
       json_.object().text("username", view(use.getUser()));
       resources("resourcesUsed", use.getHeld());
       json_.integer("numActiveApplications", use.getActiveApplications());
       json_.integer("numPendingApplications", use.getPendingApplications());
-      json_.decimal("userWeight", weight == limit.weights.end() ? 1 : weight->second.to_double());
+      json_.decimal("userWeight", user_weight(tree_, queue, view(use.getUser())).to_double());
       json_.end();
     }
     json_.end().end();

@@ -32,10 +32,8 @@ void append_each(const Items& items, Entry* (pb::Allocation::*add)(), std::strin
   }
 }
 
-NodeSigners& signers_of_this_thread() {
-  thread_local NodeSigners signers;
-  return signers;
-}
+thread_local NodeSigners container_signers;
+thread_local NodeSigners node_signers;
 
 }  // namespace
 
@@ -45,7 +43,8 @@ MasterReplies::MasterReplies(const ManagerCalls& manager, const pb::MasterIdenti
       manager_id_(manager.epoch().timestamp),
       settings_(manager.settings()),
       key_message_(manager.keys()) {
-  signers_of_this_thread().follow(keys_.getContainer().getCurrent());
+  container_signers.follow(keys_.getContainer().getCurrent());
+  node_signers.follow(keys_.getNode().getCurrent());
 }
 
 std::string MasterReplies::registration(wire::MasterRegistered::Reader registered) {
@@ -145,7 +144,7 @@ void MasterReplies::write(wire::GrantedContainer::Reader granted, int32_t versio
   identifier.set_granted_at(to_millis(granted.getGrantedAt()));
   identifier.set_expires_at(to_millis(granted.getExpiresAt()));
   if (log_aggregation_.size() > 0) identifier.set_log_aggregation(bytes_of(log_aggregation_));
-  sign_container_token(identifier, signers_of_this_thread().of(node), *out.mutable_token());
+  sign_container_token(identifier, container_signers.of(node), *out.mutable_token());
 }
 
 void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) {
@@ -158,8 +157,7 @@ void MasterReplies::write_node_token(std::string_view node, pb::NodeToken& out) 
     node_identifier_.set_submitter_password(password_of(
         submitter_identifier(master_.attempt().application(), user_), keys_.getSubmitter()));
   }
-  const KeyOfNode key(keys_.getNode().getCurrent(), node);
-  sign_node_token(node_identifier_, key.get(), *out.mutable_token());
+  sign_node_token(node_identifier_, node_signers.of(node), *out.mutable_token());
 }
 
 void MasterReplies::write_ended(wire::EndedContainer::Reader ended,

@@ -219,18 +219,19 @@ hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
     const std::string node = checked_node_name(request.node());
     take_log_reports(calls, node, request, request.containers());
     return calls
-        .ask_node(call.timer, node, registration_of(request, calls.settings()->plan().types))
+        .ask_node(call.timer, Address(ActorKind::node, node),
+                  registration_of(request, calls.settings()->plan().types))
         .then([&](const Message& reply) { return registered_bytes(answer_in(reply), calls); });
   };
   methods["nodeHeartbeat"] = [&](const hadoop::Call& call) -> kj::Promise<std::string> {
     ScratchArena arena;
     auto& request = arena.make<pb::NodeHeartbeat>();
     call.parse(request);
-    const std::string node = checked_node_name(request.status().node());
-    take_log_reports(calls, node, request, request.status().containers());
+    const std::string name = checked_node_name(request.status().node());
+    const Address node(ActorKind::node, name);
+    take_log_reports(calls, name, request, request.status().containers());
     const Message heartbeat = heartbeat_of(request, calls.settings()->plan().types);
-    if (const Message answer =
-            calls.answer_from_session(Address(ActorKind::node, node), heartbeat)) {
+    if (const Message answer = calls.answer_from_session(node, heartbeat)) {
       return orders_bytes(answer_in(answer), calls);
     }
     return calls.ask_node(call.timer, node, heartbeat).then([&](const Message& reply) {
@@ -239,8 +240,10 @@ hadoop::Protocols tracker_protocols(ManagerCalls& calls) {
   };
   methods["unRegisterNodeManager"] = [&](const hadoop::Call& call) {
     return calls
-        .ask_node(call.timer, checked_node_name(call.parse<pb::NodeFarewell>().node()),
-                  Message::make<wire::StockFarewell>())
+        .ask_node(
+            call.timer,
+            Address(ActorKind::node, checked_node_name(call.parse<pb::NodeFarewell>().node())),
+            Message::make<wire::StockFarewell>())
         .then([](const Message& reply) {
           answer_in(reply);
           return std::string();

@@ -17,6 +17,7 @@
 #include "actors/manager/store/store_keys.h"
 #include "actors/runtime/resender.h"
 #include "messages/internal/runtime.capnp.h"
+#include "policies/model/prefetch.h"
 
 namespace heddle {
 namespace {
@@ -297,6 +298,7 @@ class ApplicationActor final : public Actor {
   }
 
   void receive(const Address& from, const Message& message) override {
+    heddle::prefetch(*this);  // Among thousands of actors, it is seldom in the cache.
     if (message.type() == kType<wire::Tick>) {
       alarm_.rang();
       store_.tick();

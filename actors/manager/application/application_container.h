@@ -36,6 +36,7 @@ struct ApplicationContainer {
   uint32_t attempt = 0;  // 0 for a task.
   Time started_at{};     // Zero if its program has not run.
   Time finished_at{};
+  Time launch_by = Time::max();  // Once a master has been told of it.
   int32_t exit_status = 0;
   uint32_t version = 0;  // The table's own: the report's change that last touched it.
   bool finished = false;

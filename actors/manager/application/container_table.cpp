@@ -5,6 +5,7 @@
 #include "actors/manager/store/store_keys.h"
 #include "actors/manager/wire_lists.h"
 #include "policies/model/exit_status.h"
+#include "policies/model/prefetch.h"
 
 namespace heddle {
 
@@ -35,11 +36,7 @@ ApplicationContainer* ApplicationContainerTable::find(ContainerId id) {
 
 void ApplicationContainerTable::prefetch(ContainerId id) const {
   const auto slot = slots_.find(id);
-  if (slot == slots_.end()) return;
-  const Entry& entry = entries_[slot->second];
-  __builtin_prefetch(&entry.container);
-  __builtin_prefetch(&entry.node);
-  __builtin_prefetch(&entry.own_notes);
+  if (slot != slots_.end()) heddle::prefetch(entries_[slot->second]);
 }
 
 ApplicationContainer* ApplicationContainerTable::find_live(ContainerId id) {

@@ -15,6 +15,7 @@
 #include "messages/refusals.h"
 #include "policies/config/keys/resource_keys.h"
 #include "policies/model/exit_status.h"
+#include "policies/model/prefetch.h"
 #include "policies/node/container_table.h"
 #include "policies/node/membership.h"
 #include "policies/node/reconciler.h"
@@ -43,6 +44,7 @@ class NodeActor final : public Actor {
   void start() override { membership_.load(); }
 
   void receive(const Address& from, const Message& message) override {
+    heddle::prefetch(*this);  // Among thousands of actors, it is seldom in the cache.
     bool changed = settings_.follow();
     if (changed) follow_settings(true);
     if (from.kind() != ActorKind::link && !StockSession::is_for_it(message)) {

@@ -20,6 +20,7 @@ Speaker::Heard NodeReporter::take_answer(wire::NodeAnswer::Reader answer) {
     }
     for (const uint64_t id : answer.getPromotions()) containers_.promote({id});
   }
+  for (const uint64_t id : answer.getCommitted()) containers_.prefetch({id});
   for (const uint64_t id : answer.getCommitted()) containers_.commit({id});
   if (heard.answered) {
     containers_.ledger_answered();

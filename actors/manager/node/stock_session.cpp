@@ -14,6 +14,7 @@
 #include "messages/hadoop/release.h"
 #include "messages/hadoop/tokens.h"
 #include "policies/config/keys/node_keys.h"
+#include "policies/model/prefetch.h"
 #include "policies/node/stock_version.h"
 
 namespace heddle {
@@ -82,6 +83,7 @@ bool StockSession::is_for_it(const Message& message) {
 }
 
 bool StockSession::receive(const Address& from, const Message& message) {
+  heddle::prefetch(*this);
   const Stage stage = stage_;
   take_session_back();
   if (message.type() == kType<wire::SessionSilent>) {
@@ -177,12 +179,12 @@ void StockSession::take_heartbeat(const Address& from, const Message& message) {
     }
     context_.send(from, last_answer_);
   } else {
-    stage_ = Stage::resyncing;
     const std::string why =
         registered ? fmt::format("Its heartbeat follows answer {}, and the last was {}",
                                  heartbeat.getResponseId(), response_id_)
                    : "The manager needs it to register again";
-    context_.send(from, bare_answer(StockAction::RESYNC, why));
+    // Nobody waits for the answer to a late copy of a call that has had one.
+    if (context_.send(from, bare_answer(StockAction::RESYNC, why))) stage_ = Stage::resyncing;
   }
 }
 

@@ -5,6 +5,8 @@
 namespace heddle {
 
 void HeldChanges::add(uint32_t node, wire::ContainerChange::Reader change) {
+  constexpr size_t kUsualChanges = 16;
+  if (changes_.empty()) changes_.reserve(kUsualChanges);
   if (change.hasDiagnostics())
     diagnostics_.emplace_back(changes_.size(), view(change.getDiagnostics()));
   changes_.push_back({change.getContainer(), change.getStartedAt(), change.getFinishedAt(), node,

@@ -85,6 +85,7 @@ class SchedulerActor final : public Actor {
         return journal_.take(message.as<wire::JournalTaken>());
       case kType<wire::QueueClosed>:
         scheduler_.expire_queue(view(message.as<wire::QueueClosed>().getPath()));
+        cluster_changed_ = true;
         return want_pass();
       case kType<wire::Reconfigured>:
         return take_reconfigured(message.as<wire::Reconfigured>());
@@ -236,14 +237,7 @@ class SchedulerActor final : public Actor {
       scheduler_.restore(stored);
     }
     restore_all(*peer.id, update.getRunning(), stand_ins);
-    const Time now = context_.now();
-    // Ignore a node's claims about containers that the ledger has on another node.
-    for (const uint64_t container : update.getReleased()) {
-      if (scheduler_.is_elsewhere({container}, *peer.id)) continue;
-      scheduler_.release({container});
-      journal_.ended({container}, now);
-      notices_.erase(ContainerId{container});
-    }
+    release_all(*peer.id, update.getReleased());
     for (const auto usage : update.getUsage()) {
       if (scheduler_.is_elsewhere({usage.getContainer()}, *peer.id)) continue;
       scheduler_.observe({usage.getContainer()}, usage.getMemoryMb(), usage.getMilliVcores());
@@ -253,6 +247,22 @@ class SchedulerActor final : public Actor {
     // never have been launched, and must not pass for grants.
     if (heard == Hearer::Heard::snapshot && !late_.contains(from.name()))
       peer.grants = scheduler_.containers_on(*peer.id);
+  }
+
+  void release_all(NodeId node, capnp::List<uint64_t>::Reader released) {
+    std::vector<ContainerId> ids;
+    ids.reserve(released.size());
+    // Ignore a node's claims about containers that the ledger has on another node. In a loop of
+    // their own, these look-ups wait for memory together.
+    for (const uint64_t id : released) {
+      if (!scheduler_.is_elsewhere({id}, node)) ids.push_back({id});
+    }
+    const Time now = context_.now();
+    for (const ContainerId id : ids) {
+      scheduler_.release(id);
+      journal_.ended(id, now);
+      notices_.erase(id);
+    }
   }
 
   void set_node(SchedulerMail::NodePeer& peer, wire::NodeUpdate::Reader update) {
@@ -344,6 +354,7 @@ class SchedulerActor final : public Actor {
     }
     next_pass_ = decisions.next_pass;
     own_pass_ = next_pass_.value_or(Time::max());
+    for (const Grant& grant : decisions.grants) mail_.prefetch(grant.node, grant.application);
     for (const Grant& grant : decisions.grants) {
       const Container container = scheduler_.find(grant.id).value();
       mail_.add_grant(container);

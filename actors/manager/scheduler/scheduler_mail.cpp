@@ -2,6 +2,7 @@
 
 #include "actors/manager/addresses.h"
 #include "actors/manager/wire_lists.h"
+#include "policies/model/prefetch.h"
 
 namespace heddle {
 namespace {
@@ -23,6 +24,14 @@ void write_grant(const Container& grant, wire::Grant::Builder out) {
   out.setContainer(grant.id.value);
   out.setAsk(static_cast<uint32_t>(grant.ask));
   out.setExecution(to_wire(grant.execution));
+}
+
+// Most lists get a few items, so they start with room for those.
+template <class Item>
+void append(std::vector<Item>& list, const Item& item) {
+  constexpr size_t kUsualItems = 8;
+  if (list.empty()) list.reserve(kUsualItems);
+  list.push_back(item);
 }
 
 // Unlike clear(), this frees the memory, which adds up over thousands of peers.
@@ -113,13 +122,18 @@ void SchedulerMail::hold(ApplicationPeer& peer) {
   begin_hold(peer, peer.id, peer.polls ? master_holds_ : job_holds_);
 }
 
+void SchedulerMail::prefetch(NodeId node, ApplicationId application) {
+  heddle::prefetch(*nodes_by_id_.at(static_cast<size_t>(node)));
+  if (const ApplicationPeer* const owner = find(application)) heddle::prefetch(*owner);
+}
+
 void SchedulerMail::add_grant(const Container& container) {
   NodePeer& host = *nodes_by_id_.at(static_cast<size_t>(container.node));
-  host.grants.push_back(container);
+  append(host.grants, container);
   // A stock node needs its copy early only for a launch by the manager, which is a master's.
   host.kind == NodeKind::stock && !container.master() ? hold(host) : void(answer(host));
   ApplicationPeer& owner = application(container.application);
-  owner.grants.push_back(container);
+  append(owner.grants, container);
   hold(owner);
   if (!owner.polls) answer(owner);
 }
@@ -128,6 +142,10 @@ void SchedulerMail::pass_on(const NodePeer& from,
                             capnp::List<wire::ContainerChange>::Reader changes) {
   if (from.listing == nullptr) return;
   for (const auto change : changes) {
+    if (const auto* const owner = find({change.getClusterTimestamp(), change.getSequence()}))
+      heddle::prefetch(*owner);
+  }
+  for (const auto change : changes) {
     ApplicationPeer& owner = application({change.getClusterTimestamp(), change.getSequence()});
     owner.changes.add(from.listing->number, change);
     hold(owner);
@@ -135,13 +153,16 @@ void SchedulerMail::pass_on(const NodePeer& from,
 }
 
 void SchedulerMail::pass_on(capnp::List<wire::CommittedOutcome>::Reader outcomes) {
+  for (const auto outcome : outcomes) {
+    if (const NodePeer* const peer = find_listed(outcome.getNode())) heddle::prefetch(*peer);
+  }
   for (const auto outcome : outcomes) add_committed(outcome.getNode(), {outcome.getContainer()});
 }
 
 void SchedulerMail::add_committed(uint32_t node, ContainerId container) {
   NodePeer* const peer = find_listed(node);
   if (peer == nullptr) return;
-  peer->committed.push_back(container);
+  append(peer->committed, container);
   hold(*peer);
 }
 

@@ -85,6 +85,9 @@ class SchedulerMail {
   void pass_on(const NodePeer& from, capnp::List<wire::ContainerChange>::Reader changes);
   void pass_on(capnp::List<wire::CommittedOutcome>::Reader outcomes);
 
+  // Fetches both peers into the cache, for an add_grant() that follows soon.
+  void prefetch(NodeId node, ApplicationId application);
+
   void take_receipt(const Address& from, wire::Stamp::Reader stamp);
   void flush();
   void tick();

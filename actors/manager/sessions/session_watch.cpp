@@ -28,7 +28,8 @@ class SessionWatch final : public Actor {
     const auto [silent, earliest] = sessions_->silent_nodes(since);
     for (const Address& node : silent) context_.send(node, Message::make<wire::SessionSilent>());
     // The notices are repeated until each actor has taken its session back.
-    const Duration pause = silent.empty() ? earliest - since : Duration::zero();
+    const Duration pause =
+        silent.empty() ? earliest - since : std::min(earliest - since, patience_ / 3);
     context_.send_after(std::clamp(pause, patience_ / kMostLooks, patience_),
                         Message::make<wire::Tick>());
   }

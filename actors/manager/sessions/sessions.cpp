@@ -76,8 +76,8 @@ Message Sessions::answer(const Address& actor, const Message& call, Time now) {
   const std::optional<CallDigest> digest = still_leads_() ? digest_of(call) : std::nullopt;
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(actor);
-  if (found == entries_.end() || !found->second.answers) return {};
-  Entry& entry = found->second;
+  if (found == entries_.end() || !found->second->answers) return {};
+  Entry& entry = *found->second;
   Loan& loan = *entry.loan;
   entry.answers = digest && !entry.has_news && digest->content == loan.digest.content &&
                   (digest->figures == loan.digest.figures || now < loan.figures_due) &&
@@ -92,7 +92,7 @@ bool Sessions::announce_news(const Address& application) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(application);
   if (found == entries_.end()) return false;
-  found->second.has_news = true;
+  found->second->has_news = true;
   return true;
 }
 
@@ -101,12 +101,12 @@ Sessions::Silence Sessions::silent_nodes(Time since) const {
   {
     const std::lock_guard lock(mutex_);
     for (const auto& [actor, entry] : entries_) {
-      if (actor.kind() != ActorKind::node || !entry.loan) continue;
-      if (entry.loan->last_heard <= since) {
+      if (actor.kind() != ActorKind::node || !entry->loan) continue;
+      if (entry->loan->last_heard <= since) {
         silence.nodes.push_back(actor);
       } else {
         silence.earliest_of_the_rest =
-            std::min(silence.earliest_of_the_rest, entry.loan->last_heard);
+            std::min(silence.earliest_of_the_rest, entry->loan->last_heard);
       }
     }
   }
@@ -117,7 +117,7 @@ Sessions::Silence Sessions::silent_nodes(Time since) const {
 Session::Session(SharedSessions sessions, Address actor)
     : sessions_(std::move(sessions)), actor_(std::move(actor)) {
   const std::lock_guard lock(sessions_->mutex_);
-  sessions_->entries_[actor_] = {};
+  sessions_->entries_[actor_] = &entry_;
 }
 
 Session::~Session() {
@@ -128,22 +128,20 @@ Session::~Session() {
 void Session::lend(Sessions::Loan loan) {
   lent_ = true;
   const std::lock_guard lock(sessions_->mutex_);
-  Sessions::Entry& entry = sessions_->entries_[actor_];
-  entry.loan = std::move(loan);
-  entry.answers = true;
+  entry_.loan = std::move(loan);
+  entry_.answers = true;
 }
 
 std::optional<Sessions::Loan> Session::take_back() {
   if (!std::exchange(lent_, false)) return std::nullopt;
   const std::lock_guard lock(sessions_->mutex_);
-  Sessions::Entry& entry = sessions_->entries_[actor_];
-  entry.answers = false;
-  return std::exchange(entry.loan, std::nullopt);
+  entry_.answers = false;
+  return std::exchange(entry_.loan, std::nullopt);
 }
 
 bool Session::take_announcement() {
   const std::lock_guard lock(sessions_->mutex_);
-  return std::exchange(sessions_->entries_[actor_].has_news, false);
+  return std::exchange(entry_.has_news, false);
 }
 
 }  // namespace heddle

@@ -78,7 +78,7 @@ class Sessions {
   const std::function<bool()> still_leads_;
   std::atomic<uint64_t> cluster_changes_{1};
   mutable std::mutex mutex_;
-  absl::flat_hash_map<Address, Entry> entries_;
+  absl::flat_hash_map<Address, Entry*> entries_;
 };
 
 using SharedSessions = std::shared_ptr<Sessions>;
@@ -103,6 +103,7 @@ class Session {
  private:
   const SharedSessions sessions_;
   const Address actor_;
+  Sessions::Entry entry_;  // Under the mutex of `sessions_`.
   bool lent_ = false;
 };
 

@@ -25,20 +25,21 @@ constexpr size_t kMessagesPerTurn = 64;
 // Holds its cell weakly, so that a pending timer does not keep an ended actor's memory.
 struct Timer {
   std::weak_ptr<Cell> cell;
+  std::weak_ptr<const void> owner;
   uint32_t incarnation;
   Message message;  // Null for one that only wakes the cell.
 };
 
 void ring(Timer& timer) {
-  const auto cell = timer.cell.lock();
+  const auto cell = timer.owner.expired() ? nullptr : timer.cell.lock();
   if (!cell) return;
   const auto kind = timer.message ? Delivery::Kind::timer : Delivery::Kind::wake;
   cell->enqueue({kind, timer.incarnation, std::nullopt, std::move(timer.message)});
 }
 
-bool has_outlived_its_actor(const Timer& timer) { return timer.cell.expired(); }
+bool has_outlived_its_owner(const Timer& timer) { return timer.owner.expired(); }
 
-class CafCell final : public Cell, public std::enable_shared_from_this<CafCell> {
+class CafCell final : public Cell {
  public:
   CafCell(TimerThread<Timer>& timers, CellHost& host, Address address, ActorFactory factory,
           OnCrash on_crash)
@@ -58,8 +59,9 @@ class CafCell final : public Cell, public std::enable_shared_from_this<CafCell> 
 
   void enqueue(Delivery delivery) override { caf::anon_send(handle_, std::move(delivery)); }
 
-  void enqueue_after(Duration delay, Delivery delivery) override {
-    timers_.add(delay, {weak_from_this(), delivery.incarnation, std::move(delivery.message)});
+  void enqueue_after(Duration delay, Delivery delivery, std::weak_ptr<const void> owner) override {
+    timers_.add(delay, {weak_from_this(), std::move(owner), delivery.incarnation,
+                        std::move(delivery.message)});
   }
 
   void kill() { caf::anon_send_exit(handle_, caf::exit_reason::kill); }
@@ -157,7 +159,7 @@ class CafHost final : public CellHost {
   spdlog::logger logger_{"heddle", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   CafSettings config_;
   caf::actor_system system_;
-  TimerThread<Timer> timers_{ring, has_outlived_its_actor};
+  TimerThread<Timer> timers_{ring, has_outlived_its_owner};
 };
 
 }  // namespace

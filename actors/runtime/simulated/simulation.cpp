@@ -114,7 +114,7 @@ class Simulation::Process final : public CellHost {
   }
 
  private:
-  class LoopCell final : public Cell, public std::enable_shared_from_this<LoopCell> {
+  class LoopCell final : public Cell {
    public:
     LoopCell(Process& process, const Address& address, ActorFactory factory, OnCrash on_crash)
         : Cell(process, address, std::move(factory), on_crash), process_(process) {}
@@ -122,21 +122,24 @@ class Simulation::Process final : public CellHost {
     void enqueue(Delivery delivery) override {
       const Duration hop(1 + loop_.generator() % kLongestHopMicros);
       last_arrival_ = std::max(last_arrival_, loop_.now + hop);
-      deliver_at(last_arrival_, std::move(delivery));
+      deliver_at(last_arrival_, std::move(delivery), weak_from_this());
     }
 
-    void enqueue_after(Duration delay, Delivery delivery) override {
-      deliver_at(loop_.now + delay, std::move(delivery));
+    void enqueue_after(Duration delay, Delivery delivery,
+                       std::weak_ptr<const void> owner) override {
+      deliver_at(loop_.now + delay, std::move(delivery), std::move(owner));
     }
 
    private:
-    void deliver_at(Time when, Delivery delivery) {
-      loop_.at(when, [weak = weak_from_this(), delivery = std::move(delivery)] {
-        const auto cell = weak.lock();
-        if (!cell) return;
-        if (!cell->process_.paused_until_) return cell->handle(delivery);
-        cell->process_.put_off_.emplace_back([cell, delivery] { cell->handle(delivery); });
-      });
+    void deliver_at(Time when, Delivery delivery, std::weak_ptr<const void> owner) {
+      loop_.at(when,
+               [weak = weak_from_this(), owner = std::move(owner), delivery = std::move(delivery)] {
+                 if (owner.expired()) return;
+                 const auto cell = std::static_pointer_cast<LoopCell>(weak.lock());
+                 if (!cell) return;
+                 if (!cell->process_.paused_until_) return cell->handle(delivery);
+                 cell->process_.put_off_.emplace_back([cell, delivery] { cell->handle(delivery); });
+               });
     }
 
     Process& process_;

@@ -1,7 +1,7 @@
 #include "policies/scheduler/asks/pending_ask.h"
 
+#include "policies/model/prefetch.h"
 #include "policies/scheduler/ledger/turns.h"
-#include "policies/scheduler/structures/prefetch.h"
 
 namespace heddle::engine {
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <bitset>
 
+#include "policies/model/prefetch.h"
 #include "policies/scheduler/asks/pending_ask.h"
 #include "policies/scheduler/ledger/account.h"
-#include "policies/scheduler/structures/prefetch.h"
 
 namespace heddle::engine {
 namespace {

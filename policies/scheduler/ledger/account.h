@@ -2,11 +2,11 @@
 
 #include <vector>
 
+#include "policies/model/prefetch.h"
 #include "policies/scheduler/nodes/node.h"
 #include "policies/scheduler/ordering/ranking.h"
 #include "policies/scheduler/queues/queue.h"
 #include "policies/scheduler/snapshot.h"
-#include "policies/scheduler/structures/prefetch.h"
 #include "policies/scheduler/structures/shapes.h"
 #include "policies/scheduler/structures/table.h"
 #include "policies/shares/measure.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "policies/model/ids.h"
-#include "policies/scheduler/structures/prefetch.h"
+#include "policies/model/prefetch.h"
 #include "policies/scheduler/structures/table.h"
 
 namespace heddle::engine {

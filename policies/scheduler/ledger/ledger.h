@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "policies/model/container.h"
+#include "policies/model/prefetch.h"
 #include "policies/scheduler/ledger/account.h"
 #include "policies/scheduler/ledger/accounts.h"
 #include "policies/scheduler/ledger/id_index.h"
@@ -15,7 +16,6 @@
 #include "policies/scheduler/queues/queues.h"
 #include "policies/scheduler/snapshot.h"
 #include "policies/scheduler/structures/findings.h"
-#include "policies/scheduler/structures/prefetch.h"
 #include "policies/scheduler/structures/table.h"
 
 namespace heddle::engine {

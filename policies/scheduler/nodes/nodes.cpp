@@ -145,6 +145,7 @@ void Nodes::remove(const Node& node) {
 }
 
 void Nodes::set_recovering(bool recovering) {
+  if (recovering != recovering_) ++membership_changes_;
   recovering_ = recovering;
   ++changes_;
 }

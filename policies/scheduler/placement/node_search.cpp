@@ -25,7 +25,8 @@ std::vector<NodeId> nodes_to_avoid(const Nodes& nodes, const PendingAsk& ask) {
              return !std::ranges::binary_search(sorted, node.id()) && could_take(ask, node);
            });
   };
-  if (!listed.empty() && std::ranges::none_of(ask.entries, has_other_node))
+  // After a restart, the other nodes may only be late.
+  if (!listed.empty() && !nodes.recovering() && std::ranges::none_of(ask.entries, has_other_node))
     std::erase(sorted, listed.back());
   return sorted;
 }

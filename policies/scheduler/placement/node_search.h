@@ -52,7 +52,7 @@ bool has_large_node(const AskEntry& entry, Accept accept) {
 bool could_ever_place(const PendingAsk& ask);
 
 // Those of the ask's avoided nodes that it can do without, sorted. That is all of them if another
-// node could take it, and otherwise all but the least shunned.
+// node could take it or nodes are late, and otherwise all but the least shunned.
 std::vector<NodeId> nodes_to_avoid(const Nodes& nodes, const PendingAsk& ask);
 
 }  // namespace heddle::engine

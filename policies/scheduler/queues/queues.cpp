@@ -329,7 +329,6 @@ void Queues::restore(const SchedulerSnapshot& snapshot) {
   adopt_new_queues();
   expired_ = snapshot.expired_queues;
   uint64_t unused = next_sequence_;
-  added_.clear();
   size_t position = plan_->tree.size();
   for (const uint64_t sequence : snapshot.added_sequences) {
     queues_.edit(*by_position_[position++]).sequence = sequence;

@@ -137,7 +137,9 @@ class Starvation::FirstOvertaken {
   void search_order(const QueueAccount& queue, ShapeSet shapes) {
     const Fit fit = contest_.set_back_among(shapes, queue.partition().shapes);
     search_in_turn(queue, fit);
-    if (first_ == nullptr && fit.shapes != 0) search_overdue(queue, fit);
+    for (const ShapeSet part : {fit.shapes & ~kOddShape, fit.shapes & kOddShape}) {
+      if (first_ == nullptr && part != 0) search_behind(queue, {part, fit.odd_memory});
+    }
   }
 
   void consider_parked(const AskEntry& entry) {
@@ -169,14 +171,16 @@ class Starvation::FirstOvertaken {
     }
   }
 
-  // It also finds those behind an ask of their size that cannot use the room.
-  void search_overdue(const QueueAccount& queue, Fit fit) {
-    Looks& looks = starvation_.looks_.edit(queue.partition().key);
+  // Finds overdue asks, and odd sizes, behind an ask of their shape that cannot use the room. Odd
+  // sizes have a ration of their own, since many of them are not set back at all.
+  void search_behind(const QueueAccount& queue, Fit fit) {
+    const bool odd = fit.shapes == kOddShape;
+    Looks& looks = starvation_.looks_.edit(queue.partition().key)[odd ? 1 : 0];
     if (starvation_.now_ - looks.renewed_at >= std::chrono::seconds(1))
       looks = {kLooksPerSecond, starvation_.now_};
     if (looks.left <= 0) return;
     auto stops = [&](const AskEntry& entry) {
-      if (starvation_.is_overdue(*entry.ask) && may_reserve(entry)) first_ = &entry;
+      if ((odd || starvation_.is_overdue(*entry.ask)) && may_reserve(entry)) first_ = &entry;
       return first_ != nullptr || --looks.left <= 0;
     };
     // The queue's own maximum may be what refuses these shapes.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "policies/scheduler/asks/asks.h"
 #include "policies/scheduler/asks/parked_asks.h"
 #include "policies/scheduler/asks/pending_ask.h"
@@ -75,7 +77,7 @@ class Starvation {
   LastingContainers& lasting_;
   Reservations& reservations_;
   const Time& now_;
-  SideTable<Looks> looks_;  // By partition.
+  SideTable<std::array<Looks, 2>> looks_;  // By partition. The second is for odd sizes.
 };
 
 }  // namespace heddle::engine

@@ -117,12 +117,11 @@ TEST_F(MasterScenario, AMasterHearsOfALostNodeAndOfItsContainers) {
   launch(8);
   cluster->cut_link(0, 1h);
   simulation.run_for(20s);
-  EXPECT_EQ(allocate().getCompleted().size(), 4U);
-  simulation.run_for(1s);
-  const auto later = allocate();
-  ASSERT_EQ(later.getNodeChanges().size(), 1U);
-  EXPECT_EQ(later.getNodeChanges()[0].getState(), wire::NodeState::LOST);
-  EXPECT_EQ(later.getNodes(), 1);
+  const auto news = allocate();
+  EXPECT_EQ(news.getCompleted().size(), 4U);
+  ASSERT_EQ(news.getNodeChanges().size(), 1U);
+  EXPECT_EQ(news.getNodeChanges()[0].getState(), wire::NodeState::LOST);
+  EXPECT_EQ(news.getNodes(), 1);
 }
 
 TEST_F(MasterScenario, MapReduceWaitsForAStockNodeAndSaysSo) {

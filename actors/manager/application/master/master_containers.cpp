@@ -1,6 +1,7 @@
 #include "actors/manager/application/master/master_containers.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "actors/manager/calls.h"
@@ -33,8 +34,10 @@ void MasterContainers::add(ApplicationContainer entry) {
 }
 
 void MasterContainers::delivered(ContainerId id, Time launch_by) {
-  parts_.containers.at(id).undelivered = false;
-  launch_deadlines_.emplace_back(launch_by, id);
+  ApplicationContainer& entry = parts_.containers.at(id);
+  entry.undelivered = false;
+  entry.launch_by = launch_by;
+  first_launch_deadline_ = std::min(first_launch_deadline_, launch_by);
   if (early_releases_.erase(id) != 0) release(id);
 }
 
@@ -55,7 +58,12 @@ void MasterContainers::await_acknowledgement(ApplicationContainer& entry) {
   if (!std::exchange(entry.unacknowledged, true)) unacknowledged_.push_back(entry.id());
 }
 
+void MasterContainers::prefetch_first(const std::deque<ContainerId>& ids, size_t count) const {
+  for (const ContainerId id : ids | std::views::take(count)) parts_.containers.prefetch(id);
+}
+
 void MasterContainers::acknowledge(size_t count) {
+  prefetch_first(unacknowledged_, count);
   for (; count > 0 && !unacknowledged_.empty(); --count, unacknowledged_.pop_front()) {
     ApplicationContainer& entry = parts_.containers.at(unacknowledged_.front());
     entry.unacknowledged = false;
@@ -63,24 +71,33 @@ void MasterContainers::acknowledge(size_t count) {
   }
 }
 
-void MasterContainers::advance(int64_t applications) {
-  ApplicationContainerTable& table = parts_.containers;
-  for (; !launch_deadlines_.empty(); launch_deadlines_.pop_front()) {
-    const auto [deadline, id] = launch_deadlines_.front();
-    const ApplicationContainer* const entry = table.find_live(id);
-    if (entry == nullptr || entry->reported) continue;
-    if (parts_.context.now() < deadline) {
-      parts_.alarm.set_for(deadline);
-      break;
+// Nearly all are launched long before this, so no list of deadlines is kept.
+void MasterContainers::expire_unlaunched() {
+  const Time now = parts_.context.now();
+  first_launch_deadline_ = Time::max();
+  for (ApplicationContainer* entry : parts_.containers.in_order()) {
+    if (entry->finished || entry->reported) continue;
+    if (entry->launch_by <= now) {
+      entry->launch_by = Time::max();
+      reconciler_.stop_unless_launched(entry->id());
     }
-    reconciler_.stop_unless_launched(id);
+    first_launch_deadline_ = std::min(first_launch_deadline_, entry->launch_by);
   }
-  const int64_t share = std::clamp(kFinishedInCluster / std::max<int64_t>(applications, 1),
-                                   int64_t{kFinishedInStore}, kMostFinishedInMemory);
-  for (; std::ssize(finished_) > share; finished_.pop_front()) {
-    const ApplicationContainer& oldest = table.at(finished_.front());
+}
+
+void MasterContainers::advance(int64_t applications) {
+  if (first_launch_deadline_ <= parts_.context.now()) expire_unlaunched();
+  if (first_launch_deadline_ != Time::max()) parts_.alarm.set_for(first_launch_deadline_);
+  const auto share =
+      static_cast<size_t>(std::clamp(kFinishedInCluster / std::max<int64_t>(applications, 1),
+                                     int64_t{kFinishedInStore}, kMostFinishedInMemory));
+  const size_t kept = std::max(share, unacknowledged_.size());
+  if (finished_.size() <= kept) return;
+  prefetch_first(finished_, finished_.size() - kept);
+  for (; finished_.size() > kept; finished_.pop_front()) {
+    const ApplicationContainer& oldest = parts_.containers.at(finished_.front());
     if (oldest.unacknowledged || !oldest.is_committed()) break;
-    table.drop(oldest.id());
+    parts_.containers.drop(oldest.id());
   }
 }
 

@@ -41,10 +41,12 @@ class MasterContainers {
   void store_the_last();
 
  private:
+  void expire_unlaunched();
+  void prefetch_first(const std::deque<ContainerId>& ids, size_t count) const;
   const ApplicationParts& parts_;
   ContainerReconciler& reconciler_;
   uint32_t next_index_ = 0;
-  std::deque<std::pair<Time, ContainerId>> launch_deadlines_;  // In order of delivery.
+  Time first_launch_deadline_ = Time::max();  // Or earlier.
   std::deque<ContainerId> finished_;
   std::deque<ContainerId> unacknowledged_;
   absl::btree_set<ContainerId> early_releases_;

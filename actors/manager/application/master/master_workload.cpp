@@ -14,6 +14,7 @@
 #include "messages/refusals.h"
 #include "policies/lifecycle/master_reports.h"
 #include "policies/model/exit_status.h"
+#include "policies/model/prefetch.h"
 
 namespace heddle {
 namespace {
@@ -52,6 +53,7 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
   }
 
   void receive(const Address& from, const Message& message) override {
+    heddle::prefetch(*this);
     if (message.type() != kType<wire::MasterCall>) return reconciler_.receive(from, message);
     take_session_back();
     if (const Message reply = take_call(from, message.as<wire::MasterCall>())) {
@@ -80,8 +82,9 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
       const ApplicationContainer* const master = table_.find_live(current().master);
       if (master != nullptr && master->reported) attempts_.master_launched(context_.now());
     }
-    if (attempts_.expiry().value_or(Time::max()) <= context_.now()) take_session_back();
-    follow(attempts_.advance(context_.now()));
+    const Time now = context_.now();
+    if (attempts_.expiry().value_or(Time::max()) <= now) take_session_back();
+    follow(attempts_.advance(now));
     if (const auto expiry = attempts_.expiry()) parts_.alarm.set_for(*expiry);
     if (master_) {
       master_->outbox.confirm_inherited(current().number);

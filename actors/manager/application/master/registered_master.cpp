@@ -55,6 +55,7 @@ bool RegisteredMaster::take_allocate(const Address& caller, wire::Allocate::Read
   }
   // A master's next call shows that it received the last reply.
   containers_.acknowledge(std::exchange(completions_in_last_reply_, 0));
+  wait_for_scheduler_.reset();
   progress_ = allocate.getProgress();
   Session& at_gateway = session.at_gateway();
   fetches_news_ |= at_gateway.take_announcement();
@@ -125,7 +126,11 @@ void RegisteredMaster::answer_if_ready(bool scheduler_is_current) {
   if (!call || (registering && !parts_.record.is_committed())) return;
   const Time deadline = call->since + kLongestWaitForScheduler;
   const bool awaits_scheduler = call->needs_scheduler && (has_update() || !scheduler_is_current);
-  if (awaits_scheduler && parts_.context.now() < deadline) return parts_.alarm.set_for(deadline);
+  if (awaits_scheduler && parts_.context.now() < deadline) {
+    if (!wait_for_scheduler_) wait_for_scheduler_ = parts_.alarm.set_while_held(deadline);
+    return;
+  }
+  wait_for_scheduler_.reset();
   const QueuePlan& plan = queue().plan();
   if (registering) {
     const Resources maximum = maximum_for_hadoop(plan, queue_.leaf(), largest_node_);

@@ -60,6 +60,7 @@ class RegisteredMaster {
   Blacklist blacklist_;
   float progress_ = 0;  // As in the last call.
   size_t completions_in_last_reply_ = 0;
+  Timeout wait_for_scheduler_;
   bool fetches_news_ = false;  // The scheduler holds some for this poll.
 
   // The cluster's news is the headroom, the nodes' changes and the three figures below.

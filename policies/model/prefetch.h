@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-// A large cluster's ledger does not fit in the CPU's caches. Prefetching lets the misses overlap.
-namespace heddle::engine {
+// A large cluster's state does not fit in the CPU's caches. Prefetching lets the misses overlap.
+namespace heddle {
 
 inline constexpr size_t kCacheLine = 64;
 
@@ -22,4 +22,4 @@ template <class Object>
   __builtin_prefetch(reinterpret_cast<const char*>(&object + 1) - 1);
 }
 
-}  // namespace heddle::engine
+}  // namespace heddle

@@ -1,5 +1,5 @@
-add_library(heddle_agent_main OBJECT main.cpp ../commands/daemons/foreground.cpp
-                                     ../commands/daemons/json_log.cpp)
+add_library(heddle_agent_main OBJECT commands/daemons/agent_main.cpp commands/daemons/foreground.cpp
+                                     commands/daemons/json_log.cpp)
 target_compile_definitions(heddle_agent_main PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(heddle_agent_main PUBLIC heddle_agent_services heddle_cli absl::time)
 
