@@ -61,7 +61,7 @@ def shared(agent: RootAgent) -> Cluster:
 def open_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="heddle-", dir="/tmp") as folder:
         os.chmod(folder, 0o755)
-        for program in (HEDDLE, f"{HEDDLE}-supervisor"):
+        for program in (HEDDLE, f"{HEDDLE}-agent", f"{HEDDLE}-supervisor"):
             shutil.copy(program, folder)
         yield Path(folder)
 

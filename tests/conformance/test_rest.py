@@ -376,6 +376,20 @@ def test_preemption_and_the_fair_schedulers_shape_show(start_heddle, tmp_path):
     assert refused.status == 403 and "enable-rest-app-submissions" in refused.text
 
 
+def test_a_leaf_shows_the_weight_that_its_user_inherits(start_heddle):
+    queues = capacity_scheduler({"default": 100}, {"root.user-settings.ana.weight": 0.5})
+    cluster = start_heddle(files={"capacity-scheduler.xml": queues}, nodes=1)
+    cluster.submit("--", "sleep", 600, env={"HADOOP_USER_NAME": "ana"})
+    web = Web(cluster.description()["web"])
+
+    def users():
+        (leaf,) = web.rest("/scheduler")["scheduler"]["schedulerInfo"]["queues"]["queue"]
+        return leaf["users"].get("user", [])
+
+    wait_for(users, "the user")
+    assert [(each["username"], each["userWeight"]) for each in users()] == [("ana", 0.5)]
+
+
 def test_a_node_shows_its_over_allocation(start_heddle):
     settings = {
         "yarn.nodemanager.overallocation.general-utilization-threshold": 0.9,

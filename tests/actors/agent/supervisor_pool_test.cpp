@@ -102,6 +102,21 @@ TEST_F(Supervisors, ASpareThatHasDiedIsReplaced) {
   EXPECT_EQ(output_of("second"), "ran\n");
 }
 
+TEST_F(Supervisors, ASignalToASpareStopsNoLaterContainer) {
+  const pid_t first = run("first", "true").supervisor;
+  kill(first, SIGTERM);
+  ASSERT_TRUE(eventually([&] { return !is_running(std::to_string(first)); }));
+  EXPECT_EQ(run("second", "echo ran").end, RunStatus::End::exited);
+  EXPECT_EQ(output_of("second"), "ran\n");
+}
+
+TEST_F(Supervisors, AContainerDoesNotInheritAnEarlierOnesAutogroupPriority) {
+  if (!std::filesystem::exists("/proc/self/autogroup")) GTEST_SKIP() << "no autogroups here";
+  ASSERT_EQ(run("first", "echo 10 > /proc/$PPID/autogroup").wait_status, 0);
+  run("second", "cat /proc/self/autogroup");
+  EXPECT_THAT(output_of("second"), testing::EndsWith(" nice 0\n"));
+}
+
 TEST_F(Supervisors, SparesThatAreNotNeededGo) {
   const pid_t spare = run("first", "true").supervisor;
   ASSERT_TRUE(eventually([&] { return pool.drop_old_spares(), !pool.has_spares(); }));
