@@ -57,7 +57,7 @@ def choose_sets(files: list[str]) -> dict[str, Libraries]:
 
 def compile_errors(libraries: Libraries, *arguments: str | Path) -> str:
     uses_kj = any(re.search(r"^kj/|capnp", each) for each in libraries)
-    command = [*COMPILER, *(["-include", KJ_FOR_CLANG] if uses_kj else []), *arguments]
+    command = [*COMPILER, *([f"-include{KJ_FOR_CLANG}"] if uses_kj else []), *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     return f"{arguments[-1]}:\n{result.stderr}" if result.returncode else ""
 
@@ -73,7 +73,7 @@ def faults(files: list[str], flags: list[str]) -> list[str]:
             return compile_errors(libraries, *flags, "-xc++-header", "-o", paths[libraries], header)
 
         def check(file: str) -> str:
-            options = ["-include-pch", paths[chosen[file]], "-fsyntax-only", "-ferror-limit=3"]
+            options = ["-include-pch", str(paths[chosen[file]]), "-fsyntax-only", "-ferror-limit=3"]
             return compile_errors(libraries_of(file), *flags, *options, "-xc++", file)
 
         found = list(filter(None, pool.map(precompile, paths)))
