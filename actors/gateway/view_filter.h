@@ -2,6 +2,7 @@
 
 #include "actors/manager/cluster_settings.h"
 #include "messages/internal/queries.capnp.h"
+#include "messages/message.h"
 #include "messages/public/client.capnp.h"
 #include "policies/admission/access.h"
 

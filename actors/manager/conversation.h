@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "actors/runtime/resender.h"
 #include "messages/internal/manager.capnp.h"
 

@@ -1,5 +1,7 @@
 #include "actors/simulation/simulated_store.h"
 
+#include <utility>
+
 #include "actors/runtime/faults/fault_rules.h"
 
 namespace heddle {

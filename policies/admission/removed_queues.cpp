@@ -1,5 +1,7 @@
 #include "policies/admission/removed_queues.h"
 
+#include <utility>
+
 #include "policies/model/dynamic_queues.h"
 #include "policies/model/partition_settings.h"
 #include "policies/shares/capacity.h"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "actors/net/link/link_handshake.h"
 #include "actors/net/link/rpc_connection.h"

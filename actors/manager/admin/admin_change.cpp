@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/manager/addresses.h"
 #include "policies/model/input_error.h"
 #include "policies/model/setting_text.h"
 

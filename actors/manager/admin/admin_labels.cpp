@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "actors/manager/addresses.h"
 #include "actors/manager/admin/admin_change.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/config/keys/node_keys.h"

@@ -3,7 +3,9 @@
 #include "actors/manager/admin_records.h"
 #include "actors/manager/node/node_membership.h"
 #include "messages/public/client.capnp.h"
+#include "policies/config/site/manager_options.h"
 #include "policies/model/scheduling.h"
+#include "policies/scheduler/snapshot.h"
 
 namespace heddle {
 

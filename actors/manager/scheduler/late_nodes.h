@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "policies/config/site/manager_options.h"
 #include "policies/model/scheduling.h"

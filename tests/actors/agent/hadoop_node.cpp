@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/localization/hadoop_folders.h"
 #include "actors/net/rpc/records.h"
 #include "actors/runtime/wire_values.h"

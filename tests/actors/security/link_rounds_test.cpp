@@ -113,7 +113,7 @@ TEST(AgentLinkRounds, ProveTheAgentAndWrapItsMessages) {
   const TappedServer authenticator;
   Listener listener({"127.0.0.1", 0}, "a.key", 10);
   LinkServer server(*managers_host, authenticator);
-  server.lead({7, 1}, [&](std::string_view) { return node; });
+  server.lead({7, 1}, [&](std::string_view) { return Address(node); });
   const IoThreads thread(1,
                          [&](kj::AsyncIoContext& io) { return listener.accept_for(io, server); });
   const AgentLink link(*agents_host, {.managers = {listener.endpoint()},

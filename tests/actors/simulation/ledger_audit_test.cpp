@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "actors/manager/addresses.h"
+#include "actors/runtime/simulated/simulation.h"
 #include "messages/internal/runtime.capnp.h"
 #include "messages/public/client.capnp.h"
 

@@ -1,5 +1,6 @@
 #include "messages/hadoop/tokens.h"
 #include "messages/internal/admin.capnp.h"
+#include "messages/internal/manager.capnp.h"
 #include "policies/model/exit_status.h"
 #include "tests/actors/simulation/node_scenario.h"
 

@@ -13,7 +13,7 @@ class Admitting : public testing::Test {
   }
   static Submission application() {
     Submission submission = job();
-    submission.master.emplace();
+    submission.master = Submission::Master{};
     return submission;
   }
 
