@@ -22,12 +22,13 @@ class TraceRecorder final : public Actor {
   TraceRecorder(Context& context, LiveSettings settings)
       : context_(context), settings_(std::move(settings)) {}
 
-  void receive(const Address& from, const Message& message) override {
+  void start() override { acknowledge(0); }
+
+  void receive(const Address&, const Message& message) override {
     if (message.type() == kType<wire::RunJournal>) {
       const auto journal = message.as<wire::RunJournal>();
       if (journal.getSequence() > sequence_) take_journal(journal);
-      context_.send(from, Message::make<wire::JournalTaken>(
-                              [&](auto taken) { taken.setSequence(journal.getSequence()); }));
+      acknowledge(journal.getSequence());
     } else if (message.type() == kType<wire::RunEvicted>) {
       history_.cut_short({message.as<wire::RunEvicted>().getContainer()});
     } else if (message.type() == kType<wire::Call>) {
@@ -38,6 +39,13 @@ class TraceRecorder final : public Actor {
   }
 
  private:
+  void acknowledge(uint64_t sequence) {
+    context_.send(kScheduler, Message::make<wire::JournalTaken>([&](auto taken) {
+                    taken.setSequence(sequence);
+                    taken.setRecorder(context_.incarnation());
+                  }));
+  }
+
   void take_journal(wire::RunJournal::Reader journal) {
     sequence_ = journal.getSequence();
     // The ends of the runs so far may have been in the dropped entries.

@@ -48,7 +48,9 @@ struct RunJournal {
 }
 
 struct JournalTaken {
+  # A recorder also sends one when it starts.
   sequence @0 :UInt64;
+  recorder @1 :UInt32;  # Its incarnation.
 }
 
 struct RunEvicted {

@@ -92,6 +92,9 @@ def test_a_preempted_task_is_in_the_trace_once_and_running_ones_outlive_a_restar
     rows = rows_of(export(cluster, tmp_path, containers=10, running=8)["trace"])
     assert [float(row["submit_s"]) for row in rows if row["app"] == hog] == [0] * 8
 
+    cluster.heddle("fault", "add", "crash", "metrics")
+    export(cluster, tmp_path / "rebuilt", containers=8, running=8)
+
     cluster.crash_manager()
     rows = rows_of(export(cluster, tmp_path, containers=8, running=8)["trace"])
     assert {(row["app"], row["queue"]) for row in rows} == {(hog, "root.hog")}

@@ -1,5 +1,8 @@
 #include "actors/manager/scheduler/run_journal.h"
 
+#include <algorithm>
+#include <set>
+
 #include "actors/manager/trace_recorder.h"
 #include "actors/manager/wire_lists.h"
 
@@ -55,9 +58,21 @@ void RunJournal::ended(ContainerId container, Time when) {
   if (make_room()) batch_.ended.emplace_back(container, when);
 }
 
-void RunJournal::take(wire::JournalTaken::Reader receipt) {
+void RunJournal::take(wire::JournalTaken::Reader receipt, const Scheduler& scheduler) {
   if (receipt.getSequence() == sequence_) resender_.delivered();
+  if (recorder_ && receipt.getRecorder() > *recorder_) start_over(scheduler);
+  recorder_ = std::max(recorder_.value_or(0), receipt.getRecorder());
   tick();
+}
+
+void RunJournal::start_over(const Scheduler& scheduler) {
+  batch_ = {.after_gap = true};
+  // In order, so that a simulation's run depends on its seed alone.
+  std::set<ApplicationId> applications;
+  for (const auto& [id, owner] : owners_) applications.insert(id);
+  for (const ApplicationId id : applications) {
+    for (const Container& container : scheduler.containers_of(id)) begun(container, {});
+  }
 }
 
 void RunJournal::tick() {

@@ -5,6 +5,7 @@
 #include "actors/runtime/resender.h"
 #include "messages/internal/whatif.capnp.h"
 #include "policies/model/scheduling.h"
+#include "policies/scheduler/scheduler.h"
 
 namespace heddle {
 
@@ -22,7 +23,7 @@ class RunJournal {
   void cut_short(ContainerId container);
   void ended(ContainerId container, Time when);
 
-  void take(wire::JournalTaken::Reader receipt);
+  void take(wire::JournalTaken::Reader receipt, const Scheduler& scheduler);
   void tick();
 
  private:
@@ -62,6 +63,8 @@ class RunJournal {
   // Call before each append. Schedules the batch, or drops it if the recorder is too far behind.
   // False if there is no recorder.
   bool make_room();
+  // Tells a rebuilt recorder of the containers that are running.
+  void start_over(const Scheduler& scheduler);
   void write(wire::RunJournal::Builder out) const;
 
   Context& context_;
@@ -69,6 +72,7 @@ class RunJournal {
   const bool recorded_;
   Resender resender_;
   uint64_t sequence_ = 0;
+  std::optional<uint32_t> recorder_;  // The latest incarnation that has answered.
   absl::flat_hash_map<ApplicationId, std::shared_ptr<const Owner>> owners_;
   Batch batch_;
 };

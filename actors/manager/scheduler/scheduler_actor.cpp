@@ -82,7 +82,7 @@ class SchedulerActor final : public Actor {
         do_what_is_due();
         return snapshots_.serve(from, scheduler_, mail_);
       case kType<wire::JournalTaken>:
-        return journal_.take(message.as<wire::JournalTaken>());
+        return journal_.take(message.as<wire::JournalTaken>(), scheduler_);
       case kType<wire::QueueClosed>:
         scheduler_.expire_queue(view(message.as<wire::QueueClosed>().getPath()));
         cluster_changed_ = true;
