@@ -40,6 +40,9 @@ std::string describe_exit(wire::ContainerReport::Reader container) {
     case exit_status::kEvicted:
       sentence += "was evicted";
       break;
+    case exit_status::kAborted:
+      sentence += "was interrupted";
+      break;
     case exit_status::kLaunchFailed:
       sentence += "could not start";
       break;

@@ -41,7 +41,8 @@ double probability_argument(const std::optional<std::string>& typed) {
   return probability;
 }
 
-int call_and_show_faults(const Arguments& arguments, const ManagerClient::Fill& fill) {
+int call_and_show_faults(const Arguments& arguments, const ManagerClient::Fill& fill,
+                         std::string_view title = "") {
   const Message reply = ManagerClient(client_settings(arguments).manager).call(fill);
   Json list = Json::array();
   Table table({"ID", "KIND", "TARGET", "LEFT", "USER", "DETAILS"});
@@ -57,7 +58,7 @@ int call_and_show_faults(const Arguments& arguments, const ManagerClient::Fill& 
     table.add({std::to_string(fault.getId()), kind, fault.getTarget(),
                fmt::format("{:.1f}s", seconds_left), fault.getUser(), particulars_of(fault)});
   }
-  arguments.json() ? print_json({{"faults", list}}) : print(table.to_string());
+  arguments.json() ? print_json({{"faults", list}}) : print(std::string(title) + table.to_string());
   return kExitDone;
 }
 
@@ -89,7 +90,8 @@ int list_faults(const Arguments& arguments) {
 }
 
 int clear_faults(const Arguments& arguments) {
-  return call_and_show_faults(arguments, [](auto request) { request.setClearFaults(); });
+  return call_and_show_faults(
+      arguments, [](auto request) { request.setClearFaults(); }, "Cleared:\n");
 }
 
 const Registration kFaultAdd(
