@@ -73,7 +73,8 @@ parsers(serving actors/net/rpc/frame_stream.cpp actors/net/rpc/frames.cpp
         actors/security/cyrus_sasl.cpp actors/security/tokens/digest_md5.cpp
         actors/security/simple/simple_authenticator.cpp actors/security/tokens/token_authenticator.cpp
         actors/security/trusted_networks.cpp policies/model/access_rules.cpp
-        actors/gateway/submission.cpp actors/net/sockets/byte_budget.cpp
+        actors/gateway/submission.cpp policies/admission/submission_limits.cpp
+        actors/net/sockets/byte_budget.cpp
         actors/net/sockets/connection_quota.cpp actors/net/sockets/io_threads.cpp
         actors/runtime/wire_values.cpp policies/config/files/findings.cpp policies/config/files/properties.cpp)
 target_link_libraries(serving PUBLIC signing sasl2)
