@@ -37,6 +37,7 @@ def test_every_container_is_granted_once_and_the_nodes_figures_follow(manager):
     assert manager.live_applications() == 250 + 1
 
 
+@pytest.mark.slow
 def test_a_full_cluster_is_preempted_until_each_starved_queue_has_its_guarantee(tmp_path):
     workload = SATURATED.scaled(250)
     with HeddleManager(tmp_path, workload, Tuning()) as manager, Load(manager, workload) as load:
