@@ -89,6 +89,12 @@ std::optional<Time> Attempts::expiry() const {
          std::min(rules_.master_expiry / 10, kLongestWaitForNodeExpiry);
 }
 
+std::optional<Time> Attempts::expiry_of_kept_containers() const {
+  const bool waits = current().number > 1 && current().state == AttemptState::scheduled;
+  if (!waits || !rules_.keeps_containers) return std::nullopt;
+  return std::max(last_heard_, current().started) + rules_.master_expiry;
+}
+
 Attempts::Outcome Attempts::advance(Time now) {
   if (ended()) return Outcome::continues;
   const bool finishing = current().state == AttemptState::finishing;

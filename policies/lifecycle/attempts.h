@@ -91,6 +91,9 @@ class Attempts {
   // Ends the attempt if the application has been killed, or if expiry() has come.
   Outcome advance(Time now);
   std::optional<Time> expiry() const;
+  // When earlier attempts' containers must go, if the master still waits for room. Only a master
+  // releases them, and they may be what keeps it from starting.
+  std::optional<Time> expiry_of_kept_containers() const;
 
   // As in YARN, only an unmanaged master that keeps its containers may, and it then inherits them.
   bool may_register_again() const { return rules_.unmanaged && rules_.keeps_containers; }

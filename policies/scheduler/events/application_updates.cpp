@@ -34,6 +34,7 @@ void ApplicationUpdates::move(const Application& application, const std::string&
   accounts_.close(application);
   queues_.leave(application);
   attach(application, was_admitted);
+  for (const auto& [id, ask] : asks_.of(application)) capacities_.infer_maximum(*ask);
   for (const Reservation* reservation : reservations) {
     // A reservation is a grant to come, so the new queue's limits bind it.
     const PendingAsk& ask = *reservation->ask;
@@ -67,7 +68,6 @@ Reservations::List ApplicationUpdates::suspend_portable_reservations(
 void ApplicationUpdates::attach(const Application& application, bool was_admitted) {
   queues_.join(application);
   asks_.attach(application);
-  for (const auto& [id, ask] : asks_.of(application)) capacities_.infer_maximum(*ask);
   ledger_.attach(application);
   if (was_admitted) {
     running_limits_.admit(application);

@@ -36,6 +36,22 @@ TEST_F(MasterScenario, ARegistrationThatWasGivenUpOnCanBeMadeAgain) {
   EXPECT_EQ(register_master().getUser(), "ana");
 }
 
+TEST_F(MasterScenario, ALateCopyOfARegistrationAfterARestartOnlyMakesTheMasterRegisterAgain) {
+  start("");
+  submit_master();
+  register_master();
+  allocate();
+  cluster->kill_manager(1s);
+  simulation.run_for(5s);
+  cluster->manager_host()->post(Address(ActorKind::client, "gone"), address_of(attempt.application),
+                                registration_of(attempt));
+  simulation.run_for(1s);
+  EXPECT_EQ(refusal_in(call(allocate_of(attempt, response_id, {}))),
+            wire::RefusalKind::NOT_REGISTERED);
+  register_master();
+  EXPECT_EQ(allocate({.rows = {{1}}}).getGranted().size(), 1U);
+}
+
 TEST_F(MasterScenario, OnlyTheLastHundredAttemptsAreReported) {
   start("");
   submit_master("", [](auto master) { master.setFailureWindowMicros(1); });
@@ -85,6 +101,24 @@ TEST_F(MasterScenario, ContainersOutliveTheirAttemptOnlyIfItWasAskedFor) {
     EXPECT_EQ(running(), keeps ? 3U : 1U);
     kill(attempt.application);
   }
+}
+
+TEST_F(MasterScenario, KeptContainersThatKeepTheNextMasterOutGoAfterAnExpiryInterval) {
+  start("root.queues=a,b; root.a.capacity=25; root.b.capacity=75;", {.master_expiry = 10s});
+  submit_master("a", [](auto master) { master.setKeepsContainers(true); });
+  register_master();
+  // It takes its user past the limit of 2 GiB.
+  const auto granted = allocate({.rows = {{1, 3072}}}).getGranted();
+  ASSERT_EQ(granted.size(), 1U);
+  start_on_agent(*cluster, attempt.application, cluster->manager()->epoch().timestamp, granted[0]);
+  simulation.run_for(100ms);
+  fail_attempt();
+  simulation.run_for(8s);
+  EXPECT_EQ(refusal_in(call(registration_of(attempt))), wire::RefusalKind::NO_SUCH_ATTEMPT);
+  EXPECT_EQ(running(), 1U);
+  simulation.run_for(4s);
+  EXPECT_EQ(register_master().getInherited().size(), 0U);
+  EXPECT_EQ(held(), 1U);
 }
 
 TEST_F(MasterScenario, AMasterMayTidyUpAfterItsFarewellButCannotUndoAKill) {

@@ -139,6 +139,16 @@ TEST(RemovedQueues, AfterARestartAMasterStartsBesideTheContainersThatItInherits)
   EXPECT_EQ(s.held(job), 2);
 }
 
+TEST(RemovedQueues, AndSoDoesOneThatIsMovedThereWithThem) {
+  Scenario s(kOnlyC);
+  s.add_nodes(2, gib(4));
+  const auto job = s.run("c", 8, gib(1));
+  s.ask(job, 1, gib(1), {.master = true});
+  s.scheduler.move_application(job, "root.gone");
+  s.complete(job);
+  EXPECT_EQ(s.held(job), 8);
+}
+
 TEST(RemovedQueues, OneThatWasFoundEmptyDrainsByOneMasterAndOneTaskAtATime) {
   Scenario s(kOnlyC);
   s.add_nodes(4, gib(4));

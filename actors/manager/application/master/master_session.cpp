@@ -24,7 +24,10 @@ bool MasterSession::take_registration(const Address& caller) {
 }
 
 bool MasterSession::is_next_call(const Address& caller, int32_t response_id) {
-  if (!registration_reply_) {
+  // After a restart, a late copy of a registration opens a session that its master knows nothing
+  // of.
+  const bool is_of_older_session = !registration_reply_arrived_ && !last_reply_ && response_id != 0;
+  if (!registration_reply_ || is_of_older_session) {
     context_.send(
         caller, reply_refusal("the master has not registered", wire::RefusalKind::NOT_REGISTERED));
   } else if (last_reply_ && response_id_after(response_id) == response_id_) {

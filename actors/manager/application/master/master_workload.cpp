@@ -86,6 +86,9 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
     if (attempts_.expiry().value_or(Time::max()) <= now) take_session_back();
     follow(attempts_.advance(now));
     if (const auto expiry = attempts_.expiry()) parts_.alarm.set_for(*expiry);
+    if (const auto expiry = attempts_.expiry_of_kept_containers()) {
+      *expiry <= now ? stop_kept_containers() : parts_.alarm.set_for(*expiry);
+    }
     if (master_) {
       master_->outbox.confirm_inherited(current().number);
       master_->answer_if_ready(speaker_.can_speak() && !speaker_.owes_snapshot());
@@ -272,6 +275,14 @@ class MasterWorkload final : public Workload, private ContainerReconciler::Owner
   void stop_earlier_masters() {
     for (const ApplicationContainer* entry : table_.in_order()) {
       if (entry->container.master() && entry->attempt < current().number) stop_with_attempt(*entry);
+    }
+  }
+
+  void stop_kept_containers() {
+    if (table_.live() == 0) return;
+    for (const ApplicationContainer* entry : table_.in_order()) {
+      reconciler_.stop(entry->id(), {exit_status::kAborted,
+                                     "It was kept for a master that waited too long for room."});
     }
   }
 

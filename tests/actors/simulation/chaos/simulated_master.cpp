@@ -54,7 +54,9 @@ void SimulatedMaster::enrol() {
 
 void SimulatedMaster::beat() {
   std::erase_if(held_, [this](const auto& each) {
-    return simulation_.now() > each.second + kMastersPatience;
+    if (simulation_.now() <= each.second + kMastersPatience) return false;
+    given_up_.insert(each.first);
+    return true;
   });
   if (wanted_ <= 0 && held_.empty()) {
     return call(farewell_of(attempt_, wire::FinalStatus::SUCCEEDED), [](auto) {});
@@ -65,6 +67,7 @@ void SimulatedMaster::beat() {
   for (const auto& [id, until] : held_) {
     if (until <= simulation_.now()) what.releases.push_back(id);
   }
+  what.releases.insert(what.releases.end(), given_up_.begin(), given_up_.end());
   call(allocate_of(attempt_, response_id_, what), [this](const Message& answer) {
     take(answer.as<wire::Allocation>());
     simulation_.after(Duration(simulation_.random() % 2'000'000), [this] { beat(); });
@@ -88,7 +91,10 @@ void SimulatedMaster::take(wire::Allocation::Reader allocation) {
   for (const auto kept : allocation.getInherited()) {
     held_.try_emplace(kept.getId(), simulation_.now());
   }
-  for (const auto completed : allocation.getCompleted()) held_.erase(completed.getId());
+  for (const auto completed : allocation.getCompleted()) {
+    held_.erase(completed.getId());
+    given_up_.erase(completed.getId());
+  }
 }
 
 }  // namespace heddle

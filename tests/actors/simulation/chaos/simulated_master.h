@@ -32,6 +32,8 @@ class SimulatedMaster {
   int32_t response_id_ = 0;
   std::optional<int32_t> told_;
   std::map<uint64_t, Time> held_;  // With when to release each.
+  // No longer waited for, but released until their end is told, as Hadoop's client does.
+  std::set<uint64_t> given_up_;
   std::set<uint64_t> ever_granted_;
 };
 
