@@ -13,7 +13,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 add_compile_options(-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.)
 # For tests/sanitize. Linked statically, or UBSan ignores where it is told to write its reports.
-set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -w -fsanitize=address,undefined -fno-sanitize-recover=all")
+set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -g1 -w -fsanitize=address,undefined -fno-sanitize-recover=all")
 set(CMAKE_EXE_LINKER_FLAGS_SANITIZE "-static-libasan -static-libubsan")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -90,10 +90,19 @@ def _grants(site: Site, count: int, cleanup: ExitStack) -> tuple[list[bytes], by
     address = str(site.settings["yarn.resourcemanager.scheduler.address"])
     master = cleanup.enter_context(Connection(address, MASTER)).with_token(token)
     master.call("registerApplicationMaster")
-    reply = master.call("allocate", {1: {1: {1: 1}, 2: "*", 3: _SIZE, 4: count}, 4: 0})
-    granted = decode(reply)[3]
-    assert len(granted) == count, f"{len(granted)} containers of {count} were granted"
-    return granted, field(reply, 9, 2)
+    ask = {1: {1: 1}, 2: "*", 3: _SIZE, 4: count}
+    replies: list[bytes] = []
+
+    def granted() -> list[bytes]:
+        return [container for reply in replies for container in decode(reply)[3]]
+
+    def has_all() -> bool:
+        request = {4: len(replies)} if replies else {1: ask, 4: 0}
+        replies.append(master.call("allocate", request))
+        return len(granted()) == count
+
+    wait_for(has_all, "the containers")
+    return granted(), next(filter(None, (field(reply, 9, 2) for reply in replies)))
 
 
 def _start_ms(node: Connection, container: bytes, pipe: Path, signal: int) -> float:

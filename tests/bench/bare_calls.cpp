@@ -8,9 +8,11 @@
 #include <kj/debug.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -73,15 +75,18 @@ kj::Promise<void> accept_for_ever(kj::ConnectionReceiver& listener, Side& side,
   });
 }
 
-// Tells its port and its thread's clock through the pipe, and then serves.
-void serve(kj::AsyncIoProvider& io, kj::AsyncIoStream& pipe, kj::WaitScope& scope, Sizes sizes) {
-  auto listener = io.getNetwork().parseAddress("127.0.0.1", 0).wait(scope)->listen();
-  clockid_t clock{};
-  pthread_getcpuclockid(pthread_self(), &clock);
-  const std::array<int64_t, 2> whereabouts{listener->getPort(), clock};
-  pipe.write(whereabouts.data(), sizeof(whereabouts)).wait(scope);
+// Tells its port through the pipe, and then serves until its parent ends. It is a process of its
+// own, so that neither end needs more descriptors than there are connections.
+[[noreturn]] void serve(int pipe, Sizes sizes) {
+  KJ_SYSCALL(prctl(PR_SET_PDEATHSIG, SIGKILL));
+  kj::AsyncIoContext io = kj::setupAsyncIo();
+  auto listener =
+      io.provider->getNetwork().parseAddress("127.0.0.1", 0).wait(io.waitScope)->listen();
+  const unsigned port = listener->getPort();
+  KJ_SYSCALL(write(pipe, &port, sizeof(port)));
   Side side(sizes.reply);
-  accept_for_ever(*listener, side, sizes.request).wait(scope);
+  accept_for_ever(*listener, side, sizes.request).wait(io.waitScope);
+  std::_Exit(1);
 }
 
 double micros_on(clockid_t clock) {
@@ -97,14 +102,18 @@ int main(int count, char** words) {
   const int64_t connections = std::stoll(words[1]);
   const int64_t callers = std::stoll(words[2]);
   const Sizes sizes{std::stoul(words[3]), std::stoul(words[4])};
+  std::array<int, 2> ends{};
+  KJ_SYSCALL(pipe(ends.data()));
+  pid_t server = 0;
+  KJ_SYSCALL(server = fork());
+  if (server == 0) serve(ends[1], sizes);
+  close(ends[1]);
+  unsigned port = 0;
+  KJ_REQUIRE(read(ends[0], &port, sizeof(port)) == sizeof(port), "the server did not start");
+  clockid_t clock{};
+  KJ_REQUIRE(clock_getcpuclockid(server, &clock) == 0);
   kj::AsyncIoContext io = kj::setupAsyncIo();
   kj::Timer& timer = io.provider->getTimer();
-  auto server =
-      io.provider->newPipeThread([sizes](kj::AsyncIoProvider& own, kj::AsyncIoStream& pipe,
-                                         kj::WaitScope& scope) { serve(own, pipe, scope, sizes); });
-  std::array<int64_t, 2> whereabouts{};
-  server.pipe->read(whereabouts.data(), sizeof(whereabouts)).wait(io.waitScope);
-  const auto [port, clock] = whereabouts;
   auto address = io.provider->getNetwork().parseAddress("127.0.0.1", port).wait(io.waitScope);
 
   Side side(sizes.request);
@@ -124,10 +133,9 @@ int main(int count, char** words) {
   for (int64_t caller = 0; caller < callers; ++caller) {
     call_after(kj::SECONDS * caller / callers, *streams[caller * connections / callers]);
   }
-  const double before = micros_on(static_cast<clockid_t>(clock));
+  const double before = micros_on(clock);
   timer.afterDelay(std::stoll(words[5]) * kj::SECONDS).wait(io.waitScope);
-  fmt::print("{}\n",
-             (micros_on(static_cast<clockid_t>(clock)) - before) / static_cast<double>(answers));
+  fmt::print("{}\n", (micros_on(clock) - before) / static_cast<double>(answers));
   std::fflush(stdout);
   std::_Exit(0);  // Without closing ten thousand connections one by one.
 }
