@@ -137,5 +137,6 @@ int main(int count, char** words) {
   timer.afterDelay(std::stoll(words[5]) * kj::SECONDS).wait(io.waitScope);
   fmt::print("{}\n", (micros_on(clock) - before) / static_cast<double>(answers));
   std::fflush(stdout);
+  kill(server, SIGKILL);
   std::_Exit(0);  // Without closing ten thousand connections one by one.
 }
