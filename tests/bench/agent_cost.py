@@ -16,9 +16,11 @@ from conformance.hadoop_install import compile_java, java_command
 from conformance.loopback_site import Node, Site, _agent_settings, free_port
 from conformance.process import descendants
 from hadoop_files import properties
-from hadoop_rpc import MASTER, NODE, Connection, decode, encode, field
+from hadoop_rpc import MASTER, NODE, Connection, encode, field
 from local_cluster import PATIENCE_S, wait_for
 from separate_daemons import memory_bytes
+
+from .interfaces.filled_cluster import Master
 
 WARM_UP_STARTS = 100
 MEASURED_STARTS = 40
@@ -88,21 +90,9 @@ def _grants(site: Site, count: int, cleanup: ExitStack) -> tuple[list[bytes], by
         about = {1: application}
         token = wait_for(lambda: field(client.call("getApplicationReport", about), 1, 19), "token")
     address = str(site.settings["yarn.resourcemanager.scheduler.address"])
-    master = cleanup.enter_context(Connection(address, MASTER)).with_token(token)
-    master.call("registerApplicationMaster")
-    ask = {1: {1: 1}, 2: "*", 3: _SIZE, 4: count}
-    replies: list[bytes] = []
-
-    def granted() -> list[bytes]:
-        return [container for reply in replies for container in decode(reply)[3]]
-
-    def has_all() -> bool:
-        request = {4: len(replies)} if replies else {1: ask, 4: 0}
-        replies.append(master.call("allocate", request))
-        return len(granted()) == count
-
-    wait_for(has_all, "the containers")
-    return granted(), next(filter(None, (field(reply, 9, 2) for reply in replies)))
+    master = Master(cleanup.enter_context(Connection(address, MASTER)).with_token(token))
+    master.register()
+    return master.take(count), master.node_token
 
 
 def _start_ms(node: Connection, container: bytes, pipe: Path, signal: int) -> float:
