@@ -12,7 +12,8 @@ from .workloads import SMALL, Workload
 WAVE_S = 15
 PACED_S = 15
 MOST_WAVES = 8
-LONGEST_STARVATION_S = 150
+# Waiting longer for a last queue would only add idle CPU to its manager's account.
+LONGEST_STARVATION_S = 60
 # A manager is warm once a wave gains less than this over the best before it, with idle compilers.
 LEAST_GAIN = 1.05
 MOST_COMPILER_CORES = 0.1

@@ -292,7 +292,7 @@ VictimSearch& QueueRules::search_at(Reach reach) {
     }
   }
   search_reach_ = reach;
-  search_.emplace(round_.search_among(std::move(candidates)));
+  search_.emplace(round_.search_among(std::move(candidates), Candidates::JudgedBy::leaf));
   const auto include = [&](const Node* node) {
     if (node != nullptr && node->partition == &partition_) search_->include(*node);
   };

@@ -43,8 +43,8 @@ class Round {
   bool has_effort_left() const { return effort_ > 0; }
   bool has_claim_for(const PendingAsk& ask) const;
 
-  VictimSearch search_among(std::vector<const Allocation*> candidates) {
-    return {inputs_, trial_, std::move(candidates), effort_};
+  VictimSearch search_among(std::vector<const Allocation*> containers, Candidates::JudgedBy by) {
+    return {inputs_, trial_, Candidates(std::move(containers), by, inputs_.now), effort_};
   }
   // Tries to place one more container of the ask, if it wants any beyond its claims.
   bool propose(VictimSearch& search, const PendingAsk& ask, PreemptionCause cause,

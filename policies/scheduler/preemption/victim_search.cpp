@@ -14,61 +14,26 @@ namespace heddle::engine {
 namespace {
 
 constexpr int kNodesCompared = 8;
+constexpr int64_t kGroupsPerEffort = 8;
+constexpr Resources kLeast{{1, 1}};
 
-// What it costs to take some victims. Lower goes first.
-struct Loss {
-  int64_t masters = 0;
-  bool at_home = false;  // Not a borrower of a shared label's node.
-  std::pair<int64_t, int64_t> importance{INT64_MIN, INT64_MIN};
-  double work = 0;
-  size_t containers = 0;
-
-  auto operator<=>(const Loss&) const = default;
-};
-
-Loss loss_of(std::span<const Allocation* const> victims, Time now) {
-  Loss loss{.containers = victims.size()};
-  for (const Allocation* victim : victims) {
-    loss.masters += victim->master() ? 1 : 0;
-    loss.at_home |= victim->account->pool->kind == PoolKind::guaranteed;
-    loss.importance =
-        std::max(loss.importance, {victim->owner->spec.priority, -int64_t{victim->priority()}});
-    loss.work += to_seconds(now - victim->granted) *
-                 victim->account->measure().dominant_share(victim->size());
-  }
-  return loss;
-}
-
-void sort_by_loss(std::vector<const Allocation*>& containers, Time now) {
-  std::vector<std::tuple<Loss, uint64_t, const Allocation*>> ranked;
-  ranked.reserve(containers.size());
-  for (const Allocation* const& container : containers) {
-    ranked.emplace_back(loss_of({&container, 1}, now), ~container->id.value, container);
-  }
-  std::sort(ranked.begin(), ranked.end());
-  std::ranges::transform(ranked, containers.begin(), [](auto& entry) { return get<2>(entry); });
-}
+// After this many, a search takes the first node that will do. So much is being taken by then that
+// the choice matters little, while the scheduler waits for the round.
+constexpr int64_t kCarefulPlacements = 256;
 
 // Borrowers still go first, and masters last.
-void sort_largest_first(std::vector<const Allocation*>& containers) {
+std::vector<const Allocation*> largest_first(std::vector<const Allocation*> containers) {
   std::ranges::stable_sort(containers, {}, [](const Allocation* container) {
     return std::tuple(container->master(), container->account->pool->kind == PoolKind::guaranteed,
                       -container->account->measure().dominant_share(container->size()));
   });
-}
-
-bool can_be_victim(const Allocation& container) {
-  return !container.leaving && container.execution == ExecutionType::guaranteed;
+  return containers;
 }
 
 }  // namespace
 
-VictimSearch::VictimSearch(const PreemptionInputs& inputs, Trial& trial,
-                           std::vector<const Allocation*> candidates, int64_t& effort)
-    : inputs_(inputs), trial_(trial), effort_(effort) {
-  std::erase_if(candidates, [](const Allocation* container) { return !can_be_victim(*container); });
-  sort_by_loss(candidates, inputs.now);
-  candidates_.assign(candidates.begin(), candidates.end());
+void VictimSearch::include(const Node& node) {
+  if (is_roomy_.insert(node.id()).second) roomy_nodes_.push_back(&node);
 }
 
 bool VictimSearch::place(const PendingAsk& ask, const Rules& rules) {
@@ -89,9 +54,13 @@ bool VictimSearch::place(const PendingAsk& ask, const Rules& rules) {
 }
 
 bool VictimSearch::search(const PendingAsk& ask, const Rules& rules) {
+  for (const auto& all = candidates_.all(); spent_ < all.size(); ++spent_) {
+    if (can_be_victim(*all[spent_]) && rules.is_available(*all[spent_])) break;
+  }
   Placement best;
   // An ask that may fall back to its avoided nodes still has them last.
   std::pair<bool, Loss> least;
+  const bool careful = placed_ < kCarefulPlacements;
   int compared = 0;
   absl::flat_hash_set<NodeId> tried;
   const auto consider = [&](const Node& node) {
@@ -101,32 +70,48 @@ bool VictimSearch::search(const PendingAsk& ask, const Rules& rules) {
     auto victims = victims_on(ask, node, rules);
     if (!victims) return;
     const std::pair loss{is_avoided(ask, node), loss_of(*victims, inputs_.now)};
-    if (!loss.first) compared = victims->empty() ? kNodesCompared : compared + 1;
+    if (!loss.first) compared = victims->empty() || !careful ? kNodesCompared : compared + 1;
     if (best.node != nullptr && !(loss < least)) return;
     least = loss;
     best = {.node = &node, .victims = std::move(*victims)};
   };
   const auto goes_on = [&] { return compared < kNodesCompared && --effort_ > 0; };
 
-  std::erase_if(roomy_nodes_, [](const Node* node) { return room_to_come(*node)[kMemory] <= 0; });
+  std::erase_if(roomy_nodes_, [&](const Node* node) {
+    const Resources room = room_to_come(*node);
+    const bool spent = room[kMemory] <= 0 || (!careful && !fits(min_each(ask.need, kLeast), room));
+    return spent && is_roomy_.erase(node->id()) != 0;
+  });
   for (auto node = roomy_nodes_.rbegin(); node != roomy_nodes_.rend() && goes_on(); ++node) {
     if (fits(ask.need, room_to_come(**node))) consider(**node);
   }
   // Where only a limit is in the way, a free node will do.
   if (const Node* node = goes_on() ? inputs_.chooser.any_node(ask.entry()) : nullptr)
     consider(*node);
-  for (auto next = candidates_.begin(); next != candidates_.end() && goes_on();) {
-    const Allocation& container = **next;
-    if (!can_be_victim(container) || !rules.is_available(container)) {
-      next = candidates_.erase(next);
-      continue;
+  const auto walk = [&](Candidates::Cursor& cursor) {
+    while (!cursor.at_end() && goes_on()) {
+      const Allocation& container = candidates_.at(cursor);
+      if (!rules.is_available(container)) {
+        candidates_.drop_group(cursor);
+      } else if (can_be_victim(container) && !rules.may_take(container)) {
+        candidates_.pass_over_group(cursor);
+      } else {
+        if (can_be_victim(container)) consider(*container.on_node);
+        candidates_.next(cursor);
+      }
     }
-    if (!tried.contains(container.node) && rules.may_take(container)) consider(*container.on_node);
-    ++next;
+  };
+  // Siblings are refused much the same victims, so in a hurry each goes on where the last stopped.
+  Candidates::Cursor& cursor = cursors_[ask.leaf().parent];
+  if (!careful) walk(cursor);
+  if (goes_on()) {
+    effort_ -= static_cast<int64_t>(candidates_.groups()) / kGroupsPerEffort;
+    walk(cursor = candidates_.begin());
   }
   if (best.node == nullptr) return false;
   trial_.place_after(ask.entry(), *best.node, std::move(best.victims));
   include(*best.node);
+  ++placed_;
   return true;
 }
 
@@ -138,6 +123,17 @@ std::optional<VictimSearch::Victims> VictimSearch::victims_on(const PendingAsk& 
   if (cheapest.victims || !cheapest.order_mattered) return std::move(cheapest.victims);
   // Small victims may have used up what their queue can spare, where a large one alone would do.
   return attempt(ask, node, rules, Order::largest_first).victims;
+}
+
+const VictimSearch::Victims& VictimSearch::ranked_on(const Node& node, const Rules& rules) {
+  const auto [ranked, is_new] = ranked_by_node_.try_emplace(node.id());
+  if (is_new) {
+    ranked->second = inputs_.ledger.on(node);
+    std::erase_if(ranked->second, [&](const Allocation* one) { return !rules.is_available(*one); });
+    sort_by_loss(ranked->second, inputs_.now);
+  }
+  std::erase_if(ranked->second, [](const Allocation* one) { return !can_be_victim(*one); });
+  return ranked->second;
 }
 
 VictimSearch::Attempt VictimSearch::attempt(const PendingAsk& ask, const Node& node,
@@ -162,18 +158,18 @@ VictimSearch::Attempt VictimSearch::attempt(const PendingAsk& ask, const Node& n
     }
   };
   if (shortage.any()) {
-    Victims here = inputs_.ledger.on(node);
-    sort_by_loss(here, inputs_.now);
-    if (order == Order::largest_first) sort_largest_first(here);
-    gather(here, true);
+    const Victims& here = ranked_on(node, rules);
+    if (order == Order::cheapest_first) {
+      gather(here, true);
+    } else {
+      gather(largest_first(here), true);
+    }
   }
   if (shortage.any() && !shortage.on_node()) {
     if (order == Order::cheapest_first) {
-      gather(candidates_, false);
-    } else if ((effort_ -= std::ssize(candidates_)) > 0) {
-      Victims elsewhere(candidates_.begin(), candidates_.end());
-      sort_largest_first(elsewhere);
-      gather(elsewhere, false);
+      gather(std::span(candidates_.all()).subspan(spent_), false);
+    } else if ((effort_ -= std::ssize(candidates_.all())) > 0) {
+      gather(largest_first(candidates_.all()), false);
     }
   }
   if (shortage.any()) return result;

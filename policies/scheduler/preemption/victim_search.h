@@ -1,9 +1,9 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <functional>
-#include <list>
 #include <optional>
 #include <tuple>
 #include <vector>
@@ -12,6 +12,7 @@
 #include "policies/scheduler/ledger/ledger.h"
 #include "policies/scheduler/nodes/node.h"
 #include "policies/scheduler/placement/trial.h"
+#include "policies/scheduler/preemption/candidates.h"
 #include "policies/scheduler/preemption/inputs.h"
 
 namespace heddle::engine {
@@ -30,12 +31,12 @@ class VictimSearch {
   };
 
   // `effort` is how many more containers the round may look at.
-  VictimSearch(const PreemptionInputs& inputs, Trial& trial,
-               std::vector<const Allocation*> candidates, int64_t& effort);
+  VictimSearch(const PreemptionInputs& inputs, Trial& trial, Candidates candidates, int64_t& effort)
+      : inputs_(inputs), trial_(trial), effort_(effort), candidates_(std::move(candidates)) {}
 
   // Adds a node to the search even if it has no candidate: a reserved node may have room, now or
   // soon, that needs no new victim.
-  void include(const Node& node) { roomy_nodes_.push_back(&node); }
+  void include(const Node& node);
 
   // Finds the cheapest way, on a bounded set of nodes, to start one container of the ask, and adds
   // it to the trial. False if there is none.
@@ -56,13 +57,19 @@ class VictimSearch {
 
   bool search(const PendingAsk& ask, const Rules& rules);
   std::optional<Victims> victims_on(const PendingAsk& ask, const Node& node, const Rules& rules);
+  const Victims& ranked_on(const Node& node, const Rules& rules);
   Attempt attempt(const PendingAsk& ask, const Node& node, const Rules& rules, Order order);
 
   const PreemptionInputs& inputs_;
   Trial& trial_;
   int64_t& effort_;
-  std::list<const Allocation*> candidates_;  // Cheapest first.
+  Candidates candidates_;
+  size_t spent_ = 0;  // So many of the first candidates can no longer be taken.
+  int64_t placed_ = 0;
+  absl::flat_hash_map<const Account*, Candidates::Cursor> cursors_;  // By the ask's leaf's parent.
+  absl::flat_hash_map<NodeId, Victims> ranked_by_node_;
   std::vector<const Node*> roomy_nodes_;
+  absl::flat_hash_set<NodeId> is_roomy_;
   absl::flat_hash_set<Likeness> failed_;  // Since the last placement.
 };
 

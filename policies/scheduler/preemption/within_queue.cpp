@@ -195,7 +195,7 @@ class WithinQueue {
     for (const auto& [seniority, application] : queue_.applications) {
       std::ranges::copy(inputs_.ledger.of(*application), std::back_inserter(containers));
     }
-    search_.emplace(round_.search_among(containers));
+    search_.emplace(round_.search_among(containers, Candidates::JudgedBy::application));
     for (const Allocation* container : containers) {
       if (container->leaving) search_->include(*container->on_node);
     }

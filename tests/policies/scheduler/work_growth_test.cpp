@@ -111,6 +111,32 @@ TEST(Growth, FairPreemptionLooksForVictimsOnceForAllTheAsksThatAreAlike) {
   EXPECT_LT(seconds(100), 25 * seconds(10));
 }
 
+// Each parent holds just its guarantee, so a leaf may take only from its sibling. And vcores run
+// out before memory, so no node ever looks full.
+TEST(Growth, OneRoundServesEveryStarvedQueueOfALargeCluster) {
+  constexpr int kParents = 10;
+  constexpr int kNodes = 400;
+  constexpr int kGuarantee = kNodes * 64 / kParents / 2;
+  std::string settings =
+      kUnpacedPreemption + kDominant + "root.queues=p0,p1,p2,p3,p4,p5,p6,p7,p8,p9;";
+  for (int parent = 0; parent < kParents; ++parent) {
+    settings += fmt::format(
+        "root.p{0}.capacity=10;root.p{0}.queues=rich,poor;root.p{0}.rich.capacity=50;"
+        "root.p{0}.poor.capacity=50;root.p{0}.rich.user-limit-factor=2;",
+        parent);
+  }
+  Churn s(settings);
+  s.add_nodes(kNodes, gib(128, 64));
+  for (int parent = 0; parent < kParents; ++parent, s.now += 1s) {
+    s.ask(s.submit(fmt::format("p{}.rich", parent)), 2 * kGuarantee, gib(1));
+    s.serve();
+  }
+  for (int parent = 0; parent < kParents; ++parent)
+    s.ask(s.submit(fmt::format("p{}.poor", parent)), kGuarantee, gib(1));
+  s.now += 1min;
+  EXPECT_EQ(s.scheduler.pass(s.now, SIZE_MAX).preemptions.size(), kParents * kGuarantee);
+}
+
 TEST(Growth, LeavesDoNotCopyTheWeightsThatTheyInherit) {
   Scenario s(kHalves +
              "root.user-settings.ana.weight=0.5; root.user-settings.bo.weight=0.5;"
