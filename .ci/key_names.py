@@ -11,7 +11,7 @@ DECLARATIONS = "policies/config/keys/"
 ALLOWED = {("policies/model/resource_types.h", "yarn.resource-types")}
 # A resource type, a tag, a file, a store's name, a token's alias and a cookie.
 NOT_KEYS = re.compile(
-    r"yarn\.io|heddle\.(opportunistic|sqlite|zookeeper|submitter)|hadoop\.auth",
+    r"yarn\.io|heddle\.(opportunistic|service|sqlite|zookeeper|submitter)|hadoop\.auth",
 )
 DOTTED_NAME = re.compile(r"(?<![\w./-])(?:yarn|heddle|hadoop|net|fs)\.[a-z{][\w.{}*-]*")
 TOKEN = re.compile(

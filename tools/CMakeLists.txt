@@ -9,3 +9,6 @@ target_link_libraries(heddle PRIVATE heddle_client heddle_gateway heddle_leaders
                                      absl::time ${HEDDLE_ALLOCATOR})
 target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
 add_dependencies(heddle heddle-agent)
+if(TARGET heddle_bridge_jar)
+  add_dependencies(heddle heddle_bridge_jar)
+endif()

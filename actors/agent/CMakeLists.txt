@@ -5,7 +5,7 @@ find_package(SQLiteCpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
 heddle_subfolders()
-heddle_library(heddle_agent heddle_runtime heddle_supervision)
+heddle_library(heddle_agent heddle_bridge heddle_runtime heddle_supervision)
 target_link_libraries(heddle_agent PRIVATE heddle_config heddle_hadoop heddle_net
                       OpenSSL::Crypto SQLiteCpp ZLIB::ZLIB)
 # Only its headers: see localization/libarchive.h.

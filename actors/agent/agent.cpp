@@ -26,6 +26,7 @@ namespace heddle {
 namespace {
 
 constexpr Duration kAgentRetryInterval = std::chrono::seconds(1);
+constexpr Duration kLastUploadsWithin = std::chrono::minutes(2);
 
 // Replaces the measured use with what an injected fault says.
 void fake_usage(wire::Fault::Reader fault, ContainerSample& sample) {
@@ -87,11 +88,18 @@ class AgentActor final : public Actor {
       case kType<wire::AgentHealth>:
         reporter_.take_health(message);
         return true;
+      case kType<wire::MachineOffer>:
+        take_offer(message);
+        return true;
+      case kType<wire::LocalizationProgress>:
+      case kType<wire::LogStatuses>:
+        if (reporter_.registered()) reporter_.send(message);
+        return true;
       case kType<wire::IdleApplications>:
         reporter_.take_idle_applications(message);
         return true;
       case kType<wire::GetAgentStatus>:
-        context_.send(from, status());
+        context_.send(from, status(message.as<wire::GetAgentStatus>()));
         return true;
       case kType<wire::Logs>:
         reporter_.send(message);
@@ -131,6 +139,8 @@ class AgentActor final : public Actor {
               [&](auto need) { to_wire(application, need.initApplication()); }));
         }
         return;
+      case kType<wire::Signal>:
+        return machine_.request(message);
       case kType<wire::NodeKeys>:
         return masters_.take_keys(message);
       case kType<wire::ApplicationEnded>:
@@ -156,6 +166,22 @@ class AgentActor final : public Actor {
       default:
         return;
     }
+  }
+
+  void take_offer(const Message& message) {
+    const auto offer = message.as<wire::MachineOffer>();
+    if (offer.getVersion() <= offer_version_) return;
+    offer_version_ = offer.getVersion();
+    masters_.take_offer(message);
+    if (offer.hasGpus()) {
+      std::vector<uint32_t> sound;
+      for (const uint32_t gpu : offer.getGpus()) sound.push_back(gpu);
+      containers_.set_gpus(std::move(sound));
+      std::erase_if(settings_.capacity, [](const auto& each) { return each.type == kGpuName; });
+      if (offer.getGpus().size() > 0)
+        settings_.capacity.push_back({std::string(kGpuName), offer.getGpus().size()});
+    }
+    reporter_.take_offer(offer);
   }
 
   void end_application(ApplicationId application) {
@@ -244,6 +270,13 @@ class AgentActor final : public Actor {
     containers_.stop_all({exit_status::kAborted,
                           fmt::format("Stopped because the node was dismissed: {}", *dismissal_)});
     if (containers_.finished().size() < containers_.records().size()) return;
+    if (reporter_.holds_logs()) {
+      if (!leave_by_) {
+        leave_by_ = context_.now() + kLastUploadsWithin;
+        machine_.request(Message::make<wire::UploadAllLogs>());
+      }
+      if (context_.now() < *leave_by_) return alarm_.set_for(*leave_by_);
+    }
     context_.fail_process(*std::exchange(dismissal_, std::nullopt));
     reset_link();
   }
@@ -261,7 +294,7 @@ class AgentActor final : public Actor {
     if (!record->starting()) sample_soon();
   }
 
-  Message status() const {
+  Message status(wire::GetAgentStatus::Reader request) const {
     return Message::make<wire::AgentStatus>([&](wire::AgentStatus::Builder out) {
       out.setRegistered(reporter_.registered());
       out.setHealthReport(std::string(reporter_.health_report()));
@@ -271,6 +304,10 @@ class AgentActor final : public Actor {
       usage.setMilliVcores(monitor_.total().milli_vcores);
       usage.setUnderPressure(monitor_.under_pressure());
       counters_.write(containers_.records(), out);
+      if (!request.getWithContainers()) return;
+      auto statuses = out.initContainers(containers_.records().size());
+      for (unsigned i = 0; const auto& [id, record] : containers_.records())
+        to_wire(record, statuses[i++]);
     });
   }
 
@@ -355,10 +392,10 @@ class AgentActor final : public Actor {
 
   Context& context_;
   Machine& machine_;
-  const AgentSettings settings_;
+  AgentSettings settings_;
   Alarm alarm_{context_};
   AgentContainers containers_{context_, machine_, settings_};
-  MasterCalls masters_{context_, containers_};
+  MasterCalls masters_{context_, machine_, containers_};
   UsageMonitor monitor_{settings_.usage, ResourceTypes().dense_of_declared(settings_.capacity)};
   Reporter reporter_{context_, settings_, containers_, monitor_};
   AgentCounters counters_;
@@ -369,6 +406,8 @@ class AgentActor final : public Actor {
   Message welcome_;  // The manager's Welcome, until it is answered.
   bool manager_is_deposed_ = false;
   std::optional<std::string> dismissal_;
+  std::optional<Time> leave_by_;
+  uint64_t offer_version_ = 0;
 
   Time last_sample_at_{};
   bool usage_changed_ = false;  // Since the last sample was asked for.

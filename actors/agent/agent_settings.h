@@ -19,6 +19,7 @@ struct AgentSettings {
   UsageSettings usage;
   std::string http_address;
   std::string version;
+  bool detects_gpus = false;  // The machine then says which it has, and `capacity` follows.
 };
 
 }  // namespace heddle

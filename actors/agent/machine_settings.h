@@ -1,10 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "actors/bridge/bridge_settings.h"
 #include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/device_keys.h"
 #include "policies/config/keys/health_keys.h"
 #include "policies/model/time.h"
 #include "policies/node/settings.h"
@@ -33,15 +37,52 @@ struct HadoopSettings {
   std::string home{keys::kContainerHome.by_default};
   bool java_has_modules = false;
   std::string forced_path;      // Goes before each container's PATH.
-  std::string default_runtime;  // Of a container that names none.
+  bool shares_folders = false;  // With auxiliary services, through a group.
+  Duration least_retry_interval = keys::kLeastRetryInterval.by_default;
 
-  std::string command{keys::kHadoopCommand.by_default};
-  std::vector<std::string> command_environment;  // NAME=VALUE
   bool default_file_system_is_local = true;
   int64_t cache_bytes = keys::kCacheSizeMb.by_default << 20;
   int64_t downloads_per_application = keys::kDownloadsPerApplication.by_default;
   TreeLimits resource_limits{keys::kMaxResourceMb.by_default << 20,
                              keys::kMaxResourceEntries.by_default};
+};
+
+struct AuxiliarySettings {
+  std::vector<std::string> names;
+  std::string java_options;
+  uint32_t site_checksum = 0;  // The services read any key, so they restart when one has changed.
+};
+
+struct AggregationSettings {
+  bool enabled = false;
+  Duration roll_interval{};  // Zero for none.
+  std::optional<int64_t> most_pending_bytes;
+};
+
+struct ImageSettings {
+  std::string obstacle = "this node runs no images";  // Empty if it does.
+  std::string default_runtime;                        // Of a YARN container that names none.
+  std::string default_image;
+  bool always_pulls = false;
+  std::string engine;
+  std::vector<std::string> engine_environment;  // NAME=VALUE
+  std::vector<std::string> trusted_registries;
+  std::vector<std::string> allowed_networks;
+  std::string default_network;
+  std::vector<std::string> readable;  // What a container may ask to have mounted.
+  std::vector<std::string> writable;
+  std::vector<std::string> default_mounts;  // SOURCE:TARGET:MODE
+  std::vector<std::string> default_memory_mounts;
+
+  bool enabled() const { return obstacle.empty(); }
+  bool is_podman() const { return engine.find("podman", engine.rfind('/') + 1) != engine.npos; }
+};
+
+struct GpuSettings {
+  bool are_detected = false;
+  std::string discovery_program;
+  std::map<uint32_t, uint32_t> allowed;  // Each one's index, by its minor number. Empty for all.
+  Duration interval = keys::kGpuInterval.by_default;
 };
 
 struct AccountSettings {
@@ -76,6 +117,7 @@ struct MachineSettings {
   std::vector<std::filesystem::path> log_folders;
 
   std::filesystem::path supervisor;
+  uint16_t web_port = 0;
   bool has_gpus = false;
   // Anyone may read diagnostics, so they must not quote logs that have ACLs.
   bool logs_are_private = false;
@@ -84,6 +126,11 @@ struct MachineSettings {
   Duration kill_delay = keys::kKillDelay.by_default;
   CgroupSettings cgroups;
   HadoopSettings hadoop;
+  BridgeSettings bridge;
+  AuxiliarySettings auxiliary;
+  AggregationSettings aggregation;
+  ImageSettings images;
+  GpuSettings gpus;
   AccountSettings accounts;
   HealthSettings health;
   LogMonitorSettings log_monitor;

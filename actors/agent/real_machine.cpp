@@ -5,17 +5,23 @@
 
 #include <algorithm>
 
+#include "actors/agent/auxiliary/auxiliary_services.h"
 #include "actors/agent/container_record.h"
 #include "actors/agent/containers/container_lifecycle.h"
 #include "actors/agent/containers/programs.h"
 #include "actors/agent/containers/record_store.h"
+#include "actors/agent/gpus/gpu_monitor.h"
 #include "actors/agent/health_monitor.h"
+#include "actors/agent/images/images.h"
 #include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/cgroups.h"
 #include "actors/agent/isolation/node_folders.h"
+#include "actors/agent/logs/log_aggregator.h"
 #include "actors/agent/logs/log_reader.h"
 #include "actors/agent/logs/log_retention.h"
+#include "actors/agent/machine_offer.h"
 #include "actors/agent/machine_thread.h"
+#include "actors/bridge/bridge.h"
 #include "actors/runtime/actor.h"
 #include "actors/runtime/address.h"
 #include "actors/runtime/job_thread.h"
@@ -42,6 +48,14 @@ MachineSettings with_supervisor_checked(MachineSettings settings) {
   return settings;
 }
 
+std::filesystem::path roomiest_of(const std::vector<std::filesystem::path>& roots) {
+  return *std::ranges::max_element(roots, {}, [](const std::filesystem::path& root) {
+    std::error_code unreadable;
+    const uintmax_t bytes = std::filesystem::space(root, unreadable).available;
+    return unreadable || access(root.c_str(), W_OK) != 0 ? 0 : bytes;
+  });
+}
+
 }  // namespace
 
 // All state belongs to `loop_`. Removing a large folder, reading logs and asking a directory
@@ -61,8 +75,12 @@ class RealMachine::Parts final : public Platform {
     for (const std::string& each : folders_.unreachable_root_warnings())
       host.log(LogLevel::warning, each);
     loop_.start([this] {
+      aggregator_.start(lifecycle_.records().containers);
       programs_.adopt(store_.machine_restarted());
       health_.start();
+      services_.start();
+      gpus_.start(cgroups_.are_used());
+      offer_.start();
       lifecycle_.flush();
       sweep_logs();
       if (settings_.log_monitor.enabled) monitor_logs();
@@ -75,19 +93,30 @@ class RealMachine::Parts final : public Platform {
     log_reads_.stop();
     lookups_.stop();
     health_.stop();
+    services_.stop();
+    gpus_.stop();
+    images_.stop();
+    aggregator_.stop();
+    bridge_.stop();
   }
 
   void request(Message message) {
     loop_.post([this, message = std::move(message)] {
       if (message.type() == kType<wire::GetMachineState>) {
-        if (!health_.is_known()) return;  // The agent retries, and joins only once answered.
+        // The agent retries, and joins only once answered.
+        if (!health_.is_known() || !services_.is_known() || !gpus_.is_known()) return;
         health_.tell_agent();
+        offer_.tell_agent();
       }
+      if (message.type() == kType<wire::UploadAllLogs>) return aggregator_.end_all();
+      if (message.type() == kType<wire::Signal>)
+        return programs_.signal(message.as<wire::Signal>());
       lifecycle_.handle(message);
     });
   }
 
   const MachineMetrics& metrics() const { return metrics_; }
+  const NodeFolders& folders() const { return folders_; }
 
   void start(ContainerId id, const Message& launch, const Message& shipped_files) {
     loop_.post([=, this] { lifecycle_.start(id, launch, shipped_files); });
@@ -104,18 +133,18 @@ class RealMachine::Parts final : public Platform {
                                   const UnsavedChanges& changes) override {
     std::optional<std::string> failure = store_.save(records, changes);
     health_.note_save(failure);
-    if (failure) return failure;
     for (const ContainerId id : changes.containers) {
       const auto found = records.containers.find(id);
-      if (found != records.containers.end() && found->second.finished()) {
-        programs_.release(found->second);
-      }
+      if (found == records.containers.end() || !found->second.finished()) continue;
+      aggregator_.container_ended(found->second);
+      if (!failure) programs_.release(found->second);
     }
-    return std::nullopt;
+    return failure;
   }
 
   void start_program(const ContainerRecord& record, Message launch,
                      Message shipped_files) override {
+    aggregator_.container_starts(record, launch.as<wire::Launch>());
     programs_.start(record, std::move(launch), std::move(shipped_files));
   }
   void stop_program(const ContainerRecord& record) override { programs_.stop(record); }
@@ -125,6 +154,7 @@ class RealMachine::Parts final : public Platform {
   }
   void end_application(ApplicationId application) override {
     programs_.hadoop().end_application(application);
+    aggregator_.end_application(application);
     file_jobs_.post([this, application] { begin_log_retention(folders_, application); });
   }
   void measure() override { post(lifecycle_.agent(), programs_.measure()); }
@@ -137,9 +167,20 @@ class RealMachine::Parts final : public Platform {
   }
 
   HealthMonitor::Listeners health_listeners() {
-    return {[this](Message health) { post(lifecycle_.agent(), std::move(health)); },
-            [this](LogLevel level, const std::string& text) { host_->log(level, text); },
+    return {tell_agent_, log_,
             [this](const std::filesystem::path& root) { programs_.hadoop().abandon(root); }};
+  }
+
+  Bridge::Listeners bridge_listeners() {
+    return {[this] { return roomiest_of(folders_.work_roots()); }, log_,
+            [this](const std::string& failure) {
+              if (failure.empty()) ++metrics_.bridge_starts;
+              loop_.post([this, failure] {
+                offer_.set_notice("bridge", failure.empty()
+                                                ? ""
+                                                : "The bridge to Hadoop cannot start: " + failure);
+              });
+            }};
   }
 
   void flush() {
@@ -153,10 +194,13 @@ class RealMachine::Parts final : public Platform {
   }
 
   void sweep_logs() {
-    file_jobs_.post([this, limit = wall_clock_now() - settings_.log_retention,
-                     running = programs_.applications()] {
-      report_idle(sweep_expired_logs(folders_, limit, running));
-    });
+    std::set<ApplicationId> in_use = programs_.applications();
+    in_use.merge(aggregator_.applications());
+    file_jobs_.post(
+        [this, limit = wall_clock_now() - settings_.log_retention, in_use = std::move(in_use)] {
+          report_idle(sweep_expired_logs(folders_, limit, in_use));
+          aggregator_.forget_swept();
+        });
     loop_.after(std::clamp<Duration>(settings_.log_retention / 10, std::chrono::milliseconds(500),
                                      std::chrono::minutes(10)),
                 [this] { sweep_logs(); });
@@ -207,15 +251,31 @@ class RealMachine::Parts final : public Platform {
   JobThread log_reads_;
   JobThread lookups_;
   MachineMetrics metrics_;
+  const std::function<void(Message)> tell_agent_ = [this](Message message) {
+    post(lifecycle_.agent(), std::move(message));
+  };
+  const MachineOffer::Log log_ = [this](LogLevel level, const std::string& text) {
+    host_->log(level, text);
+  };
+  const std::function<void(const std::string&)> warn_ = std::bind_front(log_, LogLevel::warning);
   HealthMonitor health_{settings_.health, folders_, metrics_, loop_, health_listeners()};
+  MachineOffer offer_{settings_.images.enabled(), loop_, tell_agent_, log_};
+  Bridge bridge_{settings_.bridge, bridge_listeners()};
+  AuxiliaryServices services_{settings_, folders_, health_, offer_, metrics_, loop_};
+  Images images_{settings_, folders_, loop_};
+  GpuMonitor gpus_{settings_.gpus, offer_, metrics_, loop_};
+  LogAggregator aggregator_{{settings_, folders_, bridge_, offer_, metrics_, loop_, file_jobs_},
+                            {tell_agent_, std::bind_front(&Parts::report_idle, this), warn_}};
   Programs programs_{settings_,
                      folders_,
                      cgroups_,
                      lifecycle_,
                      health_,
+                     gpus_,
+                     {bridge_, offer_, services_, images_},
                      metrics_,
                      {loop_, file_jobs_, lookups_},
-                     [this](const std::string& text) { host_->log(LogLevel::warning, text); }};
+                     {tell_agent_, warn_}};
   Host* host_ = nullptr;
   Address address_;
   bool repeat_is_scheduled_ = false;
@@ -229,6 +289,8 @@ RealMachine::~RealMachine() = default;
 void RealMachine::connect(Host& host, std::string_view node) { parts_->connect(host, node); }
 
 const MachineMetrics& RealMachine::metrics() const { return parts_->metrics(); }
+
+const NodeFolders& RealMachine::folders() const { return parts_->folders(); }
 
 void RealMachine::disconnect() { parts_->disconnect(); }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "actors/agent/isolation/node_folders.h"
 #include "actors/agent/machine.h"
 #include "actors/agent/machine_metrics.h"
 #include "actors/agent/machine_settings.h"
@@ -28,6 +29,7 @@ class RealMachine final : public Machine {
   bool usage_drifts() const override { return true; }
 
   const MachineMetrics& metrics() const;
+  const NodeFolders& folders() const;
 
  private:
   class Parts;

@@ -3,6 +3,7 @@
 #include "actors/agent/container_record.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/ids.h"
+#include "policies/model/scheduling.h"
 
 namespace heddle {
 namespace {
@@ -24,6 +25,7 @@ template <class Builder>
 void Reporter::write_health_and_usage(Builder message) {
   if (std::exchange(health_is_unreported_, false))
     message.setHealth(health_.as<wire::AgentHealth>());
+  message.setHoldsLogs(holds_logs_);
   reported_usage_ = monitor_.total();
   reported_pressure_ = monitor_.under_pressure();
   auto node = message.initUsage();
@@ -44,6 +46,7 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
   state_ = State::registered;
   nonce_ = welcome.getNonce();
   sequence_ = 0;
+  registered_capacity_ = settings_.capacity;
   heartbeat_ = Duration(std::max<int64_t>(0, welcome.getHeartbeatMicros()));
   over_allocated_ = welcome.getOverAllocated();
   next_heartbeat_ = context_.now() + heartbeat_;
@@ -57,6 +60,8 @@ void Reporter::register_with(wire::Welcome::Reader welcome, uint64_t instance) {
     out.setLabel(settings_.label);
     out.setHttpAddress(settings_.http_address);
     out.setVersion(settings_.version);
+    to_wire(offers_, out.initOffers(offers_.size()));
+    to_wire(notices_, out.initNotices(notices_.size()));
     auto statuses = out.initContainers(containers_.records().size());
     for (unsigned i = 0; const auto& [id, record] : containers_.records()) {
       to_wire(record, statuses[i++]);
@@ -81,6 +86,19 @@ void Reporter::take_health(const Message& health) {
   if (health_ && reported_at(health) <= reported_at(health_)) return;
   health_ = health;
   health_is_unreported_ = true;
+}
+
+void Reporter::take_offer(wire::MachineOffer::Reader offer) {
+  std::vector<std::string> offers;
+  for (const auto service : offer.getServices()) offers.emplace_back(view(service.getName()));
+  if (offer.getRunsImages()) offers.emplace_back(kImages);
+  const std::vector<std::string> notices = from_wire(offer.getNotices());
+  if (registered() &&
+      (offers != offers_ || notices != notices_ || settings_.capacity != registered_capacity_))
+    seek_welcome(Duration::zero());
+  offers_ = std::move(offers);
+  notices_ = notices;
+  holds_logs_ = offer.getHoldsLogs();
 }
 
 std::string_view Reporter::health_report() const {

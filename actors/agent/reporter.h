@@ -29,6 +29,9 @@ class Reporter {
   // Takes a wire::AgentHealth from the machine. A repeat, or an older one, is ignored.
   void take_health(const Message& health);
   std::string_view health_report() const;
+  // Only a Register carries the offer and the capacity, so a change of either leads to another.
+  void take_offer(wire::MachineOffer::Reader offer);
+  bool holds_logs() const { return holds_logs_; }
   // Takes a wire::IdleApplications for the next Report. If that is lost, the machine's next sweep
   // of logs sends another.
   void take_idle_applications(Message idle) { idle_applications_ = std::move(idle); }
@@ -62,6 +65,10 @@ class Reporter {
   Message health_;  // A wire::AgentHealth; null on a machine that has no checks.
   bool health_is_unreported_ = false;
   Message idle_applications_;
+  std::vector<std::string> offers_;
+  std::vector<std::string> notices_;
+  NamedResources registered_capacity_;
+  bool holds_logs_ = false;
 };
 
 }  // namespace heddle

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include "actors/gateway/logs/log_finder.h"
 #include "actors/gateway/manager_calls.h"
 #include "actors/gateway/routes.h"
 #include "actors/gateway/servers.h"
@@ -39,14 +40,16 @@ void allow_many_descriptors() {
 
 // What lasts as long as the process, whether it leads or not.
 struct Gateway::Bound {
-  explicit Bound(const Properties& site)
+  Bound(const Properties& site, const std::filesystem::path& configuration_folder)
       : io_threads(site.get(keys::kIoThreads)),
+        bridge(read_bridge_settings(site, configuration_folder)),
         security(site),
         web_guard(site),
         listeners(site),
         token_service(client_token_service(site, listeners.hadoop_clients.endpoint().port)) {}
 
   const size_t io_threads;
+  const BridgeSettings bridge;
   ManagerSecurity security;
   const WebGuard web_guard;
   Listeners listeners;
@@ -91,13 +94,14 @@ class Gateway::Serving {
   Serving(Bound& bound, Host& host, ManagerInterface& manager)
       : reply_ports_(host),
         tokens_(manager.keys(), bound.token_service),
-        calls_(manager, reply_ports_, bound.security.groups(), tokens_, log_reports_),
-        hadoop_calls_(manager, reply_ports_, bound.security.groups(), tokens_, log_reports_,
+        calls_(manager, reply_ports_, bound.security.groups(), tokens_, *log_reports_),
+        hadoop_calls_(manager, reply_ports_, bound.security.groups(), tokens_, *log_reports_,
                       kHadoopTimeouts),
         web_calls_(calls_, reply_ports_),
         servers_(bound.listeners, bound.web_guard, authenticators(bound.security),
                  handlers(bound.security.groups())),
         launcher_(host, manager, manager.options().launch_expiry),
+        log_finder_(host, bound.bridge, log_reports_),
         readers_thread_(1, std::bind_front(&Servers::accept_readers, &servers_)),
         threads_(bound.io_threads, std::bind_front(&Servers::accept_others, &servers_)) {}
 
@@ -121,18 +125,20 @@ class Gateway::Serving {
 
   ReplyPorts reply_ports_;
   const SubmitterTokens tokens_;
-  LogReports log_reports_;
+  const std::shared_ptr<LogReports> log_reports_ = std::make_shared<LogReports>();
   ManagerCalls calls_;
   ManagerCalls hadoop_calls_;
   WebCalls web_calls_;
   Servers servers_;
   MasterLauncher launcher_;
+  LogFinder log_finder_;
   // Last, so that they end first.
   IoThreads readers_thread_;
   IoThreads threads_;
 };
 
-Gateway::Gateway(const Properties& site) : bound_(std::make_unique<Bound>(site)) {
+Gateway::Gateway(const Properties& site, const std::filesystem::path& configuration_folder)
+    : bound_(std::make_unique<Bound>(site, configuration_folder)) {
   allow_many_descriptors();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 
 #include "actors/manager/manager_interface.h"
@@ -15,7 +16,7 @@ class Gateway {
  public:
   // Binds them all, so that a port in use is known before anything else starts. Connections queue
   // until serve(). Throws InputError, naming the key.
-  explicit Gateway(const Properties& site);
+  Gateway(const Properties& site, const std::filesystem::path& configuration_folder);
   ~Gateway();
 
   Endpoint client_address() const;

@@ -44,7 +44,7 @@ LogReports::Counts LogReports::counts_of(ApplicationId application,
   const auto found = applications_.find(application);
   const bool known = found != applications_.end();
   Counts counts = known ? found->second.counts : Counts{};
-  if (expected && !(known && found->second.statuses.contains(*expected)))
+  if (expected && !(known && (expected->empty() || found->second.statuses.contains(*expected))))
     ++counts.at(number_of(LogStatus::not_started));
   return counts;
 }
@@ -63,7 +63,7 @@ LogStatus LogAggregation::status_of(wire::ApplicationSummary::Reader application
                                     int64_t now_micros) const {
   if (!enabled_) return LogStatus::disabled;
   const bool ended = has_ended(application);
-  // Agents never report, so the master's node stands for them; for a job of tasks it is empty. The
+  // The master's node must report. For a job of tasks any node must, and the name is empty. The
   // reports about an application that ended under an earlier manager went to that one.
   const bool ran_here = application.getStartedAt() != 0 && !application.getUnmanaged() &&
                         (!ended || application.getFinishedAt() >= manager_started_micros_);

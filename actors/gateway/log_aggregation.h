@@ -8,25 +8,15 @@
 
 #include "actors/manager/cluster_settings.h"
 #include "actors/manager/epoch.h"
+#include "messages/hadoop/log_status.h"
 #include "messages/public/client.capnp.h"
 
 namespace heddle {
 
-// Numbered as on Hadoop's wire.
-enum class LogStatus : uint8_t {
-  disabled = 1,
-  not_started,
-  running,
-  succeeded,
-  failed,
-  timed_out,
-  running_with_failure,
-};
-
 // "NOT_START"
 std::string_view yarn_name(LogStatus status);
 
-// What stock NodeManagers have said about aggregating each application's logs. As in YARN, it is
+// What nodes have said about aggregating each application's logs. As in YARN, it is
 // not stored. Any I/O thread may call it.
 class LogReports {
  public:
@@ -39,7 +29,7 @@ class LogReports {
   // Records a node's report. `not_started` says only that the application has run there, and never
   // replaces another status.
   void take(ApplicationId application, const std::string& node, LogStatus status);
-  // `expected` is a node that counts as `not_started` if it has not reported.
+  // `expected` is a node that counts as `not_started` if it has not reported, or empty for any.
   Counts counts_of(ApplicationId application, const std::optional<std::string>& expected) const;
 
  private:

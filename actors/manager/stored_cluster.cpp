@@ -50,6 +50,7 @@ class ClusterReader {
       ApplicationSpec& application = stored_.recovery.applications.emplace_back(ApplicationSpec{
           id, summary.getQueue(), summary.getUser(), summary.getPriority(),
           time_from_micros(summary.getSubmittedAt()), from_wire(record.getNodeKind())});
+      application.needs = from_wire(record.getNeeds());
       application.recovered_attempt = may_have_asked_for_containers(
           summary.getAttempt().getNumber(), from_wire(summary.getAttempt().getState()));
       if (summary.hasAttempt())

@@ -7,6 +7,14 @@
 
 namespace heddle {
 
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 pid_t spawn_process(const std::string& program, std::vector<std::string> arguments,
                     char* const* environment, ChildSignals signals,
                     const std::function<void(posix_spawn_file_actions_t*)>& arrange_files) {
@@ -26,10 +34,7 @@ pid_t spawn_process(const std::string& program, std::vector<std::string> argumen
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
 
-  std::vector<char*> pointers;
-  pointers.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
+  const std::vector<char*> pointers = pointers_to(arguments);
   pid_t pid = 0;
   const int error =
       posix_spawnp(&pid, program.c_str(), &files, &attributes, pointers.data(), environment);

@@ -10,6 +10,9 @@ namespace heddle {
 
 enum class ChildSignals { unblocked, blocked };
 
+// With a null pointer last, as exec takes them.
+std::vector<char*> pointers_to(std::vector<std::string>& strings);
+
 // Starts a program in a session of its own, with every signal at its default action. A `program`
 // with no slash is looked for in this process's PATH. `arguments` begins with the name that `ps`
 // shows. Throws std::system_error.

@@ -14,7 +14,7 @@
     <name>yarn.nodemanager.hostname</name>
     <value>127.0.0.1</value>
   </property>
-  <!-- The agent's /metrics, /healthz and /readyz. -->
+  <!-- The agent's logs, /metrics, /healthz and /readyz. -->
   <property>
     <name>yarn.nodemanager.webapp.address</name>
     <value>127.0.0.1:8042</value>

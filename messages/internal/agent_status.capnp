@@ -7,7 +7,10 @@ using Agent = import "../link/agent.capnp";
 
 # Between an agent and its web address, inside one process.
 
-struct GetAgentStatus {}  # -> AgentStatus
+struct GetAgentStatus {
+  # -> AgentStatus
+  withContainers @0 :Bool;
+}
 
 struct AgentStatus {
   struct Load {
@@ -29,4 +32,5 @@ struct AgentStatus {
   registrations @6 :Int64;
   started @7 :Int64;
   ended @8 :List(Ended);
+  containers @9 :List(Agent.ContainerStatus);
 }

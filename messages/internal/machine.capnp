@@ -35,7 +35,7 @@ struct ManagerMet {
   epoch @1 :UInt64;
 }
 
-# To the machine, beside Promote, Forget, ReadLogs and ApplicationEnded.
+# To the machine, beside Promote, Forget, ReadLogs, Signal and ApplicationEnded.
 
 struct GetMachineState {}  # -> MachineState
 
@@ -65,9 +65,26 @@ struct EndContainer {
   stopRequest @1 :StopRequest;
 }
 
+struct UploadAllLogs {}  # The node is leaving, so no application's end is to be waited for.
+
 struct MeasureMachine {}  # -> MachineSample
 
-# From the machine, beside Logs.
+# From the machine, beside Logs, LogStatuses and LocalizationProgress.
+
+struct Service {
+  name @0 :Text;
+  metadata @1 :Data;  # For masters.
+}
+
+struct MachineOffer {
+  # What it can do beyond running programs. Repeated, as nothing acknowledges it.
+  services @0 :List(Service);
+  runsImages @1 :Bool;
+  gpus @2 :List(UInt32);  # The sound ones. Null unless GPUs are detected.
+  notices @3 :List(Text);
+  version @4 :UInt64;  # Grows with each change.
+  holdsLogs @5 :Bool;  # That are yet to be uploaded.
+}
 
 struct MachineState {
   instance @0 :UInt64;
@@ -100,6 +117,7 @@ struct InspectContainer {
   container @0 :UInt64;
   application @1 :Values.ApplicationId;  # The caller's.
   stop @2 :Bool;
+  signal @3 :Agent.Signal;  # To send it. May be null.
 }
 
 # To the container protocol.
@@ -117,6 +135,7 @@ struct ContainerAnswer {
   }
   outcome @0 :Outcome;
   status @1 :Agent.ContainerStatus;  # If an InspectContainer is done.
+  services @2 :List(Service);         # In answer to a StartContainer.
 }
 
 struct AcceptedKeys {

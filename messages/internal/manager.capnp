@@ -34,7 +34,7 @@ struct Admit {
   userCap @2 :Int64;
   largestNode @3 :List(Int64);  # Empty while that is not known.
   owner @4 :Text;  # Of an application that is to be moved, which sends this to the root queue.
-  onlyAgents @5 :Bool;  # The cluster is known to have nodes, and no stock one among them.
+  offers @5 :List(Text);  # As in a ClusterSize.
 }
 
 struct Admitted {
@@ -80,7 +80,8 @@ struct ClusterSize {
   sequence @0 :UInt64;
   partitions @1 :List(Partition);
   largestNode @2 :List(Int64);
-  onlyAgents @3 :Bool;
+  # All that its agents offer. Null unless it is known to have nodes, and no stock one among them.
+  offers @3 :List(Text);
 }
 
 struct ClusterSizeWanted {}
@@ -145,6 +146,7 @@ struct ApplicationUpdate {
   priority @5 :Int32;
   submittedAt @6 :Int64;
   nodeKind @12 :Records.NodeKind;
+  needs @15 :List(Text);
 }
 
 struct ApplicationUpdates {
@@ -214,6 +216,8 @@ struct NodeUpdate {
   httpAddress @13 :Text;
   state @14 :Client.NodeState;  # For masters. It also counts when the node is no member.
   changes @15 :List(ContainerChange);  # For the scheduler to pass on.
+  offers @16 :List(Text);
+  drainDeadline @17 :Int64;
 }
 
 struct NodeAnswer {
@@ -268,8 +272,8 @@ struct CommittedOutcomes {
   committed @0 :List(CommittedOutcome);
 }
 
-# Straight between applications and nodes. Launch, Forget, Shipment, NeedShipment and
-# ApplicationEnded pass as they are.
+# Straight between applications and nodes. Launch, Forget, Shipment, NeedShipment, Signal,
+# LocalizationProgress and ApplicationEnded pass as they are.
 
 struct StopOrder {
   nodeGeneration @0 :UInt64;

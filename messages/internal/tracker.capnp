@@ -81,6 +81,12 @@ struct StockAnswer {
   forget @8 :List(StockContainerId);
   endedApplications @9 :List(Values.ApplicationId);
   heartbeatMicros @10 :Int64;  # How long it is to wait before its next heartbeat.
+  signals @11 :List(StockSignal);
+}
+
+struct StockSignal {
+  container @0 :StockContainerId;
+  command @1 :Values.SignalCommand;
 }
 
 struct SessionSilent {

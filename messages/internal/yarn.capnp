@@ -47,7 +47,13 @@ struct ApplicationChange {
     deadline @3 :Int64;
     failAttempt @4 :UInt32;
     kill @5 :Text;  # With the caller's reason, which may be empty.
+    signal @6 :ContainerSignal;
   }
+}
+
+struct ContainerSignal {
+  container @0 :UInt64;
+  command @1 :Values.SignalCommand;
 }
 
 struct MasterCall {

@@ -91,6 +91,21 @@ struct ReadLogs {
   call @0 :Text;  # Echoed.
   application @1 :Values.ApplicationId;
   cursors @2 :List(Values.LogCursor);
+  # For where the logs may be other than on an agent.
+  owner @3 :Text;
+  ended @4 :Bool;  # The application has, so its logs may have been aggregated.
+  node @5 :Text;
+  stockAddress @6 :Text;  # The web address of the node, if it is a NodeManager.
+  mayReturn @7 :Bool;  # The node is out of reach, and may have what the aggregate lacks.
+}
+
+struct Signal {
+  # Sent once, and not repeated.
+  container @0 :UInt64;
+  application @1 :Values.ApplicationId;
+  attempt @2 :UInt32;
+  command @3 :Values.SignalCommand;
+  number @4 :UInt8;  # For a notice.
 }
 
 # From the agent.
@@ -144,6 +159,31 @@ struct Register {
   httpAddress @8 :Text;
   version @9 :Text;
   health @10 :AgentHealth;
+  # It registers again when these change. They are as in a NodeReport.
+  offers @11 :List(Text);
+  notices @12 :List(Text);
+  holdsLogs @13 :Bool;  # It has logs that are yet to be uploaded.
+}
+
+struct LogStatus {
+  application @0 :Values.ApplicationId;
+  status @1 :UInt8;  # Of the aggregation, numbered as on Hadoop's wire.
+}
+
+struct LogStatuses {
+  # Changes, which are sent several times.
+  statuses @0 :List(LogStatus);
+}
+
+struct LocalizationProgress {
+  # Of one container. It is sent every second or so until that starts.
+  container @0 :UInt64;
+  application @1 :Values.ApplicationId;
+  resources @2 :UInt32;
+  resourcesReady @3 :UInt32;
+  bytes @4 :Int64;  # As the application gave them.
+  bytesReady @5 :Int64;
+  awaited @6 :Text;  # The name of a resource that it waits for.
 }
 
 struct Report {
@@ -157,6 +197,7 @@ struct Report {
   health @5 :AgentHealth;  # Null if it has not changed.
   # It keeps logs of these, and runs nothing of theirs. Each that has ended gets an ApplicationEnded.
   idleApplications @6 :List(Values.ApplicationId);
+  holdsLogs @7 :Bool;
 }
 
 struct NeedShipment {
@@ -166,4 +207,5 @@ struct NeedShipment {
 struct Logs {
   call @0 :Text;
   chunks @1 :List(Values.LogChunk);
+  unmet @2 :ReadLogs;  # The request, if its application has ended and left no logs here.
 }

@@ -163,6 +163,7 @@ struct LogRequest {
   application @0 :Values.ApplicationId;
   node @1 :Text;  # Null: that of the first cursor's container.
   cursors @2 :List(Values.LogCursor);
+  aggregated @3 :Bool;  # Ask no node, but only the aggregated logs.
 }
 
 struct LabelHost {
@@ -381,6 +382,9 @@ struct NodeReport {
   version @13 :Text;
   healthReport @14 :Text;  # Why it takes no work, if it does not.
   healthReportedAt @15 :Int64;
+  offers @16 :List(Text);   # An agent's auxiliary services, and "oci-images" if it runs those.
+  notices @17 :List(Text);  # What is amiss there, though it takes work.
+  drainDeadline @18 :Int64;  # In a change that masters are told of. 0 if there is none.
 }
 
 struct Event {

@@ -26,6 +26,15 @@ struct Program {
   folder @2 :Data;             # Where it starts, unless the job ships files.
   # Random, from a `heddle run` that prints the output; else 0. See LogCursor.follower.
   follower @3 :UInt64;
+  image @4 :Text;  # The OCI image that it runs in. Null: on the host.
+  noticeSignal @5 :UInt8;  # Sent when it gets notice of preemption. 0: none.
+}
+
+enum SignalCommand {
+  threadDump @0;
+  terminate @1;
+  kill @2;
+  notice @3;  # A task's Program names the signal.
 }
 
 enum FaultKind {
@@ -86,11 +95,13 @@ struct LogCursor {
   # The Program's, if the reader has taken all before `offset` and the rest is to be kept for it.
   # For some seconds, the task then waits at its cap instead of dropping what is unread.
   follower @5 :UInt64;
+  attempt @6 :UInt32;  # The container's, which a NodeManager needs. 0 for the first.
 }
 
 struct LogFile {
   name @0 :Data;
   end @1 :UInt64;
+  node @2 :Text;  # Of a container whose logs are aggregated.
 }
 
 struct LogChunk {

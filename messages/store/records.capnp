@@ -27,6 +27,7 @@ struct ApplicationRecord {
   modifiers @7 :Text;
   formerQueue @8 :Text;  # The one that it was last moved from.
   unrounded @9 :List(UnroundedSize);  # For each of its job's groups, until it is settled.
+  needs @10 :List(Text);  # What an agent must offer to run its containers.
 }
 
 struct UnroundedSize {

@@ -6,23 +6,41 @@
 #include "policies/config/keys/fair_keys.h"
 #include "policies/config/keys/queue_keys.h"
 #include "policies/model/input_error.h"
+#include "policies/model/scheduling.h"
+#include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {
+
+std::string describe_unlaunchable(const std::string& need) {
+  return fmt::format(
+      "No node can launch its master, which asks for {}. No agent offers that (see `heddle "
+      "nodes`), "
+      "and the cluster has no stock NodeManager. Add one, or submit the application without it.",
+      need);
+}
 
 Admission::Master admit_master(const Submission::Master& master, const AdmissionContext& context) {
   Admission::Master admitted{.type = choose_type(master.type),
                              .tags = choose_tags(master.tags),
                              .attempts = choose_attempts(master.attempts, context.limits)};
-  const bool needs_stock_node = !master.stock_feature.empty();
+  const ApplicationTraits traits{admitted.type, admitted.tags};
+  const bool in_image = master.runtime == "docker";
+  const bool needs_stock_node = !in_image && !master.runtime.empty() && master.runtime != "default";
   admitted.on_stock_nodes =
-      needs_stock_node || ApplicationTraits{admitted.type, admitted.tags}.wants_stock_nodes(
-                              context.masters.stock_node_types);
-  if (needs_stock_node && context.only_agents) {
-    admitted.failure = fmt::format(
-        "No node can launch its master, which asks for {}. Heddle's agents lack that, and the "
-        "cluster has no stock NodeManager. Add one, or submit the application without it.",
-        master.stock_feature);
+      needs_stock_node || traits.wants_stock_nodes(context.masters.stock_node_types);
+  admitted.needs = master.services;
+  if (in_image) admitted.needs.emplace_back(kImages);
+  if (context.offers && needs_stock_node) {
+    admitted.failure = describe_unlaunchable("the container runtime " + in_quotes(master.runtime));
+  }
+  for (const std::string& need : admitted.needs) {
+    if (context.offers && std::ranges::count(*context.offers, need) == 0)
+      admitted.failure = describe_unlaunchable(describe_offer(need));
+  }
+  for (std::string& service : traits.services_of_tasks()) {
+    if (std::ranges::count(admitted.needs, service) == 0)
+      admitted.needs.push_back(std::move(service));
   }
   return admitted;
 }

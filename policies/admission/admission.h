@@ -31,7 +31,8 @@ struct AdmissionContext {
   SubmissionLimits limits;
   MasterRules masters;
   std::optional<Resources> largest_node;
-  bool only_agents = false;  // The cluster is known to have nodes, and no stock one among them.
+  // All that the agents offer, if the cluster is known to have nodes and no stock one among them.
+  std::optional<std::vector<std::string>> offers;
 };
 
 // What an accepted application gets.
@@ -45,6 +46,7 @@ struct Admission {
     std::vector<std::string> tags;
     uint32_t attempts = 0;
     bool on_stock_nodes = false;
+    std::vector<std::string> needs;  // What its nodes must offer.
     // Why no node can launch it, if none can. As in YARN, that fails the application, and not the
     // call that submits it.
     std::optional<std::string> failure;

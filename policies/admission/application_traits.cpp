@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "policies/model/setting_text.h"
+
 namespace heddle {
 namespace {
 
@@ -23,6 +25,16 @@ bool ApplicationTraits::survives_eviction(std::span<const std::string> surviving
 
 bool ApplicationTraits::wants_stock_nodes(std::span<const std::string> stock_types) const {
   return has_in_any_case(tags, "heddle-stock-nodes") || has_in_any_case(stock_types, type);
+}
+
+std::vector<std::string> ApplicationTraits::services_of_tasks() const {
+  constexpr std::string_view kTag = "heddle.service=";
+  std::vector<std::string> services;
+  if (lower_case(type) == "mapreduce") services.emplace_back("mapreduce_shuffle");
+  for (const std::string& tag : tags) {
+    if (tag.starts_with(kTag)) services.push_back(tag.substr(kTag.size()));
+  }
+  return services;
 }
 
 }  // namespace heddle

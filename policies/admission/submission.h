@@ -28,11 +28,10 @@ struct Submission {
     bool unmanaged = false;
     std::string_view type;
     std::vector<std::string> tags;
-    uint32_t attempts = 0;             // 0: the cluster's default.
-    std::optional<std::string> label;  // For the asks that name none.
-    // What its launch needs that only a stock NodeManager has, such as "the auxiliary service
-    // 'x'". Empty if nothing.
-    std::string stock_feature;
+    uint32_t attempts = 0;              // 0: the cluster's default.
+    std::optional<std::string> label;   // For the asks that name none.
+    std::string runtime;                // That its launch names, if any.
+    std::vector<std::string> services;  // Those for which its launch has data.
   };
 
   User user;

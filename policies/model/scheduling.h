@@ -1,17 +1,44 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "policies/model/container.h"
 #include "policies/model/queue_plan.h"
+#include "policies/model/setting_text.h"
 
 // The values that go into the Scheduler and come out of it.
 namespace heddle {
 
 // Heddle's own agent, or a stock NodeManager.
 enum class NodeKind { agent, stock };
+
+// What a node is, for the applications that cannot run just anywhere.
+struct NodeTraits {
+  NodeKind kind = NodeKind::agent;
+  // An agent's auxiliary services, and kImages. A stock node does not say, and counts as having
+  // all.
+  std::vector<std::string> offers;
+
+  bool suits(std::optional<NodeKind> wanted, const std::vector<std::string>& needs) const {
+    const auto is_offered = [this](const auto& need) {
+      return std::ranges::count(offers, need) > 0;
+    };
+    return wanted.value_or(kind) == kind &&
+           (kind == NodeKind::stock || std::ranges::all_of(needs, is_offered));
+  }
+  auto operator<=>(const NodeTraits&) const = default;
+};
+
+// No service can have this name.
+inline constexpr const char* kImages = "oci-images";
+
+// "the auxiliary service 'mapreduce_shuffle'"
+inline std::string describe_offer(const std::string& offer) {
+  return offer == kImages ? "OCI images" : "the auxiliary service " + in_quotes(offer);
+}
 
 struct NodeSpec {
   std::string name;  // host:port
@@ -26,7 +53,7 @@ struct NodeSpec {
   // False: the node is known from before a restart, and has yet to report. It takes no work, and
   // any recovered attempt may be holding whatever room the ledger shows as free there.
   bool reported = true;
-  NodeKind kind = NodeKind::agent;
+  NodeTraits traits;
 };
 
 struct ApplicationSpec {
@@ -39,6 +66,9 @@ struct ApplicationSpec {
   // Its master was started before a restart, so it counts as running, and may hold containers on
   // nodes that have yet to report.
   bool recovered_attempt = false;
+  std::vector<std::string> needs;  // What its nodes must offer.
+
+  bool may_run_on(const NodeTraits& node) const { return node.suits(node_kind, needs); }
 };
 
 struct Ask {

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from local_cluster import HEDDLE
 
-from . import agent_cost, alone, core_cost, interfaces, link_storm, report, short_tasks
+from . import agent_cost, alone, core_cost, interfaces, link_storm, real_jobs, report, short_tasks
 from .hadoop_load import Load
 from .managers import HeddleManager, ResourceManager, Tuning
 from .trial import best_wave, restart_trial, throughput_trial
@@ -22,7 +22,7 @@ from .workloads import LARGE, SATURATED, SMALL, STORED, Workload
 
 BUILD = Path(HEDDLE).parent
 WORKLOADS = {each.name: each for each in (SMALL, LARGE, SATURATED)}
-PARTS = [*WORKLOADS, "restart", "alone", "agent", "tasks", "core", "links", "interfaces"]
+PARTS = [*WORKLOADS, "restart", "alone", "agent", "tasks", "jobs", "core", "links", "interfaces"]
 # On two cores, YARN misses heartbeats at twice this.
 NODES_THAT_YARN_HOLDS = 2500
 # With half of this, YARN spends most of the small workload collecting garbage.
@@ -106,6 +106,8 @@ def measure(part: str, options: argparse.Namespace, work: Path) -> dict:
         return agent_cost.measure(BUILD, work, options.runs)
     if part == "tasks":
         return short_tasks.measure(BUILD, work, options.runs)
+    if part == "jobs":
+        return real_jobs.measure(options.runs)
     if part == "interfaces":
         return interfaces.measure(BUILD, work, options.runs, options.seed)
     return link_storm.measure(BUILD, work)

@@ -265,4 +265,7 @@ class ResourceManager(Manager):
             with socket.socket() as probe:
                 if probe.connect_ex((host, int(port))) != 0:
                     return False
-        return True
+        try:  # For a moment more, it refuses administrators as a standby does.
+            return bool(http_get(self.web + "/isActive"))
+        except OSError:
+            return False

@@ -140,6 +140,19 @@ def task_rows(figures: dict) -> Iterator[Row]:
     yield Row("against xargs, s", heddle, figures["xargs"]["seconds"])
 
 
+def job_rows(trials: dict) -> Iterator[Row]:
+    for key, measure, most in [
+        ("private_jars", "Spark's jars on a cold node, private", 1),
+        ("public_jars", "the same, public", 1),
+        ("warm_jars", "the same, on a warm node", 1),
+        ("mapreduce", "a short MapReduce job", 0.5),
+        ("spark", "a short Spark job", 0.5),
+        ("idle_memory", "jobs that ask for more memory than they use", 1 / 1.5),
+    ]:
+        heddle, yarn = ([run[key] for run in trials[kind]] for kind in ("heddle", "yarn"))
+        yield Row(f"{measure}, s", heddle, yarn, at_most=most)
+
+
 def table_of(part: str, figures: dict) -> str:
     if part == "interfaces":
         return interfaces.table(figures)
@@ -147,6 +160,7 @@ def table_of(part: str, figures: dict) -> str:
         "alone": alone_rows,
         "agent": agent_rows,
         "tasks": task_rows,
+        "jobs": job_rows,
         "core": core_rows,
         "links": link_rows,
     }

@@ -21,7 +21,15 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change 
 
 HOST = "127.0.0.9"
 DISK_CHECK = "yarn.nodemanager.disk-health-checker."
-UIDS = {"root": 0, "daemon": 1, "hdfs": 61000, "ana": 61001, "bo": 61002, "nobody": 65534}
+UIDS = {
+    "root": 0,
+    "daemon": 1,
+    "heddle-bridge": 990,
+    "hdfs": 61000,
+    "ana": 61001,
+    "bo": 61002,
+    "nobody": 65534,
+}
 WEAVERS_GID = 61100
 
 
@@ -69,6 +77,7 @@ class RootAgent:
         site = {
             "heddle.manager.agent-address": f"127.0.0.1:{layout['agent_port']}",
             "yarn.nodemanager.address": self.name,
+            "yarn.nodemanager.webapp.address": f"{HOST}:0",  # Which tells one start from the next.
             "yarn.nodemanager.recovery.dir": self.dir / "node",
             "yarn.nodemanager.resource.memory-mb": 16384,
             "yarn.nodemanager.resource.cpu-vcores": 16,

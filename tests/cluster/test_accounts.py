@@ -1,6 +1,7 @@
 """Whose account a container runs under, and what it can reach from there."""
 
 import os
+import shutil
 import signal
 import tarfile
 from collections.abc import Iterator
@@ -14,15 +15,9 @@ from root_agent import UIDS, WEAVERS_GID, RootAgent, needs_root, root_agent
 pytestmark = needs_root
 
 EXECUTOR = "yarn.nodemanager.linux-container-executor.nonsecure-mode."
+BRIDGE = "heddle.bridge.accounts"
 ACLS = {"yarn.acl.enable": "true", "yarn.admin.acl": "root,admin"}
-# Stands in for `hadoop fs`, on this machine's files.
-HADOOP = """#!/bin/bash
-set -o pipefail
-case $2 in
--stat) shift 3; for url; do stat -c 'status %.3Y %s %a' "${url#*//}" | tr -d .; done;;
--get) cat "${3#*//}" > "$4" && echo "$(id -un) [$AGENTS_SECRET]" >> "$4";;
-esac
-"""
+FAR_BRIDGE = Path(__file__).parents[1] / "actors/agent/far_bridge.py"
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +26,7 @@ def node(tmp_path_factory: pytest.TempPathFactory) -> Iterator[RootAgent]:
     queues |= {"maximum-am-resource-percent": "1"}
     files = {"capacity-scheduler.xml": capacity_scheduler({"default": 100}, queues)}
     with root_agent(tmp_path_factory.mktemp("accounts"), settings=ACLS, files=files) as agent:
-        (agent.dir / "hadoop").write_text(HADOOP)
-        (agent.dir / "hadoop").chmod(0o755)
+        shutil.copy(FAR_BRIDGE, agent.dir / "hadoop")
         yield agent
 
 
@@ -209,17 +203,31 @@ def test_a_container_reaches_nothing_of_the_agents_or_of_another_users(agent: Ro
     assert agent.outcome(task.strip())["exit_status"] == 0
 
 
-@pytest.mark.parametrize("scheme", ["file", "far"])
-def test_localization_reads_only_what_the_user_can(agent: RootAgent, scheme: str) -> None:
-    own = file_of(agent, "ana", f"own-{scheme}")
-    app = agent.submit_master("ana", "stat -L -c %U it; cat it", {"it": (scheme, own, "PRIVATE")})
-    assert output_of(agent, app) == "ana\nana's\n" + ("ana []\n" if scheme == "far" else "")
+def test_localization_reads_only_what_the_user_can(agent: RootAgent) -> None:
+    own = file_of(agent, "ana", "own")
+    app = agent.submit_master("ana", "stat -L -c %U it; cat it", {"it": ("file", own, "PRIVATE")})
+    assert output_of(agent, app) == "ana\nana's\n"
 
     records = agent.dir / "node/heddle-agent/records.db"
-    secrets = [file_of(agent, "bo", f"secret-{scheme}"), file_of(agent, "root", "top", 0o640)]
+    secrets = [file_of(agent, "bo", "secret"), file_of(agent, "root", "top", 0o640)]
     for source in (*secrets, records):
-        ended = agent.outcome(agent.submit_master("ana", "", {"it": (scheme, source, "PRIVATE")}))
+        ended = agent.outcome(agent.submit_master("ana", "", {"it": ("file", source, "PRIVATE")}))
         assert ended["exit_status"] == -1000 and "Permission denied" in ended["diagnostics"]
+
+
+def test_the_bridge_has_its_own_account_and_its_copies_are_the_users(node: RootAgent) -> None:
+    node.start(ACLS | {"heddle.agent.hadoop-command": node.dir / "hadoop", BRIDGE: "ghost,root,bo"})
+    far = {"it": ("far", file_of(node, "root", "far", 0o644), "PRIVATE")}
+    assert output_of(node, node.submit_master("ana", "stat -L -c %U it; cat it", far)) == (
+        "ana\nroot's\n"
+    )
+    gets = node.shared / "gets"
+    assert (gets.read_text(), gets.stat().st_uid) == ("ana HDTS far://\n", UIDS["bo"])
+    tasks = Path(f"/proc/{node.process.pid}/task").glob("*/children")
+    children = [Path(f"/proc/{pid}") for each in tasks for pid in each.read_text().split()]
+    [bridge] = [each for each in children if each.exists() and each.stat().st_uid == UIDS["bo"]]
+    assert b"AGENTS_SECRET" not in (bridge / "environ").read_bytes()
+    assert "of the bridge's" in node.run("bo", "true", status=1).stderr
 
 
 def test_localization_takes_groups_and_archives_but_no_link_to_the_agents_files(
@@ -272,6 +280,14 @@ def test_logs_are_for_the_owner_the_administrators_and_the_viewers(agent: RootAg
     assert "private" not in agent.heddle("bo", "status", app, "--json").stdout
     shown = agent.heddle("bo", "status", app).stdout
     assert "bo may not view" in shown and "Preempted" not in shown
+
+    log = f"/node/containerlogs/{agent.outcome(app)['id']}/ana/stderr?user.name="
+    assert [agent.get(log + user)[0] for user in ("ana", "admin", "friend", "bo")] == [200] * 3 + [
+        403
+    ]
+    fetch = f"import urllib.request as it; it.urlopen('http://{agent.report()['http_address']}{log}ana')"
+    assert "403" in agent.run("bo", f'/usr/bin/python3 -c "{fetch}"', status=1).stderr
+    agent.run("ana", f'/usr/bin/python3 -c "{fetch}"')
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ SERVICES = {
     + AGENT.replace("/bin/heddle agent", "/bin/sh -c '/bin/sleep 900 & exec /bin/heddle agent'"),
     "delegated": f"Delegate=yes\n{AGENT} --set "
     "yarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage=true",
+    "gpus": f"Delegate=yes\n{AGENT} --set yarn.nodemanager.resource-plugins=yarn.io/gpu --set "
+    "yarn.nodemanager.resource-plugins.gpu.allowed-gpu-devices=1:1,2:2",
     "holder": "Delegate=yes\nExecStart=/bin/sleep 9000",
     "named": f"KillMode=process\n{AGENT} --set "
     "heddle.agent.cgroup=/sys/fs/cgroup/system.slice/holder.service\n"
@@ -128,3 +130,8 @@ def test_the_kernel_takes_the_opportunistic_container_while_the_agent_is_away(
     assert "by cgroups" in guest["restarted"]
     assert "Evicted by the kernel" in guest["extra"]
     assert [each["state"] for each in json.loads(guest["idle"])["containers"]] == ["RUNNING"]
+
+
+def test_a_container_can_open_only_its_own_gpus(guest: dict[str, str]) -> None:
+    assert guest["one-gpu"].split() == ["/dev/nvidia1", "/dev/nvidia255", "/dev/null", "0"]
+    assert guest["no-gpu"].split() == ["/dev/nvidia255", "/dev/null"]

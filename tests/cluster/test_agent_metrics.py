@@ -86,7 +86,7 @@ def test_each_agent_of_up_has_a_lasting_address_that_the_manager_lists(cluster: 
     for address in addresses.values():
         assert http_get(f"http://{address}/readyz") == "ok\n"
     code, text = refusal_of(f"http://{address}/node/containerlogs/a/b")
-    assert code == 404 and "heddle logs" in text
+    assert code == 400 and "container's id" in text
 
 
 def test_an_agent_without_a_manager_is_alive_and_not_ready(

@@ -130,3 +130,19 @@ def test_idle_containers_let_more_start_which_go_when_the_memory_is_really_used(
     assert [each["exit_status"] for each in cluster.json("wait", owners)["containers"]] == [0, 0]
     cluster.heddle("wait", guests)
     cluster.heddle("wait", insists)
+
+
+def test_a_task_gets_its_notice_signal_in_time_to_save_its_work(
+    start_cluster: StartCluster, tmp_path: Path
+) -> None:
+    files = {"capacity-scheduler.xml": capacity_scheduler({"hog": 50, "late": 50})}
+    cluster = start_cluster(files=files, settings=PREEMPTION)
+    script = f"""trap 'echo $CONTAINER_ID >> {tmp_path}/saved' USR1; sleep 300 & child=$!
+        touch {tmp_path}/ready-$HEDDLE_TASK_INDEX; while kill -0 $child; do wait; done"""
+    words = ["--queue", "hog", "-n", 8, "--notice-signal", "usr1", "--", "sh", "-c", script]
+    hog = cluster.submit(*words)
+    wait_for(lambda: len(list(tmp_path.glob("ready-*"))) == 8, "the handlers")
+    cluster.heddle("run", "--queue", "late", "--", "true")
+    [victim] = ended(cluster, hog)
+    assert (victim["exit_status"], (tmp_path / "saved").read_text()) == (-102, victim["id"] + "\n")
+    assert "USR1" in cluster.heddle("run", "--notice-signal", "KILL", "--", "true", status=2).stderr

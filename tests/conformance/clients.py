@@ -154,6 +154,16 @@ class Clients:
         submit = spark_home() / "bin" / "spark-submit"
         return self._start("spark", [submit, "--master", "yarn", *words], environment)
 
+    def start(
+        self,
+        name: str,
+        command: list,
+        user: str | None = None,
+        more: Mapping[str, str] | None = None,
+    ) -> Process:
+        """Any other client. `more` goes into its environment."""
+        return self._start(name, command, self.environment(user) | dict(more or {}))
+
     def stop(self) -> None:
         for process in self._started:
             process.stop()

@@ -14,11 +14,14 @@ def shell_settings() -> dict[str, object]:
     return {"yarn.application.classpath": f"$HADOOP_CONF_DIR,{hadoop_install.classpath()}"}
 
 
-def start_shell(clients: Clients, script: Path, containers: int, *more: object) -> Process:
+def start_shell(
+    clients: Clients, script: Path, containers: int, *more: object, user: str | None = None
+) -> Process:
     """Runs the script in that many containers. They and the master have 1 GiB each."""
     return clients.start_java(
         _CLIENT,
         *["-jar", hadoop_install.jar("hadoop-yarn-applications-distributedshell")],
         *["-shell_command", f"sh {script}", "-num_containers", containers],
         *["-master_memory", 1024, "-container_memory", 1024, *more],
+        user=user,
     )

@@ -24,14 +24,25 @@ JVM_FLAGS = [
     "-Djava.net.preferIPv4Stack=true",
     "--add-opens=java.base/java.lang=ALL-UNNAMED",
 ]
+_HADOOP_COMMAND = """
+path="${{HADOOP_CONF_DIR:+$HADOOP_CONF_DIR:}}{own}:{jars}${{HADOOP_CLASSPATH:+:$HADOOP_CLASSPATH}}"
+case $1 in
+classpath) exec echo "$path" ;;
+fs) main=org.apache.hadoop.fs.FsShell ;;
+jar) main=org.apache.hadoop.util.RunJar ;;
+*) echo "usage: hadoop classpath | fs ... | jar ..." >&2; exit 2 ;;
+esac
+shift
+exec '{java}' -Xmx512m $HADOOP_CLIENT_OPTS -cp "$path" $main "$@"
+"""
 
 
-def _run(*command: str | Path) -> None:
+def run(*command: str | Path) -> None:
     done = subprocess.run(command, capture_output=True, text=True, timeout=1800, check=False)
     assert done.returncode == 0, f"{command[0]} failed:\n{done.stdout}\n{done.stderr}"
 
 
-def _cached(
+def cached(
     name: str,
     inputs: Iterable[object],
     make: Callable[[Path], None],
@@ -62,7 +73,12 @@ def _listed_jars(folder: Path) -> list[Path]:
     return [Path(jar) for jar in (folder / "jars").read_text().split(":")]
 
 
-def _write_manifest_jar(path: Path, jars: list[Path]) -> None:
+def resolve_jars(pom: Path, folder: Path) -> list[Path]:
+    run("mvn", "-B", "-q", "-f", pom, CLASSPATH_GOAL, f"-Dmdep.outputFile={folder}/jars")
+    return _listed_jars(folder)
+
+
+def write_manifest_jar(path: Path, jars: list[Path]) -> None:
     """One short class path entry that stands for all the jars, in Maven's order."""
     line = "Class-Path: " + " ".join(jar.as_uri() for jar in jars)
     folded = "\n ".join(line[start : start + 70] for start in range(0, len(line), 70))
@@ -73,15 +89,14 @@ def _write_manifest_jar(path: Path, jars: list[Path]) -> None:
 @cache
 def _resolved() -> Path:
     def resolve(folder: Path) -> None:
-        _run("mvn", "-B", "-q", "-f", pom, CLASSPATH_GOAL, f"-Dmdep.outputFile={folder}/jars")
+        jars = resolve_jars(pom, folder)
         # Hadoop's test jars carry site files of their own, so only HDFS's minicluster gets them.
-        jars = _listed_jars(folder)
         plain = [jar for jar in jars if not jar.name.endswith("-tests.jar")]
-        _write_manifest_jar(folder / "hadoop.jar", plain)
-        _write_manifest_jar(folder / "minicluster.jar", jars)
+        write_manifest_jar(folder / "hadoop.jar", plain)
+        write_manifest_jar(folder / "minicluster.jar", jars)
 
     pom = SOURCES / "pom.xml"
-    return _cached("jars", [pom], resolve, lambda it: all(map(Path.exists, _listed_jars(it))))
+    return cached("jars", [pom], resolve, lambda it: all(map(Path.exists, _listed_jars(it))))
 
 
 def classpath(minicluster: bool = False) -> str:
@@ -111,7 +126,7 @@ def java_home() -> Path:
     shim = SOURCES / "loopback_bind.c"
 
     def make(folder: Path) -> None:
-        _run("cc", "-shared", "-fPIC", "-o", folder / "loopback_bind.so", shim)
+        run("cc", "-shared", "-fPIC", "-o", folder / "loopback_bind.so", shim)
         (folder / "hosts").write_text(hosts)
         command = [java, *JVM_FLAGS, f"-Djdk.net.hosts.file={folder}/hosts"]
         write_script(
@@ -121,7 +136,7 @@ def java_home() -> Path:
             f'exec {shlex.join(command)} "$@"',
         )
 
-    return _cached("java", [java, hosts, shim, JVM_FLAGS], make)
+    return cached("java", [java, hosts, shim, JVM_FLAGS], make)
 
 
 def compile_java(*sources: Path, against: str | None = None) -> Path:
@@ -131,12 +146,12 @@ def compile_java(*sources: Path, against: str | None = None) -> Path:
     def make(folder: Path) -> None:
         classes = folder / "classes"
         quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-proc:none", "-nowarn"]
-        _run("javac", *quick, "-encoding", "UTF-8", "-cp", libraries, "-d", classes, *sources)
+        run("javac", *quick, "-encoding", "UTF-8", "-cp", libraries, "-d", classes, *sources)
         with zipfile.ZipFile(folder / "classes.jar", "w") as archive:
             for file in sorted(classes.rglob("*.class")):
                 archive.write(file, file.relative_to(classes))
 
-    return _cached("classes", [libraries, *sources], make) / "classes.jar"
+    return cached("classes", [libraries, *sources], make) / "classes.jar"
 
 
 def java_command(main: str, *entries: object, log_level: str = "WARN") -> list[str]:
@@ -153,21 +168,17 @@ def java_command(main: str, *entries: object, log_level: str = "WARN") -> list[s
 
 @cache
 def hadoop_home() -> Path:
-    """A HADOOP_HOME whose bin/hadoop knows `hadoop fs`, and reads $HADOOP_CONF_DIR."""
-    java = [str(java_home() / "bin" / "java"), "-Xmx256m"]
+    """A HADOOP_HOME whose bin/hadoop and bin/yarn know `fs`, `jar` and `classpath`. Maven has no
+    distribution, and so none of its scripts."""
     log_settings = SOURCES / "log4j.properties"
 
     def make(folder: Path) -> None:
         shutil.copy(log_settings, folder)
-        entries = shlex.quote(f"{folder}:{classpath()}")
-        write_script(
-            folder / "bin" / "hadoop",
-            '[ "$1" = fs ] || { echo "usage: hadoop fs ..." >&2; exit 2; }\nshift\n'
-            f'exec {shlex.join(java)} -cp "${{HADOOP_CONF_DIR:+$HADOOP_CONF_DIR:}}"{entries} '
-            'org.apache.hadoop.fs.FsShell "$@"',
-        )
+        for name in ("hadoop", "yarn"):
+            write_script(folder / "bin" / name, _HADOOP_COMMAND.format(**places, own=folder))
 
-    return _cached("hadoop", [java, classpath(), log_settings], make)
+    places = {"java": java_home() / "bin" / "java", "jars": classpath()}
+    return cached("hadoop", [str(places), _HADOOP_COMMAND, log_settings], make)
 
 
 def environment() -> dict[str, str]:

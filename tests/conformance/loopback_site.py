@@ -1,6 +1,8 @@
 """One configuration folder on free loopback ports, under which YARN's daemons and Heddle's run."""
 
+import os
 import random
+import signal
 import socket
 from collections.abc import Mapping
 from pathlib import Path
@@ -91,6 +93,7 @@ class Site(Commands):
                 f"{_RM}{service}client.thread-count": 4
                 for service in ("", "scheduler.", "resource-tracker.")
             },
+            "heddle.agent.use-own-account": "true",  # For a manager's bridge too.
             "heddle.manager.state-dir": folder / "heddle-state",
             "yarn.node-labels.fs-store.root-dir": (folder / "labels").as_uri(),
             "yarn.node-attribute.fs-store.root-dir": (folder / "attributes").as_uri(),
@@ -109,6 +112,10 @@ class Site(Commands):
         """Changes yarn-site.xml."""
         self.settings |= settings
         self._write(self.conf, {})
+
+    def add_file(self, name: str, text: str) -> None:
+        """For the nodes that are started afterwards."""
+        self._files[name] = text
 
     def start_heddle_manager(self) -> Process:
         manager = self._start("heddle-manager", [HEDDLE, "manager", "--conf", self.conf])
@@ -147,6 +154,11 @@ class Site(Commands):
         super().stop()
         for daemon in reversed(self.daemons):
             daemon.stop()
+        # Services outlive an agent, and so may be no daemon's children.
+        for orders in self.dir.glob("node-*/recovery/heddle-agent/runs/services/orders"):
+            fifo = os.open(orders, os.O_RDWR)
+            os.write(fifo, b"K")
+            os.close(fifo)
 
     def daemon_logs(self) -> str:
         return "".join(daemon.log_tail() for daemon in self.daemons)
@@ -195,13 +207,19 @@ class Node:
         place = {"NM_HOST": self.host, "HADOOP_CONF_DIR": str(self.conf)}
         self.process = self._site._start(self._kind, self.command, place)
 
+    def kill_alone(self) -> None:
+        """kill -9, which its containers and services survive."""
+        os.kill(self.process.pid, signal.SIGKILL)
+        self.process.finish()
+
     def wait_until_registered(self) -> None:
         """For a NodeManager."""
         self.process.wait_for_output("Registered with ResourceManager")
 
 
 def _agent_settings(_: Node) -> dict[str, object]:
-    return {"heddle.agent.cgroup": "off", "heddle.agent.use-own-account": "true"}
+    """Uploading logs would cost each test a JVM."""
+    return {"heddle.agent.cgroup": "off", "yarn.log-aggregation-enable": "false"}
 
 
 def _stock_settings(node: Node) -> dict[str, object]:
@@ -217,10 +235,15 @@ def _stock_settings(node: Node) -> dict[str, object]:
 class Hdfs:
     """Hadoop's minicluster. `uri` is a value for fs.defaultFS."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, has_permissions: bool = False) -> None:
         port = free_port()
         self.uri = f"hdfs://127.0.0.1:{port}"
         jars = classpath(minicluster=True)
         classes = compile_java(SOURCES / "LoopbackHdfs.java", against=jars)
-        command = [*java_command("LoopbackHdfs", classes, jars), folder / "data", port]
+        command = [
+            *java_command("LoopbackHdfs", classes, jars),
+            folder / "data",
+            port,
+            has_permissions,
+        ]
         self.process = Process(command, folder, clean_environment())

@@ -10,6 +10,7 @@ from typing import Any
 
 from hadoop_rpc import MASTER, TRACKER, Connection, address_in, field
 from local_cluster import PATIENCE_S, Cluster, until_exists, wait_for
+from separate_daemons import metrics_at
 
 Check = Callable[[], object]
 Probe = Callable[[Cluster], Check]
@@ -167,14 +168,15 @@ def drops_a_cached_file(cluster: Cluster) -> Check:
 def note_downloads(cluster: Cluster) -> Path:
     """Puts a program that never ends where the agent looks for Hadoop's command."""
     calls = cluster.dir / "calls"
-    write_program(cluster.dir.parent / "program", f"echo >>{calls}; exec sleep 100")
+    write_program(cluster.dir.parent / "program", f"echo >>{calls}; exec cat")
     return calls
 
 
 def downloads_five_at_once(cluster: Cluster) -> Check:
-    calls = note_downloads(cluster)
+    note_downloads(cluster)
     submit_master(cluster, "true", {name: f"hdfs://nn.invalid/{name}" for name in "abcde"})
-    return lambda: len(text_of(calls)) >= 5
+    address = cluster.nodes()[0]["http_address"]
+    return lambda: metrics_at(address)["heddle_agent_downloads_in_progress"] == 5
 
 
 def downloads_a_plain_path(cluster: Cluster) -> Check:

@@ -181,4 +181,4 @@ def test_the_nodes_keys_shape_a_launch_and_its_diagnostics(tmp_path):
         assert cluster.heddle("logs", app).stdout.startswith("own:one:two keyed /forced:/bin\n")
         app = master(cluster, f"echo 1 > $LOG_DIRS/{'n' * 200}.log; exit 137", **own)
         assert len(outcome(cluster, app)["diagnostics"]) == 300
-        assert "runtime.linux.type" in outcome(cluster, master(cluster, "true"))["diagnostics"]
+        assert "DOCKER_IMAGE" in outcome(cluster, master(cluster, "true"))["diagnostics"]

@@ -32,6 +32,7 @@ LogLines standard_lines(ApplicationId application, wire::ContainerReport::Reader
 ContainerLog::ContainerLog(ApplicationId application, wire::ContainerReport::Reader container,
                            LogChoice choice)
     : choice_(std::move(choice)),
+      attempt_(container.getAttempt()),
       streams_{standard_lines(application, container, wire::LogStream::OUTPUT),
                standard_lines(application, container, wire::LogStream::ERROR)},
       lists_files_(container.getAttempt() != 0 || choice_.file || choice_.only_names) {}
@@ -56,6 +57,7 @@ void ContainerLog::ask(capnp::List<wire::LogCursor>::Builder cursors, unsigned f
   auto cursor = cursors[first];
   const std::string& name = unread_.empty() ? listed_until_ : unread_.front();
   cursor.setContainer(streams_[0].source().container);
+  cursor.setAttempt(attempt_);
   cursor.setFile(kj::arrayPtr(name.data(), name.size()).asBytes());
   unread_.empty() ? cursor.setWant(wire::LogCursor::Want::FILES)
                   : cursor.setOffset(files_.at(name).lines.offset());

@@ -68,6 +68,7 @@ class ContainerLog {
   void plan_round();
 
   LogChoice choice_;
+  uint32_t attempt_;
   std::array<LogLines, kCursors> streams_;
   bool lists_files_;
   bool is_last_round_ = false;

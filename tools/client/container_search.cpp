@@ -18,6 +18,7 @@ class ContainerSearch {
 
   ContainersWithLogs run() {
     const Message nodes = client_.call([](auto request) { request.setNodes(); });
+    pages_.push_back({});
     for (const auto node : nodes.as<wire::Reply>().getNodes()) {
       if (!node.getStock()) pages_.push_back({node.getName()});
     }
@@ -31,7 +32,7 @@ class ContainerSearch {
 
  private:
   struct Page {
-    std::string node;
+    std::string node;  // Empty for the aggregated logs.
     std::string after;
   };
 
@@ -41,6 +42,7 @@ class ContainerSearch {
       auto logs = request.initLogs();
       to_wire(application_, logs.initApplication());
       logs.setNode(page.node);
+      logs.setAggregated(page.node.empty());
       auto cursor = logs.initCursors(1)[0];
       cursor.setWant(wire::LogCursor::Want::FILES);
       cursor.setFile(kj::arrayPtr(page.after.data(), page.after.size()).asBytes());
@@ -48,6 +50,7 @@ class ContainerSearch {
     client_.start(fill, [this, node = page.node](const Message& message) {
       --asked_;
       const auto reply = message.as<wire::Reply>();
+      if (reply.isLogs() && reply.getLogs().size() == 0) return;
       if (reply.isLogs() && reply.getLogs()[0].getKnowsFiles())
         return take(node, reply.getLogs()[0]);
       ++found_.silent_agents;
@@ -63,7 +66,7 @@ class ContainerSearch {
       found_.reports[container->id.value] = Message::make<wire::ContainerReport>([&](auto out) {
         out.setId(container->id.value);
         out.setAttempt(container->attempt);
-        out.setNode(node);
+        out.setNode(folder.hasNode() ? folder.getNode().cStr() : node);
         out.setTaskIndex(kNoTaskIndex);
       });
     }

@@ -13,8 +13,8 @@ struct ContainersWithLogs {
   size_t silent_agents = 0;  // Agents that are out of reach, or too old to list logs.
 };
 
-// Asks every agent which of the application's containers it has logs of, as the manager forgets
-// most of those that a master has run. Throws InputError.
+// Asks every agent, and the aggregated logs, which of the application's containers they have, as
+// the manager forgets most of those that a master has run. Throws InputError.
 ContainersWithLogs search_agents(ManagerClient& client, ApplicationId application);
 
 }  // namespace heddle

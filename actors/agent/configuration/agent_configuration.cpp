@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "actors/agent/configuration/facility_configuration.h"
 #include "actors/agent/configuration/health_configuration.h"
 #include "actors/agent/containers/inherited_environment.h"
 #include "actors/agent/containers/variable_names.h"
@@ -126,10 +127,6 @@ Variables read_imposed_variables(const Properties& site) {
   return variables;
 }
 
-bool names_linux_executor(const Properties& site) {
-  return site.get(keys::kContainerExecutor).ends_with("LinuxContainerExecutor");
-}
-
 LogMonitorSettings read_log_monitor(const Properties& site) {
   if (!site.get(keys::kLogMonitorEnabled)) return {};
   return {true, site.get(keys::kLogMonitorInterval), site.get(keys::kLogFolderLimitBytes),
@@ -148,7 +145,8 @@ AccountSettings read_account_settings(const Properties& site,
                   : limit_users.has_value()                ? Mode::submitter
                                                            : Mode::submitter_or_local_user;
   settings.local_user = site.get(keys::kLocalUser);
-  read_executor_file(configuration_folder, settings);
+  Properties docker;
+  read_executor_file(configuration_folder, settings, docker);
   try {
     if (settings.mode == Mode::local_user) choose_account(settings, "");
   } catch (const std::runtime_error& error) {
@@ -158,22 +156,14 @@ AccountSettings read_account_settings(const Properties& site,
 }
 
 HadoopSettings read_hadoop_settings(const Properties& site, const AccountSettings& accounts,
-                                    const std::filesystem::path& configuration_folder) {
-  const InheritedEnvironment environment(configuration_folder);
-  std::string command = site.get(keys::kHadoopCommand);
-  // The command runs in another folder, where a relative path would not find it.
-  if (command.find('/') != std::string::npos) command = std::filesystem::absolute(command);
-
-  const std::vector<std::string> whitelist = site.get(keys::kEnvironmentWhitelist);
-  return {.inherited = environment.for_containers(whitelist),
+                                    const InheritedEnvironment& environment) {
+  return {.inherited = environment.for_containers(site.get(keys::kEnvironmentWhitelist)),
           .imposed = read_imposed_variables(site),
           .home = site.get(keys::kContainerHome),
           .java_has_modules = environment.java_has_modules(),
           .forced_path = site.get(keys::kForcedPath),
-          .default_runtime = names_linux_executor(site) ? site.get(keys::kDefaultRuntime) : "",
-          .command = command,
-          .command_environment =
-              accounts.switches() ? environment.listed(whitelist) : environment.whole(),
+          .shares_folders = accounts.switches() && !site.get(keys::kAuxiliaryServices).empty(),
+          .least_retry_interval = site.get(keys::kLeastRetryInterval),
           .default_file_system_is_local = site.get(keys::kDefaultFileSystem).starts_with("file:"),
           .cache_bytes = site.get(keys::kCacheSizeMb) << 20,
           .downloads_per_application = site.get(keys::kDownloadsPerApplication),
@@ -217,8 +207,11 @@ UsageSettings read_usage_settings(const Properties& site) {
 }
 
 AgentSettings read_agent_settings(const Properties& site) {
-  return {read_node_name(site), read_capacity(site), site.get(keys::kNodeLabel),
-          read_usage_settings(site)};
+  return {.name = read_node_name(site),
+          .capacity = read_capacity(site),
+          .label = site.get(keys::kNodeLabel),
+          .usage = read_usage_settings(site),
+          .detects_gpus = read_gpu_settings(site).are_detected};
 }
 
 Endpoint read_bind_address(const Properties& site) {
@@ -229,7 +222,9 @@ Endpoint read_bind_address(const Properties& site) {
 
 AgentWebAddress read_web_address(const Properties& site) {
   const auto written = site.get_if_set(keys::kNodeWebAddress);
-  if (!written) return {{"127.0.0.1", 0}, "127.0.0.1"};
+  const std::string node_host = parse_endpoint(read_node_name(site), 0).value().host;
+  if (!written)
+    return {{read_bind_address(site).host, keys::kNodeWebAddress.port}, node_host, false};
   // YARN's default value has this variable, which means every interface if it is unset.
   const auto address = parse_endpoint(
       absl::StrReplaceAll(*written, {{fmt::format("${{{}}}", keys::kNodeHost), "0.0.0.0"}}),
@@ -237,11 +232,12 @@ AgentWebAddress read_web_address(const Properties& site) {
   if (!address) throw site.error(keys::kNodeWebAddress, ", which is not HOST:PORT");
   const bool is_wildcard = address->host == "0.0.0.0" || address->host == "::";
   return {{site.get_if_set(keys::kNodeBindHost).value_or(address->host), address->port},
-          is_wildcard ? parse_endpoint(read_node_name(site), 0).value().host : address->host};
+          is_wildcard ? node_host : address->host};
 }
 
 MachineSettings read_machine_settings(const Properties& site, const AgentSettings& agent,
-                                      const std::filesystem::path& configuration_folder) {
+                                      const std::filesystem::path& configuration_folder,
+                                      const Variables& from_scripts) {
   const auto recovery = read_folders(site, keys::kRecoveryFolder, default_agent_folder());
   if (recovery.size() > 1) throw site.error(keys::kRecoveryFolder, ", and must be one folder");
   const AccountSettings accounts = read_account_settings(site, configuration_folder);
@@ -251,7 +247,7 @@ MachineSettings read_machine_settings(const Properties& site, const AgentSetting
           .log_folders = read_folders(site, keys::kLogFolders, recovery[0] / "logs"),
           .supervisor =
               std::filesystem::read_symlink("/proc/self/exe").replace_filename("heddle-supervisor"),
-          .has_gpus = amount_of(agent.capacity, kGpuName) > 0,
+          .has_gpus = agent.detects_gpus || amount_of(agent.capacity, kGpuName) > 0,
           .logs_are_private = site.get(keys::kAclsEnabled),
           .log_limit_bytes = site.get(keys::kLogMaxBytes),
           .log_retention = site.get(keys::kLogRetention),
@@ -260,7 +256,13 @@ MachineSettings read_machine_settings(const Properties& site, const AgentSetting
                       .node_memory_mb = amount_of(agent.capacity, kMemoryName),
                       .limits_memory = agent.usage.kills_over_memory,
                       .limits_cpu = site.get(keys::kStrictCpu)},
-          .hadoop = read_hadoop_settings(site, accounts, configuration_folder),
+          .hadoop = read_hadoop_settings(site, accounts,
+                                         InheritedEnvironment(configuration_folder, from_scripts)),
+          .bridge = read_bridge_settings(site, configuration_folder),
+          .auxiliary = read_auxiliary_settings(site),
+          .aggregation = read_aggregation_settings(site),
+          .images = read_image_settings(site, configuration_folder),
+          .gpus = read_gpu_settings(site),
           .accounts = accounts,
           .health = read_health_settings(site),
           .log_monitor = read_log_monitor(site),

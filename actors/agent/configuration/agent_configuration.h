@@ -16,15 +16,17 @@ Resources default_node_size();
 // These throw InputError, naming the key.
 AgentSettings read_agent_settings(const Properties& site);
 MachineSettings read_machine_settings(const Properties& site, const AgentSettings& agent,
-                                      const std::filesystem::path& configuration_folder);
+                                      const std::filesystem::path& configuration_folder,
+                                      const Variables& from_scripts = {});
 // Its host is empty if the keys name none.
 Endpoint read_node_address(const Properties& site);
 // Where the container protocol listens.
 Endpoint read_bind_address(const Properties& site);
 
 struct AgentWebAddress {
-  Endpoint bound;    // Port 0 for any that is free.
-  std::string host;  // The name by which others reach it.
+  Endpoint bound;         // Port 0 for any that is free.
+  std::string host;       // The name by which others reach it.
+  bool is_chosen = true;  // If not, any free port may stand in.
 };
 AgentWebAddress read_web_address(const Properties& site);
 

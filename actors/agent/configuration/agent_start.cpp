@@ -10,6 +10,7 @@
 
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/supervisor/small_files.h"
+#include "actors/runtime/spawn.h"
 #include "messages/internal/agent_start.capnp.h"
 #include "messages/message.h"
 #include "policies/model/input_error.h"
@@ -59,14 +60,11 @@ void become_agent(const AgentStart& start) {
   fcntl(kAgentStartDescriptor, F_SETFD, 0);
 
   std::vector<std::string> words = absl::StrSplit(read_small_file("/proc/self/cmdline"), '\0');
-  std::vector<char*> arguments;
-  arguments.reserve(words.size());
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.back() = nullptr;  // What follows the last word's NUL.
+  words.pop_back();  // What follows the last word's NUL.
 
   const auto program =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("heddle-agent");
-  execv(program.c_str(), arguments.data());
+  execv(program.c_str(), pointers_to(words).data());
   throw InputError(fmt::format("cannot run {}: {}; install it beside the heddle program",
                                program.string(), std::strerror(errno)));
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "actors/agent/containers/container_actor.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/container.h"
@@ -11,7 +13,11 @@
 namespace heddle {
 
 AgentContainers::AgentContainers(Context& context, Machine& machine, const AgentSettings& settings)
-    : context_(context), machine_(machine), gpu_count_(amount_of(settings.capacity, kGpuName)) {}
+    : context_(context), machine_(machine), detects_gpus_(settings.detects_gpus) {
+  if (detects_gpus_) return;
+  gpus_.emplace(amount_of(settings.capacity, kGpuName));
+  std::iota(gpus_->begin(), gpus_->end(), 0);
+}
 
 void AgentContainers::restore(wire::MachineState::Reader state) {
   for (const uint64_t id : state.getForgotten()) forgotten_.add({id});
@@ -172,11 +178,7 @@ ContainerRecord* AgentContainers::admit(ContainerRecord record,
     return nullptr;
   }
   record.stop_request = stop_request;
-  if (!stop_request && record.gpu_count() > gpu_count_) {
-    record.stop_request = {exit_status::kLaunchFailed,
-                           fmt::format("The container needs {} of {}, and the node has {}.",
-                                       record.gpu_count(), kGpuName, gpu_count_)};
-  }
+  if (!stop_request) record.stop_request = want_of_gpus(record);
   machine_.request(Message::make<wire::AdmitContainer>(
       [&](wire::AdmitContainer::Builder admit) { to_wire(record, admit.initRecord()); }));
   return &containers_.emplace(id, std::move(record)).first->second;
@@ -195,9 +197,27 @@ void AgentContainers::send_stop(const ContainerRecord& record) {
                 }));
 }
 
+std::optional<StopRequest> AgentContainers::want_of_gpus(const ContainerRecord& record) const {
+  if (!gpus_ || record.gpu_count() <= std::ssize(*gpus_)) return std::nullopt;
+  // One that has failed since the grant is no fault of the container's.
+  return StopRequest{detects_gpus_ ? exit_status::kAborted : exit_status::kLaunchFailed,
+                     fmt::format("The container needs {} of {}, and the node has {}.",
+                                 record.gpu_count(), kGpuName, gpus_->size())};
+}
+
+void AgentContainers::set_gpus(std::vector<uint32_t> sound) {
+  gpus_ = std::move(sound);
+  for (const auto& [id, record] : containers_) {
+    const auto refusal =
+        record.starting() && record.lacks_gpus() ? want_of_gpus(record) : std::nullopt;
+    if (refusal) stop(record.application, id, *refusal);
+  }
+  hand_out_gpus();
+}
+
 // A container keeps its GPUs until its last process is gone, so a launch may have to wait for them.
 void AgentContainers::hand_out_gpus() {
-  if (gpu_count_ == 0) return;
+  if (!gpus_ || gpus_->empty()) return;
   std::set<uint32_t> held;
   for (const auto& [id, record] : containers_) {
     if (!record.finished()) held.insert(record.gpus.begin(), record.gpus.end());
@@ -205,8 +225,8 @@ void AgentContainers::hand_out_gpus() {
   for (auto& [id, record] : containers_) {
     if (!record.starting() || record.stop_request || !record.lacks_gpus()) continue;
     std::vector<uint32_t> free;
-    for (uint32_t gpu = 0; gpu < gpu_count_ && std::ssize(free) < record.gpu_count(); ++gpu) {
-      if (!held.contains(gpu)) free.push_back(gpu);
+    for (const uint32_t gpu : *gpus_) {
+      if (!held.contains(gpu) && std::ssize(free) < record.gpu_count()) free.push_back(gpu);
     }
     if (std::ssize(free) < record.gpu_count()) continue;
     held.insert(free.begin(), free.end());

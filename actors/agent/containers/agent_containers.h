@@ -30,6 +30,7 @@ class AgentContainers {
   void take_shipped_files(const Message& shipped_files);
   void stop(ApplicationId application, ContainerId id, const StopRequest& stop_request);
   void stop_all(const StopRequest& stop_request);
+  void set_gpus(std::vector<uint32_t> sound);
   void promote(ContainerId id);
   void forget(const std::vector<ContainerId>& ids);
   bool has_forgotten(ContainerId id) const { return forgotten_.contains(id); }
@@ -56,11 +57,13 @@ class AgentContainers {
   ContainerRecord* admit(ContainerRecord record, const std::optional<StopRequest>& stop_request);
   void ensure_actor(const ContainerRecord& record);
   void send_stop(const ContainerRecord& record);
+  std::optional<StopRequest> want_of_gpus(const ContainerRecord& record) const;
   void hand_out_gpus();
 
   Context& context_;
   Machine& machine_;
-  const int64_t gpu_count_;
+  const bool detects_gpus_;
+  std::optional<std::vector<uint32_t>> gpus_;  // The sound ones, once they are known.
   // May be ahead of the machine's records, by stop requests, promotions and GPUs that are not yet
   // saved.
   ContainerRecords containers_;

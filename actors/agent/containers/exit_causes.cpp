@@ -6,13 +6,13 @@
 #include <csignal>
 #include <cstring>
 
+#include "actors/agent/supervisor/retries.h"
 #include "policies/config/keys/agent_keys.h"
 #include "policies/model/exit_status.h"
 
 namespace heddle {
 namespace {
 
-constexpr int kShellSignalBase = 128;
 constexpr int kShellCannotRun = 126;
 constexpr int kShellCannotFind = 127;
 
@@ -68,7 +68,7 @@ std::string_view shell_failure_behind(int status) {
 
 ProgramEnd end_by_itself(Time at, int wait_status, const EndCircumstances& circumstances) {
   if (WIFSIGNALED(wait_status)) {
-    return {at, kShellSignalBase + WTERMSIG(wait_status),
+    return {at, shell_status(wait_status),
             "Ended by " + describe_signal(WTERMSIG(wait_status), circumstances.kernel_spared_it)};
   }
   const int status = WEXITSTATUS(wait_status);

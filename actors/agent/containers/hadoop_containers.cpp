@@ -1,5 +1,6 @@
 #include "actors/agent/containers/hadoop_containers.h"
 
+#include <absl/strings/escaping.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -7,6 +8,7 @@
 
 #include "actors/agent/containers/launch_script.h"
 #include "actors/agent/containers/run_spec.h"
+#include "actors/agent/containers/variable_names.h"
 #include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/folder_tree.h"
 #include "actors/agent/isolation/new_tree.h"
@@ -14,6 +16,7 @@
 #include "actors/agent/supervisor/small_files.h"
 #include "actors/net/sockets/endpoint.h"
 #include "actors/runtime/crc32.h"
+#include "actors/runtime/wire_values.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -30,17 +33,32 @@ std::string with_checksum_line(const std::string& lines) {
   return fmt::format("{:08x}\n{}", crc32_of(lines), lines);
 }
 
+// With the user's rights, since the application's other containers may have put anything, such as a
+// link, in its folder.
+void fill_working_folder(const std::filesystem::path& folder, const Account& account,
+                         const LaunchContext& context,
+                         const std::vector<std::filesystem::path>& targets,
+                         const std::string& script) {
+  const ActingAs user(account);
+  NewTree work(folder, {"the container's folder", {INT64_MAX, INT64_MAX}});
+  work.add_folder("tmp");
+  for (size_t i = 0; i < targets.size(); ++i) work.add_link(context.resources[i].link, targets[i]);
+  work.add_file(kContainerTokensFile, 0600, context.credentials);
+  work.add_file(kLaunchScriptFile, 0700, script);
+}
+
 }  // namespace
 
 HadoopContainers::HadoopContainers(const MachineSettings& settings, const NodeFolders& folders,
-                                   MachineMetrics& metrics, MachineThread& loop,
-                                   const RemoveLater& remove_later)
+                                   Facilities facilities, MachineMetrics& metrics,
+                                   MachineThread& loop, const RemoveLater& remove_later)
     : settings_(settings),
       folders_(folders),
+      facilities_(facilities),
       metrics_(metrics),
       remove_later_(remove_later),
       cache_(folders, settings.hadoop.cache_bytes, metrics, remove_later),
-      downloads_(settings, folders, cache_, metrics, loop, remove_later,
+      downloads_(settings.hadoop, facilities.bridge, cache_, metrics, loop, remove_later,
                  std::bind_front(&HadoopContainers::take_download, this)) {}
 
 std::vector<std::filesystem::path> HadoopContainers::adopt(
@@ -83,6 +101,7 @@ bool HadoopContainers::adopt_one(const ContainerRecord& record, const Path& reso
   if (application == applications_.end() || holds(record.id)) return true;
   ++application->second.containers;
   Localization& container = containers_[record.id];
+  container.user = user_of(application->second.folder);
   std::string text = read_small_file(resource_list);
   if (std::string rest = text.substr(text.find('\n') + 1); with_checksum_line(rest) == text) {
     text = std::move(rest);
@@ -111,16 +130,32 @@ void HadoopContainers::localize(const ContainerRecord& record, const Sandbox& sa
   try {
     const auto bytes = launch.getHadoopContext().asChars();
     context = parse_launch_context({bytes.begin(), bytes.size()});
-    require_default_runtime(context, settings_.hadoop);
   } catch (const std::runtime_error& error) {
     return then(error.what());
   }
+  for (const auto& [service, data] : context.service_data) {
+    if (!facilities_.offer.services().contains(service))
+      return then(describe_missing_service(service));
+  }
+  std::optional<ImageRequest> image;
+  try {
+    if (const auto name = image_named_in(context.environment, settings_))
+      image = admit_image_request(*name, context.environment, sandbox.account, settings_.images);
+  } catch (const std::runtime_error& error) {
+    return then(fmt::format("The node cannot run the container: {}.", error.what()));
+  }
+  if (context.command.empty() && !(image && image->uses_entry_point))
+    return then("The container has no command.");
   const std::string user(view(launch.getUser()));
   Application& application = applications_[record.application];
   application.folder = application_folder(user, record.application);
   ++application.containers;
   Localization& container = containers_[record.id];
-  container = {.user = user, .context = std::move(context)};
+  container = {.user = user,
+               .record = record,
+               .image = std::move(image),
+               .context = std::move(context),
+               .then = std::move(then)};
   for (const LocalResource& resource : container.context.resources) {
     const CacheKey key = cache_key(resource, user, sandbox.account, record.application);
     container.keys.push_back(key);
@@ -135,8 +170,45 @@ void HadoopContainers::localize(const ContainerRecord& record, const Sandbox& sa
                        {resource, user, container.context.credentials, sandbox.account},
                        sandbox.work_roots);
   }
-  if (container.awaited.empty()) return then(std::nullopt);
-  container.then = std::move(then);
+  if (container.awaited.empty()) return tell_services(record.id);
+  waiting_.insert(record.id);
+}
+
+void HadoopContainers::tell_services(ContainerId id) {
+  const Localization& container = containers_.at(id);
+  facilities_.services.start_container(container.record, container.user,
+                                       container.context.service_data,
+                                       [this, id](const std::optional<std::string>& failure) {
+                                         const auto found = containers_.find(id);
+                                         if (found != containers_.end())
+                                           std::exchange(found->second.then, {})(failure);
+                                       });
+}
+
+std::vector<Message> HadoopContainers::progress() const {
+  std::vector<Message> all;
+  all.reserve(waiting_.size());
+  for (const ContainerId id : waiting_) all.push_back(progress_of(containers_.at(id)));
+  return all;
+}
+
+Message HadoopContainers::progress_of(const Localization& container) const {
+  return Message::make<wire::LocalizationProgress>([&](wire::LocalizationProgress::Builder out) {
+    out.setContainer(container.record.id.value);
+    to_wire(container.record.application, out.initApplication());
+    out.setResources(container.keys.size());
+    for (size_t i = 0; i < container.keys.size(); ++i) {
+      const LocalResource& resource = container.context.resources[i];
+      const bool is_ready = !container.awaited.contains(container.keys[i]);
+      const int64_t fetched =
+          is_ready ? resource.size_bytes : downloads_.fetched_bytes(container.keys[i]).value_or(0);
+      out.setBytes(out.getBytes() + resource.size_bytes);
+      out.setBytesReady(out.getBytesReady() + std::min(fetched, resource.size_bytes));
+      out.setResourcesReady(out.getResourcesReady() + (is_ready ? 1 : 0));
+      // Not the URL, which anyone could then read, and whose authority may hold a password.
+      if (!is_ready && !out.hasAwaited()) out.setAwaited(as_utf8_text(resource.name()));
+    }
+  });
 }
 
 void HadoopContainers::take_download(ContainerId id, const CacheKey& key,
@@ -144,8 +216,9 @@ void HadoopContainers::take_download(ContainerId id, const CacheKey& key,
   Localization& container = containers_.at(id);
   container.awaited.erase(key);
   if (!failure && !container.awaited.empty()) return;
+  waiting_.erase(id);
+  if (!failure) return tell_services(id);
   const OnLocalized then = std::exchange(container.then, {});
-  if (!failure) return then(std::nullopt);
   const auto index = std::ranges::find(container.keys, key) - container.keys.begin();
   then(fmt::format("Cannot localize {}: {}.", container.context.resources[index].url(), *failure));
 }
@@ -156,7 +229,7 @@ RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Sandbox& 
   const Path& application = applications_.at(record.application).folder;
   for (const Path& root : sandbox.work_roots) {
     make_traversable_folders(root, application.parent_path());
-    make_folder_for(sandbox.account, root / application);
+    make_application_folder(sandbox.account, root / application);
   }
   list_resources(record, sandbox.work_root);
   std::vector<Path> targets;
@@ -167,25 +240,38 @@ RunSpec HadoopContainers::prepare(const ContainerRecord& record, const Sandbox& 
     targets.push_back(*entry / resource.name());
   }
   container.keys = {};
+  container.record = {};
+  std::optional<ImageRequest> image = std::exchange(container.image, std::nullopt);
 
-  // With the user's rights, since the application's other containers may have put anything, such as
-  // a link, in its folder.
-  const ActingAs user(sandbox.account);
   const Path folder = sandbox.work_root / application / record.name();
-  NewTree work(folder, {"the container's folder", {INT64_MAX, INT64_MAX}});
-  work.add_folder("tmp");
-  for (size_t i = 0; i < targets.size(); ++i) work.add_link(context.resources[i].link, targets[i]);
+  const Variables fixed = fixed_variables(record, sandbox, folder);
   Variables defaults = settings_.hadoop.inherited;
   defaults.emplace_back("HADOOP_USER_NAME", container.user);
-  work.add_file(kContainerTokensFile, 0600, context.credentials);
-  work.add_file(kLaunchScriptFile, 0700,
-                make_launch_script(context, defaults, fixed_variables(record, sandbox, folder),
-                                   sandbox.logs, settings_.hadoop));
+  fill_working_folder(folder, sandbox.account, context, targets,
+                      make_launch_script(context, defaults, fixed, sandbox.logs, settings_.hadoop,
+                                         image.has_value()));
 
   RunSpec spec = supervision_of(record, sandbox, settings_);
   spec.folder = folder;
   spec.writes_own_logs = true;
   spec.arguments = {"/bin/bash", folder / kLaunchScriptFile};
+  spec.retries = context.retries;
+  spec.retries.interval_ms =
+      std::max(spec.retries.interval_ms,
+               settings_.hadoop.least_retry_interval / std::chrono::milliseconds(1));
+  if (!image) return spec;
+
+  if (image->uses_entry_point)
+    describe_entry_point(context, fixed, sandbox.logs, settings_.hadoop, spec);
+  // No user can replace any of these with a link, as their parents are the agent's.
+  for (const Path& target : targets) {
+    const Path cache = target.parent_path().parent_path();
+    image->mounts.push_back({cache, cache, "ro"});
+  }
+  for (const Path& root : sandbox.work_roots)
+    image->mounts.push_back({root / application, root / application});
+  image->mounts.push_back({sandbox.logs, sandbox.logs});
+  facilities_.images.enclose(record, sandbox, *image, spec);
   return spec;
 }
 
@@ -198,11 +284,11 @@ Variables HadoopContainers::fixed_variables(const ContainerRecord& record, const
     return fmt::to_string(fmt::join(paths, ","));
   };
   const Endpoint node = parse_endpoint(settings_.node, 0).value_or(Endpoint());
-  Variables variables = identity_of(record, settings_);
+  Variables variables = identity_of(record, sandbox, settings_);
   variables.insert(variables.end(),
                    {{"NM_HOST", node.host},
                     {"NM_PORT", std::to_string(node.port)},
-                    {"NM_HTTP_PORT", "0"},
+                    {"NM_HTTP_PORT", std::to_string(settings_.web_port)},
                     {"LOCAL_DIRS", in_each_root(applications_.at(record.application).folder)},
                     {"LOCAL_USER_DIRS", in_each_root(user_folder(user) / "")},
                     {"LOG_DIRS", sandbox.logs},
@@ -211,12 +297,18 @@ Variables HadoopContainers::fixed_variables(const ContainerRecord& record, const
                     {"HOME", settings_.hadoop.home},
                     {"PWD", working_folder},
                     {"HADOOP_TOKEN_FILE_LOCATION", working_folder / kContainerTokensFile}});
+  for (const auto& [service, metadata] : facilities_.offer.services()) {
+    if (is_variable_name(service))
+      variables.emplace_back("NM_AUX_SERVICE_" + service, absl::Base64Escape(metadata));
+  }
   return variables;
 }
 
 void HadoopContainers::finish(const ContainerRecord& record) {
   const auto ended = containers_.extract(record.id);
   if (!ended) return;
+  waiting_.erase(record.id);
+  facilities_.services.stop_container(record, ended.mapped().user);
   for (const CacheKey& key : ended.mapped().awaited) downloads_.withdraw(record.id, key);
   for (const CacheKey& key : ended.mapped().resources) cache_.release(key);
   Application& application = applications_.at(record.application);
@@ -245,6 +337,7 @@ void HadoopContainers::end_application(ApplicationId application) {
 void HadoopContainers::remove_if_done(ApplicationId id) {
   const Application& application = applications_.at(id);
   if (!application.ended || application.containers > 0) return;
+  facilities_.services.stop_application(id);
   cache_.forget_below(files_beside(application.folder));
   discard_from_each_root(files_beside(application.folder));
   discard_from_each_root(application.folder);

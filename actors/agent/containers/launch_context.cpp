@@ -7,8 +7,7 @@
 
 #include "actors/agent/containers/variable_names.h"
 #include "messages/hadoop/credentials.h"
-#include "policies/config/keys/agent_keys.h"
-#include "policies/config/keys/master_keys.h"
+#include "policies/config/keys/bridge_keys.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -17,6 +16,7 @@ namespace {
 namespace pb = hadoop::pb;
 
 constexpr int kMostLocalResources = 100'000;
+constexpr int64_t kMostResourceBytes = INT64_MAX / kMostLocalResources;
 
 std::string checked_text(const std::string& text) {
   if (text.find('\0') != std::string::npos) {
@@ -45,6 +45,7 @@ LocalResource read_resource(const pb::NamedLocalResource& named) {
       .scheme = lower_case(checked_text(given.url().scheme())),
       .authority = checked_text(authority_of(given.url())),
       .path = checked_text(given.url().path()),
+      .size_bytes = std::clamp<int64_t>(given.size(), 0, kMostResourceBytes),
       .modified_at_ms = given.modified_at(),
       .type = given.type() == pb::LocalResource::FILE      ? Type::file
               : given.type() == pb::LocalResource::ARCHIVE ? Type::archive
@@ -60,13 +61,22 @@ LocalResource read_resource(const pb::NamedLocalResource& named) {
   };
   if (!is_place_for_link(resource.link)) refuse("names no place inside the container's folder");
   if (!given.has_type() || !given.has_visibility()) refuse("lacks a type or a visibility");
-  // `hadoop fs` would take a scheme that begins with a dash for an option.
   if (!resource.path.starts_with('/') || !is_place_for_link(resource.name()) ||
       (!resource.scheme.empty() && !absl::ascii_isalpha(resource.scheme[0]))) {
     refuse(fmt::format("comes from {}, which is not the full URL of a file or a folder",
                        in_quotes(resource.url())));
   }
   return resource;
+}
+
+RetryPolicy read_retries(const pb::RetryPolicy& given) {
+  RetryPolicy policy{given.most_retries(), given.interval_ms(), given.window_ms()};
+  if (given.when() == pb::RetryPolicy::ON_ANY_FAILURE) return policy;
+  if (given.when() == pb::RetryPolicy::ON_LISTED_STATUSES) {
+    std::ranges::copy_if(given.statuses(), std::back_inserter(policy.statuses),
+                         [](int32_t each) { return each > 0; });
+  }
+  return policy.statuses.empty() ? RetryPolicy() : policy;
 }
 
 }  // namespace
@@ -76,18 +86,17 @@ LaunchContext parse_launch_context(std::string_view protobuf) {
   if (!given.ParseFromArray(protobuf.data(), static_cast<int>(protobuf.size()))) {
     throw std::runtime_error("The container's launch context is damaged.");
   }
-  if (!given.service_data().empty()) {
-    throw std::runtime_error(describe_missing_service(given.service_data(0).key()));
-  }
   if (!hadoop::read_credentials(given.credentials())) {
     throw std::runtime_error("The container's credentials are not in Hadoop's format.");
   }
-  if (given.command().empty()) throw std::runtime_error("The container has no command.");
   if (given.resources_size() > kMostLocalResources) {
     throw std::runtime_error(fmt::format(
         "The container has more than {} resources; put them in an archive.", kMostLocalResources));
   }
-  LaunchContext context{.credentials = given.credentials()};
+  LaunchContext context{.credentials = given.credentials(),
+                        .retries = read_retries(given.retry_policy())};
+  for (const pb::Entry& data : given.service_data())
+    context.service_data.emplace_back(data.key(), data.value());
   if (context.credentials.empty()) context.credentials = hadoop::write_credentials({});
   for (const auto& named : given.resources()) context.resources.push_back(read_resource(named));
   for (const pb::Entry& variable : given.environment()) {
@@ -103,33 +112,12 @@ LaunchContext parse_launch_context(std::string_view protobuf) {
   return context;
 }
 
-void require_default_runtime(const LaunchContext& context, const HadoopSettings& settings) {
-  constexpr const char* kVariable = "YARN_CONTAINER_RUNTIME_TYPE";
-  std::string runtime = settings.default_runtime;
-  std::string source = fmt::format("the node's {}", keys::kDefaultRuntime);
-  const auto take = [&](const Variables& variables, std::string_view from) {
-    for (const auto& [name, value] : variables) {
-      if (name == kVariable) std::tie(runtime, source) = std::pair(value, from);
-    }
-  };
-  const auto is_default = [&] { return runtime.empty() || runtime == "default"; };
-  take(context.environment, kVariable);
-  if (is_default()) take(settings.imposed, fmt::format("the node's {}", keys::kAdminEnvironment));
-  if (is_default()) return;
-  throw std::runtime_error(fmt::format(
-      "The container is to run in the runtime {}, as {} says, and Heddle's agents run programs "
-      "only "
-      "on the host. Unset that, or steer the application to stock NodeManagers with the tag "
-      "heddle-stock-nodes.",
-      in_quotes(runtime), source));
-}
-
 std::string describe_missing_service(std::string_view service) {
   return fmt::format(
-      "The container needs the auxiliary service {}, and Heddle's agents have none. To steer the "
-      "application to stock NodeManagers, give it the tag heddle-stock-nodes, or add its type to "
-      "{}.",
-      in_quotes(service), keys::kStockNodeTypes);
+      "The container needs the auxiliary service {}, which this node does not run; see {}, and "
+      "`heddle nodes`. The tag heddle.service=NAME keeps an application to the nodes that run a "
+      "service.",
+      in_quotes(service), keys::kAuxiliaryServices);
 }
 
 }  // namespace heddle

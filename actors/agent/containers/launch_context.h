@@ -6,24 +6,24 @@
 
 #include "actors/agent/localization/local_resource.h"
 #include "actors/agent/machine_settings.h"
+#include "actors/agent/supervisor/run_files.h"
 
 namespace heddle {
 
-// Hadoop's ContainerLaunchContext. Only its credentials may hold a NUL.
+// Hadoop's ContainerLaunchContext. Only its credentials and its service data may hold a NUL.
 struct LaunchContext {
   std::vector<LocalResource> resources;
   std::string credentials;
   Variables environment;
   std::vector<std::string> command;
+  Variables service_data;
+  RetryPolicy retries;
 };
 
 // Throws std::runtime_error, with a sentence, for one that cannot run on an agent.
 LaunchContext parse_launch_context(std::string_view protobuf);
 
-// Throws std::runtime_error, with a sentence, unless the container is to run on the host itself.
-void require_default_runtime(const LaunchContext& context, const HadoopSettings& settings);
-
-// The sentence for a container that needs this auxiliary service.
+// The sentence for a container that needs an auxiliary service that the node lacks.
 std::string describe_missing_service(std::string_view service);
 
 }  // namespace heddle

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "actors/agent/containers/variable_names.h"
+#include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {
@@ -107,29 +108,49 @@ OwnVariables with_administrators_variables(const LaunchContext& context, const V
   return all;
 }
 
+std::string with_markers_expanded(const std::string& text, const std::string& log_folder,
+                                  const HadoopSettings& settings) {
+  const std::string openings(settings.java_has_modules ? kJavaOpenings : "");
+  return absl::StrReplaceAll(text, {{"<LOG_DIR>", log_folder},
+                                    {"<CPS>", ":"},
+                                    {"<ADD_OPENS>", openings},
+                                    {"{{", "$"},
+                                    {"}}", ""}});
+}
+
+std::string literal_export(const std::string& name, const std::string& value) {
+  return fmt::format("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
+}
+
 }  // namespace
+
+void describe_entry_point(const LaunchContext& context, const Variables& fixed,
+                          const std::string& log_folder, const HadoopSettings& settings,
+                          RunSpec& spec) {
+  for (const auto& [name, value] : with_administrators_variables(context, {}, fixed, settings))
+    spec.environment.push_back(name + '=' + with_markers_expanded(value, log_folder, settings));
+  for (const auto& [name, value] : fixed) set_variable(spec, name + '=' + value);
+  const std::string command = fmt::to_string(fmt::join(context.command, ","));
+  spec.arguments = split_list(with_markers_expanded(command, log_folder, settings));
+}
 
 std::string make_launch_script(const LaunchContext& context, const Variables& defaults,
                                const Variables& fixed, const std::string& log_folder,
-                               const HadoopSettings& settings) {
-  const std::string openings(settings.java_has_modules ? kJavaOpenings : "");
+                               const HadoopSettings& settings, bool is_in_image) {
   const auto expanded = [&](const std::string& text) {
-    return absl::StrReplaceAll(text, {{"<LOG_DIR>", log_folder},
-                                      {"<CPS>", ":"},
-                                      {"<ADD_OPENS>", openings},
-                                      {"{{", "$"},
-                                      {"}}", ""}});
+    return with_markers_expanded(text, log_folder, settings);
   };
   OwnVariables own = with_administrators_variables(context, defaults, fixed, settings);
   for (auto& [name, value] : own) value = expanded(value);
   for (const auto& [name, value] : fixed) own.erase(name);
 
   std::string script = "#!/bin/bash\nset -o pipefail -e\nexport JVM_PID=\"$$\"\n";
-  for (const Variables& literals : {defaults, fixed}) {
-    for (const auto& [name, value] : literals) {
-      script += fmt::format("export {}='{}'\n", name, absl::StrReplaceAll(value, {{"'", "'\\''"}}));
-    }
+  for (const auto& [name, value] : defaults) {
+    if (is_in_image) script += fmt::format("[ -n \"${}\" ] || ", name);
+    script += literal_export(name, value);
   }
+  for (const auto& [name, value] : fixed) script += literal_export(name, value);
+  if (settings.shares_folders) script += "umask g+rx\n";
   for (const auto& [name, value] : in_order_of_references(std::move(own))) {
     script += fmt::format("export {}=\"{}\"\n", name, value);
   }

@@ -72,6 +72,7 @@ void MasterCalls::inspect(const Address& caller, wire::InspectContainer::Reader 
     containers_.stop(record.application, id,
                      {exit_status::kKilledByMaster, "Stopped by its application's master."});
   }
+  if (inspect.hasSignal()) machine_.request(Message::copy_of(inspect.getSignal()));
   answer(caller, Outcome::DONE, &record);
 }
 
@@ -79,6 +80,8 @@ void MasterCalls::answer(const Address& caller, Outcome outcome, const Container
   context_.send(caller, Message::make<wire::ContainerAnswer>([&](auto answer) {
                   answer.setOutcome(outcome);
                   if (record != nullptr) to_wire(*record, answer.initStatus());
+                  if (record == nullptr && offer_)
+                    answer.setServices(offer_.as<wire::MachineOffer>().getServices());
                 }));
 }
 

@@ -16,12 +16,13 @@ namespace heddle {
 // the keys with which their tokens are checked.
 class MasterCalls {
  public:
-  MasterCalls(Context& context, AgentContainers& containers)
-      : context_(context), containers_(containers) {}
+  MasterCalls(Context& context, Machine& machine, AgentContainers& containers)
+      : context_(context), machine_(machine), containers_(containers) {}
 
   // Call after the containers have been restored.
   void restore();
   void take_keys(const Message& keys);
+  void take_offer(Message offer) { offer_ = std::move(offer); }
   // Refuses starts until the next take_keys(), which says which manager's grants are valid.
   void refuse_starts() { takes_starts_ = false; }
   void end_application(ApplicationId application);
@@ -42,8 +43,10 @@ class MasterCalls {
   void publish_keys();
 
   Context& context_;
+  Machine& machine_;
   AgentContainers& containers_;
-  Message keys_;  // The last wire::NodeKeys.
+  Message offer_;  // The last wire::MachineOffer.
+  Message keys_;   // The last wire::NodeKeys.
   bool takes_starts_ = false;
   std::map<ApplicationId, std::map<int32_t, Message>> kept_keys_;
   // The newest applications that have ended, whose starts are refused.

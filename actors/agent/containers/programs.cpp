@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "actors/agent/containers/exit_causes.h"
 #include "actors/agent/containers/run_spec.h"
@@ -24,12 +25,35 @@ namespace {
 constexpr Duration kOrphanRoundInterval = std::chrono::milliseconds(50);
 constexpr int kMostOrphanRounds = 200;
 constexpr Duration kCpuRateSpan = std::chrono::milliseconds(900);
+constexpr Duration kProgressInterval = std::chrono::seconds(1);
+
+std::optional<BridgeAccount> bridge_account_if_any(const BridgeSettings& settings) {
+  try {
+    return find_bridge_account(settings);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;  // The bridge says so, if it is ever needed.
+  }
+}
+
+int number_of(wire::Signal::Reader signal) {
+  switch (signal.getCommand()) {
+    case wire::SignalCommand::THREAD_DUMP:
+      return SIGQUIT;
+    case wire::SignalCommand::TERMINATE:
+      return SIGTERM;
+    case wire::SignalCommand::KILL:
+      return SIGKILL;
+    default:
+      return signal.getNumber();
+  }
+}
 
 }  // namespace
 
 Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
                    const Cgroups& cgroups, ContainerLifecycle& lifecycle, HealthMonitor& health,
-                   MachineMetrics& metrics, Threads threads, Warn warn)
+                   const GpuMonitor& gpus, Facilities facilities, MachineMetrics& metrics,
+                   Threads threads, Listeners listeners)
     : settings_(settings),
       folders_(folders),
       cgroups_(cgroups),
@@ -38,19 +62,23 @@ Programs::Programs(const MachineSettings& settings, const NodeFolders& folders,
       loop_(threads.loop),
       file_jobs_(threads.file_jobs),
       lookups_(threads.lookups),
-      warn_(std::move(warn)),
+      gpus_(gpus),
+      images_(facilities.images),
+      listeners_(std::move(listeners)),
+      bridge_account_(bridge_account_if_any(settings.bridge)),
       supervisors_(settings.supervisor),
-      hadoop_(settings, folders, metrics, loop_, [this](std::vector<std::filesystem::path> paths) {
-        remove_later(std::move(paths));
-      }) {}
+      hadoop_(
+          settings, folders, facilities, metrics, loop_,
+          [this](std::vector<std::filesystem::path> paths) { remove_later(std::move(paths)); }) {}
 
 void Programs::adopt(bool machine_restarted) {
   for (const auto& list : hadoop_.adopt(lifecycle_.records().containers, machine_restarted)) {
-    warn_(fmt::format(
+    listeners_.warn(fmt::format(
         "{} is damaged, so its container's resources may leave the cache. Check its disk.",
         list.string()));
   }
   std::set<std::string> unfinished;
+  if (!settings_.auxiliary.names.empty()) unfinished.insert(NodeFolders::kServices);
   for (const auto& [id, record] : lifecycle_.records().containers) {
     if (record.finished()) continue;
     unfinished.insert(record.name());
@@ -69,6 +97,7 @@ void Programs::adopt(bool machine_restarted) {
   for (const auto& [id, run] : runs_) live_names.insert(live.emplace_back(record_of(id)).name());
   remove_later(folders_.discard_work_except(live));
   cgroups_.remove_all_except(live_names);
+  images_.adopt(live_names);
 }
 
 void Programs::adopt_one(const ContainerRecord& record, bool machine_restarted) {
@@ -111,9 +140,10 @@ void Programs::start(const ContainerRecord& record, Message launch, Message ship
   lookups_.post([=, this] {
     try {
       const std::string user(view(launch.as<wire::Launch>().getUser()));
-      loop_.post([=, this, account = choose_account(settings_.accounts, user)] {
-        start_as(id, account, launch, shipped_files);
-      });
+      Account account = choose_account(settings_.accounts, user);
+      if (bridge_account_)
+        keep_apart(account, *bridge_account_, !settings_.auxiliary.names.empty());
+      loop_.post([=, this] { start_as(id, account, launch, shipped_files); });
     } catch (const std::runtime_error& error) {
       loop_.post([=, this, cause = std::string(error.what())] {
         fail_launch(id, "The node cannot run the container: " + cause + ".");
@@ -131,7 +161,8 @@ void Programs::start_as(ContainerId id, Account account, const Message& launch,
                        "The node has no good disk for the container. " + health_.report()});
   }
   runs_.at(id).account_note = account.note;
-  const Sandbox sandbox = NodeFolders::sandbox(record, std::move(account), health_.usable());
+  Sandbox sandbox = NodeFolders::sandbox(record, std::move(account), health_.usable());
+  sandbox.gpus = gpus_.names_of(record.gpus);
   runs_.at(id).work_roots = {sandbox.work_root};
   if (launch.as<wire::Launch>().hasHadoopContext()) {
     return start_hadoop(record, sandbox, launch.as<wire::Launch>());
@@ -160,12 +191,28 @@ void Programs::start_hadoop(const ContainerRecord& record, const Sandbox& sandbo
                        return hadoop_.prepare(ready, sandbox);
                      });
                    });
+  report_progress_soon();
+}
+
+void Programs::report_progress_soon() {
+  if (std::exchange(will_report_progress_, true)) return;
+  loop_.after(kProgressInterval, [this] {
+    will_report_progress_ = false;
+    const std::vector<Message> progress = hadoop_.progress();
+    for (const Message& each : progress) listeners_.tell_agent(each);
+    if (!progress.empty()) report_progress_soon();
+  });
 }
 
 void Programs::start_task(ContainerId id, const Sandbox& sandbox, const Message& launch) {
   spawn(id, sandbox, [&](const ContainerRecord& record) {
     RunSpec spec = make_run_spec(record, launch.as<wire::Launch>(), sandbox, settings_);
     make_folder_for(sandbox.account, sandbox.scratch);
+    if (const auto program = launch.as<wire::Launch>().getProgram(); program.hasImage()) {
+      const ImageRequest request =
+          fit_to_image(std::string(view(program.getImage())), sandbox, settings_.images, spec);
+      images_.enclose(record, sandbox, request, spec);
+    }
     return spec;
   });
 }
@@ -178,6 +225,7 @@ void Programs::spawn(ContainerId id, const Sandbox& sandbox,
     RunSpec spec = prepare(record);
     NodeFolders::make_logs(sandbox, spec.writes_own_logs);
     spec.cgroup = cgroups_.create(record);
+    gpus_.confine(spec.cgroup, record.gpus);
     runs_.at(id).supervisor = supervisors_.start(folders_.run(record), std::move(spec));
   } catch (const std::runtime_error& error) {
     return fail_launch(id, fmt::format("The node cannot start the container: {}.", error.what()));
@@ -202,9 +250,9 @@ void Programs::follow(ContainerId id) {
   if (status.lost_log_bytes != 0) health_.check_disks_soon();
   if (run.supervisor->has_seen_damage() && !std::exchange(run.warned_of_damage, true)) {
     const bool is_lost = status.end == RunStatus::End::unreadable;
-    warn_(fmt::format("{} is damaged{}. Check its disk.",
-                      (folders_.run(record) / kStatusFile.name).string(),
-                      is_lost ? "" : ", but one of its two copies is whole"));
+    listeners_.warn(fmt::format("{} is damaged{}. Check its disk.",
+                                (folders_.run(record) / kStatusFile.name).string(),
+                                is_lost ? "" : ", but one of its two copies is whole"));
   }
   if (alive) return await_status(id);
   // It may have run, so count it as started.
@@ -278,7 +326,20 @@ void Programs::promote(const ContainerRecord& record) {
   Run& run = runs_.at(record.id);
   run.promoted = true;
   cgroups_.promote(record);
+  images_.promote(record);
   restore_oom_score(run);
+}
+
+void Programs::signal(wire::Signal::Reader signal) const {
+  const auto run = runs_.find({signal.getContainer()});
+  if (run == runs_.end() || run->second.supervisor_pid == 0 ||
+      record_of(run->first).application != from_wire(signal.getApplication())) {
+    return;
+  }
+  // A notice would kill the children of a script that handles it.
+  const bool is_notice = signal.getCommand() == wire::SignalCommand::NOTICE;
+  signal_program(run->second.supervisor_pid, number_of(signal),
+                 is_notice ? Recipients::program : Recipients::program_and_its_group);
 }
 
 void Programs::restore_oom_score(const Run& run) const {
@@ -296,6 +357,7 @@ void Programs::fail_launch(ContainerId id, const std::string& cause) {
 
 void Programs::finish(ContainerId id, ProgramEnd end) {
   const ContainerRecord& record = record_of(id);
+  if (images_.holds(record)) return images_.remove(record, [this, id, end] { finish(id, end); });
   const auto run = runs_.extract(id);
   if (run && !run.mapped().account_note.empty() && end.exit_status != 0 && !end.stopped) {
     end.diagnostics += (end.diagnostics.empty() ? "" : " ") + run.mapped().account_note;
@@ -330,7 +392,8 @@ void Programs::remove_later(std::vector<std::filesystem::path> paths) {
     file_jobs_.post([this, path = std::move(path)] { folders_.remove(path); });
 }
 
-Consumption Programs::consumption_of(const ContainerRecord& record, Run& run) const {
+Consumption Programs::consumption_of(const ContainerRecord& record, Run& run) {
+  if (const auto parent = images_.parent_outside(record)) return measure_tree(*parent).used;
   if (const auto counted = cgroups_.measure(record)) return *counted;
   Consumption used = run.supervisor->measure(run.supervisor_pid);
   if (used.memory_bytes > record.size()[kMemory] << 20) {

@@ -3,6 +3,7 @@
 #include "actors/agent/container_record.h"
 #include "actors/agent/containers/container_lifecycle.h"
 #include "actors/agent/containers/hadoop_containers.h"
+#include "actors/agent/gpus/gpu_monitor.h"
 #include "actors/agent/health_monitor.h"
 #include "actors/agent/isolation/accounts.h"
 #include "actors/agent/isolation/cgroups.h"
@@ -33,11 +34,14 @@ class Programs {
     JobThread& lookups;
   };
 
-  using Warn = std::function<void(const std::string& sentence)>;
+  struct Listeners {
+    std::function<void(Message)> tell_agent;
+    std::function<void(const std::string& sentence)> warn;
+  };
 
   Programs(const MachineSettings& settings, const NodeFolders& folders, const Cgroups& cgroups,
-           ContainerLifecycle& lifecycle, HealthMonitor& health, MachineMetrics& metrics,
-           Threads threads, Warn warn);
+           ContainerLifecycle& lifecycle, HealthMonitor& health, const GpuMonitor& gpus,
+           Facilities facilities, MachineMetrics& metrics, Threads threads, Listeners listeners);
 
   // Takes over the previous agent's containers, and removes files that belong to none.
   void adopt(bool machine_restarted);
@@ -45,6 +49,7 @@ class Programs {
   void start(const ContainerRecord& record, Message launch, Message shipped_files);
   void stop(const ContainerRecord& record);
   void promote(const ContainerRecord& record);
+  void signal(wire::Signal::Reader signal) const;
   // Removes the container's run folder and cgroup. Call it only once its outcome is saved.
   void release(const ContainerRecord& record);
   // Tells supervisors how far the sender of a request has read their logs.
@@ -79,6 +84,7 @@ class Programs {
                 const Message& shipped_files);
   void start_hadoop(const ContainerRecord& record, const Sandbox& sandbox,
                     wire::Launch::Reader launch);
+  void report_progress_soon();
   void start_task(ContainerId id, const Sandbox& sandbox, const Message& launch);
   // `prepare` may throw std::runtime_error.
   void spawn(ContainerId id, const Sandbox& sandbox,
@@ -94,7 +100,7 @@ class Programs {
   void finish(ContainerId id, ProgramEnd end);
   void remove_later(std::vector<std::filesystem::path> paths);
   void restore_oom_score(const Run& run) const;
-  Consumption consumption_of(const ContainerRecord& record, Run& run) const;
+  Consumption consumption_of(const ContainerRecord& record, Run& run);
 
   const MachineSettings& settings_;
   const NodeFolders& folders_;
@@ -104,9 +110,13 @@ class Programs {
   MachineThread& loop_;
   JobThread& file_jobs_;
   JobThread& lookups_;
-  const Warn warn_;
+  const GpuMonitor& gpus_;
+  Images& images_;
+  const Listeners listeners_;
+  std::optional<BridgeAccount> bridge_account_;
   SupervisorPool supervisors_;
   bool will_drop_spares_ = false;
+  bool will_report_progress_ = false;
   std::map<ContainerId, Run> runs_;
   std::set<ContainerId> orphaned_;  // Their supervisors died, and may have left processes.
   HadoopContainers hadoop_;

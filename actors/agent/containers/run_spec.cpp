@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
+#include "actors/agent/containers/variable_names.h"
+
 namespace heddle {
 namespace {
 
@@ -11,6 +16,14 @@ std::string text_without_nul(capnp::Data::Reader bytes) {
     throw std::runtime_error("its command, folder or environment holds a NUL byte");
   }
   return text;
+}
+
+// These say where the caller's machine has its programs, so the image's own must stand.
+bool describes_host(std::string_view name) {
+  constexpr std::array kNames{"HOME",       "HOSTNAME",   "JAVA_HOME", "OLDPWD",     "PATH",
+                              "PYTHONHOME", "PYTHONPATH", "SHELL",     "VIRTUAL_ENV"};
+  return std::ranges::count(kNames, name) > 0 || name.starts_with("LD_") ||
+         name.starts_with("CONDA_") || name.starts_with("NVIDIA_");
 }
 
 }  // namespace
@@ -25,12 +38,13 @@ RunSpec supervision_of(const ContainerRecord& record, const Sandbox& sandbox,
           .account = sandbox.account.ids};
 }
 
-Variables identity_of(const ContainerRecord& record, const MachineSettings& settings) {
+Variables identity_of(const ContainerRecord& record, const Sandbox& sandbox,
+                      const MachineSettings& settings) {
   Variables variables{{"HEDDLE_APPLICATION_ID", to_string(record.application)},
                       {"HEDDLE_NODE", settings.node},
                       {"CONTAINER_ID", record.name()}};
   if (settings.has_gpus) {
-    variables.emplace_back("CUDA_VISIBLE_DEVICES", fmt::to_string(fmt::join(record.gpus, ",")));
+    variables.emplace_back("CUDA_VISIBLE_DEVICES", fmt::to_string(fmt::join(sandbox.gpus, ",")));
   }
   return variables;
 }
@@ -57,9 +71,30 @@ RunSpec make_run_spec(const ContainerRecord& record, wire::Launch::Reader launch
   set_variable(spec, "TMPDIR=" + scratch);
   set_variable(spec, "HEDDLE_SCRATCH_DIR=" + scratch);
   set_variable(spec, fmt::format("HEDDLE_TASK_INDEX={}", record.task_index));
-  for (const auto& [name, value] : identity_of(record, settings))
+  for (const auto& [name, value] : identity_of(record, sandbox, settings))
     set_variable(spec, name + "=" + value);
   return spec;
+}
+
+ImageRequest fit_to_image(const std::string& image, const Sandbox& sandbox,
+                          const ImageSettings& settings, RunSpec& spec) {
+  Variables variables;
+  for (std::string& variable : std::exchange(spec.environment, {})) {
+    const std::string name = variable.substr(0, variable.find('='));
+    if (name == variable || !is_variable_name(name) || describes_host(name)) continue;
+    variables.emplace_back(name, variable.substr(name.size() + 1));
+    spec.environment.push_back(std::move(variable));
+  }
+  ImageRequest request = admit_image_request(image, variables, sandbox.account, settings);
+  request.mounts.push_back({sandbox.scratch, sandbox.scratch});
+  if (spec.folder == sandbox.shipped_files) {
+    request.mounts.push_back({spec.folder, spec.folder});
+  } else {
+    spec.folder =
+        mount_if_allowed(spec.folder, sandbox.account, settings, request).value_or(sandbox.scratch);
+    set_variable(spec, "PWD=" + spec.folder);
+  }
+  return request;
 }
 
 }  // namespace heddle

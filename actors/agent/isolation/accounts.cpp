@@ -80,6 +80,19 @@ bool set_thread_groups(const UserIds& ids) {
 
 bool set_thread_user(uid_t user) { return syscall(SYS_setresuid, -1, user, -1) == 0; }
 
+void make_folder(const Account& account, const std::filesystem::path& folder,
+                 std::optional<gid_t> readers) {
+  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) throw_errno("cannot create", folder);
+  if (!account.ids) return;
+  const kj::AutoCloseFd made = open_subfolder(AT_FDCWD, folder);
+  const mode_t mode = readers ? S_ISGID | S_IRWXU | S_IRGRP | S_IXGRP : S_IRWXU;
+  if (made.get() < 0 ||
+      fchown(made.get(), account.ids->user, readers.value_or(account.ids->group)) != 0 ||
+      fchmod(made.get(), mode) != 0) {
+    throw_errno(fmt::format("cannot give {} the folder", account.name), folder);
+  }
+}
+
 }  // namespace
 
 Account choose_account(const AccountSettings& settings, const std::string& submitter) {
@@ -102,6 +115,18 @@ Account choose_account(const AccountSettings& settings, const std::string& submi
   }
   local.account->note = std::move(note);
   return *local.account;
+}
+
+void keep_apart(Account& account, const BridgeAccount& bridge, bool runs_services) {
+  if (!account.ids) return;
+  if (account.ids->user == bridge.user || (runs_services && account.ids->group == bridge.group)) {
+    throw std::runtime_error(fmt::format(
+        "its account {} has the uid or the group of the bridge's, {}; name another in {}",
+        in_quotes(account.name), in_quotes(bridge.name), keys::kBridgeAccounts));
+  }
+  if (!runs_services) return;
+  std::erase(account.ids->groups, bridge.group);
+  account.readers = bridge.group;
 }
 
 std::string describe_accounts(const AccountSettings& settings) {
@@ -156,13 +181,11 @@ void make_traversable_folders(const std::filesystem::path& root,
 }
 
 void make_folder_for(const Account& account, const std::filesystem::path& folder) {
-  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) throw_errno("cannot create", folder);
-  if (!account.ids) return;
-  const kj::AutoCloseFd made = open_subfolder(AT_FDCWD, folder);
-  if (made.get() < 0 || fchmod(made.get(), S_IRWXU) != 0 ||
-      fchown(made.get(), account.ids->user, account.ids->group) != 0) {
-    throw_errno(fmt::format("cannot give {} the folder", account.name), folder);
-  }
+  make_folder(account, folder, std::nullopt);
+}
+
+void make_application_folder(const Account& account, const std::filesystem::path& folder) {
+  make_folder(account, folder, account.readers);
 }
 
 }  // namespace heddle

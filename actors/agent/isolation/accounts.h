@@ -13,11 +13,17 @@ struct Account {
   std::string name;
   std::optional<UserIds> ids;  // None for the agent's own.
   std::string note;            // A sentence on why it is not the submitter's, if that may surprise.
+  // The auxiliary services' group, which may read its applications' folders.
+  std::optional<gid_t> readers;
 };
 
 // The account for a submitter's containers. It may wait for a directory service such as LDAP.
 // Throws std::runtime_error, with the cause and the remedy.
 Account choose_account(const AccountSettings& settings, const std::string& submitter);
+
+// Takes the bridge's group from the account, since that group reaches every application's folders.
+// Throws std::runtime_error if it cannot be done without.
+void keep_apart(Account& account, const BridgeAccount& bridge, bool runs_services);
 
 // A sentence for the agent's log.
 std::string describe_accounts(const AccountSettings& settings);
@@ -45,5 +51,7 @@ class ActingAs {
 void make_traversable_folders(const std::filesystem::path& root,
                               const std::filesystem::path& below);
 void make_folder_for(const Account& account, const std::filesystem::path& folder);
+// The same as make_folder_for(), but open to the account's `readers`.
+void make_application_folder(const Account& account, const std::filesystem::path& folder);
 
 }  // namespace heddle

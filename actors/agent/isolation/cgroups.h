@@ -22,6 +22,8 @@ class Cgroups {
   // A sentence for the log on how containers are held to their requests, and why in that way.
   const std::string& description() const { return description_; }
 
+  bool are_used() const { return !containers_.empty(); }
+
   // The new cgroup's folder, or empty. Throws std::system_error.
   std::string create(const ContainerRecord& record) const;
   void promote(const ContainerRecord& record) const;

@@ -189,7 +189,7 @@ std::vector<NodeFolders::Path> NodeFolders::discard_work(const ContainerRecord& 
 
 std::vector<NodeFolders::Path> NodeFolders::discard_work_except(
     const std::vector<ContainerRecord>& live) const {
-  std::set<Path> kept{kPublicCache, kUsers, kPrivate};
+  std::set<Path> kept{kPublicCache, kUsers, kPrivate, kServices};
   for (const ContainerRecord& record : live) {
     kept.insert({Path(work_name(record)), Path(shipped_name(record))});
   }

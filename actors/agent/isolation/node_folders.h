@@ -23,6 +23,7 @@ struct Sandbox {
   std::filesystem::path scratch;
   std::filesystem::path shipped_files;
   std::filesystem::path logs;
+  std::vector<std::string> gpus;  // As CUDA names them.
 };
 
 // Where an agent keeps its files. The object is immutable, so any thread may use it.
@@ -37,6 +38,8 @@ class NodeFolders {
   static constexpr const char* kPublicCache = "filecache";
   static constexpr const char* kUsers = "usercache";
   static constexpr const char* kPrivate = "nmPrivate";
+  // The auxiliary services' folder in a work root, and their run folder.
+  static constexpr const char* kServices = "services";
 
   static Path state_in(const Path& recovery_folder) { return recovery_folder / "heddle-agent"; }
   static Path runs_in(const Path& recovery_folder) { return state_in(recovery_folder) / "runs"; }

@@ -4,7 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <tuple>
 #include <utility>
 
 #include "actors/agent/isolation/kernel_stats.h"
@@ -51,6 +53,16 @@ MeasuredTree measure_tree(pid_t supervisor) {
     kib += tree.size() == 1 ? resident_kib(process.pid) : proportional_kib(process.pid);
   }
   return {{kib << 10, from_clock_ticks(ticks)}, std::move(tree)};
+}
+
+void signal_program(pid_t supervisor, int signal, Recipients recipients) {
+  const std::vector<ProcessInfo> tree = descendants_of(supervisor);
+  // Orphans become the supervisor's children too, but they are younger.
+  const auto program = std::ranges::min_element(tree, {}, [&](const ProcessInfo& each) {
+    return std::tuple(each.parent != supervisor, each.start_ticks, each.pid);
+  });
+  if (program == tree.end()) return;
+  kill(recipients == Recipients::program ? program->pid : -program->pid, signal);
 }
 
 void OrphanSearch::read_processes() {

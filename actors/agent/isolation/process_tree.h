@@ -24,6 +24,9 @@ struct MeasuredTree {
 };
 MeasuredTree measure_tree(pid_t supervisor);
 
+enum class Recipients { program, program_and_its_group };
+void signal_program(pid_t supervisor, int signal, Recipients recipients);
+
 Duration from_clock_ticks(int64_t ticks);
 
 inline constexpr std::string_view kRunMarker = "HEDDLE_RUN=";

@@ -18,7 +18,7 @@ class SupervisorPool {
   explicit SupervisorPool(std::filesystem::path program) : program_(std::move(program)) {}
   SupervisorPool(const SupervisorPool&) = delete;
   SupervisorPool& operator=(const SupervisorPool&) = delete;
-  ~SupervisorPool() noexcept { drop_spares_until(Clock::time_point::max()); }
+  ~SupervisorPool() noexcept { drop_spares(); }
 
   // Creates the run folder, and has a supervisor run the program. Throws std::system_error.
   SupervisorHandle start(const std::filesystem::path& run_folder, RunSpec spec);
@@ -31,6 +31,7 @@ class SupervisorPool {
   // While this holds, call drop_old_spares() every kSpareTime.
   bool has_spares() const { return !supervisors_.empty() || !folders_.empty(); }
   void drop_old_spares() { drop_spares_until(Clock::now() - kSpareTime); }
+  void drop_spares() { drop_spares_until(Clock::time_point::max()); }
 
  private:
   using Clock = std::chrono::steady_clock;

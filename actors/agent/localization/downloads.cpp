@@ -10,11 +10,11 @@
 
 namespace heddle {
 
-Downloads::Downloads(const MachineSettings& settings, const NodeFolders& folders,
-                     ResourceCache& cache, MachineMetrics& metrics, MachineThread& loop,
-                     RemoveLater remove_later, OnEnd on_end)
+Downloads::Downloads(const HadoopSettings& settings, Bridge& bridge, ResourceCache& cache,
+                     MachineMetrics& metrics, MachineThread& loop, RemoveLater remove_later,
+                     OnEnd on_end)
     : settings_(settings),
-      folders_(folders),
+      bridge_(bridge),
       cache_(cache),
       metrics_(metrics),
       loop_(loop),
@@ -38,12 +38,17 @@ void Downloads::withdraw(ContainerId id, const CacheKey& key) {
   pending_.erase(found);
 }
 
+std::optional<int64_t> Downloads::fetched_bytes(const CacheKey& key) const {
+  const auto found = pending_.find(key);
+  if (found == pending_.end() || !found->second.running) return std::nullopt;
+  return running_.at(*found->second.running).fetched_bytes;
+}
+
 void Downloads::start_next_of(ApplicationId application) {
   auto& queue = queues_[application];
   int64_t running = std::ranges::count_if(
       running_, [&](const auto& entry) { return entry.second.application == application; });
-  for (; !queue.empty() && running < settings_.hadoop.downloads_per_application;
-       queue.pop_front()) {
+  for (; !queue.empty() && running < settings_.downloads_per_application; queue.pop_front()) {
     const auto& [id, key] = queue.front();
     const auto found = pending_.find(key);
     if (found == pending_.end() || found->second.running || !found->second.waiters.contains(id))
@@ -59,11 +64,13 @@ void Downloads::start(const CacheKey& key, Pending& pending, const Waiter& waite
   pending.running = serial;
   ++metrics_.downloads_in_progress;
   Running& running = running_[serial];
-  running = {key, waiter.application, waiter.root, waiter.download};
+  std::tie(running.key, running.application, running.root, running.download) =
+      std::tie(key, waiter.application, waiter.root, waiter.download);
   running.download.folder = running.root / fmt::format("download-{}-{}", getpid(), serial);
-  const auto work = [this, serial, &download = running.download](const std::stop_token& stop) {
+  const auto work = [this, serial, &running](const std::stop_token& stop) {
     try {
-      const int64_t size_bytes = fetch_resource(download, settings_, folders_, stop);
+      const int64_t size_bytes =
+          fetch_resource(running.download, settings_, bridge_, running.fetched_bytes, stop);
       loop_.post([=, this] { finish(serial, size_bytes, std::nullopt); });
     } catch (const std::exception& error) {
       loop_.post([=, this, cause = std::string(error.what())] { finish(serial, 0, cause); });

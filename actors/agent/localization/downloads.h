@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <thread>
 
@@ -11,6 +12,7 @@
 #include "actors/agent/machine_metrics.h"
 #include "actors/agent/machine_settings.h"
 #include "actors/agent/machine_thread.h"
+#include "actors/bridge/bridge.h"
 #include "policies/model/ids.h"
 
 namespace heddle {
@@ -24,7 +26,7 @@ class Downloads {
   using OnEnd =
       std::function<void(ContainerId, const CacheKey&, const std::optional<std::string>& failure)>;
 
-  Downloads(const MachineSettings& settings, const NodeFolders& folders, ResourceCache& cache,
+  Downloads(const HadoopSettings& settings, Bridge& bridge, ResourceCache& cache,
             MachineMetrics& metrics, MachineThread& loop, RemoveLater remove_later, OnEnd on_end);
 
   // Neither this nor withdraw() calls OnEnd before it returns.
@@ -32,6 +34,8 @@ class Downloads {
                const std::vector<std::filesystem::path>& work_roots);
   // A download that nobody waits for any more is stopped.
   void withdraw(ContainerId id, const CacheKey& key);
+  // So far. Nothing if its turn has yet to come.
+  std::optional<int64_t> fetched_bytes(const CacheKey& key) const;
 
  private:
   using Serial = uint64_t;
@@ -51,6 +55,7 @@ class Downloads {
     std::filesystem::path root;
     Download download;
     std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
+    std::atomic<int64_t> fetched_bytes = 0;
     // Last, so that it is joined before the fields that it uses are destroyed.
     std::jthread thread;
   };
@@ -60,8 +65,8 @@ class Downloads {
   void count(const Running& ended, int64_t size_bytes, bool failed);
   void finish(Serial serial, int64_t size_bytes, std::optional<std::string> failure);
 
-  const MachineSettings& settings_;
-  const NodeFolders& folders_;
+  const HadoopSettings& settings_;
+  Bridge& bridge_;
   ResourceCache& cache_;
   MachineMetrics& metrics_;
   MachineThread& loop_;

@@ -8,12 +8,17 @@
 #include "actors/agent/isolation/new_tree.h"
 #include "actors/agent/localization/archives.h"
 #include "actors/agent/localization/entry_pattern.h"
-#include "actors/agent/localization/hadoop_command.h"
 #include "actors/agent/localization/local_resource.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
 namespace {
+
+struct SourceStatus {
+  int64_t modified_at_ms = 0;
+  int64_t size_bytes = 0;
+  unsigned mode = 0;
+};
 
 std::optional<ArchiveFormat> format_named(const std::string& name) {
   if (name.ends_with(".zip") || name.ends_with(".jar")) return ArchiveFormat::zip;
@@ -87,17 +92,47 @@ int64_t unpack_or_copy(const Download& download, const std::filesystem::path& so
   return unpacked.size_bytes();
 }
 
+std::vector<SourceStatus> remote_statuses(BridgeCall& call, size_t count) {
+  std::vector<SourceStatus> statuses;
+  while (statuses.size() < count) {
+    const BridgeRow row = call.read("status", 4);
+    const auto number = [&](size_t field) { return parse_integer(row[field]).value_or(0); };
+    statuses.push_back({number(1), number(2), static_cast<unsigned>(number(3))});
+  }
+  return statuses;
+}
+
+// Writes the folders and files that the bridge sends, with the first of them as `name`.
+void receive_tree(BridgeCall& call, const std::string& name, NewTree& tree,
+                  std::atomic<int64_t>& fetched_bytes) {
+  kj::AutoCloseFd file;
+  int64_t offset = 0;
+  while (const auto row = call.read()) {
+    const std::string& value = row->back();
+    if (row->front() == "folder") {
+      tree.add_folder(name + value);
+    } else if (row->front() == "file") {
+      file = tree.add_file(name + value, 0600);
+      offset = 0;
+    } else {
+      tree.count_bytes(std::ssize(value));
+      write_all_at(file.get(), offset, value, "its copy");
+      offset += std::ssize(value);
+      fetched_bytes += std::ssize(value);
+    }
+  }
+}
+
 }  // namespace
 
-int64_t fetch_resource(const Download& download, const MachineSettings& settings,
-                       const NodeFolders& folders, const std::stop_token& stop) {
+int64_t fetch_resource(const Download& download, const HadoopSettings& settings, Bridge& bridge,
+                       std::atomic<int64_t>& fetched_bytes, const std::stop_token& stop) {
   const LocalResource& resource = download.resource;
-  const TreeLimits& limits = settings.hadoop.resource_limits;
+  const TreeLimits& limits = settings.resource_limits;
   const std::vector<std::string> paths = paths_to_check(resource);
   make_traversable_folders(download.folder.parent_path(), download.folder.filename());
   make_folder_for(download.account, download.result());
-  if (resource.scheme.empty() ? settings.hadoop.default_file_system_is_local
-                              : resource.scheme == "file") {
+  if (resource.scheme.empty() ? settings.default_file_system_is_local : resource.scheme == "file") {
     const ActingAs user(download.account);
     check_source(resource, local_statuses(paths));
     const int64_t size_bytes =
@@ -105,15 +140,24 @@ int64_t fetch_resource(const Download& download, const MachineSettings& settings
     check_source(resource, local_statuses(paths));  // It may have been written meanwhile.
     return size_bytes;
   }
-  HadoopCommand hadoop(download, settings, folders, stop);
-  const std::vector<SourceStatus> statuses = hadoop.statuses(paths);
-  check_source(resource, statuses);
-  if (statuses[0].size_bytes > limits.bytes) {
-    throw std::runtime_error(fmt::format("it exceeds {} MiB{}", limits.bytes >> 20, limits.remedy));
-  }
-  const std::filesystem::path copy = hadoop.get();
+  const std::filesystem::path incoming = download.folder / "incoming";
+  make_folder_for(download.account, incoming);
+  BridgeRow request{"fetch", download.user, download.credentials, resource.scheme,
+                    resource.authority};
+  request.insert(request.end(), paths.begin(), paths.end());
+  bridge.call(request, stop, [&](BridgeCall& call) {
+    const std::vector<SourceStatus> statuses = remote_statuses(call, paths.size());
+    check_source(resource, statuses);
+    if (statuses[0].size_bytes > limits.bytes)
+      throw std::runtime_error(
+          fmt::format("it exceeds {} MiB{}", limits.bytes >> 20, limits.remedy));
+    call.write({"accept"});
+    const ActingAs user(download.account);
+    NewTree tree(incoming, {"its folder", limits, std::nullopt, stop});
+    receive_tree(call, "copy", tree, fetched_bytes);
+  });
   const ActingAs user(download.account);
-  return unpack_or_copy(download, copy, /*is_own_copy=*/true, limits, stop);
+  return unpack_or_copy(download, incoming / "copy", /*is_own_copy=*/true, limits, stop);
 }
 
 }  // namespace heddle

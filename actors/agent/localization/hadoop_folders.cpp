@@ -2,7 +2,9 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <kj/encoding.h>
 
+#include <algorithm>
 #include <set>
 
 #include "actors/agent/isolation/folder_tree.h"
@@ -30,6 +32,13 @@ std::filesystem::path user_folder(std::string_view user) {
 
 std::filesystem::path application_folder(std::string_view user, ApplicationId application) {
   return user_folder(user) / kApplicationsFolder / to_string(application);
+}
+
+std::string user_of(const std::filesystem::path& application_folder) {
+  std::string name = application_folder.parent_path().parent_path().filename();
+  std::ranges::replace(name, '+', '%');
+  const auto user = kj::decodeBinaryUriComponent(kj::arrayPtr(name.data(), name.size()));
+  return {user.begin(), user.end()};
 }
 
 std::filesystem::path files_beside(const std::filesystem::path& application_folder) {

@@ -25,6 +25,7 @@ using RemoveLater = std::function<void(std::vector<std::filesystem::path>)>;
 // These are relative to a root.
 std::filesystem::path user_folder(std::string_view user);
 std::filesystem::path application_folder(std::string_view user, ApplicationId application);
+std::string user_of(const std::filesystem::path& application_folder);
 // The appfiles folder, which holds the application's cache, that goes with this appcache folder.
 std::filesystem::path files_beside(const std::filesystem::path& application_folder);
 

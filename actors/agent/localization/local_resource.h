@@ -13,7 +13,8 @@ struct LocalResource {
   std::string link;    // Its path in the working folder.
   std::string scheme;  // Empty for the default file system.
   std::string authority;
-  std::string path;  // Absolute, and not escaped.
+  std::string path;        // Absolute, and not escaped.
+  int64_t size_bytes = 0;  // As the application gave it.
   int64_t modified_at_ms = 0;
   Type type = Type::file;
   Visibility visibility = Visibility::application;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <functional>
 
 #include "actors/agent/isolation/folder_tree.h"
@@ -115,6 +116,21 @@ uint64_t LogFolder::size() const {
     bytes += names_standard_stream(path) ? std::min(length, on_disk) : length;
   }}.enter(folder_.get(), "", 0);
   return bytes;
+}
+
+bool LogFolder::remove_if_closed(const std::string& name, uint64_t size) const {
+  if (is_segmented(name) || has_any_of(name, "/")) return false;
+  const kj::AutoCloseFd file = open_file(name);
+  // The kernel grants a write lease only on a file that nobody else has open. Whoever opens it
+  // meanwhile sends this process a signal, so that must be one that is ignored.
+  if (fcntl(file.get(), F_SETSIG, SIGURG) != 0 || fcntl(file.get(), F_SETLEASE, F_WRLCK) != 0)
+    return false;
+  struct stat leased{};
+  struct stat named{};
+  return fstat(file.get(), &leased) == 0 && static_cast<uint64_t>(leased.st_size) == size &&
+         fstatat(folder_.get(), name.c_str(), &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+         named.st_ino == leased.st_ino && fcntl(file.get(), F_GETLEASE) == F_WRLCK &&
+         unlinkat(folder_.get(), name.c_str(), 0) == 0;
 }
 
 std::optional<LogFolder::Piece> LogFolder::read(const std::string& name, uint64_t offset,

@@ -43,6 +43,8 @@ class LogFolder {
   std::string tail(const std::string& name, size_t most_bytes) const;
   // The sum of the sizes of all its files, less what the cap has dropped.
   uint64_t size() const;
+  // Removes a log of the program's own if it has this size and no process has it open.
+  bool remove_if_closed(const std::string& name, uint64_t size) const;
 
  private:
   bool is_segmented(const std::string& name) const;

@@ -72,11 +72,9 @@ std::string file_of(wire::LogCursor::Reader cursor) {
 
 using LogEntries = std::map<std::string, LogFolder::Entry>;
 
-LogEntries containers_in(const std::vector<kj::AutoCloseFd>& application_folders) {
+LogEntries as_entries(const std::set<std::string>& names) {
   LogEntries entries;
-  for (const kj::AutoCloseFd& folder : application_folders) {
-    for (std::string& name : names_in(folder.get())) entries.try_emplace(std::move(name));
-  }
+  for (const std::string& name : names) entries.try_emplace(entries.end(), name);
   return entries;
 }
 
@@ -149,6 +147,7 @@ Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& fold
   ApplicationLogs application_logs(folders, application);
   return Message::make<wire::Logs>([&](wire::Logs::Builder logs) {
     logs.setCall(request.getCall());
+    if (request.getEnded() && application_logs.folders().empty()) logs.setUnmet(request);
     auto chunks = logs.initChunks(request.getCursors().size());
     size_t room = kLogAnswerBytes;
     std::optional<LogFolder> opened;  // A container's cursors come together.
@@ -168,13 +167,31 @@ Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& fold
       if (cursor.getWant() != wire::LogCursor::Want::FILES) {
         room -= write_piece(folder, cursor, room, chunks[i]);
       } else if (cursor.getContainer() == 0) {
-        room -= write_listing(containers_in(application_logs.folders()), cursor, room, chunks[i]);
+        room -= write_listing(as_entries(containers_with_logs(folders, application)), cursor, room,
+                              chunks[i]);
       } else {
         room -= write_listing(folder.list(), cursor, room, chunks[i]);
         chunks[i].setMissing(!folder.exists());
       }
     }
   });
+}
+
+std::set<std::string> containers_with_logs(const NodeFolders& folders, ApplicationId application) {
+  std::set<std::string> names;
+  for (const kj::AutoCloseFd& folder : open_application_logs(folders, application)) {
+    for (std::string& name : names_in(folder.get())) names.insert(std::move(name));
+  }
+  return names;
+}
+
+LogFolder open_container_logs(const NodeFolders& folders, ApplicationId application,
+                              const std::string& container) {
+  for (const kj::AutoCloseFd& folder : open_application_logs(folders, application)) {
+    if (auto found = open_subfolder(folder.get(), container); found.get() >= 0)
+      return LogFolder(std::move(found));
+  }
+  return LogFolder(kj::AutoCloseFd());
 }
 
 LogFolder open_log_folder(const std::filesystem::path& path) {

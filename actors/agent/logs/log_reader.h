@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 
 #include "actors/agent/isolation/node_folders.h"
@@ -13,6 +14,11 @@ namespace heddle {
 
 // The wire::Logs that answers the request.
 Message answer_read_logs(wire::ReadLogs::Reader request, const NodeFolders& folders);
+
+std::set<std::string> containers_with_logs(const NodeFolders& folders, ApplicationId application);
+// `container` must be a container's name.
+LogFolder open_container_logs(const NodeFolders& folders, ApplicationId application,
+                              const std::string& container);
 
 // Neither the folder nor its parent may be a symbolic link.
 LogFolder open_log_folder(const std::filesystem::path& path);

@@ -47,6 +47,10 @@ class AgentFamilies {
   std::vector<prometheus::MetricFamily> all_;
 };
 
+Labels labels_of(const Gpu& gpu) {
+  return {{"gpu", std::to_string(gpu.minor)}, {"uuid", as_utf8_text(gpu.uuid)}};
+}
+
 // Every metric that an agent exports is declared in this file. A name is a promise: add, but never
 // rename.
 
@@ -111,6 +115,39 @@ void add_machine(AgentFamilies& out, const MachineMetrics& machine) {
       .add(machine.cache_bytes);
 }
 
+void add_hadoop(AgentFamilies& out, const MachineMetrics& machine) {
+  out.counter("heddle_agent_bridge_starts_total", "Times that the bridge's JVM has started.")
+      .add(machine.bridge_starts);
+  out.gauge("heddle_agent_services", "The auxiliary services that are configured.")
+      .add(machine.services_running, {{"state", "running"}})
+      .add(machine.services_failed, {{"state", "failed"}});
+  out.counter("heddle_agent_log_uploads_total",
+              "Uploads of an application's logs. A failed one is repeated, until it is abandoned.")
+      .add(machine.uploads_succeeded, {{"outcome", "succeeded"}})
+      .add(machine.uploads_failed, {{"outcome", "failed"}})
+      .add(machine.uploads_abandoned, {{"outcome", "abandoned"}});
+  out.gauge("heddle_agent_log_uploads_pending",
+            "Ended applications whose logs are yet to be uploaded.")
+      .add(machine.uploads_pending);
+}
+
+void add_gpus(AgentFamilies& out, const std::vector<Gpu>& gpus) {
+  const auto add_each = [&](std::optional<int64_t> Gpu::* figure, double unit) {
+    for (const Gpu& gpu : gpus) {
+      if (const auto value = gpu.*figure) out.add(unit * *value, labels_of(gpu));
+    }
+  };
+  out.gauge("heddle_agent_gpu_healthy", "0 while the GPU gets no work.");
+  for (const Gpu& gpu : gpus) out.add(gpu.fault.empty() ? 1 : 0, labels_of(gpu));
+  out.gauge("heddle_agent_gpu_utilization_ratio",
+            "The share of recent time in which it ran a kernel.");
+  add_each(&Gpu::busy_percent, 0.01);
+  out.gauge("heddle_agent_gpu_memory_used_bytes", "What is in use of its memory.");
+  add_each(&Gpu::used_mb, 1 << 20);
+  out.gauge("heddle_agent_gpu_memory_size_bytes", "The size of its memory.");
+  add_each(&Gpu::total_mb, 1 << 20);
+}
+
 class AgentCollector final : public prometheus::Collectable {
  public:
   AgentCollector(const std::string& version, const MachineMetrics& machine, const Message& status)
@@ -126,6 +163,8 @@ class AgentCollector final : public prometheus::Collectable {
       add_resources(out, status_.as<wire::AgentStatus>());
     }
     add_machine(out, machine_);
+    add_hadoop(out, machine_);
+    if (const auto gpus = machine_.gpus.lockShared(); !gpus->empty()) add_gpus(out, *gpus);
     return out.take();
   }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "actors/agent/containers/launch_context.h"
 #include "actors/net/rpc/records.h"
 #include "actors/net/sockets/io_threads.h"
@@ -71,6 +73,7 @@ Message start_request(const pb::ContainerIdentifier& grant, const std::string& c
     auto launch = start.initLaunch();
     launch.setUser(as_text(grant.user()));
     launch.setHadoopContext(as_data(with_submitters_token(context, grant, master)));
+    if (grant.has_log_aggregation()) launch.setLogAggregation(as_data(grant.log_aggregation()));
     auto assignment = launch.initContainers(1)[0];
     assignment.setContainer(grant.id().id());
     to_wire(master.application, assignment.initApplication());
@@ -85,11 +88,22 @@ Message start_request(const pb::ContainerIdentifier& grant, const std::string& c
   });
 }
 
-std::optional<RemoteError> check_services(const std::string& context) {
+std::vector<std::string> services_named_in(const std::string& context) {
   pb::LaunchContext parsed;
-  if (!parsed.ParseFromString(context) || parsed.service_data().empty()) return std::nullopt;
+  parsed.ParseFromString(context);
+  std::vector<std::string> names;
+  for (const pb::Entry& data : parsed.service_data()) names.push_back(data.key());
+  return names;
+}
+
+// A start that needs a service which the node lacks fails the call, and also fails as a container.
+// MapReduce shows only a failed call's cause, and Spark gives up only after failed containers.
+std::optional<RemoteError> check_services(std::vector<std::string> needed,
+                                          wire::ContainerAnswer::Reader answer) {
+  for (const auto service : answer.getServices()) std::erase(needed, view(service.getName()));
+  if (needed.empty()) return std::nullopt;
   return RemoteError{std::string(errors::kInvalidService),
-                     describe_missing_service(parsed.service_data(0).key())};
+                     describe_missing_service(needed.front())};
 }
 
 std::optional<RemoteError> error_for(AgentOutcome outcome, const pb::ContainerId& id) {
@@ -147,6 +161,7 @@ struct ContainerService::Item {
   std::optional<RemoteError> error;  // An error in the agent's answer replaces it.
   Message request;                   // Null if the agent need not be asked.
   Message answer;
+  std::vector<std::string> services;  // Those that a start needs.
 };
 
 ContainerService::ContainerService(Host& host, const std::string& node)
@@ -156,6 +171,7 @@ Protocols ContainerService::protocols() {
   return {{"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB",
            {{"startContainers", [this](const Call& call) { return start(call); }},
             {"stopContainers", [this](const Call& call) { return stop(call); }},
+            {"signalToContainer", [this](const Call& call) { return signal(call); }},
             {"getContainerStatuses", [this](const Call& call) { return statuses(call); }}}}};
 }
 
@@ -174,14 +190,21 @@ kj::Promise<std::string> ContainerService::start(const Call& call) {
         items.emplace_back(Item{grant.id(), check_grant(grant, master, reply_ports_.host().now())});
     if (item.error) continue;
     item.request = start_request(grant, start.context(), master);
-    // A start that needs an auxiliary service fails the call, and also goes to the agent to fail as
-    // a container. MapReduce shows only a failed call's cause, and Spark gives up only after failed
-    // containers.
-    item.error = check_services(start.context());
+    item.services = services_named_in(start.context());
   }
-  return ask_agent(std::move(items), call.timer, kStartWithin).then([](const Items& answered) {
+  return ask_agent(std::move(items), call.timer, kStartWithin).then([](Items answered) {
     pb::StartOutcomes reply;
-    for (const Item& item : answered) {
+    for (Item& item : answered) {
+      if (!item.error) {
+        const auto answer = item.answer.as<wire::ContainerAnswer>();
+        item.error = check_services(item.services, answer);
+        reply.clear_services();
+        for (const auto service : answer.getServices()) {
+          pb::Entry& entry = *reply.add_services();
+          entry.set_key(service.getName());
+          entry.set_value(std::string(bytes_of(service.getMetadata())));
+        }
+      }
       if (item.error) {
         describe_failure(item.id, *item.error, *reply.add_failed());
       } else {
@@ -226,24 +249,45 @@ kj::Promise<std::string> ContainerService::statuses(const Call& call) {
       });
 }
 
+kj::Promise<std::string> ContainerService::signal(const Call& call) {
+  const auto request = call.parse<pb::ContainerSignal>();
+  if (!request.has_command()) refuse(errors::kYarn, "there is no such command for a container");
+  const ApplicationId application = tokens_.master_with(call.caller.token).application;
+  Item item = inspection(request.id(), application, [&](wire::InspectContainer::Builder inspect) {
+    auto signal = inspect.initSignal();
+    signal.setContainer(request.id().id());
+    to_wire(application, signal.initApplication());
+    signal.setCommand(from_proto(request.command()));
+  });
+  return ask_agent({std::move(item)}, call.timer, kAgentAnswerWithin)
+      .then([](const Items& answered) {
+        if (const auto& error = answered.front().error) refuse(error->java_class, error->message);
+        return std::string();
+      });
+}
+
+ContainerService::Item ContainerService::inspection(
+    const pb::ContainerId& id, ApplicationId callers,
+    const std::function<void(wire::InspectContainer::Builder)>& add_order) {
+  if (from_proto(id.attempt().application()) != callers)
+    return {id, error_for(AgentOutcome::OTHER_APPLICATION, id)};
+  return {.id = id,
+          .request =
+              Message::make<wire::InspectContainer>([&](wire::InspectContainer::Builder inspect) {
+                inspect.setContainer(id.id());
+                to_wire(callers, inspect.initApplication());
+                add_order(inspect);
+              })};
+}
+
 ContainerService::Items ContainerService::inspections(const Call& call, bool stop) const {
   const NodeToken master = tokens_.master_with(call.caller.token);
   const auto request = call.parse<pb::ContainerIds>();
   check_count(request.ids_size());
   Items items;
-  for (const pb::ContainerId& id : request.ids()) {
-    Item& item = items.emplace_back(Item{id});
-    if (from_proto(id.attempt().application()) != master.application) {
-      item.error = error_for(AgentOutcome::OTHER_APPLICATION, id);
-      continue;
-    }
-    item.request =
-        Message::make<wire::InspectContainer>([&](wire::InspectContainer::Builder inspect) {
-          inspect.setContainer(id.id());
-          to_wire(master.application, inspect.initApplication());
-          inspect.setStop(stop);
-        });
-  }
+  for (const pb::ContainerId& id : request.ids())
+    items.push_back(
+        inspection(id, master.application, [&](auto inspect) { inspect.setStop(stop); }));
   return items;
 }
 

@@ -4,6 +4,7 @@
 #include "actors/net/reply_ports.h"
 #include "actors/net/rpc/call.h"
 #include "actors/security/tokens/digest_md5.h"
+#include "messages/internal/machine.capnp.h"
 
 namespace heddle::hadoop {
 
@@ -23,8 +24,11 @@ class ContainerService {
 
   kj::Promise<std::string> start(const Call& call);
   kj::Promise<std::string> stop(const Call& call);
+  kj::Promise<std::string> signal(const Call& call);
   kj::Promise<std::string> statuses(const Call& call);
 
+  static Item inspection(const pb::ContainerId& id, ApplicationId callers,
+                         const std::function<void(wire::InspectContainer::Builder)>& add_order);
   Items inspections(const Call& call, bool stop) const;
   kj::Promise<Items> ask_agent(Items items, kj::Timer& timer, Duration patience);
 

@@ -1,16 +1,21 @@
 #include "actors/agent/services/status_server.h"
 
 #include "actors/agent/configuration/agent_configuration.h"
+#include "actors/agent/machine_thread.h"
 #include "actors/agent/services/agent_exposition.h"
+#include "actors/agent/services/log_routes.h"
+#include "actors/agent/services/node_access.h"
+#include "actors/agent/services/node_routes.h"
 #include "actors/net/http/http_server.h"
 #include "actors/net/reply_ports.h"
 #include "actors/net/sockets/io_threads.h"
 #include "actors/net/sockets/listener.h"
-#include "actors/security/simple/web_authenticator.h"
+#include "actors/net/sockets/manager_address.h"
 #include "messages/internal/agent_status.capnp.h"
 #include "policies/config/files/properties.h"
 #include "policies/config/keys/agent_keys.h"
-#include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/bridge_keys.h"
+#include "policies/model/input_error.h"
 
 namespace heddle {
 namespace {
@@ -34,34 +39,60 @@ WebReply readiness_reply(const Message& answer) {
              : web_reply(503, kPlainText, "The agent is not registered with a manager.\n");
 }
 
+Listener listen_at(const AgentWebAddress& address) {
+  try {
+    return Listener(address.bound, keys::kNodeWebAddress, kMaxStatusConnections);
+  } catch (const InputError&) {
+    if (address.is_chosen) throw;
+  }
+  return Listener({address.bound.host, 0}, keys::kNodeWebAddress, kMaxStatusConnections);
+}
+
 }  // namespace
 
 struct StatusServer::Parts {
   Parts(const Properties& site, AgentWebAddress web)
       : address(std::move(web)),
-        authenticator(TrustedNetworks(site.get(keys::kTrustedNetworks)), static_web_user(site)),
+        log_server(site.get_if_set(keys::kLogServerUrl).value_or("")),
+        manager_site(kWebAddress.to_reach_each(site).front().to_string()),
+        access(site),
         guard(site, {address.host}),
-        listener(address.bound, keys::kNodeWebAddress, kMaxStatusConnections) {}
+        listener(listen_at(address)) {
+    while (log_server.ends_with('/')) log_server.pop_back();
+  }
 
-  // `reply` gets a wire::AgentStatus, or null if none comes in time.
-  void add_route(const char* path, const Address& agent,
-                 std::function<WebReply(const Message&)> reply) {
-    router.add("GET", path, [this, agent, reply = std::move(reply)](const WebRequest& request) {
-      ReplyPorts::Opened port = ports->open();
-      ports->host().post(port.address, agent, Message::make<wire::GetAgentStatus>());
-      return port.reply
-          .exclusiveJoin(
-              request.timer().afterDelay(to_kj(kAgentAnswersWithin)).then([] { return Message(); }))
-          .then([&reply](const Message& status) { return reply(status); });
+  // Gives a wire::AgentStatus, or null if none comes in time.
+  kj::Promise<Message> ask_agent(const WebRequest& request, bool with_containers) {
+    ReplyPorts::Opened port = ports->open();
+    ports->host().post(port.address, agent, Message::make<wire::GetAgentStatus>([&](auto get) {
+                         get.setWithContainers(with_containers);
+                       }));
+    return port.reply.exclusiveJoin(
+        request.timer().afterDelay(to_kj(kAgentAnswersWithin)).then([] { return Message(); }));
+  }
+
+  void add_route(const char* path, std::function<WebReply(const Message&)> reply) {
+    router.add("GET", path, [this, reply = std::move(reply)](const WebRequest& request) {
+      return ask_agent(request, false).then([&reply, &request](const Message& status) {
+        WebReply answer = reply(status);
+        // A health report quotes paths and scripts.
+        if (answer.status != 200 && request.peer.refusal) answer.body = "Not ready.\n";
+        return answer;
+      });
     });
   }
 
   const AgentWebAddress address;
-  const WebAuthenticator authenticator;
+  std::string log_server;
+  const std::string manager_site;
+  NodeAccess access;
   const WebGuard guard;
   Listener listener;
+  Address agent;
+  std::optional<NodeSite> node;
+  NodeFacts facts;
   Router router;
-  HttpServer server{router, guard, authenticator};
+  HttpServer server{router, guard, access.authenticator()};
   std::optional<ReplyPorts> ports;
   // Last, so that it stops before the fields that it uses are destroyed.
   std::optional<IoThreads> thread;
@@ -72,24 +103,31 @@ StatusServer::StatusServer(const Properties& site, const AgentWebAddress& addres
 
 StatusServer::~StatusServer() = default;
 
-std::string StatusServer::address() const {
-  return Endpoint{parts_->address.host, parts_->listener.endpoint().port}.to_string();
+Endpoint StatusServer::address() const {
+  return {parts_->address.host, parts_->listener.endpoint().port};
 }
 
-void StatusServer::serve(Host& host, const AgentSettings& agent, const MachineMetrics& machine) {
+void StatusServer::serve(Host& host, const AgentSettings& agent, const RealMachine& machine) {
   parts_->ports.emplace(host);
-  const Address actor(ActorKind::agent, agent.name);
-  parts_->add_route("/healthz", actor, liveness_reply);
-  parts_->add_route("/readyz", actor, readiness_reply);
-  parts_->add_route("/metrics", actor, [&agent, &machine](const Message& status) {
-    return web_reply(200, kMetricsText, agent_exposition(agent.version, machine, status));
+  parts_->agent = Address(ActorKind::agent, agent.name);
+  parts_->add_route("/healthz", liveness_reply);
+  parts_->add_route("/readyz", readiness_reply);
+  parts_->add_route("/metrics", [&agent, &machine](const Message& status) {
+    return web_reply(200, kMetricsText, agent_exposition(agent.version, machine.metrics(), status));
   });
-  // Spark's pages and YARN's reports link to a NodeManager's logs here.
-  parts_->router.add("GET", "/**", [](const WebRequest&) -> WebAnswer {
-    return web_reply(404, kPlainText,
-                     "An agent serves only /metrics, /healthz and /readyz. Read logs on the "
-                     "manager's pages, or with `heddle logs`.\n");
-  });
+  const NodeSite& node = parts_->node.emplace(NodeSite{
+      agent.name, machine.folders(), parts_->access, parts_->log_server, parts_->manager_site});
+  parts_->facts = {agent.http_address, agent.version, agent.usage.kills_over_memory,
+                   to_micros(wall_clock_now()) / 1000,
+                   [this](const WebRequest& request) { return parts_->ask_agent(request, true); }};
+  add_log_routes(parts_->router, node);
+  add_node_routes(parts_->router, node, parts_->facts);
+  for (const char* path : {"/", "/node"}) {
+    parts_->router.add("GET", path, [&node](const WebRequest& request) -> WebAnswer {
+      request.require_trusted();
+      return redirect_to("http://" + node.manager_site + "/nodes");
+    });
+  }
   parts_->thread.emplace(1, [this](kj::AsyncIoContext& io) {
     return parts_->listener.accept(io, [this, &io](auto stream, const std::string& peer) {
       return parts_->server.serve(kj::mv(stream), io, peer);

@@ -1,6 +1,6 @@
 # What the supervisor shares with the agent.
-add_library(heddle_supervision STATIC capped_log.cpp channel.cpp processes.cpp run_files.cpp
-            small_files.cpp)
+add_library(heddle_supervision STATIC capped_log.cpp channel.cpp processes.cpp retries.cpp
+            run_files.cpp small_files.cpp)
 find_library(STATIC_ZLIB libz.a REQUIRED)
 
 # One runs for each container, so it loads no library but libc. Symbols are bound at its

@@ -15,11 +15,13 @@
 #include <cstring>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "actors/agent/supervisor/capped_log.h"
 #include "actors/agent/supervisor/channel.h"
 #include "actors/agent/supervisor/processes.h"
 #include "actors/agent/supervisor/program.h"
+#include "actors/agent/supervisor/retries.h"
 #include "actors/agent/supervisor/run_files.h"
 #include "actors/agent/supervisor/small_files.h"
 
@@ -47,7 +49,10 @@ bool save_status(const RunStatus& status) {
 }
 
 struct Pipe {
-  bool open() { return pipe2(ends.data(), O_CLOEXEC) == 0; }
+  bool open() {
+    if (ends[0] >= 0) close(std::exchange(ends[0], -1));
+    return pipe2(ends.data(), O_CLOEXEC) == 0;
+  }
   int reader() const { return ends[0]; }
   int writer() const { return ends[1]; }
   void keep_reader_only() {
@@ -80,13 +85,15 @@ class Supervisor {
   // False if the status cannot be saved.
   bool run() {
     if (spec_.follower != 0) follower_gone_at_ = SteadyClock::now() + kFollowerTimeout;
-    if (launch()) {
+    bool launched = take_signals();
+    while (launched && (launched = launch())) {
       while (reap() && !has_given_up()) wait_for_event();
       drain();
       if (spec_.writes_own_logs) cap_own_logs();
-    } else {
-      note_failure(std::string("The node cannot start a process: ") + std::strerror(errno) + ".");
+      if (!pause_for_retry()) break;
     }
+    if (!launched)
+      note_failure(std::string("The node cannot start a process: ") + std::strerror(errno) + ".");
     status_.end = status_.failure[0] != '\0' ? RunStatus::End::launch_failed
                   : stopped_                 ? RunStatus::End::stopped
                                              : RunStatus::End::exited;
@@ -104,20 +111,39 @@ class Supervisor {
     cap_own_logs_at_ = SteadyClock::now() + kUpkeepInterval;
   }
 
-  bool launch() {
+  bool take_signals() {
     // With all signals blocked, only SIGKILL can end the supervisor before its container.
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, nullptr);
     signals_ = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (signals_ < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return false;
+    return signals_ >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+  }
+
+  bool launch() {
     if (!output_.open() || !error_.open() || !failure_.open()) return false;
     program_ = fork();
     if (program_ < 0) return false;
     if (program_ == 0) become_program(spec_, output_.writer(), error_.writer(), failure_.writer());
     for (Pipe* pipe : {&output_, &error_, &failure_}) pipe->keep_reader_only();
-    spec_.environment = {};
+    if (spec_.retries.most == 0) spec_.environment = {};
     return true;
+  }
+
+  // False if the container is to end instead.
+  bool pause_for_retry() {
+    if (was_ordered_ || has_given_up() || status_.failure[0] != '\0' ||
+        !retries_.take(spec_.retries, status_.wait_status, SteadyClock::now())) {
+      return false;
+    }
+    error_log_.append("It exited with status " + std::to_string(shell_status(status_.wait_status)) +
+                      ", and starts again under its retry policy.\n");
+    kill_at_.reset();
+    retry_at_ = SteadyClock::now() + std::chrono::milliseconds(spec_.retries.interval_ms);
+    while (!was_ordered_ && SteadyClock::now() < *retry_at_) wait_for_event();
+    retry_at_.reset();
+    stopped_ = was_ordered_;
+    return !stopped_;
   }
 
   // False once no descendant is left. The supervisor is a subreaper, so orphans become its
@@ -160,7 +186,7 @@ class Supervisor {
   int timeout_ms() const {
     const auto now = SteadyClock::now();
     const auto never = SteadyClock::time_point::max();
-    auto due = report_start_at_.value_or(never);
+    auto due = std::min(report_start_at_.value_or(never), retry_at_.value_or(never));
     if (kill_at_) due = std::min(due, *kill_at_ > now ? *kill_at_ : now + kKillRepeatInterval);
     if (spec_.writes_own_logs || output_log_.is_full() || error_log_.is_full()) {
       due = std::min(due, now + kUpkeepInterval);
@@ -199,6 +225,7 @@ class Supervisor {
     const std::string_view sentence = failure_.take();
     if (!sentence.empty()) return note_failure(sentence);
     if (failure_.reader() >= 0 || status_.failure[0] != '\0') return;
+    if (status_.started_at_micros != 0) return;
     status_.started_at_micros = wall_clock_micros();
     report_start_at_ = SteadyClock::now() + kStartReportDelay;
   }
@@ -223,6 +250,7 @@ class Supervisor {
   }
 
   void obey(StopSignal order) {
+    was_ordered_ = true;
     if (!reap()) return;
     // A program that has already exited keeps its own status.
     if (program_ != 0) stopped_ = true;
@@ -273,8 +301,11 @@ class Supervisor {
   Pipe error_;
   Pipe failure_;
   int signals_ = -1;
-  pid_t program_ = 0;  // 0 once it has exited.
+  pid_t program_ = 0;         // 0 once it has exited.
+  bool was_ordered_ = false;  // To stop, even if the program had exited by then.
   bool stopped_ = false;
+  Retries retries_;
+  std::optional<SteadyClock::time_point> retry_at_;
   std::optional<SteadyClock::time_point> kill_at_;
   std::optional<SteadyClock::time_point> report_start_at_;
   SteadyClock::time_point cap_own_logs_at_;

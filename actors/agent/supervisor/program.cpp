@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/keyctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -58,7 +59,17 @@ bool become_user(const UserIds& ids) {
          syscall(SYS_capset, &header, none.data()) == 0;
 }
 
+bool take_as_input(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + '\n';
+  const int file = memfd_create("input", MFD_CLOEXEC);
+  return pwrite(file, text.data(), text.size(), 0) == std::ssize(text) &&
+         dup2(file, STDIN_FILENO) == STDIN_FILENO;
+}
+
 std::string enter_and_execute(RunSpec& spec) {
+  if (!spec.input.empty() && !take_as_input(spec.input))
+    return std::string("Cannot give the program its input: ") + std::strerror(errno) + ".";
   if (!spec.cgroup.empty() && !write_small_file(spec.cgroup + "/cgroup.procs", "0")) {
     return "Cannot join the cgroup " + abridged(spec.cgroup) + ": " + std::strerror(errno) + ".";
   }

@@ -16,6 +16,9 @@ constexpr size_t kFixedSpecFields = 8;
 // run the program as root.
 constexpr std::string_view kAccountMark = "as ";
 
+// An older supervisor takes the input for variables, which must then be harmless.
+constexpr std::string_view kInputMark = "HEDDLE_INPUT=";
+
 std::string encode_account(const UserIds& ids) {
   std::string text(kAccountMark);
   text += std::to_string(ids.user) + ' ' + std::to_string(ids.group) + ' ';
@@ -95,12 +98,19 @@ std::string encode(const RunSpec& spec) {
   add(spec.folder);
   add(spec.cgroup);
   add(spec.first_oom_victim ? "1" : "0");
-  // Two values share this field. An upgrade replaces the supervisor's binary under a running agent,
-  // so the number of fields must never change.
-  add((spec.writes_own_logs ? "1 " : "0 ") + std::to_string(spec.follower));
+  // Several values share this field. An upgrade replaces the supervisor's binary under a running
+  // agent, so the number of fields must never change.
+  std::string shared = (spec.writes_own_logs ? "1 " : "0 ") + std::to_string(spec.follower);
+  const RetryPolicy& retries = spec.retries;
+  for (const int64_t each :
+       {std::ssize(spec.input), retries.most, retries.interval_ms, retries.window_ms})
+    shared += ' ' + std::to_string(each);
+  for (const int64_t each : retries.statuses) shared += ' ' + std::to_string(each);
+  add(shared);
   add((spec.account ? encode_account(*spec.account) : "") + std::to_string(spec.arguments.size()));
   for (const std::string& argument : spec.arguments) add(argument);
   for (const std::string& variable : spec.environment) add(variable);
+  for (const std::string& line : spec.input) add(std::string(kInputMark) + line);
   return bytes;
 }
 
@@ -116,7 +126,16 @@ std::optional<RunSpec> decode_run_spec(std::string_view bytes) {
   const auto arguments = fields.begin() + kFixedSpecFields;
   const int64_t argument_count = number(7);
   if (argument_count < 1 || argument_count > fields.end() - arguments) return std::nullopt;
-  const char* const after_flag = fields[6].c_str() + (fields[6].empty() ? 0 : 1);
+  char* shared = fields[6].data() + (fields[6].empty() ? 0 : 1);
+  const auto next = [&] { return std::strtol(shared, &shared, 10); };
+  const uint64_t follower = std::strtoull(shared, &shared, 10);
+  const int64_t input_lines = next();
+  if (input_lines < 0 || input_lines > fields.end() - arguments - argument_count)
+    return std::nullopt;
+  const auto input = fields.end() - input_lines;
+  std::for_each(input, fields.end(), [](std::string& line) { line.erase(0, kInputMark.size()); });
+  RetryPolicy retries{next(), next(), next()};
+  while (const int64_t status = next()) retries.statuses.push_back(status);
   return RunSpec{.log_folder = fields[0],
                  .log_limit_bytes = number(1),
                  .kill_delay_ms = number(2),
@@ -124,10 +143,12 @@ std::optional<RunSpec> decode_run_spec(std::string_view bytes) {
                  .cgroup = fields[4],
                  .first_oom_victim = number(5) != 0,
                  .writes_own_logs = number(6) != 0,
-                 .follower = std::strtoull(after_flag, nullptr, 10),
+                 .follower = follower,
                  .arguments = {arguments, arguments + argument_count},
-                 .environment = {arguments + argument_count, fields.end()},
-                 .account = std::move(account)};
+                 .environment = {arguments + argument_count, input},
+                 .account = std::move(account),
+                 .input = {input, fields.end()},
+                 .retries = std::move(retries)};
 }
 
 }  // namespace heddle

@@ -96,6 +96,14 @@ struct UserIds {
   std::vector<gid_t> groups;
 };
 
+// When a program that has failed is started again, as the same container.
+struct RetryPolicy {
+  int64_t most = 0;  // Negative for no limit.
+  int64_t interval_ms = 0;
+  int64_t window_ms = 0;          // Above 0, only the restarts this recent count.
+  std::vector<int64_t> statuses;  // Empty for any.
+};
+
 struct RunSpec {
   std::string log_folder;
   int64_t log_limit_bytes = 0;
@@ -111,6 +119,8 @@ struct RunSpec {
   // The program's account, if not the agent's. The supervisor keeps the agent's, so that the
   // program can neither kill it nor touch the run files.
   std::optional<UserIds> account;
+  std::vector<std::string> input;  // The lines of its standard input.
+  RetryPolicy retries;
 };
 
 // Sets NAME=VALUE in the spec's environment, replacing any other value.

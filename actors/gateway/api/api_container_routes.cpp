@@ -58,8 +58,8 @@ WebAnswer get_containers(WebCalls& calls, const WebRequest& request) {
   return calls.ask_containers(request, reply, narrow);
 }
 
-ContainerId container_named(ApplicationId application, const std::string& name) {
-  if (const auto container = parse_container_name(application, name)) return container->id;
+NamedContainer container_named(ApplicationId application, const std::string& name) {
+  if (const auto container = parse_container_name(application, name)) return *container;
   throw WebRefusal{400, fmt::format("{} is not the id of a container of {}", in_quotes(name),
                                     to_string(application))};
 }
@@ -77,7 +77,9 @@ WebAnswer ask_for_chunk(WebCalls& calls, const WebRequest& request, wire::LogCur
     if (const std::string node = request.parameter("node"); !node.empty())
       out.getLogs().setNode(node);
     auto cursor = out.getLogs().initCursors(1)[0];
-    cursor.setContainer(container_named(application, request.captures[1]).value);
+    const NamedContainer container = container_named(application, request.captures[1]);
+    cursor.setContainer(container.id.value);
+    cursor.setAttempt(container.attempt);
     cursor.setStream(static_cast<wire::LogStream>(choice(request, "stream", kStreamNames)));
     cursor.setOffset(offset);
     cursor.setWant(want);

@@ -105,6 +105,12 @@ void ReportJson::fields(wire::NodeReport::Reader node) {
   measured(node.getMeasuredMemoryMb(), node.getMeasuredMilliVcores());
   integer("guaranteed_containers", node.getGuaranteedContainers());
   integer("opportunistic_containers", node.getOpportunisticContainers());
+  for (const auto& [key, texts] :
+       {std::pair("offers", node.getOffers()), std::pair("notices", node.getNotices())}) {
+    list(key);
+    for (const auto each : texts) text({}, view(each));
+    end();
+  }
 }
 
 void ReportJson::fields(wire::Event::Reader event) {

@@ -210,6 +210,16 @@ kj::Promise<std::string> fail_attempt(const ClientCall& client, const Call& call
       .then(kEmptyReply);
 }
 
+kj::Promise<std::string> signal_container(const ClientCall& client, const Call& call) {
+  const auto request = call.parse<pb::ContainerSignal>();
+  if (!request.has_command()) refuse(errors::kYarn, "there is no such command for a container");
+  const auto fill = [&](wire::ApplicationChange::Builder out) {
+    out.initSignal().setContainer(request.id().id());
+    out.getSignal().setCommand(from_proto(request.command()));
+  };
+  return ask_change(client, request.id().attempt().application(), fill).then(kEmptyReply);
+}
+
 kj::Promise<std::string> move_application(const ClientCall& client, const Call& call) {
   const auto request = call.parse<pb::AboutApplication>();
   return ask_change(client, request.id(), [&](auto out) { out.setMove(as_text(request.text())); })
@@ -259,15 +269,15 @@ Protocols client_protocols(ManagerCalls& manager) {
       {"getContainers", client_method(manager, list_containers)},
       {"forceKillApplication", client_method(manager, kill_application)},
       {"failApplicationAttempt", client_method(manager, fail_attempt)},
+      {"signalToContainer", client_method(manager, signal_container)},
       {"moveApplicationAcrossQueues", client_method(manager, move_application)},
       {"updateApplicationPriority", client_method(manager, change_priority)},
       {"updateApplicationTimeouts", client_method(manager, change_deadline)},
   };
-  methods.merge(
-      absent_methods({"signalToContainer", "getDelegationToken", "renewDelegationToken",
-                      "cancelDelegationToken", "getNewReservation", "submitReservation",
-                      "updateReservation", "deleteReservation", "listReservations",
-                      "getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes"}));
+  methods.merge(absent_methods(
+      {"getDelegationToken", "renewDelegationToken", "cancelDelegationToken", "getNewReservation",
+       "submitReservation", "updateReservation", "deleteReservation", "listReservations",
+       "getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes"}));
   methods.merge(cluster_methods(manager));
   methods.merge(queue_methods(manager));
   return {{"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB", std::move(methods)}};

@@ -94,6 +94,10 @@ std::string MasterReplies::allocation(
     pb::NodeReport& changed = *reply.add_node_changes();
     to_proto(node, types_, changed);
     changed.set_change(change_to(node.getState()));
+    if (node.getDrainDeadline() == 0) continue;
+    const auto left = time_from_micros(node.getDrainDeadline()) - std::chrono::system_clock::now();
+    changed.set_drain_timeout_seconds(static_cast<uint32_t>(
+        std::clamp<int64_t>(std::chrono::floor<std::chrono::seconds>(left).count(), 0, INT32_MAX)));
   }
   for (const std::string& update : updates) {
     pb::UpdateError& error = *reply.add_update_errors();

@@ -203,6 +203,11 @@ std::string orders_bytes(wire::StockAnswer::Reader answer, const ManagerCalls& c
     hadoop::to_proto(application, attempt, container.value, *to);
   };
   for (const auto id : answer.getStop()) write(id, out.add_stop());
+  for (const auto signal : answer.getSignals()) {
+    pb::ContainerSignal& order = *out.add_signals();
+    write(signal.getContainer(), order.mutable_id());
+    order.set_command(hadoop::to_proto(signal.getCommand()));
+  }
   for (const auto id : answer.getForget()) write(id, out.add_forget());
   for (const auto id : answer.getEndedApplications()) {
     hadoop::to_proto(from_wire(id), *out.add_ended_applications());

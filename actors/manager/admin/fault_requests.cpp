@@ -162,7 +162,8 @@ const MessageTypes& message_types() {
       wire::Republish, wire::QueueRestarted, wire::Shipment, wire::SchedulerQueryAnswer,
       wire::StartContainer, wire::StockHeartbeat, wire::StockRegistration, wire::Stop,
       wire::StopOrder, wire::StoreReply, wire::StoreRequest, wire::Acknowledgement, wire::Welcome,
-      wire::ContainerChanges, wire::CommittedOutcomes, wire::SessionSilent>();
+      wire::ContainerChanges, wire::CommittedOutcomes, wire::SessionSilent, wire::Signal,
+      wire::LocalizationProgress, wire::LogStatuses>();
   return kTypes;
 }
 

@@ -255,6 +255,7 @@ class Application {
       out.setPriority(summary.getPriority());
       out.setSubmittedAt(summary.getSubmittedAt());
       out.setNodeKind(record_.fields().getNodeKind());
+      if (record_.fields().hasNeeds()) out.setNeeds(record_.fields().getNeeds());
     });
   }
 

@@ -119,9 +119,26 @@ ApplicationContainer stored_container(ApplicationId application, wire::TaskRunRe
   return entry;
 }
 
+std::string_view localization_of(const ApplicationContainer& entry) {
+  return entry.finished || entry.has_started() ? std::string_view() : entry.notes().localization;
+}
+
+Message signal_order(const ApplicationContainer& entry, wire::SignalCommand command,
+                     uint8_t number) {
+  return Message::make<wire::Signal>([&](wire::Signal::Builder out) {
+    out.setContainer(entry.id().value);
+    to_wire(entry.container.application, out.initApplication());
+    out.setAttempt(entry.attempt);
+    out.setCommand(command);
+    out.setNumber(number);
+  });
+}
+
 void write_container_report(const ApplicationContainer& entry, const ResourceTypes& types,
                             wire::ContainerReport::Builder out) {
   write_history(entry, types, out);
+  if (entry.notes().diagnostics.empty() && !localization_of(entry).empty())
+    out.setDiagnostics(entry.notes().localization);
   out.setState(entry.finished        ? wire::ContainerState::COMPLETE
                : entry.has_started() ? wire::ContainerState::RUNNING
                                      : wire::ContainerState::NEW);

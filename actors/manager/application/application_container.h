@@ -22,6 +22,7 @@ struct ContainerNotes {
   // this is the whole size, which is stored and shown in place of the container's.
   std::shared_ptr<const NamedResources> recorded_size;
   std::string diagnostics;
+  std::string localization;        // A sentence on how far that had come, when the node last said.
   std::optional<StopReason> stop;  // Set while it is being stopped.
   Message preemption;  // A wire::PreemptionCause, if it was preempted or has notice of that.
 };
@@ -77,6 +78,11 @@ ApplicationContainer stored_container(ApplicationId application, wire::TaskRunRe
 // The value for ContainerNotes::recorded_size.
 std::shared_ptr<const NamedResources> size_if_undeclared(const NamedResources& size,
                                                          const ResourceTypes& types);
+
+// Empty unless the container is waiting for its resources.
+std::string_view localization_of(const ApplicationContainer& entry);
+Message signal_order(const ApplicationContainer& entry, wire::SignalCommand command,
+                     uint8_t number = 0);
 
 void write_container_report(const ApplicationContainer& entry, const ResourceTypes& types,
                             wire::ContainerReport::Builder out);

@@ -6,6 +6,7 @@
 
 #include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
+#include "actors/manager/log_routing.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/metrics/container_selection.h"
 #include "actors/metrics/selection.h"
@@ -30,6 +31,25 @@ Message reply_reason(const char* code, const std::string& message) {
     auto reason = reply.initReasons(1)[0];
     reason.setCode(code);
     reason.setMessage(message);
+  });
+}
+
+// The scheduler's reasons are about asks. A container that has been granted may wait too.
+Message reply_reasons(const ApplicationParts& parts, capnp::List<wire::Reason>::Reader of_asks) {
+  std::vector<ApplicationContainer*> waiting = parts.containers.in_order();
+  std::erase_if(waiting, [](const auto* entry) {
+    return entry->container.master() || localization_of(*entry).empty();
+  });
+  return Message::make<wire::Reply>([&](wire::Reply::Builder reply) {
+    if (waiting.empty()) return reply.setReasons(of_asks);
+    auto reasons = reply.initReasons(of_asks.size() + 1);
+    const ApplicationContainer& first = *waiting.front();
+    reasons[0].setCode("localizing");
+    reasons[0].setMessage(
+        fmt::format("{} of its containers cannot start yet. The first is {} on {}. {}",
+                    waiting.size(), container_name(parts.record.id(), first.id(), first.attempt),
+                    first.node->address.name(), localization_of(first)));
+    for (unsigned i = 0; i < of_asks.size(); ++i) reasons.setWithCaveats(i + 1, of_asks[i]);
   });
 }
 
@@ -157,6 +177,7 @@ void ClientCalls::require_right(wire::Call::Reader call, std::string_view action
 void ClientCalls::change(wire::Call::Reader call) {
   const auto change = call.getChange();
   require_right(call, change.isKill() ? "kill" : "change", record_.fields().getModifiers());
+  if (change.isSignal()) return signal(call);
   if (!change.isKill()) {
     const char* const action = change.isFailAttempt() ? "fail an attempt"
                                : change.isMove()      ? "move it"
@@ -185,6 +206,19 @@ void ClientCalls::kill(wire::Call::Reader call, std::string_view reason) {
   kill_event_ =
       fmt::format("{} killed {}{}.{}", asker_of(call), context_.self().name(), origin_of(call),
                   first_characters(because, kMostReasonCharactersInEvent));
+}
+
+void ClientCalls::signal(wire::Call::Reader call) {
+  const auto signal = call.getChange().getSignal();
+  const ApplicationContainer* const entry = parts_.containers.find_live({signal.getContainer()});
+  if (entry == nullptr)
+    throw InputError(fmt::format("{} has no such container running", context_.self().name()));
+  context_.log(LogLevel::info,
+               fmt::format("{} signals {}{}", asker_of(call),
+                           container_name(record_.id(), entry->id(), std::max(entry->attempt, 1U)),
+                           origin_of(call)));
+  context_.send(entry->node->address, signal_order(*entry, signal.getCommand()));
+  context_.send(client_at(call.getReplyTo()), reply_done());
 }
 
 void ClientCalls::ask_to_move(wire::Call::Reader call) {
@@ -258,14 +292,24 @@ void ClientCalls::read_logs(wire::Call::Reader call) {
         reply_refusal(fmt::format("a request for logs has at most {} cursors", kMostCursors)));
     return;
   }
+  const Address node = request.hasNode() || request.getAggregated()
+                           ? Address(ActorKind::node, view(request.getNode()))
+                           : node_of_first(parts_, request.getCursors());
   const auto read = Message::make<wire::ReadLogs>([&](wire::ReadLogs::Builder out) {
     out.setCall(call.getReplyTo());
     out.setApplication(request.getApplication());
     out.setCursors(request.getCursors());
+    out.setOwner(record_.summary().getUser());
+    out.setEnded(record_.ended());
+    out.setNode(text_of(node));
   });
-  const Address node = request.hasNode() ? Address(ActorKind::node, view(request.getNode()))
-                                         : node_of_first(parts_, request.getCursors());
-  if (context_.send(node, read)) return;
+  if (!request.getAggregated() && context_.send(node, read)) return;
+  if (look_for_logs_elsewhere(context_, *settings_.get(), read.as<wire::ReadLogs>(), "")) return;
+  if (request.getAggregated()) {
+    context_.send(client_at(call.getReplyTo()),
+                  Message::make<wire::Reply>([](auto reply) { reply.initLogs(0); }));
+    return;
+  }
   context_.send(
       client_at(call.getReplyTo()),
       reply_refusal(fmt::format("the logs are on {}, which has left the cluster", node.name())));
@@ -277,9 +321,7 @@ void ClientCalls::take_query_answer(wire::SchedulerQueryAnswer::Reader queried) 
     if (waiter.awaits == Awaits::view) {
       context_.send(waiter.client, report(waiter, queried));
     } else if (waiter.awaits == Awaits::reasons && queried.hasReasons()) {
-      context_.send(waiter.client, Message::make<wire::Reply>([&](auto reply) {
-                      reply.setReasons(queried.getReasons());
-                    }));
+      context_.send(waiter.client, reply_reasons(parts_, queried.getReasons()));
     } else {
       return false;
     }

@@ -50,6 +50,7 @@ class ClientCalls {
   void serve(wire::Call::Reader call);
   void change(wire::Call::Reader call);
   void kill(wire::Call::Reader call, std::string_view reason);
+  void signal(wire::Call::Reader call);
   void ask_to_move(wire::Call::Reader call);
   void set_priority(wire::Call::Reader call);
   void set_deadline(Time deadline);

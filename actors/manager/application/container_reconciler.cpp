@@ -33,7 +33,12 @@ void ContainerReconciler::receive(const Address& from, const Message& message) {
       return take_news(from, message.as<wire::ContainerNews>());
     case kType<wire::ContainerChanges>:
       return take_changes(message.as<wire::ContainerChanges>().getChanges());
+    case kType<wire::LocalizationProgress>:
+      return take_localization(from, message.as<wire::LocalizationProgress>());
     case kType<wire::NodeReady>:
+      for (const ContainerId id : to_be_preempted_) {
+        if (containers_.at(id).node->address == from) send_notice(containers_.at(id));
+      }
       return resend(from);
     case kType<wire::Tick>:
       if (unconfirmed_.empty()) backoff_.stop();
@@ -116,6 +121,25 @@ void ContainerReconciler::take_preemption(wire::ApplicationAnswer::Preemption::R
   }
   to_be_preempted_.insert(id);
   annotate(*entry, fmt::format("To be preempted: {}", explanation));
+  send_notice(*entry);
+}
+
+void ContainerReconciler::send_notice(const Entry& entry) {
+  const uint8_t signal = record_.job().getProgram().getNoticeSignal();
+  if (signal != 0)
+    context_.send(entry.node->address, signal_order(entry, wire::SignalCommand::NOTICE, signal));
+}
+
+void ContainerReconciler::take_localization(const Address& node,
+                                            wire::LocalizationProgress::Reader progress) {
+  constexpr double kMebibyte = 1 << 20;
+  Entry* const entry = containers_.find_live({progress.getContainer()});
+  if (entry == nullptr || entry->has_started() || entry->node->address != node) return;
+  entry->edit_notes().localization = fmt::format(
+      "It has {} of its {} resources ({:.0f} of {:.0f} MiB), and waits for {}.",
+      progress.getResourcesReady(), progress.getResources(), progress.getBytesReady() / kMebibyte,
+      progress.getBytes() / kMebibyte, view(progress.getAwaited()));
+  containers_.publish(*entry);
 }
 
 void ContainerReconciler::annotate(Entry& entry, std::string diagnostics) {

@@ -67,6 +67,8 @@ class ContainerReconciler {
   void refuse(wire::Grant::Reader grant);
   void promote(ContainerId id);
   void take_preemption(wire::ApplicationAnswer::Preemption::Reader preemption);
+  void send_notice(const Entry& entry);
+  void take_localization(const Address& node, wire::LocalizationProgress::Reader progress);
   void annotate(Entry& entry, std::string diagnostics);
   void take_news(const Address& node, wire::ContainerNews::Reader news);
   void take_changes(capnp::List<wire::ContainerChange>::Reader changes);

@@ -3,10 +3,12 @@
 #include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/container_orders.h"
+#include "actors/manager/log_routing.h"
 #include "actors/manager/node/status_wire.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/tokens.h"
 #include "messages/internal/runtime.capnp.h"
+#include "policies/model/scheduling.h"
 
 namespace heddle {
 namespace {
@@ -60,13 +62,31 @@ bool AgentSession::receive(const Address& /*from*/, const Message& message) {
                     message);
       return false;
     case kType<wire::Logs>:
-      context_.send(client_at(message.as<wire::Logs>().getCall()),
-                    Message::make<wire::Reply>(
-                        [&](auto reply) { reply.setLogs(message.as<wire::Logs>().getChunks()); }));
+      take_logs(message.as<wire::Logs>());
+      return false;
+    case kType<wire::LogStatuses>:
+      context_.send(kLogStatuses, message);
+      return false;
+    case kType<wire::LocalizationProgress>:
+      context_.send(
+          address_of(from_wire(message.as<wire::LocalizationProgress>().getApplication())),
+          message);
       return false;
     default:
       return false;
   }
+}
+
+void AgentSession::take_logs(wire::Logs::Reader logs) {
+  if (logs.hasUnmet() &&
+      look_for_logs_elsewhere(context_, settings_.cluster(), logs.getUnmet(), ""))
+    return;
+  context_.send(client_at(logs.getCall()),
+                Message::make<wire::Reply>([&](auto reply) { reply.setLogs(logs.getChunks()); }));
+}
+
+bool AgentSession::serves_files() const {
+  return std::ranges::any_of(offer().names, [](const auto& name) { return name != kImages; });
 }
 
 void AgentSession::resync() {
@@ -103,6 +123,7 @@ void AgentSession::take_registration(wire::Register::Reader registration) {
                          .label = registration.getLabel(),
                          .http_address = registration.getHttpAddress(),
                          .version = registration.getVersion()};
+  set_offer({from_wire(registration.getOffers()), from_wire(registration.getNotices())});
   take_health(registration.getHealth());
   ContainerUpdate& update = news().containers;
   update.scope = ContainerUpdate::Scope::registration;
@@ -134,6 +155,7 @@ void AgentSession::take_health(wire::AgentHealth::Reader health) {
 
 template <class Reader>
 void AgentSession::take_containers(Reader report) {
+  holds_logs_ = report.getHoldsLogs();
   if (report.hasUsage()) {
     const auto use = report.getUsage();
     news().use = {use.getMemoryMb(), use.getMilliVcores(), use.getUnderPressure()};

@@ -22,6 +22,7 @@ class AgentSession final : public NodeSession {
   void stop(const StopOrder& order) override;
   void forget(std::span<const FullContainerId> containers) override;
   void end_application(ApplicationId id) override;
+  void signal(const Message& order) override { forward(order); }
   void forward(const Message& order) override { context_.send(link_, order); }
 
   void resync() override;
@@ -31,12 +32,15 @@ class AgentSession final : public NodeSession {
   bool in_step() const override { return in_step_; }
   std::optional<Time> silent_since() const override;
   NodeHealth health() const override;
+  bool serves_files() const override;
+  bool holds_logs() const override { return holds_logs_; }
 
  private:
   void take_registration(wire::Register::Reader registration);
   void take_report(wire::Report::Reader report);
   template <class Reader>
   void take_containers(Reader report);
+  void take_logs(wire::Logs::Reader logs);
   void take_health(wire::AgentHealth::Reader health);
   // Dismisses the agent if the host lists exclude it, and returns whether they do.
   bool dismiss_if_kept_out();
@@ -54,6 +58,7 @@ class AgentSession final : public NodeSession {
   uint64_t nonce_ = 0;
   uint64_t sequence_ = 0;
   bool in_step_ = false;
+  bool holds_logs_ = false;
   bool over_allocated_ = false;
   Time last_heard_;
   NodeHealth own_health_;

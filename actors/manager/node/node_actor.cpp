@@ -135,6 +135,8 @@ class NodeActor final : public Actor {
       case kType<wire::Shipment>:
         if (session_) session_->forward(message);
         return;
+      case kType<wire::Signal>:
+        return relay_.take_signal(from, message);
       case kType<wire::ReadLogs>:
         return relay_.read_logs(message);
       case kType<wire::Published>:
@@ -270,11 +272,11 @@ class NodeActor final : public Actor {
 
   // Advances the drain. True once the node may leave the cluster.
   bool drain(Time deadline) {
-    // A NodeManager serves shuffle data until its application ends.
-    const bool serves = stock_session_ && !reconciler_.applications().empty();
+    // Shuffle data is wanted until its application ends.
+    const bool serves = session_->serves_files() && !reconciler_.applications().empty();
     const DrainStep step =
         drain_step({.closed = session_->in_step() && reporter_.closed_to_grants(),
-                    .needed = serves || session_->holds_foreign_work() ||
+                    .needed = serves || session_->holds_logs() || session_->holds_foreign_work() ||
                               containers_.any_of(&NodeContainer::in_ledger),
                     .has_containers = containers_.any_of(&NodeContainer::launched)},
                    deadline, context_.now());

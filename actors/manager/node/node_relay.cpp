@@ -7,6 +7,7 @@
 #include "actors/manager/addresses.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/container_orders.h"
+#include "actors/manager/log_routing.h"
 #include "actors/manager/node/status_wire.h"
 #include "actors/manager/wire_lists.h"
 #include "actors/runtime/wire_values.h"
@@ -89,20 +90,24 @@ void NodeRelay::end_application(ApplicationId id) {
   if (session_) session_->end_application(id);
 }
 
+void NodeRelay::take_signal(const Address& application, const Message& order) {
+  if (session_ && session_->in_step()) return session_->signal(order);
+  kept_waiting_.insert(application);
+}
+
 void NodeRelay::read_logs(const Message& message) {
-  const Address client = client_at(message.as<wire::ReadLogs>().getCall());
-  const std::string_view node = context_.self().name();
-  if (membership_.record().identity.stock) {
-    context_.send(
-        client, reply_refusal(fmt::format(
-                    "the logs are on {}, a stock NodeManager; read them with `yarn logs`", node)));
-  } else if (session_ && session_->in_step()) {
-    session_->forward(message);
-  } else {
-    const std::string why = fmt::format("the logs are on {}, which is not connected", node);
-    const bool may_return = !membership_.loaded() || membership_.record().member();
-    context_.send(client, may_return ? reply_busy(why) : reply_refusal(why));
-  }
+  const auto request = message.as<wire::ReadLogs>();
+  const NodeIdentity& identity = membership_.record().identity;
+  const bool is_connected = session_ && session_->in_step();
+  if (is_connected && !identity.stock) return session_->forward(message);
+  const bool may_return = !membership_.loaded() || membership_.record().member();
+  const std::string stock_address = is_connected ? identity.http_address : "";
+  if (look_for_logs_elsewhere(context_, settings_.cluster(), request, stock_address,
+                              may_return && !is_connected))
+    return;
+  const std::string why =
+      fmt::format("the logs are on {}, which is not connected", context_.self().name());
+  context_.send(client_at(request.getCall()), may_return ? reply_busy(why) : reply_refusal(why));
 }
 
 void NodeRelay::take_update(ContainerUpdate update) {

@@ -34,6 +34,7 @@ class NodeRelay {
   void take_launch(const Address& application, const Message& message);
   void take_stop(const Address& application, wire::StopOrder::Reader order);
   void end_application(ApplicationId id);
+  void take_signal(const Address& application, const Message& order);
   void read_logs(const Message& message);
   void stop_all(const StopReason& reason);
 

@@ -46,8 +46,8 @@ void NodeReporter::report(const NodeSession& session) {
   if (session.in_step() && !std::exchange(reported_, true)) owe_snapshot();
   const NodeHealth health = session.health();
   if (membership_.record().known && membership_.stored() && speaker_.can_speak())
-    update_scheduler(health);
-  if (publisher_.idle()) publish(health);
+    update_scheduler(health, session.offer());
+  if (publisher_.idle()) publish(health, session.offer());
 }
 
 // A silent node is not UNHEALTHY to masters, because MapReduce reruns all that such a node ran.
@@ -71,7 +71,7 @@ wire::NodeState NodeReporter::state_for_lists(const NodeHealth& health) const {
   return health.verdict == NodeHealth::Verdict::ready ? State::RUNNING : State::UNHEALTHY;
 }
 
-void NodeReporter::update_scheduler(const NodeHealth& health) {
+void NodeReporter::update_scheduler(const NodeHealth& health, const NodeOffer& offer) {
   const NodeIdentity& identity = membership_.record().identity;
   NodeFacts facts{
       .member = membership_.record().member(),
@@ -81,7 +81,9 @@ void NodeReporter::update_scheduler(const NodeHealth& health) {
       .state = state_for_masters(health),
       .capacity = settings_.capacity(),
       .rack = settings_.rack(),
-      .label = settings_.label()};
+      .label = settings_.label(),
+      .offers = offer.names,
+      .drain_deadline = settings_.drain_deadline()};
   const bool snapshot = speaker_.owes_snapshot();
   if (!snapshot && facts == told_ && !containers_.has_ledger_changes()) return;
   speaker_.speak<wire::NodeUpdate>([&](wire::NodeUpdate::Builder update) {
@@ -97,6 +99,9 @@ void NodeReporter::update_scheduler(const NodeHealth& health) {
     update.setRack(facts.rack);
     update.setLabel(facts.label);
     update.setStock(identity.stock);
+    to_wire(facts.offers, update.initOffers(facts.offers.size()));
+    if (facts.drain_deadline.value_or(Time::max()) != Time::max())
+      update.setDrainDeadline(to_micros(*facts.drain_deadline));
     update.setHttpAddress(identity.http_address);
   });
   if (facts != told_) compared_at_ = {};
@@ -122,7 +127,7 @@ void NodeReporter::write_containers(bool snapshot, wire::NodeUpdate::Builder upd
   });
 }
 
-void NodeReporter::publish(const NodeHealth& health) {
+void NodeReporter::publish(const NodeHealth& health, const NodeOffer& offer) {
   if (!membership_.record().known) {
     if (std::exchange(gone_, true) && published_) return;
     published_ = Message::make<wire::NodeReport>();
@@ -137,13 +142,14 @@ void NodeReporter::publish(const NodeHealth& health) {
   published_state_ = state;
   compared_at_ = context_.now();
   const Message report =
-      Message::make<wire::NodeReport>([&](auto out) { write_report(health, out); });
+      Message::make<wire::NodeReport>([&](auto out) { write_report(health, offer, out); });
   if (published_ && std::ranges::equal(report.bytes(), published_.bytes())) return;
   published_ = report;
   publisher_.publish([&](auto publication) { publication.setNode(report.as<wire::NodeReport>()); });
 }
 
-void NodeReporter::write_report(const NodeHealth& health, wire::NodeReport::Builder out) const {
+void NodeReporter::write_report(const NodeHealth& health, const NodeOffer& offer,
+                                wire::NodeReport::Builder out) const {
   const ResourceTypes& types = settings_.types();
   const auto& guaranteed = containers_.load(ExecutionType::guaranteed);
   const auto& opportunistic = containers_.load(ExecutionType::opportunistic);
@@ -167,6 +173,8 @@ void NodeReporter::write_report(const NodeHealth& health, wire::NodeReport::Buil
   const bool only_drains = settings_.drain_deadline() && health.report.empty();
   out.setHealthReport(only_drains ? "Draining" + settings_.drain_credit() + "." : health.report);
   out.setHealthReportedAt(to_micros(health.reported_at));
+  to_wire(offer.names, out.initOffers(offer.names.size()));
+  to_wire(offer.notices, out.initNotices(offer.notices.size()));
   out.setMeasuredMemoryMb(use_.memory_mb);
   out.setMeasuredMilliVcores(use_.milli_vcores);
 }

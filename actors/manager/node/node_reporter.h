@@ -55,16 +55,19 @@ class NodeReporter {
     Resources capacity;
     std::string rack;
     std::string label;
+    std::vector<std::string> offers;
+    std::optional<Time> drain_deadline;
 
     bool operator==(const NodeFacts&) const = default;
   };
 
   wire::NodeState state_for_masters(const NodeHealth& health) const;
   wire::NodeState state_for_lists(const NodeHealth& health) const;
-  void update_scheduler(const NodeHealth& health);
+  void update_scheduler(const NodeHealth& health, const NodeOffer& offer);
   void write_containers(bool snapshot, wire::NodeUpdate::Builder update);
-  void publish(const NodeHealth& health);
-  void write_report(const NodeHealth& health, wire::NodeReport::Builder out) const;
+  void publish(const NodeHealth& health, const NodeOffer& offer);
+  void write_report(const NodeHealth& health, const NodeOffer& offer,
+                    wire::NodeReport::Builder out) const;
 
   Context& context_;
   Alarm& alarm_;

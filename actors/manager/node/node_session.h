@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "actors/runtime/address.h"
 #include "messages/message.h"
@@ -19,6 +20,12 @@ struct MeasuredUse {
   bool under_pressure = false;  // The node wants no more opportunistic containers for now.
 
   bool operator==(const MeasuredUse&) const = default;
+};
+
+// What an agent can do beyond running programs, and what of that is amiss.
+struct NodeOffer {
+  std::vector<std::string> names;
+  std::vector<std::string> notices;
 };
 
 // What a node has said since the last take_news().
@@ -61,6 +68,7 @@ class NodeSession {
   virtual void stop(const StopOrder& order) = 0;
   virtual void forget(std::span<const FullContainerId> containers) = 0;
   virtual void end_application(ApplicationId id) = 0;
+  virtual void signal(const Message& order) = 0;
   // Passes on an order that only an agent takes: a wire::Promote, Shipment or ReadLogs.
   virtual void forward(const Message& /*order*/) {}
 
@@ -74,14 +82,21 @@ class NodeSession {
   // When the node was last heard from, or nullopt while it is in touch.
   virtual std::optional<Time> silent_since() const = 0;
   virtual NodeHealth health() const = 0;
+  const NodeOffer& offer() const { return offer_; }
+  // Whether applications' tasks fetch each other's files from it.
+  virtual bool serves_files() const = 0;
+  // Whether it has logs that would be lost with it, as they are yet to be uploaded.
+  virtual bool holds_logs() const { return false; }
   // Whether the node still has containers or files from YARN's manager.
   virtual bool holds_foreign_work() const { return false; }
 
  protected:
   NodeNews& news() { return news_ ? *news_ : news_.emplace(); }
+  void set_offer(NodeOffer offer) { offer_ = std::move(offer); }
 
  private:
   std::optional<NodeNews> news_;
+  NodeOffer offer_;
 };
 
 }  // namespace heddle

@@ -50,6 +50,13 @@ void judge_labels(Reader call, wire::StockAnswer::Builder answer) {
   if (call.getLabels().size() > 1) answer.setDiagnostics("A node can have one label only.");
 }
 
+void write_stock_signal(const Message& order, wire::StockSignal::Builder out) {
+  const auto signal = order.as<wire::Signal>();
+  write_stock_id({from_wire(signal.getApplication()), signal.getAttempt(), {signal.getContainer()}},
+                 out.initContainer());
+  out.setCommand(signal.getCommand());
+}
+
 FullContainerId id_of(wire::StockContainer::Reader container) {
   return read_stock_id(container.getId());
 }
@@ -302,6 +309,8 @@ void StockSession::reply(bool has_repeats) {
               write_stock_id<wire::StockContainerId::Builder>);
     fill_list(answer.initEndedApplications(orders.ended_applications.size()),
               orders.ended_applications, [](ApplicationId id, auto out) { to_wire(id, out); });
+    if (!orders.signals.empty())
+      fill_list(answer.initSignals(orders.signals.size()), orders.signals, write_stock_signal);
     const auto published = keys_.get();
     if (!published) return;
     const auto keys = published->as<wire::TokenKeys>();
@@ -374,6 +383,12 @@ void StockSession::end_application(ApplicationId id) {
   if (!epoch_.issued(id)) return foreign_.end_application(id);
   // A node that is not registered will list the application when it registers.
   if (stage_ >= Stage::registered) outbox_.ended_applications.insert(id);
+}
+
+void StockSession::signal(const Message& order) {
+  constexpr size_t kMostSignalsWaiting = 1024;
+  take_session_back();
+  if (outbox_.signals.size() < kMostSignalsWaiting) outbox_.signals.push_back(order);
 }
 
 void StockSession::follow_settings() {

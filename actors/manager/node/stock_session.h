@@ -37,6 +37,7 @@ class StockSession final : public NodeSession {
   void stop(const StopOrder& order) override;
   void forget(std::span<const FullContainerId> containers) override;
   void end_application(ApplicationId id) override;
+  void signal(const Message& order) override;
 
   void resync() override;
   void follow_settings() override;
@@ -45,6 +46,7 @@ class StockSession final : public NodeSession {
   bool in_step() const override { return stage_ == Stage::in_step; }
   std::optional<Time> silent_since() const override;
   NodeHealth health() const override;
+  bool serves_files() const override { return true; }
   bool holds_foreign_work() const override { return !foreign_.applications().empty(); }
 
  private:
@@ -58,8 +60,11 @@ class StockSession final : public NodeSession {
     std::set<FullContainerId> stop;
     std::vector<FullContainerId> forget;
     std::set<ApplicationId> ended_applications;
+    std::vector<Message> signals;
 
-    bool empty() const { return stop.empty() && forget.empty() && ended_applications.empty(); }
+    bool empty() const {
+      return stop.empty() && forget.empty() && ended_applications.empty() && signals.empty();
+    }
   };
 
   Message bare_answer(wire::StockAnswer::Action action, const std::string& why) const;

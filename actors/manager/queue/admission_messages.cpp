@@ -7,6 +7,7 @@
 #include "actors/runtime/wire_values.h"
 #include "messages/hadoop/launch.pb.h"
 #include "policies/config/keys/master_keys.h"
+#include "policies/model/scheduling.h"
 #include "policies/model/setting_text.h"
 
 namespace heddle {
@@ -17,21 +18,21 @@ std::optional<std::string> label_in(Reader holder) {
   return holder.hasLabel() ? std::optional<std::string>(holder.getLabel()) : std::nullopt;
 }
 
-// What the master's launch context asks of its node that only a stock NodeManager can have, such
-// as "the container runtime docker". Empty if nothing.
-std::string stock_feature_of(wire::MasterSpec::Reader spec) {
+void read_launch(wire::MasterSpec::Reader spec, Submission::Master& master) {
+  constexpr int kMostServices = 16;
+  constexpr size_t kLongestServiceName = 256;
   hadoop::pb::LaunchContext context;
   const auto bytes = spec.getContext();
   if (spec.getUnmanaged() || !context.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size())))
-    return {};
+    return;
   for (const auto& variable : context.environment()) {
-    if (variable.key() != "YARN_CONTAINER_RUNTIME_TYPE") continue;
-    if (variable.value().empty() || variable.value() == "default") continue;
-    return fmt::format("the container runtime {} (YARN_CONTAINER_RUNTIME_TYPE)",
-                       in_quotes(variable.value()));
+    if (variable.key() == "YARN_CONTAINER_RUNTIME_TYPE") master.runtime = variable.value();
   }
-  if (context.service_data().empty()) return {};
-  return fmt::format("the auxiliary service {}", in_quotes(context.service_data(0).key()));
+  // These only choose its nodes. The node checks them all.
+  for (int i = 0; i < std::min(context.service_data_size(), kMostServices); ++i) {
+    master.services.push_back(
+        as_utf8_text(context.service_data(i).key().substr(0, kLongestServiceName)));
+  }
 }
 
 MasterRules master_rules(const Properties& site) {
@@ -77,6 +78,7 @@ void write_admitted_master(wire::Call::Reader call, const Admission::Master& mas
 
   auto record = out.getRecord();
   record.setNodeKind(master.on_stock_nodes ? wire::NodeKind::STOCK : wire::NodeKind::ANY);
+  if (!master.needs.empty()) to_wire(master.needs, record.initNeeds(master.needs.size()));
   if (asked.hasViewers()) record.setViewers(asked.getViewers());
   if (asked.hasModifiers()) record.setModifiers(asked.getModifiers());
 
@@ -120,8 +122,8 @@ Submission submission_of(wire::Call::Reader call) {
                        .type = view(master.getType()),
                        .tags = from_wire(master.getTags()),
                        .attempts = master.getMaxAttempts(),
-                       .label = label_in(master),
-                       .stock_feature = stock_feature_of(master)};
+                       .label = label_in(master)};
+  read_launch(master, *submission.master);
   return submission;
 }
 
@@ -132,7 +134,8 @@ TagLimits tag_limits(const Properties& site) {
 
 AdmissionContext admission_context(wire::Admit::Reader admit, const SubmissionLimits& limits,
                                    const Properties& site) {
-  AdmissionContext context{.limits = limits, .only_agents = admit.getOnlyAgents()};
+  AdmissionContext context{.limits = limits};
+  if (admit.hasOffers()) context.offers = from_wire(admit.getOffers());
   if (admit.getCall().hasMaster()) context.masters = master_rules(site);
   if (admit.hasLargestNode()) context.largest_node = from_wire(admit.getLargestNode());
   return context;
@@ -147,6 +150,7 @@ Message admitted_message(wire::Call::Reader call, const Admission& admission,
     auto record = out.initRecord();
     write_groups(admission, types, out);
     record.setRetries(submit.getJob().getRetries());
+    if (submit.getJob().getProgram().hasImage()) record.setNeeds({kImages});
     if (admission.lifetime) record.setDeadline(to_micros(now + *admission.lifetime));
 
     auto summary = record.initSummary();

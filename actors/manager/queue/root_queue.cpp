@@ -109,7 +109,7 @@ class RootQueue final : public Actor {
                     admit.setQueueCap(caps.queue);
                     admit.setUserCap(caps.user);
                     if (largest_node_) admit.setLargestNode(dense_wire(*largest_node_));
-                    admit.setOnlyAgents(only_agents_);
+                    if (offers_) to_wire(*offers_, admit.initOffers(offers_->size()));
                   }));
   }
 
@@ -149,7 +149,8 @@ class RootQueue final : public Actor {
     }
     largest_node_.reset();
     if (cluster.hasLargestNode()) largest_node_ = from_wire(cluster.getLargestNode());
-    only_agents_ = cluster.getOnlyAgents();
+    offers_.reset();
+    if (cluster.hasOffers()) offers_ = from_wire(cluster.getOffers());
     caps_.clear();
     context_.send(kScheduler, acknowledgement(cluster.getSequence()));
   }
@@ -163,7 +164,7 @@ class RootQueue final : public Actor {
   QueueTree tree_;
   PartitionSizes sizes_;
   std::optional<Resources> largest_node_;
-  bool only_agents_ = false;
+  std::optional<std::vector<std::string>> offers_;
   RecentCaps caps_;
   absl::flat_hash_map<Address, int64_t> applications_by_leaf_;
   int64_t applications_ = 0;

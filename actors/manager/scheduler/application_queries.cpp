@@ -12,15 +12,21 @@ constexpr size_t kNodeChangesKept = 1000;
 
 }  // namespace
 
-void ApplicationQueries::node_changed(SchedulerMail::NodePeer& node, wire::NodeState state) {
+void ApplicationQueries::node_changed(SchedulerMail::NodePeer& node,
+                                      wire::NodeUpdate::Reader update) {
+  const wire::NodeState state = update.getState();
   if (state == wire::NodeState::NEW) return;
   // NEW to RUNNING is not a change, or every master would hear of every node after a restart.
   const wire::NodeState before = std::exchange(node.state, state);
-  if (before == state || (before == wire::NodeState::NEW && state == wire::NodeState::RUNNING))
+  const bool has_new_deadline =
+      std::exchange(node.drain_deadline, update.getDrainDeadline()) != update.getDrainDeadline();
+  if ((before == state && !has_new_deadline) ||
+      (before == wire::NodeState::NEW && state == wire::NodeState::RUNNING))
     return;
   node_changes_.push_back(Message::make<wire::NodeReport>([&](wire::NodeReport::Builder out) {
     out.setName(std::string(node.address.name()));
     out.setState(state);
+    out.setDrainDeadline(node.drain_deadline);
     if (node.listing == nullptr) return;
     out.setRack(node.listing->rack);
     out.setHttpAddress(node.listing->http_address);
@@ -29,11 +35,24 @@ void ApplicationQueries::node_changed(SchedulerMail::NodePeer& node, wire::NodeS
   if (node_changes_.size() > kNodeChangesKept) node_changes_.pop_front();
 }
 
-int64_t ApplicationQueries::members(std::optional<NodeKind> kind) const {
+void ApplicationQueries::count_member(const NodeTraits& node, int64_t change) {
+  if ((members_[node] += change) == 0) members_.erase(node);
+}
+
+int64_t ApplicationQueries::members_for(const SchedulerMail::ApplicationPeer& application) const {
   int64_t nodes = 0;
-  for (const auto& [of_kind, count] : members_)
-    nodes += kind.value_or(of_kind) == of_kind ? count : 0;
+  for (const auto& [traits, count] : members_)
+    nodes += traits.suits(application.node_kind, application.needs) ? count : 0;
   return nodes;
+}
+
+std::optional<std::vector<std::string>> ApplicationQueries::offers() const {
+  std::vector<std::string> all;
+  for (const auto& [traits, count] : members_) {
+    if (traits.kind == NodeKind::stock) return std::nullopt;
+    all.insert(all.end(), traits.offers.begin(), traits.offers.end());
+  }
+  return all;
 }
 
 bool ApplicationQueries::has_time() const { return paid_until_ <= context_.now() + kQuestionBurst; }
@@ -45,7 +64,7 @@ void ApplicationQueries::pay_for_time_since(Time began) {
 void ApplicationQueries::write(ApplicationId id, const SchedulerMail::ApplicationPeer& peer,
                                wire::ClusterStatus::Builder out) {
   // Masters measure their blacklists against this, so it counts only nodes that they can use.
-  out.setNodes(members(peer.node_kind));
+  out.setNodes(members_for(peer));
   const uint64_t node_changes_seen = peer.node_changes_seen.value_or(0);
   if (largest_node_) out.setLargestNode(dense_wire(*largest_node_));
   const size_t unseen = node_changes_seen == 0

@@ -15,12 +15,14 @@ class ApplicationQueries {
   ApplicationQueries(Context& context, Scheduler& scheduler)
       : context_(context), scheduler_(scheduler) {}
 
-  void node_changed(SchedulerMail::NodePeer& node, wire::NodeState state);
+  void node_changed(SchedulerMail::NodePeer& node, wire::NodeUpdate::Reader update);
   // Pass nullopt while the largest node is not known, as during recovery.
   void set_largest_node(std::optional<Resources> largest) { largest_node_ = largest; }
-  void count_member(NodeKind kind, int64_t change) { members_[kind] += change; }
-  // The nodes of that kind, or of any.
-  int64_t members(std::optional<NodeKind> kind) const;
+  void count_member(const NodeTraits& node, int64_t change);
+  // The nodes that the application may run on.
+  int64_t members_for(const SchedulerMail::ApplicationPeer& application) const;
+  // All that the agents offer. Nothing if there is a stock node, which may have anything.
+  std::optional<std::vector<std::string>> offers() const;
 
   bool has_time() const;
   // Stricter than has_time(), for background questions: they leave the burst allowance to clients.
@@ -36,7 +38,7 @@ class ApplicationQueries {
   Context& context_;
   Scheduler& scheduler_;
   Time paid_until_{};
-  std::map<NodeKind, int64_t> members_;
+  std::map<NodeTraits, int64_t> members_;  // None is 0.
   std::optional<Resources> largest_node_;
   std::deque<Message> node_changes_;  // The latest, as NodeReports.
   uint64_t next_node_change_ = 1;     // A master that has seen none begins from here.

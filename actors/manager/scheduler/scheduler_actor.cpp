@@ -176,8 +176,10 @@ class SchedulerActor final : public Actor {
     if (heard == Hearer::Heard::snapshot) {
       peer.queue = queue;
       peer.node_kind = from_wire(update.getNodeKind());
+      peer.needs = from_wire(update.getNeeds());
       scheduler_.add_application({id, peer.queue, update.getUser(), update.getPriority(),
-                                  time_from_micros(update.getSubmittedAt()), peer.node_kind});
+                                  time_from_micros(update.getSubmittedAt()), peer.node_kind, false,
+                                  peer.needs});
       journal_.application_entered(id, update.getUser(), peer.queue);
       scheduler_.reset_asks(id);
       scheduler_.move_application(id, peer.queue);
@@ -189,7 +191,7 @@ class SchedulerActor final : public Actor {
     for (const uint32_t ask : update.getRetiredAsks()) scheduler_.retire_ask(id, AskId{ask});
     for (const auto ask : update.getAsks()) {
       Ask wanted = ask_from_wire(ask);
-      if (wanted.master && avoids_too_many(wanted, peer.node_kind)) wanted.avoided_nodes.clear();
+      if (wanted.master && avoids_too_many(wanted, peer)) wanted.avoided_nodes.clear();
       scheduler_.set_ask(id, wanted, time_from_micros(ask.getAskedAt()));
     }
     if (update.getWantsReasons()) wanting_reasons_.insert(id);
@@ -197,8 +199,8 @@ class SchedulerActor final : public Actor {
     for (const uint64_t master : update.getMasters()) peer.masters.push_back(master);
   }
 
-  bool avoids_too_many(const Ask& master, std::optional<NodeKind> kind) const {
-    return avoids_too_many_nodes(std::ssize(master.avoided_nodes), queries_.members(kind),
+  bool avoids_too_many(const Ask& master, const SchedulerMail::ApplicationPeer& peer) const {
+    return avoids_too_many_nodes(std::ssize(master.avoided_nodes), queries_.members_for(peer),
                                  parts_.options.most_nodes_avoided_by_masters);
   }
 
@@ -229,7 +231,7 @@ class SchedulerActor final : public Actor {
     std::vector<Container> stand_ins;
     if (update.getReported() || !update.getMember()) stand_ins = late_.remove(from.name());
     end_recovery_if_due();
-    if (!update.getMember()) return queries_.node_changed(peer, update.getState());
+    if (!update.getMember()) return queries_.node_changed(peer, update);
     if (update.hasCapacity()) set_node(peer, update);
     mail_.pass_on(peer, update.getChanges());
     for (Container stored : late_.announce(from.name())) {
@@ -267,13 +269,14 @@ class SchedulerActor final : public Actor {
 
   void set_node(SchedulerMail::NodePeer& peer, wire::NodeUpdate::Reader update) {
     const std::string_view name = peer.address.name();
-    if (peer.id) queries_.count_member(peer.kind, -1);
-    peer.kind = update.getStock() ? NodeKind::stock : NodeKind::agent;
-    queries_.count_member(peer.kind, 1);
+    if (peer.id) queries_.count_member(peer.traits, -1);
+    peer.traits = {update.getStock() ? NodeKind::stock : NodeKind::agent,
+                   from_wire(update.getOffers())};
+    queries_.count_member(peer.traits, 1);
     peer.generation = update.getGeneration();
     peer.listing =
         &parts_.directory->list(name, view(update.getRack()), view(update.getHttpAddress()));
-    queries_.node_changed(peer, update.getState());
+    queries_.node_changed(peer, update);
     mail_.set_node_id(peer,
                       scheduler_.set_node({.name = std::string(name),
                                            .host = std::string(host_of(name)),
@@ -283,7 +286,7 @@ class SchedulerActor final : public Actor {
                                            .takes_work = update.getTakesWork(),
                                            .takes_opportunistic = update.getTakesOpportunistic(),
                                            .reported = !late_.contains(name),
-                                           .kind = peer.kind}));
+                                           .traits = peer.traits}));
     size_changed_ = true;
   }
 
@@ -295,7 +298,7 @@ class SchedulerActor final : public Actor {
       notices_.erase(container.id);
     }
     peer.id.reset();
-    queries_.count_member(peer.kind, -1);
+    queries_.count_member(peer.traits, -1);
     size_changed_ = true;
   }
 
@@ -415,7 +418,8 @@ class SchedulerActor final : public Actor {
         out.setSize(dense_wire(partition.second));
       });
       if (largest) cluster.setLargestNode(dense_wire(*largest));
-      cluster.setOnlyAgents(largest && queries_.members(NodeKind::stock) == 0);
+      if (const auto offers = queries_.offers(); largest && offers)
+        to_wire(*offers, cluster.initOffers(offers->size()));
     }));
   }
 

@@ -113,7 +113,7 @@ void SchedulerMail::end_holds(Holds<Key>& holds) {
 
 void SchedulerMail::hold(NodePeer& peer) {
   if (peer.is_to_be_answered || peer.held_until != Time::max()) return;
-  begin_hold(peer, &peer, peer.kind == NodeKind::stock ? stock_holds_ : agent_holds_);
+  begin_hold(peer, &peer, peer.traits.kind == NodeKind::stock ? stock_holds_ : agent_holds_);
 }
 
 void SchedulerMail::hold(ApplicationPeer& peer) {
@@ -131,7 +131,7 @@ void SchedulerMail::add_grant(const Container& container) {
   NodePeer& host = *nodes_by_id_.at(static_cast<size_t>(container.node));
   append(host.grants, container);
   // A stock node needs its copy early only for a launch by the manager, which is a master's.
-  host.kind == NodeKind::stock && !container.master() ? hold(host) : void(answer(host));
+  host.traits.kind == NodeKind::stock && !container.master() ? hold(host) : void(answer(host));
   ApplicationPeer& owner = application(container.application);
   append(owner.grants, container);
   hold(owner);

@@ -36,7 +36,8 @@ class SchedulerMail {
   struct NodePeer : Peer {
     std::optional<NodeId> id;  // While it is a member.
     uint64_t generation = 0;
-    NodeKind kind = NodeKind::agent;
+    NodeTraits traits;
+    int64_t drain_deadline = 0;
     const NodeListing* listing = nullptr;          // Once it has been a member.
     wire::NodeState state = wire::NodeState::NEW;  // As masters were last told.
     std::vector<ContainerId> committed;
@@ -45,6 +46,7 @@ class SchedulerMail {
     ApplicationId id;
     std::string queue;
     std::optional<NodeKind> node_kind;
+    std::vector<std::string> needs;
     bool finished = false;
     bool polls = false;             // Whether it had a session when its news began to be held.
     std::vector<uint64_t> masters;  // Each attempt's master container.

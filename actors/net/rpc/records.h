@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "messages/hadoop/launch.pb.h"
 #include "messages/hadoop/records.pb.h"
 #include "messages/public/values.capnp.h"
 #include "policies/model/ids.h"
@@ -26,6 +27,13 @@ void to_proto(std::string_view node, pb::NodeId& out);
 
 wire::ExecutionType from_proto(pb::ExecutionType type);
 pb::ExecutionType to_proto(wire::ExecutionType type);
+// Both list the commands in one order, and Hadoop counts from 1.
+inline wire::SignalCommand from_proto(pb::ContainerSignal::Command command) {
+  return static_cast<wire::SignalCommand>(command - 1);
+}
+inline pb::ContainerSignal::Command to_proto(wire::SignalCommand command) {
+  return static_cast<pb::ContainerSignal::Command>(static_cast<int>(command) + 1);
+}
 
 // Memory, vcores, and any other type with an amount, each in its declared unit. An undeclared type
 // is passed on unchanged, for whoever checks the ask to refuse. Refuses the call if a unit is

@@ -57,7 +57,8 @@ class KeyAudit {
     const bool ours = site_.find(key) == nullptr || keys::concerns_heddle(key);
     if (!settings_.findings().takes_more_warnings()) return;
     if (!ours && (!keys::may_be_meant_for_heddle(key) || ++strangers_ > kMostSearches)) return;
-    if (keys::is_other_hadoop_key(key)) return ours ? warn_unknown(key, std::nullopt) : void();
+    if (keys::is_other_hadoop_key(key))
+      return ours && !keys::is_for_bridge(key) ? warn_unknown(key, std::nullopt) : void();
     if (ours && warn_of_manager_id(key)) return;
     auto nearest = ours ? queue_key_meant(key) : std::nullopt;
     if (!nearest) nearest = search(key, patterns_, ours ? 3 : 2);

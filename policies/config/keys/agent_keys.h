@@ -24,10 +24,10 @@ inline constexpr TextKey kNodeAddress{.name = "yarn.nodemanager.address",
                                           "key, on every interface. HOST is the key above"};
 inline constexpr TextKey kNodeWebAddress{
     .name = "yarn.nodemanager.webapp.address",
-    .default_text = "a free port on 127.0.0.1",
+    .default_text = "port 8042, or else a free one, where `address` listens",
     .form = Form::address,
     .port = 8042,
-    .meaning = "Serves [`/metrics`, `/healthz` and `/readyz`](metrics.md#agents)"};
+    .meaning = "Serves [logs](agent.md#the-web-address) and [metrics](metrics.md#agents)"};
 inline constexpr TextKey kNodeBindHost{
     .name = "yarn.nodemanager.bind-host",
     .form = Form::host,
@@ -44,10 +44,11 @@ inline constexpr IntegerKey kNodeVcores{.name = "yarn.nodemanager.resource.cpu-v
                                         .meaning =
                                             "The node's vcores; -1 is every core. Detection obeys "
                                             "the agent's affinity mask and cgroup limits"};
-inline constexpr TextKey kNodeResource{
-    .name = "yarn.nodemanager.resource-type.*",
-    .form = Form::amount,
-    .meaning = "Other resources, by type. GPUs are `yarn.io/gpu`, and are not detected"};
+inline constexpr TextKey kNodeResource{.name = "yarn.nodemanager.resource-type.*",
+                                       .form = Form::amount,
+                                       .meaning =
+                                           "Other resources, by type. GPUs are `yarn.io/gpu`, "
+                                           "unless they are [detected](agent.md#gpus)"};
 inline constexpr TextKey kNodeLabel{
     .name = "yarn.nodemanager.node-labels.provider.configured-node-partition",
     .meaning = "The node's label"};
@@ -66,11 +67,12 @@ inline constexpr ListKey kLogFolders{.name = "yarn.nodemanager.log-dirs",
                                      .meaning = "Folders for logs, used in the same way"};
 
 inline constexpr Section kLogsSection{.name = "logs", .prefix = kNodeManagerPrefix};
-inline constexpr DurationKey kLogRetention{.name = "yarn.nodemanager.log.retain-seconds",
-                                           .by_default = 3h,
-                                           .unit = 1s,
-                                           .range = {.least = 0, .clamp = Clamp::low},
-                                           .meaning = "How long logs outlive their application"};
+inline constexpr DurationKey kLogRetention{
+    .name = "yarn.nodemanager.log.retain-seconds",
+    .by_default = 3h,
+    .unit = 1s,
+    .range = {.least = 0, .clamp = Clamp::low},
+    .meaning = "How long logs outlive their application, unless they are aggregated"};
 inline constexpr IntegerKey kLogMaxBytes{
     .name = "heddle.agent.log.max-bytes",
     .by_default = 128 << 20,
@@ -131,11 +133,12 @@ inline constexpr TextKey kForcedPath{.name = "yarn.nodemanager.force.path",
                                      .meaning = "Goes before their `PATH`"};
 inline constexpr TextKey kContainerHome{
     .name = "yarn.nodemanager.user-home-dir", .by_default = "/home/", .meaning = "Their `HOME`"};
-inline constexpr TextKey kDefaultRuntime{
-    .name = "yarn.nodemanager.runtime.linux.type",
+inline constexpr DurationKey kLeastRetryInterval{
+    .name = "yarn.nodemanager.container-retry-minimum-interval-ms",
+    .by_default = 1s,
+    .range = {.least = 0, .most = kDayMs, .clamp = Clamp::both},
     .meaning =
-        "With the `LinuxContainerExecutor`, the runtime of a container that names none. Agents "
-        "refuse any but `default`"};
+        "The shortest pause before a failed container is [started again](containers.md#retries)"};
 inline constexpr IntegerKey kCacheSizeMb{
     .name = "yarn.nodemanager.localizer.cache.target-size-mb",
     .by_default = 10'240,
@@ -155,12 +158,6 @@ inline constexpr IntegerKey kMaxResourceEntries{
     .by_default = 1'000'000,
     .range = {.least = 1, .most = kMostNodeAmount},
     .meaning = "The limit on one resource's files and folders"};
-inline constexpr TextKey kHadoopCommand{
-    .name = "heddle.agent.hadoop-command",
-    .by_default = "hadoop",
-    .meaning =
-        "The program that is run as `PROGRAM fs …`. Under the agent's own account it has the "
-        "agent's whole environment"};
 inline constexpr DurationKey kKillDelay{.name = "yarn.nodemanager.sleep-delay-before-sigkill.ms",
                                         .by_default = 250ms,
                                         .range = {.least = 0, .most = kDayMs, .clamp = Clamp::both},

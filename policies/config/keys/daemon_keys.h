@@ -180,8 +180,7 @@ inline constexpr FlagKey kLogAggregation{
     .name = "yarn.log-aggregation-enable",
     .by_default = false,
     .meaning =
-        "Reports give the [status](yarn-compatibility.md#log-aggregation) of stock NodeManagers' "
-        "log aggregation"};
+        "Agents [upload logs](bridge.md#log-aggregation), and reports give the status of that"};
 inline constexpr DurationKey kLogAggregationTimeout{
     .name = "yarn.log-aggregation-status.time-out.ms",
     .by_default = 10min,

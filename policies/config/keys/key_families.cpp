@@ -4,7 +4,9 @@
 #include <initializer_list>
 
 #include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/bridge_keys.h"
 #include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/device_keys.h"
 #include "policies/config/keys/failover_keys.h"
 #include "policies/config/keys/node_keys.h"
 #include "policies/model/setting_text.h"
@@ -69,6 +71,13 @@ bool is_for_agents(std::string_view key) {
   return starts_with_any(key, {kNodeManagerPrefix, kAgentPrefix});
 }
 
+bool is_for_bridge(std::string_view key) {
+  return !key.starts_with("yarn.nodemanager.aux-services.manifest") &&
+         starts_with_any(key,
+                         {"yarn.nodemanager.aux-services.", "yarn.nodemanager.remote-app-log-dir",
+                          "yarn.nodemanager.log-aggregation.", "yarn.log-aggregation.file-"});
+}
+
 bool takes_manager_id(std::string_view key) {
   return starts_with_any(key, {kResourceManagerPrefix, kHeddlePrefix}) &&
          (key.ends_with("address") || key.ends_with("hostname") || key.ends_with("bind-host") ||
@@ -76,16 +85,33 @@ bool takes_manager_id(std::string_view key) {
 }
 
 bool belongs_to_real_cluster(std::string_view key) {
+  // Services would take the real node's ports, and each agent all of its GPUs.
+  if (key == kAuxiliaryServices.name || key == kResourcePlugins.name) return true;
   if (starts_with_any(key, {kResourceManagerPrefix, kNodeManagerPrefix}) &&
       key.find(".address") != std::string_view::npos) {
     return true;
   }
-  return starts_with_any(
-      key,
-      {"yarn.resourcemanager.ha.", kManagerHost, kManagerBindHost, "yarn.resourcemanager.nodes.",
-       kWebProxyPrefix, "yarn.timeline-service.enabled", "yarn.federation.", "hadoop.zk.",
-       kTrustedNetworks, "heddle.tls.", kNodeHost, kNodeBindHost, kRecoveryFolder, kLocalFolders,
-       kLogFolders, kNodeMemory, kNodeVcores, kNodeResource.with(""), kCgroup});
+  return starts_with_any(key, {"yarn.resourcemanager.ha.",
+                               kManagerHost,
+                               kManagerBindHost,
+                               "yarn.resourcemanager.nodes.",
+                               kWebProxyPrefix,
+                               "yarn.timeline-service.enabled",
+                               "yarn.federation.",
+                               "hadoop.zk.",
+                               kTrustedNetworks,
+                               "heddle.tls.",
+                               kNodeHost,
+                               kNodeBindHost,
+                               kRecoveryFolder,
+                               kLocalFolders,
+                               kLogFolders,
+                               kNodeMemory,
+                               kNodeVcores,
+                               kNodeResource.with(""),
+                               kCgroup,
+                               kLogAggregation,
+                               kLogServerUrl});
 }
 
 std::string_view current_name(std::string_view key) {

@@ -12,6 +12,8 @@ bool concerns_heddle(std::string_view key);
 // its first part.
 bool may_be_meant_for_heddle(std::string_view key);
 bool is_for_agents(std::string_view key);
+// Whether Hadoop's own classes read it, in the bridge.
+bool is_for_bridge(std::string_view key);
 // Whether a manager's id may follow it, as in yarn.resourcemanager.address.rm1.
 bool takes_manager_id(std::string_view key);
 // Whether it ties a configuration to the machines of its own cluster, so that `heddle up` drops it.

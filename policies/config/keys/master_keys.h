@@ -79,9 +79,7 @@ inline constexpr IntegerKey kDiagnosticsLimitKc{
     .meaning = "An attempt's diagnostics keep this many times 1,024 characters"};
 inline constexpr ListKey kStockNodeTypes{
     .name = "heddle.stock-nodes.application-types",
-    .by_default = "MAPREDUCE,TEZ",
     .form = Form::phrases,
-    .empty_list = EmptyList::space,
     .meaning =
         "Applications of these types, and those tagged `heddle-stock-nodes`, run on stock "
         "NodeManagers only"};

@@ -1,6 +1,5 @@
 #include "policies/config/keys/unsupported_keys.h"
 
-#include "policies/config/keys/agent_keys.h"
 #include "policies/config/keys/daemon_keys.h"
 #include "policies/config/keys/master_keys.h"
 
@@ -120,23 +119,13 @@ constexpr UnsupportedKey kSwapKeys[] = {
     {"yarn.resourcemanager.opportunistic-container-allocation.enabled", kOwnOpportunism, "false"},
     {"yarn.nodemanager.distributed-scheduling.enabled", kOwnOpportunism, "false"},
 
-    {kLogAggregation,
-     "only stock NodeManagers aggregate logs; Heddle's agents keep them on the node, for "
-     "yarn.nodemanager.log.retain-seconds",
+    {"yarn.nodemanager.aux-services.manifest.enabled",
+     "Heddle's agents read no manifest; list the services in yarn.nodemanager.aux-services",
      "false"},
-    {"yarn.nodemanager.aux-services",
-     "only stock NodeManagers run auxiliary services; keep the applications that need one off "
-     "Heddle's agents with heddle.stock-nodes.application-types or the tag heddle-stock-nodes"},
-    {"yarn.nodemanager.runtime.linux.allowed-runtimes",
-     "only stock NodeManagers run Docker or runC; tag such applications heddle-stock-nodes",
-     "default"},
-    {kDefaultRuntime,
-     "with the LinuxContainerExecutor, Heddle's agents refuse each container that would get it; "
-     "leave the key out of their configuration",
-     "default"},
-    {"yarn.nodemanager.resource-plugins",
-     "only stock NodeManagers find and isolate devices; Heddle's agents count what "
-     "yarn.nodemanager.resource-type.TYPE says"},
+    {"yarn.nodemanager.pluggable-device-framework.enabled",
+     "Heddle's agents find no device but NVIDIA's GPUs, and count what "
+     "yarn.nodemanager.resource-type.TYPE says",
+     "false"},
 };
 
 }  // namespace

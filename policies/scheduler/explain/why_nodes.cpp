@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "policies/config/keys/agent_keys.h"
+#include "policies/config/keys/bridge_keys.h"
 #include "policies/config/keys/daemon_keys.h"
+#include "policies/config/keys/image_keys.h"
 #include "policies/config/keys/master_keys.h"
 #include "policies/config/keys/resource_keys.h"
 #include "policies/scheduler/phrases.h"
@@ -62,14 +64,39 @@ void NodeTally::add(const Node& node) {
   }
 }
 
+namespace {
+
+std::string needs_of(const ApplicationSpec& application) {
+  std::vector<std::string> needs;
+  std::ranges::transform(application.needs, std::back_inserter(needs), describe_offer);
+  return fmt::to_string(fmt::join(needs, " and "));
+}
+
+std::string nodes_for(const ApplicationSpec& application) {
+  if (application.node_kind == NodeKind::stock) return "stock NodeManagers";
+  return application.needs.empty() ? "Heddle's agents" : "nodes with " + needs_of(application);
+}
+
+std::string node_needed_by(const ApplicationSpec& application) {
+  if (application.node_kind == NodeKind::stock) {
+    return fmt::format(
+        "a stock NodeManager (for a type in {}, the tag heddle-stock-nodes, or its master's "
+        "runtime)",
+        keys::kStockNodeTypes);
+  }
+  if (application.needs.empty()) return "one of Heddle's agents, as `heddle run` does";
+  return fmt::format("a node with {} (see {}, {} and `heddle nodes`)", needs_of(application),
+                     keys::kAuxiliaryServices, keys::kAllowedRuntimes);
+}
+
+}  // namespace
+
 std::string NodeTally::ruled_out() const {
   std::vector<std::string> parts;
   const auto mention = [&](int64_t count, const std::string& reason) {
     if (count > 0) parts.push_back(fmt::format("{} {}", count, reason));
   };
-  mention(closed(Exclusion::kind).nodes, ask_.application->spec.node_kind == NodeKind::stock
-                                             ? "as not stock NodeManagers"
-                                             : "as not Heddle's agents");
+  mention(closed(Exclusion::kind).nodes, "as not " + nodes_for(ask_.application->spec));
   mention(closed(Exclusion::label).nodes, "by label");
   mention(closed(Exclusion::late).nodes, "as yet to report");
   mention(closed(Exclusion::not_taking_work).nodes, "as draining, unhealthy or silent");
@@ -89,7 +116,8 @@ std::string NodeTally::ruled_out() const {
 std::string NodeTally::how_to_open(Exclusion exclusion, const Node& node) const {
   switch (exclusion) {
     case Exclusion::kind:
-      return "is of the other kind: start a node of the kind that it needs.";
+      return fmt::format("is not among the {}: start one of those.",
+                         nodes_for(ask_.application->spec));
     case Exclusion::label:
       return fmt::format(
           "has {}, and it asks for {}: change the ask's label, or the node's (yarn rmadmin "
@@ -132,13 +160,7 @@ std::string NodeTally::none_fits(std::string_view waiting) const {
   if (nodes_ == 0) return fmt::format("The cluster has no nodes: start an agent; {}.", waiting);
   if (closed(Exclusion::kind).nodes == nodes_) {
     return fmt::format("It needs {}, and the cluster has none; {}.",
-                       ask_.application->spec.node_kind == NodeKind::stock
-                           ? fmt::format("a stock NodeManager (for a type in {}, the tag "
-                                         "heddle-stock-nodes, or its master's "
-                                         "runtime or auxiliary service)",
-                                         keys::kStockNodeTypes)
-                           : "one of Heddle's agents, as `heddle run` does",
-                       waiting);
+                       node_needed_by(ask_.application->spec), waiting);
   }
   // The later its exclusion, the nearer a node came to serving.
   std::string remedy;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -44,7 +45,7 @@ struct Partition {
 
   std::vector<const Node*> nodes;  // By slot; null where one has left.
   int64_t node_count = 0;
-  std::array<int64_t, 2> nodes_by_kind{};
+  std::map<NodeTraits, int64_t> nodes_by_traits;  // None is 0.
   int64_t nodes_with_masters = 0;
   ShapeTable shapes;
   NodeIndex by_free_room;
@@ -58,7 +59,10 @@ struct Partition {
 
   const Pool& pool(PoolKind kind) const { return pools[static_cast<size_t>(kind)]; }
   const Pool& guaranteed() const { return pool(PoolKind::guaranteed); }
-  bool has_nodes_of(NodeKind kind) const { return nodes_by_kind[static_cast<size_t>(kind)] > 0; }
+  bool has_nodes_for(const ApplicationSpec& application) const {
+    return std::ranges::any_of(
+        nodes_by_traits, [&](const auto& each) { return application.may_run_on(each.first); });
+  }
 };
 
 // A host or a rack.

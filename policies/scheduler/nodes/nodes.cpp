@@ -97,7 +97,7 @@ RoomSum Nodes::usable_by(const Application& application, const Partition& partit
     const Place* host = find_host(name);
     if (host == nullptr) continue;
     for (const Node* node : host->nodes) {
-      if (node->partition == &partition && application.may_run_on(node->spec.kind) &&
+      if (node->partition == &partition && application.spec.may_run_on(node->spec.traits) &&
           !application.blacklist.contains(node->spec.rack)) {
         usable.add(sums_.of(*node), -1);
       }
@@ -108,7 +108,7 @@ RoomSum Nodes::usable_by(const Application& application, const Partition& partit
 
 bool Nodes::is_relocation(const NodeSpec& from, const NodeSpec& to) {
   const auto standing = [](const NodeSpec& of) {
-    return std::tie(of.host, of.rack, of.label, of.capacity, of.kind);
+    return std::tie(of.host, of.rack, of.label, of.capacity, of.traits);
   };
   return standing(from) != standing(to);
 }
@@ -203,7 +203,8 @@ void Nodes::count_capacity(const Node& node, int64_t sign) {
   Partition& partition = partitions_.edit(*node.partition);
   partition.size += node.spec.capacity * sign;
   partition.node_count += sign;
-  partition.nodes_by_kind[static_cast<size_t>(node.spec.kind)] += sign;
+  if ((partition.nodes_by_traits[node.spec.traits] += sign) == 0)
+    partition.nodes_by_traits.erase(node.spec.traits);
   for (size_t type = 0; type < kMaxResourceTypes; ++type) {
     auto& counts = nodes_by_amount_[type];
     const int64_t amount = node.spec.capacity[type];

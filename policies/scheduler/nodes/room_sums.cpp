@@ -46,15 +46,14 @@ void RoomSums::set(const Node& node, const RoomSum& sum) {
   if (counted == sum) return;
   RoomSum change = sum;
   change.add(std::exchange(counted, sum), -1);
-  const auto kind = static_cast<size_t>(node.spec.kind);
-  by_partition_.edit(node.partition->key)[kind].add(change, 1);
-  by_rack_.edit(node.rack->key)[node.partition->key.index][kind].add(change, 1);
+  by_partition_.edit(node.partition->key)[node.spec.traits].add(change, 1);
+  by_rack_.edit(node.rack->key)[node.partition->key.index][node.spec.traits].add(change, 1);
 }
 
-RoomSum RoomSums::usable(const ByKind& sums, const Application& application) {
+RoomSum RoomSums::usable(const ByTraits& sums, const Application& application) {
   RoomSum sum;
-  for (const NodeKind kind : {NodeKind::agent, NodeKind::stock}) {
-    if (application.may_run_on(kind)) sum.add(sums[static_cast<size_t>(kind)], 1);
+  for (const auto& [traits, part] : sums) {
+    if (application.spec.may_run_on(traits)) sum.add(part, 1);
   }
   return sum;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 
 #include "policies/model/queue_plan.h"
@@ -42,15 +41,15 @@ class RoomSums {
   RoomSum of(const Place& rack, const Partition& partition, const Application& application) const;
 
  private:
-  using ByKind = std::array<RoomSum, 2>;
+  using ByTraits = std::map<NodeTraits, RoomSum>;
 
-  static RoomSum usable(const ByKind& sums, const Application& application);
+  static RoomSum usable(const ByTraits& sums, const Application& application);
   void set(const Node& node, const RoomSum& sum);
 
   Worklist<Node> changed_;
   SideTable<RoomSum> by_node_;
-  SideTable<ByKind> by_partition_;
-  SideTable<std::map<uint32_t, ByKind>> by_rack_;  // And by partition.
+  SideTable<ByTraits> by_partition_;
+  SideTable<std::map<uint32_t, ByTraits>> by_rack_;  // And by partition.
 };
 
 }  // namespace heddle::engine

@@ -27,7 +27,7 @@ std::optional<Exclusion> exclusion_of(const PendingAsk& ask, const Node& node) {
   const auto is_in_partition = [&](const AskEntry& entry) {
     return entry.pool().partition == node.partition;
   };
-  if (!ask.application->may_run_on(node.spec.kind)) return Exclusion::kind;
+  if (!ask.application->spec.may_run_on(node.spec.traits)) return Exclusion::kind;
   if (node.partition != ask.partition && std::ranges::none_of(ask.entries, is_in_partition))
     return Exclusion::label;
   if (!node.spec.takes_work)

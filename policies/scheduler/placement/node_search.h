@@ -37,8 +37,7 @@ const Node* search_nodes(const AskEntry& entry, const NodeIndex& index, size_t s
 
 // Spares a search of all nodes, for an application that needs a kind of which there is none.
 inline bool lacks_its_kind(const AskEntry& entry) {
-  const std::optional<NodeKind>& kind = entry.ask->application->spec.node_kind;
-  return kind && !entry.pool().partition->has_nodes_of(*kind);
+  return !entry.pool().partition->has_nodes_for(entry.ask->application->spec);
 }
 
 // Whether `accept` takes any node that is large enough for the entry.

@@ -39,7 +39,7 @@ void VictimSearch::include(const Node& node) {
 bool VictimSearch::place(const PendingAsk& ask, const Rules& rules) {
   const Application& application = *ask.application;
   const bool is_choosy = is_confined(ask) || ask.avoidance != nullptr ||
-                         !application.blacklist.empty() ||
+                         !application.blacklist.empty() || !application.spec.needs.empty() ||
                          (ask.master && ask.partition->node_count <= kMostNodesWatched);
   const Account& user = ask.user();
   const Likeness likeness{ask.size.amounts, application.leaf->limits_users ? &user : user.parent,

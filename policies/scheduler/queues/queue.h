@@ -47,8 +47,6 @@ struct Application {
   const LeafUser* leaf_user = nullptr;
   const User* user = nullptr;
   int64_t waiting_masters = 0;  // Its masters' asks that have yet to pass the master limits.
-
-  bool may_run_on(NodeKind kind) const { return spec.node_kind.value_or(kind) == kind; }
 };
 
 struct Queue {

@@ -140,7 +140,18 @@ TEST_F(ContainerProtocol, AMasterStartsWatchesAndStopsWhatItsTokenGrants) {
   EXPECT_EQ(ask_stop(5), kDone);
   EXPECT_THAT(ask_status(5), HasSubstr("was recently stopped"));
   EXPECT_THAT(ask_stop(6), HasSubstr("is not handled by this NodeManager"));
-  EXPECT_THAT(call("signalToContainer", "", statuses), HasSubstr("RpcNoSuchMethodException"));
+  EXPECT_THAT(call("restartContainer", "", statuses), HasSubstr("RpcNoSuchMethodException"));
+
+  ASSERT_EQ(ask_start(signed_token(grant_of(7))), kDone);
+  wait_until_running(7);
+  pb::ContainerSignal signal;
+  *signal.mutable_id() = grant_of(7).id();
+  signal.set_command(pb::ContainerSignal::KILL);
+  EXPECT_EQ(call("signalToContainer", signal.SerializeAsString(), statuses), kDone);
+  EXPECT_EQ(outcome(7).exit_status, 137);
+  signal.mutable_id()->mutable_attempt()->mutable_application()->set_sequence(2);
+  EXPECT_THAT(call("signalToContainer", signal.SerializeAsString(), statuses),
+              HasSubstr("another application's"));
 }
 
 TEST_F(ContainerProtocol, AMasterIsToldToRetryUntilTheManagersKeysHaveCome) {
@@ -245,7 +256,7 @@ TEST_F(ContainerProtocol, NeedingAnAuxiliaryServiceFailsBothTheCallAndTheContain
   Context context = running("true");
   context.add_service_data()->set_key("spark_shuffle");
   EXPECT_THAT(ask_start(signed_token(grant_of(1)), context),
-              AllOf(HasSubstr("InvalidAuxServiceException"), HasSubstr("heddle-stock-nodes")));
+              AllOf(HasSubstr("InvalidAuxServiceException"), HasSubstr("heddle.service=")));
   EXPECT_THAT(outcome(1).diagnostics, HasSubstr("spark_shuffle"));
 }
 

@@ -85,20 +85,23 @@ TEST_F(HadoopLaunch, AnAdministratorsValuesFollowTheContainersOwnAsOnANodeManage
   EXPECT_EQ(output_of(start(with_path)), "/forced:/bin:/usr/bin\n");
 }
 
-TEST_F(HadoopLaunch, OnlyTheDefaultRuntimeIsServed) {
-  machine_settings.hadoop.default_runtime = "docker";
+TEST_F(HadoopLaunch, WithoutImagesOnlyTheDefaultRuntimeIsServed) {
+  machine_settings.images.default_runtime = "docker";
   boot();
   const auto asking = [&](const std::string& runtime) {
     Context context = running("echo ran");
     set(context, "YARN_CONTAINER_RUNTIME_TYPE", runtime);
     return context;
   };
-  for (const char* runtime : {"docker", "runc", "Docker", "own-plugin"}) {
+  for (const char* runtime : {"runc", "Docker", "own-plugin"}) {
     EXPECT_THAT(failure_of(asking(runtime)),
                 AllOf(HasSubstr(runtime), HasSubstr("YARN_CONTAINER_RUNTIME_TYPE")));
   }
-  EXPECT_THAT(failure_of(running("true")), HasSubstr("yarn.nodemanager.runtime.linux.type"));
-  for (const char* runtime : {"", "default"}) EXPECT_EQ(output_of(start(asking(runtime))), "ran\n");
+  EXPECT_THAT(failure_of(running("true")), HasSubstr("YARN_CONTAINER_RUNTIME_DOCKER_IMAGE"));
+  Context in_image = asking("docker");
+  set(in_image, "YARN_CONTAINER_RUNTIME_DOCKER_IMAGE", "site/any");
+  EXPECT_THAT(failure_of(in_image), HasSubstr("runs no images"));
+  EXPECT_EQ(output_of(start(asking("default"))), "ran\n");
 }
 
 TEST_F(HadoopLaunch, AUsersNameStaysTextAndInsideTheUserCache) {
@@ -117,7 +120,7 @@ TEST_F(HadoopLaunch, JavaHomeComesFromThePathWhenTheAgentHasNone) {
   std::string secret = "SECRET=1";
   std::array<char*, 3> variables{path.data(), secret.data(), nullptr};
   char** const real = std::exchange(environ, variables.data());
-  const InheritedEnvironment environment("/conf");
+  const InheritedEnvironment environment("/conf", {});
   environ = real;
   EXPECT_THAT(
       environment.for_containers(keys::kEnvironmentWhitelist.default_value()),
@@ -148,8 +151,8 @@ TEST_F(HadoopLaunch, AContextThatCannotRunIsRefusedWithItsCause) {
   Context shuffles = running("true");
   shuffles.add_service_data()->set_key("mapreduce_shuffle");
   EXPECT_THAT(failure_of(shuffles),
-              AllOf(HasSubstr("mapreduce_shuffle"), HasSubstr("heddle-stock-nodes"),
-                    HasSubstr("heddle.stock-nodes.application-types")));
+              AllOf(HasSubstr("mapreduce_shuffle"), HasSubstr("heddle.service="),
+                    HasSubstr("yarn.nodemanager.aux-services")));
   Context misnamed = running("true");
   set(misnamed, "a.b", "1");
   EXPECT_THAT(failure_of(misnamed), HasSubstr("a.b"));

@@ -28,7 +28,7 @@ HadoopNode::HadoopNode() {
   chmod(folder.path.c_str(), 0755);
   machine_settings.local_folders.push_back(folder.path / "more-local");
   machine_settings.hadoop.inherited = {{"PATH", "/usr/bin:/bin"}};
-  machine_settings.hadoop.command_environment = {"PATH=/usr/bin:/bin"};
+  machine_settings.bridge = {.command = HEDDLE_FAR_BRIDGE, .jar = HEDDLE_FAR_BRIDGE};
 }
 
 HadoopNode::Context HadoopNode::running(const std::string& script) {

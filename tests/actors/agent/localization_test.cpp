@@ -28,20 +28,6 @@ struct Localization : HadoopNode {
     return context;
   }
 
-  // Stands in for `hadoop fs`, on this machine's files. A copy of one named "slow" waits for the
-  // gate.
-  void install_command() {
-    machine_settings.hadoop.command = write("hadoop", "#!/bin/sh\ntop=" + folder.path.string() + R"(
-      action=$2; shift 2
-      case $action in
-      -stat) shift; echo a log line; for url; do stat -c 'status %.3Y %s %a' "/${url#*//*/}" | tr -d .; done;;
-      -get) echo "$HADOOP_USER_NAME $(head -c 4 $HADOOP_TOKEN_FILE_LOCATION) ${1%%$top*}" >> $top/gets
-        case $1 in *slow) echo $$ > $top/copier; )" + until_gate() +
-                                                          R"(;; esac
-        cp -r "/${1#*//*/}" "$2";;
-      esac)");
-  }
-
   Context reading_remote(const Path& source,
                          Resource::Visibility visibility = Resource::APPLICATION) {
     Context context = reading(source, Resource::FILE, visibility);
@@ -236,11 +222,10 @@ TEST_F(Localization, NoEntryIsTrustedAfterTheMachineHasRestarted) {
 }
 
 TEST_F(Localization, ContainersShareOneDownloadWhichOutlastsTheOneThatBeganIt) {
-  install_command();
   boot();
   const Context context = reading_remote(write("slow", "at last"), Resource::PUBLIC);
   const uint64_t first = start(context, {"bo", kSecondApplication});
-  line_in("copier");
+  line_in("gets");
   const uint64_t second = start(context);
   const uint64_t third = start(context);
   output_of(start(running("true")));  // Those two are waiting by now.
@@ -252,11 +237,10 @@ TEST_F(Localization, ContainersShareOneDownloadWhichOutlastsTheOneThatBeganIt) {
 }
 
 TEST_F(Localization, AStuckDownloadDelaysNoOtherApplicationAndEndsWithItsContainer) {
-  install_command();
   machine_settings.hadoop.downloads_per_application = 1;
   boot();
   const uint64_t stuck = start(reading_remote(write("slow", "")), {"bo", kSecondApplication});
-  const std::string copier = line_in("copier");
+  line_in("gets");
   const uint64_t behind = start(reading(write("near", "")), {"bo", kSecondApplication});
   EXPECT_EQ(output_of(start(reading_remote(write("quick", "other")))), "other");
   EXPECT_FALSE(heard().running(behind) || heard().finished(behind));
@@ -264,14 +248,13 @@ TEST_F(Localization, AStuckDownloadDelaysNoOtherApplicationAndEndsWithItsContain
   tell(stop_order(stuck, exit_status::kKilledByManager));
   EXPECT_EQ(outcome(stuck).exit_status, exit_status::kKilledByManager);
   EXPECT_EQ(outcome(behind).exit_status, 0);
-  EXPECT_TRUE(eventually([&] { return !is_running(copier) && kept("download-").empty(); }));
+  EXPECT_TRUE(eventually([&] { return kept("download-").empty(); }));
 }
 
 TEST_F(Localization, TheNextAgentResumesALaunchThatWasStillDownloading) {
-  install_command();
   boot();
   const uint64_t id = start(reading_remote(write("slow", "resumed")));
-  line_in("copier");
+  line_in("gets");
   halt();
   boot();
   open_gate();
@@ -280,14 +263,22 @@ TEST_F(Localization, TheNextAgentResumesALaunchThatWasStillDownloading) {
 }
 
 TEST_F(Localization, ACommandThatIsMissingOrFailsIsExplained) {
-  machine_settings.hadoop.command = folder.path / "hadoop";
+  machine_settings.bridge.command = folder.path / "hadoop";
   boot();
   const Context context = reading_remote(write("data", ""));
   EXPECT_THAT(failure_of(context), HasSubstr("set heddle.agent.hadoop-command"));
-  write("hadoop", "#!/bin/sh\necho Permission denied >&2; exit 1");
-  EXPECT_THAT(failure_of(context), HasSubstr("fs -stat` failed: Permission denied"));
-  write("hadoop", "#!/bin/sh\necho status 5 0 644");
-  EXPECT_THAT(failure_of(context), HasSubstr("and is 5)"));
+  EXPECT_TRUE(eventually([&] { return heard().registers == 2; }));  // With its notice.
+  halt();
+  write("hadoop", "#!/bin/sh\necho No Java >&2; exit 1");
+  boot();
+  EXPECT_THAT(failure_of(context), HasSubstr("jar` ended, having printed: No Java"));
+}
+
+TEST_F(Localization, ABridgeThatSaysNothingFailsOnlyTheCallInHand) {
+  machine_settings.bridge.patience = std::chrono::seconds(1);
+  boot();
+  EXPECT_THAT(failure_of(reading_remote(write("slow", ""))), HasSubstr("bridge"));
+  EXPECT_EQ(output_of(start(reading_remote(write("quick", "next")))), "next");
 }
 
 }  // namespace

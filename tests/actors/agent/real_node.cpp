@@ -42,9 +42,12 @@ void RealNode::boot(uint64_t cluster) {
   machine_ = std::make_unique<RealMachine>(machine_settings);
   host_ = make_caf_host({.log_level = LogLevel::error});
   host_->open_port(Address(ActorKind::link, settings.name),
-                   [this](const Address&, const Message& message) {
+                   [this, cluster](const Address&, const Message& message) {
                      const std::lock_guard lock(mutex_);
+                     const int sought = heard_.welcomes_sought;
                      heard_.take(message);
+                     if (heard_.registers > 0 && heard_.welcomes_sought > sought)
+                       tell(welcome_order(cluster, 1, 1, std::chrono::milliseconds(100)));
                    });
   start_agent(*host_, *machine_, settings);
   masters = std::make_unique<ContainerServer>(Endpoint{"127.0.0.1", 0});

@@ -80,7 +80,7 @@ class GatewayTest : public testing::Test {
   }
 
   Gateway& start() {
-    gateway_.emplace(site_).serve(*host_, manager_);
+    gateway_.emplace(site_, ".").serve(*host_, manager_);
     return *gateway_;
   }
 

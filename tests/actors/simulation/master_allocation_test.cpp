@@ -124,13 +124,13 @@ TEST_F(MasterScenario, AMasterHearsOfALostNodeAndOfItsContainers) {
   EXPECT_EQ(news.getNodes(), 1);
 }
 
-TEST_F(MasterScenario, MapReduceWaitsForAStockNodeAndSaysSo) {
+TEST_F(MasterScenario, MapReduceWaitsForANodeWithItsShuffleAndSaysSo) {
   start("");
   submit_master("", [](auto master) { master.setType("MapReduce"); });
   EXPECT_EQ(held(), 0U);
   const auto reasons =
       ask([this](auto out) { to_wire(attempt.application, out.initWhy()); }).getReasons();
-  EXPECT_THAT(reasons[0].getMessage(), HasSubstr("stock NodeManager"));
+  EXPECT_THAT(reasons[0].getMessage(), HasSubstr("mapreduce_shuffle"));
 
   submit_master("", [](auto master) {
     master.setType("MapReduce");

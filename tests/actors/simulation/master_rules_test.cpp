@@ -110,7 +110,7 @@ TEST_F(MasterRules, ARuntimeThatNoNodeHasFailsTheApplication) {
   start("");
   submit_with(with_runtime("docker"));
   EXPECT_EQ(report().getSummary().getState(), wire::ApplicationState::FAILED);
-  EXPECT_THAT(diagnostics(), HasSubstr("YARN_CONTAINER_RUNTIME_TYPE"));
+  EXPECT_THAT(diagnostics(), HasSubstr("OCI images"));
   EXPECT_EQ(starts, 0);
   EXPECT_THAT(cluster->checker().unsettled(), IsEmpty());
   submit_with(with_runtime("default"));
@@ -126,8 +126,8 @@ TEST_F(MasterRules, SoDoesAnAuxiliaryService) {
   EXPECT_EQ(starts, 0);
 }
 
-TEST_F(MasterRules, TezWaitsForStockNodesAndSaysSo) {
-  start("");
+TEST_F(MasterRules, AListedTypeWaitsForStockNodesAndSaysSo) {
+  start("heddle.stock-nodes.application-types=TEZ");
   submit_master("", [](auto master) { master.setType("TEZ"); });
   EXPECT_THAT(diagnostics(), HasSubstr("NodeManager"));
   EXPECT_EQ(starts, 0);

@@ -123,16 +123,22 @@ TEST_F(Admitting, AMastersLabelIsItsOwnOrItsApplicationsOrTheSites) {
   EXPECT_EQ(admitted(asked).label, "gpu");
 }
 
-TEST_F(Admitting, AMasterThatNeedsAStockNodeFailsWhereThereIsNone) {
+TEST_F(Admitting, AMasterFailsWhereNoNodeCanLaunchIt) {
   Submission asked = application();
-  asked.master->stock_feature = "a shuffle";
-  EXPECT_TRUE(admitted(asked).master->on_stock_nodes);
+  asked.master->services = {"shuffle"};
+  EXPECT_THAT(admitted(asked).master->needs, testing::ElementsAre("shuffle"));
+  EXPECT_FALSE(admitted(asked).master->on_stock_nodes || admitted(asked).master->failure);
+  context_.offers = {{"shuffle"}};
   EXPECT_FALSE(admitted(asked).master->failure);
-  context_.only_agents = true;
-  EXPECT_THAT(admitted(asked).master->failure.value(), HasSubstr("asks for a shuffle"));
-  asked.master = {.type = "tez"};
+  asked.master->runtime = "docker";
+  EXPECT_THAT(admitted(asked).master->failure.value(), HasSubstr("asks for OCI images"));
+  asked.master->runtime = "runc";
   EXPECT_TRUE(admitted(asked).master->on_stock_nodes);
-  EXPECT_FALSE(admitted(asked).master->failure);
+  EXPECT_THAT(admitted(asked).master->failure.value(), HasSubstr("runc"));
+  // It waits for a node, as one may yet get the service that only its tasks need.
+  asked.master = {.type = "MapReduce"};
+  EXPECT_THAT(admitted(asked).master->needs, testing::ElementsAre("mapreduce_shuffle"));
+  EXPECT_FALSE(admitted(asked).master->on_stock_nodes || admitted(asked).master->failure);
 }
 
 TEST_F(Admitting, ANewDeadlineLiesAheadAndWithinTheQueuesMaximum) {

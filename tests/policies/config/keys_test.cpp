@@ -71,7 +71,7 @@ TEST(AListsDefault, GivesWayToNoEntriesOnlyAsItsKeyAllows) {
   EXPECT_EQ(entries(keys::kNodeAccounts, ","), 0U);
   EXPECT_EQ(entries(keys::kNodeAccounts, " "), 1U);
   EXPECT_EQ(entries(keys::kStockNodeTypes, " "), 0U);
-  EXPECT_EQ(entries(keys::kStockNodeTypes, ""), 2U);
+  EXPECT_EQ(entries(keys::kStockNodeTypes, ""), 0U);
   EXPECT_EQ(entries(keys::kOpportunisticTypes, ""), 0U);
 }
 

@@ -126,7 +126,7 @@ TEST(Placement, ABlacklistedRackIsLeftOutOnceThoughItsHostIsListedToo) {
 
 TEST(Placement, AnApplicationSeesReservesAndPreemptsOnlyItsKindOfNode) {
   Scenario s(kHalves + kUnpacedPreemption + kOverAllocation);
-  s.add_nodes(1, gib(4, 4), {.kind = NodeKind::stock});
+  s.add_nodes(1, gib(4, 4), {.traits = {NodeKind::stock}});
   s.add_nodes(2, gib(4, 4), {.takes_opportunistic = true});
   const auto b = s.submit("b", "ana", 0, NodeKind::stock);
   EXPECT_EQ(s.scheduler.view(b)->nodes, 1);

@@ -109,7 +109,7 @@ RandomCluster::RandomCluster(uint64_t seed, const Features& features)
                 {.rack = dice.chance(50) ? "/east" : "/west",
                  .label = !fair && dice.chance(20) ? "gpu" : "",
                  .takes_opportunistic = dice.chance(80),
-                 .kind = random_kind(dice)});
+                 .traits = {random_kind(dice)}});
   }
   // More sizes than have bits, all waiting for ever, so that later ones are odd.
   if (many_sizes_) {
@@ -250,7 +250,7 @@ void RandomCluster::change_node() {
   node.takes_work = roll != 2;
   if (roll == 3) node.capacity[kMemory] = 4096 * dice.between(1, 4);
   if (roll == 4 && !fair) node.label = dice.chance(30) ? "gpu" : "";
-  if (roll == 5) node.kind = random_kind(dice);
+  if (roll == 5) node.traits.kind = random_kind(dice);
   s.scheduler.set_node(node);
 }
 
@@ -319,7 +319,7 @@ void RandomCluster::check_grant(const Grant& grant) {
   EXPECT_TRUE(node.takes_work);
   EXPECT_EQ(std::ranges::count(job.blacklist, node.host), 0);
   EXPECT_EQ(std::ranges::count(job.blacklist, node.rack), 0);
-  EXPECT_EQ(job.node_kind.value_or(node.kind), node.kind);
+  EXPECT_EQ(job.node_kind.value_or(node.traits.kind), node.traits.kind);
   EXPECT_TRUE(node.label == ask.label ||
               (ask.label.empty() && !s.plan->placement.shared_labels.empty()));
   const bool on_host = count_off(ask.hosts, ask.host_counts, node.host);

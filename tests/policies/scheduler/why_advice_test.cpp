@@ -88,7 +88,7 @@ class Operator {
   std::string add_node() {
     for (const char* label : {"", "gpu"}) {
       s_.add_nodes(1, gib(9000, 9000, 900),
-                   {.label = label, .kind = job_.node_kind.value_or(NodeKind::agent)});
+                   {.label = label, .traits = {job_.node_kind.value_or(NodeKind::agent)}});
     }
     // A node that is new is not among any ask's places.
     relax();
@@ -111,7 +111,7 @@ class Operator {
       return "clear the blacklist";
     }
     if (bar.starts_with("takes no work")) node.takes_work = true;
-    if (bar.starts_with("is of the other kind")) node.kind = job_.node_kind.value();
+    if (bar.starts_with("is not among the")) node.traits.kind = job_.node_kind.value();
     if (bar.starts_with("has "))
       node.label = bar.find("for label gpu") != std::string::npos ? "gpu" : "";
     s_.scheduler.set_node(node);

@@ -22,8 +22,8 @@ TEST(Why, AKindOfNodeThatTheClusterLacks) {
   EXPECT_EQ(s.why(needs_stock),
             "no_node_fits: It needs a stock NodeManager (for a type in "
             "heddle.stock-nodes.application-types, the tag heddle-stock-nodes, or its master's "
-            "runtime or auxiliary service), and the cluster has none; 2 containers of 1 GiB wait.");
-  s.nodes[0].kind = NodeKind::stock;
+            "runtime), and the cluster has none; 2 containers of 1 GiB wait.");
+  s.nodes[0].traits.kind = NodeKind::stock;
   s.scheduler.set_node(s.nodes[0]);
   const auto needs_agent = s.submit("a", "ana", 0, NodeKind::agent);
   s.ask(needs_agent, 1, gib(2));

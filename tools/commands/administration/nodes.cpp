@@ -32,6 +32,7 @@ std::string nodes_text(NodeReports nodes) {
     if (node.getState() != wire::NodeState::RUNNING && node.getHealthReport().size() != 0) {
       notes.add({node.getName(), node.getHealthReport()});
     }
+    for (const auto notice : node.getNotices()) notes.add({node.getName(), notice});
   }
   const std::string why = notes.to_string();
   return why.empty() ? table.to_string() : table.to_string() + '\n' + why;

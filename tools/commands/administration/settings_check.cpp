@@ -203,7 +203,8 @@ void check_daemon_settings(Configuration& configuration, const std::filesystem::
              [&](const Properties& site) { read_as_agent(site, folder); });
   try {
     AccountSettings accounts;
-    for (std::string& warning : read_executor_file(folder, accounts))
+    Properties docker;
+    for (std::string& warning : read_executor_file(folder, accounts, docker))
       configuration.warnings.push_back(std::move(warning));
   } catch (const InputError& error) {
     // Only an agent that is root reads the file, and often only root can.
@@ -229,7 +230,8 @@ void check_against_this_machine(Configuration& configuration, const std::filesys
   for (const auto& path : machine.log_folders) check.folder(keys::kLogFolders, path);
   for (const std::string& name : site.names_in(keys::kHealthScriptPath))
     check.program(keys::kHealthScriptPath.with(name));
-  if (machine.hadoop.command.starts_with('/')) check.program(keys::kHadoopCommand);
+  if (site.text(keys::kHadoopCommand) && machine.bridge.command.starts_with('/'))
+    check.program(keys::kHadoopCommand);
   const std::string& cgroup = machine.cgroups.subtree;
   if (cgroup.starts_with('/') && access((cgroup + "/cgroup.controllers").c_str(), F_OK) != 0)
     check.warn(keys::kCgroup, "that is not a cgroup of version 2");
@@ -239,7 +241,9 @@ void check_against_this_machine(Configuration& configuration, const std::filesys
       __nss_configure_lookup(database, "files");
     check.reader(keys::kLocalUser, [&] {
       AccountSettings accounts{AccountSettings::Mode::local_user, *site.text(keys::kLocalUser)};
-      if (access((folder / kExecutorFile).c_str(), R_OK) == 0) read_executor_file(folder, accounts);
+      Properties docker;
+      if (access((folder / kExecutorFile).c_str(), R_OK) == 0)
+        read_executor_file(folder, accounts, docker);
       choose_account(accounts, "");
     });
   }

@@ -10,6 +10,7 @@
 #include "actors/agent/agent.h"
 #include "actors/agent/configuration/agent_configuration.h"
 #include "actors/agent/configuration/agent_start.h"
+#include "actors/agent/containers/inherited_environment.h"
 #include "actors/agent/node_name.h"
 #include "actors/agent/real_machine.h"
 #include "actors/agent/services/container_server.h"
@@ -52,7 +53,9 @@ int run_agent(const AgentStart& start) {
   const CafHostSettings host_settings = foreground.host_settings(site);
   AgentSettings settings = read_agent_settings(site);
   const std::vector<Endpoint> managers = kAgentAddress.to_reach_each(site);
-  MachineSettings machine_settings = read_machine_settings(site, settings, start.folder);
+  MachineSettings machine_settings = read_machine_settings(
+      site, settings, start.folder,
+      variables_from_hadoop_scripts(read_bridge_settings(site, start.folder)));
   AgentWebAddress web = read_web_address(site);
   if (Endpoint node = read_node_address(site); node.host.empty()) {
     node.host = choose_node_host(machine_settings);
@@ -63,7 +66,8 @@ int run_agent(const AgentStart& start) {
   raise_descriptor_limit();
 
   StatusServer status(site, web);
-  settings.http_address = status.address();
+  settings.http_address = status.address().to_string();
+  machine_settings.web_port = status.address().port;
   settings.version = HEDDLE_VERSION;
   RealMachine machine(std::move(machine_settings));
   ContainerServer masters(read_bind_address(site));
@@ -76,9 +80,10 @@ int run_agent(const AgentStart& start) {
   start_agent(*host, machine, settings);
   masters.serve(*host, settings.name);
   KJ_DEFER(masters.stop());
-  status.serve(*host, settings, machine.metrics());
+  status.serve(*host, settings, machine);
   KJ_DEFER(status.stop());
-  host->log(LogLevel::info, fmt::format("Its metrics are at http://{}/metrics", status.address()));
+  host->log(LogLevel::info,
+            fmt::format("Its metrics are at http://{}/metrics", settings.http_address));
   const AgentLink link(*host, {.managers = managers,
                                .node = settings.name,
                                .on_refusal = [&](const std::string& why) { foreground.fail(why); },

@@ -11,7 +11,7 @@ endif()
 
 # Every node runs this program, and most of its memory is mapped code. So it lists its libraries
 # itself: the targets' own lists would add those that only discarded code calls, such as libxml2.
-set(archives heddle_agent_services heddle_agent heddle_supervision heddle_security heddle_net
+set(archives heddle_agent_services heddle_agent heddle_bridge heddle_supervision heddle_security heddle_net
              heddle_runtime heddle_config heddle_policies heddle_hadoop heddle_messages heddle_cli)
 add_executable(heddle-agent $<TARGET_OBJECTS:heddle_agent_main>)
 add_dependencies(heddle-agent ${archives})

@@ -27,8 +27,8 @@ ConfigurationSource source_for_this_manager(const Arguments& arguments) {
 
 class ManagerDaemon final : public ManagerProcess::Daemon {
  public:
-  ManagerDaemon(Foreground& foreground, const Properties& site)
-      : foreground_(foreground), site_(site) {}
+  ManagerDaemon(Foreground& foreground, const Properties& site, const std::filesystem::path& folder)
+      : foreground_(foreground), site_(site), gateway_(site, folder) {}
 
   CafHostSettings host_settings() override {
     CafHostSettings hosting = hosting_;
@@ -68,14 +68,15 @@ class ManagerDaemon final : public ManagerProcess::Daemon {
   Foreground& foreground_;
   const Properties& site_;
   const CafHostSettings hosting_ = foreground_.host_settings(site_);
-  Gateway gateway_{site_};
+  Gateway gateway_;
 };
 
 int run_manager(const Arguments& arguments) {
   Foreground foreground;
-  ManagerProcess process(source_for_this_manager(arguments));
+  const auto source = source_for_this_manager(arguments);
+  ManagerProcess process(source);
   // Ports before the store, so that a manager that cannot listen leaves nothing behind.
-  ManagerDaemon daemon(foreground, process.site());
+  ManagerDaemon daemon(foreground, process.site(), source.folder);
   return process.run(daemon);
 }
 

@@ -1,14 +1,19 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <random>
 
 #include "actors/runtime/wire_values.h"
 #include "policies/admission/submission_limits.h"
+#include "policies/config/keys/image_keys.h"
 #include "policies/model/input_error.h"
 #include "policies/model/resource_text.h"
+#include "policies/model/scheduling.h"
+#include "policies/model/setting_text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/terminal.h"
 #include "tools/client/client_settings.h"
@@ -71,6 +76,29 @@ capnp::Data::Reader data_of(std::string_view bytes) {
   return kj::arrayPtr(bytes.data(), bytes.size()).asBytes();
 }
 
+// Those that a program can catch, and that do not mean a fault of its own.
+uint8_t notice_signal_named(const std::string& given) {
+  const std::string name = lower_case(given);
+  for (const int number :
+       {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGURG, SIGXCPU, SIGWINCH}) {
+    const std::string known = lower_case(sigabbrev_np(number));
+    if (name == known || name == "sig" + known || name == std::to_string(number)) return number;
+  }
+  throw UsageError(fmt::format(
+      "--notice-signal {}: name HUP, INT, QUIT, USR1, USR2, ALRM, TERM, URG, XCPU or WINCH",
+      given));
+}
+
+// A manager of an earlier release would run the tasks on the host.
+void require_node_with_images(ManagerClient& client) {
+  const Message reply = client.call([](auto request) { request.setNodes(); });
+  for (const auto node : reply.as<wire::Reply>().getNodes()) {
+    if (std::ranges::count(from_wire(node.getOffers()), kImages) > 0) return;
+  }
+  throw InputError(
+      fmt::format("no node runs images; an operator allows them with {}", keys::kAllowedRuntimes));
+}
+
 void describe_program(const Arguments& arguments, wire::Program::Builder program) {
   const auto& command = arguments.command();
   auto words = program.initArguments(command.size());
@@ -80,6 +108,13 @@ void describe_program(const Arguments& arguments, wire::Program::Builder program
   while (environ[variables] != nullptr) ++variables;
   auto environment = program.initEnvironment(variables);
   for (unsigned i = 0; i < variables; ++i) environment.set(i, data_of(environ[i]));
+
+  if (const auto image = arguments.text("--image")) {
+    if (image->empty()) throw UsageError("--image needs an image's name");
+    program.setImage(*image);
+  }
+  if (const auto name = arguments.text("--notice-signal"))
+    program.setNoticeSignal(notice_signal_named(*name));
 
   if (!arguments.flag("--detach")) {
     std::random_device entropy;
@@ -158,6 +193,7 @@ int run_job(const Arguments& arguments) {
   std::optional<SuspensionGuard> suspension;
   if (!detach) suspension.emplace(settings, job.getProgram().getFollower());
   ManagerClient client(settings.manager);
+  if (job.getProgram().hasImage()) require_node_with_images(client);
   const Message issued = client.call([](auto request) { request.setNewApplication(); });
   const ApplicationId id = from_wire(issued.as<wire::Reply>().getApplicationId());
 
@@ -195,6 +231,8 @@ const Registration kRun({
              .value = "PATH",
              .help = "Start the tasks in a private folder with a copy of this (16 MiB in all)",
              .repeats = true},
+            {"--image", "IMAGE", "Run the tasks in this OCI image"},
+            {"--notice-signal", "SIGNAL", "Send a task this when it gets notice of preemption"},
             {"--name", "NAME", "As lists show it (default: the program's)"},
             {"--priority", "NUMBER", "Higher goes first within the queue"},
             {"--lifetime", "SECONDS", "Kill the job this long after its submission"},

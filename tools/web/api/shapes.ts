@@ -184,6 +184,8 @@ export const node = named(
     version: text(),
     http_address: text(),
     health_report: text("Why it takes no work, if it does not."),
+    offers: list(text()),
+    notices: list(text()),
     rack: text(),
     label: text(),
     capacity: amounts,

@@ -80,6 +80,11 @@ function NodeDetail({ node }: { node: Node }) {
   return (
     <>
       {node.health_report && <p class="notice">{node.health_report}</p>}
+      {node.notices.map((notice) => (
+        <p class="notice" key={notice}>
+          {notice}
+        </p>
+      ))}
       <Facts
         facts={[
           ["State", <State state={node.state} />],

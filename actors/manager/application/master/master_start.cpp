@@ -71,9 +71,10 @@ WaitReason why_unregistered(const ApplicationParts& parts, const Attempts& attem
   if (!master->has_started()) {
     return {
         "master_starting",
-        fmt::format("Its master has {}, which is still fetching its files. Fewer or smaller "
+        fmt::format("Its master has {}, which is still fetching its files. {}{}Fewer or smaller "
                     "local resources, or public ones that the node has cached, start sooner. {}",
-                    name, expiry)};
+                    name, localization_of(*master), localization_of(*master).empty() ? "" : " ",
+                    expiry)};
   }
   return {"master_unregistered",
           fmt::format(

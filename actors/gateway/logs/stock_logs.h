@@ -1,0 +1,29 @@
+#pragma once
+
+#include <kj/async-io.h>
+
+#include "actors/gateway/logs/log_source.h"
+
+namespace heddle {
+
+// The logs on one NodeManager, read from its web address in their owner's name.
+class StockLogs final : public LogSource {
+ public:
+  StockLogs(kj::AsyncIoContext& io, std::string address, std::string owner)
+      : io_(io), address_(std::move(address)), owner_(std::move(owner)) {}
+
+  std::optional<Sizes> files_of(const std::string& container) override;
+  std::string read(const std::string& container, const std::string& file, uint64_t size,
+                   uint64_t offset, size_t bytes) override;
+
+ private:
+  // Gives `take` the body until that returns false. False if the node has no such thing.
+  bool get(const std::string& path, const std::string& query,
+           const std::function<bool(std::string_view)>& take);
+
+  kj::AsyncIoContext& io_;
+  const std::string address_;
+  const std::string owner_;
+};
+
+}  // namespace heddle
