@@ -46,7 +46,7 @@ def test_every_command_is_timed(cases, tmp_path):
 
 def test_every_hadoop_method_is_timed(cases):
     sources = sources_in("gateway/yarn_rpc", "agent/services")
-    served = re.sub(r"absent_methods\(\{[^}]*", "", sources)
+    served = re.sub(r"absent_methods\(\s*\{[^}]*", "", sources)
     methods = re.findall(r'[{[]"(allocate|[a-z]+[A-Z]\w+)"[,\]]', served)
     assert {"allocate", "nodeHeartbeat", "refreshQueues", "startContainers"} <= set(methods)
     assert missing(methods, cases) == []

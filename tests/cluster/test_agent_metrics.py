@@ -98,7 +98,7 @@ def test_an_agent_without_a_manager_is_alive_and_not_ready(
 
     first = address_of(offline.start(*agent_words(tmp_path / "first")))
     second = address_of(offline.start(*agent_words(tmp_path / "second")))
-    assert first != second and first.startswith("127.0.0.1:")
+    assert first == "127.0.0.9:8042" != second and second.startswith("127.0.0.9:")
     assert http_get(f"http://{first}/healthz") == "ok\n"
     assert refusal_of(f"http://{first}/readyz") == (
         503,

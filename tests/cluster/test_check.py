@@ -211,10 +211,7 @@ def warnings_for(tmp_path: Path, site: dict[str, object]) -> list[str]:
         ("scheduler.configuration.store.class", "leveldb", "file", "queue edits"),
         ("timeline-service.enabled", "true", "false", "publishes nothing"),
         ("system-metrics-publisher.enabled", "true", "false", "publishes nothing"),
-        ("log-aggregation-enable", "true", "false", "agents keep them on the node"),
-        ("nodemanager.aux-services", "spark_shuffle", "", "heddle-stock-nodes"),
-        ("nodemanager.runtime.linux.allowed-runtimes", "default,docker", "default", "Docker"),
-        ("nodemanager.runtime.linux.type", "docker", "default", "agents refuse"),
+        ("nodemanager.aux-services.manifest.enabled", "true", "false", "no manifest"),
         ("resourcemanager.nodes.exclude-path", "absent", "", "needs it to start"),
     ],
 )
@@ -248,3 +245,8 @@ def test_faults_in_nodes_sizes_and_timeouts_are_named_with_their_place(tmp_path:
         "out.xml:2:",
         "dynamic-resources.xml:5:",
     ]
+
+
+def test_it_has_no_warning_for_what_hadoops_classes_read_in_the_bridge(tmp_path: Path) -> None:
+    keys = ("aux-services.own.class", "remote-app-log-dir", "log-aggregation.compression-type")
+    assert warnings_for(tmp_path, {f"yarn.nodemanager.{key}": "x" for key in keys}) == []

@@ -9,7 +9,7 @@ from hadoop_rpc import CLIENT, MASTER, RemoteError, call_frame, decode, field
 from local_cluster import Cluster, wait_for
 
 ABSENT = {
-    ("address", CLIENT): """signalToContainer getDelegationToken renewDelegationToken
+    ("address", CLIENT): """getDelegationToken renewDelegationToken
         cancelDelegationToken getNewReservation submitReservation updateReservation
         deleteReservation listReservations getClusterNodeAttributes getAttributesToNodes
         getNodesToAttributes""",

@@ -9,7 +9,7 @@ import pytest
 from local_cluster import is_alive, until_exists, wait_for
 from separate_daemons import metrics_at
 
-from .hadoop_install import SOURCES, compile_java
+from .hadoop_install import SOURCES, compile_java, write_script
 from .loopback_site import Node, Site
 from .process import JAVA_PATIENCE_S, descendants
 from .stock_jobs import listed_nodes, wait_for_state
@@ -248,3 +248,18 @@ def test_a_node_that_leaves_uploads_its_logs_first(start_site, tmp_path: Path, w
         node.process.finish()
         site.heddle("kill", app)
     assert site.heddle("logs", app).stdout == "kept\n"
+
+
+def test_containers_have_the_variables_of_hadoops_scripts(start_site, tmp_path: Path) -> None:
+    site = start_site()
+    site.start_heddle_manager()
+    write_script(
+        tmp_path / "libexec/yarn-config.sh", "echo noise; HADOOP_HDFS_HOME=/hdfs; UNLISTED=1"
+    )
+    node = site.start_heddle_agent()
+    node.kill_alone()
+    node.command = ["env", f"HADOOP_HOME={tmp_path}", *node.command]
+    node.start()
+    app = submit(site, "echo $HADOOP_HDFS_HOME [$UNLISTED]")
+    site.heddle("wait", app, status=1)
+    assert site.heddle("logs", app).stdout == "/hdfs []\n"

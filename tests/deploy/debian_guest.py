@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from conformance.hadoop_install import _cached
+from conformance.hadoop_install import cached
 
 BASE_PACKAGES = "systemd,systemd-sysv"
 
@@ -40,7 +40,7 @@ def _bootstrap(folder: Path) -> None:
 
 
 def _base() -> Path:
-    return _cached("debian", [BASE_PACKAGES], _bootstrap)
+    return cached("debian", [BASE_PACKAGES], _bootstrap)
 
 
 def root_ready_for(package: Path, root: Path) -> Path:
@@ -56,7 +56,7 @@ def root_ready_for(package: Path, root: Path) -> Path:
         )
 
     run("cp", "--archive", _base() / "root", root)
-    run("cp", "--recursive", _cached("depends", [depends], download), root / "depends")
+    run("cp", "--recursive", cached("depends", [depends], download), root / "depends")
     run("chroot", root, "sh", "-c", "dpkg --force-unsafe-io -i /depends/*.deb && rm -r /depends")
     # With no lists, apt can fetch nothing that the package failed to name.
     run("rm", "--recursive", root / "var/lib/apt/lists")

@@ -200,7 +200,7 @@ std::optional<std::string> mount_if_allowed(const std::string& folder, const Acc
     const std::filesystem::path fixed = fixed_part_of(source, account, *allowed);
     if (!fixed.has_relative_path()) continue;
     request.mounts.insert(request.mounts.begin(), {fixed, fixed, mode});
-    return source;
+    return source.string();
   }
   return std::nullopt;
 }

@@ -154,7 +154,7 @@ class LogFinder::Workers {
     aggregated_.choose({application, request.getOwner(), request.getNode()});
     size_t room = kFoundLogBytes;
     bool lacks_any = false;
-    const Message reply = reply_with_logs(request, [&](auto cursor, auto chunk) {
+    Message reply = reply_with_logs(request, [&](auto cursor, auto chunk) {
       if (cursor.getContainer() == 0) {
         write_page(aggregated_.containers(), cursor, chunk,
                    [](const auto& container, auto file) { file.setNode(container.node); });

@@ -214,6 +214,11 @@ def _time_agent(cluster: FilledCluster, meter: Meter) -> None:
 
     meter.time("startContainers", start, grants)
     port.time("getContainerStatuses", {1: live})
+    meter.time(
+        "signalToContainer",
+        lambda _: port.call("signalToContainer", {1: live[0], 2: 1}),
+        lambda: start(grants()),
+    )
     meter.time("stopContainers", stop, lambda: start(grants()))
 
 

@@ -110,5 +110,12 @@ def time_routes(cluster: FilledCluster, meter: Meter) -> None:
         cluster.master_of(application).register(pages.url)
         routes.time("GET /proxy/*/", application.name)
     meter.time("GET /", lambda: cluster.web.get("/").body)
-    for path in ("/metrics", "/healthz", "/readyz"):
+    job = cluster.start_job(cluster.size.tasks)
+    container = cluster.commands.json("status", job)["containers"][0]["id"]
+    node = "/ws/v1/node"
+    for route in (f"{node}/containers/*/logs/stdout", "/node/containerlogs/*/user/stdout"):
+        path = route.replace("*", container)
+        meter.time(f"GET {route} (agent)", lambda path=path: cluster.agent_web.get(path).body)
+    lists = (f"{node}/{each}" for each in ("info", "apps", "containers"))
+    for path in ("/metrics", "/healthz", "/readyz", *lists):
         meter.time(f"GET {path} (agent)", lambda path=path: cluster.agent_web.get(path).body)
