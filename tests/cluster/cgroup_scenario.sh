@@ -54,7 +54,7 @@ for minor in 0 1 2 255; do mknod /dev/nvidia$minor c 195 $minor; done
 start_agent gpus gpus.service
 # With no driver, a device that may be opened is "No such device".
 probe='for each in /dev/nvidia* /dev/null; do head -c 0 $each 2>&1 | grep -q permitted || echo $each; done'
-found one-gpu "$(heddle run --resources memory=16m,yarn.io/gpu=1 -- sh -c "$probe; echo \$CUDA_VISIBLE_DEVICES")"
+found one-gpu "$(heddle run --resources memory=16m,yarn.io/gpu=1 -- sh -c "$probe; echo \$CUDA_VISIBLE_DEVICES" 2>&1)"
 found no-gpu "$(heddle run --resources memory=16m -- sh -c "$probe")"
 systemctl stop gpus.service
 

@@ -32,6 +32,7 @@ SITE = {
     "yarn.nodemanager.resource.memory-mb": 512,
     "yarn.nodemanager.resource.cpu-vcores": 8,
     "yarn.nodemanager.overallocation.general-utilization-threshold": 0.9,
+    "yarn.resource-types": "yarn.io/gpu",
     "heddle.agent.use-own-account": "true",
     "heddle.manager.state-dir": "/tmp/manager",
 }

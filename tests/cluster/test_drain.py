@@ -1,8 +1,11 @@
 import os
 import signal
+from itertools import count
 from pathlib import Path
 
+from callers import master_of, port, submit_unmanaged
 from conftest import StartCluster
+from hadoop_rpc import field
 from local_cluster import Cluster, Commands, until_exists, wait_for
 from test_agent import agent_words
 
@@ -126,3 +129,20 @@ def test_only_an_administrator_drains_and_only_a_known_host(start_cluster: Start
 def test_a_bad_timeout_is_wrong_usage(offline: Commands) -> None:
     for words in (["--timeout", "soon"], ["--timeout=-1"], ["--timeout", "5", "--cancel"]):
         assert "--timeout" in offline.heddle("drain", "127.0.0.2", *words, status=2).stderr
+
+
+def test_masters_are_told_how_long_a_drain_may_last(cluster: Cluster, tmp_path: Path) -> None:
+    host = cluster.hosts()[0]
+    job = cluster.submit(
+        "--prefer", host, "--strict-locality", "--", *until_exists(tmp_path / "go")
+    )
+    cluster.wait_until_running(job)
+    with (
+        port(cluster).as_user() as client,
+        master_of(cluster, client, submit_unmanaged(client)) as master,
+    ):
+        master.call("registerApplicationMaster")
+        cluster.heddle("drain", host, "--timeout", 1000)
+        polls = count()
+        change = wait_for(lambda: field(master.call("allocate", {4: next(polls)}), 6), "the news")
+    assert 900 < field(change, 13) <= 1000

@@ -170,3 +170,22 @@ def test_a_stock_node_drains_comes_back_and_shuts_down(mixed):
     wait_for_state(mixed.site, node.id, "RUNNING")
     node.process.terminate()
     wait_for_state(mixed.site, node.id, "SHUTDOWN")
+
+
+def test_heddle_logs_reads_a_stock_nodes_logs_there_and_then_from_the_aggregate(mixed):
+    gate = mixed.site.dir / "logs-gate"
+    script = f"seq 300000; until [ -e {gate} ]; do sleep 0.2; done"
+    application = submit_shell_master(mixed.site.web, script)
+    expected = "".join(f"{number}\n" for number in range(1, 300001))
+
+    def output() -> str:
+        return mixed.site.heddle(
+            "logs", application, "--task", 0, "--file", "stdout", status=None
+        ).stdout
+
+    wait_for(lambda: output() == expected, "the node's log", JAVA_PATIENCE_S)
+    [container] = mixed.containers(application)
+    mixed.site.heddle("kill", application)
+    aggregated_logs(mixed.site, mixed.clients, application, [container["node"]])
+    wait_for(lambda: not list(mixed.site.dir.glob(f"node-*/logs/{application}")), "the cleaning")
+    assert output() == expected

@@ -6,6 +6,7 @@
 #include "actors/gateway/reports/report_fields.h"
 #include "actors/runtime/wire_values.h"
 #include "policies/model/container_name.h"
+#include "policies/model/exit_status.h"
 #include "policies/model/setting_text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"
@@ -55,9 +56,12 @@ class LogSnapshot {
 
   // Returns the sizes of the files that were listed, by name.
   std::map<std::string, uint64_t> show(wire::ContainerReport::Reader container) {
-    // A live one may have started unseen, on a node that has not reported since a restart.
-    const bool never_ran =
-        container.getStartedAt() == 0 && container.getState() == wire::ContainerState::COMPLETE;
+    // A live one may have started unseen, on a node that has not reported since a restart. So may
+    // one that was killed before a stock node's next heartbeat.
+    const bool may_be_unseen =
+        container.getAttempt() != 0 && container.getExitStatus() != exit_status::kAborted;
+    const bool never_ran = !may_be_unseen && container.getStartedAt() == 0 &&
+                           container.getState() == wire::ContainerState::COMPLETE;
     if (never_ran || unreachable_.contains(container.getNode())) return {};
     ContainerLog log(application_, container, choice_);
     log.begin_last_round();
