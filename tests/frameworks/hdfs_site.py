@@ -76,7 +76,14 @@ class HdfsSite(Site):
 
     def start_yarn(self, nodes: int = 2) -> None:
         self.start_resource_manager()
-        own = shuffles() | {NODE + "container-manager.thread-count": 20}
+        own = {
+            NODE + "container-manager.thread-count": 20,
+            NODE + "log-container-debug-info.enabled": "false",
+            # As quick to start as every other JVM of the tests.
+            NODE + "container-localizer.java.opts": " ".join(
+                ["-Xmx256m", *hadoop_install.JVM_FLAGS]
+            ),
+        }
         self._start_node = lambda: self.start_node_manager(own)
         self.add_nodes(nodes)
 

@@ -10,7 +10,7 @@ from conformance.distributed_shell import start_shell
 from conformance.test_spark_on_agents import SUMS, java_job
 from conformance.web import REST, Web, entries
 
-from .hdfs_site import NODE, HdfsSite, eventually, hdfs_site
+from .hdfs_site import NODE, SERVICES, HdfsSite, eventually, hdfs_site
 
 IDLE_JOBS, IDLE_TASKS = 2, 14
 # It takes 16 MiB of its GiB, and like a job that waits on a database, little CPU.
@@ -72,7 +72,11 @@ def idle_memory_s(site: HdfsSite) -> float:
 
 
 def measure(kind: str) -> dict[str, float]:
-    with hdfs_site({NODE + "overallocation.general-utilization-threshold": 0.8}) as site:
+    settings = {
+        SERVICES: "mapreduce_shuffle",
+        NODE + "overallocation.general-utilization-threshold": 0.8,
+    }
+    with hdfs_site(settings) as site:
         (site.shared / "words").write_text("warp warp\n")
         site.clients.hadoop_fs("-put", site.shared / "words", "/words")
         site.clients.hadoop_fs("-put", "-t", 16, spark_home() / "jars", "/spark")
