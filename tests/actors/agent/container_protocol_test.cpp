@@ -80,6 +80,7 @@ struct ContainerProtocol : HadoopNode {
       const auto error = hadoop::remote_error_of(failure).value();
       return error.java_class + ": " + error.message;
     }
+    if (std::string_view(method) == "signalToContainer") return kDone;  // Its reply is empty.
     EXPECT_EQ(reply.succeeded_size() + reply.failed_size(), 1);
     if (reply.failed().empty()) return kDone;
     return reply.failed(0).error().java_class() + ": " + reply.failed(0).error().message();

@@ -105,7 +105,7 @@ class Operator {
 
   std::string open(size_t number, const std::string& bar) {
     NodeSpec& node = s_.nodes.at(number);
-    if (bar.starts_with("is not among")) return relax();
+    if (bar.starts_with("is not among the hosts")) return relax();
     if (bar.starts_with("is on the application's blacklist")) {
       s_.scheduler.set_blacklist(id_, {});
       return "clear the blacklist";
