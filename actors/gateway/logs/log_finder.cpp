@@ -10,6 +10,7 @@
 #include "actors/gateway/logs/stock_logs.h"
 #include "actors/manager/calls.h"
 #include "actors/manager/log_routing.h"
+#include "actors/net/rpc/records.h"
 #include "actors/runtime/job_thread.h"
 #include "actors/runtime/wire_values.h"
 #include "messages/refusals.h"
@@ -22,21 +23,13 @@ constexpr size_t kMostLogRequestsWaiting = 64;
 constexpr size_t kFoundLogBytes = size_t{1} << 20;
 constexpr size_t kMostFoundFiles = 1000;
 
-capnp::Data::Reader data_in(const std::string& text) {
-  return kj::arrayPtr(text.data(), text.size()).asBytes();
-}
-
-std::string file_named_by(wire::LogCursor::Reader cursor) {
-  return {cursor.getFile().begin(), cursor.getFile().end()};
-}
-
 // `describe` fills in an entry but for its name.
 void write_page(const auto& entries, wire::LogCursor::Reader cursor, wire::LogChunk::Builder chunk,
                 const auto& describe) {
-  auto next = entries.upper_bound(file_named_by(cursor));
+  auto next = entries.upper_bound(hadoop::bytes_of(cursor.getFile()));
   const size_t count = std::min<size_t>(std::distance(next, entries.end()), kMostFoundFiles);
   for (auto file : chunk.initFiles(count)) {
-    file.setName(data_in(next->first));
+    file.setName(hadoop::as_data(next->first));
     describe(next++->second, file);
   }
   chunk.setMore(next != entries.end());
@@ -47,7 +40,7 @@ void write_found(LogSource& source, const std::string& container, const LogSourc
   if (cursor.getWant() == wire::LogCursor::Want::FILES)
     return write_page(files, cursor, chunk, [](uint64_t size, auto file) { file.setEnd(size); });
   const char* const stream = cursor.getStream() == wire::LogStream::OUTPUT ? "stdout" : "stderr";
-  const auto file = files.find(cursor.hasFile() ? file_named_by(cursor) : stream);
+  const auto file = files.find(cursor.hasFile() ? hadoop::bytes_of(cursor.getFile()) : stream);
   chunk.setMissing(file == files.end());
   if (file == files.end()) return;
   const auto& [name, size] = *file;
@@ -56,7 +49,7 @@ void write_found(LogSource& source, const std::string& container, const LogSourc
   const std::string data =
       wanted == 0 ? "" : source.read(container, name, size, cursor.getOffset(), wanted);
   room -= data.size();
-  chunk.setData(data_in(data));
+  chunk.setData(hadoop::as_data(data));
   chunk.setEnd(size);
   chunk.setMore(data.size() < left);
   chunk.setMissing(wanted > 0 && data.empty());
